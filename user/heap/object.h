@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The layout of heap objects. Machine code depends on everything here, through offsetof().
+ *
+ * A slot is 8 raw bytes, whose kind travels beside it. In slot form:
+ *  - an integer, bool, char or f32 is zero-extended from its width, signed or not, and () is 0;
+ *  - a T? is 0 for null. Otherwise it is the T itself where a T is a pointer that cannot be null,
+ *    and else a box: a record whose one field is the T;
+ *  - everything else points to an object, just after its header.
+ */
+#ifndef KLO_HEAP_OBJECT_H
+#define KLO_HEAP_OBJECT_H
+
+#include "base/base.h"
+
+/*
+ * @count > 0: that many shares, all held by one task, which changes the count plainly.
+ * @count < 0: transferred; -@count shares, changed atomically.
+ * @count = 0: uncounted (modules, their constants, singletons); only the collector frees it.
+ * A shared or uncounted object points only to such objects.
+ */
+struct object_header {
+	s32 count;
+	u16 type;
+	u16 variant;
+};
+
+static inline struct object_header *object_header(const void *object)
+{
+	return (struct object_header *)object - 1;
+}
+
+/* A struct, an enum's variant or a box is a record: one slot for each member, and nothing else. */
+
+/* Its header's type is its TYPE_CAPTURES. A captured var is a slot of kind KLO_KIND_CELL. */
+struct closure {
+	u32 code; /* index in the run's code table */
+	u32 reserved;
+	u64 captures[];
+};
+
+/* Elements are packed at their kind's width. Those past @length mean nothing. */
+struct array {
+	u64 length;
+	u64 capacity;
+	u8 elements[];
+};
+
+/* Valid UTF-8, followed by a NUL that @length does not count. */
+struct string {
+	u64 length;
+	u64 capacity;
+	char bytes[];
+};
+
+#endif

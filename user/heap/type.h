@@ -1,0 +1,93 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Type descriptors. They belong to the run, live as long as it does, and are interned by name and
+ * structure: two types are the same exactly when their descriptors are.
+ *
+ * Every type has one shape: a list of variants, each a list of members.
+ */
+#ifndef KLO_HEAP_TYPE_H
+#define KLO_HEAP_TYPE_H
+
+#include "base/base.h"
+
+struct klo_task;
+
+enum type_form {
+	TYPE_PRIMITIVE, /* no variant; the kind says all: numbers, bool, char, str, (), handle */
+	TYPE_NULLABLE,	/* one member, the type within */
+	TYPE_ARRAY,	/* one member, the element */
+	TYPE_MAP,	/* the key, then the value */
+	TYPE_STRUCT,	/* the fields */
+	TYPE_ENUM, /* a variant for each; KLO_KIND_ENUM if none has members, else KLO_KIND_VARIANT */
+	TYPE_FUNCTION, /* the parameters, then the result */
+	TYPE_CAPTURES, /* a closure's layout: its named captures, in order */
+	TYPE_CELL,     /* one member, the content */
+	TYPE_CHANNEL,  /* one member, the message */
+	TYPE_TASK,     /* one member, the result */
+};
+
+/* A table of types as a module states it, by indices and offsets. It may be recursive. */
+struct type_spec {
+	u8 form;
+	u8 kind;
+	u8 is_async; /* TYPE_FUNCTION */
+	u32 name;    /* TYPE_STRUCT, TYPE_ENUM: offset of a C string in type_table.names */
+	u32 first_variant;
+	u32 variant_count;
+};
+
+struct variant_spec {
+	u32 name;
+	u32 first_member;
+	u32 member_count;
+};
+
+struct member_spec {
+	u32 name;
+	u32 type;
+	u8 is_inout; /* a parameter */
+};
+
+struct type_table {
+	const struct type_spec *types;
+	const struct variant_spec *variants;
+	const struct member_spec *members;
+	const char *names; /* offset 0 is the empty string */
+	u32 count;
+};
+
+struct type_member {
+	const char *name;
+	const struct klo_type *type;
+	u8 kind;
+	bool is_inout;
+};
+
+struct type_variant {
+	const char *name;
+	const struct type_member *members;
+	u32 member_count;
+	/* KLO_KIND_VARIANT with no members: its only, uncounted, object. */
+	void *singleton;
+};
+
+struct klo_type {
+	u16 id; /* what an object's header holds */
+	u8 form;
+	u8 kind; /* of a slot of this type */
+	bool is_async;
+	const char *name; /* as a program spells it: "map<str, [int]>" */
+	const struct type_variant *variants;
+	u32 variant_count;
+};
+
+/* Fills @types[0 .. table->count). Returns 0, or a negative errno with the task's error set. */
+int type_intern_table(struct klo_task *task, const struct type_table *table,
+		      const struct klo_type **types);
+
+static inline const struct klo_type *type_member(const struct klo_type *type, u32 index)
+{
+	return type->variants[0].members[index].type;
+}
+
+#endif

@@ -1,0 +1,114 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Every operation that an engine leaves to the runtime: BUILTIN(ID, function, operands, flags).
+ *
+ * All have one signature:
+ *
+ *	struct builtin_result function(struct klo_task *task, const struct klo_type *type,
+ *				       u64 a, u64 b, u64 c);
+ *
+ * Operands are in slot form and borrowed: the caller keeps them alive and rooted. @type is the type
+ * of the first operand, or with TYPED_BY_RESULT that of the result. The result is { u64 value;
+ * s64 status; }, and the caller owns the value. The status is 0, or negative with the task's error
+ * set. With OPTIONAL the call gives a T?: the status is 1 for null, and otherwise the value is the
+ * bare T. With CHANGES the first operand is a struct place * (see place.h).
+ */
+
+/* Any value */
+BUILTIN(EQUAL, builtin_equal, 2, PURE)
+BUILTIN(COMPARE, builtin_compare, 2, PURE) /* str, decimal: an int below, at or above 0 */
+BUILTIN(TO_STR, builtin_to_str, 1, 0)
+
+/* Numbers; the functions of a float take and give the operand's type */
+BUILTIN(POW, builtin_pow, 2, PURE)
+BUILTIN(FLOAT_REM, builtin_float_rem, 2, PURE)
+BUILTIN(EXP, builtin_exp, 1, PURE)
+BUILTIN(LOG, builtin_log, 1, PURE)
+BUILTIN(SIN, builtin_sin, 1, PURE)
+BUILTIN(COS, builtin_cos, 1, PURE)
+BUILTIN(SQRT, builtin_sqrt, 1, PURE)
+BUILTIN(FLOOR, builtin_floor, 1, PURE)
+BUILTIN(CEIL, builtin_ceil, 1, PURE)
+BUILTIN(ROUND, builtin_round, 1, PURE)
+BUILTIN(PARSE_INT, builtin_parse_int, 1, OPTIONAL)
+BUILTIN(PARSE_FLOAT, builtin_parse_float, 1, OPTIONAL)
+BUILTIN(PARSE_DECIMAL, builtin_parse_decimal, 1, OPTIONAL)
+BUILTIN(DECIMAL_ADD, builtin_decimal_add, 2, 0)
+BUILTIN(DECIMAL_SUB, builtin_decimal_sub, 2, 0)
+BUILTIN(DECIMAL_MUL, builtin_decimal_mul, 2, 0)
+BUILTIN(DECIMAL_DIV, builtin_decimal_div, 2, 0)
+BUILTIN(DECIMAL_REM, builtin_decimal_rem, 2, 0)
+BUILTIN(DECIMAL_NEG, builtin_decimal_neg, 1, 0)
+BUILTIN(DECIMAL_ABS, builtin_decimal_abs, 1, 0)
+BUILTIN(TO_DECIMAL, builtin_to_decimal, 1, 0)
+BUILTIN(FROM_DECIMAL, builtin_from_decimal, 1, TYPED_BY_RESULT)
+
+/* Strings; their length is read in line */
+BUILTIN(STR_JOIN_TWO, builtin_str_join_two, 2, 0)
+BUILTIN(STR_APPEND, builtin_str_append, 2, CHANGES)
+BUILTIN(STR_CHARS, builtin_str_chars, 1, TYPED_BY_RESULT)
+BUILTIN(STR_SPLIT, builtin_str_split, 2, TYPED_BY_RESULT)
+BUILTIN(STR_WORDS, builtin_str_words, 1, TYPED_BY_RESULT)
+BUILTIN(STR_TRIM, builtin_str_trim, 1, 0)
+BUILTIN(STR_LOWER, builtin_str_lower, 1, 0)
+BUILTIN(STR_UPPER, builtin_str_upper, 1, 0)
+BUILTIN(STR_CONTAINS, builtin_str_contains, 2, PURE)
+BUILTIN(STR_STARTS_WITH, builtin_str_starts_with, 2, PURE)
+BUILTIN(STR_SLICE, builtin_str_slice, 3, 0)
+BUILTIN(STR_JOIN, builtin_str_join, 2, 0)
+
+/* Arrays; their length and elements are read in line */
+BUILTIN(ARRAY_WITH_ROOM, builtin_array_with_room, 1, TYPED_BY_RESULT) /* empty, of a capacity */
+BUILTIN(ARRAY_REPEAT, builtin_array_repeat, 2, TYPED_BY_RESULT) /* element, count */
+BUILTIN(ARRAY_SLICE, builtin_array_slice, 3, 0)
+BUILTIN(ARRAY_CONTAINS, builtin_array_contains, 2, PURE)
+BUILTIN(ARRAY_PUSH, builtin_array_push, 2, CHANGES)
+BUILTIN(ARRAY_POP, builtin_array_pop, 1, CHANGES | OPTIONAL)
+BUILTIN(ARRAY_REVERSE, builtin_array_reverse, 1, CHANGES)
+BUILTIN(ARRAY_SORT, builtin_array_sort, 1, CHANGES)
+
+/* Maps; their length is read in line */
+BUILTIN(MAP_NEW, builtin_map_new, 0, TYPED_BY_RESULT)
+BUILTIN(MAP_HAS, builtin_map_has, 2, PURE)
+BUILTIN(MAP_GET, builtin_map_get, 2, OPTIONAL)
+BUILTIN(MAP_KEYS, builtin_map_keys, 1, TYPED_BY_RESULT)
+BUILTIN(MAP_VALUES, builtin_map_values, 1, TYPED_BY_RESULT) /* in the order of the keys */
+BUILTIN(MAP_INSERT, builtin_map_insert, 3, CHANGES)
+BUILTIN(MAP_REMOVE, builtin_map_remove, 2, CHANGES | OPTIONAL)
+
+/* Channels */
+BUILTIN(CHAN_NEW, builtin_chan_new, 1, TYPED_BY_RESULT)
+BUILTIN(CHAN_SEND, builtin_chan_send, 2, 0)
+BUILTIN(CHAN_TRY_SEND, builtin_chan_try_send, 2, 0)
+BUILTIN(CHAN_RECV, builtin_chan_recv, 1, OPTIONAL)
+BUILTIN(CHAN_TRY_RECV, builtin_chan_try_recv, 1, OPTIONAL)
+BUILTIN(CHAN_RECV_TIMEOUT, builtin_chan_recv_timeout, 2, OPTIONAL)
+BUILTIN(CHAN_CLOSE, builtin_chan_close, 1, 0)
+
+/* Tasks and names */
+BUILTIN(SPAWN, builtin_spawn, 1, TYPED_BY_RESULT)
+BUILTIN(SUBMIT, builtin_submit, 1, TYPED_BY_RESULT)
+BUILTIN(AWAIT, builtin_await, 1, 0)
+BUILTIN(CANCEL, builtin_cancel, 1, 0)
+BUILTIN(DONE, builtin_done, 1, 0)
+BUILTIN(PUBLISH, builtin_publish, 2, 0) /* value, name */
+BUILTIN(LOOKUP, builtin_lookup, 1, TYPED_BY_RESULT)
+BUILTIN(UNPUBLISH, builtin_unpublish, 1, 0)
+BUILTIN(GC, builtin_gc, 0, 0)
+
+/* Errors */
+BUILTIN(FAIL, builtin_fail, 1, NO_RETURN) /* message */
+BUILTIN(FAIL_AGAIN, builtin_fail_again, 1, NO_RETURN) /* a caught error */
+BUILTIN(CATCH, builtin_catch, 0, TYPED_BY_RESULT) /* takes the task's error; fails if it may not */
+
+/* The process */
+BUILTIN(PRINT, builtin_print, 1, 0) /* a str; adds the line end */
+BUILTIN(EPRINT, builtin_eprint, 1, 0)
+BUILTIN(READ_LINE, builtin_read_line, 0, OPTIONAL)
+BUILTIN(ARGS, builtin_args, 0, TYPED_BY_RESULT)
+BUILTIN(EXIT, builtin_exit, 1, NO_RETURN)
+BUILTIN(NOW_NS, builtin_now_ns, 0, 0)
+BUILTIN(WALL_NS, builtin_wall_ns, 0, 0)
+BUILTIN(SLEEP_MS, builtin_sleep_ms, 1, 0)
+BUILTIN(PID, builtin_pid, 0, 0)
+BUILTIN(PIN_CPU, builtin_pin_cpu, 1, 0)
