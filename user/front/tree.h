@@ -1,0 +1,328 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Checked syntax: what the front end produces, the interpreter runs and lowering reads.
+ *
+ * A tree is one immutable, position-independent block of memory, so it can be copied into a run
+ * as it is. It is monomorphic, fully typed, and desugared to the operations of enum tree_op.
+ *
+ * Operands are evaluated from first to last, and one that has been evaluated keeps its value
+ * whatever the later ones do. The one exception is a PLACE, which is resolved when the node that
+ * it belongs to acts, after every other operand of that node.
+ */
+#ifndef KLO_FRONT_TREE_H
+#define KLO_FRONT_TREE_H
+
+#include "base/base.h"
+
+/* No node lies deeper than this in its function's body, so a walk may recurse. */
+#define TREE_MAX_DEPTH 1024
+
+/*
+ * Each comment gives the operands in brackets, then the meaning of @index or @sub. A node that
+ * has no value has the type (). A bool is 0 or 1.
+ */
+enum tree_op {
+	/* @bits in slot form: an integer zero-extended from its width, an f32 in the low half. */
+	TREE_CONST,
+	TREE_STRING,  /* string @index */
+	TREE_DECIMAL, /* string @index holds its digits, such as "19.99" or "-2e3" */
+	TREE_NULL,
+
+	/*
+	 * A variable that is a cell appears only as the root of a PLACE, or as an operand of
+	 * CLOSURE, LOCK or LEND. There it stands for the cell itself, though its type is still that
+	 * of the contents. An inout parameter stands for the value that it refers to.
+	 */
+	TREE_LOCAL,   /* local @index */
+	TREE_CAPTURE, /* capture @index */
+	TREE_SELF,    /* the closure that is running */
+
+	TREE_CLOSURE, /* [a LOCAL, CAPTURE or SELF for each capture] function @index */
+	/* The argument for an inout parameter is a PLACE whose root is no cell. They never overlap. */
+	TREE_CALL,	   /* [arguments] function @index, which has no captures and no SELF */
+	TREE_CALL_CLOSURE, /* [closure, arguments] */
+	TREE_CALL_EXTERN,  /* [arguments] extern @index */
+	TREE_BUILTIN,	   /* [arguments] @sub is the built-in */
+
+	TREE_UNARY,  /* [x] @sub is an enum tree_unary */
+	TREE_BINARY, /* [x, y] @sub is an enum tree_binary */
+	TREE_CAST,   /* [x] to the node's type: between numbers, and integers from bool or char */
+	TREE_AND,    /* [two or more bools] lazy */
+	TREE_OR,     /* [two or more bools] lazy */
+
+	TREE_SOME,    /* [x] as a nullable that is not null */
+	TREE_IS_NULL, /* [nullable] */
+	TREE_UNWRAP,  /* [nullable] raises `null`, unless TREE_PROVEN */
+
+	TREE_MAKE_STRUCT,   /* [fields in declared order] */
+	TREE_MAKE_VARIANT,  /* [fields] variant @sub */
+	TREE_MAKE_ARRAY,    /* [elements] */
+	TREE_VARIANT,	    /* [enum] its variant's number, as an int */
+	TREE_VARIANT_FIELD, /* [enum, known to be variant @sub] field @index */
+	TREE_FIELD,	    /* [struct] field @index */
+	TREE_ELEMENT,	    /* [array, int] raises `out_of_range`, unless TREE_PROVEN */
+	TREE_ENTRY,	    /* [map, key] raises `not_found` */
+
+	/* [values of any type] the str that joins them, each as `print` shows it. */
+	TREE_FORMAT,
+	/* [float, f32 or decimal] with @index digits after the point. Only an operand of FORMAT. */
+	TREE_PRECISION,
+
+	/*
+	 * [statements] The value is that of the last one, or () if there is none; the others' values
+	 * are dropped. The last one has the block's type.
+	 */
+	TREE_BLOCK,
+	/*
+	 * [value] binds local @index, to a new cell if the local is one. Only an operand of a BLOCK,
+	 * at whose end the local dies. Each local has exactly one binding node, or is a parameter.
+	 */
+	TREE_LET,
+	/* [condition, then, condition, then, ..., else] Every arm has the node's type. */
+	TREE_IF,
+	/* [integer, char or bool, CASE..., default] No constant appears twice. */
+	TREE_SWITCH,
+	TREE_CASE, /* [one or more CONST, body] */
+	TREE_LOOP, /* [body] runs until a BREAK */
+	/*
+	 * [from, to, body] counts local @index, which the body cannot change, through integers of
+	 * its type. @to is left out unless TREE_INCLUSIVE. The count never overflows.
+	 */
+	TREE_RANGE,
+	/* @index LOOPs or RANGEs lie between the node and its own: 0 is the innermost. */
+	TREE_BREAK,
+	TREE_CONTINUE,
+	TREE_RETURN, /* [value] */
+	/*
+	 * Never reached, and of any type. RETURN, BREAK, CONTINUE and built-ins that never return
+	 * have the type (); where another is wanted, a BLOCK holds them and then this. Such a block
+	 * can be any operand.
+	 */
+	TREE_UNREACHABLE,
+	/* [distinct cells, body] Commits however the body is left, except by an error. */
+	TREE_LOCK,
+	/* [distinct cells, call] Using the cells during the call is `in_lock`. Inside a LOCK. */
+	TREE_LEND,
+	/* [body, handler] The handler has the error in local @index: a struct { code, message }. */
+	TREE_TRY,
+
+	/*
+	 * [LOCAL or CAPTURE, steps] The root is a `var`, an inout parameter or a cell. A place and
+	 * each step have the type of what they reach. An index or key is a CONST, a STRING, or a
+	 * LOCAL or CAPTURE that is no cell and that no other operand changes.
+	 *
+	 * If the root is a cell, then every other operand of the node that acts on the place is as
+	 * simple as that too, or a DECIMAL or NULL, and the node is atomic and all-or-nothing.
+	 */
+	TREE_PLACE,
+	TREE_STEP_FIELD,   /* field @index */
+	TREE_STEP_ELEMENT, /* [int] raises `out_of_range` */
+	TREE_STEP_ENTRY,   /* [key] raises `not_found`, but inserts as the last step of an ASSIGN */
+
+	TREE_READ,   /* [PLACE on a cell] */
+	TREE_QUERY,  /* [PLACE on a cell, arguments] built-in @sub, which only reads the place */
+	TREE_ASSIGN, /* [PLACE, value] */
+	TREE_UPDATE, /* [PLACE, value] place = place @sub value, for an enum tree_binary */
+	TREE_CHANGE, /* [PLACE, arguments] built-in @sub, which changes the place */
+};
+
+enum tree_unary {
+	TREE_NEGATE, /* raises `overflow` */
+	TREE_NOT,    /* of a bool, or of each bit of an integer */
+	TREE_ABS,    /* raises `overflow` */
+};
+
+/* Both operands have one type, except that a shift's count is an integer of any type. */
+enum tree_binary {
+	/* Numbers, decimal included. ADD also joins strings, and appends in place in an UPDATE. */
+	TREE_ADD,
+	TREE_SUBTRACT,
+	TREE_MULTIPLY,
+	TREE_DIVIDE,
+	TREE_REMAINDER, /* MIN % -1 raises `overflow`; on floats it is fmod() */
+	/* Numbers. MIN is y < x ? y : x, MAX is y > x ? y : x, but a NaN gives the other operand. */
+	TREE_MIN,
+	TREE_MAX,
+	/* Integers. The three bit operations also take bools. */
+	TREE_WRAP_ADD,
+	TREE_WRAP_SUBTRACT,
+	TREE_WRAP_MULTIPLY,
+	TREE_BIT_AND,
+	TREE_BIT_OR,
+	TREE_BIT_XOR,
+	TREE_SHIFT_LEFT, /* a count that is negative, or the width or more, raises `overflow` */
+	TREE_SHIFT_RIGHT,
+	/* Any type. */
+	TREE_EQUAL,
+	TREE_NOT_EQUAL,
+	/* Numbers, bool, char and str. */
+	TREE_LESS,
+	TREE_LESS_EQUAL,
+	TREE_GREATER,
+	TREE_GREATER_EQUAL,
+};
+
+enum tree_node_flag {
+	TREE_PROVEN = BIT(0),	 /* UNWRAP, ELEMENT: the check cannot fail */
+	TREE_INCLUSIVE = BIT(1), /* RANGE */
+	TREE_IMPLICIT = BIT(2),	 /* LOCK: stands for one statement that the program did not lock */
+	/* This node, or one below it, changes a local that is no cell, or passes one as inout. */
+	TREE_WRITES = BIT(3),
+};
+
+struct tree_node {
+	u8 op;
+	u8 flags;
+	u16 sub;
+	u32 type;
+	u32 position; /* an offset in the tree's source; see tree_locate() */
+	u32 count;    /* of operands */
+	union {
+		struct {
+			s32 operands; /* they are consecutive, this many nodes from this one */
+			u32 index;
+		};
+		u64 bits;
+	};
+};
+
+enum tree_variable_flag {
+	TREE_MUTABLE = BIT(0),
+	TREE_CELL = BIT(1), /* a `var` that is captured or locked; never a parameter */
+	TREE_INOUT = BIT(2),
+};
+
+/* A local or a capture. */
+struct tree_variable {
+	u32 name; /* a string, empty for a temporary */
+	u32 type; /* of the contents, for a cell */
+	u32 flags;
+};
+
+enum tree_function_flag {
+	TREE_ASYNC = BIT(0), /* only for show: the body starts the task, and the result is a task */
+	TREE_HIDDEN = BIT(1), /* left out of stack traces */
+	/* Some CLOSURE makes it. A function with an inout parameter is only ever called by CALL. */
+	TREE_AS_VALUE = BIT(2),
+};
+
+struct tree_function {
+	u32 name; /* a string */
+	u32 type; /* its signature, in which an inout parameter has the type that it refers to */
+	u32 result;
+	u32 flags;
+	u32 position;
+	u32 body;	     /* a node of the type @result */
+	u32 parameter_count; /* parameters are the first locals */
+	u32 local_count;
+	u32 first_local; /* a variable */
+	u32 capture_count;
+	u32 first_capture; /* a variable */
+};
+
+/* Function 0 holds the program's statements. It takes nothing and gives (). */
+#define TREE_MAIN 0
+
+/* An `extern fn`, or a top-level `fn` that a host can call by name. */
+struct tree_symbol {
+	u32 name; /* a string */
+	u32 type;
+	u32 function; /* for an export */
+};
+
+struct tree_string {
+	u32 offset; /* in the text section, where a NUL follows it */
+	u32 length;
+};
+
+struct tree_file {
+	u32 name;  /* a string: the path as it was given */
+	u32 start; /* of its text in the source section */
+	u32 length;
+};
+
+struct tree_section {
+	u32 offset; /* in bytes from the start of the tree, a multiple of 8 */
+	u32 count;
+};
+
+struct tree {
+	u32 size;		       /* in bytes, with every section */
+	u32 name;		       /* of the module: a string */
+	struct tree_section nodes;     /* struct tree_node */
+	struct tree_section functions; /* struct tree_function */
+	struct tree_section variables; /* struct tree_variable */
+	struct tree_section externs;   /* struct tree_symbol */
+	struct tree_section exports;   /* struct tree_symbol */
+	struct tree_section strings;   /* struct tree_string */
+	struct tree_section text;      /* char */
+	struct tree_section files;     /* struct tree_file */
+	struct tree_section source;    /* char */
+	struct tree_section types;     /* struct type_spec */
+};
+
+#define tree_section(tree, section, type) \
+	((const type *)((const char *)(tree) + (tree)->section.offset))
+
+static inline const struct tree_node *tree_operand(const struct tree_node *node, u32 n)
+{
+	return node + node->operands + n;
+}
+
+static inline const struct tree_node *tree_last_operand(const struct tree_node *node)
+{
+	return tree_operand(node, node->count - 1);
+}
+
+static inline const struct tree_function *tree_function(const struct tree *tree, u32 index)
+{
+	return tree_section(tree, functions, struct tree_function) + index;
+}
+
+static inline const struct tree_node *tree_body(const struct tree *tree,
+						const struct tree_function *function)
+{
+	return tree_section(tree, nodes, struct tree_node) + function->body;
+}
+
+static inline const struct tree_variable *tree_locals(const struct tree *tree,
+						      const struct tree_function *function)
+{
+	return tree_section(tree, variables, struct tree_variable) + function->first_local;
+}
+
+static inline const struct tree_variable *tree_captures(const struct tree *tree,
+							const struct tree_function *function)
+{
+	return tree_section(tree, variables, struct tree_variable) + function->first_capture;
+}
+
+static inline const struct tree_symbol *tree_extern(const struct tree *tree, u32 index)
+{
+	return tree_section(tree, externs, struct tree_symbol) + index;
+}
+
+/* NUL-terminated, though a string constant may hold NULs of its own. */
+static inline const char *tree_string(const struct tree *tree, u32 index)
+{
+	return tree_section(tree, text, char) +
+	       tree_section(tree, strings, struct tree_string)[index].offset;
+}
+
+static inline u32 tree_string_length(const struct tree *tree, u32 index)
+{
+	return tree_section(tree, strings, struct tree_string)[index].length;
+}
+
+struct tree_location {
+	const char *file;
+	u32 line;	  /* from 1 */
+	u32 column;	  /* from 1, in characters */
+	const char *text; /* the whole line, with no line end and no NUL */
+	u32 length;
+};
+
+/* Takes time in proportion to the size of the file. */
+struct tree_location tree_locate(const struct tree *tree, u32 position);
+
+#endif
