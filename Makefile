@@ -1,21 +1,131 @@
 # SPDX-License-Identifier: MIT
+#
+#   make                 the command and the libraries, in $(BUILD)/bin and $(BUILD)/lib
+#   make archive         only the internal archive, which the command and the selftests link
+#   make module          klosure.ko, through kbuild (KDIR=)
+#   make selftests       the kselftest collection, in $(BUILD)/selftests
+#   make check T=heap    builds and runs one part's tests, or one test (T=heap/page ARGS=...)
+#   make bench           the measuring programs, in $(BUILD)/bench
+#
+#   BUILD=DIR            where everything goes; give each variant its own
+#   SANITIZE=1           with ASan and UBSan, in build/asan
+#   CC=...               the compiler, which also chooses the target
+#   V=1                  shows each command
+#
+# Sources are found by folder. A folder that needs rules of its own has a build.mk.
+
+VERSION := 0.1.0
+SONAME := libklosure.so.$(firstword $(subst ., ,$(VERSION)))
+
+TARGET := $(shell $(CC) -dumpmachine)
+TARGET_ARCH_NAME := $(firstword $(subst -, ,$(TARGET)))
+ifeq ($(filter x86_64 aarch64,$(TARGET_ARCH_NAME)),)
+$(error Klosure runs on x86-64 and AArch64, but $(CC) builds for '$(TARGET)')
+endif
+ifeq ($(origin AR),default)
+AR := $(shell $(CC) -print-prog-name=ar)
+endif
+NM ?= $(shell $(CC) -print-prog-name=nm)
+OBJCOPY ?= $(shell $(CC) -print-prog-name=objcopy)
+
+KLO_CPPFLAGS := -D_GNU_SOURCE -Iuser -Iuser/include -Iuapi
+# Scripts' floating point is exact IEEE, so the interpreter's may not be contracted either.
+KLO_CFLAGS := -std=gnu11 -Wall -Wextra -Werror -pthread -fPIC -fvisibility=hidden \
+	-fno-semantic-interposition -ftls-model=initial-exec -fno-strict-aliasing -ffp-contract=off
+KLO_LDLIBS := -luring -lcapstone -lbidgcc000 -lutf8proc -lm
+CLI_LDLIBS := -ljansson -lncursesw -ltinfo
+
+ifdef SANITIZE
+BUILD ?= build/asan
+CFLAGS ?= -O1 -g1
+KLO_CFLAGS += -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+PROGRAM_LDFLAGS := -no-pie -static-libasan -static-libubsan
+else
 BUILD ?= build
 CFLAGS ?= -O2 -g
-KLO_CFLAGS := -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Werror -fPIC -fvisibility=hidden \
-	-fno-strict-aliasing -Iuser -Iuser/include -Iuapi
+# A static program at a fixed address starts with no loading and no relocations, of which
+# Capstone's tables alone have tens of thousands. It also runs as it is in a bare guest.
+PROGRAM_LDFLAGS := -static
+endif
 
-FOLDERS := base backend heap sync value run front interp ir ir/lower ir/opt jit jit/x64 jit/a64 api
-SOURCES := $(wildcard $(FOLDERS:%=user/%/*.c))
-OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o)
+Q := $(if $(V),,@)
+step = $(if $(V),,@printf '  %-7s %s\n' $(1) $@;) mkdir -p $(@D)
+sources = $(sort $(if $(wildcard $(1)),$(shell find $(wildcard $(1)) -name '*.[cS]')))
+objects = $(patsubst %,$(BUILD)/obj/%.o,$(basename $(1)))
 
-all: $(BUILD)/lib/libklosure.a
+define compile
+$(call step,CC)
+$(Q)$(CC) $(KLO_CPPFLAGS) $(CPPFLAGS) $(KLO_CFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+endef
+
+# 'q' keeps two members whose files have one name in different folders.
+define archive
+$(call step,AR)
+$(Q)rm -f $@ && $(AR) qcs $@ $(filter %.o,$^)
+endef
+
+define link
+$(call step,LD)
+$(Q)$(CC) $(KLO_CFLAGS) $(CFLAGS) $(PROGRAM_LDFLAGS) $(LDFLAGS) -o $@ \
+	$(filter %.o,$^) $(filter %.a,$^) $(LDLIBS) $(KLO_LDLIBS)
+endef
+
+LIBRARY_FOLDERS := base backend heap sync value run front interp ir jit api
+LIBRARY_OBJECTS := $(call objects,$(call sources,$(LIBRARY_FOLDERS:%=user/%)))
+CLI_OBJECTS := $(call objects,$(call sources,user/cli))
+INTERNAL_ARCHIVE := $(BUILD)/obj/libklosure-internal.a
+COMMAND := $(BUILD)/bin/klosure
+LIBRARIES := $(addprefix $(BUILD)/lib/,libklosure.a libklosure.so $(SONAME))
+
+.PHONY: all archive clean FORCE
+.DELETE_ON_ERROR:
+.SECONDARY:
+.SECONDEXPANSION:
+MAKEFLAGS += --no-builtin-rules
+
+all: $(COMMAND) $(LIBRARIES)
+archive: $(INTERNAL_ARCHIVE)
 
 $(BUILD)/obj/%.o: %.c
-	@mkdir -p $(@D)
-	$(CC) $(KLO_CFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+	$(compile)
 
-$(BUILD)/lib/libklosure.a: $(OBJECTS)
-	@mkdir -p $(@D)
-	rm -f $@ && $(AR) rcs $@ $^
+$(BUILD)/obj/%.o: %.S
+	$(compile)
 
--include $(OBJECTS:.o=.d)
+# Rewritten only when a source comes or goes, so that a removed file leaves the libraries.
+$(BUILD)/obj/members: FORCE
+	@mkdir -p $(@D)
+	@echo $(LIBRARY_OBJECTS) | cmp -s - $@ || echo $(LIBRARY_OBJECTS) >$@
+
+$(INTERNAL_ARCHIVE): $(LIBRARY_OBJECTS) $(BUILD)/obj/members
+	$(archive)
+
+# Internal names such as array_push would clash with a user's, so they take the prefix here. The
+# members stay apart: a program that never runs a script links none of the compiler.
+$(BUILD)/lib/libklosure.a: $(INTERNAL_ARCHIVE)
+	$(call step,OBJCOPY)
+	$(Q)$(NM) --extern-only --defined-only $< | \
+		awk '$$3 ~ /^[a-z]/ && $$3 !~ /^klo_/ && !seen[$$3]++ { print $$3, "klo__" $$3 }' \
+		>$(BUILD)/obj/renames
+	$(Q)$(OBJCOPY) --redefine-syms=$(BUILD)/obj/renames $< $@
+
+$(BUILD)/lib/libklosure.so.$(VERSION): $(LIBRARY_OBJECTS) $(BUILD)/obj/members user/libklosure.map
+	$(call step,LD)
+	$(Q)$(CC) $(KLO_CFLAGS) $(CFLAGS) $(LDFLAGS) -shared -o $@ $(LIBRARY_OBJECTS) \
+		-Wl,-soname,$(SONAME),--version-script=user/libklosure.map \
+		-Wl,-z,defs,-z,relro,-z,now,-z,nodelete,-Bsymbolic-functions,--as-needed $(KLO_LDLIBS)
+
+$(BUILD)/lib/libklosure.so $(BUILD)/lib/$(SONAME): $(BUILD)/lib/libklosure.so.$(VERSION)
+	$(Q)ln -sf $(<F) $@
+
+$(COMMAND): private LDLIBS += $(CLI_LDLIBS)
+$(COMMAND): $(CLI_OBJECTS) $(INTERNAL_ARCHIVE)
+	$(link)
+
+clean:
+	rm -rf $(BUILD)
+
+include selftests/collection.mk user/bench/bench.mk
+-include kmod/module.mk
+include $(wildcard user/*/build.mk user/bench/*/build.mk selftests/*/build.mk)
+include $(if $(wildcard $(BUILD)/obj),$(shell find $(BUILD)/obj -name '*.d'))

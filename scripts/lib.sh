@@ -1,0 +1,46 @@
+# SPDX-License-Identifier: MIT
+# shellcheck shell=bash disable=SC2034 # The variables are for the scripts that source this.
+# What the scripts share: where things are, messages, and Debian packages.
+
+ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/klosure
+
+BUILD_PACKAGES=(gcc make binutils libc6-dev liburing-dev libcapstone-dev libintelrdfpmath-dev
+	libutf8proc-dev libjansson-dev libncurses-dev)
+
+say() {
+	printf '%s: %s\n' "${0##*/}" "$*" >&2
+}
+
+die() {
+	say "$@"
+	exit 1
+}
+
+as_root() {
+	if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+apt_get() {
+	as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 "$@"
+}
+
+# need_packages NAME...: installs those that are missing, and says which.
+need_packages() {
+	local package missing=()
+
+	command -v dpkg-query >/dev/null || die "this needs Debian, for the packages: $*"
+	for package; do
+		[[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] ||
+			missing+=("$package")
+	done
+	[ ${#missing[@]} = 0 ] && return
+	say "installing ${missing[*]}"
+	apt_get update >&2
+	apt_get install -y --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# build ARGUMENT...: make, quietly and on every CPU.
+build() {
+	make -C "$ROOT" --no-print-directory -j"$(nproc)" "$@" >/dev/null
+}
