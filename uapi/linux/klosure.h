@@ -192,7 +192,150 @@ static inline __u64 klo_gc_next(__u64 from, enum klo_gc_op op, __u64 payload)
 	return KLO_GC_ANY;
 }
 
-#define KLO_MAX_TASKS 1024
+#define KLO_DEVICE_PATH "/dev/klosure"
+
+#define KLO_MAX_TASKS 1024	 /* slots in a domain */
+#define KLO_MAX_WAITERS 4096	 /* pending waits on one open file */
+#define KLO_MAX_ATTACHMENTS 1024 /* attached files of one user */
+
+#define KLO_TASK_UNUSED 0
+#define KLO_TASK_LIVE 1
+#define KLO_TASK_GONE 2 /* it died, called exec or unregistered */
+
+#define KLO_TASK_LIFE(generation, state) ((__u64)(generation) << 32 | (state))
+
+/**
+ * struct klo_task_status - what the kernel knows of a task slot
+ * @life: KLO_TASK_LIFE() of the slot's latest task
+ * @off_cpu: 1 while that task is known to be on no CPU
+ * @reserved: zero
+ */
+struct klo_task_status {
+	__u64 life;
+	__u32 off_cpu;
+	__u32 reserved;
+};
+
+/**
+ * struct klo_status - a domain's status pages, which mmap() gives read-only
+ * @gc: the GC status word
+ * @features: KLO_FEATURE_ bits, fixed for the domain's life
+ * @reserved: zero; keeps @tasks out of the cache line of @gc
+ * @tasks: indexed by slot
+ */
+struct klo_status {
+	__u64 gc;
+	__u64 features;
+	__u64 reserved[14];
+	struct klo_task_status tasks[KLO_MAX_TASKS];
+};
+
+#define KLO_FEATURE_ON_CPU (1U << 0)	  /* klo_task_status.off_cpu is kept */
+#define KLO_FEATURE_RING_CANCEL (1U << 1) /* waits on a ring are not cut short */
+
+/* Without KLO_FEATURE_RING_CANCEL, a wait on a ring ends with 0 after at most this long. */
+#define KLO_RING_WAIT_BOUND_NS 1000000000ULL
+
+/**
+ * struct klo_task_id - a task of a domain
+ * @slot: below KLO_MAX_TASKS
+ * @generation: counts the slot's tasks from 1; 0, with @slot 0, names no task
+ */
+struct klo_task_id {
+	__u32 slot;
+	__u32 generation;
+};
+
+/**
+ * struct klo_attach_args - for KLO_IOC_ATTACH
+ * @abi_version: KLO_ABI_VERSION
+ * @heap_fd: the run's heap file, open for reading and writing
+ * @flags: zero
+ */
+struct klo_attach_args {
+	__u32 abi_version;
+	__s32 heap_fd;
+	__u64 flags;
+};
+
+#define KLO_FOREVER (~0ULL)
+
+#define KLO_WAIT_EVENTFD (1U << 0) /* return at once, and signal @eventfd at the end */
+#define KLO_WAIT_YIELD (1U << 1)   /* first lend the CPU to @owner, if that is preempted */
+
+/**
+ * struct klo_wait_args - for KLO_IOC_WAIT and KLO_IOC_GC_WAIT
+ * @addr: the address of the word, which is the same in every member; zero for KLO_IOC_GC_WAIT
+ * @value: sleep only if the word holds this
+ * @timeout_ns: from now, on CLOCK_MONOTONIC, or KLO_FOREVER
+ * @tag: names the wait for KLO_IOC_CANCEL; zero if it needs no name
+ * @owner: the task whose end ends the wait with EOWNERDEAD, or none
+ * @self: the task that waits, for KLO_IOC_INTERRUPT, or none
+ * @size: 1 or 4; 8 for KLO_IOC_GC_WAIT
+ * @flags: KLO_WAIT_ bits
+ * @eventfd: with KLO_WAIT_EVENTFD; else zero
+ * @reserved: zero
+ */
+struct klo_wait_args {
+	__u64 addr;
+	__u64 value;
+	__u64 timeout_ns;
+	__u64 tag;
+	struct klo_task_id owner;
+	struct klo_task_id self;
+	__u32 size;
+	__u32 flags;
+	__s32 eventfd;
+	__u32 reserved;
+};
+
+/**
+ * struct klo_wake_args - for KLO_IOC_WAKE
+ * @addr: the address that the waiters gave
+ * @count: the most to wake, oldest first
+ * @flags: zero
+ */
+struct klo_wake_args {
+	__u64 addr;
+	__u32 count;
+	__u32 flags;
+};
+
+/**
+ * struct klo_gc_args - for KLO_IOC_GC()
+ * @status: in, the only status to move from, or KLO_GC_ANY; out, the status that was found
+ * @payload: see klo_gc_next()
+ */
+struct klo_gc_args {
+	__u64 status;
+	__u64 payload;
+};
+
+/**
+ * struct klo_uring_cmd - the payload of IORING_OP_URING_CMD, whose cmd_op is a KLO_IOC_ number
+ * @arg: what ioctl() would take as its third argument
+ * @reserved: zero
+ */
+struct klo_uring_cmd {
+	__u64 arg;
+	__u64 reserved;
+};
+
+#define KLO_IOC_TYPE 0xBB
+
+#define KLO_IOC_ATTACH _IOW(KLO_IOC_TYPE, 0x00, struct klo_attach_args)
+#define KLO_IOC_DETACH _IO(KLO_IOC_TYPE, 0x01)
+#define KLO_IOC_REGISTER _IOWR(KLO_IOC_TYPE, 0x02, struct klo_task_id)
+#define KLO_IOC_UNREGISTER _IOW(KLO_IOC_TYPE, 0x03, struct klo_task_id)
+#define KLO_IOC_WAIT _IOW(KLO_IOC_TYPE, 0x04, struct klo_wait_args)
+#define KLO_IOC_WAKE _IOW(KLO_IOC_TYPE, 0x05, struct klo_wake_args)
+#define KLO_IOC_CANCEL _IOW(KLO_IOC_TYPE, 0x06, __u64)
+#define KLO_IOC_INTERRUPT _IOW(KLO_IOC_TYPE, 0x07, struct klo_task_id)
+#define KLO_IOC_YIELD _IOW(KLO_IOC_TYPE, 0x08, struct klo_task_id)
+#define KLO_IOC_BARRIER _IO(KLO_IOC_TYPE, 0x09)
+#define KLO_IOC_GC_WAIT _IOW(KLO_IOC_TYPE, 0x0a, struct klo_wait_args)
+/* One command for each enum klo_gc_op. */
+#define KLO_IOC_GC(op) _IOWR(KLO_IOC_TYPE, 0x10 + (op), struct klo_gc_args)
 
 #ifdef __cplusplus
 #define KLO_ABI_ASSERT(condition) static_assert(condition, #condition)
@@ -211,6 +354,14 @@ KLO_ABI_OFFSET(klo_cell, flags, KLO_CELL_FLAGS_OFFSET);
 KLO_ABI_OFFSET(klo_cell, holder, KLO_CELL_HOLDER_OFFSET);
 KLO_ABI_OFFSET(klo_cell, waiters, KLO_CELL_WAITERS_OFFSET);
 KLO_ABI_ASSERT(sizeof(struct klo_cell) == 24);
+KLO_ABI_OFFSET(klo_status, tasks, 128);
+KLO_ABI_ASSERT(sizeof(struct klo_task_status) == 16);
+KLO_ABI_ASSERT(sizeof(struct klo_task_id) == 8);
+KLO_ABI_ASSERT(sizeof(struct klo_attach_args) == 16);
+KLO_ABI_ASSERT(sizeof(struct klo_wait_args) == 64);
+KLO_ABI_ASSERT(sizeof(struct klo_wake_args) == 16);
+KLO_ABI_ASSERT(sizeof(struct klo_gc_args) == 16);
+KLO_ABI_ASSERT(sizeof(struct klo_uring_cmd) == 16);
 KLO_ABI_ASSERT(KLO_GC_DISABLED < KLO_GC_TAG(KLO_GC_ANY));
 
 #endif
