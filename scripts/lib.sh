@@ -7,6 +7,8 @@ CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/klosure
 
 BUILD_PACKAGES=(gcc make binutils libc6-dev liburing-dev libcapstone-dev libintelrdfpmath-dev
 	libutf8proc-dev libjansson-dev libncurses-dev)
+# The peers whose headers the measuring programs include.
+BENCH_HEADER_PACKAGES=(libmimalloc-dev liblmdb-dev libluajit-5.1-dev)
 
 say() {
 	printf '%s: %s\n' "${0##*/}" "$*" >&2

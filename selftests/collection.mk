@@ -69,3 +69,8 @@ check: selftests-frame $(call built_from,selftests/$(CHECK_PART)/*_prog.c) \
 	$(if $(CHECK_TESTS),,$(error T='$(T)' names no test: give T=PART or T=PART/NAME))
 	$(Q)cd $(BUILD)/selftests/$(CHECK_PART) && status=0 && \
 		for test in $(CHECK_TESTS); do ./$$test $(ARGS) || status=1; done; exit $$status
+
+# How scripts/lint's checkers are to read any C file outside kmod/.
+.PHONY: lint-flags
+lint-flags: | $(KSELFTEST)/kselftest_harness.h
+	@echo -std=gnu11 -Wall -Wextra $(KLO_CPPFLAGS) $(TEST_CPPFLAGS)
