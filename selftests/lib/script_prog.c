@@ -181,7 +181,7 @@ static bool output_matches(const char *expected, const char *actual)
 	return false;
 }
 
-static bool stderr_matches(const struct script *script, const char *actual)
+static bool stderr_matches(struct script *script, const char *actual)
 {
 	if (!script->status && !script->stderr_texts.count && *actual) {
 		printf("# standard error is not empty\n");
