@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: MIT */
+/* Packed arrays. */
+#ifndef KLO_VALUE_ARRAY_H
+#define KLO_VALUE_ARRAY_H
+
+#include "base/atomic.h"
+#include "heap/type.h"
+#include "value/place.h"
+
+/* An empty array of the array type @type with room for @capacity elements, or NULL. */
+struct array *array_new(struct klo_task *task, const struct klo_type *type, u64 capacity);
+
+/* Appends to the array at @place, whose elements are of @kind. */
+int array_push(struct klo_task *task, const struct place *place, u8 kind, u64 value);
+
+/* Reads the slot form of a value that is stored in @width bytes. */
+static inline u64 packed_load(const void *address, unsigned int width)
+{
+	if (likely(width == 8))
+		return *(const u64 *)address;
+	if (width == 4)
+		return *(const u32 *)address;
+	if (width == 2)
+		return *(const u16 *)address;
+	return width ? *(const u8 *)address : 0;
+}
+
+static inline void packed_store(void *address, unsigned int width, u64 value)
+{
+	if (likely(width == 8))
+		*(u64 *)address = value;
+	else if (width == 4)
+		*(u32 *)address = value;
+	else if (width == 2)
+		*(u16 *)address = value;
+	else if (width)
+		*(u8 *)address = value;
+}
+
+/* The element, borrowed. The caller has checked @index. */
+static inline u64 array_get(const struct array *array, unsigned int width, u64 index)
+{
+	return packed_load(array->elements + index * width, width);
+}
+
+/*
+ * Appends to a new array that has room, taking @value's share. The collector reads no array that
+ * was made while it marks, and reads others only up to a length that it saw with acquire order.
+ */
+static inline void array_fill(struct array *array, unsigned int width, u64 value)
+{
+	packed_store(array->elements + array->length * width, width, value);
+	store_release(&array->length, array->length + 1);
+}
+
+#endif

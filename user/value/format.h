@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Values as text: 1.0, [1, 2], P { x: 1 }, T::Node(1, 2), {1: "a"}, null. Strings and chars are
+ * quoted only inside a container. Nothing here recurses.
+ */
+#ifndef KLO_VALUE_FORMAT_H
+#define KLO_VALUE_FORMAT_H
+
+#include "heap/object.h"
+#include "heap/type.h"
+
+#define FORMAT_NO_PRECISION (-1)
+
+struct format_part {
+	const struct klo_type *type;
+	u64 value;     /* in slot form, borrowed */
+	s64 precision; /* digits after the point of a float or decimal, or FORMAT_NO_PRECISION */
+};
+
+/* The string that joins the parts, or NULL. */
+struct string *format_parts(struct klo_task *task, const struct format_part *parts, size_t count);
+
+#endif

@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Places: where a change to a value lands. A place starts at a local or a cell and steps down
+ * through fields, elements and entries, making each object on the way unique.
+ *
+ * A place holds no share. It is good until the value that it started at is used by other means.
+ * A call that fails leaves a PLAIN place's value as it was; with a held one, the caller must
+ * unwind the block.
+ */
+#ifndef KLO_VALUE_PLACE_H
+#define KLO_VALUE_PLACE_H
+
+#include "heap/task.h"
+
+enum place_mode {
+	PLACE_PLAIN,
+	PLACE_HELD,	   /* reached through a held private cell: stores are logged */
+	PLACE_HELD_SHARED, /* logged, and what is stored is transferred first */
+};
+
+struct place {
+	u64 *slot;   /* an array's element is only as wide, and as aligned, as its kind */
+	void *owner; /* the object that @slot is in; a PLAIN place does not need it */
+	u8 mode;
+};
+
+/* A local, or what an inout parameter refers to. */
+static inline struct place place_of_local(u64 *slot)
+{
+	return (struct place){ .slot = slot, .mode = PLACE_PLAIN };
+}
+
+/* PLAIN for a private cell outside a block. Otherwise a block must be open, and the cell joins it. */
+int place_of_cell(struct klo_task *task, struct klo_cell *cell, struct place *place);
+
+/*
+ * Makes the record, array, map or string at @place unique and returns it, or NULL. It stays where
+ * it is if its count is 1 (PLAIN, HELD) or -1 (HELD_SHARED; PLAIN, where it loses its mark), and is
+ * copied otherwise. For a held place this also does the undo_touch().
+ */
+void *place_unique(struct klo_task *task, const struct place *place);
+
+/* Each does place_unique(), and moves @place down. */
+int place_field(struct klo_task *task, struct place *place, u32 index);
+int place_element(struct klo_task *task, struct place *place, s64 index); /* `out_of_range` */
+int place_entry(struct klo_task *task, struct place *place, u64 key);	  /* `not_found` */
+
+/* The value, borrowed. To keep one from a held place, use place_share(). */
+u64 place_load(const struct place *place, u8 kind);
+int place_share(struct klo_task *task, const struct place *place, u8 kind, u64 *value);
+
+/* Replaces the value and releases the old one. place_move() takes @value's share, even if it fails. */
+int place_store(struct klo_task *task, const struct place *place, u8 kind, u64 value);
+int place_move(struct klo_task *task, const struct place *place, u8 kind, u64 value);
+
+#endif
