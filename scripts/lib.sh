@@ -46,3 +46,9 @@ need_packages() {
 build() {
 	make -C "$ROOT" --no-print-directory -j"$(nproc)" "$@" >/dev/null
 }
+
+# Prints the comment that opens the calling script, and exits.
+usage() {
+	sed -n '3,/^[^#]/s/^# \?//p' "$ROOT/scripts/${0##*/}"
+	exit
+}
