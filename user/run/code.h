@@ -21,8 +21,8 @@ enum body_form {
 struct function {
 	u64 id; /* never reused */
 	/*
-	 * Its index in the code table. An index is reused only after every process that still runs
-	 * has been told, through engine_ops.forget, that the module which had it is gone.
+	 * Its index in the code table. A process is told, through engine_ops.forget, that a module
+	 * is gone before any of its tasks can meet a function that reuses one of its indices.
 	 */
 	u32 code;
 	u32 index; /* in its module */
@@ -54,17 +54,74 @@ struct module {
  * @call: @args are in slot form and borrowed, an inout one being the address of its slot. The
  * caller owns *@result. On an error, all that the call held is released, the lock blocks that it
  * opened are undone, and its frames are added to the task's trace.
- * @forget: the module with this id has been freed.
+ * @forget: the module with this id, for which the engine called module_watch(), has been freed. It
+ * runs on any task, at a poll, while others may be running: it must not poll or use the heap.
+ * @close: the process is leaving the run; frees @state, the engine's entry in engine_state().
  */
 struct engine_ops {
 	int (*call)(struct klo_task *task, const struct function *function, struct closure *closure,
 		    const u64 *args, u64 *result);
 	void (*forget)(struct klo_task *task, u64 module_id);
+	void (*close)(void *state);
 };
 
+/* In a function_spec: the function has no captures. */
+#define NO_CAPTURES UINT32_MAX
+
+struct function_spec {
+	const char *name;
+	u32 signature; /* an index in the module's types */
+	u32 captures;  /* likewise, a TYPE_CAPTURES; or NO_CAPTURES */
+	bool is_async;
+};
+
+struct constant_spec {
+	u8 kind; /* KLO_KIND_STRING or KLO_KIND_DECIMAL; any other leaves the constant 0 */
+	const char *text;
+	u32 length;
+};
+
+/* All that it points to is copied. @types holds @type_count descriptors that are interned. */
+struct module_spec {
+	const char *name;
+	enum body_form body;
+	const void *tree;
+	size_t tree_size;
+	const void *ir;
+	size_t ir_size;
+	const struct klo_type *const *types;
+	u32 type_count;
+	const struct constant_spec *constants;
+	u32 constant_count;
+	const struct function_spec *functions;
+	u32 function_count;
+};
+
+/* Puts a module in the run. The caller roots *@module before it next allocates, polls or waits. */
+int module_new(struct klo_task *task, const struct module_spec *spec, struct module **module);
+
+/* Asks for engine_ops.forget on the engine of @body. Call it once, when first caching for @module. */
+int module_watch(struct klo_task *task, const struct module *module, enum body_form body);
+
+/* For the code of a closure that the caller keeps alive. */
 const struct function *code_function(struct klo_task *task, u32 code);
 
-/* Calls any closure through its engine, as engine_ops.call does, with no check of the arguments. */
+/* NULL if no function has had this id, or its module is gone. The caller roots the module at once. */
+const struct function *code_function_by_id(struct klo_task *task, u64 id);
+
+/* A word for the engine of @body: one for each process and run, and NULL at first. */
+void **engine_state(struct klo_task *task, enum body_form body);
+
+/*
+ * Calls any closure through its engine, as engine_ops.call does, with no check of the arguments.
+ * It first moves to the task's script stack, unless it is already there.
+ */
 int closure_call(struct klo_task *task, struct closure *closure, const u64 *args, u64 *result);
+
+/*
+ * Calls [callee, arg0 ... argN-1, N] from the task's context, checking it by the kind track alone.
+ * It pops the frame and releases its shares on every path, and on success pushes the result.
+ */
+int context_call(struct klo_task *task);
 
 #endif

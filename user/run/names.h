@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: MIT */
+/* The run's names: values that any member can find, and that outlive whoever published them. */
+#ifndef KLO_RUN_NAMES_H
+#define KLO_RUN_NAMES_H
+
+#include "heap/type.h"
+
+/* A name is any text of at most this many bytes. Their number is bounded only by the heap. */
+#define NAME_LENGTH_MAX 4096
+
+/* Transfers @value and takes a share of it. An earlier value of the name is replaced. */
+int name_publish(struct klo_task *task, const char *name, size_t length,
+		 const struct klo_type *type, u64 value);
+
+/*
+ * Gives a share of the value. *@type is the type that it must have, or NULL to accept any and
+ * receive it. Raises `not_found` or `type_mismatch`.
+ */
+int name_lookup(struct klo_task *task, const char *name, size_t length,
+		const struct klo_type **type, u64 *value);
+
+/* Returns 1 if the name was there and 0 if not. */
+int name_unpublish(struct klo_task *task, const char *name, size_t length);
+
+#endif
