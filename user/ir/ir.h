@@ -1,0 +1,300 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The SSA form between checked syntax and machine code.
+ *
+ * Lowering makes it with the operations of value_op_list.h, which treat objects as values and keep
+ * no counts. The last passes add the counts and expand those operations, so that a back end sees
+ * only op_list.h. All of a function lives in one arena.
+ */
+#ifndef KLO_IR_IR_H
+#define KLO_IR_IR_H
+
+#include <stdio.h>
+
+#include "base/vec.h"
+
+#define IR_MAX_RESULTS 4
+
+enum ir_type {
+	IR_VOID,
+	IR_INT,
+	IR_REF, /* an object or 0; to a back end, an integer */
+	IR_F64,
+	IR_F32,
+};
+
+enum ir_op {
+#define OP(name, operands, traits) IR_##name,
+#include "ir/op_list.h"
+	IR_MACHINE_OPS,
+#include "ir/value_op_list.h"
+#undef OP
+	IR_OPS,
+};
+
+enum ir_trait {
+	IR_PURE = 1 << 0,   /* the same operands give the same outcome */
+	IR_PINNED = 1 << 1, /* has no effect, but is valid only where it stands */
+	IR_FAILS = 1 << 2,  /* may unwind, so it has a site and roots */
+	IR_EFFECT = 1 << 3,
+	IR_CALLS = 1 << 4,
+	IR_ENDS = 1 << 5,
+	IR_COMMUTES = 1 << 6,
+	IR_OF_TYPE = 1 << 7,	 /* names a type */
+	IR_OF_FUNCTION = 1 << 8, /* names a function */
+	IR_CLOBBERS = 1 << 9,	 /* may replace what a slot holds, or change it in place */
+};
+
+/* Floats use the first six, as C does: with a NaN, only IR_NE holds. */
+enum ir_cond {
+	IR_EQ,
+	IR_NE,
+	IR_LT,
+	IR_GE,
+	IR_GT,
+	IR_LE,
+	IR_ULT,
+	IR_UGE,
+	IR_UGT,
+	IR_ULE
+};
+
+/* An access of a float is as wide as its type. */
+enum ir_width {
+	IR_W64,
+	IR_U8,
+	IR_S8,
+	IR_U16,
+	IR_S16,
+	IR_U32,
+	IR_S32
+};
+
+enum ir_failure {
+	IR_FAIL_PENDING, /* the task's error is already set */
+	IR_FAIL_OVERFLOW,
+	IR_FAIL_DIVIDE,
+	IR_FAIL_SHIFT,
+	IR_FAIL_CAST,
+	IR_FAIL_NULL,
+	IR_FAIL_INDEX, /* the check's operands are the index and the length */
+};
+
+enum ir_flag {
+	/* LOAD acquires, STORE releases. Without it they are relaxed, and never torn. */
+	IR_ORDERED = 1 << 0,
+	/*
+	 * CALL: an error stops here. The last operand is not passed: it is the depth to which lock
+	 * blocks are undone. The callee has no result, and result 0 is 1 after an error, else 0.
+	 */
+	IR_CATCHES = 1 << 1,
+	/* CONST: an address, which a dump need not show as a number. */
+	IR_ADDRESS = 1 << 2,
+	/* The rest is not for back ends. */
+	IR_NULLABLE = 1 << 3, /* a reference that may be 0 */
+	IR_OWNED = 1 << 4,    /* PARAM: the caller hands its share over */
+	IR_RESIZES =
+		1 << 5, /* UNIQUE: makes room for one more element. CHANGED: the length changed. */
+	IR_IN_CELL = 1 << 6,   /* a slot operation, on a cell's value */
+	IR_HAS_INOUT = 1 << 7, /* a call that is given the address of a slot */
+	IR_GUESSED = 1 << 8,   /* CALL_CLOSURE: its likely callees have been tried already */
+	IR_WRITES = 1 << 9,    /* CELL_ENTER */
+};
+
+/*
+ * The references that a frame owns while an instruction runs: the collector keeps them, and an
+ * error releases them. Each counts as a use that lasts through the instruction. An IR_FRAME stands
+ * for the reference in its first word. One may be 0, and one that is listed twice has two shares.
+ */
+struct ir_roots {
+	u32 count;
+	struct ir_ins *values[];
+};
+
+struct ir_ins {
+	u8 op;
+	u8 type;
+	u8 cond;
+	u8 width;
+	u8 scale;
+	u16 flags;
+	u32 id;	  /* below ir_function.value_count, for side tables */
+	u32 site; /* where it came from, for traces */
+	u32 argc;
+	struct ir_ins **args;
+	s64 imm;
+	/* By the traits: an index into the module while it is lowered, a pointer once it is unpacked. */
+	union {
+		u32 index;
+		const struct klo_type *type;
+		const struct function *function;
+	} of;
+	const struct ir_roots *roots;
+	struct ir_block *block;
+	struct ir_ins *prev, *next;
+	struct ir_ins *replacement; /* until ir_resolve() */
+};
+
+typedef VEC(struct ir_block *) ir_blocks;
+typedef VEC(struct ir_ins *) ir_values;
+
+struct ir_block {
+	u32 id;	   /* below ir_function.block_count, for side tables */
+	bool cold; /* seldom runs: placed last, and nothing else pays for its calls */
+	struct ir_ins *first, *last;
+	ir_blocks preds, succs; /* no two edges join the same pair of blocks */
+	u32 order;		/* its index in ir_function.blocks */
+
+	/* Set by ir_analyze() */
+	struct ir_block *idom;
+	u32 dom_first, dom_last; /* the numbers of its subtree in the dominator tree */
+	struct ir_block *loop; /* the header of the innermost loop that it is in: a header's own */
+	struct ir_block *outer_loop; /* of a header */
+	u32 loop_depth;
+};
+
+/* A place in the source, and the call that it was inlined into. Site 0 is nowhere. */
+struct ir_site {
+	const struct function *function;
+	u32 position;
+	u32 caller;
+};
+
+struct ir_function {
+	struct arena *arena;
+	const char *name;
+	/*
+	 * The entry first. After ir_analyze(): the reachable blocks, in a reverse postorder in
+	 * which each loop is contiguous. Every loop has one way in.
+	 */
+	ir_blocks blocks;
+	u32 block_count;
+	u32 value_count;
+	VEC(u8) params; /* their types */
+	VEC(u8) results;
+	VEC(struct ir_site) sites;
+	struct ir_ins *task;
+	/* Called from C, with the task before its parameters. Only its calls may fail, and all catch. */
+	bool is_entry;
+};
+
+struct ir_op_info {
+	const char *name;
+	s8 operands; /* -1: any number */
+	u16 traits;
+};
+
+extern const struct ir_op_info ir_ops[IR_OPS];
+
+static inline bool ir_is(const struct ir_ins *ins, u32 traits)
+{
+	return ir_ops[ins->op].traits & traits;
+}
+
+static inline bool ir_is_float(enum ir_type type)
+{
+	return type >= IR_F64;
+}
+
+/* Exact for integers only. */
+static inline enum ir_cond ir_cond_negated(enum ir_cond cond)
+{
+	return cond ^ 1;
+}
+
+static inline struct ir_block *ir_next_block(const struct ir_function *fn,
+					     const struct ir_block *block)
+{
+	return block->order + 1 < fn->blocks.count ? fn->blocks.items[block->order + 1] : NULL;
+}
+
+/* The same test with the operands exchanged. */
+enum ir_cond ir_cond_swapped(enum ir_cond cond);
+
+/* Blocks that the body adds are visited too. */
+#define ir_for_each_block(block, fn)                                \
+	for (struct ir_block *block = (fn)->blocks.items[0]; block; \
+	     block = ir_next_block(fn, block))
+#define ir_for_each_ins(ins, block) for (struct ir_ins *ins = (block)->first; ins; ins = ins->next)
+#define ir_for_each_ins_reverse(ins, block) \
+	for (struct ir_ins *ins = (block)->last; ins; ins = ins->prev)
+/* The body may remove @ins. */
+#define ir_for_each_ins_safe(ins, block)                                                    \
+	for (struct ir_ins *ins = (block)->first, *_next; ins && (_next = ins->next, true); \
+	     ins = _next)
+#define ir_for_each_phi(phi, block) \
+	for (struct ir_ins *phi = (block)->first; phi && phi->op == IR_PHI; phi = phi->next)
+
+/* ir.c: instructions */
+struct ir_function *ir_function_new(struct arena *arena, const char *name);
+/* In no block yet. @args may be NULL, to be filled in later. */
+struct ir_ins *ir_ins_new(struct ir_function *fn, enum ir_op op, enum ir_type type, u32 argc,
+			  struct ir_ins *const *args);
+/* With the same operands, in no block. */
+struct ir_ins *ir_ins_copy(struct ir_function *fn, const struct ir_ins *ins);
+struct ir_ins *ir_const(struct ir_function *fn, enum ir_type type, s64 bits);
+struct ir_ins *ir_frame(struct ir_function *fn, u32 bytes);
+/* At the end of @block if @before is NULL. */
+struct ir_ins *ir_insert(struct ir_block *block, struct ir_ins *before, struct ir_ins *ins);
+void ir_remove(struct ir_ins *ins);
+/* Removes @ins. Its uses become uses of @value by the next ir_resolve(). */
+void ir_replace(struct ir_ins *ins, struct ir_ins *value);
+void ir_resolve(struct ir_function *fn);
+void ir_add_arg(struct ir_function *fn, struct ir_ins *ins, struct ir_ins *arg);
+/* The result that follows @call, or NULL. */
+struct ir_ins *ir_result(const struct ir_ins *call, u32 index);
+/* The first instruction that is no phi or parameter. */
+struct ir_ins *ir_block_body(const struct ir_block *block);
+/* How often each value is an operand or a root, by id. */
+u32 *ir_count_uses(struct ir_function *fn);
+
+static inline struct ir_ins *ir_resolved(struct ir_ins *value)
+{
+	while (value->replacement)
+		value = value->replacement;
+	return value;
+}
+
+static inline void ir_resolve_args(struct ir_ins *ins)
+{
+	for (u32 i = 0; i < ins->argc; i++)
+		ins->args[i] = ir_resolved(ins->args[i]);
+}
+
+/* cfg.c: blocks and edges */
+struct ir_block *ir_block_new(struct ir_function *fn);
+void ir_add_edge(struct ir_function *fn, struct ir_block *from, struct ir_block *to);
+/* With its operand of each phi. The last predecessor takes its place. */
+void ir_remove_edge(struct ir_block *from, struct ir_block *to);
+u32 ir_pred_index(const struct ir_block *block, const struct ir_block *pred);
+/* Puts a block that only jumps on the edge to successor @index, and returns it. */
+struct ir_block *ir_split_edge(struct ir_function *fn, struct ir_block *from, u32 index);
+/* Moves @ins, what follows it and the successors to a new block. The old one is left open. */
+struct ir_block *ir_split_block(struct ir_function *fn, struct ir_ins *ins);
+/* Every edge from a block with several successors to one with several predecessors. */
+void ir_split_critical_edges(struct ir_function *fn);
+
+/* analyze.c: drops unreachable blocks, orders the rest, and finds dominators and loops. */
+void ir_analyze(struct ir_function *fn);
+
+static inline bool ir_dominates(const struct ir_block *a, const struct ir_block *b)
+{
+	return a->dom_first <= b->dom_first && b->dom_first <= a->dom_last;
+}
+
+static inline bool ir_in_loop(const struct ir_block *block, const struct ir_block *header)
+{
+	const struct ir_block *loop = block->loop;
+
+	while (loop && loop != header)
+		loop = loop->outer_loop;
+	return loop;
+}
+
+/* print.c */
+void ir_print(const struct ir_function *fn, FILE *out);
+
+/* verify.c: what is wrong with @fn, or NULL. It runs ir_analyze(). */
+const char *ir_verify(struct ir_function *fn);
+
+#endif
