@@ -1,0 +1,145 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Lock blocks: all of a block's stores take effect, or none. An inner block is a savepoint, and
+ * every cell stays held until the outermost block ends. Machine code mirrors the inline functions.
+ *
+ * A held cell's holder field names the task. It is set after the lock and cleared before the
+ * unlock, so it is never wrong, though it may be missing.
+ */
+#ifndef KLO_SYNC_BLOCK_H
+#define KLO_SYNC_BLOCK_H
+
+#include "sync/cell.h"
+
+/*
+ * Opens a block on @count cells, in any order and with repeats. If it fails, no block was opened.
+ * The caller keeps the cells alive until the block ends.
+ */
+int block_begin(struct klo_task *task, struct klo_cell *const *cells, size_t count);
+
+/* The same. At the deadline it returns -ETIMEDOUT, and sets no error. */
+int block_begin_until(struct klo_task *task, struct klo_cell *const *cells, size_t count,
+		      u64 deadline);
+
+/* After block_try() failed on named[@index]. On an error the earlier named cell is given up too. */
+int block_take_slow(struct klo_task *task, unsigned int index);
+
+/* What block_commit() leaves: a whole commit, and the waiters of the named cells. */
+void block_commit_slow(struct klo_task *task);
+void block_wake(struct klo_task *task);
+
+/* Undoes blocks until @depth are open. It also unlocks a cell that cell_enter() left locked. */
+void block_unwind(struct klo_task *task, u32 depth);
+
+/* Joins @cell. Until the innermost block ends, any use of it is `in_lock`. */
+int block_lend(struct klo_task *task, struct klo_cell *cell);
+
+/*
+ * Gives the caller its own share of @value, which it read through a held cell. The parts that the
+ * open block has changed in place are copied, so that an undo cannot change *@share.
+ */
+int block_share(struct klo_task *task, u8 kind, u64 value, u64 *share);
+
+/* Fails with `in_lock`, saying that @action ("send on a channel") is not allowed in a block. */
+int block_refuse(struct klo_task *task, const char *action);
+
+static inline u32 block_depth(const struct klo_task *task)
+{
+	return sync_of(task)->block_state & ~BLOCK_SLOW;
+}
+
+static inline int block_forbid(struct klo_task *task, const char *action)
+{
+	return unlikely(sync_of(task)->block_state) ? block_refuse(task, action) : 0;
+}
+
+/* A private cell's byte is set too, since the block may transfer it. */
+static inline bool block_try(struct klo_cell **announcement, struct klo_cell *cell)
+{
+	if (load_relaxed(&object_header(cell)->count) <= 0)
+		return klo__cell_try(announcement, cell);
+	store_relaxed(announcement, cell);
+	barrier();
+	store_relaxed(&cell->state, KLO_CELL_LOCKED);
+	return true;
+}
+
+static inline int block_take(struct klo_task *task, unsigned int index, struct klo_cell *cell)
+{
+	struct sync_task *self = sync_of(task);
+
+	if (unlikely(!block_try(&self->named[index], cell)))
+		return block_take_slow(task, index);
+	store_relaxed(&cell->holder, self->holder);
+	return 0;
+}
+
+static inline void block_set_open(struct klo_task *task, bool open)
+{
+	sync_of(task)->cell_gate = open ? CELL_GATE_IN_BLOCK : 0;
+	sync_of(task)->block_state = open;
+}
+
+/* block_begin() for one cell, or for two if @second is not NULL. */
+static inline int block_begin_two(struct klo_task *task, struct klo_cell *first,
+				  struct klo_cell *second)
+{
+	int err;
+
+	if (unlikely(sync_of(task)->block_state || first == second))
+		return block_begin(task, (struct klo_cell *[]){ first, second }, second ? 2 : 1);
+	if (second && second < first)
+		swap(first, second);
+	err = block_take(task, 0, first);
+	if (likely(!err) && second)
+		err = block_take(task, 1, second);
+	if (likely(!err))
+		block_set_open(task, true);
+	return err;
+}
+
+static inline int block_begin_one(struct klo_task *task, struct klo_cell *cell)
+{
+	return block_begin_two(task, cell, NULL);
+}
+
+/* Unlocks a cell that a block holds, and returns its waiter word. */
+static inline u32 block_give(struct klo_cell *cell)
+{
+	store_relaxed(&cell->holder, 0);
+	klo__cell_open(cell);
+	return klo__cell_waiters(cell);
+}
+
+/* Ends the outermost block, whose log is empty and which holds only its named cells. */
+static inline void block_close(struct klo_task *task)
+{
+	struct sync_task *self = sync_of(task);
+	struct klo_cell *first = load_relaxed(&self->named[0]);
+	struct klo_cell *second = load_relaxed(&self->named[1]);
+	u32 waiters = second ? block_give(second) : 0;
+
+	if (unlikely(waiters | block_give(first)))
+		block_wake(task);
+	klo__cell_withdraw(&self->named[0]);
+	klo__cell_withdraw(&self->named[1]);
+	block_set_open(task, false);
+}
+
+/* Ends the innermost block and keeps its stores. It neither fails nor collects. */
+static inline void block_commit(struct klo_task *task)
+{
+	struct sync_task *self = sync_of(task);
+
+	if (unlikely(self->block_state != 1)) {
+		block_commit_slow(task);
+		return;
+	}
+	/* This store is the commit. */
+	barrier();
+	self->undo_top = self->undo_base;
+	barrier();
+	block_close(task);
+}
+
+#endif

@@ -1,0 +1,116 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The cell: a lock byte and a value. Machine code mirrors the inline functions here.
+ *
+ * A cell is used in one of three ways. One that is private, outside a block, is plain memory. A
+ * transferred one, outside a block, is locked for a single load or store. Inside a block any cell
+ * joins the block, and stores are logged.
+ *
+ * Whatever locks may wait, and so collect, and may fail with `cancelled`; inside a block also with
+ * `deadlock`, `in_lock` or `out_of_memory`. A call that is given a value takes over the caller's
+ * share of it if it succeeds, and not otherwise.
+ */
+#ifndef KLO_SYNC_CELL_H
+#define KLO_SYNC_CELL_H
+
+#include <klosure.h>
+
+#include "heap/type.h"
+#include "sync/task.h"
+#include "sync/undo.h"
+
+/* The waiter word. An unlock that finds any bit set calls cell_unlock_slow(). */
+#define CELL_SLEEPERS 0x01U	 /* wake one */
+#define CELL_WANTED 0x02U	 /* a spinner has waited long: stand aside for a moment */
+#define CELL_WANTED_ASLEEP 0x04U /* a sleeper has: stand aside while it wakes */
+#define CELL_PROBE 0x08U	 /* a recoverer is looking for the holder */
+#define CELL_FENCE 0x10U	 /* for life: the run has no asymmetric barrier */
+
+/* In klo_cell.holder, above sync_task.holder. */
+#define CELL_LENT 0x8000U
+
+/* In klo_cell.flags: the cell is part of something else, and has no header. */
+#define CELL_EMBEDDED 0x01U
+
+/* A new cell is all zeros but for its value, its kind and waiters = sync_task.cell_waiters. */
+struct klo_cell *cell_new(struct klo_task *task, const struct klo_type *cell_type, u64 value);
+
+/* Both are right in all three ways. The caller owns *@value. */
+int cell_get(struct klo_task *task, struct klo_cell *cell, u64 *value);
+int cell_set(struct klo_task *task, struct klo_cell *cell, u64 value);
+
+/* After klo__cell_try() on sync_task.announced failed. On an error nothing is announced. */
+int cell_lock_slow(struct klo_task *task, struct klo_cell *cell);
+
+/* Between the unlock and the withdrawal. It neither fails nor collects. */
+void cell_unlock_slow(struct klo_task *task, struct klo_cell *cell);
+
+/* As cell_lock(). At the deadline it returns -ETIMEDOUT, and sets no error. */
+int cell_lock_until(struct klo_task *task, struct klo_cell *cell, u64 deadline);
+
+/*
+ * A bare lock for the runtime's own use, in memory that lasts as long as the run. Recovery unlocks
+ * it and undoes nothing. Locking cannot fail, also in a cancelled task or inside a block, but may
+ * collect. Give it up with cell_unlock(), and use no other cell until then.
+ */
+void cell_init_embedded(struct klo_task *task, struct klo_cell *cell);
+void cell_lock_embedded(struct klo_task *task, struct klo_cell *cell);
+
+/* Outside a block, for one cell at a time. Nothing is logged. */
+static inline int cell_lock(struct klo_task *task, struct klo_cell *cell)
+{
+	if (likely(klo__cell_try(&sync_of(task)->announced, cell)))
+		return 0;
+	return cell_lock_slow(task, cell);
+}
+
+static inline void cell_unlock(struct klo_task *task, struct klo_cell *cell)
+{
+	klo__cell_open(cell);
+	if (unlikely(klo__cell_waiters(cell)))
+		cell_unlock_slow(task, cell);
+	klo__cell_withdraw(&sync_of(task)->announced);
+}
+
+/* Is the cell private, with no block open? */
+static inline bool cell_is_plain(const struct klo_task *task, const struct klo_cell *cell)
+{
+	return load_relaxed(&object_header(cell)->count) > sync_of(task)->cell_gate;
+}
+
+int block_join_slow(struct klo_task *task, struct klo_cell *cell);
+
+/* Inside a block: holds @cell until the outermost block ends. */
+static inline int block_join(struct klo_task *task, struct klo_cell *cell)
+{
+	if (likely(load_relaxed(&cell->holder) == sync_of(task)->holder))
+		return 0;
+	return block_join_slow(task, cell);
+}
+
+/*
+ * Lets the caller load cell->value plainly, until cell_leave(). With @for_write, which is for a
+ * scalar, it may also store the value once, as its last step. In between it may use no other cell,
+ * and if it fails it calls cell_leave() or block_unwind().
+ */
+static inline int cell_enter(struct klo_task *task, struct klo_cell *cell, bool for_write)
+{
+	int err;
+
+	if (cell_is_plain(task, cell))
+		return 0;
+	if (!sync_of(task)->cell_gate)
+		return cell_lock(task, cell);
+	err = block_join(task, cell);
+	if (err || !for_write)
+		return err;
+	return undo_word(task, cell, &cell->value);
+}
+
+static inline void cell_leave(struct klo_task *task, struct klo_cell *cell)
+{
+	if (load_relaxed(&sync_of(task)->announced))
+		cell_unlock(task, cell);
+}
+
+#endif

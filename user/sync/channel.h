@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Channels: bounded rings with many senders and receivers, which deliver at most once and in order.
+ *
+ * A channel holds exactly as many messages as its capacity. One of capacity 0 is a rendezvous: a
+ * send succeeds only once a receiver has taken the message.
+ *
+ * Every call but channel_new() and channel_length() is `in_lock` inside a block. -ETIMEDOUT and a
+ * receiver's -EPIPE are answers, and set no error. A call that waits may collect or be cancelled.
+ */
+#ifndef KLO_SYNC_CHANNEL_H
+#define KLO_SYNC_CHANNEL_H
+
+#include "heap/type.h"
+#include "sync/event.h"
+
+#define CHANNEL_MAX_CAPACITY (1L << 30)
+
+struct channel;
+
+/* It is born transferred. `out_of_range` for a negative capacity, `limit` above the maximum. */
+struct channel *channel_new(struct klo_task *task, const struct klo_type *channel_type,
+			    s64 capacity);
+
+/*
+ * Transfers @value and queues it. This takes over the caller's share if it succeeds, and not
+ * otherwise. Returns 0 or -ETIMEDOUT, or fails with `closed` or `not_transferable`.
+ */
+int channel_send(struct klo_task *task, struct channel *channel, u64 value, u64 deadline);
+
+/* Returns 0, and the caller owns *@value; -ETIMEDOUT; or -EPIPE once closed and drained. */
+int channel_receive(struct klo_task *task, struct channel *channel, u64 *value, u64 deadline);
+
+/* Closing again does nothing. */
+int channel_close(struct klo_task *task, struct channel *channel);
+
+/* Of the moment, for statistics. */
+u64 channel_length(const struct channel *channel);
+u64 channel_capacity(const struct channel *channel);
+
+/*
+ * For event loops. Returns false if a receive (or with @to_send, a send) should be tried now.
+ * Otherwise it counts the caller as a sleeper and fills @wait, for backend_poller_arm() or
+ * backend_ring_wait(). However that wait ends, try again and arm again.
+ */
+bool channel_arm(struct klo_task *task, struct channel *channel, bool to_send,
+		 struct backend_wait *wait);
+
+/* The same for a lock: false if cell_lock_until(DEADLINE_NOW) should be tried now. */
+bool cell_arm(struct klo_task *task, struct klo_cell *cell, struct backend_wait *wait);
+
+#endif

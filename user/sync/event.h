@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Events: waiting for a condition in shared memory. A waiter spins, then sleeps. A signal costs one
+ * load while nobody sleeps.
+ *
+ * No state of an event belongs to a task, so a death cannot break one. It can only swallow a
+ * wake-up; a sleeper therefore looks again, and recovers dead tasks, every EVENT_TICK_NS.
+ */
+#ifndef KLO_SYNC_EVENT_H
+#define KLO_SYNC_EVENT_H
+
+#include "backend/backend.h"
+#include "sync/task.h"
+
+#define EVENT_TICK_NS 250000000
+
+#define EVENT_SLEEPERS 1U
+
+/* Starts as zeros. */
+struct event {
+	u32 word;
+	u32 waker_cpu;
+};
+
+/**
+ * struct condition - what a waiter wants
+ * @attempt: returns -EAGAIN to go on waiting, and anything else to end the wait with that result.
+ *           It may also return -EINPROGRESS: the task in @owner is at work and may not signal.
+ * @owner: the task, if any, whose death should be noticed at once
+ * @spin: the wait is likely to be short
+ * @uncancellable: a cancel does not end it
+ */
+struct condition {
+	int (*attempt)(struct klo_task *task, struct condition *condition);
+	struct klo_task_id owner;
+	bool spin;
+	bool uncancellable;
+};
+
+/*
+ * Returns what the attempt did; -ETIMEDOUT, with no error set; or fails with `cancelled`. It parks,
+ * and so may collect. The caller keeps @event alive.
+ */
+int event_wait(struct klo_task *task, struct event *event, struct condition *condition,
+	       u64 deadline);
+
+void event_wake(struct klo_task *task, struct event *event, int count);
+
+/*
+ * Wakes @count sleepers, or BACKEND_WAKE_ALL. Make the condition true first, by a SEQ_CST
+ * read-modify-write or with a SEQ_CST fence after it: that pairs with a sleeper's own fence.
+ */
+static inline void event_signal(struct klo_task *task, struct event *event, int count)
+{
+	if (unlikely(__atomic_load_n(&event->word, SEQ_CST) & EVENT_SLEEPERS))
+		event_wake(task, event, count);
+}
+
+/* A plain sleep that parks and can be cancelled. */
+int event_sleep_until(struct klo_task *task, u64 deadline);
+
+/* The time, and the deadline that is @ns from now; that saturates, and is DEADLINE_NOW for 0. */
+u64 deadline_clock(void);
+u64 deadline_after(u64 ns);
+
+#endif

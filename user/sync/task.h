@@ -1,0 +1,126 @@
+/* SPDX-License-Identifier: MIT */
+/* A task's slot, as far as cells, lock blocks and channels know it. */
+#ifndef KLO_SYNC_TASK_H
+#define KLO_SYNC_TASK_H
+
+#include "base/atomic.h"
+#include "heap/task.h"
+
+/* Deadlines are in nanoseconds of CLOCK_MONOTONIC. */
+#define DEADLINE_NOW 0
+#define DEADLINE_NEVER UINT64_MAX
+
+/* The gate inside a block, which no count exceeds. */
+#define CELL_GATE_IN_BLOCK INT32_MAX
+
+/* In block_state, above the depth: the commit has more to do than block_commit() does in line. */
+#define BLOCK_SLOW 0x80000000U
+
+#define BLOCK_NAMED_CELLS 2
+#define BLOCK_FIRST_JOINED 8
+#define UNDO_FIRST_ENTRIES 64
+
+/* The low bits of undo_entry.object. */
+enum undo_form {
+	UNDO_WORD,    /* restore *slot */
+	UNDO_POINTER, /* the same; the log owns a share of the old pointer, and the slot of the new */
+	UNDO_MOVE,    /* the same, for a pointer whose share stayed within the object */
+	UNDO_TOUCH,   /* nothing to restore: something below the object changed in place */
+	UNDO_BOTTOM, /* the first entry; its object is the log's own heap block, if it has one */
+};
+
+#define UNDO_FORM_MASK 7UL
+
+struct undo_entry {
+	u64 *slot;
+	u64 old;
+	uintptr_t object;
+};
+
+/* The objects that the open block has changed in place, as of the log's first @seen entries. */
+struct changed_set {
+	const void **objects;
+	size_t capacity;
+	size_t count;
+	size_t seen;
+};
+
+/* Once in the run, for statistics. Starts as zeros. */
+struct sync_shared {
+	u64 blocks_undone;
+	u64 cells_unlocked;
+	u64 claims_skipped;
+	u64 deadlocks;
+};
+
+/*
+ * Once in each process that uses a run.
+ *
+ * @recover: recovers the tasks that are dead now, or returns at once if another task is doing so.
+ * A wait calls it when it sees a death or has slept long, perhaps inside a block, but with no cell
+ * locked outside one. It leaves the task's error alone.
+ */
+struct sync_process {
+	struct sync_shared *shared;
+	void (*recover)(struct klo_task *task);
+};
+
+/*
+ * Only its task writes a slot, or the recoverer once the task is dead. Others read @announced,
+ * @named and the fields of a wait.
+ */
+struct sync_task {
+	struct klo_task base;
+
+	/* The cell that the task is taking or giving up, or holds outside a block. */
+	struct klo_cell *announced;
+	/* The same for the outermost block's first cells, which hold no share. */
+	struct klo_cell *named[BLOCK_NAMED_CELLS];
+	/* One past the newest entry. This word alone says what the log holds. */
+	struct undo_entry *undo_top;
+	struct undo_entry *undo_end;
+	struct undo_entry *undo_base; /* just after the UNDO_BOTTOM entry */
+	/* 0, or CELL_GATE_IN_BLOCK. A cell whose count is above it is used with no lock. */
+	s32 cell_gate;
+	u32 block_state;
+	/* What a new cell's waiter word starts as. The same in every task of a run. */
+	u32 cell_waiters;
+	/* What klo_cell.holder says while a block of this task holds the cell: the slot plus 1. */
+	u16 holder;
+
+	/* The block's other cells, each with a share. */
+	struct klo_cell **joined;
+	size_t joined_count;
+	size_t joined_capacity;
+
+	/* The channel in which the task is claiming, or has claimed, a slot. */
+	struct channel *sending;
+
+	/* The cell that the task sleeps on, since when, and whether a deadlock may fail it. */
+	struct klo_cell *waiting_for;
+	u64 waiting_since;
+	bool waiting_out_of_order;
+
+	/* These point into the task's own process. */
+	const struct sync_process *process;
+	struct block_mark *marks;
+	size_t mark_count;
+	size_t mark_capacity;
+	struct changed_set changed;
+
+	struct klo_cell *first_joined[BLOCK_FIRST_JOINED];
+	struct undo_entry first_undo[UNDO_FIRST_ENTRIES];
+};
+
+static inline struct sync_task *sync_of(const struct klo_task *task)
+{
+	return (struct sync_task *)task;
+}
+
+/* After the heap has attached the task. */
+void sync_task_init(struct klo_task *task, const struct sync_process *process);
+
+/* Before the heap detaches it. Undoes any open block. */
+void sync_task_exit(struct klo_task *task);
+
+#endif
