@@ -233,7 +233,7 @@ struct klo_status {
 #define KLO_FEATURE_ON_CPU (1U << 0)	  /* klo_task_status.off_cpu is kept */
 #define KLO_FEATURE_RING_CANCEL (1U << 1) /* waits on a ring are not cut short */
 
-/* Without KLO_FEATURE_RING_CANCEL, a wait on a ring ends with 0 after at most this long. */
+/* Without KLO_FEATURE_RING_CANCEL, a wait on a ring ends with EAGAIN after this long. */
 #define KLO_RING_WAIT_BOUND_NS 1000000000ULL
 
 /**
@@ -270,7 +270,7 @@ struct klo_attach_args {
  * @timeout_ns: from now, on CLOCK_MONOTONIC, or KLO_FOREVER
  * @tag: names the wait for KLO_IOC_CANCEL; zero if it needs no name
  * @owner: the task whose end ends the wait with EOWNERDEAD, or none
- * @self: the task that waits, for KLO_IOC_INTERRUPT, or none
+ * @self: the task that waits, or none; see KLO_IOC_INTERRUPT. Its end cancels the wait.
  * @size: 1 or 4; 8 for KLO_IOC_GC_WAIT
  * @flags: KLO_WAIT_ bits
  * @eventfd: with KLO_WAIT_EVENTFD; else zero

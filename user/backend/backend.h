@@ -81,7 +81,9 @@ struct backend {
 	struct backend_config config;
 	const u64 *gc_status;
 	const struct klo_status *status;
+	struct life_locks *life_locks;
 	int fd;
+	bool forked;
 };
 
 /**
@@ -219,7 +221,7 @@ bool backend_poller_disarm(struct backend_poller *poller);
 /*
  * Waits as completions on the caller's own io_uring; -EOPNOTSUPP on futex. They fill @sqe, all but
  * its user_data, and @args, which must stay put until the completion. Its res is 0 or -EAGAIN for
- * "look again", -ETIMEDOUT, -EOWNERDEAD or -ECANCELED. @wait's self is unused.
+ * "look again", -ETIMEDOUT, -EOWNERDEAD or -ECANCELED, which the end of @wait's self causes too.
  */
 struct io_uring_sqe;
 

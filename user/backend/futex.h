@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: MIT */
+/* The parts of the futex backend: sleeping, signs of life, and the threads behind pollers. */
+#ifndef KLO_BACKEND_FUTEX_H
+#define KLO_BACKEND_FUTEX_H
+
+#include <linux/futex.h>
+
+#include "backend/ops.h"
+
+#define LIFE_WORDS_MAX 2
+
+/* futex.c */
+int futex_wake(const void *word, int count);
+/* As backend_wait(), ended with -EINTR by a non-zero *@interrupted, which it clears. */
+int futex_sleep(struct backend *backend, const struct backend_wait *wait, u32 *interrupted);
+
+static inline struct futex_waitv futex_entry(const void *word, u32 value)
+{
+	return (struct futex_waitv){ .val = value, .uaddr = (uintptr_t)word, .flags = FUTEX_32 };
+}
+
+/* life.c */
+bool life_words_work(void);
+int life_begin(struct backend *backend, u32 slot, struct klo_task_id *id);
+void life_end(struct backend *backend, struct klo_task_id id);
+bool life_over(const struct backend *backend, struct klo_task_id id);
+/* Gives the futexes that the task's death changes and wakes, and their number, or -EOWNERDEAD. */
+int life_watch(struct backend *backend, struct klo_task_id id, struct futex_waitv *entries);
+/* The kernel wakes one watcher, which must call this for the rest. */
+void life_wake_watchers(struct backend *backend, u32 slot);
+u32 life_next_generation(struct backend_slot *slot);
+
+/* life_locks.c */
+int life_locks_open(struct backend *backend);
+void life_locks_close(struct backend *backend);
+void life_locks_after_fork(struct backend *backend);
+int life_lock_take(struct backend *backend, u32 slot, struct klo_task_id *id);
+void life_lock_drop(struct backend *backend, u32 slot);
+bool life_lock_held(const struct backend *backend, u32 slot);
+
+/* poller_thread.c */
+int poller_thread_start(struct backend_poller *poller, const struct backend_wait *wait);
+void poller_thread_stop(struct backend_poller *poller);
+void poller_thread_end(struct backend_poller *poller);
+
+#endif

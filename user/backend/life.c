@@ -1,0 +1,170 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Signs of life on the futex backend.
+ *
+ * A registered thread holds its slot's robust mutex @life, whose word the kernel marks when the
+ * thread exits or calls exec. A thread has one robust list, which glibc owns: locking real mutexes
+ * is the only way onto it that leaves the host's own robust mutexes working. A forked child starts
+ * with an empty list. Nobody waits for these mutexes; others only read and watch their words.
+ *
+ * The kernel marks a word only if it holds the thread's id, and a thread that calls exec has by
+ * then taken its process's id. So any thread but the first also holds @exec_life, with the
+ * process's id put in its word.
+ *
+ *   alive = the generation matches, @life is held, and @exec_life is not marked
+ */
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "backend/futex.h"
+
+static u32 *word_of(pthread_mutex_t *mutex)
+{
+	return (u32 *)&mutex->__data.__lock;
+}
+
+/* User-mode QEMU has no robust lists, and glibc does not say so. */
+bool life_words_work(void)
+{
+	void *head = NULL;
+	size_t length;
+
+	/* Container profiles may deny the question, but do allow the lists. */
+	return syscall(SYS_get_robust_list, 0, &head, &length) ? errno != ENOSYS : head != NULL;
+}
+
+static void init_robust(pthread_mutex_t *mutex)
+{
+	pthread_mutexattr_t attr;
+
+	pthread_mutexattr_init(&attr);
+	pthread_mutexattr_setpshared(&attr, PTHREAD_PROCESS_SHARED);
+	pthread_mutexattr_setrobust(&attr, PTHREAD_MUTEX_ROBUST);
+	pthread_mutex_init(mutex, &attr);
+	pthread_mutexattr_destroy(&attr);
+}
+
+/* One thread at a time sets a slot up, and may be killed or stopped while it does. */
+static bool try_claim(struct backend_slot *slot)
+{
+	pthread_mutex_t model;
+	int err;
+
+	/* A new mutex is zeros but for its kind, so racing threads can all initialise it. */
+	init_robust(&model);
+	store_relaxed(&slot->claim.__data.__kind, model.__data.__kind);
+	err = pthread_mutex_trylock(&slot->claim);
+	if (err == EOWNERDEAD)
+		err = pthread_mutex_consistent(&slot->claim);
+	return !err;
+}
+
+/* Pairs with the kernel's marking and with life_end(), which follow the task's last store. */
+static bool words_show_life(struct backend_slot *slot)
+{
+	return (load_acquire(word_of(&slot->life)) & FUTEX_TID_MASK) &&
+	       !(load_acquire(word_of(&slot->exec_life)) & FUTEX_OWNER_DIED);
+}
+
+/* Makes every earlier task of the slot dead for good, before its signs of life are reused. */
+u32 life_next_generation(struct backend_slot *slot)
+{
+	u32 generation = max(load_relaxed(&slot->generation) + 1, 1U);
+
+	store_relaxed(&slot->interrupted, 0);
+	/* The store pairs with the load in life_over(); the fence with the acquires before that. */
+	store_release(&slot->generation, generation);
+	fence(RELEASE);
+	return generation;
+}
+
+static void hold_words(struct backend_slot *slot)
+{
+	pid_t process = getpid();
+
+	init_robust(&slot->life);
+	init_robust(&slot->exec_life);
+	/* The kernel walks from the latest lock back, so it is done with the slot once @life falls. */
+	pthread_mutex_lock(&slot->life);
+	if (gettid() != process) {
+		pthread_mutex_lock(&slot->exec_life);
+		store_relaxed(word_of(&slot->exec_life), process);
+	}
+}
+
+int life_begin(struct backend *backend, u32 index, struct klo_task_id *id)
+{
+	struct backend_slot *slot = backend_slot(backend, index);
+	bool taken;
+
+	if (backend->life_locks)
+		return life_lock_take(backend, index, id);
+	if (!try_claim(slot))
+		return -EBUSY;
+	taken = words_show_life(slot);
+	if (!taken) {
+		*id = (struct klo_task_id){ index, life_next_generation(slot) };
+		life_wake_watchers(backend, index);
+		hold_words(slot);
+	}
+	pthread_mutex_unlock(&slot->claim);
+	return taken ? -EBUSY : 0;
+}
+
+void life_end(struct backend *backend, struct klo_task_id id)
+{
+	struct backend_slot *slot = backend_slot(backend, id.slot);
+
+	if (backend->life_locks) {
+		life_lock_drop(backend, id.slot);
+		return;
+	}
+	if (load_relaxed(word_of(&slot->exec_life))) {
+		store_relaxed(word_of(&slot->exec_life), gettid());
+		pthread_mutex_unlock(&slot->exec_life);
+	}
+	/* As a death does, this wakes one watcher. */
+	pthread_mutex_unlock(&slot->life);
+}
+
+bool life_over(const struct backend *backend, struct klo_task_id id)
+{
+	struct backend_slot *slot = backend_slot(backend, id.slot);
+	bool alive = backend->life_locks ? life_lock_held(backend, id.slot) : words_show_life(slot);
+
+	/* Read last: if the signs were a later task's, so is the generation. */
+	return !alive || load_acquire(&slot->generation) != id.generation;
+}
+
+/* The kernel wakes nobody unless the word says that it has waiters. */
+static bool watch_word(u32 *word, struct futex_waitv *entry)
+{
+	u32 value = load_relaxed(word);
+
+	while ((value & FUTEX_TID_MASK) && !(value & FUTEX_WAITERS) &&
+	       !try_cmpxchg(word, &value, value | FUTEX_WAITERS, RELAXED))
+		;
+	*entry = futex_entry(word, value | FUTEX_WAITERS);
+	return value & FUTEX_TID_MASK;
+}
+
+int life_watch(struct backend *backend, struct klo_task_id id, struct futex_waitv *entries)
+{
+	struct backend_slot *slot = backend_slot(backend, id.slot);
+	int count = 0;
+
+	if (backend->life_locks)
+		return 0;
+	count += watch_word(word_of(&slot->life), &entries[count]);
+	count += watch_word(word_of(&slot->exec_life), &entries[count]);
+	return life_over(backend, id) ? -EOWNERDEAD : count;
+}
+
+void life_wake_watchers(struct backend *backend, u32 index)
+{
+	struct backend_slot *slot = backend_slot(backend, index);
+
+	/* Every watcher sleeps on @life, and the slot's first task has no predecessor to watch. */
+	if (load_relaxed(&slot->life.__data.__kind))
+		futex_wake(word_of(&slot->life), BACKEND_WAKE_ALL);
+}
