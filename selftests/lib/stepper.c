@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: MIT
+#include <limits.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/atomic.h"
+#include "lib/stepper.h"
+
+#define DEFAULT_BUDGET 20000
+#define FEWEST_KILLS 4
+#define LONGEST_PATH 2000000
+
+/* In a page that the victim shares. */
+static bool *finished;
+
+bool test_is_full(void)
+{
+	const char *full = getenv("KLOSURE_TEST_FULL");
+
+	return full && !strcmp(full, "1");
+}
+
+unsigned int test_seed(void)
+{
+	const char *seed = getenv("KLOSURE_TEST_SEED");
+
+	return seed ? strtoul(seed, NULL, 0) : 1;
+}
+
+void step_begin(void)
+{
+	if (ptrace(PTRACE_TRACEME, 0, NULL, NULL))
+		_exit(1);
+	/* Unlike raise(), this returns in a handful of instructions. */
+	syscall(SYS_tgkill, getpid(), gettid(), SIGSTOP);
+}
+
+void step_end(void)
+{
+	barrier();
+	store_relaxed(finished, true);
+	for (;;)
+		pause();
+}
+
+bool step_supported(void)
+{
+	pid_t pid = fork();
+	int status;
+
+	if (!pid)
+		_exit(ptrace(PTRACE_TRACEME, 0, NULL, NULL) != 0);
+	return pid > 0 && waitpid(pid, &status, 0) == pid && !status;
+}
+
+/* Returns the signal that stopped the victim, or 0 if it ended, in which case it is reaped. */
+static int wait_for_stop(pid_t victim)
+{
+	int status;
+
+	return waitpid(victim, &status, 0) == victim && WIFSTOPPED(status) ? WSTOPSIG(status) : 0;
+}
+
+static pid_t start_victim(const struct step_test *test)
+{
+	pid_t victim;
+
+	store_relaxed(finished, false);
+	if (test->prepare)
+		test->prepare(test->arg);
+	victim = fork();
+	if (victim)
+		return victim;
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	test->victim(test->arg);
+	_exit(1);
+}
+
+/* One round, of at most *@steps steps; it says how many there were. */
+static const char *kill_after(const struct step_test *test, long *steps)
+{
+	const pid_t victim = start_victim(test);
+	const long limit = *steps;
+	const char *fault = NULL;
+	int signal = SIGTRAP;
+
+	*steps = 0;
+	if (victim < 0 || !wait_for_stop(victim))
+		return "the victim did not reach step_begin()";
+	while (signal == SIGTRAP && *steps < limit && !load_relaxed(finished)) {
+		ptrace(PTRACE_SINGLESTEP, victim, NULL, NULL);
+		signal = wait_for_stop(victim);
+		++*steps;
+	}
+	if (!signal)
+		return "the victim ended by itself";
+	if (signal != SIGTRAP)
+		fault = strsignal(signal);
+	else if (test->stopped)
+		fault = test->stopped(test->arg);
+	kill(victim, SIGKILL);
+	while (wait_for_stop(victim))
+		;
+	return fault ?: test->check(test->arg, load_relaxed(finished));
+}
+
+/* A sample takes one step at random from each stretch of this many. */
+static long sample_stride(const struct step_test *test, long length)
+{
+	const long kills = max(2 * (test->budget ?: DEFAULT_BUDGET) / length, FEWEST_KILLS);
+
+	return test_is_full() ? 1 : DIV_ROUND_UP(length, kills);
+}
+
+long step_kill_everywhere(const struct step_test *test)
+{
+	unsigned int seed = test_seed();
+	long length = LONGEST_PATH;
+	long steps, stride;
+	const char *fault;
+
+	finished = mmap(NULL, sizeof(*finished), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS,
+			-1, 0);
+	if (finished == MAP_FAILED)
+		return -1;
+	fault = kill_after(test, &length);
+	if (!fault && !load_relaxed(finished))
+		fault = "the victim did not reach step_end()";
+	steps = length;
+	stride = fault ? 0 : sample_stride(test, length);
+	for (long from = 0; !fault && from < length; from += stride) {
+		steps = from + rand_r(&seed) % stride;
+		fault = kill_after(test, &steps);
+	}
+	if (fault)
+		fprintf(stderr, "# killed after %ld of %ld instructions: %s\n", steps, length,
+			fault);
+	munmap(finished, sizeof(*finished));
+	return fault ? -1 : length;
+}
