@@ -1,0 +1,27 @@
+#!/bin/sh
+# SPDX-License-Identifier: MIT
+# What the main job compiles to.
+. ../lib/tap.sh
+
+# Each byte compare-and-swap must be followed by the store that unlocks, with no call between.
+lock_is_inline() {
+	"$KLOSURE" dump --asm main_job/count.klo >"$SCRATCH/listing" || return
+	cat "$SCRATCH/listing"
+	awk '
+		/lock cmpxchg byte|casab|ldaxrb/ { held = 1; next }
+		held && /[ \t](call|bl|blr)[ \t]/ { exit 1 }
+		held && /mov byte ptr .*, 0$|stlrb/ { held = 0; pairs++ }
+		END { exit held || pairs < 2 }' "$SCRATCH/listing"
+}
+
+dump_runs_nothing() {
+	echo 'print("ran" + to_str(6 * 7));' >"$SCRATCH/quiet.klo"
+	for form in --ir --asm; do
+		"$KLOSURE" dump $form "$SCRATCH/quiet.klo" >"$SCRATCH/listing" || return
+		[ -s "$SCRATCH/listing" ] && ! grep -x ran42 "$SCRATCH/listing" || return
+	done
+}
+
+check "the lock is inline, with no call on the uncontended path" lock_is_inline
+check "dump does not run the program" dump_runs_nothing
+finish
