@@ -194,9 +194,10 @@ static inline __u64 klo_gc_next(__u64 from, enum klo_gc_op op, __u64 payload)
 
 #define KLO_DEVICE_PATH "/dev/klosure"
 
-#define KLO_MAX_TASKS 1024	 /* slots in a domain */
-#define KLO_MAX_WAITERS 4096	 /* pending waits on one open file */
-#define KLO_MAX_ATTACHMENTS 1024 /* attached files of one user */
+#define KLO_MAX_TASKS 1024	  /* slots in a domain */
+#define KLO_MAX_WAITERS 8192	  /* pending waits in a domain */
+#define KLO_MAX_DOMAINS 1024	  /* made by one user */
+#define KLO_MAX_THREAD_TASKS 1024 /* slots of one thread, in all domains */
 
 #define KLO_TASK_UNUSED 0
 #define KLO_TASK_LIVE 1
@@ -362,6 +363,6 @@ KLO_ABI_ASSERT(sizeof(struct klo_wait_args) == 64);
 KLO_ABI_ASSERT(sizeof(struct klo_wake_args) == 16);
 KLO_ABI_ASSERT(sizeof(struct klo_gc_args) == 16);
 KLO_ABI_ASSERT(sizeof(struct klo_uring_cmd) == 16);
-KLO_ABI_ASSERT(KLO_GC_DISABLED < KLO_GC_TAG(KLO_GC_ANY));
+KLO_ABI_ASSERT(KLO_GC_TAG(KLO_GC_ANY) > KLO_GC_DISABLED);
 
 #endif

@@ -1,0 +1,176 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Probes on the scheduler's tracepoints, which see members exit, call exec and change CPU. They run
+ * for every thread on the host, so they are registered only while a domain needs them.
+ *
+ * A file's release comes too late for a death, since a forked child can keep the file open. Preempt
+ * notifiers are not unlinked when a thread exits.
+ */
+#include <linux/binfmts.h>
+#include <linux/rculist.h>
+#include <linux/string.h>
+#include <linux/tracepoint.h>
+#include <trace/events/sched.h>
+
+#include "internal.h"
+
+struct hook {
+	const char *name;
+	void *probe;
+	struct tracepoint *tracepoint;
+	unsigned int users; /* hooks_lock */
+};
+
+static DEFINE_MUTEX(hooks_lock);
+static DEFINE_MUTEX(threads_lock);
+
+/* Every member, by thread. Written under threads_lock and read under RCU. */
+static DEFINE_READ_MOSTLY_HASHTABLE(threads, 12);
+
+static __always_inline struct hlist_head *bucket_of(const struct task_struct *thread)
+{
+	return &threads[hash_ptr(thread, HASH_BITS(threads))];
+}
+
+static __always_inline void publish(const struct task_struct *thread, u32 off_cpu)
+{
+	struct klo_member *member;
+
+	hlist_for_each_entry_rcu(member, bucket_of(thread), node, rcu_read_lock_sched_held()) {
+		if (member->thread == thread && member->off_cpu && !atomic_read(&member->gone))
+			WRITE_ONCE(*member->off_cpu, off_cpu);
+	}
+}
+
+/* Under the run queue's lock, which makes this an RCU reader and forbids waking anything. */
+static void probe_switch(void *data, bool preempt, struct task_struct *prev,
+			 struct task_struct *next, unsigned int prev_state)
+{
+	publish(prev, 1);
+	publish(next, 0);
+}
+
+static void thread_ended(const struct task_struct *thread)
+{
+	struct klo_member *member;
+
+	rcu_read_lock();
+	hlist_for_each_entry_rcu(member, bucket_of(thread), node) {
+		if (member->thread == thread)
+			klo_member_died(member);
+	}
+	rcu_read_unlock();
+}
+
+static void KLO_EXIT_PROBE(probe_exit, thread)
+{
+	thread_ended(thread);
+}
+
+static void probe_exec(void *data, struct task_struct *thread, pid_t old_pid,
+		       struct linux_binprm *bprm)
+{
+	thread_ended(thread);
+}
+
+/* The switch hook is last, so that a domain needs either all of these or all but one. */
+static struct hook hooks[] = {
+	{ "sched_process_exit", probe_exit },
+	{ "sched_process_exec", probe_exec },
+	{ "sched_switch", probe_switch },
+};
+
+static unsigned int hooks_needed(bool track_cpu)
+{
+	return ARRAY_SIZE(hooks) - !track_cpu;
+}
+
+static void put_first(unsigned int count)
+{
+	struct hook *hook;
+
+	lockdep_assert_held(&hooks_lock);
+	for (hook = hooks; hook < hooks + count; hook++) {
+		if (!--hook->users)
+			tracepoint_probe_unregister(hook->tracepoint, hook->probe, NULL);
+	}
+}
+
+int klo_hooks_get(bool track_cpu)
+{
+	unsigned int i;
+	int err = 0;
+
+	mutex_lock(&hooks_lock);
+	for (i = 0; i < hooks_needed(track_cpu); i++) {
+		if (!hooks[i].users)
+			err = tracepoint_probe_register(hooks[i].tracepoint, hooks[i].probe, NULL);
+		if (err) {
+			put_first(i);
+			break;
+		}
+		hooks[i].users++;
+	}
+	mutex_unlock(&hooks_lock);
+	return err;
+}
+
+void klo_hooks_put(bool track_cpu)
+{
+	mutex_lock(&hooks_lock);
+	put_first(hooks_needed(track_cpu));
+	mutex_unlock(&hooks_lock);
+}
+
+/* The limit bounds the work of a hook. */
+int klo_hooks_add(struct klo_member *member)
+{
+	struct hlist_head *bucket = bucket_of(member->thread);
+	struct klo_member *other;
+	unsigned int count = 0;
+
+	mutex_lock(&threads_lock);
+	hlist_for_each_entry(other, bucket, node)
+		count += other->thread == member->thread;
+	if (count < KLO_MAX_THREAD_TASKS)
+		hlist_add_head_rcu(&member->node, bucket);
+	mutex_unlock(&threads_lock);
+	return count < KLO_MAX_THREAD_TASKS ? 0 : -EDQUOT;
+}
+
+void klo_hooks_remove(struct klo_member *member)
+{
+	mutex_lock(&threads_lock);
+	hlist_del_rcu(&member->node);
+	mutex_unlock(&threads_lock);
+}
+
+static void __init match_tracepoint(struct tracepoint *tracepoint, void *unused)
+{
+	unsigned int i;
+
+	for (i = 0; i < ARRAY_SIZE(hooks); i++) {
+		if (!strcmp(tracepoint->name, hooks[i].name))
+			hooks[i].tracepoint = tracepoint;
+	}
+}
+
+/* These tracepoints are not exported, so they are found by name. */
+int __init klo_hooks_init(void)
+{
+	unsigned int i;
+
+	/* Registering by name checks no prototype; these do, and generate no code. */
+	check_trace_callback_type_sched_process_exit(probe_exit);
+	check_trace_callback_type_sched_process_exec(probe_exec);
+	check_trace_callback_type_sched_switch(probe_switch);
+
+	for_each_kernel_tracepoint(match_tracepoint, NULL);
+	for (i = 0; i < ARRAY_SIZE(hooks); i++) {
+		if (!hooks[i].tracepoint) {
+			pr_err("klosure: this kernel has no %s tracepoint\n", hooks[i].name);
+			return -ENOENT;
+		}
+	}
+	return 0;
+}

@@ -1,0 +1,241 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A domain is the kernel's side of one run. A client is an open /dev/klosure, a member a thread in
+ * one of the domain's task slots, and a waiter a pending wait.
+ *
+ * Lock order:
+ *
+ *   domains_lock (domain.c) -> hooks_lock (hooks.c)
+ *   klo_client.attach_lock -> domains_lock
+ *   klo_domain.members_lock -> threads_lock (hooks.c)
+ *   klo_domain.members_lock -> klo_domain.wait_lock
+ */
+#ifndef KLOSURE_INTERNAL_H
+#define KLOSURE_INTERNAL_H
+
+#include <linux/fs.h>
+#include <linux/hashtable.h>
+#include <linux/klosure.h>
+#include <linux/kref.h>
+#include <linux/mutex.h>
+#include <linux/path.h>
+#include <linux/spinlock.h>
+#include <linux/timerqueue.h>
+#include <linux/workqueue.h>
+#include <linux/xarray.h>
+
+#include "compat.h"
+
+#define KLO_WAIT_HASH_BITS 6
+
+enum klo_counter {
+	KLO_COUNT_COMMANDS,
+	KLO_COUNT_SLEEPS,
+	KLO_COUNT_WOKEN,
+	KLO_COUNT_TIMED_OUT,
+	KLO_COUNT_CANCELED,
+	KLO_COUNT_OWNER_DIED,
+	KLO_COUNT_DEATHS,
+	KLO_COUNT_YIELDS,
+	KLO_COUNT_BARRIERS,
+	KLO_COUNT_TRANSITIONS,
+	KLO_COUNTERS
+};
+
+/**
+ * struct klo_domain - what the clients of one heap file share
+ * @ref: one for each client and member
+ * @id: names it in traces and in fdinfo
+ * @status: the pages that user space maps
+ * @track_cpu: whether its members keep klo_task_status.off_cpu
+ * @counters: for fdinfo
+ * @inode: the key; compared and never followed. Each client pins it.
+ * @creator: whose KLO_MAX_DOMAINS it counts against
+ * @node: in the table of domains while it has clients; domains_lock
+ * @clients: domains_lock
+ * @members_lock: serialises registration and detaching
+ * @members: by slot; read under RCU
+ * @wait_lock: guards all that follows, and every waiter that is queued
+ * @waiters: all of them, oldest first
+ * @by_addr: the same, hashed by address, oldest first
+ * @waiter_count: at most KLO_MAX_WAITERS
+ * @deadlines: of waiters that have no thread to sleep for them
+ * @timer: fires no later than the first of @deadlines
+ * @interrupted: slots whose next wait is to fail
+ */
+struct klo_domain {
+	struct kref ref;
+	u64 id;
+	struct klo_status *status;
+	bool track_cpu;
+	atomic_long_t counters[KLO_COUNTERS];
+
+	const struct inode *inode;
+	kuid_t creator;
+	struct hlist_node node;
+	unsigned int clients;
+
+	struct mutex members_lock; /* see above */
+	struct xarray members;
+
+	spinlock_t wait_lock; /* see above */
+	struct list_head waiters;
+	struct list_head by_addr[1 << KLO_WAIT_HASH_BITS];
+	unsigned int waiter_count;
+	struct timerqueue_head deadlines;
+	struct hrtimer timer;
+	DECLARE_BITMAP(interrupted, KLO_MAX_TASKS);
+};
+
+/**
+ * struct klo_client - an open file, which attaches at most once
+ * @attach_lock: serialises attaching
+ * @domain: set once, with release order, and kept until the file is released
+ * @heap: pins the domain's key
+ * @detached: set once, under members_lock; no member or waiter is added afterwards
+ */
+struct klo_client {
+	struct mutex attach_lock; /* see above */
+	struct klo_domain *domain;
+	struct path heap;
+	bool detached;
+};
+
+/**
+ * struct klo_member - a thread in a task slot
+ * @node: in the table of hooks.c
+ * @thread: counted
+ * @off_cpu: in the status pages, or NULL if it is not to be kept
+ * @gone: whoever sets this retires the member
+ * @domain: counted
+ * @client: the one it came through; compared and never followed
+ * @id: its slot and generation
+ * @retire_work: for a death, which is noticed where little can be done
+ * @free_work: after the hooks and the readers of klo_domain.members are done with it
+ */
+struct klo_member {
+	struct hlist_node node;
+	struct task_struct *thread;
+	u32 *off_cpu;
+	atomic_t gone;
+	struct klo_domain *domain;
+	const struct klo_client *client;
+	struct klo_task_id id;
+	struct work_struct retire_work;
+	struct rcu_work free_work;
+};
+
+/**
+ * struct klo_waiter - a wait
+ * @node: in klo_domain.waiters. Whoever takes it off, under wait_lock, has claimed the waiter: so
+ *        exactly one of wake, time-out, cancel and death ends it.
+ * @addr_node: in klo_domain.by_addr
+ * @deadline: in klo_domain.deadlines, unless @sleeper keeps the time itself
+ * @client: whose it is
+ * @args: the one copy of the caller's
+ * @result: how it ended
+ * @expiry_result: how it ends at its deadline
+ * @complete: tells the caller, under wait_lock, and may free the waiter
+ * @sleeper: the thread that is blocked in ioctl()
+ * @eventfd: for KLO_WAIT_EVENTFD
+ * @cmd: for a wait on a ring
+ */
+struct klo_waiter {
+	struct list_head node;
+	struct list_head addr_node;
+	struct timerqueue_node deadline;
+	struct klo_client *client;
+	struct klo_wait_args args;
+	int result;
+	int expiry_result;
+	void (*complete)(struct klo_waiter *waiter);
+	struct task_struct *sleeper;
+	struct eventfd_ctx *eventfd;
+	struct io_uring_cmd *cmd;
+};
+
+/**
+ * struct klo_call - a command, from either ioctl() or a ring
+ * @client: the file that it came through
+ * @number: KLO_IOC_
+ * @arg: the caller's arguments
+ * @cmd: NULL for ioctl()
+ * @issue_flags: io_uring's
+ */
+struct klo_call {
+	struct klo_client *client;
+	unsigned int number;
+	void __user *arg;
+	struct io_uring_cmd *cmd;
+	unsigned int issue_flags;
+};
+
+extern struct workqueue_struct *klo_workqueue;
+
+static inline struct klo_domain *klo_client_domain(const struct klo_client *client)
+{
+	/* Pairs with the release in klo_attach(). */
+	return smp_load_acquire(&client->domain);
+}
+
+static inline void klo_count(struct klo_domain *domain, enum klo_counter counter)
+{
+	atomic_long_inc(&domain->counters[counter]);
+}
+
+static inline bool klo_same_task(struct klo_task_id a, struct klo_task_id b)
+{
+	return a.slot == b.slot && a.generation == b.generation;
+}
+
+/* command.c */
+int klo_command(const struct klo_call *call);
+
+/* domain.c */
+int klo_attach(struct klo_client *client, int heap_fd);
+void klo_detach(struct klo_client *client);
+void klo_client_leave(struct klo_client *client);
+void klo_domain_put(struct klo_domain *domain);
+
+/* hooks.c */
+int klo_hooks_init(void);
+int klo_hooks_get(bool track_cpu);
+void klo_hooks_put(bool track_cpu);
+int klo_hooks_add(struct klo_member *member);
+void klo_hooks_remove(struct klo_member *member);
+
+/* member.c */
+bool klo_task_live(const struct klo_domain *domain, struct klo_task_id id);
+int klo_register(struct klo_client *client, struct klo_task_id *id);
+int klo_unregister(struct klo_domain *domain, struct klo_task_id id);
+void klo_unregister_all(struct klo_client *client);
+void klo_member_died(struct klo_member *member);
+int klo_yield(struct klo_domain *domain, struct klo_task_id id);
+int klo_barrier(struct klo_domain *domain);
+
+/* ring.c */
+int klo_ring_command(struct io_uring_cmd *cmd, unsigned int issue_flags);
+int klo_ring_wait(const struct klo_call *call, const struct klo_wait_args *args);
+
+/* status.c */
+struct klo_status *klo_status_alloc(bool track_cpu);
+int klo_status_mmap(struct klo_domain *domain, struct vm_area_struct *vma);
+int klo_gc_transition(struct klo_domain *domain, enum klo_gc_op op, struct klo_gc_args *args);
+
+/* wait.c */
+#define KLO_GC_WAIT_ADDR 0
+
+void klo_waits_init(struct klo_domain *domain);
+void klo_waiter_init(struct klo_waiter *waiter, struct klo_client *client,
+		     const struct klo_wait_args *args);
+int klo_waiter_queue(struct klo_waiter *waiter);
+void klo_waiter_end(struct klo_waiter *waiter, int result);
+int klo_wait_blocking(struct klo_client *client, const struct klo_wait_args *args);
+int klo_wait_eventfd(struct klo_client *client, const struct klo_wait_args *args);
+int klo_wake(struct klo_domain *domain, u64 addr, u32 count);
+int klo_cancel(struct klo_client *client, u64 tag);
+int klo_interrupt(struct klo_domain *domain, struct klo_task_id id);
+void klo_waits_task_begins(struct klo_domain *domain, u32 slot);
+void klo_waits_task_gone(struct klo_domain *domain, struct klo_task_id id, bool died);
+
+#endif
