@@ -11,6 +11,7 @@
 #ifndef KLO_HEAP_OBJECT_H
 #define KLO_HEAP_OBJECT_H
 
+#include "base/atomic.h"
 #include "base/base.h"
 
 /*
@@ -30,7 +31,19 @@ static inline struct object_header *object_header(const void *object)
 	return (struct object_header *)object - 1;
 }
 
-/* A struct, an enum's variant or a box is a record: one slot for each member, and nothing else. */
+/* A header as one word. The id of a primitive type, a module or an internal block is its kind. */
+#define HEADER_WORD(type, variant, count) \
+	((u64)(u32)(count) | (u64)(type) << 32 | (u64)(variant) << 48)
+
+static inline s32 object_count(const void *object)
+{
+	return load_relaxed(&object_header(object)->count);
+}
+
+/*
+ * A struct, an enum's variant or a box is a record: one slot for each member, and nothing else. The
+ * type in a box's header is the T?.
+ */
 
 /* Its header's type is its TYPE_CAPTURES. A captured var is a slot of kind KLO_KIND_CELL. */
 struct closure {

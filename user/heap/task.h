@@ -8,12 +8,17 @@
 
 #include <linux/klosure.h>
 
+#include "backend/backend.h"
+#include "heap/error.h"
 #include "heap/object.h"
+#include "heap/type.h"
 
 #define POLL_REQUESTED UINT64_MAX
 
 /* Objects of up to this many 8-byte words, without the header, come from bins[words]. */
 #define INLINE_BIN_WORDS 16
+#define SIZE_CLASSES 48
+#define INLINE_ROOTS 64
 
 /*
  * Free blocks of one size, linked through their header words. Machine code does this in line:
@@ -37,6 +42,29 @@ struct root_frame {
 	void (*publish)(struct klo_task *task, struct root_frame *frame);
 };
 
+/* Pointers for the collector to read: first @inline_roots, then a chain of scratch chunks. */
+struct root_buffer {
+	void **next;
+	void **end;
+	struct root_chunk *chunks;
+	struct root_chunk *current;
+	bool incomplete;
+	void *inline_roots[INLINE_ROOTS];
+};
+
+enum task_state {
+	TASK_FREE,
+	TASK_RUNNING,
+	TASK_PARKED,
+	TASK_DEAD, /* and not yet recovered */
+};
+
+/* Bits of klo_task.signals. */
+enum task_signal {
+	SIGNAL_GC = 1 << 0,	/* the collector's state has changed */
+	SIGNAL_ALWAYS = 1 << 1, /* no asymmetric barrier: every unpark takes the slow path */
+};
+
 struct klo_task {
 	/*
 	 * The stack's limit, or POLL_REQUESTED. Engines call task_poll() when the stack pointer is
@@ -45,11 +73,52 @@ struct klo_task {
 	u64 poll;
 	/* While set, a pointer overwritten in or moved out of a heap slot goes to gc_record(). */
 	u8 marking;
+	u8 state;
+	u8 signals;
+	u8 cancelled;
+	/* Set when parking has work to do though @roots is NULL. */
+	u8 park_slowly;
+	/* Every allocation and free takes the slow path, for a debugging switch or ASan. */
+	bool unbinned;
+	u16 member;
 	struct root_frame *roots;
 	/* Where machine code last left for C; the unwinder starts here. */
 	void *anchor[2];
-	struct bin bins[INLINE_BIN_WORDS + 1];
+	const struct klo_type *const *types; /* by id */
+	struct heap *heap;		     /* the owner's private memory */
+	struct klo_task_id id;
+	struct bin bins[SIZE_CLASSES];
 	struct klo_context context;
+	struct task_error error;
+	u64 stack_limit;
+
+	/* The rest is private to this folder. */
+	u32 epoch;	  /* of the collector, when the task last looked */
+	u32 pending;	  /* the first object whose members are still to be released */
+	u32 claimed_page; /* plus one */
+	bool in_spans;
+	bool collecting;
+	u64 sent_classes;
+	struct class_state {
+		u32 page;     /* plus one; where the last refill came from */
+		u16 keep;     /* blocks that a flush leaves in the bin */
+		u8 word;      /* of the page's bitmap, where the next refill starts */
+		bool flushed; /* since the last refill */
+	} classes[SIZE_CLASSES];
+	struct root *free_roots;
+	u32 free_root_count;
+	u64 allocations;
+	u64 fail_at;
+	struct collection *stress_cycle;
+	struct root_buffer published;
+
+	/* Outlives the task. */
+	struct backend_slot backend_slot;
 };
+
+static inline const struct klo_type *object_type(const struct klo_task *task, const void *object)
+{
+	return task->types[object_header(object)->type];
+}
 
 #endif

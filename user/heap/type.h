@@ -26,7 +26,23 @@ enum type_form {
 	TYPE_TASK,     /* one member, the result */
 };
 
-/* A table of types as a module states it, by indices and offsets. It may be recursive. */
+#define TYPE_ID_LIMIT 65536
+
+/* How an object of a type is laid out. */
+enum object_layout {
+	LAYOUT_NONE, /* the type has no objects */
+	LAYOUT_RECORD,
+	LAYOUT_CLOSURE,
+	LAYOUT_ARRAY,
+	LAYOUT_CELL,
+	LAYOUT_BYTES,  /* holds no pointers: a string or a decimal */
+	LAYOUT_CUSTOM, /* see struct object_ops */
+};
+
+/*
+ * A table of types as a module states it, by indices and offsets. It may be recursive, through a
+ * struct or an enum, and lists a type that is part of a cycle only once.
+ */
 struct type_spec {
 	u8 form;
 	u8 kind;
@@ -67,6 +83,9 @@ struct type_variant {
 	const char *name;
 	const struct type_member *members;
 	u32 member_count;
+	/* Of a record or a closure: its size, and which of its first 64 words are counted. */
+	u32 words;
+	u64 counted;
 	/* KLO_KIND_VARIANT with no members: its only, uncounted, object. */
 	void *singleton;
 };
@@ -76,14 +95,38 @@ struct klo_type {
 	u8 form;
 	u8 kind; /* of a slot of this type */
 	bool is_async;
-	const char *name; /* as a program spells it: "map<str, [int]>" */
+	u8 layout;
+	bool reaches_mutable; /* a value may lead to a cell, a channel or a task */
+	const char *name;     /* as a program spells it: "map<str, [int]>" */
 	const struct type_variant *variants;
 	u32 variant_count;
+	u32 hash;
 };
 
 /* Fills @types[0 .. table->count). Returns 0, or a negative errno with the task's error set. */
 int type_intern_table(struct klo_task *task, const struct type_table *table,
 		      const struct klo_type **types);
+
+/* For a number, bool, char, str, decimal, (), handle, module or internal block; else NULL. */
+const struct klo_type *type_primitive(const struct klo_task *task, u8 kind);
+
+/*
+ * Interns a type that is not recursive. Of @draft, give form, kind, is_async, variants,
+ * variant_count and the name of a struct or an enum; of each variant, name, members and
+ * member_count; of each member, name, type and is_inout. A NULL name is empty. This and the calls
+ * after it never collect. They return NULL with the task's error set, also for a NULL argument.
+ */
+const struct klo_type *type_intern(struct klo_task *task, const struct klo_type *draft);
+
+const struct klo_type *type_nullable(struct klo_task *task, const struct klo_type *within);
+const struct klo_type *type_array(struct klo_task *task, const struct klo_type *element);
+const struct klo_type *type_cell(struct klo_task *task, const struct klo_type *content);
+const struct klo_type *type_channel(struct klo_task *task, const struct klo_type *message);
+/* A TYPE_CHANNEL of kind KLO_KIND_BROADCAST. */
+const struct klo_type *type_broadcast(struct klo_task *task, const struct klo_type *message);
+const struct klo_type *type_task(struct klo_task *task, const struct klo_type *result);
+const struct klo_type *type_map(struct klo_task *task, const struct klo_type *key,
+				const struct klo_type *value);
 
 static inline const struct klo_type *type_member(const struct klo_type *type, u32 index)
 {

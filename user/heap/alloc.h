@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Allocation. Any allocation may collect, and its bytes are not cleared: fill or zero every pointer
+ * slot before the next allocation, poll or wait. Objects are aligned to 8 bytes. Where an object's
+ * size with its header is a power of two, its header is aligned to that, so 56 bytes fill a line.
+ */
+#ifndef KLO_HEAP_ALLOC_H
+#define KLO_HEAP_ALLOC_H
+
+#include "heap/task.h"
+
+/* Returns NULL with out_of_memory, after trying a collection. @header is a HEADER_WORD(). */
+void *heap_alloc(struct klo_task *task, size_t bytes, u64 header);
+
+/* Never collects, polls or waits, and sets no error. */
+void *heap_try_alloc(struct klo_task *task, size_t bytes, u64 header);
+
+/* Frees the block alone, not its members. Never collects. */
+void heap_free(struct klo_task *task, void *object);
+
+/* How many bytes the object's block holds, which is at least what was asked for. */
+size_t heap_usable_size(const struct klo_task *task, const void *object);
+
+/* Makes the block hold @bytes without moving it, if it can. Never collects, and sets no error. */
+bool heap_grow(struct klo_task *task, void *object, size_t bytes);
+
+/* Gives idle memory back to the system. */
+void heap_trim(struct klo_task *task);
+
+/* For tests: the task's @nth allocation from now fails, once. 0 turns it off. */
+void heap_fail_allocation(struct klo_task *task, u64 nth);
+
+static inline void **block_link(void *object)
+{
+	return (void **)object - 1;
+}
+
+/* heap_alloc(), with its fast path in line. */
+static inline void *heap_alloc_inline(struct klo_task *task, size_t bytes, u64 header)
+{
+	struct bin *bin;
+	void *object;
+
+	if (bytes > INLINE_BIN_WORDS * sizeof(u64))
+		return heap_alloc(task, bytes, header);
+	bin = &task->bins[DIV_ROUND_UP(bytes, sizeof(u64))];
+	object = bin->free;
+	if (unlikely(!object))
+		return heap_alloc(task, bytes, header);
+	bin->free = *block_link(object);
+	*(u64 *)object_header(object) = header;
+	return object;
+}
+
+/* heap_free() of an object that was allocated with at least @words, up to INLINE_BIN_WORDS. */
+static inline void heap_free_inline(struct klo_task *task, void *object, u32 words)
+{
+	struct bin *bin = &task->bins[words];
+
+	if (unlikely(--bin->room < 0)) {
+		heap_free(task, object);
+		return;
+	}
+	*block_link(object) = bin->free;
+	bin->free = object;
+}
+
+/* A private object with one share. */
+static inline void *object_new(struct klo_task *task, const struct klo_type *type, u32 variant,
+			       size_t bytes)
+{
+	return heap_alloc_inline(task, bytes, HEADER_WORD(type->id, variant, 1));
+}
+
+#endif

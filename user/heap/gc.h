@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: MIT */
+/* The backup collector, the verifier and the heap's statistics. */
+#ifndef KLO_HEAP_GC_H
+#define KLO_HEAP_GC_H
+
+#include "heap/heap.h"
+
+/*
+ * Runs a whole collection that starts after this call. Fails with limit if collection is disabled,
+ * or if a stopped member holds it up for seconds.
+ */
+int gc_collect(struct klo_task *task);
+
+/* Collects if growth or a death calls for it and nobody else is collecting. Never fails. */
+void gc_collect_if_due(struct klo_task *task);
+
+/* These nest, and count for the task's process. Disabling waits for a collection to end. */
+int gc_disable(struct klo_task *task);
+int gc_enable(struct klo_task *task);
+
+/* Once it has changed, every task passes heap_ops.polled before it runs on. */
+u32 gc_epoch(const struct heap *heap);
+
+/*
+ * Pauses the run and checks every invariant of the heap. Fails with corrupt, naming the first fault
+ * that it finds, or as gc_collect() does.
+ */
+int heap_verify(struct klo_task *task);
+
+/*
+ * Pauses the run, and fails with corrupt if there are counted objects that no root reaches. The
+ * message counts them by type.
+ */
+int heap_check_leaks(struct klo_task *task);
+
+/* Sizes are in bytes and times in nanoseconds. */
+struct heap_stats {
+	u64 cap;
+	u64 used;   /* in pages that hold objects */
+	u64 backed; /* taken from the system for objects */
+	u64 live;   /* found by the last collection */
+	u64 types;
+	u64 status; /* the GC status word */
+	u64 collections;
+	u64 pauses;
+	u64 pauses_given_up;
+	u64 pause_p50;
+	u64 pause_p99;
+	u64 pause_max;
+	struct klo_task_id late; /* the task for which a pause was last given up, until it polls */
+};
+
+/* These two take no lock and stop nobody, so their figures are approximate. */
+void heap_read_stats(const struct heap *heap, struct heap_stats *stats);
+
+struct type_usage {
+	const struct klo_type *type;
+	u64 objects;
+	u64 bytes;
+};
+
+/* Largest first. The caller frees *@usage. Returns its length, or -ENOMEM. */
+int heap_usage_by_type(const struct heap *heap, struct type_usage **usage);
+
+#endif

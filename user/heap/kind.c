@@ -1,0 +1,48 @@
+// SPDX-License-Identifier: MIT
+#include "heap/kind.h"
+
+#define SCALAR(kind, width, flags, name) [KLO_KIND_##kind] = { width, KIND_VALID | (flags), name }
+#define POINTER(kind, flags, name) SCALAR(kind, 8, KIND_COUNTED | (flags), name)
+#define NUMBER(kind, width, flags, name) \
+	SCALAR(kind, width, flags, name), POINTER(NULLABLE_##kind, KIND_NULLABLE, name "?")
+
+const struct kind_info kind_table[256] = {
+	NUMBER(FLOAT64, 8, KIND_FLOAT, "float"),
+	NUMBER(INT8, 1, KIND_INTEGER | KIND_SIGNED, "i8"),
+	NUMBER(UINT8, 1, KIND_INTEGER, "u8"),
+	NUMBER(INT16, 2, KIND_INTEGER | KIND_SIGNED, "i16"),
+	NUMBER(UINT16, 2, KIND_INTEGER, "u16"),
+	NUMBER(INT32, 4, KIND_INTEGER | KIND_SIGNED, "i32"),
+	NUMBER(UINT32, 4, KIND_INTEGER, "u32"),
+	NUMBER(INT64, 8, KIND_INTEGER | KIND_SIGNED, "int"),
+	NUMBER(UINT64, 8, KIND_INTEGER, "u64"),
+	NUMBER(INTSIZE, 8, KIND_INTEGER | KIND_SIGNED, "isize"),
+	NUMBER(UINTSIZE, 8, KIND_INTEGER, "usize"),
+	SCALAR(BOOL, 1, 0, "bool"),
+	SCALAR(FLOAT32, 4, KIND_FLOAT, "f32"),
+	SCALAR(CHAR, 4, 0, "char"),
+	SCALAR(NULL, 1, 0, "()"),
+	SCALAR(ENUM, 4, 0, "enum"),
+	POINTER(STRING, 0, "str"),
+	POINTER(DECIMAL, 0, "decimal"),
+	POINTER(NULLABLE, KIND_NULLABLE, "nullable"),
+	POINTER(STRUCT, 0, "struct"),
+	POINTER(CLOSURE, 0, "closure"),
+	POINTER(VARIANT, 0, "enum"),
+	POINTER(BOX, 0, "box"),
+	POINTER(MODULE, 0, "module"),
+	POINTER(TASK, KIND_LOCAL, "task"),
+	POINTER(ARRAY, 0, "array"),
+	POINTER(HANDLE, KIND_LOCAL, "handle"),
+	POINTER(MAP, 0, "map"),
+	POINTER(CELL, 0, "cell"),
+	POINTER(CHANNEL, 0, "channel"),
+	POINTER(BROADCAST, 0, "broadcast"),
+	POINTER(INTERNAL, 0, "internal"),
+	[KLO_KIND_SENTINEL] = { 0, 0, "SENTINEL" },
+};
+
+const char *kind_name(u8 kind)
+{
+	return kind_table[kind].name[0] ? kind_table[kind].name : "unknown";
+}

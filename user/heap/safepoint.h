@@ -1,0 +1,153 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Safepoints. A task is running, and then polls often, or parked, and then has published its roots
+ * and changes no count, pointer or allocator state in the heap. A pause waits for the running.
+ */
+#ifndef KLO_HEAP_SAFEPOINT_H
+#define KLO_HEAP_SAFEPOINT_H
+
+#include "heap/task.h"
+
+/*
+ * The slow path of a poll: sits out a pause, then fails with cancelled if that is pending, or with
+ * stack_overflow if the stack has passed its limit.
+ */
+int task_poll(struct klo_task *task);
+
+/* Sits out a pause if one is wanted, and cannot fail. For long loops in C. */
+void task_safepoint(struct klo_task *task);
+
+static __always_inline int task_check(struct klo_task *task)
+{
+	return unlikely((u64)__builtin_frame_address(0) < load_relaxed(&task->poll)) ?
+		       task_poll(task) :
+		       0;
+}
+
+/* Polls fail below this address; 0 for no limit. Returns the old limit. */
+u64 task_set_stack_limit(struct klo_task *task, u64 limit);
+
+/*
+ * Makes every poll of a task, which may be another process's, fail until it calls
+ * task_clear_cancel(), and interrupts its wait. Async-signal-safe.
+ */
+void task_cancel(struct heap *heap, struct klo_task *target);
+void task_clear_cancel(struct klo_task *task);
+
+static inline bool task_is_cancelled(const struct klo_task *task)
+{
+	return load_acquire(&task->cancelled); /* pairs with task_cancel() */
+}
+
+/* Makes the task call heap_ops.polled at its next poll or unpark. */
+void task_request_poll(struct klo_task *target);
+
+void task_publish_roots(struct klo_task *task);
+void task_unpark_slow(struct klo_task *task);
+
+/* Parking does not nest. The context's stack counts as roots without being published. */
+static inline void task_park(struct klo_task *task)
+{
+	if (task->roots || task->park_slowly)
+		task_publish_roots(task);
+	store_release(&task->state, TASK_PARKED); /* pairs with the collector's wait for it */
+}
+
+/* May wait for a pause to end, so whatever is not a root may be gone afterwards. */
+static inline void task_unpark(struct klo_task *task)
+{
+	store_relaxed(&task->state, TASK_RUNNING);
+	barrier(); /* pairs with the heavy barrier after a pause is signalled */
+	if (unlikely(load_acquire(&task->signals)))
+		task_unpark_slow(task);
+}
+
+void roots_add_slow(struct klo_task *task, const void *object);
+
+/* For root_frame.publish. Takes NULL, and a reference that holds no share. */
+static inline void roots_add(struct klo_task *task, const void *object)
+{
+	if (unlikely(task->published.next == task->published.end))
+		roots_add_slow(task, object);
+	else if (object)
+		*task->published.next++ = (void *)object;
+}
+
+static inline void root_frame_push(struct klo_task *task, struct root_frame *frame,
+				   void (*publish)(struct klo_task *, struct root_frame *))
+{
+	frame->older = task->roots;
+	frame->publish = publish;
+	task->roots = frame;
+}
+
+static inline void root_frame_pop(struct klo_task *task, struct root_frame *frame)
+{
+	task->roots = frame->older;
+}
+
+struct root_guard {
+	struct root_frame frame;
+	struct klo_task *task;
+	const void *variable;
+};
+
+void root_guard_publish(struct klo_task *task, struct root_frame *frame);
+
+static inline void root_guard_end(struct root_guard *guard)
+{
+	root_frame_pop(guard->task, &guard->frame);
+}
+
+/*
+ * A declaration. To the end of its scope, whatever @variable holds is a root: it is a pointer, or a
+ * slot of a counted kind, and may be 0 or change. No goto may jump into the scope.
+ */
+#define ROOT_GUARD(owner, variable)                                                         \
+	struct root_guard variable##_guard __attribute__((__cleanup__(root_guard_end))) = { \
+		root_guard_link(owner, &variable##_guard), owner, &(variable)               \
+	}
+
+static inline struct root_frame root_guard_link(struct klo_task *task, struct root_guard *guard)
+{
+	struct root_frame frame = { task->roots, root_guard_publish };
+
+	task->roots = &guard->frame;
+	return frame;
+}
+
+/*
+ * The write barrier, for a pointer that is about to be overwritten in a heap slot or in the run's
+ * roots, or moved out of it, even to another slot of the same object. Freeing a whole object needs
+ * none. Takes NULL, never fails and never collects.
+ */
+void gc_record(struct klo_task *task, const void *old);
+/* The same for every pointer in @object: before it is sorted, reversed or rehashed in place. */
+void gc_record_members(struct klo_task *task, void *object);
+
+static inline void gc_barrier(struct klo_task *task, const void *old)
+{
+	if (unlikely(task->marking))
+		gc_record(task, old);
+}
+
+/*
+ * An entry of the process's root table, through which C holds a share. Entries never move and are
+ * never unmapped, so a stale pointer to one is told by its generation.
+ */
+struct root {
+	u64 slot;
+	union {
+		const struct klo_type *type; /* for its user */
+		struct root *next_free;
+	};
+	u32 generation; /* odd while in use */
+	u8 kind;
+};
+
+/* Takes over the value's share. May collect; on failure the share is still the caller's. */
+struct root *root_new(struct klo_task *task, u8 kind, u64 slot);
+/* By any task of the process. Returns the slot, whose share is now the caller's. */
+u64 root_take(struct klo_task *task, struct root *root);
+
+#endif
