@@ -1,0 +1,28 @@
+#!/bin/sh
+# SPDX-License-Identifier: MIT
+. ../lib/tap.sh
+. ./spin.sh
+
+wrong="assertion violated"
+stuck="invalid end state"
+
+check "three tasks and a death" holds cell.pml
+check "blocks, joins and a death" holds cell.pml -DTASKS=2 -DBLOCKERS=3
+if [ "${KLOSURE_TEST_FULL:-}" = 1 ]; then
+	check "three tasks and two deaths" holds cell.pml -DDEATHS=2
+	check "blocks, joins and two deaths" holds cell.pml -DTASKS=2 -DBLOCKERS=3 -DDEATHS=2
+	check "a block among three tasks" holds cell.pml -DBLOCKERS=1
+fi
+
+check "needs the barrier" refuted "$wrong" cell.pml -DBROKEN_NO_BARRIER
+check "needs the probe bit" refuted "$wrong" cell.pml -DBROKEN_NO_PROBE
+check "needs the withdrawal last" refuted "$wrong" cell.pml -DBROKEN_EARLY_WITHDRAWAL
+check "needs a fixed set of the dead" refuted "$wrong" cell.pml -DDEATHS=2 \
+	-DBROKEN_LATE_DEATH_COUNTS
+check "needs a join to clear the probe" refuted "$wrong" cell.pml -DBLOCKERS=1 \
+	-DBROKEN_JOIN_KEEPS_PROBE
+check "needs the undo" refuted "$wrong" cell.pml -DTASKS=2 -DBLOCKERS=1 -DBROKEN_NO_UNDO
+check "needs the log before the store" refuted "$wrong" cell.pml -DTASKS=2 -DBLOCKERS=1 \
+	-DBROKEN_STORE_BEFORE_LOG
+check "needs recovery" refuted "$stuck" cell.pml -DTASKS=2 -DBROKEN_NO_RECOVERY
+finish
