@@ -13,6 +13,14 @@ struct array *array_new(struct klo_task *task, const struct klo_type *type, u64 
 /* Appends to the array at @place, whose elements are of @kind. */
 int array_push(struct klo_task *task, const struct place *place, u8 kind, u64 value);
 
+/* Makes it unique, with room for another element, or returns NULL. See change.h for a held place. */
+struct array *array_make_room(struct klo_task *task, const struct place *place, u8 kind);
+
+u8 array_kind(const struct klo_task *task, const struct array *array);
+
+/* Raises `out_of_range` unless @from..@to lies within an array or string of @length. */
+int check_slice(struct klo_task *task, s64 from, s64 to, u64 length);
+
 /* Reads the slot form of a value that is stored in @width bytes. */
 static inline u64 packed_load(const void *address, unsigned int width)
 {
@@ -22,7 +30,7 @@ static inline u64 packed_load(const void *address, unsigned int width)
 		return *(const u32 *)address;
 	if (width == 2)
 		return *(const u16 *)address;
-	return width ? *(const u8 *)address : 0;
+	return *(const u8 *)address;
 }
 
 static inline void packed_store(void *address, unsigned int width, u64 value)
@@ -33,7 +41,7 @@ static inline void packed_store(void *address, unsigned int width, u64 value)
 		*(u32 *)address = value;
 	else if (width == 2)
 		*(u16 *)address = value;
-	else if (width)
+	else
 		*(u8 *)address = value;
 }
 
@@ -44,8 +52,8 @@ static inline u64 array_get(const struct array *array, unsigned int width, u64 i
 }
 
 /*
- * Appends to a new array that has room, taking @value's share. The collector reads no array that
- * was made while it marks, and reads others only up to a length that it saw with acquire order.
+ * Appends to a unique array that has room, taking @value's share. The release pairs with the
+ * collector's load of the length.
  */
 static inline void array_fill(struct array *array, unsigned int width, u64 value)
 {

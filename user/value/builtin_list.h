@@ -15,7 +15,7 @@
  */
 
 /* Any value */
-BUILTIN(EQUAL, builtin_equal, 2, PURE)
+BUILTIN(EQUAL, builtin_equal, 2, 0)	   /* never collects; see value_equal() */
 BUILTIN(COMPARE, builtin_compare, 2, PURE) /* str, decimal: an int below, at or above 0 */
 BUILTIN(TO_STR, builtin_to_str, 1, 0)
 
@@ -40,6 +40,9 @@ BUILTIN(DECIMAL_DIV, builtin_decimal_div, 2, 0)
 BUILTIN(DECIMAL_REM, builtin_decimal_rem, 2, 0)
 BUILTIN(DECIMAL_NEG, builtin_decimal_neg, 1, 0)
 BUILTIN(DECIMAL_ABS, builtin_decimal_abs, 1, 0)
+BUILTIN(DECIMAL_FLOOR, builtin_decimal_floor, 1, 0)
+BUILTIN(DECIMAL_CEIL, builtin_decimal_ceil, 1, 0)
+BUILTIN(DECIMAL_ROUND, builtin_decimal_round, 1, 0) /* half to even */
 BUILTIN(TO_DECIMAL, builtin_to_decimal, 1, 0)
 BUILTIN(FROM_DECIMAL, builtin_from_decimal, 1, TYPED_BY_RESULT)
 
@@ -59,9 +62,9 @@ BUILTIN(STR_JOIN, builtin_str_join, 2, 0)
 
 /* Arrays; their length and elements are read in line */
 BUILTIN(ARRAY_WITH_ROOM, builtin_array_with_room, 1, TYPED_BY_RESULT) /* empty, of a capacity */
-BUILTIN(ARRAY_REPEAT, builtin_array_repeat, 2, TYPED_BY_RESULT) /* element, count */
+BUILTIN(ARRAY_REPEAT, builtin_array_repeat, 2, TYPED_BY_RESULT)	      /* element, count */
 BUILTIN(ARRAY_SLICE, builtin_array_slice, 3, 0)
-BUILTIN(ARRAY_CONTAINS, builtin_array_contains, 2, PURE)
+BUILTIN(ARRAY_CONTAINS, builtin_array_contains, 2, 0) /* as EQUAL */
 BUILTIN(ARRAY_PUSH, builtin_array_push, 2, CHANGES)
 BUILTIN(ARRAY_POP, builtin_array_pop, 1, CHANGES | OPTIONAL)
 BUILTIN(ARRAY_REVERSE, builtin_array_reverse, 1, CHANGES)
@@ -97,7 +100,7 @@ BUILTIN(UNPUBLISH, builtin_unpublish, 1, 0)
 BUILTIN(GC, builtin_gc, 0, 0)
 
 /* Errors */
-BUILTIN(FAIL, builtin_fail, 1, NO_RETURN) /* message */
+BUILTIN(FAIL, builtin_fail, 1, NO_RETURN)	      /* message */
 BUILTIN(FAIL_AGAIN, builtin_fail_again, 1, NO_RETURN) /* a caught error */
 BUILTIN(CATCH, builtin_catch, 0, TYPED_BY_RESULT) /* takes the task's error; fails if it may not */
 

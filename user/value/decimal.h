@@ -3,7 +3,7 @@
 #ifndef KLO_VALUE_DECIMAL_H
 #define KLO_VALUE_DECIMAL_H
 
-#include "heap/task.h"
+#include "value/text.h"
 
 /* In the binary integer encoding, low word first. Zero is never negative. */
 struct decimal {
@@ -19,5 +19,8 @@ struct decimal *decimal_from_text(struct klo_task *task, const char *text, size_
 
 /* Below, at or above 0. 1.0 equals 1.00. */
 int decimal_compare(const struct decimal *a, const struct decimal *b);
+
+/* With no exponent. A @precision that is not negative rounds it, half to even, or pads it. */
+void text_add_decimal(struct text *text, const struct decimal *value, s64 precision);
 
 #endif

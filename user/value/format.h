@@ -6,8 +6,8 @@
 #ifndef KLO_VALUE_FORMAT_H
 #define KLO_VALUE_FORMAT_H
 
-#include "heap/object.h"
 #include "heap/type.h"
+#include "value/text.h"
 
 #define FORMAT_NO_PRECISION (-1)
 
@@ -19,5 +19,8 @@ struct format_part {
 
 /* The string that joins the parts, or NULL. */
 struct string *format_parts(struct klo_task *task, const struct format_part *parts, size_t count);
+
+/* A value of a primitive type, as a container shows it. */
+void text_add_quoted(struct text *text, u8 kind, u64 value);
 
 #endif

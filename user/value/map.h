@@ -13,7 +13,7 @@
 #ifndef KLO_VALUE_MAP_H
 #define KLO_VALUE_MAP_H
 
-#include "heap/type.h"
+#include "heap/ops.h"
 #include "value/place.h"
 
 #define MAP_EMPTY 0
@@ -30,10 +30,18 @@ enum map_entry_word {
 #define MAP_INT_STRIDE 2
 #define MAP_STRING_STRIDE 3
 
+/* One word, so that an update logs it once. */
+union map_budget {
+	struct {
+		u32 room;   /* empty entries that may still be filled */
+		s32 credit; /* probes to spare, before the multiplier is given up as a bad one */
+	};
+	u64 word;
+};
+
 struct map {
 	u64 length;
-	u32 room;	/* empty entries that may still be filled */
-	s32 credit;	/* probes to spare, before @multiplier is given up as a bad one */
+	union map_budget budget;
 	u64 multiplier; /* a tag's first entry is tag * multiplier >> shift */
 	u32 mask;	/* the table's size less 1 */
 	u8 shift;
@@ -42,6 +50,8 @@ struct map {
 	u8 value_kind;
 	u64 words[];
 };
+
+extern const struct object_ops map_ops;
 
 /* Each gives the slot of @key's value, or NULL. None fails or collects. */
 u64 *map_find_int(const struct map *map, u64 key);

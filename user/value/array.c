@@ -1,0 +1,260 @@
+// SPDX-License-Identifier: MIT
+#include <string.h>
+
+#include "heap/alloc.h"
+#include "heap/error.h"
+#include "value/builtin.h"
+#include "value/change.h"
+#include "value/sort.h"
+
+#define ARRAY_FIRST_BYTES 32
+/* More than any heap holds, and few enough that no size overflows. */
+#define ARRAY_LENGTH_MAX BIT(56)
+
+static size_t array_bytes(u64 capacity, size_t width)
+{
+	return sizeof(struct array) + ALIGN_UP(min(capacity, ARRAY_LENGTH_MAX) * width, 8);
+}
+
+static u8 element_kind(const struct klo_type *type)
+{
+	return type->variants[0].members[0].kind;
+}
+
+u8 array_kind(const struct klo_task *task, const struct array *array)
+{
+	return element_kind(object_type(task, array));
+}
+
+struct array *array_new(struct klo_task *task, const struct klo_type *type, u64 capacity)
+{
+	size_t width = kind_width(element_kind(type));
+	struct array *array = object_new(task, type, 0, array_bytes(capacity, width));
+
+	if (likely(array)) {
+		array->length = 0;
+		array->capacity = capacity;
+	}
+	return array;
+}
+
+/* Fills an empty array, with no counting. */
+static void copy_elements(struct array *to, const u8 *from, u64 count, u8 kind)
+{
+	memcpy(to->elements, from, count * kind_width(kind));
+	store_release(&to->length, count);
+}
+
+static void retain_elements(const struct array *array, u8 kind)
+{
+	for (u64 i = 0; kind_is_counted(kind) && i < array->length; i++)
+		object_retain((void *)array_get(array, 8, i));
+}
+
+noinline struct array *array_make_room(struct klo_task *task, const struct place *place, u8 kind)
+{
+	struct array *old = place_object(place), *fresh;
+	size_t width = kind_width(kind);
+	u64 capacity = max(old->length * 2, ARRAY_FIRST_BYTES / width);
+
+	/* An undo need not take this back: the block stays as large. */
+	if (change_in_place(place) && heap_grow(task, old, array_bytes(capacity, width))) {
+		store_release(&old->capacity, capacity);
+		return old;
+	}
+	fresh = array_new(task, object_type(task, old), capacity);
+	if (unlikely(!fresh))
+		return NULL;
+	copy_elements(fresh, old->elements, old->length, kind);
+	if (change_may_move(place)) {
+		change_object_moved(task, place, fresh);
+	} else {
+		retain_elements(fresh, kind);
+		change_object(task, place, fresh);
+	}
+	return fresh;
+}
+
+int array_push(struct klo_task *task, const struct place *place, u8 kind, u64 value)
+{
+	struct array *array = place_object(place);
+	int err = change_admit(task, place, kind, value) ?: change_reserve(task, place, 2);
+	void *slot;
+
+	if (unlikely(err))
+		return err;
+	if (unlikely(array->length == array->capacity || !change_in_place(place))) {
+		array = array_make_room(task, place, kind);
+		if (unlikely(!array))
+			return -ENOMEM;
+	}
+	slot = array->elements + array->length * kind_width(kind);
+	if (kind_is_counted(kind)) {
+		store_relaxed((u64 *)slot, 0);
+		object_retain((void *)value);
+	}
+	change_slot(task, place, array, slot, kind, value);
+	change_word(task, place, array, &array->length, array->length + 1);
+	return 0;
+}
+
+DEFINE_BUILTIN(builtin_array_push)
+{
+	return result_status(array_push(task, (const struct place *)a, element_kind(type), b));
+}
+
+DEFINE_BUILTIN(builtin_array_pop)
+{
+	const struct place *place = (const struct place *)a;
+	struct array *array = place_object(place);
+	u8 kind = element_kind(type);
+	u64 value;
+	int err;
+
+	if (!array->length)
+		return result_status(BUILTIN_NULL);
+	if (unlikely(change_reserve(task, place, 2)))
+		return result_status(-ENOMEM);
+	array = change_target(task, place);
+	if (unlikely(!array))
+		return result_status(-ENOMEM);
+	err = change_take(task, place, array,
+			  array->elements + (array->length - 1) * kind_width(kind), kind, &value);
+	if (unlikely(err))
+		return result_status(err);
+	change_word(task, place, array, &array->length, array->length - 1);
+	return result_value(value);
+}
+
+static int fail_negative_length(struct klo_task *task, s64 length)
+{
+	return task_fail(task, ERROR_OUT_OF_RANGE, "an array cannot have %ld elements", length);
+}
+
+DEFINE_BUILTIN(builtin_array_with_room)
+{
+	if (unlikely((s64)a < 0))
+		return result_status(fail_negative_length(task, (s64)a));
+	return result_object(array_new(task, type, a));
+}
+
+/* Fills whole words, which the block always has. */
+static void fill_elements(struct array *array, size_t width, u64 value)
+{
+	size_t words = DIV_ROUND_UP(array->capacity * width, 8), filled = min(words, 8UL);
+	u64 *to = (u64 *)array->elements;
+
+	for (size_t bytes = width; bytes < 8; bytes *= 2)
+		value |= value << bytes * 8;
+	if (words > filled && value == (value & 0xff) * (UINT64_MAX / 0xff)) {
+		memset(to, (int)value, words * 8);
+		return;
+	}
+	for (size_t i = 0; i < filled; i++)
+		to[i] = value;
+	/* The source stays small enough to stay in the cache. */
+	for (size_t run; filled < words; filled += run) {
+		run = min(min(filled, words - filled), 1024UL);
+		memcpy(to + filled, to, run * 8);
+	}
+}
+
+DEFINE_BUILTIN(builtin_array_repeat)
+{
+	u8 kind = element_kind(type);
+	struct array *array;
+
+	if (unlikely((s64)b < 0))
+		return result_status(fail_negative_length(task, (s64)b));
+	array = array_new(task, type, b);
+	if (unlikely(!array))
+		return result_object(NULL);
+	if (kind_is_counted(kind) && unlikely(object_retain_many(task, (void *)a, b))) {
+		heap_free(task, array);
+		return result_status(task_errno(task));
+	}
+	fill_elements(array, kind_width(kind), a);
+	store_release(&array->length, b);
+	return result_object(array);
+}
+
+int check_slice(struct klo_task *task, s64 from, s64 to, u64 length)
+{
+	if (likely((u64)from <= (u64)to && (u64)to <= length))
+		return 0;
+	return task_fail(task, ERROR_OUT_OF_RANGE,
+			 "the slice %ld..%ld is out of range for a length of %lu", from, to,
+			 length);
+}
+
+DEFINE_BUILTIN(builtin_array_slice)
+{
+	const struct array *whole = (const struct array *)a;
+	int err = check_slice(task, (s64)b, (s64)c, whole->length);
+	u8 kind = element_kind(type);
+	struct array *part;
+
+	if (unlikely(err))
+		return result_status(err);
+	part = array_new(task, type, c - b);
+	if (likely(part)) {
+		copy_elements(part, whole->elements + b * kind_width(kind), c - b, kind);
+		retain_elements(part, kind);
+	}
+	return result_object(part);
+}
+
+static __always_inline void reverse_packed(u8 *elements, size_t count, unsigned int width)
+{
+	for (size_t i = 0; i < count / 2; i++) {
+		u8 *low = elements + i * width, *high = elements + (count - 1 - i) * width;
+		u64 value = packed_load(low, width);
+
+		packed_store(low, width, packed_load(high, width));
+		packed_store(high, width, value);
+	}
+}
+
+static void reverse_elements(void *elements, size_t count, u8 kind)
+{
+	if (kind_width(kind) == 8)
+		reverse_packed(elements, count, 8);
+	else
+		reverse_packed(elements, count, kind_width(kind));
+}
+
+/* Under a held cell a copy is permuted, so that one word is logged. */
+static int array_permute(struct klo_task *task, const struct place *place, u8 kind,
+			 void (*permute)(void *elements, size_t count, u8 kind))
+{
+	struct array *array = place_object(place);
+
+	if (array->length < 2)
+		return 0;
+	if (!place_is_held(place) && change_in_place(place)) {
+		if (unlikely(task->marking))
+			gc_record_members(task, array);
+		permute(array->elements, array->length, kind);
+		return 0;
+	}
+	if (unlikely(change_reserve(task, place, 0)))
+		return -ENOMEM;
+	array = object_copy(task, array);
+	if (unlikely(!array))
+		return -ENOMEM;
+	permute(array->elements, array->length, kind);
+	change_object(task, place, array);
+	return 0;
+}
+
+DEFINE_BUILTIN(builtin_array_reverse)
+{
+	return result_status(
+		array_permute(task, (const struct place *)a, element_kind(type), reverse_elements));
+}
+
+DEFINE_BUILTIN(builtin_array_sort)
+{
+	return result_status(
+		array_permute(task, (const struct place *)a, element_kind(type), sort_elements));
+}

@@ -1,0 +1,152 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The steps of a change to the object at a place, in every mode. A change goes in this order, so
+ * that all that can fail or collect is over before its first store:
+ *
+ *  1. change_admit() for each value that it will store;
+ *  2. change_reserve() for its stores;
+ *  3. change_target(), or a new object and change_object();
+ *  4. change_word() and change_slot().
+ *
+ * Stores have release order, which pairs with the collector's loads while it marks.
+ */
+#ifndef KLO_VALUE_CHANGE_H
+#define KLO_VALUE_CHANGE_H
+
+#include "heap/kind.h"
+#include "heap/safepoint.h"
+#include "heap/share.h"
+#include "heap/transfer.h"
+#include "sync/block.h"
+#include "value/array.h"
+
+static inline bool place_is_held(const struct place *place)
+{
+	return place->mode != PLACE_PLAIN;
+}
+
+static inline void *place_object(const struct place *place)
+{
+	return (void *)*place->slot;
+}
+
+static inline int change_admit(struct klo_task *task, const struct place *place, u8 kind, u64 value)
+{
+	if (unlikely(place->mode == PLACE_HELD_SHARED))
+		return value_transfer(task, kind, value);
+	return 0;
+}
+
+/* For @stores, and the one that may replace the object. */
+static inline int change_reserve(struct klo_task *task, const struct place *place, size_t stores)
+{
+	return unlikely(place_is_held(place)) ? undo_reserve(task, stores + 1) : 0;
+}
+
+/*
+ * May the object change where it is? The acquire pairs with the release of the last other share.
+ *
+ * A shared object in a held private cell may not. It would have to keep its mark, in case of an
+ * undo, and would then refuse a task or a handle that the cell can well hold.
+ */
+static inline bool change_in_place(const struct place *place)
+{
+	struct object_header *header = object_header(place_object(place));
+	s32 count = load_acquire(&header->count);
+
+	if (likely(count == 1))
+		return true;
+	if (count != -1 || place->mode == PLACE_HELD)
+		return false;
+	if (place->mode == PLACE_PLAIN)
+		store_relaxed(&header->count, 1);
+	return true;
+}
+
+static inline void change_word(struct klo_task *task, const struct place *place, const void *object,
+			       u64 *word, u64 value)
+{
+	if (unlikely(place_is_held(place)))
+		undo_push(task, UNDO_WORD, object, word, *word);
+	store_release(word, value);
+}
+
+/* Takes @value's share. */
+static inline void change_pointer(struct klo_task *task, const struct place *place,
+				  const void *object, u64 *slot, u64 value)
+{
+	void *old = (void *)*slot;
+
+	if (unlikely(place_is_held(place))) {
+		undo_replace(task, object, slot, value);
+		return;
+	}
+	gc_barrier(task, old);
+	store_release(slot, value);
+	object_release(task, old);
+}
+
+/* Takes @value's share. A value that is not counted fills only its own width. */
+static inline void change_slot(struct klo_task *task, const struct place *place, const void *object,
+			       void *slot, u8 kind, u64 value)
+{
+	u64 *word = (u64 *)((uintptr_t)slot & ~7UL);
+
+	if (kind_is_counted(kind)) {
+		change_pointer(task, place, object, slot, value);
+		return;
+	}
+	if (unlikely(place_is_held(place)))
+		undo_push(task, UNDO_WORD, object, word, *word);
+	packed_store(slot, kind_width(kind), value);
+}
+
+/*
+ * Gives the caller the value in @slot, which then means nothing. Under a held place this can fail
+ * or collect, so it comes before the other stores.
+ */
+static inline int change_take(struct klo_task *task, const struct place *place, const void *object,
+			      void *slot, u8 kind, u64 *value)
+{
+	int err;
+
+	*value = packed_load(slot, kind_width(kind));
+	if (!kind_is_counted(kind) || !*value)
+		return 0;
+	if (unlikely(place_is_held(place))) {
+		err = block_share(task, kind, *value, value);
+		return err ?: undo_replace(task, object, slot, 0);
+	}
+	gc_barrier(task, (void *)*value);
+	store_relaxed((u64 *)slot, 0);
+	return 0;
+}
+
+/* Puts a new object, which holds only what the old one held or what was admitted, in its place. */
+static inline void change_object(struct klo_task *task, const struct place *place, void *fresh)
+{
+	if (place->mode == PLACE_HELD_SHARED)
+		object_header(fresh)->count = -1;
+	change_pointer(task, place, place->owner, place->slot, (u64)fresh);
+}
+
+/*
+ * May a new object take the old one's members as they are, with no counting? Not if the old one
+ * has other users, or an undo may bring it back. If it may, use change_object_moved().
+ */
+static inline bool change_may_move(const struct place *place)
+{
+	return !place_is_held(place) && change_in_place(place);
+}
+
+void change_object_moved(struct klo_task *task, const struct place *place, void *fresh);
+
+void *change_copy(struct klo_task *task, const struct place *place);
+
+/* The object, made unique, or NULL. */
+static inline void *change_target(struct klo_task *task, const struct place *place)
+{
+	return likely(change_in_place(place)) ? place_object(place) : change_copy(task, place);
+}
+
+#endif

@@ -1,0 +1,181 @@
+// SPDX-License-Identifier: MIT
+/* One object is not always equal to itself, since it may hold a NaN. So sharing is no shortcut. */
+#include "heap/error.h"
+#include "value/array.h"
+#include "value/builtin.h"
+#include "value/decimal.h"
+#include "value/equal.h"
+#include "value/map.h"
+#include "value/number.h"
+#include "value/string.h"
+#include "value/walk.h"
+
+static bool is_container(const struct klo_type *type)
+{
+	return type->form == TYPE_ARRAY || type->form == TYPE_MAP || type->form == TYPE_STRUCT ||
+	       type->kind == KLO_KIND_VARIANT;
+}
+
+static bool is_equal_by_bits(u8 kind)
+{
+	return !kind_is_counted(kind) && !kind_is_float(kind);
+}
+
+static inline bool leaf_equal(u8 kind, u64 a, u64 b)
+{
+	switch (kind) {
+	case KLO_KIND_STRING:
+		return string_equal((const struct string *)a, (const struct string *)b);
+	case KLO_KIND_DECIMAL:
+		return !decimal_compare((const struct decimal *)a, (const struct decimal *)b);
+	case KLO_KIND_FLOAT64:
+	case KLO_KIND_FLOAT32:
+		return slot_to_double(kind, a) == slot_to_double(kind, b);
+	default:
+		return a == b;
+	}
+}
+
+/* Compares what can be compared at once, and leaves the members of a container to the walk. */
+static bool enter(struct walk *walk, const struct klo_type *type, u64 a, u64 b)
+{
+	const struct array *first, *second;
+
+	for (; type->form == TYPE_NULLABLE; type = type_member(type, 0)) {
+		if (!a || !b)
+			return a == b;
+		a = nullable_content(type, a);
+		b = nullable_content(type, b);
+	}
+	if (!is_container(type))
+		return leaf_equal(type->kind, a, b);
+	/* A map, too, starts with its length. */
+	first = (const struct array *)a;
+	second = (const struct array *)b;
+	if (type->form == TYPE_ARRAY || type->form == TYPE_MAP) {
+		u8 kind = type_member(type, 0)->kind;
+
+		if (first->length != second->length)
+			return false;
+		if (type->form == TYPE_ARRAY && is_equal_by_bits(kind))
+			return !memcmp(first->elements, second->elements,
+				       first->length * kind_width(kind));
+	} else if (record_variant(type, first) != record_variant(type, second)) {
+		return false;
+	}
+	return walk_push(walk, type, a, b);
+}
+
+static bool step_array(struct walk *walk, struct walk_frame *frame)
+{
+	const struct array *a = frame->object, *b = (const struct array *)frame->other;
+	const struct klo_type *element = type_member(frame->type, 0);
+	unsigned int width = kind_width(element->kind);
+	u64 index = frame->position++;
+
+	if (index + 1 >= a->length)
+		walk_pop(walk);
+	return index >= a->length ||
+	       enter(walk, element, array_get(a, width, index), array_get(b, width, index));
+}
+
+static bool step_map(struct walk *walk, struct walk_frame *frame)
+{
+	const u64 *other;
+	u64 key, value;
+
+	if (!map_next(frame->object, &frame->position, &key, &value)) {
+		walk_pop(walk);
+		return true;
+	}
+	other = map_find((const struct map *)frame->other, key);
+	return other && enter(walk, type_member(frame->type, 1), value, *other);
+}
+
+/* The frame goes before its last member is entered, so a list takes no room. */
+static bool step_record(struct walk *walk, struct walk_frame *frame)
+{
+	const struct type_variant *variant = record_variant(frame->type, frame->object);
+	const u64 *a = frame->object, *b = (const u64 *)frame->other;
+	u64 index = frame->position++;
+
+	if (index + 1 >= variant->member_count)
+		walk_pop(walk);
+	return index >= variant->member_count ||
+	       enter(walk, variant->members[index].type, a[index], b[index]);
+}
+
+static noinline int deep_equal(struct klo_task *task, const struct klo_type *type, u64 a, u64 b)
+{
+	struct walk_frame *frame;
+	struct walk walk;
+	bool equal;
+
+	text_init(&walk.memory);
+	equal = enter(&walk, type, a, b);
+	while (equal && (frame = walk_top(&walk))) {
+		if (frame->type->form == TYPE_ARRAY)
+			equal = step_array(&walk, frame);
+		else if (frame->type->form == TYPE_MAP)
+			equal = step_map(&walk, frame);
+		else
+			equal = step_record(&walk, frame);
+	}
+	text_free(&walk.memory);
+	if (unlikely(walk.memory.failed))
+		return task_fail_private_memory(task);
+	return equal;
+}
+
+int value_equal(struct klo_task *task, const struct klo_type *type, u64 a, u64 b)
+{
+	if (type->form == TYPE_PRIMITIVE)
+		return leaf_equal(type->kind, a, b);
+	return deep_equal(task, type, a, b);
+}
+
+static struct builtin_result result_verdict(int verdict)
+{
+	return unlikely(verdict < 0) ? result_status(verdict) : result_value(verdict);
+}
+
+DEFINE_BUILTIN(builtin_equal)
+{
+	return result_verdict(value_equal(task, type, a, b));
+}
+
+DEFINE_BUILTIN(builtin_compare)
+{
+	if (type->kind == KLO_KIND_STRING)
+		return result_value(
+			string_compare((const struct string *)a, (const struct string *)b));
+	return result_value(decimal_compare((const struct decimal *)a, (const struct decimal *)b));
+}
+
+static __always_inline bool contains_bits(const struct array *array, unsigned int width, u64 bits)
+{
+#pragma GCC unroll 4
+	for (u64 i = 0; i < array->length; i++) {
+		if (array_get(array, width, i) == bits)
+			return true;
+	}
+	return false;
+}
+
+DEFINE_BUILTIN(builtin_array_contains)
+{
+	const struct array *array = (const struct array *)a;
+	const struct klo_type *element = type_member(type, 0);
+	unsigned int width = kind_width(element->kind);
+	int verdict = 0;
+
+	if (is_equal_by_bits(element->kind)) {
+		if (width == 1)
+			return result_value(!!memchr(array->elements, (int)b, array->length));
+		return result_value(width == 8 ? contains_bits(array, 8, b) :
+						 contains_bits(array, width, b));
+	}
+	for (u64 i = 0; i < array->length && !verdict; i++)
+		verdict = value_equal(task, element, array_get(array, width, i), b);
+	return result_verdict(verdict);
+}

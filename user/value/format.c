@@ -1,0 +1,262 @@
+// SPDX-License-Identifier: MIT
+#include <stdio.h>
+#include <utf8proc.h>
+
+#include "heap/share.h"
+#include "value/array.h"
+#include "value/builtin.h"
+#include "value/decimal.h"
+#include "value/format.h"
+#include "value/map.h"
+#include "value/number.h"
+#include "value/string.h"
+#include "value/walk.h"
+
+/* The letter that stands for @byte after a backslash, or 0. */
+static char short_escape(char byte, char quote)
+{
+	switch (byte) {
+	case '\0':
+		return '0';
+	case '\t':
+		return 't';
+	case '\n':
+		return 'n';
+	case '\r':
+		return 'r';
+	default:
+		return byte == quote || byte == '\\' ? byte : '\0';
+	}
+}
+
+static void add_quoted(struct text *text, const char *bytes, size_t length, char quote)
+{
+	text_add_byte(text, quote);
+	for (size_t i = 0; i < length; i++) {
+		u8 byte = bytes[i];
+		char escape[8] = { '\\', short_escape(bytes[i], quote) };
+		/* U+0080 to U+009F are controls too; their second byte is their number. */
+		bool wide_control = byte == 0xc2 && (u8)bytes[i + 1] < 0xa0;
+
+		if (wide_control)
+			byte = bytes[++i];
+		if (escape[1])
+			text_add(text, escape, 2);
+		else if (wide_control || byte < ' ' || byte == 0x7f)
+			text_add(text, escape, snprintf(escape, sizeof(escape), "\\u{%x}", byte));
+		else
+			text_add_byte(text, bytes[i]);
+	}
+	text_add_byte(text, quote);
+}
+
+static inline void add_primitive(struct text *text, u8 kind, u64 value, bool quoted)
+{
+	const struct string *string = (const struct string *)value;
+	char bytes[UTF8_SIZE_MAX];
+	bool negative;
+
+	switch (kind) {
+	case KLO_KIND_STRING:
+		if (quoted)
+			add_quoted(text, string->bytes, string->length, '"');
+		else
+			text_add(text, string->bytes, string->length);
+		break;
+	case KLO_KIND_CHAR:
+		if (quoted)
+			add_quoted(text, bytes, utf8proc_encode_char((s32)value, (u8 *)bytes),
+				   '\'');
+		else
+			text_add_char(text, (s32)value);
+		break;
+	case KLO_KIND_FLOAT64:
+	case KLO_KIND_FLOAT32:
+		text_add_float(text, slot_to_double(kind, value), kind == KLO_KIND_FLOAT32);
+		break;
+	case KLO_KIND_DECIMAL:
+		text_add_decimal(text, (const struct decimal *)value, FORMAT_NO_PRECISION);
+		break;
+	case KLO_KIND_BOOL:
+		text_add_str(text, value ? "true" : "false");
+		break;
+	case KLO_KIND_NULL:
+		text_add_str(text, "()");
+		break;
+	case KLO_KIND_HANDLE:
+		text_add_str(text, "<handle>");
+		break;
+	default:
+		value = slot_to_int(kind, value);
+		negative = (s64)value < 0 && kind_is_signed(kind);
+		text_add_integer(text, negative ? -value : value, negative);
+	}
+}
+
+void text_add_quoted(struct text *text, u8 kind, u64 value)
+{
+	add_primitive(text, kind, value, true);
+}
+
+/* Adds the name. Returns whether there are members to come. */
+static bool open_record(struct text *text, const struct klo_type *type, u64 value)
+{
+	const struct type_variant *variant = type->kind == KLO_KIND_ENUM ?
+						     &type->variants[value] :
+						     record_variant(type, (const void *)value);
+
+	text_add_str(text, type->name);
+	if (type->form == TYPE_ENUM) {
+		text_add_str(text, "::");
+		text_add_str(text, variant->name);
+	}
+	if (variant->member_count)
+		text_add_str(text, type->form == TYPE_ENUM ? "(" : " { ");
+	return variant->member_count;
+}
+
+/* Adds a value, or the start of a container, whose members it leaves to the walk. */
+static void enter(struct text *text, struct walk *walk, const struct klo_type *type, u64 value)
+{
+	for (; type->form == TYPE_NULLABLE; type = type_member(type, 0)) {
+		if (!value) {
+			text_add_str(text, "null");
+			return;
+		}
+		value = nullable_content(type, value);
+	}
+	switch (type->form) {
+	case TYPE_PRIMITIVE:
+		add_primitive(text, type->kind, value, walk_top(walk));
+		return;
+	case TYPE_ARRAY:
+	case TYPE_MAP:
+		text_add_byte(text, type->form == TYPE_ARRAY ? '[' : '{');
+		break;
+	case TYPE_STRUCT:
+	case TYPE_ENUM:
+		if (open_record(text, type, value))
+			break;
+		return;
+	default:
+		text_add_byte(text, '<');
+		text_add_str(text, type->name);
+		text_add_byte(text, '>');
+		return;
+	}
+	text->failed |= !walk_push(walk, type, value, 0);
+}
+
+/* Each step adds the next member of the container, or returns the text that closes it. */
+static const char *step_array(struct text *text, struct walk *walk, struct walk_frame *frame)
+{
+	const struct klo_type *element = type_member(frame->type, 0);
+	const struct array *array = frame->object;
+	u64 index = frame->position++;
+
+	if (index == array->length)
+		return "]";
+	if (index)
+		text_add_str(text, ", ");
+	enter(text, walk, element, array_get(array, kind_width(element->kind), index));
+	return NULL;
+}
+
+static const char *step_map(struct text *text, struct walk *walk, struct walk_frame *frame)
+{
+	bool is_first = !frame->position;
+	u64 key, value;
+
+	if (!map_next(frame->object, &frame->position, &key, &value))
+		return "}";
+	if (!is_first)
+		text_add_str(text, ", ");
+	text_add_quoted(text, type_member(frame->type, 0)->kind, key);
+	text_add_str(text, ": ");
+	enter(text, walk, type_member(frame->type, 1), value);
+	return NULL;
+}
+
+static const char *step_record(struct text *text, struct walk *walk, struct walk_frame *frame)
+{
+	const struct type_variant *variant = record_variant(frame->type, frame->object);
+	bool is_struct = frame->type->form == TYPE_STRUCT;
+	const u64 *slots = frame->object;
+	u64 index = frame->position++;
+
+	if (index == variant->member_count)
+		return is_struct ? " }" : ")";
+	if (index)
+		text_add_str(text, ", ");
+	if (is_struct) {
+		text_add_str(text, variant->members[index].name);
+		text_add_str(text, ": ");
+	}
+	enter(text, walk, variant->members[index].type, slots[index]);
+	return NULL;
+}
+
+static noinline void add_composite(struct text *text, const struct klo_type *type, u64 value)
+{
+	struct walk_frame *frame;
+	struct walk walk;
+
+	text_init(&walk.memory);
+	enter(text, &walk, type, value);
+	while (!text->failed && (frame = walk_top(&walk))) {
+		const char *closer;
+
+		if (frame->type->form == TYPE_ARRAY)
+			closer = step_array(text, &walk, frame);
+		else if (frame->type->form == TYPE_MAP)
+			closer = step_map(text, &walk, frame);
+		else
+			closer = step_record(text, &walk, frame);
+		if (closer) {
+			text_add_str(text, closer);
+			walk_pop(&walk);
+		}
+	}
+	text_free(&walk.memory);
+}
+
+static inline void add_part(struct text *text, const struct format_part *part)
+{
+	u8 kind = part->type->kind;
+
+	if (unlikely(part->type->form != TYPE_PRIMITIVE))
+		add_composite(text, part->type, part->value);
+	else if (likely(part->precision < 0))
+		add_primitive(text, kind, part->value, false);
+	else if (kind == KLO_KIND_DECIMAL)
+		text_add_decimal(text, (const struct decimal *)part->value, part->precision);
+	else
+		text_add_fixed(text, slot_to_double(kind, part->value), part->precision);
+}
+
+struct string *format_parts(struct klo_task *task, const struct format_part *parts, size_t count)
+{
+	struct text text;
+
+	text_init(&text);
+	for (size_t i = 0; i < count; i++)
+		add_part(&text, &parts[i]);
+	return text_finish(task, &text);
+}
+
+DEFINE_BUILTIN(builtin_to_str)
+{
+	const struct format_part part = { type, a, FORMAT_NO_PRECISION };
+	struct string *digits;
+
+	if (type->kind == KLO_KIND_STRING) {
+		object_retain((void *)a);
+		return result_value(a);
+	}
+	if (type->kind != KLO_KIND_INT64 || (s64)a < 0)
+		return result_object(format_parts(task, &part, 1));
+	digits = string_alloc(task, digit_count(a));
+	if (likely(digits))
+		digits_write(digits->bytes, a, digits->length);
+	return result_object(digits);
+}

@@ -1,0 +1,132 @@
+// SPDX-License-Identifier: MIT
+#include "heap/alloc.h"
+#include "heap/error.h"
+#include "value/change.h"
+#include "value/map.h"
+
+int place_of_cell(struct klo_task *task, struct klo_cell *cell, struct place *place)
+{
+	*place = (struct place){ (u64 *)&cell->value, cell, PLACE_PLAIN };
+	if (cell_is_plain(task, cell))
+		return 0;
+	place->mode =
+		load_relaxed(&object_header(cell)->count) > 0 ? PLACE_HELD : PLACE_HELD_SHARED;
+	return block_join(task, cell);
+}
+
+void *change_copy(struct klo_task *task, const struct place *place)
+{
+	void *copy = object_copy(task, place_object(place));
+
+	if (likely(copy))
+		change_object(task, place, copy);
+	return copy;
+}
+
+void change_object_moved(struct klo_task *task, const struct place *place, void *fresh)
+{
+	void *old = place_object(place);
+
+	gc_barrier(task, old);
+	store_release(place->slot, (u64)fresh);
+	heap_free(task, old);
+}
+
+void *place_unique(struct klo_task *task, const struct place *place)
+{
+	void *object;
+
+	if (unlikely(change_reserve(task, place, 1)))
+		return NULL;
+	object = change_target(task, place);
+	if (place_is_held(place) && likely(object))
+		undo_push(task, UNDO_TOUCH, object, NULL, 0);
+	return object;
+}
+
+static int step_down(struct place *place, void *owner, void *slot)
+{
+	place->slot = slot;
+	place->owner = owner;
+	return 0;
+}
+
+int place_field(struct klo_task *task, struct place *place, u32 index)
+{
+	u64 *record = place_unique(task, place);
+
+	return likely(record) ? step_down(place, record, record + index) : -ENOMEM;
+}
+
+int place_element(struct klo_task *task, struct place *place, s64 index)
+{
+	struct array *array = place_object(place);
+	size_t width = kind_width(array_kind(task, array));
+
+	if (unlikely((u64)index >= array->length))
+		return task_fail_index(task, index, array->length);
+	array = place_unique(task, place);
+	return likely(array) ? step_down(place, array, array->elements + index * width) : -ENOMEM;
+}
+
+/* A copy of a map has each entry where the original has it. */
+int place_entry(struct klo_task *task, struct place *place, u64 key)
+{
+	struct map *map = place_object(place);
+	u64 *slot = map_find(map, key);
+	ptrdiff_t index;
+
+	if (unlikely(!slot))
+		return map_fail_missing(task, map, key);
+	index = slot - map->words;
+	map = place_unique(task, place);
+	return likely(map) ? step_down(place, map, map->words + index) : -ENOMEM;
+}
+
+u64 place_load(const struct place *place, u8 kind)
+{
+	return packed_load(place->slot, kind_width(kind));
+}
+
+int place_share(struct klo_task *task, const struct place *place, u8 kind, u64 *value)
+{
+	*value = place_load(place, kind);
+	if (place_is_held(place) && kind_is_counted(kind))
+		return block_share(task, kind, *value, value);
+	value_retain(kind, *value);
+	return 0;
+}
+
+/* The caller keeps @value rooted. */
+static int prepare_store(struct klo_task *task, const struct place *place, u8 kind, u64 value)
+{
+	return change_admit(task, place, kind, value) ?: change_reserve(task, place, 0);
+}
+
+int place_store(struct klo_task *task, const struct place *place, u8 kind, u64 value)
+{
+	int err = prepare_store(task, place, kind, value);
+
+	if (unlikely(err))
+		return err;
+	value_retain(kind, value);
+	change_slot(task, place, place->owner, place->slot, kind, value);
+	return 0;
+}
+
+int place_move(struct klo_task *task, const struct place *place, u8 kind, u64 value)
+{
+	int err = 0;
+
+	if (place_is_held(place)) {
+		u64 object = kind_is_counted(kind) ? value : 0;
+		ROOT_GUARD(task, object);
+
+		err = prepare_store(task, place, kind, value);
+	}
+	if (unlikely(err))
+		value_release(task, kind, value);
+	else
+		change_slot(task, place, place->owner, place->slot, kind, value);
+	return err;
+}

@@ -1,0 +1,168 @@
+// SPDX-License-Identifier: MIT
+/* Searching strings and taking them apart. */
+#include "heap/share.h"
+#include "heap/safepoint.h"
+#include "value/array.h"
+#include "value/builtin.h"
+#include "value/string.h"
+
+/* A search for the pieces of a string. The last piece found is @from up to @to. */
+struct splitter {
+	struct string *whole;
+	const struct string *separator;
+	size_t from;
+	size_t to;
+	size_t next;
+};
+
+/* Unicode's White_Space property. */
+static inline bool is_white_space(u32 character)
+{
+	if (likely(character < 0x80))
+		return character == ' ' || (character >= '\t' && character <= '\r');
+	return character == 0x85 || character == 0xa0 || character == 0x1680 ||
+	       (character >= 0x2000 && character <= 0x200a) || character == 0x2028 ||
+	       character == 0x2029 || character == 0x202f || character == 0x205f ||
+	       character == 0x3000;
+}
+
+/* The end of the run of characters, from @at on, that are white space or that are not. */
+static __always_inline size_t skip_run(const struct string *string, size_t at, bool white)
+{
+	for (size_t next = at; at < string->length; at = next) {
+		if (is_white_space(utf8_next(string->bytes, &next)) != white)
+			break;
+	}
+	return at;
+}
+
+DEFINE_BUILTIN(builtin_str_trim)
+{
+	struct string *string = (struct string *)a;
+	size_t from = skip_run(string, 0, true), to = string->length;
+
+	for (size_t last = to, after; to > from; to = last) {
+		while (utf8_continues(string->bytes[--last]))
+			;
+		after = last;
+		if (!is_white_space(utf8_next(string->bytes, &after)))
+			break;
+	}
+	return result_object(string_part(task, string, from, to));
+}
+
+/* The offset of @needle at or after @from, or SIZE_MAX. glibc's memmem() takes linear time. */
+static inline size_t search(const struct string *haystack, size_t from, const struct string *needle)
+{
+	const char *start = haystack->bytes + from;
+	size_t length = haystack->length - from;
+	const char *found = needle->length == 1 ?
+				    memchr(start, needle->bytes[0], length) :
+				    memmem(start, length, needle->bytes, needle->length);
+
+	return found ? (size_t)(found - haystack->bytes) : SIZE_MAX;
+}
+
+DEFINE_BUILTIN(builtin_str_contains)
+{
+	return result_value(search((struct string *)a, 0, (struct string *)b) != SIZE_MAX);
+}
+
+DEFINE_BUILTIN(builtin_str_starts_with)
+{
+	const struct string *string = (const struct string *)a, *prefix = (const struct string *)b;
+
+	if (prefix->length > string->length)
+		return result_value(false);
+	if (prefix->length < 8)
+		return result_value(string_tail(string, prefix->length) ==
+				    string_tail(prefix, prefix->length));
+	return result_value(!memcmp(string->bytes, prefix->bytes, prefix->length));
+}
+
+static __always_inline bool next_word(struct splitter *splitter)
+{
+	splitter->from = skip_run(splitter->whole, splitter->to, true);
+	splitter->to = skip_run(splitter->whole, splitter->from, false);
+	return splitter->from < splitter->to;
+}
+
+static __always_inline bool next_piece(struct splitter *splitter)
+{
+	size_t length = splitter->whole->length;
+
+	if (splitter->next > length)
+		return false;
+	splitter->from = splitter->next;
+	splitter->to = min(search(splitter->whole, splitter->from, splitter->separator), length);
+	splitter->next = splitter->to + splitter->separator->length;
+	return true;
+}
+
+/* The empty separator is found before and after each character. @next counts the empty pieces. */
+static __always_inline bool next_character(struct splitter *splitter)
+{
+	splitter->from = splitter->to;
+	if (!splitter->next || splitter->to == splitter->whole->length)
+		return splitter->next++ < 2;
+	utf8_next(splitter->whole->bytes, &splitter->to);
+	return true;
+}
+
+static __always_inline struct array *split(struct klo_task *task, const struct klo_type *type,
+					   struct splitter splitter,
+					   bool (*next)(struct splitter *splitter))
+{
+	struct array *pieces = array_new(task, type, 6);
+	struct place place = place_of_local((u64 *)&pieces);
+	ROOT_GUARD(task, pieces);
+
+	while (pieces && next(&splitter)) {
+		struct string *piece = NULL;
+
+		if (likely(pieces->length < pieces->capacity) ||
+		    array_make_room(task, &place, KLO_KIND_STRING))
+			piece = string_part(task, splitter.whole, splitter.from, splitter.to);
+		if (unlikely(!piece)) {
+			object_release(task, pieces);
+			return NULL;
+		}
+		array_fill(pieces, sizeof(piece), (u64)piece);
+	}
+	return pieces;
+}
+
+DEFINE_BUILTIN(builtin_str_words)
+{
+	struct splitter splitter = { .whole = (struct string *)a };
+
+	return result_object(split(task, type, splitter, next_word));
+}
+
+DEFINE_BUILTIN(builtin_str_split)
+{
+	struct splitter splitter = { .whole = (struct string *)a, .separator = (struct string *)b };
+
+	if (!splitter.separator->length)
+		return result_object(split(task, type, splitter, next_character));
+	return result_object(split(task, type, splitter, next_piece));
+}
+
+DEFINE_BUILTIN(builtin_str_chars)
+{
+	const struct string *string = (const struct string *)a;
+	size_t count = string->length, length = string->length;
+	struct array *chars;
+	u32 *to;
+
+	for (size_t at = ascii_prefix(string->bytes, length); at < length; at++)
+		count -= utf8_continues(string->bytes[at]);
+	chars = array_new(task, type, count);
+	if (unlikely(!chars))
+		return result_object(NULL);
+	chars->length = count;
+	to = (u32 *)chars->elements;
+	for (size_t at = 0; at < length;)
+		*to++ = utf8_next(string->bytes, &at);
+	return result_object(chars);
+}

@@ -1,0 +1,187 @@
+// SPDX-License-Identifier: MIT
+/* Making, joining and slicing strings. */
+#include <utf8proc.h>
+
+#include "heap/alloc.h"
+#include "heap/error.h"
+#include "value/builtin.h"
+#include "value/change.h"
+#include "value/string.h"
+#include "value/text.h"
+
+#define HIGH_BITS 0x8080808080808080
+/* More than any heap holds, and little enough that no sum of two overflows. */
+#define STRING_LENGTH_MAX BIT(60)
+
+static size_t string_bytes(size_t capacity)
+{
+	return sizeof(struct string) + capacity + 1;
+}
+
+/* The capacity takes in the rest of the last word. */
+static inline struct string *string_with_room(struct klo_task *task, size_t length, size_t room)
+{
+	size_t capacity = min(room, STRING_LENGTH_MAX) | 7;
+	struct string *string =
+		heap_alloc_inline(task, string_bytes(capacity), HEADER_WORD(KLO_KIND_STRING, 0, 1));
+
+	if (likely(string)) {
+		string->length = length;
+		string->capacity = capacity;
+		memset(string->bytes + (length & ~7UL), 0, 8);
+	}
+	return string;
+}
+
+struct string *string_alloc(struct klo_task *task, size_t length)
+{
+	return string_with_room(task, length, length);
+}
+
+struct string *string_new(struct klo_task *task, const char *bytes, size_t length)
+{
+	struct string *string = string_with_room(task, length, length);
+
+	if (likely(string))
+		bytes_copy(string->bytes, bytes, length);
+	return string;
+}
+
+size_t ascii_prefix(const char *bytes, size_t length)
+{
+	size_t at = 0;
+
+	while (at + 8 <= length && !(word_at(bytes + at) & HIGH_BITS))
+		at += 8;
+	while (at < length && !(bytes[at] & 0x80))
+		at++;
+	return at;
+}
+
+size_t utf8_valid_prefix(const char *bytes, size_t length)
+{
+	size_t at = 0;
+
+	while ((at += ascii_prefix(bytes + at, length - at)) < length) {
+		s32 character;
+		ssize_t size = utf8proc_iterate((const u8 *)bytes + at, (ssize_t)(length - at),
+						&character);
+
+		if (size < 0)
+			break;
+		at += size;
+	}
+	return at;
+}
+
+struct string *string_new_lossy(struct klo_task *task, const char *bytes, size_t length)
+{
+	struct text text;
+
+	if (likely(utf8_valid_prefix(bytes, length) == length))
+		return string_new(task, bytes, length);
+	text_init(&text);
+	text_add_lossy(&text, bytes, length);
+	return text_finish(task, &text);
+}
+
+struct string *string_part(struct klo_task *task, struct string *whole, size_t from, size_t to)
+{
+	if (to - from < whole->length)
+		return string_new(task, whole->bytes + from, to - from);
+	object_retain(whole);
+	return whole;
+}
+
+static struct string *string_join_two(struct klo_task *task, const struct string *left,
+				      const struct string *right, size_t room)
+{
+	struct string *joined = string_with_room(task, left->length + right->length, room);
+
+	if (likely(joined)) {
+		bytes_copy(joined->bytes, left->bytes, left->length);
+		bytes_copy(joined->bytes + left->length, right->bytes, right->length);
+	}
+	return joined;
+}
+
+DEFINE_BUILTIN(builtin_str_join_two)
+{
+	const struct string *left = (const struct string *)a, *right = (const struct string *)b;
+
+	return result_object(string_join_two(task, left, right, left->length + right->length));
+}
+
+/* An undo need not take this back: the block stays as large. */
+static noinline bool string_extend(struct klo_task *task, struct string *string, size_t capacity)
+{
+	if (!heap_grow(task, string, string_bytes(capacity)))
+		return false;
+	string->capacity = capacity;
+	return true;
+}
+
+DEFINE_BUILTIN(builtin_str_append)
+{
+	const struct place *place = (const struct place *)a;
+	const struct string *tail = (const struct string *)b;
+	struct string *string = place_object(place);
+	size_t start = string->length, length = start + tail->length;
+	size_t room = max(length, start * 2) | 7;
+	u64 *terminator = (u64 *)string->bytes + start / 8;
+
+	if (unlikely(change_reserve(task, place, 2)))
+		return result_status(-ENOMEM);
+	if (likely(change_in_place(place)) &&
+	    (likely(length <= string->capacity) || string_extend(task, string, room))) {
+		/* Of the old string, only the NUL is overwritten. */
+		if (unlikely(place_is_held(place)))
+			undo_push(task, UNDO_WORD, string, terminator, *terminator);
+		bytes_copy(string->bytes + start, tail->bytes, tail->length);
+		string->bytes[length] = '\0';
+		change_word(task, place, string, &string->length, length);
+		return result_status(0);
+	}
+	string = string_join_two(task, string, tail, max(room, 31UL));
+	if (unlikely(!string))
+		return result_status(-ENOMEM);
+	change_object(task, place, string);
+	return result_status(0);
+}
+
+DEFINE_BUILTIN(builtin_str_slice)
+{
+	struct string *string = (struct string *)a;
+	int err = check_slice(task, (s64)b, (s64)c, string->length);
+
+	if (!err && unlikely(utf8_continues(string->bytes[b]) || utf8_continues(string->bytes[c])))
+		err = task_fail(task, ERROR_OUT_OF_RANGE,
+				"the slice %lu..%lu would cut a character in two", b, c);
+	return err ? result_status(err) : result_object(string_part(task, string, b, c));
+}
+
+DEFINE_BUILTIN(builtin_str_join)
+{
+	const struct array *array = (const struct array *)a;
+	const struct string *const *pieces = (const void *)array->elements;
+	const struct string *separator = (const struct string *)b;
+	struct string *joined;
+	size_t length = 0;
+	char *to;
+
+	for (u64 i = 0; i < array->length && length < STRING_LENGTH_MAX; i++)
+		length += pieces[i]->length + (i ? separator->length : 0);
+	joined = string_alloc(task, length);
+	if (unlikely(!joined))
+		return result_object(NULL);
+	to = joined->bytes;
+	for (u64 i = 0; i < array->length; i++) {
+		if (i) {
+			bytes_copy(to, separator->bytes, separator->length);
+			to += separator->length;
+		}
+		bytes_copy(to, pieces[i]->bytes, pieces[i]->length);
+		to += pieces[i]->length;
+	}
+	return result_object(joined);
+}

@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: MIT */
+/* The stack on which comparing and printing keep their place in a value of any depth. */
+#ifndef KLO_VALUE_WALK_H
+#define KLO_VALUE_WALK_H
+
+#include "heap/kind.h"
+#include "heap/type.h"
+#include "value/text.h"
+
+/* A container that has been entered, and how far. A walk uses @other as it likes. */
+struct walk_frame {
+	const struct klo_type *type;
+	const void *object;
+	u64 other;
+	u64 position;
+};
+
+/* A text is growable memory that starts on the C stack, which is all that this needs. */
+struct walk {
+	struct text memory;
+};
+
+static inline bool walk_push(struct walk *walk, const struct klo_type *type, u64 object, u64 other)
+{
+	struct walk_frame *frame = (void *)text_extend(&walk->memory, sizeof(*frame));
+
+	if (likely(frame))
+		*frame = (struct walk_frame){ type, (const void *)object, other, 0 };
+	return frame;
+}
+
+/* NULL once the walk is over. The next push may move the frame. */
+static inline struct walk_frame *walk_top(struct walk *walk)
+{
+	if (!walk->memory.length)
+		return NULL;
+	return (struct walk_frame *)(walk->memory.bytes + walk->memory.length) - 1;
+}
+
+static inline void walk_pop(struct walk *walk)
+{
+	walk->memory.length -= sizeof(struct walk_frame);
+}
+
+/* The T in a T? that is not null, borrowed. */
+static inline u64 nullable_content(const struct klo_type *nullable, u64 value)
+{
+	return kind_needs_box(type_member(nullable, 0)->kind) ? *(const u64 *)value : value;
+}
+
+static inline const struct type_variant *record_variant(const struct klo_type *type,
+							const void *record)
+{
+	return &type->variants[type->form == TYPE_ENUM ? object_header(record)->variant : 0];
+}
+
+#endif
