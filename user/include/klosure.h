@@ -200,6 +200,1060 @@ struct klo_listing {
 int klo_list(void (*visit)(const struct klo_listing *listing, void *data), void *data);
 
 /**
+ * DOC: Types
+ *
+ * Types are a script's, and are spelt as a script spells them. They last as long as the run, and
+ * match across programs by name and structure.
+ */
+struct klo_type;
+
+/**
+ * klo_type_from() - the type that some text spells
+ * @task: the calling thread's task
+ * @text: any declarations of structs and enums, then a type; without one, the last declared
+ *
+ * Some examples are "map<str, [int]>", "fn(int) -> bool" and
+ * "struct Quote { bid: int, ask: int } chan<Quote>". C programs also have "cell<T>" and
+ * "broadcast<T>", and "|limit: int, hits: cell<int>|" for a native closure's captures.
+ *
+ * Return: the type, or NULL. Any call that is given NULL for a type fails with the same error, so
+ * the result needs no check of its own.
+ */
+const struct klo_type *klo_type_from(struct klo_task *task, const char *text);
+
+/**
+ * klo_type_name() - how a type is spelt
+ * @type: the type
+ *
+ * Return: text that is valid while the process is in the run.
+ */
+const char *klo_type_name(const struct klo_type *type);
+
+/**
+ * DOC: Values
+ *
+ * A struct klo_value is two words, and is passed and copied as such. A number, bool, char, null or
+ * piece of C text needs no more than that. Any other value stands for a share of an object in the
+ * heap, and three rules say who owns it:
+ *
+ * 1. A value that a call gives you is yours until klo_release(), or until the process leaves the
+ * run or dies. A call that fails gives none.
+ *
+ * 2. A value that you give to a call is still yours afterwards. The exceptions are a message that
+ * was sent and the result of a native function.
+ *
+ * 3. The arguments and captures of a native function are lent until it returns. klo_hold() keeps one.
+ *
+ * Any thread of the process may use a value, unless it contains a job or a handle. Using one that
+ * was released, or is another process's, fails with -EINVAL; one of the wrong type, -EPROTOTYPE.
+ *
+ * Where a T? is wanted, give klo_null() or the T; that is also what you get. A T?? that is not null
+ * is a record whose only member is the T?.
+ */
+
+/**
+ * struct klo_value - a value of any type
+ * @bits: the raw slot; see klo_as_int() and klo_as_float()
+ * @ticket: private to the library
+ */
+struct klo_value {
+	uint64_t bits;
+	uint64_t ticket;
+};
+
+/* A ticket is a kind, then one of these forms, then whatever the form needs. */
+#define KLO__HELD 0x100U /* a serial number, and where the share's root is */
+#define KLO__LENT 0x200U
+#define KLO__TEXT 0x300U /* the length */
+#define KLO__FORM_MASK 0x300U
+#define KLO__DETAIL_SHIFT 10
+#define KLO__ROOT_SHIFT 28
+
+/**
+ * klo_scalar() - a number, bool or char of any kind
+ * @kind: such as KLO_KIND_UINT8 or KLO_KIND_CHAR
+ * @bits: an integer in the kind's range, or the bits of a float
+ *
+ * Return: the value, which is checked where it is used.
+ */
+static inline struct klo_value klo_scalar(uint8_t kind, uint64_t bits)
+{
+	struct klo_value value = { bits, kind };
+
+	return value;
+}
+
+/**
+ * klo_int() - an int
+ * @number: its value
+ *
+ * Return: the value.
+ */
+static inline struct klo_value klo_int(int64_t number)
+{
+	return klo_scalar(KLO_KIND_INT64, (uint64_t)number);
+}
+
+/**
+ * klo_float() - a float
+ * @number: its value
+ *
+ * Return: the value.
+ */
+static inline struct klo_value klo_float(double number)
+{
+	uint64_t bits;
+
+	__builtin_memcpy(&bits, &number, sizeof(bits));
+	return klo_scalar(KLO_KIND_FLOAT64, bits);
+}
+
+/**
+ * klo_bool() - a bool
+ * @truth: its value
+ *
+ * Return: the value.
+ */
+static inline struct klo_value klo_bool(bool truth)
+{
+	return klo_scalar(KLO_KIND_BOOL, truth);
+}
+
+/**
+ * klo_null() - null, which also serves as ()
+ *
+ * Return: the value.
+ */
+static inline struct klo_value klo_null(void)
+{
+	return klo_scalar(KLO_KIND_NULL, 0);
+}
+
+/**
+ * klo_text() - a str that borrows C text
+ * @bytes: UTF-8, which may hold NULs
+ * @length: of @bytes
+ *
+ * A call that keeps the value copies the text, and refuses it if it is not UTF-8.
+ *
+ * Return: a value that is good while @bytes is, and needs no release.
+ */
+static inline struct klo_value klo_text(const char *bytes, size_t length)
+{
+	struct klo_value value = { (uintptr_t)bytes, (uint64_t)length << KLO__DETAIL_SHIFT |
+							     KLO__TEXT | KLO_KIND_STRING };
+
+	return value;
+}
+
+/**
+ * klo_str() - klo_text() of a C string
+ * @string: UTF-8 that ends in a NUL
+ *
+ * Return: a value that is good while @string is, and needs no release.
+ */
+static inline struct klo_value klo_str(const char *string)
+{
+	return klo_text(string, __builtin_strlen(string));
+}
+
+/**
+ * klo_kind() - what sort of value this is
+ * @value: any value
+ *
+ * Return: one of the KLO_KIND_ codes of <linux/klosure.h>.
+ */
+static inline uint8_t klo_kind(struct klo_value value)
+{
+	return (uint8_t)value.ticket;
+}
+
+/**
+ * klo_as_int() - the number in a value
+ * @value: an integer of any width, a bool or a char
+ *
+ * Return: the number.
+ */
+static inline int64_t klo_as_int(struct klo_value value)
+{
+	return (int64_t)value.bits;
+}
+
+/**
+ * klo_as_float() - the number in a value
+ * @value: a float or an f32
+ *
+ * Return: the number.
+ */
+static inline double klo_as_float(struct klo_value value)
+{
+	double wide;
+	float narrow;
+
+	__builtin_memcpy(&wide, &value.bits, sizeof(wide));
+	__builtin_memcpy(&narrow, &value.bits, sizeof(narrow));
+	return klo_kind(value) == KLO_KIND_FLOAT32 ? (double)narrow : wide;
+}
+
+/**
+ * klo_hold() - take a share of your own
+ * @task: the calling thread's task
+ * @value: any value; C text is copied into the heap
+ * @held: receives the same value, with its own share
+ *
+ * Return: 0 or a negative errno.
+ */
+int klo_hold(struct klo_task *task, struct klo_value value, struct klo_value *held);
+
+/**
+ * klo_release() - give up a share
+ * @task: the calling thread's task
+ * @value: a value of yours. One that has no share, or is all zeros, is ignored.
+ *
+ * Return: 0, -EINVAL if it was released already or is only lent, or -EBUSY for a cell that the task
+ * has locked.
+ */
+int klo_release(struct klo_task *task, struct klo_value value);
+
+/**
+ * klo_type_of() - a value's type; for a closure, its signature
+ * @task: the calling thread's task
+ * @value: any value
+ *
+ * Return: the type, or NULL.
+ */
+const struct klo_type *klo_type_of(struct klo_task *task, struct klo_value value);
+
+/**
+ * klo_equal() - compare as == does in a script
+ * @task: the calling thread's task
+ * @a: a value
+ * @b: a value of the same type, or null
+ *
+ * Return: 1 if they are equal, 0 if not, or a negative errno.
+ */
+int klo_equal(struct klo_task *task, struct klo_value a, struct klo_value b);
+
+/**
+ * klo_to_str() - a value as print() shows it
+ * @task: the calling thread's task
+ * @value: any value
+ * @string: receives a str; see klo_view()
+ *
+ * Return: 0 or a negative errno.
+ */
+int klo_to_str(struct klo_task *task, struct klo_value value, struct klo_value *string);
+
+/**
+ * klo_decimal_new() - make a decimal
+ * @task: the calling thread's task
+ * @text: such as "19.99"
+ * @decimal: receives the value
+ *
+ * Return: 0, or -ERANGE if @text is no number that a decimal can hold.
+ */
+int klo_decimal_new(struct klo_task *task, const char *text, struct klo_value *decimal);
+
+/**
+ * klo_record_new() - make a struct, or a value of an enum
+ * @task: the calling thread's task
+ * @type: the struct or enum
+ * @variant: the number of the enum's variant, counted from 0; 0 for a struct
+ * @members: a value for each member, in order
+ * @count: of @members
+ * @record: receives the value
+ *
+ * Return: 0 or a negative errno.
+ */
+int klo_record_new(struct klo_task *task, const struct klo_type *type, unsigned int variant,
+		   const struct klo_value *members, size_t count, struct klo_value *record);
+
+/**
+ * klo_variant() - which variant a value of an enum is
+ * @task: the calling thread's task
+ * @value: the value
+ *
+ * Return: the variant's number, or a negative errno.
+ */
+int klo_variant(struct klo_task *task, struct klo_value value);
+
+/**
+ * struct klo_handle_class - a sort of process-local resource; keep it in static storage
+ * @name: for error messages
+ * @destroy: optional; called when the last share of a handle goes. It must not call this library.
+ *	It is not called for a handle that only a cycle of closures refers to.
+ */
+struct klo_handle_class {
+	const char *name;
+	void (*destroy)(void *pointer);
+};
+
+/**
+ * klo_handle_new() - wrap a pointer as a script's `handle`, which never leaves its task
+ * @task: the calling thread's task
+ * @sort: what @pointer is
+ * @pointer: anything; it is not destroyed if this fails
+ * @handle: receives the value
+ *
+ * Return: 0 or a negative errno.
+ */
+int klo_handle_new(struct klo_task *task, const struct klo_handle_class *sort, void *pointer,
+		   struct klo_value *handle);
+
+/**
+ * klo_handle_get() - the pointer in a handle
+ * @task: the calling thread's task
+ * @handle: the value
+ * @sort: what it must be
+ * @pointer: receives what klo_handle_new() was given
+ *
+ * Return: 0, or -EPROTOTYPE for a handle of another class.
+ */
+int klo_handle_get(struct klo_task *task, struct klo_value handle,
+		   const struct klo_handle_class *sort, void **pointer);
+
+/**
+ * DOC: Containers
+ *
+ * Arrays, maps and records are values: a change through one share is never seen through another.
+ * A call that changes one takes a pointer to it, and updates *@container in place of the old value.
+ *
+ * Each of these calls also takes a cell that holds a container. It then reads or changes the cell's
+ * content in place, in one atomic step that is all or nothing under a kill. So a cell that holds a
+ * map is a typed map that processes share.
+ *
+ * A key is a map's key, an array's index, or the number or name of a record's member.
+ */
+
+/**
+ * klo_array_new() - make an array of copies of one element
+ * @task: the calling thread's task
+ * @type: such as "[int]"
+ * @element: the element; unused if @length is 0
+ * @length: how many
+ * @array: receives the value
+ *
+ * Return: 0 or a negative errno.
+ */
+int klo_array_new(struct klo_task *task, const struct klo_type *type, struct klo_value element,
+		  size_t length, struct klo_value *array);
+
+/**
+ * klo_map_new() - make an empty map
+ * @task: the calling thread's task
+ * @type: such as "map<str, int>"; or "cell<map<str, int>>" for a new cell that holds one
+ * @map: receives the value
+ *
+ * Return: 0 or a negative errno.
+ */
+int klo_map_new(struct klo_task *task, const struct klo_type *type, struct klo_value *map);
+
+/**
+ * klo_length() - count elements, keys, members, a string's bytes or a channel's messages
+ * @task: the calling thread's task
+ * @container: the value, or a cell that holds it
+ *
+ * Return: the count, or a negative errno.
+ */
+int64_t klo_length(struct klo_task *task, struct klo_value container);
+
+/**
+ * klo_get() - read an element, an entry or a member
+ * @task: the calling thread's task
+ * @container: the container, or a cell that holds it
+ * @key: which
+ * @value: receives the value
+ *
+ * Return: 0, -ENOENT for a missing key or name, or -ERANGE for a bad index.
+ */
+int klo_get(struct klo_task *task, struct klo_value container, struct klo_value key,
+	    struct klo_value *value);
+
+/**
+ * klo_set() - replace an element or a member, or insert or replace an entry
+ * @task: the calling thread's task
+ * @container: the container, or a cell that holds it
+ * @key: which
+ * @value: the new value
+ *
+ * Return: 0, or a negative errno, and then nothing has changed.
+ */
+int klo_set(struct klo_task *task, struct klo_value *container, struct klo_value key,
+	    struct klo_value value);
+
+/**
+ * klo_add() - add to an element, an entry or a member that is an int
+ * @task: the calling thread's task
+ * @container: the container, or a cell that holds it
+ * @key: which; a key that a map lacks starts at 0
+ * @amount: what to add
+ * @sum: NULL, or receives the new value
+ *
+ * Return: 0, -EOVERFLOW, or as klo_set().
+ */
+int klo_add(struct klo_task *task, struct klo_value *container, struct klo_value key,
+	    int64_t amount, int64_t *sum);
+
+/**
+ * klo_delete() - take a key out of a map
+ * @task: the calling thread's task
+ * @map: the map, or a cell that holds it
+ * @key: which
+ * @value: NULL, or receives what the key had
+ *
+ * Return: 0, or -ENOENT if there was no such key.
+ */
+int klo_delete(struct klo_task *task, struct klo_value *map, struct klo_value key,
+	       struct klo_value *value);
+
+/**
+ * klo_keys() - list a map's keys, in no particular order
+ * @task: the calling thread's task
+ * @map: the map, or a cell that holds it
+ * @keys: receives an array
+ *
+ * Return: 0 or a negative errno.
+ */
+int klo_keys(struct klo_task *task, struct klo_value map, struct klo_value *keys);
+
+/**
+ * klo_push() - append to an array, in amortised constant time
+ * @task: the calling thread's task
+ * @array: the array, or a cell that holds it
+ * @value: the new element
+ *
+ * Return: as klo_set().
+ */
+int klo_push(struct klo_task *task, struct klo_value *array, struct klo_value value);
+
+/**
+ * klo_pop() - take the last element off an array
+ * @task: the calling thread's task
+ * @array: the array, or a cell that holds it
+ * @value: NULL, or receives the element
+ *
+ * Return: 0, or -ENOENT if the array is empty.
+ */
+int klo_pop(struct klo_task *task, struct klo_value *array, struct klo_value *value);
+
+/**
+ * DOC: Buffers
+ *
+ * A buffer is an array of numbers, such as a [u8], whose elements C reads and writes where they
+ * are. They are packed, and aligned to 8 bytes. Sending a buffer copies nothing, whatever its size.
+ */
+
+/**
+ * klo_buffer_new() - borrow memory from the heap, to fill in place
+ * @task: the calling thread's task
+ * @type: an array of integers or floats, such as "[u8]"
+ * @length: in elements, which start as whatever the heap last held there
+ * @buffer: receives the value
+ * @data: receives the address of the elements, as from klo_edit()
+ *
+ * Return: 0 or a negative errno.
+ */
+int klo_buffer_new(struct klo_task *task, const struct klo_type *type, size_t length,
+		   struct klo_value *buffer, void **data);
+
+/**
+ * klo_view() - read a buffer or a str in place
+ * @task: the calling thread's task
+ * @value: the value
+ * @data: receives the address, which is good until @value is changed, sent or released. A str in
+ *	the heap has a NUL after it.
+ *
+ * Return: the length in elements, or a negative errno.
+ */
+int64_t klo_view(struct klo_task *task, struct klo_value value, const void **data);
+
+/**
+ * klo_edit() - write a buffer in place; it is copied first only if there are other shares of it
+ * @task: the calling thread's task
+ * @buffer: the value
+ * @data: receives the address, which may be written until @buffer is next given to any call
+ *
+ * Return: the length in elements, or a negative errno.
+ */
+int64_t klo_edit(struct klo_task *task, struct klo_value *buffer, void **data);
+
+/**
+ * DOC: Cells
+ *
+ * A cell is a lock and a value: what a script's captured `var` lives in. Each call on one is atomic.
+ *
+ * A lock block holds several cells. Any other cell that is used inside joins it, and the changes to
+ * them all take effect at the commit; if the process dies first, or rolls back, none does. A call
+ * that fails inside a block changes nothing and leaves the block open. After -EDEADLK, roll back
+ * every block and try again. Inner blocks are savepoints. Channels, jobs and klo_publish() fail
+ * with -EBUSY inside a block.
+ *
+ * Time-outs are in nanoseconds from now: 0 never waits, and KLO_FOREVER has no end.
+ */
+
+/**
+ * klo_cell_new() - make a cell
+ * @task: the calling thread's task
+ * @type: such as "cell<int>"
+ * @content: its first value
+ * @cell: receives the cell
+ *
+ * Return: 0, or -EXDEV if @content contains a job or a handle.
+ */
+int klo_cell_new(struct klo_task *task, const struct klo_type *type, struct klo_value content,
+		 struct klo_value *cell);
+
+/**
+ * klo_cell_get() - read a cell
+ * @task: the calling thread's task
+ * @cell: the cell
+ * @content: receives its value, which later changes to the cell do not affect
+ *
+ * Return: 0 or a negative errno.
+ */
+int klo_cell_get(struct klo_task *task, struct klo_value cell, struct klo_value *content);
+
+/**
+ * klo_cell_set() - replace a cell's value
+ * @task: the calling thread's task
+ * @cell: the cell
+ * @content: the new value
+ *
+ * Return: 0, or -EXDEV if @content contains a job or a handle.
+ */
+int klo_cell_set(struct klo_task *task, struct klo_value cell, struct klo_value content);
+
+/**
+ * klo_cell_add() - add to a cell<int>; with no contention, in line and with one atomic instruction
+ * @task: the calling thread's task
+ * @cell: the cell
+ * @amount: what to add
+ * @sum: NULL, or receives the new value
+ *
+ * Return: 0, or -EOVERFLOW, and then the cell is as it was.
+ */
+static inline int klo_cell_add(struct klo_task *task, struct klo_value cell, int64_t amount,
+			       int64_t *sum);
+
+/**
+ * klo_cell_lock() - begin any update of a cell that holds a number, a bool or a char
+ * @task: the calling thread's task
+ * @cell: the cell
+ * @content: receives its value
+ *
+ * Like klo_cell_add(), this is in line. The task's next call must be klo_cell_unlock(). If the
+ * process dies first, the cell is unlocked with its old value.
+ *
+ * Return: 0 or a negative errno.
+ */
+static inline int klo_cell_lock(struct klo_task *task, struct klo_value cell,
+				struct klo_value *content);
+
+/**
+ * klo_cell_unlock() - store a value and end the update
+ * @task: the calling thread's task
+ * @cell: what klo_cell_lock() was given
+ * @content: the new value
+ *
+ * Return: 0, or -EINVAL if the task has not locked @cell. If @content is refused, the cell is
+ * unlocked with its old value.
+ */
+static inline int klo_cell_unlock(struct klo_task *task, struct klo_value cell,
+				  struct klo_value content);
+
+/**
+ * klo_begin() - open a lock block
+ * @task: the calling thread's task
+ * @cells: in any order; they are locked in one that cannot deadlock
+ * @count: of @cells, at least 1
+ * @timeout_ns: how long to wait for them
+ *
+ * Return: 0, -ETIMEDOUT, or -EAGAIN for a time-out of 0. After a failure no block was opened.
+ */
+int klo_begin(struct klo_task *task, const struct klo_value *cells, size_t count,
+	      uint64_t timeout_ns);
+
+/**
+ * klo_commit() - end the innermost block, and keep its changes
+ * @task: the calling thread's task
+ *
+ * Return: 0, or -EINVAL if the caller has no block open.
+ */
+int klo_commit(struct klo_task *task);
+
+/**
+ * klo_rollback() - end the innermost block, and undo its changes
+ * @task: the calling thread's task
+ *
+ * The task's last error stays as it is.
+ *
+ * Return: 0, or -EINVAL if the caller has no block open.
+ */
+int klo_rollback(struct klo_task *task);
+
+/**
+ * DOC: Names
+ *
+ * The run's names are how processes find each other's values. A value outlives its publisher.
+ */
+
+/**
+ * klo_publish() - give a value a name, in place of any that had it
+ * @task: the calling thread's task
+ * @name: the name
+ * @value: the value. Whoever looked up the old one keeps that.
+ *
+ * Return: 0, or -EXDEV if @value contains a job or a handle.
+ */
+int klo_publish(struct klo_task *task, const char *name, struct klo_value value);
+
+/**
+ * klo_lookup() - find a value by its name
+ * @task: the calling thread's task
+ * @name: the name
+ * @type: the type that it must have, or KLO_ANY_TYPE
+ * @value: receives the value
+ *
+ * Return: 0, -ENOENT or -EPROTOTYPE.
+ */
+int klo_lookup(struct klo_task *task, const char *name, const struct klo_type *type,
+	       struct klo_value *value);
+
+#define KLO_ANY_TYPE ((const struct klo_type *)1)
+
+/**
+ * klo_unpublish() - remove a name
+ * @task: the calling thread's task
+ * @name: the name
+ *
+ * Return: 0 or -ENOENT.
+ */
+int klo_unpublish(struct klo_task *task, const char *name);
+
+/**
+ * DOC: Channels
+ *
+ * A channel is a bounded queue with any number of senders and receivers, and gives each message to
+ * one receiver. A broadcast gives each message to every subscriber. Neither copies a message.
+ */
+
+/**
+ * klo_channel_new() - make a channel
+ * @task: the calling thread's task
+ * @type: such as "chan<int>"
+ * @capacity: how many messages it holds; with 0, a sender waits for a receiver
+ * @channel: receives the channel
+ *
+ * Return: 0 or a negative errno.
+ */
+int klo_channel_new(struct klo_task *task, const struct klo_type *type, size_t capacity,
+		    struct klo_value *channel);
+
+/**
+ * klo_send() - send a message
+ * @task: the calling thread's task
+ * @channel: a channel or a broadcast
+ * @message: the message. If it is sent, your share goes with it; a lent value stays lent.
+ * @timeout_ns: how long to wait for room
+ *
+ * Return: 0, -ETIMEDOUT, -EAGAIN for a time-out of 0, -EPIPE if @channel is closed, or -EXDEV if
+ * @message contains a job or a handle.
+ */
+int klo_send(struct klo_task *task, struct klo_value channel, struct klo_value message,
+	     uint64_t timeout_ns);
+
+/**
+ * klo_recv() - receive a message
+ * @task: the calling thread's task
+ * @channel: a channel
+ * @message: receives the message
+ * @timeout_ns: how long to wait for one
+ *
+ * Return: 0, -ETIMEDOUT, -EAGAIN for a time-out of 0, or -EPIPE once @channel is closed and empty.
+ */
+int klo_recv(struct klo_task *task, struct klo_value channel, struct klo_value *message,
+	     uint64_t timeout_ns);
+
+/**
+ * klo_close() - refuse further messages; those that were sent can still be received
+ * @task: the calling thread's task
+ * @channel: a channel or a broadcast
+ *
+ * Return: 0 or a negative errno.
+ */
+int klo_close(struct klo_task *task, struct klo_value channel);
+
+/**
+ * DOC: Event loops
+ *
+ * A loop can wait for a channel or a cell beside its own files: through a file descriptor on both
+ * backends, or with the kernel module as a completion on its own io_uring. Either way, a wake-up
+ * says only that it is worth trying. Call with a time-out of 0 until that gives -EAGAIN, then arm
+ * again. Arming after the event has come wakes at once, so none is lost.
+ */
+struct klo_watch;
+struct io_uring_sqe;
+
+/**
+ * enum klo_event - what to wait for
+ * @KLO_CAN_RECV: a message in a channel, or its closing
+ * @KLO_CAN_SEND: room in a channel, or its closing
+ * @KLO_CAN_LOCK: a cell's unlocking, or its holder's death
+ */
+enum klo_event {
+	KLO_CAN_RECV,
+	KLO_CAN_SEND,
+	KLO_CAN_LOCK,
+};
+
+/**
+ * klo_watch_open() - make a file descriptor that an event makes readable
+ * @task: the calling thread's task
+ * @source: a channel or a cell, of which the watch takes a share
+ * @event: what to wait for
+ * @watch: receives the watch, which is armed
+ *
+ * Return: the descriptor, for poll() or epoll; do not read or close it. Or a negative errno.
+ */
+int klo_watch_open(struct klo_task *task, struct klo_value source, enum klo_event event,
+		   struct klo_watch **watch);
+
+/**
+ * klo_watch_arm() - make the descriptor unreadable until the next event
+ * @task: the calling thread's task
+ * @watch: the watch, which one thread at a time may use
+ *
+ * Return: 0 or a negative errno.
+ */
+int klo_watch_arm(struct klo_task *task, struct klo_watch *watch);
+
+/**
+ * klo_watch_close() - end a watch and close its descriptor; do this before leaving the run
+ * @task: the calling thread's task
+ * @watch: the watch, or NULL
+ *
+ * Return: 0 or a negative errno.
+ */
+int klo_watch_close(struct klo_task *task, struct klo_watch *watch);
+
+/**
+ * klo_prep_wait() - prepare a wait for an event, on the caller's own io_uring
+ * @task: the calling thread's task
+ * @sqe: is filled in, all but its user_data
+ * @args: is filled in too. It must stay in place, and @source be held, until the completion.
+ * @source: a channel or a cell
+ * @event: what to wait for
+ *
+ * Whatever the completion's result, unless it is -ECANCELED, try the operation.
+ *
+ * Return: 0, or -EOPNOTSUPP on the futex backend: poll a watch's descriptor there.
+ */
+int klo_prep_wait(struct klo_task *task, struct io_uring_sqe *sqe, struct klo_wait_args *args,
+		  struct klo_value source, enum klo_event event);
+
+/**
+ * klo_prep_gc_wait() - prepare a wait for the collector's status to change, as at a pause's end
+ * @task: the calling thread's task
+ * @sqe: as for klo_prep_wait()
+ * @args: likewise
+ * @seen: from klo_gc_status()
+ *
+ * Return: 0, or -EOPNOTSUPP on the futex backend.
+ */
+int klo_prep_gc_wait(struct klo_task *task, struct io_uring_sqe *sqe, struct klo_wait_args *args,
+		     uint64_t seen);
+
+/**
+ * klo_cancel_wait() - make a submitted wait complete with -ECANCELED
+ * @task: the calling thread's task
+ * @args: what the wait was prepared with
+ *
+ * Return: 0, or -ENOENT if it has ended already.
+ */
+int klo_cancel_wait(struct klo_task *task, const struct klo_wait_args *args);
+
+/**
+ * DOC: Closures
+ *
+ * A closure is a script's, or native: a C function with captured values. Only a native function's
+ * name and signature enter the run. Each process that calls it registers its own code for them, so
+ * separately built programs agree. A script's `extern fn` names a registered function too.
+ */
+struct klo_function;
+struct klo_module;
+struct klo_callable;
+
+/**
+ * struct klo_frame - a call of a native function
+ * @args: the arguments, which have the types of the signature
+ * @captures: the closure's captures, in order
+ * @data: what the function was registered with
+ * @result: null at first; the function stores its result here, and gives up its share
+ */
+struct klo_frame {
+	const struct klo_value *args;
+	const struct klo_value *captures;
+	void *data;
+	struct klo_value result;
+};
+
+/**
+ * struct klo_native - a C function for klo_register()
+ * @name: what closures and `extern fn`s know it by
+ * @signature: such as "fn(int, int) -> bool"
+ * @captures: the captures of its closures, such as "|limit: int|"; leave it out for none
+ * @function: returns 0, or what a failed call or klo_fail() returned, which raises that error in
+ *	its caller. It may use @task freely, but must end the blocks that it opens.
+ * @data: for @function
+ */
+struct klo_native {
+	const char *name;
+	const char *signature;
+	const char *captures;
+	int (*function)(struct klo_task *task, struct klo_frame *frame);
+	void *data;
+};
+
+/**
+ * klo_register() - register a C function in this process, and in those that it forks later
+ * @task: the calling thread's task
+ * @native: the function, which is copied. Its types are text, as for klo_type_from().
+ * @function: NULL, or receives what klo_closure_new() needs, which lasts until the process leaves
+ *
+ * Return: 0, or a negative errno if the name is taken for this signature.
+ */
+int klo_register(struct klo_task *task, const struct klo_native *native,
+		 const struct klo_function **function);
+
+/**
+ * klo_fail() - raise an error, for a native function to return
+ * @task: the calling thread's task
+ * @format: the message, as for printf()
+ * @...: its arguments
+ *
+ * Return: a negative errno. The error's code is "failed".
+ */
+int klo_fail(struct klo_task *task, const char *format, ...)
+	__attribute__((__format__(__printf__, 2, 3)));
+
+/**
+ * klo_closure_new() - make a native closure
+ * @task: the calling thread's task
+ * @function: from klo_register()
+ * @captures: a value for each capture. A cell is shared, as a script shares a `var`.
+ * @count: of @captures
+ * @closure: receives the closure
+ *
+ * Return: 0 or a negative errno.
+ */
+int klo_closure_new(struct klo_task *task, const struct klo_function *function,
+		    const struct klo_value *captures, size_t count, struct klo_value *closure);
+
+/**
+ * klo_export() - a top-level `fn` of a module, as a closure
+ * @task: the calling thread's task
+ * @module: from klo_load()
+ * @name: the function's name; it has no type parameter and no inout parameter
+ * @closure: receives the closure, which keeps the module alive
+ *
+ * Return: 0 or -ENOENT.
+ */
+int klo_export(struct klo_task *task, struct klo_module *module, const char *name,
+	       struct klo_value *closure);
+
+/**
+ * enum klo_body - what a closure's code is
+ * @KLO_BODY_LINEAR: a function that each process compiles to machine code
+ * @KLO_BODY_TREE: checked syntax, which the interpreter runs
+ * @KLO_BODY_NATIVE: a registered C function
+ */
+enum klo_body {
+	KLO_BODY_LINEAR,
+	KLO_BODY_TREE,
+	KLO_BODY_NATIVE,
+};
+
+/**
+ * struct klo_closure_info - about a closure; its text is valid while the closure is held
+ * @name: of its function
+ * @module: the name of its module
+ * @function_id: as a KLO_KIND_UINT64, a callee for klo_call_value() if there are no captures
+ * @body: what its code is
+ * @arity: how many arguments it takes
+ * @capture_count: how many captures it has
+ * @is_async: calling it starts a task
+ */
+struct klo_closure_info {
+	const char *name;
+	const char *module;
+	uint64_t function_id;
+	enum klo_body body;
+	unsigned int arity;
+	unsigned int capture_count;
+	bool is_async;
+};
+
+/**
+ * klo_closure_inspect() - describe a closure
+ * @task: the calling thread's task
+ * @closure: the closure
+ * @info: receives the description
+ *
+ * Return: 0 or a negative errno.
+ */
+int klo_closure_inspect(struct klo_task *task, struct klo_value closure,
+			struct klo_closure_info *info);
+
+/**
+ * klo_capture() - read one of a closure's captures
+ * @task: the calling thread's task
+ * @closure: the closure
+ * @index: which, from 0
+ * @name: NULL, or receives its name, which is valid while the process is in the run
+ * @value: NULL, or receives its value; for a `var`, the cell
+ *
+ * Return: 0 or -ERANGE.
+ */
+int klo_capture(struct klo_task *task, struct klo_value closure, unsigned int index,
+		const char **name, struct klo_value *value);
+
+/**
+ * klo_call() - call a closure, checking each argument
+ * @task: the calling thread's task
+ * @closure: the closure. For a script's, see klo_use_engine().
+ * @args: the arguments
+ * @count: of @args
+ * @result: NULL, or receives the result
+ *
+ * Return: 0, or the negative errno of the error that the closure raised.
+ */
+int klo_call(struct klo_task *task, struct klo_value closure, const struct klo_value *args,
+	     size_t count, struct klo_value *result);
+
+/**
+ * klo_bind() - check a closure's signature once, for klo_invoke()
+ * @task: the calling thread's task
+ * @closure: the closure, of which the callable takes a share
+ * @signature: what it must be. Its parameters may not be nullable.
+ * @callable: receives the callable
+ *
+ * Return: 0 or -EPROTOTYPE.
+ */
+int klo_bind(struct klo_task *task, struct klo_value closure, const struct klo_type *signature,
+	     struct klo_callable **callable);
+
+/**
+ * klo_invoke() - call a closure, with no check of the arguments
+ * @task: the calling thread's task
+ * @callable: from klo_bind()
+ * @args: the bits of each argument. An integer is zero-extended from its width, and a str is one
+ *	from the heap, not klo_text().
+ * @result: receives the result
+ *
+ * Return: as klo_call().
+ */
+int klo_invoke(struct klo_task *task, const struct klo_callable *callable, const uint64_t *args,
+	       struct klo_value *result);
+
+/**
+ * klo_unbind() - free a callable
+ * @task: the calling thread's task
+ * @callable: from klo_bind(), or NULL
+ *
+ * Return: 0 or a negative errno.
+ */
+int klo_unbind(struct klo_task *task, struct klo_callable *callable);
+
+/**
+ * klo_context_of() - the task's stack of raw slots and their kinds, for klo_call_value()
+ * @task: the calling thread's task
+ *
+ * Return: the context. A scalar may be pushed or popped by writing both of its tracks directly.
+ */
+struct klo_context *klo_context_of(struct klo_task *task);
+
+/**
+ * klo_context_push() - push a value, with a share of the context's own
+ * @context: from klo_context_of()
+ * @type: the type that the callee expects, which matters for a T?; or KLO_ANY_TYPE
+ * @value: the value
+ *
+ * Return: 0, or -E2BIG if the context is full.
+ */
+int klo_context_push(struct klo_context *context, const struct klo_type *type,
+		     struct klo_value value);
+
+/**
+ * klo_context_pop() - pop a value
+ * @context: from klo_context_of()
+ * @value: receives the value
+ *
+ * Return: 0, or -EINVAL if the context is empty or the slot's kind is no value's.
+ */
+int klo_context_pop(struct klo_context *context, struct klo_value *value);
+
+/**
+ * klo_call_value() - call what is on top of the context
+ * @context: ends in [callee, arg0 ... argN-1, N]. The callee is a closure, or a function id of the
+ *	kind KLO_KIND_UINT64, and N is an integer.
+ *
+ * The callee and the arguments are told by the kind track alone. On every path the frame is popped
+ * and its shares are released.
+ *
+ * Return: 0, with the result pushed; or a negative errno, whose message names what was wrong.
+ */
+int klo_call_value(struct klo_context *context);
+
+/**
+ * DOC: Jobs
+ *
+ * A job runs a closure that takes no arguments. It is a script's task<T>, and only the task that
+ * started it may use it.
+ */
+
+/**
+ * klo_submit() - run a closure in a worker process
+ * @task: the calling thread's task
+ * @closure: a fn() -> T
+ * @job: receives the job
+ *
+ * Return: 0, or -EXDEV if @closure captures a job or a handle.
+ */
+int klo_submit(struct klo_task *task, struct klo_value closure, struct klo_value *job);
+
+/**
+ * klo_spawn() - run a closure on another thread of this process
+ * @task: the calling thread's task
+ * @closure: a fn() -> T
+ * @job: receives the job
+ *
+ * Return: as klo_submit().
+ */
+int klo_spawn(struct klo_task *task, struct klo_value closure, struct klo_value *job);
+
+/**
+ * klo_await() - wait for a job's result; awaiting again gives the same
+ * @task: the calling thread's task
+ * @job: the job
+ * @result: NULL, or receives the result
+ * @timeout_ns: how long to wait
+ *
+ * Return: 0, -ETIMEDOUT, -EAGAIN for a time-out of 0, -EOWNERDEAD if its worker died, -ECANCELED,
+ * or the job's own error.
+ */
+int klo_await(struct klo_task *task, struct klo_value job, struct klo_value *result,
+	      uint64_t timeout_ns);
+
+/**
+ * klo_cancel() - stop a job. A native function sees -ECANCELED from its next wait.
+ * @task: the calling thread's task
+ * @job: the job
+ *
+ * Return: 0 or a negative errno.
+ */
+int klo_cancel(struct klo_task *task, struct klo_value job);
+
+/**
  * DOC: Scripts
  *
  * A script is a checked program, which belongs to no run. Loading it puts a module in a run, where
@@ -207,7 +1261,6 @@ int klo_list(void (*visit)(const struct klo_listing *listing, void *data), void 
  * links without the compiler.
  */
 struct klo_script;
-struct klo_module;
 
 /**
  * klo_compile() - check a program and everything that it imports
@@ -371,6 +1424,32 @@ int klo_serve(struct klo_task *task);
 int klo_collect(struct klo_task *task);
 
 /**
+ * klo_gc_disable() - keep the collector from pausing the run; counting still frees at once
+ * @task: the calling thread's task
+ *
+ * Calls nest. They count for the process, and lapse when it leaves the run or dies.
+ *
+ * Return: 0, once any collection that was under way has ended; or a negative errno.
+ */
+int klo_gc_disable(struct klo_task *task);
+
+/**
+ * klo_gc_enable() - undo one klo_gc_disable()
+ * @task: the calling thread's task
+ *
+ * Return: 0, or a negative errno if the process has none to undo.
+ */
+int klo_gc_enable(struct klo_task *task);
+
+/**
+ * klo_gc_status() - the collector's status word, without waiting for a pause to end
+ * @task: the calling thread's task
+ *
+ * Return: the word; see KLO_GC_TAG() in <linux/klosure.h>.
+ */
+uint64_t klo_gc_status(const struct klo_task *task);
+
+/**
  * klo_verify() - check every invariant of the heap
  * @task: the calling thread's task
  *
@@ -380,12 +1459,36 @@ int klo_collect(struct klo_task *task);
  */
 int klo_verify(struct klo_task *task);
 
+/* Nothing from here on is for direct use. */
+
+/*
+ * What the calling thread may do without a call into the library. @task is its task, while that is
+ * parked; it is NULL in any other thread and in a forked child. @outside_block is the same, unless
+ * a lock block is open. A held value is good if its root bears its ticket ^ @cookie.
+ */
+struct klo__thread {
+	struct klo_task *task;
+	struct klo_task *outside_block;
+	struct klo_cell **announcement;
+	const uint64_t *heap;
+	uint64_t heap_words;
+	uint64_t cookie;
+};
+
+extern __thread struct klo__thread klo__thread __attribute__((__tls_model__("initial-exec")));
+
+int klo__cell_add(struct klo_task *task, struct klo_value cell, int64_t amount, int64_t *sum);
+int klo__cell_lock(struct klo_task *task, struct klo_value cell, struct klo_value *content);
+int klo__cell_unlock(struct klo_task *task, struct klo_value cell, struct klo_value content);
+bool klo__cell_wait(struct klo_task *task, struct klo_cell *cell);
+void klo__cell_wake(struct klo_task *task, struct klo_cell *cell);
+
 #pragma GCC visibility pop
 
 /*
- * A cell's uncontended path, which the library shares with its callers. These four are not for
- * direct use. @announcement is a word in the task's slot, from which a survivor learns what a dead
- * task may have held: it names the cell from before the lock until after the unlock.
+ * A cell's uncontended path, which the library shares with its callers. @announcement is a word
+ * in the task's slot, from which a survivor learns what a dead task may have held: it names the
+ * cell from before the lock until after the unlock.
  */
 
 /* On failure the cell is still announced. */
@@ -415,6 +1518,107 @@ static inline __u32 klo__cell_waiters(const struct klo_cell *cell)
 static inline void klo__cell_withdraw(struct klo_cell **announcement)
 {
 	__atomic_store_n(announcement, NULL, __ATOMIC_RELEASE);
+}
+
+#define KLO__LIKELY(condition) __builtin_expect(!!(condition), 1)
+
+static inline struct klo_cell *klo__cell_of(struct klo_value cell)
+{
+	return (struct klo_cell *)(uintptr_t)cell.bits;
+}
+
+/* Is this a value of @kind that any thread of the process may use now? */
+static inline bool klo__is_good(struct klo_value value, uint8_t kind)
+{
+	uint64_t root = value.ticket >> KLO__ROOT_SHIFT;
+
+	if (KLO__LIKELY((value.ticket & (KLO__FORM_MASK | 0xff)) == (KLO__HELD | kind)))
+		return KLO__LIKELY(root < klo__thread.heap_words &&
+				   __atomic_load_n(&klo__thread.heap[root], __ATOMIC_RELAXED) ==
+					   (value.ticket ^ klo__thread.cookie));
+	return value.ticket == (KLO__LENT | kind);
+}
+
+/* On failure nothing is locked or announced, and the library finds out why. */
+static inline bool klo__cell_enter(struct klo_task *task, struct klo_value cell)
+{
+	struct klo_cell **announcement = klo__thread.announcement;
+
+	if (!KLO__LIKELY(task && klo__thread.outside_block == task &&
+			 !__atomic_load_n(announcement, __ATOMIC_RELAXED) &&
+			 klo__is_good(cell, KLO_KIND_CELL)))
+		return false;
+	if (KLO__LIKELY(klo__cell_try(announcement, klo__cell_of(cell))))
+		return true;
+	return klo__cell_wait(task, klo__cell_of(cell));
+}
+
+static inline void klo__cell_leave(struct klo_task *task, struct klo_cell *cell)
+{
+	klo__cell_open(cell);
+	if (!KLO__LIKELY(!klo__cell_waiters(cell)))
+		klo__cell_wake(task, cell);
+	klo__cell_withdraw(klo__thread.announcement);
+}
+
+/* The kinds whose every slot is a value, which C sees as it is. */
+static inline bool klo__is_word(uint64_t kind)
+{
+	return kind == KLO_KIND_INT64 || kind == KLO_KIND_FLOAT64 || kind == KLO_KIND_UINT64;
+}
+
+static inline int klo_cell_add(struct klo_task *task, struct klo_value cell, int64_t amount,
+			       int64_t *sum)
+{
+	struct klo_cell *raw = klo__cell_of(cell);
+	int64_t total;
+
+	if (!KLO__LIKELY(klo__cell_enter(task, cell)))
+		return klo__cell_add(task, cell, amount, sum);
+	if (!KLO__LIKELY(raw->kind == KLO_KIND_INT64 &&
+			 !__builtin_add_overflow((int64_t)raw->value, amount, &total))) {
+		klo__cell_leave(task, raw);
+		return klo__cell_add(task, cell, amount, sum);
+	}
+	raw->value = (uint64_t)total;
+	klo__cell_leave(task, raw);
+	if (sum)
+		*sum = total;
+	return 0;
+}
+
+static inline int klo_cell_lock(struct klo_task *task, struct klo_value cell,
+				struct klo_value *content)
+{
+	struct klo_cell *raw = klo__cell_of(cell);
+	struct klo_value slow;
+	int err;
+
+	if (KLO__LIKELY(klo__cell_enter(task, cell))) {
+		*content = klo_scalar(raw->kind, raw->value);
+		if (KLO__LIKELY(klo__is_word(content->ticket)))
+			return 0;
+		klo__cell_leave(task, raw);
+	}
+	/* The caller's variable has no address, and so can stay in registers. */
+	slow = klo_null();
+	err = klo__cell_lock(task, cell, &slow);
+	*content = slow;
+	return err;
+}
+
+static inline int klo_cell_unlock(struct klo_task *task, struct klo_value cell,
+				  struct klo_value content)
+{
+	struct klo_cell *raw = klo__cell_of(cell);
+
+	if (!KLO__LIKELY(task && raw && klo__thread.outside_block == task &&
+			 __atomic_load_n(klo__thread.announcement, __ATOMIC_RELAXED) == raw &&
+			 klo__is_word(content.ticket) && raw->kind == content.ticket))
+		return klo__cell_unlock(task, cell, content);
+	raw->value = content.bits;
+	klo__cell_leave(task, raw);
+	return 0;
 }
 
 #ifdef __cplusplus

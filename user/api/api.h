@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * What every public call does first and last. Between calls a task is parked, so the collector
+ * never waits for C code.
+ */
+#ifndef KLO_API_API_H
+#define KLO_API_API_H
+
+#include <klosure.h>
+
+#include "heap/safepoint.h"
+#include "sync/task.h"
+
+int api_check_slow(struct klo_task *task) __cold;
+
+/*
+ * Fails if the task is not this thread's, is a parent process's, is inside another call or is in
+ * the middle of klo_cell_lock(). The task stays parked.
+ */
+static inline int api_check(struct klo_task *task)
+{
+	if (likely(task && klo__thread.task == task && !sync_of(task)->announced))
+		return 0;
+	return api_check_slow(task);
+}
+
+/* Unparks a task that has passed api_check(). */
+static inline void api_resume(struct klo_task *task)
+{
+	klo__thread.task = NULL;
+	klo__thread.outside_block = NULL;
+	task_unpark(task);
+}
+
+/* After a failure, return at once, without api_leave(). */
+static inline int api_enter(struct klo_task *task)
+{
+	int err = api_check(task);
+
+	if (likely(!err))
+		api_resume(task);
+	return err;
+}
+
+void api_select(struct klo_task *task);
+
+static inline void api_allow(struct klo_task *task)
+{
+	klo__thread.task = task;
+	klo__thread.outside_block = sync_of(task)->block_state ? NULL : task;
+}
+
+/* Parks a running task, whether or not it came through api_enter(). Returns @status. */
+static inline int api_leave(struct klo_task *task, int status)
+{
+	if (unlikely(klo__thread.announcement != &sync_of(task)->announced))
+		api_select(task);
+	task_park(task);
+	api_allow(task);
+	return status;
+}
+
+/* After api_enter(), in place of api_leave(), for a task that is about to be detached. */
+static inline void api_forget(void)
+{
+	klo__thread.announcement = NULL;
+}
+
+#endif

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: MIT */
+/* Handles: a host's resources, which never leave the task that made them. */
+#ifndef KLO_VALUE_HANDLE_H
+#define KLO_VALUE_HANDLE_H
+
+#include <klosure.h>
+
+#include "heap/ops.h"
+
+/* The pointers mean something only in the process of @maker. */
+struct handle {
+	const struct klo_handle_class *sort;
+	void *pointer;
+	struct klo_task_id maker;
+};
+
+extern const struct object_ops handle_ops;
+
+struct handle *handle_new(struct klo_task *task, const struct klo_handle_class *sort,
+			  void *pointer);
+
+#endif
