@@ -5,8 +5,9 @@
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/klosure
 
-BUILD_PACKAGES=(gcc make binutils libc6-dev liburing-dev libcapstone-dev libintelrdfpmath-dev
-	libutf8proc-dev libjansson-dev libncurses-dev)
+LIBRARY_PACKAGES=(liburing-dev libcapstone-dev libintelrdfpmath-dev libutf8proc-dev libjansson-dev
+	libncurses-dev)
+BUILD_PACKAGES=(gcc make binutils libc6-dev "${LIBRARY_PACKAGES[@]}")
 # The peers whose headers the measuring programs include.
 BENCH_HEADER_PACKAGES=(libmimalloc-dev liblmdb-dev libluajit-5.1-dev)
 
