@@ -129,16 +129,11 @@ static inline void block_close(struct klo_task *task)
 /* Ends the innermost block and keeps its stores. It neither fails nor collects. */
 static inline void block_commit(struct klo_task *task)
 {
-	struct sync_task *self = sync_of(task);
-
-	if (unlikely(self->block_state != 1)) {
+	if (unlikely(sync_of(task)->block_state != 1)) {
 		block_commit_slow(task);
 		return;
 	}
-	/* This store is the commit. */
-	barrier();
-	self->undo_top = self->undo_base;
-	barrier();
+	undo_commit(task);
 	block_close(task);
 }
 

@@ -49,6 +49,15 @@ void cell_unlock_slow(struct klo_task *task, struct klo_cell *cell);
 int cell_lock_until(struct klo_task *task, struct klo_cell *cell, u64 deadline);
 
 /*
+ * For event loops. Returns false if cell_lock_until(DEADLINE_NOW) should be tried now. Otherwise it
+ * counts the caller as a sleeper and fills @wait, for backend_poller_arm() or backend_ring_wait().
+ */
+bool cell_arm(struct klo_task *task, struct klo_cell *cell, struct backend_wait *wait);
+
+/* The task that holds the cell, or seems to; NULL if none does, or foreign code. */
+struct klo_task *cell_likely_holder(const struct heap *heap, const struct klo_cell *cell);
+
+/*
  * A bare lock for the runtime's own use, in memory that lasts as long as the run. Recovery unlocks
  * it and undoes nothing. Locking cannot fail, also in a cancelled task or inside a block, but may
  * collect. Give it up with cell_unlock(), and use no other cell until then.

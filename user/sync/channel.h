@@ -18,6 +18,8 @@
 
 struct channel;
 
+extern const struct object_ops channel_ops;
+
 /* It is born transferred. `out_of_range` for a negative capacity, `limit` above the maximum. */
 struct channel *channel_new(struct klo_task *task, const struct klo_type *channel_type,
 			    s64 capacity);
@@ -46,7 +48,7 @@ u64 channel_capacity(const struct channel *channel);
 bool channel_arm(struct klo_task *task, struct channel *channel, bool to_send,
 		 struct backend_wait *wait);
 
-/* The same for a lock: false if cell_lock_until(DEADLINE_NOW) should be tried now. */
-bool cell_arm(struct klo_task *task, struct klo_cell *cell, struct backend_wait *wait);
+/* For recovery: gives up the slot that @dead had claimed, if it had. */
+void channel_skip_claim(struct klo_task *task, struct klo_task *dead);
 
 #endif

@@ -9,12 +9,16 @@
 #ifndef KLO_SYNC_EVENT_H
 #define KLO_SYNC_EVENT_H
 
-#include "backend/backend.h"
+#include "base/clock.h"
 #include "sync/task.h"
 
-#define EVENT_TICK_NS 250000000
+#define EVENT_TICK_NS (250 * NS_PER_MS)
 
+/* The word: these bits, and above them a count of signals. */
 #define EVENT_SLEEPERS 1U
+#define EVENT_FRESH 2U	 /* a sleeper has come since the last signal */
+#define EVENT_WATCHED 4U /* by an event loop, which may be slow to act: wake everyone */
+#define EVENT_ONE_SIGNAL 8U
 
 /* Starts as zeros. */
 struct event {
@@ -56,11 +60,13 @@ static inline void event_signal(struct klo_task *task, struct event *event, int 
 		event_wake(task, event, count);
 }
 
+/* For event loops: counts the caller as a sleeper and fills @wait. Test the condition afterwards. */
+void event_arm(struct event *event, struct backend_wait *wait);
+
 /* A plain sleep that parks and can be cancelled. */
 int event_sleep_until(struct klo_task *task, u64 deadline);
 
-/* The time, and the deadline that is @ns from now; that saturates, and is DEADLINE_NOW for 0. */
-u64 deadline_clock(void);
+/* The deadline that is @ns from now. It saturates, and is DEADLINE_NOW for 0. */
 u64 deadline_after(u64 ns);
 
 #endif

@@ -4,7 +4,7 @@
 #define KLO_SYNC_TASK_H
 
 #include "base/atomic.h"
-#include "heap/task.h"
+#include "heap/heap.h"
 
 /* Deadlines are in nanoseconds of CLOCK_MONOTONIC. */
 #define DEADLINE_NOW 0
@@ -43,6 +43,16 @@ struct changed_set {
 	size_t capacity;
 	size_t count;
 	size_t seen;
+};
+
+/* What waiting for cells has cost a task. */
+struct wait_counts {
+	u64 spins;	  /* rounds of back-off */
+	u64 wasted_spins; /* those that ended in a sleep all the same */
+	u64 sleeps;
+	u64 time_outs; /* sleeps that nobody ended */
+	u64 deaths;    /* sleeps that the holder's death ended */
+	u64 wakes;
 };
 
 /* Once in the run, for statistics. Starts as zeros. */
@@ -93,13 +103,16 @@ struct sync_task {
 	size_t joined_count;
 	size_t joined_capacity;
 
-	/* The channel in which the task is claiming, or has claimed, a slot. */
+	/* The channel in which the task is claiming, or has claimed, a slot, and at which position. */
 	struct channel *sending;
+	u64 sending_at;
 
-	/* The cell that the task sleeps on, since when, and whether a deadlock may fail it. */
+	/* The cell that the task sleeps on, and since when; that is 0 if no deadlock may fail it. */
 	struct klo_cell *waiting_for;
 	u64 waiting_since;
-	bool waiting_out_of_order;
+	/* Counts each start and end of a wait for a cell, so that a reader can tell two apart. */
+	u32 wait_number;
+	struct wait_counts waits;
 
 	/* These point into the task's own process. */
 	const struct sync_process *process;
@@ -116,6 +129,9 @@ static inline struct sync_task *sync_of(const struct klo_task *task)
 {
 	return (struct sync_task *)task;
 }
+
+/* For heap_ops.trace_task. */
+void sync_task_trace(struct visitor *visitor, struct klo_task *owner);
 
 /* After the heap has attached the task. */
 void sync_task_init(struct klo_task *task, const struct sync_process *process);

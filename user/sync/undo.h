@@ -36,6 +36,14 @@ static inline void undo_push(struct klo_task *task, enum undo_form form, const v
 	barrier();
 }
 
+/* The outermost block's commit, which is one store. */
+static inline void undo_commit(struct klo_task *task)
+{
+	barrier();
+	sync_of(task)->undo_top = sync_of(task)->undo_base;
+	barrier();
+}
+
 /* Before a store of anything but a counted pointer into the aligned word that holds @address. */
 static inline int undo_word(struct klo_task *task, const void *object, void *address)
 {

@@ -1,0 +1,325 @@
+// SPDX-License-Identifier: MIT
+/*
+ * All of lock blocks that is not in line.
+ *
+ * Besides its named cells a block holds joined ones, which have no announcement of their own. Each
+ * is listed before it is locked and until it is unlocked, so that recovery finds it. It is
+ * announced only while its holder field is not set.
+ */
+#include <stdlib.h>
+#include <string.h>
+
+#include "heap/alloc.h"
+#include "heap/share.h"
+#include "sync/block.h"
+#include "sync/log.h"
+#include "sync/wait.h"
+
+/* So many cells are sorted on the stack. */
+#define FEW_CELLS 16
+
+int block_refuse(struct klo_task *task, const char *action)
+{
+	return task_fail(task, ERROR_IN_LOCK, "cannot %s inside a lock block", action);
+}
+
+static void give_named(struct klo_task *task, unsigned int index)
+{
+	struct klo_cell **announcement = &sync_of(task)->named[index];
+	struct klo_cell *cell = load_relaxed(announcement);
+
+	if (block_give(cell))
+		cell_unlock_slow(task, cell);
+	klo__cell_withdraw(announcement);
+}
+
+static int wait_for_named(struct klo_task *task, unsigned int index, u64 deadline)
+{
+	struct sync_task *self = sync_of(task);
+	const int err = cell_acquire(task, &self->named[index], deadline, 0);
+
+	if (!err)
+		store_relaxed(&load_relaxed(&self->named[index])->holder, self->holder);
+	else if (index)
+		give_named(task, 0);
+	return err;
+}
+
+int block_take_slow(struct klo_task *task, unsigned int index)
+{
+	return wait_for_named(task, index, DEADLINE_NEVER);
+}
+
+static int take_named(struct klo_task *task, unsigned int index, struct klo_cell *cell,
+		      u64 deadline)
+{
+	struct sync_task *self = sync_of(task);
+
+	if (!block_try(&self->named[index], cell))
+		return wait_for_named(task, index, deadline);
+	store_relaxed(&cell->holder, self->holder);
+	return 0;
+}
+
+void block_wake(struct klo_task *task)
+{
+	for (unsigned int i = 0; i < BLOCK_NAMED_CELLS; i++) {
+		struct klo_cell *cell = load_relaxed(&sync_of(task)->named[i]);
+
+		if (cell)
+			cell_unlock_slow(task, cell);
+	}
+}
+
+static void switch_joined(struct klo_task *task, struct klo_cell **cells, size_t capacity)
+{
+	struct sync_task *self = sync_of(task);
+	struct klo_cell **old = self->joined;
+
+	barrier();
+	self->joined = cells;
+	barrier();
+	self->joined_capacity = capacity;
+	if (old != self->first_joined)
+		heap_free(task, old);
+}
+
+static int reserve_joined(struct klo_task *task)
+{
+	const struct sync_task *self = sync_of(task);
+	const size_t bytes = self->joined_count * sizeof(struct klo_cell *);
+	struct klo_cell **cells;
+
+	if (self->joined_count < self->joined_capacity)
+		return 0;
+	cells = heap_alloc(task, 2 * bytes, HEADER_WORD(KLO_KIND_INTERNAL, INTERNAL_BYTES, 1));
+	if (!cells)
+		return task_errno(task);
+	memcpy(cells, self->joined, bytes);
+	switch_joined(task, cells, 2 * self->joined_count);
+	return 0;
+}
+
+static void unlist_newest(struct klo_task *task)
+{
+	struct sync_task *self = sync_of(task);
+
+	barrier();
+	self->joined_count--;
+	barrier();
+	object_release(task, self->joined[self->joined_count]);
+}
+
+static int join(struct klo_task *task, struct klo_cell *cell, u64 deadline, unsigned int flags)
+{
+	struct sync_task *self = sync_of(task);
+	const u16 holder = load_relaxed(&cell->holder);
+	int err;
+
+	if (holder == self->holder)
+		return 0;
+	if (holder == (self->holder | CELL_LENT))
+		return task_fail(task, ERROR_IN_LOCK,
+				 "cannot use a variable while it is lent as `inout`");
+	self->block_state |= BLOCK_SLOW;
+	err = reserve_joined(task);
+	if (err)
+		return err;
+	object_retain(cell);
+	self->joined[self->joined_count] = cell;
+	barrier();
+	self->joined_count++;
+	barrier();
+	if (!block_try(&self->announced, cell))
+		err = cell_acquire(task, &self->announced, deadline, flags);
+	if (err) {
+		unlist_newest(task);
+		return err;
+	}
+	store_relaxed(&cell->holder, self->holder);
+	cell_answer_probe(cell);
+	klo__cell_withdraw(&self->announced);
+	return 0;
+}
+
+int block_join_slow(struct klo_task *task, struct klo_cell *cell)
+{
+	return join(task, cell, DEADLINE_NEVER, LOCK_OUT_OF_ORDER);
+}
+
+static void give_joined(struct klo_task *task)
+{
+	struct sync_task *self = sync_of(task);
+
+	while (self->joined_count) {
+		struct klo_cell *cell = self->joined[self->joined_count - 1];
+
+		/* A recoverer that finds no holder must find the announcement. */
+		store_relaxed(&self->announced, cell);
+		store_release(&cell->holder, 0);
+		cell_unlock(task, cell);
+		unlist_newest(task);
+	}
+	switch_joined(task, self->first_joined, BLOCK_FIRST_JOINED);
+}
+
+static int push_mark(struct klo_task *task, struct klo_cell *lent)
+{
+	struct sync_task *self = sync_of(task);
+
+	if (self->mark_count == self->mark_capacity) {
+		const size_t capacity = 2 * self->mark_capacity + 8;
+		struct block_mark *marks = reallocarray(self->marks, capacity, sizeof(*marks));
+
+		if (!marks)
+			return task_fail_private_memory(task);
+		self->marks = marks;
+		self->mark_capacity = capacity;
+	}
+	self->marks[self->mark_count++] = (struct block_mark){ log_length(self), lent };
+	return 0;
+}
+
+/* Takes back the innermost block's loans, and returns the log's length at its start. */
+static size_t pop_marks(struct sync_task *self)
+{
+	while (self->mark_count) {
+		const struct block_mark *mark = &self->marks[--self->mark_count];
+
+		if (!mark->lent)
+			return mark->log_length;
+		store_relaxed(&mark->lent->holder, self->holder);
+	}
+	return 0;
+}
+
+int block_lend(struct klo_task *task, struct klo_cell *cell)
+{
+	struct sync_task *self = sync_of(task);
+	const int err = block_join(task, cell) ?: push_mark(task, cell);
+
+	if (err)
+		return err;
+	self->block_state |= BLOCK_SLOW;
+	store_relaxed(&cell->holder, self->holder | CELL_LENT);
+	return 0;
+}
+
+/* The outermost block, whose log is empty. */
+static void unlock_all(struct klo_task *task)
+{
+	give_joined(task);
+	if (load_relaxed(&sync_of(task)->named[0]))
+		block_close(task);
+	else
+		block_set_open(task, false);
+}
+
+void block_commit_slow(struct klo_task *task)
+{
+	struct sync_task *self = sync_of(task);
+	const size_t length = log_length(self);
+
+	pop_marks(self);
+	if (block_depth(task) > 1) {
+		self->block_state--;
+		return;
+	}
+	undo_commit(task);
+	unlock_all(task);
+	log_release(task, length);
+	log_shrink(task);
+}
+
+void block_unwind(struct klo_task *task, u32 depth)
+{
+	struct sync_task *self = sync_of(task);
+
+	cell_leave(task, load_relaxed(&self->announced));
+	while (block_depth(task) > depth) {
+		log_undo(task, pop_marks(self));
+		if (block_depth(task) > 1) {
+			self->block_state--;
+		} else {
+			unlock_all(task);
+			log_shrink(task);
+		}
+	}
+}
+
+/* @cells are in order, with no repeats. */
+static int begin_sorted(struct klo_task *task, struct klo_cell *const *cells, size_t count,
+			u64 deadline)
+{
+	const u32 depth = block_depth(task);
+	size_t taken = 0;
+	int err = depth ? push_mark(task, NULL) : 0;
+
+	for (; !depth && !err && taken < count && taken < BLOCK_NAMED_CELLS; taken++)
+		err = take_named(task, taken, cells[taken], deadline);
+	if (err)
+		return err;
+	if (depth) {
+		sync_of(task)->block_state++;
+	} else {
+		block_set_open(task, true);
+		/* block_commit() counts on a named cell. */
+		sync_of(task)->block_state |= count ? 0 : BLOCK_SLOW;
+	}
+	for (; !err && taken < count; taken++)
+		err = join(task, cells[taken], deadline, depth ? LOCK_OUT_OF_ORDER : 0);
+	if (err)
+		block_unwind(task, depth);
+	return err;
+}
+
+static int compare_addresses(const void *a, const void *b)
+{
+	const uintptr_t left = *(const uintptr_t *)a, right = *(const uintptr_t *)b;
+
+	return (left > right) - (left < right);
+}
+
+/* Returns how many different cells there are. */
+static size_t sort_cells(struct klo_cell **sorted, struct klo_cell *const *cells, size_t count)
+{
+	size_t different = 0;
+
+	if (count > FEW_CELLS) {
+		memcpy(sorted, cells, count * sizeof(struct klo_cell *));
+		qsort(sorted, count, sizeof(struct klo_cell *), compare_addresses);
+	} else {
+		for (size_t i = 0, at; i < count; i++) {
+			for (at = i; at && sorted[at - 1] > cells[i]; at--)
+				sorted[at] = sorted[at - 1];
+			sorted[at] = cells[i];
+		}
+	}
+	for (size_t i = 0; i < count; i++)
+		if (!different || sorted[i] != sorted[different - 1])
+			sorted[different++] = sorted[i];
+	return different;
+}
+
+int block_begin_until(struct klo_task *task, struct klo_cell *const *cells, size_t count,
+		      u64 deadline)
+{
+	struct klo_cell *few[FEW_CELLS];
+	struct klo_cell **sorted =
+		count > FEW_CELLS ? calloc(count, sizeof(struct klo_cell *)) : few;
+	int err;
+
+	if (!sorted)
+		return task_fail_private_memory(task);
+	err = begin_sorted(task, sorted, sort_cells(sorted, cells, count), deadline);
+	if (sorted != few)
+		free(sorted);
+	return err;
+}
+
+int block_begin(struct klo_task *task, struct klo_cell *const *cells, size_t count)
+{
+	if (!sync_of(task)->block_state && (count == 1 || (count == 2 && cells[0] != cells[1])))
+		return block_begin_two(task, cells[0], count == 2 ? cells[1] : NULL);
+	return block_begin_until(task, cells, count, DEADLINE_NEVER);
+}

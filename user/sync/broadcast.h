@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Broadcasts: every reader gets every message that is sent after it subscribed, in one order.
+ *
+ * The ring keeps a share of the last @capacity messages. When a reader is that far behind, a lossy
+ * broadcast overwrites the oldest and tells the reader how many it missed; any other makes senders
+ * wait, unless the reader's task has died. Errors, deadlines and shares are as for channels.
+ */
+#ifndef KLO_SYNC_BROADCAST_H
+#define KLO_SYNC_BROADCAST_H
+
+#include "sync/channel.h"
+
+/* Of a broadcast that is not lossy. A lossy one does not know its readers, and has no limit. */
+#define BROADCAST_MAX_READERS 256
+
+struct broadcast;
+
+extern const struct object_ops broadcast_ops;
+
+/* In private memory. It holds no share, and lasts no longer than the task that subscribed. */
+struct broadcast_reader {
+	struct broadcast *broadcast;
+	struct broadcast_seat *seat;
+	struct klo_task_id subscriber;
+	u64 next;
+};
+
+/* @type is from type_broadcast(), and @capacity at least 1. It is born transferred. */
+struct broadcast *broadcast_new(struct klo_task *task, const struct klo_type *type, s64 capacity,
+				bool is_lossy);
+
+int broadcast_send(struct klo_task *task, struct broadcast *broadcast, u64 value, u64 deadline);
+int broadcast_close(struct klo_task *task, struct broadcast *broadcast);
+
+/* Fails with `limit` if every seat is taken. */
+int broadcast_subscribe(struct klo_task *task, struct broadcast *broadcast,
+			struct broadcast_reader *reader);
+void broadcast_unsubscribe(struct klo_task *task, struct broadcast_reader *reader);
+
+/*
+ * By the task that subscribed; else `invalid`. *@missed is how many messages were overwritten
+ * before this one.
+ */
+int broadcast_receive(struct klo_task *task, struct broadcast_reader *reader, u64 *value,
+		      u64 *missed, u64 deadline);
+
+/* As channel_arm(), for a receive. */
+bool broadcast_arm(const struct broadcast_reader *reader, struct backend_wait *wait);
+
+#endif

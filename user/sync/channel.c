@@ -1,0 +1,356 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Channels: a ring, and an event for each side.
+ *
+ * A sender looks for sleepers after its claim, which is a fence, but has no fence after it
+ * publishes. So a receiver sleeps soundly only on a free slot, and behind a claim it naps.
+ */
+#include <string.h>
+
+#include "heap/alloc.h"
+#include "heap/safepoint.h"
+#include "heap/transfer.h"
+#include "sync/block.h"
+#include "sync/channel.h"
+#include "sync/ring.h"
+#include "sync/wait.h"
+
+/* How long a rendezvous that may not wait gives a sleeping receiver to wake. */
+#define WAKE_UP_NS (10 * NS_PER_MS)
+#define SPINNER_NS (2 * NS_PER_US)
+
+struct channel {
+	struct event receivers;
+	struct event senders;
+	bool is_counted;
+	bool is_rendezvous;
+	struct ring ring;
+	char storage[];
+};
+
+static_assert((KLO_MAX_TASKS << SLOT_OWNER_SHIFT) <= RING_SHORTEST_LAP, "a claim names any task");
+
+/* Compilers emit PREFETCHW only for a named CPU, though every x86-64 one takes it. */
+#ifdef __x86_64__
+#define prefetch_to_write(address) __asm__ volatile("prefetchw (%0)" : : "r"(address))
+#else
+#define prefetch_to_write(address) __builtin_prefetch(address, 1)
+#endif
+
+struct operation {
+	struct condition condition;
+	struct channel *channel;
+	u64 value;
+};
+
+static struct ring_slot *slots_of(const struct channel *channel)
+{
+	return (struct ring_slot *)ALIGN_UP((uintptr_t)channel->storage, sizeof(struct ring_slot));
+}
+
+struct channel *channel_new(struct klo_task *task, const struct klo_type *channel_type,
+			    s64 capacity)
+{
+	struct channel *channel;
+	size_t bytes;
+
+	if (capacity < 0 || capacity > CHANNEL_MAX_CAPACITY) {
+		task_fail(task, capacity < 0 ? ERROR_OUT_OF_RANGE : ERROR_LIMIT,
+			  "a channel's capacity must be from 0 to %ld, not %ld",
+			  CHANNEL_MAX_CAPACITY, capacity);
+		return NULL;
+	}
+	bytes = sizeof(*channel) + (max(capacity, 1) + 1) * sizeof(struct ring_slot);
+	channel = heap_alloc(task, bytes, HEADER_WORD(channel_type->id, 0, -1));
+	if (!channel)
+		return NULL;
+	memset(channel, 0, bytes);
+	channel->is_counted = kind_is_counted(type_member(channel_type, 0)->kind);
+	channel->is_rendezvous = !capacity;
+	channel->ring.slots = slots_of(channel);
+	channel->ring.size = max(capacity, 1);
+	channel->ring.one_lap = RING_SHORTEST_LAP;
+	while (channel->ring.one_lap < channel->ring.size)
+		channel->ring.one_lap *= 2;
+	return channel;
+}
+
+static void channel_trace(struct visitor *visitor, const struct klo_type *type, void *object,
+			  size_t bytes)
+{
+	const struct channel *channel = object;
+	const struct ring_slot *slots = slots_of(channel);
+	u64 size;
+
+	if (!kind_is_counted(type_member(type, 0)->kind) ||
+	    bytes < sizeof(*channel) + sizeof(*slots))
+		return;
+	size = min(channel->ring.size, (bytes - sizeof(*channel)) / sizeof(*slots) - 1);
+	for (u64 i = 0; i < size; i++)
+		if (load_acquire(&slots[i].word) & SLOT_FULL) /* pairs with ring_publish() */
+			visit_object(visitor, (void *)load_relaxed(&slots[i].value));
+}
+
+const struct object_ops channel_ops = { .trace = channel_trace };
+
+u64 channel_capacity(const struct channel *channel)
+{
+	return channel->is_rendezvous ? 0 : channel->ring.size;
+}
+
+u64 channel_length(const struct channel *channel)
+{
+	const struct ring *ring = &channel->ring;
+	const u64 head = load_acquire(&ring->head), tail = load_acquire(&ring->tail);
+	const s64 laps = (s64)(ring_lap(ring, tail) - ring_lap(ring, head)) / (s64)ring->one_lap;
+	const s64 length = laps * (s64)ring->size + (ring_slot(ring, tail) - ring_slot(ring, head));
+
+	return min((u64)max(length, 0), channel_capacity(channel));
+}
+
+/* The senders of a rendezvous wait for different things, so one wake-up will not do. */
+static void signal_senders(struct klo_task *task, struct channel *channel)
+{
+	event_signal(task, &channel->senders, channel->is_rendezvous ? BACKEND_WAKE_ALL : 1);
+}
+
+static void signal_everyone(struct klo_task *task, struct channel *channel)
+{
+	event_signal(task, &channel->receivers, BACKEND_WAKE_ALL);
+	event_signal(task, &channel->senders, BACKEND_WAKE_ALL);
+}
+
+static __always_inline int try_send(struct klo_task *task, struct channel *channel, u64 value,
+				    u32 *owner)
+{
+	struct sync_task *self = sync_of(task);
+	struct ring *ring = &channel->ring;
+	int err;
+
+	if (unlikely(ring_is_closed(ring)))
+		return -EPIPE;
+	self->sending = channel;
+	err = ring_claim(ring, task->id.slot, &self->sending_at, owner);
+	if (likely(!err))
+		err = ring_publish(ring, task->id.slot, self->sending_at, value);
+	barrier();
+	self->sending = NULL;
+	if (unlikely(err))
+		return err;
+	event_signal(task, &channel->receivers, 1);
+	ring_advance(ring, &ring->tail, self->sending_at);
+	return 0;
+}
+
+/* The header, which its release will write, and the first words, which may be in the next line. */
+static void prefetch_object(u64 object)
+{
+	prefetch_to_write(object - sizeof(struct object_header));
+	prefetch_to_write(object + sizeof(u64));
+}
+
+static __always_inline int try_receive(struct klo_task *task, struct channel *channel, u64 *value,
+				       u32 *owner)
+{
+	struct ring *ring = &channel->ring;
+	u64 position, message;
+
+	do {
+		const int err = ring_find(ring, &position, owner);
+
+		if (err)
+			return err;
+		/* The message's own cache line then travels while the slot is freed. */
+		if (channel->is_counted)
+			prefetch_object(load_relaxed(&ring_slot(ring, position)->value));
+	} while (unlikely(!ring_take(ring, position, &message)));
+	if (channel->is_counted)
+		gc_barrier(task, (void *)message);
+	*value = message;
+	signal_senders(task, channel);
+	ring_advance(ring, &ring->head, position);
+	return 0;
+}
+
+static int note_owner(struct klo_task *task, struct condition *condition, int result, u32 owner)
+{
+	condition->owner =
+		result == -EINPROGRESS ? task_id_of(heap_task(task->heap, owner)) : BACKEND_NO_TASK;
+	return result;
+}
+
+/* Would a send find room? It only reads, where a failed claim would take the line. */
+static int find_room(const struct channel *channel, u32 *owner)
+{
+	const struct ring *ring = &channel->ring;
+	const u64 tail = load_acquire(&ring->tail);
+	const u64 word = load_relaxed(&ring_slot(ring, tail)->word);
+
+	if (ring_is_closed(ring) || (s64)(word - ring_lap(ring, tail)) >= 0)
+		return 0;
+	return ring_obstacle(ring, word, owner);
+}
+
+static int attempt_send(struct klo_task *task, struct condition *condition)
+{
+	struct operation *send = container_of(condition, struct operation, condition);
+	u32 owner = 0;
+	const int result = find_room(send->channel, &owner) ?:
+				   try_send(task, send->channel, send->value, &owner);
+
+	return note_owner(task, condition, result, owner);
+}
+
+static int attempt_receive(struct klo_task *task, struct condition *condition)
+{
+	struct operation *receive = container_of(condition, struct operation, condition);
+	u32 owner = 0;
+	const int result = try_receive(task, receive->channel, &receive->value, &owner);
+
+	return note_owner(task, condition, result, owner);
+}
+
+/* Its value is the position of the message. */
+static int attempt_meeting(struct klo_task *task, struct condition *condition)
+{
+	const struct operation *meeting = container_of(condition, struct operation, condition);
+	const struct ring *ring = &meeting->channel->ring;
+
+	(void)task;
+	if (load_relaxed(&ring->slots->word) != (meeting->value | SLOT_FULL))
+		return 0;
+	return ring_is_closed(ring) ? -EPIPE : -EAGAIN;
+}
+
+static bool has_sleeping_receiver(const struct channel *channel)
+{
+	return load_relaxed(&channel->receivers.word) & EVENT_SLEEPERS;
+}
+
+/* Waits for the message just sent to be taken, or else takes it back. */
+static int meet_receiver(struct klo_task *task, struct channel *channel, u64 deadline)
+{
+	const u64 position = sync_of(task)->sending_at;
+	struct operation meeting = { { attempt_meeting, .spin = true }, channel, position };
+	u64 message;
+	int err;
+
+	if (deadline == DEADLINE_NOW)
+		deadline = deadline_after(has_sleeping_receiver(channel) ? WAKE_UP_NS : SPINNER_NS);
+	err = event_wait(task, &channel->senders, &meeting.condition, deadline);
+	if (!err || !ring_take(&channel->ring, position, &message))
+		return 0;
+	if (channel->is_counted)
+		gc_barrier(task, (void *)message);
+	signal_senders(task, channel);
+	return err;
+}
+
+static noinline int send_slowly(struct klo_task *task, struct channel *channel, u64 value,
+				u64 deadline)
+{
+	struct operation send = { { attempt_send, .spin = true }, channel, value };
+	void *message = channel->is_counted ? (void *)value : NULL;
+	ROOT_GUARD(task, channel);
+	ROOT_GUARD(task, message);
+	/* The message is a root until this returns, by when a receiver may be done with it. */
+	void *kept = channel->is_rendezvous ? message : NULL;
+	int err;
+
+	object_retain(kept);
+	err = event_wait(task, &channel->senders, &send.condition, deadline);
+	if (!err && channel->is_rendezvous)
+		err = meet_receiver(task, channel, deadline);
+	object_release(task, kept);
+	return err == -EPIPE ? task_fail(task, ERROR_CLOSED, "the channel is closed") : err;
+}
+
+int channel_send(struct klo_task *task, struct channel *channel, u64 value, u64 deadline)
+{
+	int err = block_forbid(task, "send on a channel");
+	u32 owner;
+
+	if (likely(!err) && channel->is_counted && value)
+		err = object_transfer(task, (void *)value);
+	if (unlikely(err))
+		return err;
+	if (likely(!channel->is_rendezvous && !try_send(task, channel, value, &owner)))
+		return 0;
+	return send_slowly(task, channel, value, deadline);
+}
+
+static noinline int receive_slowly(struct klo_task *task, struct channel *channel, u64 *value,
+				   u64 deadline)
+{
+	struct operation receive = { { attempt_receive, .spin = true }, channel, 0 };
+	ROOT_GUARD(task, channel);
+	const int err = event_wait(task, &channel->receivers, &receive.condition, deadline);
+
+	if (!err)
+		*value = receive.value;
+	return err;
+}
+
+int channel_receive(struct klo_task *task, struct channel *channel, u64 *value, u64 deadline)
+{
+	const int err = block_forbid(task, "receive from a channel");
+	u32 owner;
+
+	if (unlikely(err))
+		return err;
+	if (!try_receive(task, channel, value, &owner))
+		return 0;
+	return receive_slowly(task, channel, value, deadline);
+}
+
+int channel_close(struct klo_task *task, struct channel *channel)
+{
+	const int err = block_forbid(task, "close a channel");
+
+	if (err)
+		return err;
+	fetch_or(&channel->ring.closed, 1, SEQ_CST);
+	signal_everyone(task, channel);
+	return 0;
+}
+
+bool channel_arm(struct klo_task *task, struct channel *channel, bool to_send,
+		 struct backend_wait *wait)
+{
+	struct condition obstacle;
+	u64 position;
+	u32 owner = 0;
+	int result;
+
+	event_arm(to_send ? &channel->senders : &channel->receivers, wait);
+	result =
+		to_send ? find_room(channel, &owner) : ring_find(&channel->ring, &position, &owner);
+	note_owner(task, &obstacle, result, owner);
+	if (!task_id_dead(task->heap, obstacle.owner))
+		wait->owner = obstacle.owner;
+	/* A receiver that comes to a rendezvous signals nobody, and neither may a claim's owner. */
+	if (!result && to_send && channel->is_rendezvous && !ring_is_closed(&channel->ring) &&
+	    !has_sleeping_receiver(channel))
+		result = -EINPROGRESS;
+	if (result == -EINPROGRESS)
+		wait->timeout_ns = NAP_LONGEST_NS;
+	return result == -EAGAIN || result == -EINPROGRESS;
+}
+
+void channel_skip_claim(struct klo_task *task, struct klo_task *dead)
+{
+	struct sync_task *remains = sync_of(dead);
+	struct channel *channel = remains->sending;
+	const u64 position = remains->sending_at;
+
+	if (!channel)
+		return;
+	/* The position may still be one in the last channel that it used. */
+	if (position - ring_lap(&channel->ring, position) < channel->ring.size &&
+	    ring_free(&channel->ring, position,
+		      ring_claim_word(&channel->ring, position, dead->id.slot)))
+		sync_count(task, claims_skipped);
+	signal_everyone(task, channel);
+	barrier();
+	remains->sending = NULL;
+}

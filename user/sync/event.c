@@ -1,0 +1,188 @@
+// SPDX-License-Identifier: MIT
+/*
+ * A sleeper sets EVENT_SLEEPERS, tests its condition once more, and sleeps on the word. A waker
+ * changes the word and wakes. It clears the bit only afterwards, only if it found too few sleepers,
+ * and only if none has come since, so wherever it is killed the next signal still wakes someone.
+ */
+#include <sched.h>
+
+#include "heap/safepoint.h"
+#include "heap/share.h"
+#include "sync/event.h"
+#include "sync/wait.h"
+
+/* Longer than a wake-up takes, so that two tasks which talk do not keep missing each other. */
+#define SPIN_NS (20 * NS_PER_US)
+#define ATTEMPTS_PER_CLOCK 32
+
+u64 deadline_after(u64 ns)
+{
+	u64 deadline;
+
+	if (!ns)
+		return DEADLINE_NOW;
+	return __builtin_add_overflow(monotonic_ns(), ns, &deadline) ? DEADLINE_NEVER : deadline;
+}
+
+/* Plus one, so that a new event names no CPU. */
+static u32 this_cpu(void)
+{
+	return (u32)sched_getcpu() + 1;
+}
+
+void event_wake(struct klo_task *task, struct event *event, int count)
+{
+	u32 word = load_relaxed(&event->word), signalled;
+
+	store_relaxed(&event->waker_cpu, this_cpu());
+	do
+		signalled = (word + EVENT_ONE_SIGNAL) & ~EVENT_FRESH;
+	while (!try_cmpxchg(&event->word, &word, signalled, SEQ_CST));
+	if (signalled & EVENT_WATCHED)
+		count = BACKEND_WAKE_ALL;
+	if (backend_wake(task_backend(task), &event->word, count) < count)
+		try_cmpxchg(&event->word, &signalled, signalled & ~(EVENT_SLEEPERS | EVENT_WATCHED),
+			    RELAXED);
+}
+
+static void arm(struct event *event, u32 bits, struct backend_wait *wait)
+{
+	*wait = (struct backend_wait){
+		.addr = &event->word,
+		.size = sizeof(event->word),
+		.value = fetch_or(&event->word, bits, SEQ_CST) | bits,
+		.timeout_ns = EVENT_TICK_NS,
+	};
+	fence(SEQ_CST); /* pairs with event_signal() */
+}
+
+void event_arm(struct event *event, struct backend_wait *wait)
+{
+	arm(event, EVENT_SLEEPERS | EVENT_FRESH | EVENT_WATCHED, wait);
+}
+
+static bool is_pending(int result)
+{
+	return result == -EAGAIN || result == -EINPROGRESS;
+}
+
+static bool spinning_is_useless(const struct klo_task *task, const struct event *event,
+				const struct condition *condition)
+{
+	if (condition->owner.generation &&
+	    backend_off_cpu(task_backend(task), condition->owner.slot))
+		return true;
+	return load_relaxed(&event->waker_cpu) == this_cpu();
+}
+
+static int spin(struct klo_task *task, struct event *event, struct condition *condition,
+		u64 deadline)
+{
+	u64 until = 0, now;
+
+	while (!spinning_is_useless(task, event, condition)) {
+		for (int i = 0; i < ATTEMPTS_PER_CLOCK; i++) {
+			const int result = condition->attempt(task, condition);
+
+			if (!is_pending(result))
+				return result;
+			cpu_relax();
+		}
+		now = monotonic_ns();
+		until = until ?: min(now + SPIN_NS, deadline);
+		if (now >= until)
+			break;
+	}
+	return -EAGAIN;
+}
+
+/* One that only ever tries must still get past a dead owner. */
+static int attempt_last(struct klo_task *task, struct condition *condition)
+{
+	int result = condition->attempt(task, condition);
+
+	if (is_pending(result) && task_id_dead(task->heap, condition->owner)) {
+		sync_recover(task);
+		result = condition->attempt(task, condition);
+	}
+	return is_pending(result) ? -ETIMEDOUT : result;
+}
+
+static int sleep_for(struct klo_task *task, struct event *event, struct condition *condition,
+		     u64 deadline, bool *was_woken)
+{
+	u64 nap = NAP_FIRST_NS;
+
+	for (;;) {
+		struct backend_wait wait;
+		u64 now;
+		int result;
+
+		if (!condition->uncancellable && task_is_cancelled(task))
+			return task_fail_cancelled(task);
+		now = deadline == DEADLINE_NEVER ? 0 : monotonic_ns();
+		if (now >= deadline)
+			return attempt_last(task, condition);
+		arm(event, EVENT_SLEEPERS | EVENT_FRESH, &wait);
+		result = condition->attempt(task, condition);
+		if (!is_pending(result))
+			return result;
+		/* A dead owner whose recovery is held up must not turn this sleep into a spin. */
+		if (task_id_dead(task->heap, condition->owner)) {
+			sync_recover(task);
+			result = -EINPROGRESS;
+		} else {
+			wait.owner = condition->owner;
+		}
+		if (result == -EINPROGRESS) {
+			wait.timeout_ns = nap;
+			wait.yield = true;
+			nap = min(2 * nap, NAP_LONGEST_NS);
+		}
+		wait.timeout_ns = min(wait.timeout_ns, deadline - now);
+		result = sync_sleep(task, &wait);
+		*was_woken |= !result;
+		if (result == -ETIMEDOUT || result == -EOWNERDEAD)
+			sync_recover(task);
+		result = condition->attempt(task, condition);
+		if (!is_pending(result))
+			return result;
+	}
+}
+
+int event_wait(struct klo_task *task, struct event *event, struct condition *condition,
+	       u64 deadline)
+{
+	bool was_woken = false;
+	int result;
+
+	if (deadline == DEADLINE_NOW)
+		return attempt_last(task, condition);
+	result = condition->spin ? spin(task, event, condition, deadline) :
+				   condition->attempt(task, condition);
+	if (!is_pending(result))
+		return result;
+	heap_drain(task);
+	result = sleep_for(task, event, condition, deadline, &was_woken);
+	/* A wake-up that it did not use may be one that another sleeper can. */
+	if (was_woken && result < 0)
+		event_signal(task, event, 1);
+	return result;
+}
+
+int event_sleep_until(struct klo_task *task, u64 deadline)
+{
+	/* Nobody wakes or changes this word, and a wait needs one in the heap. */
+	struct backend_wait wait = { .addr = &sync_of(task)->cell_waiters,
+				     .size = sizeof(u32),
+				     .value = sync_of(task)->cell_waiters };
+
+	heap_drain(task);
+	for (u64 now = monotonic_ns(); !task_is_cancelled(task); now = monotonic_ns()) {
+		if (now >= deadline)
+			return 0;
+		wait.timeout_ns = deadline - now;
+		sync_sleep(task, &wait);
+	}
+	return task_fail_cancelled(task);
+}

@@ -1,0 +1,53 @@
+// SPDX-License-Identifier: MIT
+/* This layer's part of a task's slot: setting it up, its roots, and leaving it. */
+#include <stdlib.h>
+
+#include "sync/block.h"
+#include "sync/log.h"
+
+/* The slot's last user, or its recoverer, left no announcement, log entry or joined cell. */
+void sync_task_init(struct klo_task *task, const struct sync_process *process)
+{
+	struct sync_task *self = sync_of(task);
+
+	log_reset(self);
+	block_set_open(task, false);
+	self->cell_waiters = task_backend(task)->needs_fence ? CELL_FENCE : 0;
+	self->holder = task->id.slot + 1;
+	self->joined = self->first_joined;
+	self->joined_capacity = BLOCK_FIRST_JOINED;
+	self->waits = (struct wait_counts){ 0 };
+	self->process = process;
+	self->marks = NULL;
+	self->mark_count = 0;
+	self->mark_capacity = 0;
+	self->changed = (struct changed_set){ 0 };
+}
+
+void sync_task_exit(struct klo_task *task)
+{
+	block_unwind(task, 0);
+	free(sync_of(task)->marks);
+}
+
+static void visit_cell(struct visitor *visitor, const struct klo_cell *cell)
+{
+	if (cell && !(cell->flags & CELL_EMBEDDED))
+		visit_object(visitor, cell);
+}
+
+void sync_task_trace(struct visitor *visitor, struct klo_task *owner)
+{
+	const struct sync_task *sync = sync_of(owner);
+
+	visit_cell(visitor, sync->announced);
+	visit_cell(visitor, sync->waiting_for);
+	for (unsigned int i = 0; i < BLOCK_NAMED_CELLS; i++)
+		visit_cell(visitor, sync->named[i]);
+	for (size_t i = 0; i < sync->joined_count; i++)
+		visit_cell(visitor, sync->joined[i]);
+	if (sync->joined != sync->first_joined)
+		visit_object(visitor, sync->joined);
+	visit_object(visitor, sync->sending);
+	log_trace(visitor, sync);
+}

@@ -1,0 +1,314 @@
+// SPDX-License-Identifier: MIT
+/*
+ * The contended cell. A waiter reads the lock byte only now and then, so that the holder keeps the
+ * cache line for a run of updates. If that goes on too long it asks for a turn, which the next
+ * unlock gives by standing aside for a bounded time. Nothing is ever handed to a waiter, so its
+ * death costs no more than that time.
+ */
+#include <sched.h>
+
+#include "heap/safepoint.h"
+#include "sync/wait.h"
+
+#define BACK_OFF_NS 350
+#define ASK_AFTER_NS 600
+#define SPIN_NS (8 * NS_PER_US)
+#define STAND_ASIDE_NS (1 * NS_PER_US)
+#define ASK_ASLEEP_AFTER_NS (1 * NS_PER_MS)
+#define STAND_ASIDE_ASLEEP_NS (200 * NS_PER_US)
+
+struct waiter {
+	struct klo_task *task;
+	struct klo_cell *cell;
+	struct klo_cell **announcement;
+	unsigned int flags;
+	u64 deadline;
+	u64 start;
+	u64 now;
+	u64 nap;
+	u32 asked;		   /* the CELL_WANTED bits that it has set */
+	bool slept;		   /* so it may have used up a wake-up that others need too */
+	struct klo_task_id buried; /* a dead holder whose recovery it has already tried */
+};
+
+struct klo_task *cell_likely_holder(const struct heap *heap, const struct klo_cell *cell)
+{
+	struct klo_task *holder = holder_task(heap, load_relaxed(&cell->holder));
+	const u32 limit = heap_slot_limit(heap);
+
+	for (u32 slot = 0; !holder && slot < limit; slot++)
+		if (task_announces(heap_task(heap, slot), cell))
+			holder = heap_task(heap, slot);
+	return holder;
+}
+
+static bool is_locked(const struct klo_cell *cell)
+{
+	return load_relaxed(&cell->state) != KLO_CELL_UNLOCKED;
+}
+
+/* A waiter announces only a cell that looks free, so it never holds up a recovery. */
+static bool try_again(struct waiter *waiter)
+{
+	if (is_locked(waiter->cell))
+		return false;
+	if (klo__cell_try(waiter->announcement, waiter->cell))
+		return true;
+	klo__cell_withdraw(waiter->announcement);
+	return false;
+}
+
+/* An unlock clears the bit when it has stood aside in vain, so this may set it again. */
+static void ask_for_turn(struct waiter *waiter, u32 bit)
+{
+	if (!(load_relaxed(&waiter->cell->waiters) & bit))
+		fetch_or(&waiter->cell->waiters, bit, RELAXED);
+	waiter->asked |= bit;
+}
+
+static bool holder_is_off_cpu(const struct waiter *waiter)
+{
+	const struct heap *heap = waiter->task->heap;
+	const struct klo_task *holder;
+
+	if (heap->backend.kind != BACKEND_KMOD)
+		return false;
+	holder = cell_likely_holder(heap, waiter->cell);
+	return holder && backend_off_cpu(&heap->backend, task_id_of(holder).slot);
+}
+
+static void back_off(struct waiter *waiter, u64 ns)
+{
+	const u64 until = waiter->now + ns;
+
+	do {
+		cpu_relax();
+		waiter->now = monotonic_ns();
+	} while (waiter->now < until);
+}
+
+static bool spin(struct waiter *waiter)
+{
+	struct wait_counts *counts = &sync_of(waiter->task)->waits;
+	const u64 until = min(waiter->now + SPIN_NS, waiter->deadline);
+	u64 rounds = 0;
+
+	while (waiter->now < until) {
+		const bool is_due = waiter->now - waiter->start >= ASK_AFTER_NS;
+
+		/* Looking for the holder disturbs it, so a short wait does without. */
+		if (is_due && !(rounds & (rounds - 1)) && holder_is_off_cpu(waiter))
+			break;
+		if (is_due)
+			ask_for_turn(waiter, CELL_WANTED);
+		back_off(waiter, is_due ? 0 : BACK_OFF_NS);
+		counts->spins++;
+		rounds++;
+		if (try_again(waiter))
+			return true;
+	}
+	counts->wasted_spins += rounds;
+	return false;
+}
+
+int sync_sleep(struct klo_task *task, struct backend_wait *wait)
+{
+	int err;
+
+	wait->self = task->id;
+	task_park(task);
+	err = backend_wait(task_backend(task), wait);
+	task_unpark(task);
+	return err;
+}
+
+/* The unlock's load may miss the bit; the caller's time-out covers that. */
+static void prepare_sleep(struct klo_task *task, struct klo_cell *cell, struct backend_wait *wait)
+{
+	fetch_or(&cell->waiters, CELL_SLEEPERS, SEQ_CST);
+	*wait = (struct backend_wait){
+		.addr = &cell->state,
+		.size = sizeof(cell->state),
+		.value = KLO_CELL_LOCKED,
+		.timeout_ns = NAP_LONGEST_NS,
+		.owner = task_id_of(cell_likely_holder(task->heap, cell)),
+	};
+}
+
+static void sleep_once(struct waiter *waiter)
+{
+	struct klo_task *task = waiter->task;
+	struct wait_counts *counts = &sync_of(task)->waits;
+	struct backend_wait wait;
+	int err;
+
+	if (waiter->now - waiter->start >= ASK_ASLEEP_AFTER_NS)
+		ask_for_turn(waiter, CELL_WANTED_ASLEEP);
+	prepare_sleep(task, waiter->cell, &wait);
+	wait.timeout_ns = min(waiter->nap, waiter->deadline - waiter->now);
+	wait.yield = true;
+	/* A recovery that is held up must not turn this sleep into a spin. */
+	if (wait.owner.slot == waiter->buried.slot &&
+	    wait.owner.generation == waiter->buried.generation)
+		wait.owner = BACKEND_NO_TASK;
+	err = sync_sleep(task, &wait);
+	waiter->slept = true;
+	waiter->nap = min(2 * waiter->nap, NAP_LONGEST_NS);
+	counts->sleeps++;
+	counts->time_outs += err == -ETIMEDOUT;
+	counts->deaths += err == -EOWNERDEAD;
+	if (err == -EOWNERDEAD)
+		waiter->buried = wait.owner;
+	if (err == -EOWNERDEAD || err == -ETIMEDOUT)
+		sync_recover(task);
+}
+
+/* Release order makes the fields and the cells that the task holds visible with the number. */
+static void show_wait(const struct waiter *waiter, bool is_waiting)
+{
+	struct sync_task *self = sync_of(waiter->task);
+
+	store_release(&self->waiting_for, NULL);
+	store_release(&self->wait_number, self->wait_number + 1);
+	store_release(&self->waiting_since, waiter->flags & LOCK_OUT_OF_ORDER ? waiter->start : 0);
+	store_release(&self->waiting_for, is_waiting ? waiter->cell : NULL);
+}
+
+static int fail_deadlock(struct klo_task *task)
+{
+	sync_count(task, deadlocks);
+	return task_fail(task, ERROR_DEADLOCK,
+			 "lock blocks wait for each other; name their variables in one `lock`");
+}
+
+/* Returns 0 with the lock, or -EAGAIN to spin again. */
+static int wait_asleep(struct waiter *waiter)
+{
+	struct klo_task *task = waiter->task;
+
+	if (!(waiter->flags & LOCK_UNCANCELLABLE) && task_is_cancelled(task))
+		return task_fail_cancelled(task);
+	if (waiter->now >= waiter->deadline) {
+		/* One that only ever tries must still find a dead holder. */
+		if (task_id_dead(task->heap,
+				 task_id_of(cell_likely_holder(task->heap, waiter->cell))))
+			sync_recover(task);
+		return try_again(waiter) ? 0 : -ETIMEDOUT;
+	}
+	if (load_relaxed(&sync_of(task)->waiting_for) != waiter->cell)
+		show_wait(waiter, true);
+	if (waiter->flags & LOCK_OUT_OF_ORDER && deadlock_victim(task))
+		return fail_deadlock(task);
+	sleep_once(waiter);
+	return -EAGAIN;
+}
+
+static void wake_one(struct klo_task *task, struct klo_cell *cell)
+{
+	sync_of(task)->waits.wakes++;
+	backend_wake(task_backend(task), &cell->state, 1);
+}
+
+/* An unlock clears CELL_SLEEPERS and wakes one, who answers for the rest. */
+static void stop_waiting(struct waiter *waiter, bool has_lock)
+{
+	struct klo_cell *cell = waiter->cell;
+
+	if (waiter->asked)
+		fetch_and(&cell->waiters, ~waiter->asked, RELAXED);
+	if (load_relaxed(&sync_of(waiter->task)->waiting_for))
+		show_wait(waiter, false);
+	if (!waiter->slept)
+		return;
+	fetch_or(&cell->waiters, CELL_SLEEPERS, SEQ_CST);
+	if (!has_lock && !is_locked(cell))
+		wake_one(waiter->task, cell);
+}
+
+int cell_acquire(struct klo_task *task, struct klo_cell **announcement, u64 deadline,
+		 unsigned int flags)
+{
+	struct waiter waiter = {
+		.task = task,
+		.cell = load_relaxed(announcement),
+		.announcement = announcement,
+		.flags = flags,
+		.deadline = deadline,
+		.nap = NAP_FIRST_NS,
+	};
+	int err = -EAGAIN;
+
+	klo__cell_withdraw(announcement);
+	waiter.start = waiter.now = monotonic_ns();
+	while (err == -EAGAIN) {
+		err = spin(&waiter) ? 0 : wait_asleep(&waiter);
+		if (err == -EAGAIN && try_again(&waiter))
+			err = 0;
+		if (err)
+			waiter.now = monotonic_ns();
+	}
+	stop_waiting(&waiter, !err);
+	return err;
+}
+
+bool cell_arm(struct klo_task *task, struct klo_cell *cell, struct backend_wait *wait)
+{
+	prepare_sleep(task, cell, wait);
+	if (task_id_dead(task->heap, wait->owner)) {
+		sync_recover(task);
+		wait->owner = BACKEND_NO_TASK;
+	}
+	return is_locked(cell);
+}
+
+/* Until the waiter that set @bit has had its turn, or for @ns. */
+static void stand_aside(struct klo_cell *cell, u32 bit, u64 ns)
+{
+	const u64 until = monotonic_ns() + ns;
+
+	while (!is_locked(cell) && load_relaxed(&cell->waiters) & bit) {
+		if (monotonic_ns() >= until) {
+			fetch_and(&cell->waiters, ~bit, RELAXED);
+			return;
+		}
+		if (bit == CELL_WANTED_ASLEEP)
+			sched_yield();
+		else
+			cpu_relax();
+	}
+}
+
+/* Clears the probe bit, and returns the waiter word. */
+static u32 answer_probe(struct klo_cell *cell)
+{
+	u32 waiters = load_relaxed(&cell->waiters);
+
+	/* Pairs with the recoverer's fence, in a run where that is all its barrier is. */
+	if (waiters & CELL_FENCE) {
+		fence(SEQ_CST);
+		waiters = load_relaxed(&cell->waiters);
+	}
+	/* The withdrawal's release orders this before itself. */
+	if (waiters & CELL_PROBE)
+		fetch_and(&cell->waiters, ~CELL_PROBE, RELAXED);
+	return waiters;
+}
+
+void cell_answer_probe(struct klo_cell *cell)
+{
+	if (klo__cell_waiters(cell))
+		answer_probe(cell);
+}
+
+void cell_unlock_slow(struct klo_task *task, struct klo_cell *cell)
+{
+	const u32 waiters = answer_probe(cell);
+
+	if (waiters & CELL_SLEEPERS &&
+	    fetch_and(&cell->waiters, ~CELL_SLEEPERS, SEQ_CST) & CELL_SLEEPERS)
+		wake_one(task, cell);
+	if (waiters & CELL_WANTED_ASLEEP)
+		stand_aside(cell, CELL_WANTED_ASLEEP, STAND_ASIDE_ASLEEP_NS);
+	else if (waiters & CELL_WANTED)
+		stand_aside(cell, CELL_WANTED, STAND_ASIDE_NS);
+}
