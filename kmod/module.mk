@@ -20,8 +20,8 @@ module:
 	$(Q)find $(MODULE_BUILD) -xtype l -delete
 	$(Q)ln -sf -t $(MODULE_BUILD) $(abspath Kbuild uapi)
 	$(Q)ln -sf -t $(MODULE_BUILD)/kmod $(abspath $(wildcard kmod/*.[ch]))
-	$(Q)$(kbuild) modules
+	+$(Q)$(kbuild) modules
 
 modules_install: module
-	$(Q)$(kbuild) modules_install
+	+$(Q)$(kbuild) modules_install
 	$(Q)install -D -m 644 -t $(INSTALL_MOD_PATH)$(UDEV_RULES_DIR) kmod/60-klosure.rules

@@ -18,22 +18,35 @@ struct klo_status *klo_status_alloc(bool track_cpu)
 	return status;
 }
 
+/* The mapping holds the file, and so the domain. */
+static vm_fault_t status_fault(struct vm_fault *vmf)
+{
+	char *status = vmf->vma->vm_private_data;
+
+	if (vmf->pgoff >= STATUS_SIZE / PAGE_SIZE)
+		return VM_FAULT_SIGBUS;
+	vmf->page = vmalloc_to_page(status + vmf->pgoff * PAGE_SIZE);
+	get_page(vmf->page);
+	return 0;
+}
+
+static const struct vm_operations_struct status_vm_ops = {
+	.fault = status_fault,
+};
+
 int klo_status_mmap(struct klo_domain *domain, struct vm_area_struct *vma)
 {
-	unsigned long size = vma->vm_end - vma->vm_start, offset;
-	int err = 0;
-
 	if (vma->vm_flags & (VM_WRITE | VM_EXEC))
 		return -EACCES;
-	if (!(vma->vm_flags & VM_MAYSHARE) || vma->vm_pgoff || size > STATUS_SIZE)
+	if (!(vma->vm_flags & VM_MAYSHARE) || vma->vm_pgoff ||
+	    vma->vm_end - vma->vm_start > STATUS_SIZE)
 		return -EINVAL;
 
 	/* Without VM_MAYWRITE, neither mprotect() nor a forced write can get at the pages. */
 	vm_flags_mod(vma, VM_DONTCOPY | VM_DONTEXPAND, VM_MAYWRITE | VM_MAYEXEC);
-	for (offset = 0; offset < size && !err; offset += PAGE_SIZE)
-		err = vm_insert_page(vma, vma->vm_start + offset,
-				     vmalloc_to_page((char *)domain->status + offset));
-	return err;
+	vma->vm_private_data = domain->status;
+	vma->vm_ops = &status_vm_ops;
+	return 0;
 }
 
 int klo_gc_transition(struct klo_domain *domain, enum klo_gc_op op, struct klo_gc_args *args)

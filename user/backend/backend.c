@@ -178,6 +178,7 @@ int backend_poller_open(struct backend *backend, struct backend_poller **result)
 		return fd;
 	}
 	poller->backend = backend;
+	poller->opener = getpid();
 	poller->fd = fd;
 	*result = poller;
 	return 0;
@@ -185,8 +186,12 @@ int backend_poller_open(struct backend *backend, struct backend_poller **result)
 
 void backend_poller_close(struct backend_poller *poller)
 {
-	backend_poller_disarm(poller);
-	poller_thread_end(poller);
+	/* A forked child shares the eventfd, but neither the wait nor the thread is its own. */
+	if (poller->opener == getpid()) {
+		backend_poller_disarm(poller);
+		poller_thread_end(poller);
+	}
+	free(poller->thread);
 	close(poller->fd);
 	free(poller);
 }
@@ -212,8 +217,7 @@ bool backend_poller_disarm(struct backend_poller *poller)
 {
 	eventfd_t count;
 
-	/* A forked child shares the eventfd, and must not take its parent's event. */
-	if (!poller->armed || poller->backend->forked)
+	if (!poller->armed)
 		return false;
 	poller->backend->ops->poller_stop(poller);
 	poller->armed = false;

@@ -204,7 +204,7 @@ int backend_gc_wait(struct backend *backend, u64 seen, const struct backend_wait
 /*
  * A poller is a wait that an event loop can watch: its fd becomes readable when the wait ends. The
  * waker sees an ordinary waiter, so count it as a sleeper before arming it. On futex it costs a
- * thread; on kmod none. One thread at a time uses a poller, which belongs to the opening process.
+ * thread; on kmod none. One thread at a time uses a poller, and a forked child may only close it.
  */
 struct backend_poller;
 

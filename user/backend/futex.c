@@ -2,12 +2,10 @@
 /* The backend that needs no module: futexes, membarrier, and a GC status word in the heap. */
 #include <linux/membarrier.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "backend/futex.h"
-
-#define NS_PER_SECOND 1000000000ULL
+#include "base/clock.h"
 
 /* Where a sleeper cannot be woken by an interrupt or a death, it looks this often. */
 #define PROBE_INTERVAL_NS (NS_PER_SECOND / 100)
@@ -19,14 +17,6 @@
 
 /* Before Linux 5.16, under emulation, or behind a system-call filter. */
 static bool waitv_missing;
-
-static u64 monotonic_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
-}
 
 static u64 deadline_after(u64 timeout_ns)
 {

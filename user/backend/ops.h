@@ -4,6 +4,7 @@
 #define KLO_BACKEND_OPS_H
 
 #include <errno.h>
+#include <sys/types.h>
 
 #include "backend/backend.h"
 
@@ -15,6 +16,7 @@
 struct backend_poller {
 	struct backend *backend;
 	struct poller_thread *thread;
+	pid_t opener;
 	int fd;
 	bool armed;
 };

@@ -100,12 +100,11 @@ void poller_thread_end(struct backend_poller *poller)
 {
 	struct poller_thread *thread = poller->thread;
 
-	if (thread && !poller->backend->forked) {
-		pthread_mutex_lock(&thread->lock);
-		thread->ending = true;
-		pthread_mutex_unlock(&thread->lock);
-		pthread_cond_broadcast(&thread->changed);
-		pthread_join(thread->id, NULL);
-	}
-	free(thread);
+	if (!thread)
+		return;
+	pthread_mutex_lock(&thread->lock);
+	thread->ending = true;
+	pthread_mutex_unlock(&thread->lock);
+	pthread_cond_broadcast(&thread->changed);
+	pthread_join(thread->id, NULL);
 }

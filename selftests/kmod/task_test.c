@@ -1,0 +1,293 @@
+// SPDX-License-Identifier: MIT
+/* Task slots: registering, death notice, the on-CPU state, yielding and the barrier. */
+#include <fcntl.h>
+#include <pthread.h>
+#include <sched.h>
+#include <sys/mman.h>
+
+#include "kmod/device.h"
+
+#include "kselftest_harness.h"
+
+#define VICTIM ((struct klo_task_id){ 1, 1 })
+#define GO 16
+
+static struct device device;
+
+static void await_go(void)
+{
+	if (!eventually(load_acquire(&device.words[GO])))
+		_exit(1);
+}
+
+/* Returns 0 in a child that is VICTIM, through its parent's file. */
+static pid_t fork_victim(void)
+{
+	pid_t pid = child_fork();
+
+	if (pid)
+		return eventually(device_task_is(&device, VICTIM, KLO_TASK_LIVE)) ? pid : -1;
+	device_register(&device, VICTIM.slot);
+	return 0;
+}
+
+TEST(generations_count_on_from_the_callers)
+{
+	struct klo_task_id id = { 5, UINT32_MAX - 1 }, again = { 5, 0 };
+
+	device_create(&device);
+	ASSERT_EQ(0, ring_command(device.fd, KLO_IOC_REGISTER, &id));
+	EXPECT_EQ(UINT32_MAX, id.generation);
+	EXPECT_EQ(-EBUSY, device_ioctl(device.fd, KLO_IOC_REGISTER, &again));
+	EXPECT_TRUE(device_task_is(&device, id, KLO_TASK_LIVE));
+	EXPECT_EQ(0, ring_command(device.fd, KLO_IOC_UNREGISTER, &id));
+	EXPECT_EQ(-ESRCH, device_ioctl(device.fd, KLO_IOC_UNREGISTER, &id));
+	EXPECT_EQ(1, device_register(&device, 5).generation);
+	EXPECT_EQ(-EFAULT, device_ioctl(device.fd, KLO_IOC_REGISTER, &device.status->tasks[9]));
+	EXPECT_EQ(1, device_count(&device, "tasks"));
+}
+
+TEST(only_its_own_thread_unregisters_a_task)
+{
+	pid_t victim;
+
+	device_create(&device);
+	victim = fork_victim();
+	if (!victim)
+		_exit(pause());
+	EXPECT_EQ(-EPERM, device_ioctl(device.fd, KLO_IOC_UNREGISTER, &VICTIM));
+	EXPECT_TRUE(device_task_is(&device, VICTIM, KLO_TASK_LIVE));
+	child_kill(victim);
+	EXPECT_TRUE(device_task_is(&device, VICTIM, KLO_TASK_GONE));
+}
+
+enum ending {
+	KILLED,
+	EXITS,
+	CALLS_EXEC,
+	THREAD_EXITS,
+	THREAD_CALLS_EXEC
+};
+
+FIXTURE(death){};
+
+FIXTURE_VARIANT(death)
+{
+	enum ending ending;
+};
+
+FIXTURE_VARIANT_ADD(death, kill){ KILLED };
+FIXTURE_VARIANT_ADD(death, exit){ EXITS };
+FIXTURE_VARIANT_ADD(death, exec){ CALLS_EXEC };
+FIXTURE_VARIANT_ADD(death, thread_exit){ THREAD_EXITS };
+FIXTURE_VARIANT_ADD(death, thread_exec){ THREAD_CALLS_EXEC };
+
+FIXTURE_SETUP(death)
+{
+	device_create(&device);
+}
+
+FIXTURE_TEARDOWN(death)
+{
+}
+
+static void *live_and_end(void *argument)
+{
+	enum ending ending = *(const enum ending *)argument;
+
+	device_register(&device, VICTIM.slot);
+	await_go();
+	if (ending == KILLED)
+		raise(SIGKILL);
+	if (ending == EXITS)
+		_exit(0);
+	if (ending != THREAD_EXITS)
+		child_exec_sleep();
+	return NULL;
+}
+
+/* The victim uses the file that this process keeps open, so no release can tell of its end. */
+TEST_F(death, wakes_those_who_named_an_owner)
+{
+	struct klo_wait_args of_victim = wait_on(device.words), of_other = of_victim;
+	pid_t victim = child_fork(), sleeper, guesser, bystander;
+	struct io_uring ring;
+	pthread_t thread;
+
+	if (!victim) {
+		if (variant->ending < THREAD_EXITS)
+			live_and_end((void *)&variant->ending);
+		pthread_create(&thread, NULL, live_and_end, (void *)&variant->ending);
+		_exit(pause());
+	}
+	ASSERT_TRUE(eventually(device_task_is(&device, VICTIM, KLO_TASK_LIVE)));
+	bystander = device_fork_sleeper(&device, KLO_IOC_WAIT, &of_other);
+	of_victim.owner = VICTIM;
+	of_other.owner = device_register(&device, 2);
+	sleeper = device_fork_sleeper(&device, KLO_IOC_WAIT, &of_victim);
+	guesser = device_fork_sleeper(&device, KLO_IOC_WAIT, &of_other);
+	ring_open(&ring, 0);
+	ring_prepare(&ring, device.fd, KLO_IOC_WAIT, &of_victim);
+	ASSERT_EQ(1, io_uring_submit(&ring));
+
+	store_release(&device.words[GO], 1);
+	EXPECT_EQ(EOWNERDEAD, child_status(sleeper));
+	EXPECT_EQ(0, child_status(guesser));
+	if (device_count(&device, "timed-out")) {
+		EXPECT_FALSE(device.status->features & KLO_FEATURE_RING_CANCEL);
+	} else {
+		EXPECT_EQ(-EOWNERDEAD, ring_result(&ring, 20 * NS_PER_SECOND));
+	}
+	EXPECT_TRUE(device_task_is(&device, VICTIM, KLO_TASK_GONE));
+	EXPECT_EQ(-EOWNERDEAD, device_ioctl(device.fd, KLO_IOC_WAIT, &of_victim));
+	EXPECT_EQ(1, device_count(&device, "deaths"));
+	EXPECT_EQ(1, device_wake(&device, device.words, 10));
+	EXPECT_EQ(0, child_status(bystander));
+	child_kill(victim);
+}
+
+TEST(a_failed_exec_and_a_stop_are_not_deaths)
+{
+	pid_t victim;
+
+	device_create(&device);
+	victim = fork_victim();
+	if (!victim) {
+		execl("/absent", "absent", NULL);
+		_exit(raise(SIGSTOP));
+	}
+	ASSERT_EQ(victim, waitpid(victim, NULL, WUNTRACED));
+	EXPECT_TRUE(device_task_is(&device, VICTIM, KLO_TASK_LIVE));
+	child_kill(victim);
+}
+
+TEST(a_dead_tasks_ring_wait_takes_no_wake_up)
+{
+	struct klo_wait_args args;
+	struct io_uring ring;
+	pid_t victim;
+
+	device_create(&device);
+	args = wait_on(device.words);
+	args.self = VICTIM;
+	ring_open(&ring, 0);
+	victim = fork_victim();
+	if (!victim) {
+		ring_prepare(&ring, device.fd, KLO_IOC_WAIT, &args);
+		_exit(io_uring_submit(&ring) != 1);
+	}
+	EXPECT_EQ(0, child_status(victim));
+	EXPECT_TRUE(eventually(device_count(&device, "canceled") == 1));
+	EXPECT_EQ(0, device_wake(&device, device.words, 1));
+}
+
+static bool victim_off_cpu(void)
+{
+	return load_relaxed(&device.status->tasks[VICTIM.slot].off_cpu);
+}
+
+static void spin_for_ever(void)
+{
+	for (;;)
+		cpu_relax();
+}
+
+TEST(the_on_cpu_state_follows_the_scheduler)
+{
+	struct klo_task_id own;
+	pid_t victim;
+
+	device_create(&device);
+	ASSERT_TRUE(device.status->features & KLO_FEATURE_ON_CPU);
+	own = device_register(&device, 0);
+	child_pin(0);
+	victim = fork_victim();
+	if (!victim) {
+		await_go();
+		child_pin(1);
+		spin_for_ever();
+	}
+	EXPECT_TRUE(victim_off_cpu());
+	EXPECT_EQ(0, device.status->tasks[own.slot].off_cpu);
+	store_release(&device.words[GO], 1);
+	EXPECT_TRUE(eventually(!victim_off_cpu()));
+	kill(victim, SIGSTOP);
+	EXPECT_TRUE(eventually(victim_off_cpu()));
+	EXPECT_EQ(0, device_ioctl(device.fd, KLO_IOC_YIELD, &VICTIM));
+	child_kill(victim);
+}
+
+TEST(a_yield_goes_to_a_preempted_task)
+{
+	struct klo_wait_args args;
+	pid_t victim;
+
+	device_create(&device);
+	child_pin(0);
+	victim = fork_victim();
+	if (!victim)
+		spin_for_ever();
+	EXPECT_TRUE(eventually(device_ioctl(device.fd, KLO_IOC_YIELD, &VICTIM) == 1));
+	args = wait_on(device.words);
+	args.owner = VICTIM;
+	args.flags = KLO_WAIT_YIELD;
+	args.timeout_ns = 0;
+	EXPECT_TRUE(eventually(device_ioctl(device.fd, KLO_IOC_WAIT, &args) == -ETIMEDOUT &&
+			       device_count(&device, "yields") > 1));
+	child_kill(victim);
+	EXPECT_EQ(-ESRCH, device_ioctl(device.fd, KLO_IOC_YIELD, &VICTIM));
+}
+
+/* The "Function call interrupts" of all CPUs. */
+static long call_interrupts(void)
+{
+	FILE *file = fopen("/proc/interrupts", "re");
+	char line[4096];
+	long total = 0;
+
+	while (fgets(line, sizeof(line), file)) {
+		char *at = strchr(line, ':'), *end;
+
+		if (!strstr(line, "Function call interrupts"))
+			continue;
+		for (at++; total += strtol(at, &end, 10), end != at; at = end)
+			;
+	}
+	fclose(file);
+	return total;
+}
+
+static long interrupts_of_barriers(int count)
+{
+	long before = call_interrupts();
+
+	while (count--)
+		if (device_ioctl(device.fd, KLO_IOC_BARRIER, NULL))
+			return -1;
+	return call_interrupts() - before;
+}
+
+TEST(the_barrier_interrupts_running_members_and_nobody_else)
+{
+	pid_t victim;
+
+	device_create(&device);
+	child_pin(0);
+	victim = child_fork();
+	if (!victim) {
+		child_pin(1);
+		while (!load_acquire(&device.words[GO]))
+			cpu_relax();
+		device_register(&device, VICTIM.slot);
+		spin_for_ever();
+	}
+	EXPECT_LT(interrupts_of_barriers(500), 250);
+	store_release(&device.words[GO], 1);
+	ASSERT_TRUE(eventually(device_task_is(&device, VICTIM, KLO_TASK_LIVE)));
+	EXPECT_GE(interrupts_of_barriers(500), 250);
+	EXPECT_EQ(0, ring_command(device.fd, KLO_IOC_BARRIER, NULL));
+	EXPECT_EQ(1001, device_count(&device, "barriers"));
+	child_kill(victim);
+}
+
+TEST_HARNESS_MAIN

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: MIT */
+/* Child processes for tests of waiting and death, and waiting for a state without a fixed sleep. */
+#ifndef KLO_SELFTESTS_CHILD_H
+#define KLO_SELFTESTS_CHILD_H
+
+#include <sys/types.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+
+/* Polls @condition until it holds, for at most 20 seconds, and says whether it did. */
+#define eventually(condition)                                              \
+	({                                                                 \
+		bool _holds;                                               \
+		u64 _limit = monotonic_ns() + 20 * NS_PER_SECOND;          \
+		while (!(_holds = (condition)) && monotonic_ns() < _limit) \
+			usleep(200);                                       \
+		_holds;                                                    \
+	})
+
+/* As fork(), but the child dies with its parent, and a failure ends the test. */
+pid_t child_fork(void);
+
+/* Reaps the child, and gives its status as the shell does. */
+int child_status(pid_t pid);
+void child_kill(pid_t pid);
+
+/* Is the thread in an interruptible sleep? */
+bool child_asleep(pid_t tid);
+
+/* Zeroed memory that children share. */
+void *child_shared(size_t size);
+
+/* Binds the calling thread to the @nth CPU that it was first allowed, counting round. */
+void child_pin(unsigned int nth);
+
+/* From now on, the system call fails with @error in this process and its children. */
+void child_deny(int syscall_number, int error);
+
+/* Replaces the process with one that sleeps until it is killed. */
+__attribute__((__noreturn__)) void child_exec_sleep(void);
+
+#endif
