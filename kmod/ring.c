@@ -77,6 +77,7 @@ int klo_ring_command(struct io_uring_cmd *cmd, unsigned int issue_flags)
 		.issue_flags = issue_flags,
 	};
 	const struct klo_uring_cmd *payload;
+	int result;
 
 	if (issue_flags & KLO_RING_F_CANCEL) {
 		klo_waiter_end(*waiter_of(cmd), -ECANCELED);
@@ -90,5 +91,11 @@ int klo_ring_command(struct io_uring_cmd *cmd, unsigned int issue_flags)
 	if (cmd->flags || READ_ONCE(payload->reserved))
 		return -EINVAL;
 	call.arg = u64_to_user_ptr(READ_ONCE(payload->arg));
-	return klo_command(&call);
+	result = klo_command(&call);
+	if (result <= 0)
+		return result;
+
+	/* Linux 6.1 takes a returned count for a failure, and on a worker thread never posts it. */
+	klo_ring_done(cmd, result, issue_flags);
+	return -EIOCBQUEUED;
 }

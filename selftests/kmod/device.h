@@ -12,7 +12,7 @@
 
 #define HEAP_SIZE (64 << 10)
 #define NOBODY 65534
-#define STILL_PENDING 1
+#define STILL_PENDING (-ETIME)
 
 struct device {
 	int fd;

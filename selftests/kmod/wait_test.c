@@ -270,6 +270,21 @@ TEST(every_sort_of_ring_can_wait)
 	}
 }
 
+TEST(a_worker_thread_posts_a_count)
+{
+	struct klo_wake_args wake;
+	struct io_uring ring;
+	pid_t sleeper;
+
+	set_up();
+	sleeper = device_fork_sleeper(&device, KLO_IOC_WAIT, &args);
+	wake = (struct klo_wake_args){ args.addr, 2, 0 };
+	ring_open(&ring, 0);
+	ring_prepare(&ring, device.fd, KLO_IOC_WAKE, &wake)->flags = IOSQE_ASYNC;
+	EXPECT_EQ(1, ring_result(&ring, LONG));
+	EXPECT_EQ(0, child_status(sleeper));
+}
+
 TEST(a_ring_refuses_what_it_cannot_do)
 {
 	struct klo_task_id id = { 0, 0 };
