@@ -51,7 +51,8 @@ static void retain_elements(const struct array *array, u8 kind)
 		object_retain((void *)array_get(array, 8, i));
 }
 
-noinline struct array *array_make_room(struct klo_task *task, const struct place *place, u8 kind)
+/* Makes the array at @place unique, with room for another element. */
+static noinline struct array *array_make_room(struct klo_task *task, const struct place *place, u8 kind)
 {
 	struct array *old = place_object(place), *fresh;
 	size_t width = kind_width(kind);
@@ -75,6 +76,15 @@ noinline struct array *array_make_room(struct klo_task *task, const struct place
 	return fresh;
 }
 
+struct array *array_reserve(struct klo_task *task, const struct place *place)
+{
+	struct array *array = place_object(place);
+
+	if (array->length < array->capacity && change_in_place(place))
+		return array;
+	return array_make_room(task, place, array_kind(task, array));
+}
+
 int array_push(struct klo_task *task, const struct place *place, u8 kind, u64 value)
 {
 	struct array *array = place_object(place);
@@ -96,6 +106,11 @@ int array_push(struct klo_task *task, const struct place *place, u8 kind, u64 va
 	change_slot(task, place, array, slot, kind, value);
 	change_word(task, place, array, &array->length, array->length + 1);
 	return 0;
+}
+
+DEFINE_BUILTIN(builtin_length)
+{
+	return result_value(*(const u64 *)a);
 }
 
 DEFINE_BUILTIN(builtin_array_push)

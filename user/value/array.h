@@ -13,8 +13,8 @@ struct array *array_new(struct klo_task *task, const struct klo_type *type, u64 
 /* Appends to the array at @place, whose elements are of @kind. */
 int array_push(struct klo_task *task, const struct place *place, u8 kind, u64 value);
 
-/* Makes it unique, with room for another element, or returns NULL. See change.h for a held place. */
-struct array *array_make_room(struct klo_task *task, const struct place *place, u8 kind);
+/* Makes it unique, with room for another element, or returns NULL. @place is PLAIN. */
+struct array *array_reserve(struct klo_task *task, const struct place *place);
 
 u8 array_kind(const struct klo_task *task, const struct array *array);
 

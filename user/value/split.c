@@ -121,7 +121,7 @@ static __always_inline struct array *split(struct klo_task *task, const struct k
 		struct string *piece = NULL;
 
 		if (likely(pieces->length < pieces->capacity) ||
-		    array_make_room(task, &place, KLO_KIND_STRING))
+		    array_reserve(task, &place))
 			piece = string_part(task, splitter.whole, splitter.from, splitter.to);
 		if (unlikely(!piece)) {
 			object_release(task, pieces);
