@@ -11,6 +11,12 @@
 #include "heap/safepoint.h"
 #include "sync/task.h"
 
+/* Spreads a small number over a whole word. */
+#define API_SCATTER 0x9e3779b97f4a7c15
+
+/* Fails, with the thread's message and not the task's, unless the task is this thread's. */
+int api_check_owner(const struct klo_task *task);
+
 int api_check_slow(struct klo_task *task) __cold;
 
 /*

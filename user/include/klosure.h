@@ -850,6 +850,49 @@ int klo_channel_new(struct klo_task *task, const struct klo_type *type, size_t c
 		    struct klo_value *channel);
 
 /**
+ * enum klo_overflow - what happens when a subscriber is a whole broadcast behind
+ * @KLO_SENDER_WAITS: senders wait for it, unless it has died. There are at most 256 subscribers.
+ * @KLO_READER_MISSES: its oldest message is overwritten, and klo_missed() counts that
+ */
+enum klo_overflow {
+	KLO_SENDER_WAITS,
+	KLO_READER_MISSES,
+};
+
+/**
+ * klo_broadcast_new() - make a broadcast
+ * @task: the calling thread's task
+ * @type: such as "broadcast<int>"
+ * @capacity: how many of the latest messages it keeps, at least 1
+ * @overflow: what a slow subscriber causes
+ * @broadcast: receives the broadcast
+ *
+ * Return: 0 or a negative errno.
+ */
+int klo_broadcast_new(struct klo_task *task, const struct klo_type *type, size_t capacity,
+		      enum klo_overflow overflow, struct klo_value *broadcast);
+
+/**
+ * klo_subscribe() - start to receive the messages that a broadcast is sent from now on
+ * @task: the calling thread's task
+ * @broadcast: the broadcast
+ * @subscription: receives a handle for klo_recv(). Releasing it ends the subscription.
+ *
+ * Return: 0, or -E2BIG if there are too many subscribers.
+ */
+int klo_subscribe(struct klo_task *task, struct klo_value broadcast,
+		  struct klo_value *subscription);
+
+/**
+ * klo_missed() - count the messages that a subscriber was too slow for
+ * @task: the calling thread's task
+ * @subscription: from klo_subscribe()
+ *
+ * Return: how many were overwritten before the last one that it received, or a negative errno.
+ */
+int64_t klo_missed(struct klo_task *task, struct klo_value subscription);
+
+/**
  * klo_send() - send a message
  * @task: the calling thread's task
  * @channel: a channel or a broadcast
@@ -865,7 +908,7 @@ int klo_send(struct klo_task *task, struct klo_value channel, struct klo_value m
 /**
  * klo_recv() - receive a message
  * @task: the calling thread's task
- * @channel: a channel
+ * @channel: a channel or a subscription
  * @message: receives the message
  * @timeout_ns: how long to wait for one
  *
@@ -896,7 +939,7 @@ struct io_uring_sqe;
 
 /**
  * enum klo_event - what to wait for
- * @KLO_CAN_RECV: a message in a channel, or its closing
+ * @KLO_CAN_RECV: a message for a channel or a subscription, or its closing
  * @KLO_CAN_SEND: room in a channel, or its closing
  * @KLO_CAN_LOCK: a cell's unlocking, or its holder's death
  */
@@ -909,7 +952,7 @@ enum klo_event {
 /**
  * klo_watch_open() - make a file descriptor that an event makes readable
  * @task: the calling thread's task
- * @source: a channel or a cell, of which the watch takes a share
+ * @source: a channel, a subscription or a cell, of which the watch takes a share
  * @event: what to wait for
  * @watch: receives the watch, which is armed
  *
@@ -941,7 +984,7 @@ int klo_watch_close(struct klo_task *task, struct klo_watch *watch);
  * @task: the calling thread's task
  * @sqe: is filled in, all but its user_data
  * @args: is filled in too. It must stay in place, and @source be held, until the completion.
- * @source: a channel or a cell
+ * @source: a channel, a subscription or a cell
  * @event: what to wait for
  *
  * Whatever the completion's result, unless it is -ECANCELED, try the operation.

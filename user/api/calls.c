@@ -1,0 +1,226 @@
+// SPDX-License-Identifier: MIT
+/* Calling closures, and looking into them. */
+#include <stdlib.h>
+
+#include "api/value.h"
+#include "run/code.h"
+
+struct klo_callable {
+	struct klo_value closure;
+	const struct klo_type *result;
+};
+
+/* Arguments in slot form, as far as they have been read. Those in @made hold a share. */
+struct arguments {
+	struct root_frame frame;
+	u64 *slots;
+	bool *made;
+	u32 count;
+};
+
+static void arguments_publish(struct klo_task *task, struct root_frame *frame)
+{
+	const struct arguments *arguments = container_of(frame, struct arguments, frame);
+
+	for (u32 i = 0; i < arguments->count; i++) {
+		if (arguments->made[i])
+			roots_add(task, (const void *)arguments->slots[i]);
+	}
+}
+
+static int arguments_read(struct klo_task *task, const struct function *function,
+			  const struct klo_value *values, struct arguments *arguments)
+{
+	const struct type_variant *signature = function->signature->variants;
+
+	for (u32 i = 0; i + 1 < signature->member_count; i++) {
+		const struct type_member *parameter = &signature->members[i];
+		int status = parameter->is_inout ?
+				     task_fail(task, ERROR_TYPE_MISMATCH, "it is inout") :
+				     value_import(task, parameter->type, values[i],
+						  &arguments->slots[i]);
+
+		if (unlikely(status < 0))
+			return task_fail(task, task->error.code, "argument %u of '%s': %s", i + 1,
+					 function->name, task->error.message);
+		arguments->made[arguments->count++] = status == VALUE_MADE;
+	}
+	return 0;
+}
+
+static const struct klo_type *result_type(const struct klo_type *signature)
+{
+	return type_member(signature, signature->variants->member_count - 1);
+}
+
+static const struct function *function_of(struct klo_task *task, struct klo_value value)
+{
+	const struct closure *closure = value_object(task, value, KLO_KIND_CLOSURE);
+
+	return closure ? code_function(task, closure->code) : NULL;
+}
+
+static int call_function(struct klo_task *task, const struct function *function,
+			 struct klo_value closure, const struct klo_value *values, size_t count,
+			 struct klo_value *result)
+{
+	u64 slots[count + 1], slot = 0;
+	bool made[count + 1];
+	struct arguments arguments = { .slots = slots, .made = made };
+	int err;
+
+	root_frame_push(task, &arguments.frame, arguments_publish);
+	err = arguments_read(task, function, values, &arguments) ?:
+		      closure_call(task, (struct closure *)closure.bits, slots, &slot);
+	root_frame_pop(task, &arguments.frame);
+	for (u32 i = 0; i < arguments.count; i++) {
+		if (made[i])
+			object_release(task, (void *)slots[i]);
+	}
+	return err ?: value_give(task, result_type(function->signature), slot, result);
+}
+
+static int call(struct klo_task *task, struct klo_value closure, const struct klo_value *values,
+		size_t count, struct klo_value *result)
+{
+	const struct function *function = function_of(task, closure);
+	u32 arity;
+
+	if (unlikely(!function))
+		return task_errno(task);
+	arity = function->signature->variants->member_count - 1;
+	if (unlikely(count != arity))
+		return task_fail(task, ERROR_TYPE_MISMATCH,
+				 "wrong arity: '%s' takes %u argument%s, not %zu", function->name,
+				 arity, arity == 1 ? "" : "s", count);
+	return call_function(task, function, closure, values, count, result);
+}
+
+int klo_call(struct klo_task *task, struct klo_value closure, const struct klo_value *args,
+	     size_t count, struct klo_value *result)
+{
+	return API_CALL(task, call(task, closure, args, count, result));
+}
+
+/* C has no way to make the slot of a T?, or an address that the callee may change. */
+static int check_bindable(struct klo_task *task, struct klo_value closure,
+			  const struct klo_type *signature)
+{
+	if (value_type(task, closure) != signature)
+		return value_fail_type(task, signature->name, closure);
+	for (u32 i = 0; i + 1 < signature->variants->member_count; i++) {
+		const struct type_member *parameter = &signature->variants->members[i];
+
+		if (parameter->is_inout || kind_is_nullable(parameter->kind))
+			return task_fail(
+				task, ERROR_TYPE_MISMATCH,
+				"parameter %u of %s is nullable or inout, so it cannot be bound",
+				i + 1, signature->name);
+	}
+	return 0;
+}
+
+int klo_bind(struct klo_task *task, struct klo_value closure, const struct klo_type *signature,
+	     struct klo_callable **callable)
+{
+	struct klo_callable *fresh;
+	int err = api_check(task)					 ?:
+			  type_expect(task, signature, KLO_KIND_CLOSURE) ?:
+			  check_bindable(task, closure, signature);
+
+	if (err)
+		return err;
+	fresh = calloc(1, sizeof(*fresh));
+	if (!fresh)
+		return task_fail_private_memory(task);
+	fresh->result = result_type(signature);
+	err = klo_hold(task, closure, &fresh->closure);
+	if (err)
+		free(fresh);
+	else
+		*callable = fresh;
+	return err;
+}
+
+static inline int invoke(struct klo_task *task, const struct klo_callable *callable,
+			 const u64 *args, struct klo_value *result)
+{
+	struct closure *closure = value_object(task, callable->closure, KLO_KIND_CLOSURE);
+	u64 slot;
+
+	if (unlikely(!closure))
+		return task_errno(task);
+	return closure_call(task, closure, args, &slot) ?:
+		       value_give(task, callable->result, slot, result);
+}
+
+int klo_invoke(struct klo_task *task, const struct klo_callable *callable, const uint64_t *args,
+	       struct klo_value *result)
+{
+	return API_CALL(task, invoke(task, callable, args, result));
+}
+
+int klo_unbind(struct klo_task *task, struct klo_callable *callable)
+{
+	int err = callable ? klo_release(task, callable->closure) : 0;
+
+	if (!err)
+		free(callable);
+	return err;
+}
+
+static u32 capture_count(const struct function *function)
+{
+	return function->closure ? 0 : function->captures->variants->member_count;
+}
+
+int klo_closure_inspect(struct klo_task *task, struct klo_value closure,
+			struct klo_closure_info *info)
+{
+	const struct function *function;
+	int err = api_check(task);
+
+	static_assert((int)KLO_BODY_LINEAR == BODY_LINEAR && (int)KLO_BODY_TREE == BODY_TREE &&
+			      (int)KLO_BODY_NATIVE == BODY_NATIVE,
+		      "the public names have the internal values");
+	if (err)
+		return err;
+	function = function_of(task, closure);
+	if (!function)
+		return task_errno(task);
+	*info = (struct klo_closure_info){
+		.name = function->name,
+		.module = function->module->name,
+		.function_id = function->id,
+		.body = (enum klo_body)function->body,
+		.arity = function->signature->variants->member_count - 1,
+		.capture_count = capture_count(function),
+		.is_async = function->is_async,
+	};
+	return 0;
+}
+
+static int read_capture(struct klo_task *task, struct klo_value closure, unsigned int index,
+			const char **name, struct klo_value *value)
+{
+	const struct function *function = function_of(task, closure);
+	const struct type_member *capture;
+	u64 slot;
+
+	if (!function)
+		return task_errno(task);
+	if (index >= capture_count(function))
+		return task_fail_index(task, index, capture_count(function));
+	capture = &function->captures->variants->members[index];
+	slot = ((const struct closure *)closure.bits)->captures[index];
+	if (name)
+		*name = capture->name;
+	value_retain(capture->kind, slot);
+	return value_give(task, capture->type, slot, value);
+}
+
+int klo_capture(struct klo_task *task, struct klo_value closure, unsigned int index,
+		const char **name, struct klo_value *value)
+{
+	return API_CALL(task, read_capture(task, closure, index, name, value));
+}

@@ -1,0 +1,257 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Cells and lock blocks. A parked task may lock a cell that it holds a share of, and load and store
+ * scalars under that lock: none of it concerns the collector. It may not touch its undo log, which
+ * the collector reads in a pause.
+ */
+#include <stdlib.h>
+
+#include "api/cells.h"
+#include "heap/transfer.h"
+#include "sync/block.h"
+#include "sync/event.h"
+
+#define CELLS_ON_STACK 16
+
+int cell_give_new(struct klo_task *task, const struct klo_type *type, struct operand *content,
+		  struct klo_value *cell)
+{
+	struct klo_cell *fresh;
+	int err = value_transfer(task, type_member(type, 0)->kind, content->slot);
+
+	if (err)
+		return err;
+	fresh = cell_new(task, type, content->slot);
+	if (fresh)
+		operand_take(content);
+	return value_give_new(task, type, fresh, cell);
+}
+
+static int make_cell(struct klo_task *task, const struct klo_type *type, struct klo_value content,
+		     struct klo_value *cell)
+{
+	OPERAND(task, operand);
+
+	return type_expect(task, type, KLO_KIND_CELL)			    ?:
+		       operand_own(&operand, type_member(type, 0), content) ?:
+		       cell_give_new(task, type, &operand, cell);
+}
+
+int klo_cell_new(struct klo_task *task, const struct klo_type *type, struct klo_value content,
+		 struct klo_value *cell)
+{
+	return API_CALL(task, make_cell(task, type, content, cell));
+}
+
+static int get_content(struct klo_task *task, struct klo_value value, struct klo_value *content)
+{
+	struct klo_cell *cell = value_object(task, value, KLO_KIND_CELL);
+	u64 slot;
+
+	if (!cell)
+		return task_errno(task);
+	return cell_get(task, cell, &slot) ?:
+		       value_give(task, cell_content_type(task, cell), slot, content);
+}
+
+int klo_cell_get(struct klo_task *task, struct klo_value cell, struct klo_value *content)
+{
+	struct klo_cell *raw = klo__cell_of(cell);
+
+	if (likely(content && klo__cell_enter(task, cell))) {
+		struct klo_value found = klo_scalar(raw->kind, raw->value);
+
+		klo__cell_leave(task, raw);
+		if (likely(klo__is_word(found.ticket))) {
+			*content = found;
+			return 0;
+		}
+	}
+	return API_CALL(task, get_content(task, cell, content));
+}
+
+static int set_content(struct klo_task *task, struct klo_value value, struct klo_value content)
+{
+	struct klo_cell *cell = value_object(task, value, KLO_KIND_CELL);
+	OPERAND(task, operand);
+	int err;
+
+	if (!cell)
+		return task_errno(task);
+	err = operand_own(&operand, cell_content_type(task, cell), content) ?:
+		      cell_set(task, cell, operand.slot);
+	if (!err)
+		operand_take(&operand);
+	return err;
+}
+
+int klo_cell_set(struct klo_task *task, struct klo_value cell, struct klo_value content)
+{
+	struct klo_cell *raw = klo__cell_of(cell);
+
+	if (likely(klo__is_word(content.ticket) && klo__cell_enter(task, cell))) {
+		bool fits = raw->kind == content.ticket;
+
+		if (likely(fits))
+			raw->value = content.bits;
+		klo__cell_leave(task, raw);
+		if (likely(fits))
+			return 0;
+	}
+	return API_CALL(task, set_content(task, cell, content));
+}
+
+/* If the wait fails, the caller's slow path waits again and meets the same error. */
+bool klo__cell_wait(struct klo_task *task, struct klo_cell *cell)
+{
+	api_resume(task);
+	return !api_leave(task, cell_lock_slow(task, cell));
+}
+
+void klo__cell_wake(struct klo_task *task, struct klo_cell *cell)
+{
+	cell_unlock_slow(task, cell);
+}
+
+static inline int add(struct klo_task *task, struct klo_value value, s64 amount, s64 *sum)
+{
+	struct klo_cell *cell = value_object(task, value, KLO_KIND_CELL);
+	bool overflows;
+	s64 total;
+	int err;
+
+	if (unlikely(!cell))
+		return task_errno(task);
+	if (unlikely(cell->kind != KLO_KIND_INT64))
+		return value_fail_type(task, "cell<int>", value);
+	err = cell_enter(task, cell, true);
+	if (unlikely(err))
+		return err;
+	overflows = __builtin_add_overflow((s64)cell->value, amount, &total);
+	if (likely(!overflows))
+		cell->value = total;
+	cell_leave(task, cell);
+	if (unlikely(overflows))
+		return task_fail_overflow(task);
+	if (sum)
+		*sum = total;
+	return 0;
+}
+
+int klo__cell_add(struct klo_task *task, struct klo_value cell, int64_t amount, int64_t *sum)
+{
+	return API_CALL(task, add(task, cell, amount, sum));
+}
+
+static int lock_scalar(struct klo_task *task, struct klo_value value, struct klo_value *content)
+{
+	struct klo_cell *cell = value_object(task, value, KLO_KIND_CELL);
+	int err;
+
+	if (!cell)
+		return task_errno(task);
+	if (kind_is_counted(cell->kind))
+		return task_fail(
+			task, ERROR_TYPE_MISMATCH,
+			"klo_cell_lock() is for a number, a bool or a char; update a %s between klo_begin() and klo_commit()",
+			object_type(task, cell)->name);
+	err = sync_of(task)->block_state ? block_join(task, cell) : cell_lock(task, cell);
+	if (!err)
+		*content = value_lend(cell_content_type(task, cell), cell->value);
+	return err;
+}
+
+int klo__cell_lock(struct klo_task *task, struct klo_value cell, struct klo_value *content)
+{
+	return API_CALL(task, lock_scalar(task, cell, content));
+}
+
+static int unlock_in_block(struct klo_task *task, struct klo_value value, struct klo_value content)
+{
+	const struct klo_cell *cell = value_object(task, value, KLO_KIND_CELL);
+
+	if (!cell)
+		return task_errno(task);
+	if (load_relaxed(&cell->holder) != sync_of(task)->holder)
+		return task_fail(task, ERROR_INVALID, "the task has not locked this cell");
+	return set_content(task, value, content);
+}
+
+int klo__cell_unlock(struct klo_task *task, struct klo_value cell, struct klo_value content)
+{
+	struct klo_cell *raw = klo__cell_of(cell);
+	u64 slot;
+	int err = api_check_owner(task);
+
+	if (err)
+		return err;
+	if (!raw || sync_of(task)->announced != raw)
+		return API_CALL(task, unlock_in_block(task, cell, content));
+	api_select(task);
+	err = value_import(task, cell_content_type(task, raw), content, &slot);
+	if (!err)
+		raw->value = slot;
+	klo__cell_leave(task, raw);
+	return err;
+}
+
+static noinline int begin_any(struct klo_task *task, const struct klo_value *values, size_t count,
+			      u64 timeout_ns)
+{
+	struct klo_cell *few[CELLS_ON_STACK];
+	struct klo_cell **cells = count > CELLS_ON_STACK ? calloc(count, sizeof(void *)) : few;
+	int err = 0;
+
+	if (!count)
+		return task_fail(task, ERROR_INVALID, "a lock block needs at least one cell");
+	if (!cells)
+		return task_fail_private_memory(task);
+	for (size_t i = 0; i < count && !err; i++) {
+		cells[i] = value_object(task, values[i], KLO_KIND_CELL);
+		if (!cells[i])
+			err = task_errno(task);
+	}
+	if (!err)
+		err = block_begin_until(task, cells, count, api_deadline(timeout_ns));
+	if (cells != few)
+		free(cells);
+	return api_wait_failed(task, err, timeout_ns);
+}
+
+static inline int begin(struct klo_task *task, const struct klo_value *cells, size_t count,
+			u64 timeout_ns)
+{
+	if (likely((count == 1 || count == 2) && timeout_ns == KLO_FOREVER &&
+		   klo__is_good(cells[0], KLO_KIND_CELL) &&
+		   klo__is_good(cells[count - 1], KLO_KIND_CELL)))
+		return block_begin_two(task, klo__cell_of(cells[0]),
+				       count == 2 ? klo__cell_of(cells[1]) : NULL);
+	return begin_any(task, cells, count, timeout_ns);
+}
+
+int klo_begin(struct klo_task *task, const struct klo_value *cells, size_t count,
+	      uint64_t timeout_ns)
+{
+	return API_CALL(task, begin(task, cells, count, timeout_ns));
+}
+
+static inline int end_block(struct klo_task *task, bool commit)
+{
+	if (unlikely(block_depth(task) <= api_callers_depth(task)))
+		return task_fail(task, ERROR_INVALID, "the caller has no lock block open");
+	if (commit)
+		block_commit(task);
+	else
+		block_unwind(task, block_depth(task) - 1);
+	return 0;
+}
+
+int klo_commit(struct klo_task *task)
+{
+	return API_CALL(task, end_block(task, true));
+}
+
+int klo_rollback(struct klo_task *task)
+{
+	return API_CALL(task, end_block(task, false));
+}

@@ -1,0 +1,149 @@
+// SPDX-License-Identifier: MIT
+/* Records, decimals and handles, and what can be done with any value. */
+#include "api/value.h"
+#include "heap/alloc.h"
+#include "value/decimal.h"
+#include "value/equal.h"
+#include "value/format.h"
+#include "value/handle.h"
+
+static int equal(struct klo_task *task, struct klo_value a, struct klo_value b)
+{
+	const struct klo_type *type = value_type(task, a);
+	OPERAND(task, first);
+	OPERAND(task, second);
+
+	if (!type || !value_type(task, b))
+		return task_errno(task);
+	if (klo_kind(a) == KLO_KIND_NULL || klo_kind(b) == KLO_KIND_NULL)
+		return klo_kind(a) == klo_kind(b);
+	return operand_read(&first, type, a)	      ?:
+		       operand_read(&second, type, b) ?:
+		       value_equal(task, type, first.slot, second.slot);
+}
+
+int klo_equal(struct klo_task *task, struct klo_value a, struct klo_value b)
+{
+	return API_CALL(task, equal(task, a, b));
+}
+
+static int to_str(struct klo_task *task, struct klo_value value, struct klo_value *string)
+{
+	struct klo_value shown = klo_kind(value) == KLO_KIND_NULL ? klo_str("null") : value;
+	struct format_part part = { value_type(task, shown), 0, FORMAT_NO_PRECISION };
+	OPERAND(task, operand);
+
+	if (!part.type || operand_read(&operand, part.type, shown))
+		return task_errno(task);
+	part.value = operand.slot;
+	return value_give_new(task, type_primitive(task, KLO_KIND_STRING),
+			      format_parts(task, &part, 1), string);
+}
+
+int klo_to_str(struct klo_task *task, struct klo_value value, struct klo_value *string)
+{
+	return API_CALL(task, to_str(task, value, string));
+}
+
+int klo_decimal_new(struct klo_task *task, const char *text, struct klo_value *decimal)
+{
+	return API_CALL(task, value_give_new(task, type_primitive(task, KLO_KIND_DECIMAL),
+					     decimal_from_text(task, text, strlen(text)), decimal));
+}
+
+static int check_record(struct klo_task *task, const struct klo_type *type, unsigned int variant,
+			size_t count)
+{
+	int err = type_expect(task, type, ANY_KIND);
+
+	if (err)
+		return err;
+	if (type->form != TYPE_STRUCT && type->form != TYPE_ENUM &&
+	    (type->form != TYPE_NULLABLE || type_member(type, 0)->form != TYPE_NULLABLE))
+		return task_fail(task, ERROR_TYPE_MISMATCH, "%s is no struct or enum", type->name);
+	if (variant >= type->variant_count)
+		return task_fail(task, ERROR_OUT_OF_RANGE, "%s has no variant %u", type->name,
+				 variant);
+	if (count != type->variants[variant].member_count)
+		return task_fail(task, ERROR_TYPE_MISMATCH, "%s takes %u members here, not %zu",
+				 type->name, type->variants[variant].member_count, count);
+	return 0;
+}
+
+static int record_new(struct klo_task *task, const struct klo_type *type, unsigned int variant,
+		      const struct klo_value *members, struct klo_value *record)
+{
+	const struct type_variant *shape = &type->variants[variant];
+	size_t bytes = shape->member_count * sizeof(u64);
+	OPERAND(task, fresh);
+	int err;
+
+	if (type->kind == KLO_KIND_ENUM || shape->singleton)
+		return value_give(task, type, (u64)shape->singleton ?: variant, record);
+	fresh.made = object_new(task, type, variant, bytes);
+	if (!fresh.made)
+		return task_errno(task);
+	memset(fresh.made, 0, bytes);
+	err = value_import_members(task, shape, members, fresh.made);
+	return err ?: value_give_new(task, type, operand_take(&fresh), record);
+}
+
+int klo_record_new(struct klo_task *task, const struct klo_type *type, unsigned int variant,
+		   const struct klo_value *members, size_t count, struct klo_value *record)
+{
+	return API_CALL(task, check_record(task, type, variant, count) ?:
+				      record_new(task, type, variant, members, record));
+}
+
+int klo_variant(struct klo_task *task, struct klo_value value)
+{
+	const void *record;
+	int err = api_check(task);
+
+	if (err || klo_kind(value) == KLO_KIND_ENUM)
+		return err ?: (u16)value.bits;
+	record = value_object(task, value, KLO_KIND_VARIANT);
+	return record ? object_header(record)->variant : task_errno(task);
+}
+
+/* With no root for it, the handle goes without its destructor, as if it had never been made. */
+static int handle_give(struct klo_task *task, const struct klo_handle_class *sort, void *pointer,
+		       struct klo_value *value)
+{
+	static const struct klo_handle_class unfinished;
+	struct handle *handle;
+	int err;
+
+	if (!sort || !value)
+		return task_fail(task, ERROR_INVALID, "a handle needs a class and a place to go");
+	handle = handle_new(task, &unfinished, pointer);
+	err = value_give_new(task, type_primitive(task, KLO_KIND_HANDLE), handle, value);
+	if (!err)
+		handle->sort = sort;
+	return err;
+}
+
+int klo_handle_new(struct klo_task *task, const struct klo_handle_class *sort, void *pointer,
+		   struct klo_value *handle)
+{
+	return API_CALL(task, handle_give(task, sort, pointer, handle));
+}
+
+int klo_handle_get(struct klo_task *task, struct klo_value handle,
+		   const struct klo_handle_class *sort, void **pointer)
+{
+	const struct handle *object;
+	int err = api_check(task);
+
+	if (err)
+		return err;
+	object = value_object(task, handle, KLO_KIND_HANDLE);
+	if (!object)
+		return task_errno(task);
+	if (object->sort != sort)
+		return task_fail(task, ERROR_TYPE_MISMATCH,
+				 "expected a handle to %s, found one to %s", sort->name,
+				 object->sort->name);
+	*pointer = object->pointer;
+	return 0;
+}
