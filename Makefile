@@ -6,6 +6,7 @@
 #   make selftests       the kselftest collection, in $(BUILD)/selftests
 #   make check T=heap    builds and runs one part's tests, or one test (T=heap/page ARGS=...)
 #   make bench           the measuring programs, in $(BUILD)/bench
+#   make install         see user/install.mk
 #
 #   BUILD=DIR            where everything goes; give each variant its own
 #   SANITIZE=1           with ASan and UBSan, in build/asan
@@ -125,7 +126,7 @@ $(COMMAND): $(CLI_OBJECTS) $(INTERNAL_ARCHIVE)
 clean:
 	rm -rf $(BUILD)
 
-include selftests/collection.mk user/bench/bench.mk
+include selftests/collection.mk user/bench/bench.mk user/install.mk
 -include kmod/module.mk
 include $(wildcard user/*/build.mk user/bench/*/build.mk selftests/*/build.mk)
 include $(if $(wildcard $(BUILD)/obj),$(shell find $(BUILD)/obj -name '*.d'))

@@ -1,0 +1,50 @@
+# SPDX-License-Identifier: MIT
+#
+#   make install [PREFIX=/usr/local] [DESTDIR=]     the command, libraries, headers and man pages
+#   make uninstall                                  with the same variables
+
+PREFIX ?= /usr/local
+BINDIR ?= $(PREFIX)/bin
+LIBDIR ?= $(PREFIX)/lib
+INCLUDEDIR ?= $(PREFIX)/include
+DATADIR ?= $(PREFIX)/share
+MANDIR ?= $(DATADIR)/man
+
+PUBLIC_HEADER := user/include/klosure.h
+MANUAL := $(BUILD)/man/man7/klosure.7
+
+.PHONY: man install uninstall
+man: $(MANUAL)
+
+$(MANUAL): $(PUBLIC_HEADER) scripts/lib/man.awk
+	$(call step,MAN)
+	$(Q)rm -rf $(BUILD)/man/man3 && mkdir $(BUILD)/man/man3
+	$(Q)awk -v folder=$(BUILD)/man -v version=$(VERSION) -f scripts/lib/man.awk $<
+
+install: all man
+	$(Q)install -D -m 755 -t "$(DESTDIR)$(BINDIR)" $(COMMAND)
+	$(Q)install -D -m 644 -t "$(DESTDIR)$(LIBDIR)" $(BUILD)/lib/libklosure.a \
+		$(BUILD)/lib/libklosure.so.$(VERSION)
+	$(Q)ln -sf libklosure.so.$(VERSION) "$(DESTDIR)$(LIBDIR)/$(SONAME)"
+	$(Q)ln -sf $(SONAME) "$(DESTDIR)$(LIBDIR)/libklosure.so"
+	$(Q)install -D -m 644 -t "$(DESTDIR)$(INCLUDEDIR)" $(PUBLIC_HEADER)
+	$(Q)install -D -m 644 -t "$(DESTDIR)$(INCLUDEDIR)/linux" uapi/linux/klosure.h
+	$(Q)install -D -m 644 -t "$(DESTDIR)$(MANDIR)/man3" $(BUILD)/man/man3/*
+	$(Q)install -D -m 644 -t "$(DESTDIR)$(MANDIR)/man7" $(MANUAL)
+	$(Q)printf '%s\n' 'libdir=$(call escape_spaces,$(LIBDIR))' \
+		'includedir=$(call escape_spaces,$(INCLUDEDIR))' '' 'Name: klosure' \
+		'Description: Closures and state that processes share, and that survive kill -9' \
+		'Version: $(VERSION)' 'Cflags: -I$${includedir}' \
+		'Libs: -L$${libdir} $(RUNPATH)-lklosure' 'Libs.private: $(KLO_LDLIBS) -pthread' | \
+		install -D -m 644 /dev/stdin "$(DESTDIR)$(LIBDIR)/pkgconfig/klosure.pc"
+
+escape_spaces = $(subst $() ,\ ,$(1))
+# Outside the loader's own folders, a program records where the library is, and needs no ldconfig.
+comma := ,
+RUNPATH = $(if $(filter /usr,$(PREFIX)),,-Wl$(comma)-rpath$(comma)$${libdir} )
+
+uninstall:
+	$(Q)rm -f "$(DESTDIR)$(BINDIR)/klosure" "$(DESTDIR)$(LIBDIR)/pkgconfig/klosure.pc" \
+		"$(DESTDIR)$(LIBDIR)"/libklosure.a "$(DESTDIR)$(LIBDIR)"/libklosure.so* \
+		"$(DESTDIR)$(INCLUDEDIR)/klosure.h" "$(DESTDIR)$(INCLUDEDIR)/linux/klosure.h" \
+		"$(DESTDIR)$(MANDIR)"/man3/klo_*.3 "$(DESTDIR)$(MANDIR)"/man[17]/klosure.[17]
