@@ -74,46 +74,39 @@ static u64 lock_deadline(u64 deadline)
 	return deadline == DEADLINE_NOW ? deadline_after(NAP_FIRST_NS) : deadline;
 }
 
-static struct klo_cell *new_lock(struct klo_task *task)
+static int add_lock(struct klo_task *task, struct broadcast *broadcast)
 {
+	ROOT_GUARD(task, broadcast);
 	const struct klo_type *type = type_cell(task, type_primitive(task, KLO_KIND_NULL));
 	struct klo_cell *lock = type ? cell_new(task, type, 0) : NULL;
 
-	if (lock)
-		object_header(lock)->count = -1;
-	return lock;
-}
-
-static struct broadcast *new_ring(struct klo_task *task, const struct klo_type *type, u64 capacity,
-				  bool is_lossy)
-{
-	const size_t bytes = sizeof(struct broadcast) + capacity * sizeof(struct broadcast_slot) +
-			     (is_lossy ? 0 : BROADCAST_MAX_READERS * sizeof(struct broadcast_seat));
-	struct klo_cell *lock = new_lock(task);
-	ROOT_GUARD(task, lock);
-	struct broadcast *broadcast =
-		lock ? heap_alloc(task, bytes, HEADER_WORD(type->id, 0, -1)) : NULL;
-
-	if (!broadcast) {
-		object_release(task, lock);
-		return NULL;
-	}
-	memset(broadcast, 0, bytes);
-	broadcast->lock = lock;
-	broadcast->capacity = capacity;
-	broadcast->is_counted = kind_is_counted(type_member(type, 0)->kind);
-	broadcast->is_lossy = is_lossy;
-	return broadcast;
+	if (!lock)
+		return task_errno(task);
+	object_header(lock)->count = -1;
+	store_release(&broadcast->lock, lock); /* pairs with broadcast_trace() */
+	return 0;
 }
 
 struct broadcast *broadcast_new(struct klo_task *task, const struct klo_type *type, s64 capacity,
 				bool is_lossy)
 {
-	if (capacity >= 1 && capacity <= CHANNEL_MAX_CAPACITY)
-		return new_ring(task, type, capacity, is_lossy);
-	task_fail(task, capacity < 1 ? ERROR_OUT_OF_RANGE : ERROR_LIMIT,
-		  "a broadcast's capacity must be from 1 to %ld, not %ld", CHANNEL_MAX_CAPACITY,
-		  capacity);
+	struct broadcast *broadcast;
+	size_t bytes;
+
+	if (channel_check_capacity(task, "broadcast", 1, capacity))
+		return NULL;
+	bytes = sizeof(*broadcast) + capacity * sizeof(struct broadcast_slot) +
+		(is_lossy ? 0 : BROADCAST_MAX_READERS * sizeof(struct broadcast_seat));
+	broadcast = heap_alloc(task, bytes, HEADER_WORD(type->id, 0, -1));
+	if (!broadcast)
+		return NULL;
+	memset(broadcast, 0, bytes);
+	broadcast->capacity = capacity;
+	broadcast->is_counted = kind_is_counted(type_member(type, 0)->kind);
+	broadcast->is_lossy = is_lossy;
+	if (!add_lock(task, broadcast))
+		return broadcast;
+	object_release(task, broadcast);
 	return NULL;
 }
 
@@ -125,7 +118,7 @@ static void broadcast_trace(struct visitor *visitor, const struct klo_type *type
 
 	if (bytes < sizeof(*broadcast))
 		return;
-	visit_object(visitor, broadcast->lock);
+	visit_object(visitor, load_acquire(&broadcast->lock));
 	if (!kind_is_counted(type_member(type, 0)->kind))
 		return;
 	count = min(broadcast->capacity, (bytes - sizeof(*broadcast)) / sizeof(*broadcast->slots));

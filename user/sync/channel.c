@@ -34,7 +34,7 @@ static_assert((KLO_MAX_TASKS << SLOT_OWNER_SHIFT) <= RING_SHORTEST_LAP, "a claim
 #ifdef __x86_64__
 #define prefetch_to_write(address) __asm__ volatile("prefetchw (%0)" : : "r"(address))
 #else
-#define prefetch_to_write(address) __builtin_prefetch(address, 1)
+#define prefetch_to_write(address) __builtin_prefetch((const void *)(address), 1)
 #endif
 
 struct operation {
@@ -48,18 +48,23 @@ static struct ring_slot *slots_of(const struct channel *channel)
 	return (struct ring_slot *)ALIGN_UP((uintptr_t)channel->storage, sizeof(struct ring_slot));
 }
 
+int channel_check_capacity(struct klo_task *task, const char *what, s64 least, s64 capacity)
+{
+	if (capacity >= least && capacity <= CHANNEL_MAX_CAPACITY)
+		return 0;
+	return task_fail(task, capacity < least ? ERROR_OUT_OF_RANGE : ERROR_LIMIT,
+			 "a %s's capacity must be from %ld to %ld, not %ld", what, least,
+			 CHANNEL_MAX_CAPACITY, capacity);
+}
+
 struct channel *channel_new(struct klo_task *task, const struct klo_type *channel_type,
 			    s64 capacity)
 {
 	struct channel *channel;
 	size_t bytes;
 
-	if (capacity < 0 || capacity > CHANNEL_MAX_CAPACITY) {
-		task_fail(task, capacity < 0 ? ERROR_OUT_OF_RANGE : ERROR_LIMIT,
-			  "a channel's capacity must be from 0 to %ld, not %ld",
-			  CHANNEL_MAX_CAPACITY, capacity);
+	if (channel_check_capacity(task, "channel", 0, capacity))
 		return NULL;
-	}
 	bytes = sizeof(*channel) + (max(capacity, 1) + 1) * sizeof(struct ring_slot);
 	channel = heap_alloc(task, bytes, HEADER_WORD(channel_type->id, 0, -1));
 	if (!channel)

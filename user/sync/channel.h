@@ -20,7 +20,10 @@ struct channel;
 
 extern const struct object_ops channel_ops;
 
-/* It is born transferred. `out_of_range` for a negative capacity, `limit` above the maximum. */
+/* Fails with `out_of_range` below @least, and with `limit` above the maximum. */
+int channel_check_capacity(struct klo_task *task, const char *what, s64 least, s64 capacity);
+
+/* It is born transferred. */
 struct channel *channel_new(struct klo_task *task, const struct klo_type *channel_type,
 			    s64 capacity);
 
