@@ -10,7 +10,7 @@
 #define PARAMETERS_MAX 10
 #define STEPS_MAX 3
 #define NESTING_MAX 4
-#define HOLES_PER_FUNCTION 250
+#define HOLES_PER_FUNCTION 160
 
 enum access {
 	CONSTANT,
@@ -131,6 +131,12 @@ static const struct type *random_type(struct generator *g, u32 classes)
 	const struct type *chosen = NULL;
 	u32 total = 0;
 
+	/* Often one that is in scope, so that statements have to do with each other. */
+	if (g->scope.count && chance(g, 50)) {
+		chosen = g->scope.items[below(g, g->scope.count)].type;
+		if (chosen->classes & classes)
+			return chosen;
+	}
 	for (const struct type *type = types; type < types + TYPE_COUNT; type++) {
 		if (!(type->classes & classes))
 			continue;
@@ -439,17 +445,11 @@ static void lock_around(struct generator *g, u32 start, const struct place *plac
 	emit(g, " }%s", closing);
 }
 
-static bool call_function(struct generator *g, const struct type *type)
+static bool call(struct generator *g, const struct function *function)
 {
-	const struct function *function;
 	u32 start = g->text.count;
 	struct place place = { 0 };
 
-	if (!g->functions.count)
-		return false;
-	function = &g->functions.items[below(g, g->functions.count)];
-	if (function->result != type)
-		return false;
 	if (function->first_is_inout && (!find_place(g, function->parameters[0], 0, &place) ||
 					 g->scope.items[place.root].access == CONSTANT))
 		return false;
@@ -468,6 +468,14 @@ static bool call_function(struct generator *g, const struct type *type)
 	return true;
 }
 
+static bool call_for(struct generator *g, const struct type *result)
+{
+	vec_for_each(function, &g->functions)
+		if (function->result == result && chance(g, 30))
+			return call(g, function);
+	return false;
+}
+
 static void expression(struct generator *g, const struct type *type)
 {
 	bool leaf = --g->holes_left < 0 || g->expression_depth >= 4 ||
@@ -481,7 +489,7 @@ static void expression(struct generator *g, const struct type *type)
 		emit_place(g, &f.place);
 	} else if (leaf && type->literals[0]) {
 		literal(g, type);
-	} else if (leaf || !chance(g, 30) || !call_function(g, type)) {
+	} else if (leaf || !call_for(g, type)) {
 		do
 			form = random_form(g, expressions, type->classes);
 		while ((leaf && !(form->flags & LEAF)) || !prepare(g, form, &f));
@@ -540,8 +548,8 @@ static void show(struct generator *g, const struct variable *variable)
 /* Printing a variable makes it escape, so only some are shown. The caller ends their scope. */
 static void block(struct generator *g, u32 count)
 {
-	u32 first = g->scope.count, depth = g->expression_depth;
 	bool outermost = !g->nesting && !g->context.result;
+	u32 first = outermost ? 0 : g->scope.count, depth = g->expression_depth;
 
 	g->nesting++;
 	g->expression_depth = depth ? 1 : 0;
@@ -556,18 +564,25 @@ static void block(struct generator *g, u32 count)
 	g->nesting--;
 }
 
+/* A value that the optimiser cannot fold, or it would work most programs out as it compiles. */
+static void unknown_variable(struct generator *g, const struct type *type)
+{
+	u32 name = g->names++;
+
+	emit(g, "var v%u = opaque(", name);
+	literal(g, type);
+	emit(g, ");\n");
+	declare_var(g, name, type);
+}
+
 /* More live numbers than either target has registers. */
 static void crowd(struct generator *g)
 {
 	u32 count = 12 + below(g, 30), first = g->scope.count;
 
 	for (u32 i = 0; i < count; i++) {
-		const struct type *type = random_type(g, INTEGER | REAL);
-
-		emit(g, "var v%u = opaque(", g->names);
-		literal(g, type);
-		emit(g, ");\n");
-		declare(g, g->names++, type, PLAIN);
+		unknown_variable(g, random_type(g, INTEGER | REAL));
+		vec_last(&g->scope).access = PLAIN;
 	}
 	emit(g, "for round in 0..3 {\n");
 	for (u32 i = first; i < first + count; i++) {
@@ -576,8 +591,6 @@ static void crowd(struct generator *g)
 		emit(g, ";\n");
 	}
 	emit(g, "}\n");
-	for (u32 i = first; i < first + count; i++)
-		show(g, &g->scope.items[i]);
 	g->holes_left = HOLES_PER_FUNCTION / 2;
 }
 
@@ -611,6 +624,24 @@ static void top_level_function(struct generator *g)
 	vec_push(g->arena, &g->functions, function);
 }
 
+static void call_each_function(struct generator *g)
+{
+	vec_for_each(function, &g->functions) {
+		u32 name = g->names++;
+
+		if (function->first_is_inout)
+			unknown_variable(g, function->parameters[0]);
+		emit(g, "let v%u = try { ", name);
+		if (!call(g, function))
+			literal(g, function->result);
+		emit(g, " } catch e { ");
+		literal(g, function->result);
+		emit(g, " };\n");
+		declare(g, name, function->result, CONSTANT);
+	}
+	g->holes_left = HOLES_PER_FUNCTION;
+}
+
 static void program(struct generator *g)
 {
 	static const u32 risky_percents[] = { 0, 5, 15, 50 };
@@ -623,6 +654,9 @@ static void program(struct generator *g)
 	g->context.result = NULL;
 	g->holes_left = HOLES_PER_FUNCTION;
 	emit(g, "fn p%lu() {\n", g->seed);
+	for (u32 i = 0; i < 4; i++)
+		unknown_variable(g, i < 2 ? &types[T_INT] : random_type(g, DATA));
+	call_each_function(g);
 	if (chance(g, 12))
 		crowd(g);
 	block(g, 6 + below(g, 10));
