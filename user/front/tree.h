@@ -12,7 +12,7 @@
 #ifndef KLO_FRONT_TREE_H
 #define KLO_FRONT_TREE_H
 
-#include "base/base.h"
+#include "heap/type.h"
 
 /* No node lies deeper than this in its function's body, so a walk may recurse. */
 #define TREE_MAX_DEPTH 1024
@@ -24,8 +24,10 @@
 enum tree_op {
 	/* @bits in slot form: an integer zero-extended from its width, an f32 in the low half. */
 	TREE_CONST,
-	TREE_STRING,  /* string @index */
-	TREE_DECIMAL, /* string @index holds its digits, such as "19.99" or "-2e3" */
+	/* Each of these three is the module's constant @index, made from the string of that index. */
+	TREE_STRING,
+	TREE_DECIMAL, /* from its digits, such as "19.99" or "-2e3" */
+	TREE_TABLE,   /* an array of scalars, from its packed elements */
 	TREE_NULL,
 
 	/*
@@ -61,6 +63,7 @@ enum tree_op {
 	TREE_VARIANT_FIELD, /* [enum, known to be variant @sub] field @index */
 	TREE_FIELD,	    /* [struct] field @index */
 	TREE_ELEMENT,	    /* [array, int] raises `out_of_range`, unless TREE_PROVEN */
+	TREE_LENGTH,	    /* [str, array or map, or a PLACE of one on a cell] */
 	TREE_ENTRY,	    /* [map, key] raises `not_found` */
 
 	/* [values of any type] the str that joins them, each as `print` shows it. */
@@ -112,7 +115,7 @@ enum tree_op {
 	 * LOCAL or CAPTURE that is no cell and that no other operand changes.
 	 *
 	 * If the root is a cell, then every other operand of the node that acts on the place is as
-	 * simple as that too, or a DECIMAL or NULL, and the node is atomic and all-or-nothing.
+	 * simple as that too, or a DECIMAL, TABLE or NULL, and the node is atomic and all-or-nothing.
 	 */
 	TREE_PLACE,
 	TREE_STEP_FIELD,   /* field @index */
@@ -194,21 +197,21 @@ enum tree_variable_flag {
 
 /* A local or a capture. */
 struct tree_variable {
-	u32 name; /* a string, empty for a temporary */
-	u32 type; /* of the contents, for a cell */
+	u32 name;      /* a string, empty for a temporary */
+	u32 type;      /* of the contents, for a cell */
+	u32 cell_type; /* a TYPE_CELL, for a cell */
 	u32 flags;
 };
 
 enum tree_function_flag {
 	TREE_ASYNC = BIT(0), /* only for show: the body starts the task, and the result is a task */
-	TREE_HIDDEN = BIT(1), /* left out of stack traces */
-	/* Some CLOSURE makes it. A function with an inout parameter is only ever called by CALL. */
-	TREE_AS_VALUE = BIT(2),
+	TREE_HIDDEN = BIT(1),	/* left out of stack traces */
+	TREE_AS_VALUE = BIT(2), /* some CLOSURE makes it */
 };
 
 struct tree_function {
 	u32 name; /* a string */
-	u32 type; /* its signature, in which an inout parameter has the type that it refers to */
+	u32 type; /* a TYPE_FUNCTION */
 	u32 result;
 	u32 flags;
 	u32 position;
@@ -218,10 +221,12 @@ struct tree_function {
 	u32 first_local; /* a variable */
 	u32 capture_count;
 	u32 first_capture; /* a variable */
+	u32 captures_type; /* a TYPE_CAPTURES, if it has any */
 };
 
 /* Function 0 holds the program's statements. It takes nothing and gives (). */
 #define TREE_MAIN 0
+#define TREE_UNIT_TYPE 0
 
 /* An `extern fn`, or a top-level `fn` that a host can call by name. */
 struct tree_symbol {
@@ -233,6 +238,7 @@ struct tree_symbol {
 struct tree_string {
 	u32 offset; /* in the text section, where a NUL follows it */
 	u32 length;
+	u32 type; /* of the constant that it stands for; TREE_UNIT_TYPE for a mere name */
 };
 
 struct tree_file {
@@ -259,6 +265,8 @@ struct tree {
 	struct tree_section files;     /* struct tree_file */
 	struct tree_section source;    /* char */
 	struct tree_section types;     /* struct type_spec */
+	struct tree_section variants;  /* struct variant_spec */
+	struct tree_section members;   /* struct member_spec */
 };
 
 #define tree_section(tree, section, type) \
@@ -312,6 +320,22 @@ static inline const char *tree_string(const struct tree *tree, u32 index)
 static inline u32 tree_string_length(const struct tree *tree, u32 index)
 {
 	return tree_section(tree, strings, struct tree_string)[index].length;
+}
+
+static inline const struct type_spec *tree_type(const struct tree *tree, u32 index)
+{
+	return tree_section(tree, types, struct type_spec) + index;
+}
+
+static inline struct type_table tree_type_table(const struct tree *tree)
+{
+	return (struct type_table){
+		.types = tree_type(tree, 0),
+		.variants = tree_section(tree, variants, struct variant_spec),
+		.members = tree_section(tree, members, struct member_spec),
+		.names = tree_section(tree, text, char),
+		.count = tree->types.count,
+	};
 }
 
 struct tree_location {

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: MIT */
+/* The language's limits, as docs/language.md states them. */
+#ifndef KLO_FRONT_LIMITS_H
+#define KLO_FRONT_LIMITS_H
+
+#define LIMIT_SOURCE_BYTES (64 << 20) /* of a program with its imports */
+#define LIMIT_FILES 4096
+#define LIMIT_NESTING 256
+#define LIMIT_PARAMETERS 255
+#define LIMIT_CAPTURES 4096
+#define LIMIT_FIELDS 4096
+#define LIMIT_VARIANTS 65535
+#define LIMIT_LOCKED 64 /* variables that one `lock` names */
+#define LIMIT_PRECISION 1000
+#define LIMIT_INSTANCES 65536
+#define LIMIT_INSTANCE_DEPTH 64
+#define LIMIT_EXPANSION (2 << 20)	/* nodes in all instances of generic functions */
+#define LIMIT_CONSTANT_BYTES (64 << 20) /* of all strings that constants compute */
+#define LIMIT_MATCH_STEPS 4000000
+#define LIMIT_ERRORS 20
+
+#endif

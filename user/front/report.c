@@ -1,0 +1,200 @@
+// SPDX-License-Identifier: MIT
+/* Collects compile errors and renders them. */
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/diag.h"
+#include "front/compiler.h"
+
+/* Each instance of a faulty generic function repeats its errors. */
+#define MAX_REPEATS 1000
+#define LONGEST_SPELLED 48
+
+void compiler_stop(struct compiler *compiler)
+{
+	longjmp(compiler->stop, COMPILER_STOPPED);
+}
+
+static bool is_repeat(struct compiler *compiler, struct span span)
+{
+	vec_for_each(error, &compiler->errors)
+		if ((*error)->span.start == span.start)
+			return true;
+	return false;
+}
+
+void report(struct compiler *compiler, struct span span, const char *format, ...)
+{
+	struct diagnostic *error;
+	va_list args;
+
+	compiler->last_error = NULL;
+	if (compiler->errors.count == LIMIT_ERRORS || compiler->repeated_errors == MAX_REPEATS)
+		compiler_stop(compiler);
+	if (is_repeat(compiler, span)) {
+		compiler->repeated_errors++;
+		return;
+	}
+	error = arena_new(&compiler->arena, struct diagnostic);
+	error->span = span;
+	va_start(args, format);
+	error->text = arena_vprintf(&compiler->arena, format, args);
+	va_end(args);
+	vec_push(&compiler->arena, &compiler->errors, error);
+	compiler->last_error = error;
+	if (compiler->context)
+		report_note(compiler, compiler->context_span, "%s", compiler->context);
+}
+
+static __printf(3, 0) void add_remark(struct compiler *compiler, struct remark remark,
+				      const char *format, va_list args)
+{
+	struct remark **link;
+
+	if (!compiler->last_error)
+		return;
+	/* Helps come before notes. */
+	for (link = &compiler->last_error->remarks; *link; link = &(*link)->next)
+		if ((*link)->is_note && !remark.is_note)
+			break;
+	remark.text = arena_vprintf(&compiler->arena, format, args);
+	remark.next = *link;
+	*link = arena_copy(&compiler->arena, &remark, sizeof(remark));
+}
+
+void report_help(struct compiler *compiler, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	add_remark(compiler, (struct remark){ 0 }, format, args);
+	va_end(args);
+}
+
+void report_note(struct compiler *compiler, struct span span, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	add_remark(compiler, (struct remark){ .span = span, .is_note = true }, format, args);
+	va_end(args);
+}
+
+void report_limit(struct compiler *compiler, struct span span, const char *what, u32 limit)
+{
+	report(compiler, span, "too many %s: the limit is %u", what, limit);
+	report_help(compiler, "split this into smaller parts");
+	compiler_stop(compiler);
+}
+
+static void write_line(FILE *out, const char *text)
+{
+	diag_write_text(out, text, strlen(text));
+	fputc('\n', out);
+}
+
+static void write_located(struct compiler *compiler, FILE *out, struct span span, const char *label,
+			  const char *text)
+{
+	const struct source_file *file = source_at(compiler, span.start);
+	struct diag_line line = diag_find_line(file->text, file->length, span.start - file->start);
+
+	diag_write_text(out, file->path, strlen(file->path));
+	fprintf(out, ":%u:%u: %s: ", line.number, line.column, label);
+	write_line(out, text);
+	diag_write_excerpt(out, &line, span.end - span.start);
+}
+
+static void write_error(struct compiler *compiler, FILE *out, const struct diagnostic *error)
+{
+	write_located(compiler, out, error->span, "error", error->text);
+	for (const struct remark *remark = error->remarks; remark; remark = remark->next) {
+		if (remark->is_note) {
+			write_located(compiler, out, remark->span, "note", remark->text);
+		} else {
+			fputs("      = help: ", out);
+			write_line(out, remark->text);
+		}
+	}
+}
+
+static int compare_errors(const void *a, const void *b)
+{
+	u32 first = (*(struct diagnostic *const *)a)->span.start;
+	u32 second = (*(struct diagnostic *const *)b)->span.start;
+
+	return (first > second) - (first < second);
+}
+
+char *report_render(struct compiler *compiler)
+{
+	char *text = NULL;
+	size_t size;
+	FILE *out = open_memstream(&text, &size);
+
+	if (!out)
+		return NULL;
+	qsort(compiler->errors.items, compiler->errors.count, sizeof(struct diagnostic *),
+	      compare_errors);
+	for (u32 i = 0; i < compiler->errors.count; i++) {
+		if (i)
+			fputc('\n', out);
+		write_error(compiler, out, compiler->errors.items[i]);
+	}
+	if (compiler->errors.count == LIMIT_ERRORS)
+		fprintf(out, "\nstopped after %d errors\n", LIMIT_ERRORS);
+	if (fclose(out)) {
+		free(text);
+		return NULL;
+	}
+	return text;
+}
+
+/* Insertions, deletions, replacements and swaps of neighbours; case is free. */
+static u32 edit_distance(const char *a, u32 a_length, const char *b, u32 b_length)
+{
+	u8 cost[LONGEST_SPELLED + 1][LONGEST_SPELLED + 1];
+
+	for (u32 i = 0; i <= a_length; i++) {
+		for (u32 j = 0; j <= b_length; j++) {
+			u32 best;
+
+			if (!i || !j) {
+				cost[i][j] = i + j;
+				continue;
+			}
+			best = cost[i - 1][j - 1] +
+			       (tolower((u8)a[i - 1]) != tolower((u8)b[j - 1]));
+			best = min(best, cost[i - 1][j] + 1U);
+			best = min(best, cost[i][j - 1] + 1U);
+			if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+				best = min(best, cost[i - 2][j - 2] + 1U);
+			cost[i][j] = best;
+		}
+	}
+	return cost[a_length][b_length];
+}
+
+void speller_consider(struct speller *speller, const char *candidate)
+{
+	u32 length = strnlen(speller->wrong, LONGEST_SPELLED + 1);
+	u32 other = strnlen(candidate, LONGEST_SPELLED + 1);
+	u32 allowed = length / 3, distance;
+
+	if (max(length, other) > LONGEST_SPELLED || other > length + allowed ||
+	    length > other + allowed || !strcmp(candidate, speller->wrong))
+		return;
+	distance = edit_distance(speller->wrong, length, candidate, other);
+	if (distance <= allowed && (!speller->best || distance < speller->distance)) {
+		speller->best = candidate;
+		speller->distance = distance;
+	}
+}
+
+bool speller_help(struct compiler *compiler, const struct speller *speller)
+{
+	if (speller->best)
+		report_help(compiler, "did you mean `%s`?", speller->best);
+	return speller->best;
+}

@@ -1,0 +1,131 @@
+/* SPDX-License-Identifier: MIT */
+/* A program as it was written. It never changes, since a generic body is checked many times. */
+#ifndef KLO_FRONT_SYNTAX_H
+#define KLO_FRONT_SYNTAX_H
+
+#include "front/token.h"
+
+/* Each comment shows the construct with the fields that hold its parts; [x] may be NULL. */
+enum syntax_kind {
+	SYNTAX_ERROR,
+
+	SYNTAX_INTEGER, /* integer [type] */
+	SYNTAX_FLOAT,	/* name [type] */
+	SYNTAX_DECIMAL, /* name */
+	SYNTAX_STRING,	/* name */
+	SYNTAX_CHAR,	/* integer */
+	SYNTAX_BOOL,	/* integer */
+	SYNTAX_NULL,
+	SYNTAX_UNIT,	  /* (), as a value or a type */
+	SYNTAX_FORMAT,	  /* f"list" */
+	SYNTAX_PRECISION, /* {left:.integer} */
+	SYNTAX_NAME,	  /* name */
+	SYNTAX_PATH,	  /* type::name */
+	SYNTAX_ARRAY,	  /* [list] */
+	SYNTAX_REPEAT,	  /* [left; right] */
+	SYNTAX_STRUCT,	  /* type { list of MEMBER, ..[left] } */
+	SYNTAX_MEMBER,	  /* name: left, or name: type, or name(list of types) */
+	SYNTAX_FIELD,	  /* left.name */
+	SYNTAX_INDEX,	  /* left[right] */
+	SYNTAX_CALL,	  /* left(list) */
+	SYNTAX_METHOD,	  /* left.name(list) */
+	SYNTAX_INOUT,	  /* &left */
+	SYNTAX_UNARY,	  /* token left */
+	SYNTAX_AWAIT,	  /* await left */
+	SYNTAX_UNWRAP,	  /* left! */
+	SYNTAX_CAST,	  /* left as type */
+	SYNTAX_BINARY,	  /* left token right; a chain of these can be of any depth on the left */
+	SYNTAX_COMPARE,	  /* left token right */
+	SYNTAX_LOGIC,	  /* list joined by token */
+	SYNTAX_COALESCE,  /* left ?? right */
+	SYNTAX_ASSIGN,	  /* left token= right; the token of a plain one is TOKEN_ASSIGN */
+	SYNTAX_CLOSURE,	  /* function */
+	SYNTAX_BLOCK,	  /* { list [right] } */
+	SYNTAX_IF,	  /* list of ARM, else [right] */
+	SYNTAX_MATCH,	  /* match left { list of ARM } */
+	SYNTAX_ARM,	  /* a condition or pattern left, if [guard], then right */
+	SYNTAX_IS,	  /* the condition `let left = right` */
+	SYNTAX_WHILE,	  /* '[name]: while [left] right */
+	SYNTAX_FOR,	  /* '[name]: for list in left right */
+	SYNTAX_RANGE,	  /* left token right */
+	SYNTAX_LOCK,	  /* lock list right */
+	SYNTAX_TRY,	  /* try left catch [name] right */
+	SYNTAX_RETURN,	  /* return [left] */
+	SYNTAX_JUMP,	  /* token '[name], for break and continue */
+
+	SYNTAX_LET,	    /* token name: [type] = left; also a parameter, with no left */
+	SYNTAX_FUNCTION,    /* function */
+	SYNTAX_CONST,	    /* const name: [type] = left */
+	SYNTAX_STRUCT_ITEM, /* struct name { list of MEMBER } */
+	SYNTAX_ENUM_ITEM,   /* enum name { list of MEMBER } */
+	SYNTAX_IMPORT,	    /* import name */
+
+	/* A pattern is a literal, NAME, PATH, CALL of a PATH, RANGE, or this. */
+	SYNTAX_ALTERNATIVES, /* list joined by | */
+
+	SYNTAX_NAMED_TYPE,    /* name<list> */
+	SYNTAX_ARRAY_TYPE,    /* [type] */
+	SYNTAX_NULLABLE_TYPE, /* type? */
+	SYNTAX_FUNCTION_TYPE, /* token(list) -> [type]; the token is TOKEN_FN or TOKEN_ASYNC */
+};
+
+/*
+ * How far an expression leaves its type to its context. Of several that must agree, the checker
+ * takes them in this order, and offers the type that it has found so far to the rest.
+ */
+enum flexibility {
+	FLEXIBLE_NOT,
+	FLEXIBLE_FLOAT,
+	FLEXIBLE_INTEGER,
+	FLEXIBLE_WHOLLY, /* null, [], map(), chan(n), lookup(name) */
+	FLEXIBILITIES,
+};
+
+typedef VEC(struct syntax *) syntax_list;
+
+struct syntax {
+	u8 kind;
+	u8 token;
+	u8 flexibility;
+	bool is_parenthesized;
+	u32 position; /* of its operator or name */
+	struct span span;
+	union {
+		struct name *name;
+		u64 integer;
+		struct syntax_function *function;
+	};
+	struct syntax *left;
+	struct syntax *right;
+	union {
+		struct syntax *type;
+		struct syntax *guard;
+	};
+	syntax_list list;
+};
+
+struct syntax_function {
+	struct name *name; /* NULL for a closure */
+	struct span span;  /* of its name, or of a closure's parameters */
+	syntax_list type_parameters;
+	syntax_list parameters;
+	struct syntax *result;
+	struct syntax *body; /* NULL for an extern */
+	bool is_async;
+};
+
+struct syntax_file {
+	syntax_list imports;
+	syntax_list items;
+	struct syntax *statements; /* a BLOCK */
+};
+
+struct syntax_file parse_file(struct compiler *compiler, const struct source_file *file);
+
+/* The span of the name that @syntax declares or selects. */
+static inline struct span syntax_name_span(const struct syntax *syntax)
+{
+	return (struct span){ syntax->position, syntax->position + syntax->name->length };
+}
+
+#endif

@@ -1,0 +1,116 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef KLO_FRONT_TOKEN_H
+#define KLO_FRONT_TOKEN_H
+
+#include "front/compiler.h"
+
+#define KEYWORDS(X)             \
+	X(AS, "as")             \
+	X(ASYNC, "async")       \
+	X(AWAIT, "await")       \
+	X(BREAK, "break")       \
+	X(CATCH, "catch")       \
+	X(CONST, "const")       \
+	X(CONTINUE, "continue") \
+	X(ELSE, "else")         \
+	X(ENUM, "enum")         \
+	X(EXTERN, "extern")     \
+	X(FALSE, "false")       \
+	X(FN, "fn")             \
+	X(FOR, "for")           \
+	X(IF, "if")             \
+	X(IMPORT, "import")     \
+	X(IN, "in")             \
+	X(INOUT, "inout")       \
+	X(LET, "let")           \
+	X(LOCK, "lock")         \
+	X(MATCH, "match")       \
+	X(NULL, "null")         \
+	X(RETURN, "return")     \
+	X(STRUCT, "struct")     \
+	X(TRUE, "true")         \
+	X(TRY, "try")           \
+	X(VAR, "var")           \
+	X(WHILE, "while")
+
+/* Those that `=` can follow to make an assignment come first, from PLUS to SHIFT_RIGHT. */
+#define PUNCTUATION(X)         \
+	X(PLUS, "+")           \
+	X(MINUS, "-")          \
+	X(STAR, "*")           \
+	X(SLASH, "/")          \
+	X(PERCENT, "%")        \
+	X(WRAP_PLUS, "+%")     \
+	X(WRAP_MINUS, "-%")    \
+	X(WRAP_STAR, "*%")     \
+	X(AMPERSAND, "&")      \
+	X(BAR, "|")            \
+	X(CARET, "^")          \
+	X(SHIFT_LEFT, "<<")    \
+	X(SHIFT_RIGHT, ">>")   \
+	X(EQUAL, "==")         \
+	X(NOT_EQUAL, "!=")     \
+	X(LESS, "<")           \
+	X(LESS_EQUAL, "<=")    \
+	X(GREATER, ">")        \
+	X(GREATER_EQUAL, ">=") \
+	X(AND, "&&")           \
+	X(OR, "||")            \
+	X(COALESCE, "??")      \
+	X(BANG, "!")           \
+	X(QUESTION, "?")       \
+	X(ASSIGN, "=")         \
+	X(ARROW, "->")         \
+	X(FAT_ARROW, "=>")     \
+	X(DOT, ".")            \
+	X(RANGE, "..")         \
+	X(RANGE_EQUAL, "..=")  \
+	X(COMMA, ",")          \
+	X(COLON, ":")          \
+	X(PATH, "::")          \
+	X(SEMICOLON, ";")      \
+	X(OPEN_PAREN, "(")     \
+	X(CLOSE_PAREN, ")")    \
+	X(OPEN_BRACKET, "[")   \
+	X(CLOSE_BRACKET, "]")  \
+	X(OPEN_BRACE, "{")     \
+	X(CLOSE_BRACE, "}")
+
+enum token_kind {
+	TOKEN_END,
+	TOKEN_NAME,
+	TOKEN_LABEL,
+	TOKEN_INTEGER,
+	TOKEN_FLOAT, /* the name holds its digits, as for a decimal */
+	TOKEN_DECIMAL,
+	TOKEN_SUFFIX, /* the type's name that ends the number before it */
+	TOKEN_CHAR,
+	TOKEN_STRING,
+	/* An f-string is FORMAT, then TEXTs and `{` expression [PRECISION] `}`s, then FORMAT_END. */
+	TOKEN_FORMAT,
+	TOKEN_TEXT,
+	TOKEN_PRECISION,
+	TOKEN_FORMAT_END,
+	TOKEN_UPDATE, /* such as `+=`; the integer is the operator's token */
+#define X(name, text) TOKEN_##name,
+	KEYWORDS(X) PUNCTUATION(X)
+#undef X
+};
+
+struct token {
+	u8 kind;
+	bool starts_line;
+	struct span span;
+	union {
+		struct name *name;
+		u64 integer;
+	};
+};
+
+void lex_define_keywords(struct compiler *compiler);
+/* The last token is TOKEN_END. */
+struct token *lex(struct compiler *compiler, const struct source_file *file);
+/* Of a keyword or a punctuation mark. */
+const char *token_text(enum token_kind kind);
+
+#endif
