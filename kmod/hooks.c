@@ -14,11 +14,18 @@
 
 #include "internal.h"
 
+/*
+ * Registering a probe just after its removal waits for an RCU grace period, which would be most of
+ * a short program's time. So the hooks outlast the last domain by this much.
+ */
+#define LINGER_JIFFIES HZ
+
 struct hook {
 	const char *name;
 	void *probe;
 	struct tracepoint *tracepoint;
 	unsigned int users; /* hooks_lock */
+	bool registered;    /* hooks_lock */
 };
 
 static DEFINE_MUTEX(hooks_lock);
@@ -85,41 +92,51 @@ static unsigned int hooks_needed(bool track_cpu)
 	return ARRAY_SIZE(hooks) - !track_cpu;
 }
 
-static void put_first(unsigned int count)
+static void unregister_unused(struct work_struct *work)
 {
 	struct hook *hook;
 
-	lockdep_assert_held(&hooks_lock);
-	for (hook = hooks; hook < hooks + count; hook++) {
-		if (!--hook->users)
+	mutex_lock(&hooks_lock);
+	for (hook = hooks; hook < hooks + ARRAY_SIZE(hooks); hook++) {
+		if (hook->registered && !hook->users) {
 			tracepoint_probe_unregister(hook->tracepoint, hook->probe, NULL);
+			hook->registered = false;
+		}
 	}
+	mutex_unlock(&hooks_lock);
+}
+
+static DECLARE_DELAYED_WORK(linger_work, unregister_unused);
+
+void klo_hooks_put(bool track_cpu)
+{
+	unsigned int i;
+
+	mutex_lock(&hooks_lock);
+	for (i = 0; i < hooks_needed(track_cpu); i++) {
+		if (!--hooks[i].users)
+			mod_delayed_work(system_unbound_wq, &linger_work, LINGER_JIFFIES);
+	}
+	mutex_unlock(&hooks_lock);
 }
 
 int klo_hooks_get(bool track_cpu)
 {
-	unsigned int i;
+	struct hook *hook;
 	int err = 0;
 
 	mutex_lock(&hooks_lock);
-	for (i = 0; i < hooks_needed(track_cpu); i++) {
-		if (!hooks[i].users)
-			err = tracepoint_probe_register(hooks[i].tracepoint, hooks[i].probe, NULL);
-		if (err) {
-			put_first(i);
-			break;
-		}
-		hooks[i].users++;
+	for (hook = hooks; hook < hooks + hooks_needed(track_cpu); hook++) {
+		hook->users++;
+		if (hook->registered || err)
+			continue;
+		err = tracepoint_probe_register(hook->tracepoint, hook->probe, NULL);
+		hook->registered = !err;
 	}
 	mutex_unlock(&hooks_lock);
+	if (err)
+		klo_hooks_put(track_cpu);
 	return err;
-}
-
-void klo_hooks_put(bool track_cpu)
-{
-	mutex_lock(&hooks_lock);
-	put_first(hooks_needed(track_cpu));
-	mutex_unlock(&hooks_lock);
 }
 
 /* The limit bounds the work of a hook. */
@@ -173,4 +190,11 @@ int __init klo_hooks_init(void)
 		}
 	}
 	return 0;
+}
+
+void __exit klo_hooks_exit(void)
+{
+	cancel_delayed_work_sync(&linger_work);
+	unregister_unused(NULL);
+	tracepoint_synchronize_unregister();
 }

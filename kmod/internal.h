@@ -199,6 +199,7 @@ void klo_domain_put(struct klo_domain *domain);
 
 /* hooks.c */
 int klo_hooks_init(void);
+void klo_hooks_exit(void);
 int klo_hooks_get(bool track_cpu);
 void klo_hooks_put(bool track_cpu);
 int klo_hooks_add(struct klo_member *member);

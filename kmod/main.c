@@ -120,7 +120,7 @@ static void __exit klo_exit(void)
 	flush_workqueue(klo_workqueue);	     /* every member is retired */
 	rcu_barrier();			     /* and queued to be freed */
 	destroy_workqueue(klo_workqueue);    /* the last domain has dropped the hooks */
-	tracepoint_synchronize_unregister();
+	klo_hooks_exit();
 }
 
 module_init(klo_init);

@@ -20,7 +20,7 @@ static const char *const choice_reasons[CHOICE_COUNT] = {
 	[CHOICE_REQUESTED] = "the run's creator asked for it",
 	[CHOICE_MODULE_LOADED] = "the module is loaded",
 	[CHOICE_NO_MODULE] = "the module was not loaded",
-	[CHOICE_MODULE_DENIED] = "the run's creator could not open " KLO_DEVICE_PATH,
+	[CHOICE_MODULE_DENIED] = "the run's creator could not open the module's device",
 	[CHOICE_MODULE_ABI] = "the loaded module had another ABI version",
 	[CHOICE_MODULE_FAILED] = "the module refused the run",
 };

@@ -208,7 +208,7 @@ int backend_gc_wait(struct backend *backend, u64 seen, const struct backend_wait
  */
 struct backend_poller;
 
-int backend_poller_open(struct backend *backend, struct backend_poller **poller);
+int backend_poller_open(struct backend *backend, struct backend_poller **result);
 void backend_poller_close(struct backend_poller *poller);
 int backend_poller_fd(const struct backend_poller *poller);
 

@@ -21,13 +21,13 @@ static inline struct futex_waitv futex_entry(const void *word, u32 value)
 
 /* life.c */
 bool life_words_work(void);
-int life_begin(struct backend *backend, u32 slot, struct klo_task_id *id);
+int life_begin(struct backend *backend, u32 index, struct klo_task_id *id);
 void life_end(struct backend *backend, struct klo_task_id id);
 bool life_over(const struct backend *backend, struct klo_task_id id);
 /* Gives the futexes that the task's death changes and wakes, and their number, or -EOWNERDEAD. */
 int life_watch(struct backend *backend, struct klo_task_id id, struct futex_waitv *entries);
 /* The kernel wakes one watcher, which must call this for the rest. */
-void life_wake_watchers(struct backend *backend, u32 slot);
+void life_wake_watchers(struct backend *backend, u32 index);
 u32 life_next_generation(struct backend_slot *slot);
 
 /* life_locks.c */

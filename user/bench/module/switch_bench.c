@@ -28,8 +28,9 @@ static double switch_ns(void)
 
 	if (other < 0)
 		err(1, "fork");
-	while (!other)
-		sched_yield();
+	if (!other)
+		for (;;)
+			sched_yield();
 	for (int i = 0; i < SAMPLES; i++) {
 		u64 start = measure_now_ns();
 
