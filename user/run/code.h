@@ -76,9 +76,10 @@ struct function_spec {
 };
 
 struct constant_spec {
-	u8 kind; /* KLO_KIND_STRING or KLO_KIND_DECIMAL; any other leaves the constant 0 */
-	const char *text;
-	u32 length;
+	u8 kind; /* a string's, a decimal's or an array's; any other leaves the constant 0 */
+	const char *text; /* of an array, its packed elements, which are scalars */
+	u32 length;	  /* in bytes */
+	u32 type;	  /* of an array: an index in the module's types */
 };
 
 /* All that it points to is copied. @types holds @type_count descriptors that are interned. */

@@ -20,8 +20,9 @@ typedef int native_fn(struct klo_task *task, const struct native *native, struct
 /* Immutable, and valid until the process leaves the run. */
 struct native {
 	native_fn *call;
-	void *function; /* these two are for @call */
+	void *function; /* these three are for @call */
 	void *data;
+	const struct klo_type *captures;
 	const struct klo_type *signature;
 	const char *name;
 };

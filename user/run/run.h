@@ -7,7 +7,9 @@
 #define KLO_RUN_RUN_H
 
 #include "backend/backend.h"
+#include "heap/error.h"
 #include "run/code.h"
+#include "run/message.h"
 
 /* One process's membership of one run. */
 struct klo_run;
@@ -40,19 +42,39 @@ int run_open(const struct run_options *options, struct klo_task **task);
 /* Attaches the calling thread to a run that its process is in. See run_message(). */
 int task_attach(struct klo_run *run, struct klo_task **task);
 
+/* In a forked child, joins the run that the parent is in. @inherited stays unusable. */
+int run_rejoin(struct klo_run *inherited, struct klo_task **task);
+
 /* By the running task's own thread. Cancels the jobs of its program that have not ended. */
 void task_detach(struct klo_task *task);
 
 struct klo_run *task_run(const struct klo_task *task);
 
-/* Why the calling thread's last call that had no task failed. */
-const char *run_message(void);
+/* Differs for each run that the process, or one that it was forked from, has opened or rejoined. */
+u64 run_serial(const struct klo_run *run);
+
+/* Whether run_open() created the run. */
+bool run_created(const struct klo_run *run);
+
+/* Returns 0 if @task is the calling thread's, and otherwise says why not in run_message(). */
+int task_check_owner(const struct klo_task *task);
+
+/* What args() gives. @args must stay valid. */
+void run_set_args(struct klo_run *run, int count, char *const *args);
+
+/* Where errors go that nobody can catch. With no reporter they are dropped. */
+void run_set_reporter(struct klo_run *run, void (*report)(const char *text, void *data),
+		      void *data);
 
 /*
  * Says what runs bodies of one form in this process, and in workers that it starts later. Where
  * BODY_LINEAR has no engine, that of BODY_TREE runs them.
  */
 void run_set_engine(struct klo_run *run, enum body_form body, const struct engine_ops *engine);
+const struct engine_ops *run_engine(const struct klo_run *run, enum body_form body);
+
+/* The error and its trace, as lines that are safe on a terminal; free() it. @note may be NULL. */
+char *error_describe(const struct task_error *error, const char *note);
 
 /* Ends the task's program, or worker_serve(), as exit(@status) would. Async-signal-safe. */
 void run_interrupt(struct klo_task *task, int status);

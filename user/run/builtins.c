@@ -1,0 +1,229 @@
+// SPDX-License-Identifier: MIT
+/* The table of built-ins, and those for channels, tasks, names and the process. */
+#include <string.h>
+#include <unistd.h>
+
+#include "heap/gc.h"
+#include "run/board.h"
+#include "run/builtins.h"
+#include "run/names.h"
+#include "sync/block.h"
+#include "sync/channel.h"
+#include "value/array.h"
+#include "value/string.h"
+
+builtin_fn *const builtin_table[] = {
+#define BUILTIN(id, function, operands, flags) [BUILTIN_##id] = (function),
+#include "value/builtin_list.h"
+#undef BUILTIN
+};
+
+static struct builtin_result result_of(int status, u64 value)
+{
+	return (struct builtin_result){ status ? 0 : value, status };
+}
+
+static u64 deadline_in_ms(s64 ms)
+{
+	u64 ns;
+
+	if (ms <= 0)
+		return DEADLINE_NOW;
+	return __builtin_mul_overflow(ms, NS_PER_MS, &ns) ? DEADLINE_NEVER : deadline_after(ns);
+}
+
+DEFINE_BUILTIN(builtin_chan_new)
+{
+	struct channel *channel = channel_new(task, type, (s64)a);
+
+	return channel ? result_object(channel) : result_status(task_errno(task));
+}
+
+/* The channel takes over a share, and the operand is only borrowed. */
+static inline int send_borrowed(struct klo_task *task, const struct klo_type *type, u64 channel,
+				u64 value, u64 deadline)
+{
+	u8 kind = type->variants[0].members[0].kind;
+	int err;
+
+	value_retain(kind, value);
+	run_task(task)->wait = WAIT_SEND;
+	err = channel_send(task, (struct channel *)channel, value, deadline);
+	run_task(task)->wait = WAIT_NONE;
+	if (unlikely(err))
+		value_release(task, kind, value);
+	return err;
+}
+
+DEFINE_BUILTIN(builtin_chan_send)
+{
+	return result_status(send_borrowed(task, type, a, b, DEADLINE_NEVER));
+}
+
+DEFINE_BUILTIN(builtin_chan_try_send)
+{
+	int err = send_borrowed(task, type, a, b, DEADLINE_NOW);
+
+	return result_of(err == -ETIMEDOUT ? 0 : err, !err);
+}
+
+static inline struct builtin_result receive(struct klo_task *task, u64 channel, u64 deadline)
+{
+	u64 value = 0;
+	int err;
+
+	run_task(task)->wait = deadline == DEADLINE_NEVER ? WAIT_RECEIVE : WAIT_TIME;
+	err = channel_receive(task, (struct channel *)channel, &value, deadline);
+	run_task(task)->wait = WAIT_NONE;
+	return result_of(err == -ETIMEDOUT || err == -EPIPE ? BUILTIN_NULL : err, value);
+}
+
+DEFINE_BUILTIN(builtin_chan_recv)
+{
+	return receive(task, a, DEADLINE_NEVER);
+}
+
+DEFINE_BUILTIN(builtin_chan_try_recv)
+{
+	return receive(task, a, DEADLINE_NOW);
+}
+
+DEFINE_BUILTIN(builtin_chan_recv_timeout)
+{
+	return receive(task, a, deadline_in_ms((s64)b));
+}
+
+DEFINE_BUILTIN(builtin_chan_close)
+{
+	return result_status(channel_close(task, (struct channel *)a));
+}
+
+DEFINE_BUILTIN(builtin_spawn)
+{
+	struct job_handle *handle = NULL;
+	int err = job_spawn(task, type, (struct closure *)a, &handle);
+
+	return result_of(err, (u64)handle);
+}
+
+DEFINE_BUILTIN(builtin_submit)
+{
+	struct job_handle *handle = NULL;
+	int err = job_submit(task, type, (struct closure *)a, &handle);
+
+	return result_of(err, (u64)handle);
+}
+
+DEFINE_BUILTIN(builtin_await)
+{
+	u64 value = 0;
+	int err = job_await(task, (struct job_handle *)a, KLO_FOREVER, &value);
+
+	return result_of(err, value);
+}
+
+DEFINE_BUILTIN(builtin_cancel)
+{
+	return result_status(job_cancel(task, (struct job_handle *)a));
+}
+
+DEFINE_BUILTIN(builtin_done)
+{
+	return result_value(job_done(task, (struct job_handle *)a));
+}
+
+DEFINE_BUILTIN(builtin_publish)
+{
+	const struct string *name = (const struct string *)b;
+
+	return result_status(name_publish(task, name->bytes, name->length, type, a));
+}
+
+DEFINE_BUILTIN(builtin_lookup)
+{
+	const struct string *name = (const struct string *)a;
+	u64 value = 0;
+	int err = name_lookup(task, name->bytes, name->length, &type, &value);
+
+	return result_of(err, value);
+}
+
+DEFINE_BUILTIN(builtin_unpublish)
+{
+	const struct string *name = (const struct string *)a;
+
+	return result_status(min(name_unpublish(task, name->bytes, name->length), 0));
+}
+
+DEFINE_BUILTIN(builtin_gc)
+{
+	return result_status(block_forbid(task, "call gc()") ?: gc_collect(task));
+}
+
+DEFINE_BUILTIN(builtin_args)
+{
+	const struct run_settings *settings = &run_of(task)->settings;
+	struct array *array = array_new(task, type, settings->arg_count);
+	ROOT_GUARD(task, array);
+
+	for (int i = 0; array && i < settings->arg_count; i++) {
+		const char *text = settings->args[i];
+		struct string *string = string_new_lossy(task, text, strlen(text));
+
+		if (!string) {
+			object_release(task, array);
+			return result_object(NULL);
+		}
+		array_fill(array, sizeof(u64), (u64)string);
+	}
+	return result_object(array);
+}
+
+DEFINE_BUILTIN(builtin_exit)
+{
+	return result_status(program_exit(task, (int)(a & PROGRAM_STATUS)));
+}
+
+DEFINE_BUILTIN(builtin_now_ns)
+{
+	return result_value(monotonic_ns());
+}
+
+DEFINE_BUILTIN(builtin_wall_ns)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	return result_value(now.tv_sec * NS_PER_SECOND + now.tv_nsec);
+}
+
+DEFINE_BUILTIN(builtin_sleep_ms)
+{
+	int err;
+
+	run_task(task)->wait = WAIT_TIME;
+	err = event_sleep_until(task, deadline_in_ms((s64)a));
+	run_task(task)->wait = WAIT_NONE;
+	return result_status(err);
+}
+
+DEFINE_BUILTIN(builtin_pid)
+{
+	return result_value(run_of(task)->member->pid);
+}
+
+/* A job's pin ends with the job, since its thread goes on to others. */
+DEFINE_BUILTIN(builtin_pin_cpu)
+{
+	cpu_set_t cpus;
+
+	CPU_ZERO(&cpus);
+	if (a < CPU_SETSIZE)
+		CPU_SET(a, &cpus);
+	if (sched_setaffinity(0, sizeof(cpus), &cpus))
+		return result_status(task_fail(task, ERROR_OUT_OF_RANGE,
+					       "this process may not run on CPU %lld",
+					       (long long)a));
+	run_task(task)->pinned = true;
+	return result_status(0);
+}

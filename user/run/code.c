@@ -1,0 +1,405 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Modules, and the table that leads from a closure's code to its function.
+ *
+ * The table's entries are weak. The collector clears those of garbage modules in a pause, and every
+ * task passes code_forget_freed() before it runs again. So an entry can be reused at once.
+ */
+#include <stdlib.h>
+#include <string.h>
+
+#include "heap/gc.h"
+#include "run/layout.h"
+#include "value/decimal.h"
+#include "value/string.h"
+
+/* The table is backed in steps of this many entries, or of an eighth of its size. */
+#define CODE_STEP 512U
+
+struct module_watch {
+	struct module_watch *next;
+	u64 module_id;
+	u32 first_code;
+	enum body_form body;
+};
+
+static struct function **code_table(const struct klo_task *task)
+{
+	return task->heap->reserve;
+}
+
+/* Pairs with the release that backed the entries. */
+static u32 code_limit(const struct klo_task *task)
+{
+	return load_acquire(&run_of(task)->shared->code_limit);
+}
+
+/* Pairs with the release that claimed the entry. */
+static struct function *code_entry(const struct klo_task *task, u32 code)
+{
+	return code < code_limit(task) ? load_acquire(&code_table(task)[code]) : NULL;
+}
+
+const struct function *code_function(struct klo_task *task, u32 code)
+{
+	return load_relaxed(&code_table(task)[code]);
+}
+
+void *code_module(struct klo_task *task, u32 code)
+{
+	const struct function *function = code_entry(task, code);
+
+	return function ? function->module : NULL;
+}
+
+/* A module's first entry is the first to be cleared, so it speaks for the others. */
+static bool module_is_listed(const struct klo_task *task, u32 first_code, u64 module_id)
+{
+	const struct function *first = code_entry(task, first_code);
+
+	return first && first->id / CODE_TABLE_SIZE == module_id;
+}
+
+const struct function *code_function_by_id(struct klo_task *task, u64 id)
+{
+	const struct function *function = code_entry(task, id % CODE_TABLE_SIZE);
+
+	if (!function || function->id != id ||
+	    !module_is_listed(task, function->module->functions[0].code, function->module->id))
+		return NULL;
+	gc_barrier(task, function->module);
+	return function;
+}
+
+void code_prune(struct klo_task *task, const struct marks *marks)
+{
+	struct function **table = code_table(task);
+	u32 limit = code_limit(task);
+
+	for (u32 code = 0; code < limit; code++) {
+		struct function *function = table[code], *first;
+
+		if (!function || marks_keep(marks, function->module))
+			continue;
+		/* Counted first, in case the collector dies here. */
+		fetch_add(&run_of(task)->shared->code_prunes, 1, RELAXED);
+		barrier();
+		first = function->module->functions;
+		if (table[first->code] == first)
+			store_relaxed(&table[first->code], NULL);
+		barrier();
+		store_relaxed(&table[code], NULL);
+	}
+	store_relaxed(&run_of(task)->shared->code_cursor, 0);
+}
+
+static int code_grow(struct klo_task *task, u32 limit)
+{
+	u32 larger = min(limit + max(CODE_STEP, limit / 8), CODE_TABLE_SIZE);
+
+	if (heap_back(task->heap, code_table(task) + limit, (larger - limit) * sizeof(void *)))
+		return task_fail(task, ERROR_OUT_OF_MEMORY, "no memory is left for the code table");
+	/* Pairs with code_limit(). If it fails, another task has grown the table. */
+	try_cmpxchg(&run_of(task)->shared->code_limit, &limit, larger, RELEASE);
+	return 0;
+}
+
+/* Takes the first free entry from *@cursor on. Returns -EAGAIN if the table is full. */
+static int code_claim(struct klo_task *task, struct function *function, u32 *cursor)
+{
+	for (; *cursor < CODE_TABLE_SIZE; ++*cursor) {
+		struct function **entry = &code_table(task)[*cursor], *none = NULL;
+		int err = *cursor < code_limit(task) ? 0 : code_grow(task, *cursor);
+
+		if (err)
+			return err;
+		if (load_relaxed(entry))
+			continue;
+		function->code = *cursor;
+		function->id = function->module->id * CODE_TABLE_SIZE + *cursor;
+		if (try_cmpxchg(entry, &none, function, RELEASE)) /* pairs with code_entry() */
+			return 0;
+	}
+	return -EAGAIN;
+}
+
+static int code_enter(struct klo_task *task, struct function *function)
+{
+	u32 *hint = &run_of(task)->shared->code_cursor, cursor = load_relaxed(hint);
+	int err = code_claim(task, function, &cursor);
+
+	if (err == -EAGAIN && !gc_collect(task)) {
+		cursor = 0;
+		err = code_claim(task, function, &cursor);
+	}
+	if (err == -EAGAIN)
+		return task_fail(task, ERROR_LIMIT, "the run has reached its limit of %u functions",
+				 CODE_TABLE_SIZE);
+	store_relaxed(hint, cursor);
+	return err;
+}
+
+/* The constants follow the module, and the functions follow them. */
+static void module_trace(struct visitor *visitor,
+			 const struct klo_type *type __attribute__((__unused__)), void *object,
+			 size_t bytes)
+{
+	struct module *module = object;
+	u64 *constants = (u64 *)(module + 1);
+	struct function *functions;
+	size_t count;
+
+	if (bytes < sizeof(*module))
+		return;
+	count = min((size_t)module->constant_count, (bytes - sizeof(*module)) / sizeof(u64));
+	for (size_t i = 0; i < count; i++)
+		visit_object(visitor, (void *)load_relaxed(&constants[i]));
+	functions = (struct function *)(constants + count);
+	count = min((size_t)module->function_count,
+		    (bytes - ((char *)functions - (char *)module)) / sizeof(*functions));
+	for (size_t i = 0; i < count; i++)
+		visit_object(visitor, load_relaxed(&functions[i].closure));
+}
+
+const struct object_ops module_ops = { .trace = module_trace };
+
+static size_t module_size(const struct module_spec *spec)
+{
+	size_t size = sizeof(struct module) + spec->constant_count * sizeof(u64) +
+		      spec->function_count * sizeof(struct function) +
+		      spec->type_count * sizeof(void *) + ALIGN_UP(spec->tree_size, 8) +
+		      ALIGN_UP(spec->ir_size, 8) + ALIGN_UP(strlen(spec->name) + 1, 8);
+
+	for (u32 i = 0; i < spec->function_count; i++)
+		size += ALIGN_UP(strlen(spec->functions[i].name) + 1, 8);
+	return size;
+}
+
+/* Copies @bytes, or zeros if that is NULL. */
+static void *append(char **end, const void *bytes, size_t size)
+{
+	void *start = *end;
+
+	*end += ALIGN_UP(size, 8);
+	return bytes ? memcpy(start, bytes, size) : memset(start, 0, size);
+}
+
+static const char *append_text(char **end, const char *text)
+{
+	return append(end, text, strlen(text) + 1);
+}
+
+static void module_fill(struct module *module, const struct module_spec *spec, u64 id)
+{
+	char *end = (char *)(module + 1);
+
+	*module = (struct module){
+		.id = id,
+		.type_count = spec->type_count,
+		.constant_count = spec->constant_count,
+		.function_count = spec->function_count,
+	};
+	module->constants = append(&end, NULL, spec->constant_count * sizeof(u64));
+	module->functions = append(&end, NULL, spec->function_count * sizeof(struct function));
+	module->types = append(&end, spec->types, spec->type_count * sizeof(void *));
+	module->tree = spec->tree ? append(&end, spec->tree, spec->tree_size) : NULL;
+	module->ir = spec->ir ? append(&end, spec->ir, spec->ir_size) : NULL;
+	module->name = append_text(&end, spec->name);
+	for (u32 i = 0; i < spec->function_count; i++) {
+		const struct function_spec *function = &spec->functions[i];
+		u32 captures = function->captures;
+
+		module->functions[i] = (struct function){
+			.index = i,
+			.body = spec->body,
+			.is_async = function->is_async,
+			.name = append_text(&end, function->name),
+			.module = module,
+			.signature = spec->types[function->signature],
+			.captures = captures == NO_CAPTURES ? NULL : spec->types[captures],
+		};
+	}
+}
+
+static void *uncounted_copy(struct klo_task *task, u8 kind, const void *bytes, size_t size)
+{
+	void *object = heap_alloc(task, size, HEADER_WORD(kind, 0, 0));
+
+	return object ? memcpy(object, bytes, size) : NULL;
+}
+
+static struct string *constant_string(struct klo_task *task, const struct constant_spec *spec)
+{
+	struct string *string = heap_alloc(task, sizeof(*string) + spec->length + 1,
+					   HEADER_WORD(KLO_KIND_STRING, 0, 0));
+
+	if (!string)
+		return NULL;
+	*string = (struct string){ .length = spec->length, .capacity = spec->length };
+	memcpy(string->bytes, spec->text, spec->length);
+	string->bytes[spec->length] = '\0';
+	return string;
+}
+
+static struct decimal *constant_decimal(struct klo_task *task, const struct constant_spec *spec)
+{
+	struct decimal *counted = decimal_from_text(task, spec->text, spec->length), value;
+
+	if (!counted)
+		return NULL;
+	value = *counted;
+	object_release(task, counted);
+	return uncounted_copy(task, KLO_KIND_DECIMAL, &value, sizeof(value));
+}
+
+static struct array *constant_array(struct klo_task *task, const struct constant_spec *spec,
+				    const struct klo_type *type)
+{
+	struct array *array =
+		heap_alloc(task, sizeof(*array) + spec->length, HEADER_WORD(type->id, 0, 0));
+
+	if (!array)
+		return NULL;
+	array->length = array->capacity = spec->length / kind_width(type_member(type, 0)->kind);
+	memcpy(array->elements, spec->text, spec->length);
+	return array;
+}
+
+static int make_constant(struct klo_task *task, const struct module *module,
+			 const struct constant_spec *spec, u64 *slot)
+{
+	void *constant;
+
+	if (spec->kind == KLO_KIND_STRING)
+		constant = constant_string(task, spec);
+	else if (spec->kind == KLO_KIND_DECIMAL)
+		constant = constant_decimal(task, spec);
+	else if (spec->kind == KLO_KIND_ARRAY)
+		constant = constant_array(task, spec, module->types[spec->type]);
+	else
+		return 0;
+	store_relaxed(slot, (u64)constant);
+	return constant ? 0 : task_errno(task);
+}
+
+static const struct klo_type *no_captures(struct klo_task *task)
+{
+	static const struct type_variant none;
+
+	return type_intern(task, &(struct klo_type){ .form = TYPE_CAPTURES,
+						     .kind = KLO_KIND_CLOSURE,
+						     .variants = &none,
+						     .variant_count = 1 });
+}
+
+static int make_function(struct klo_task *task, struct function *function,
+			 const struct klo_type *empty)
+{
+	struct closure *closure;
+	int err;
+
+	function->captures = function->captures ?: empty;
+	err = code_enter(task, function);
+	if (err || function->captures->variants[0].member_count)
+		return err;
+	closure = heap_alloc(task, sizeof(*closure), HEADER_WORD(function->captures->id, 0, 0));
+	if (!closure)
+		return task_errno(task);
+	*closure = (struct closure){ .code = function->code };
+	store_relaxed(&function->closure, closure);
+	return 0;
+}
+
+int module_new(struct klo_task *task, const struct module_spec *spec, struct module **made)
+{
+	const struct klo_type *empty = no_captures(task);
+	struct module *module = NULL;
+	ROOT_GUARD(task, module);
+	int err = 0;
+
+	if (empty)
+		module = heap_alloc(task, module_size(spec), HEADER_WORD(KLO_KIND_MODULE, 0, 0));
+	if (!module)
+		return task_errno(task);
+	module_fill(module, spec, fetch_add(&run_of(task)->shared->module_count, 1, RELAXED) + 1);
+	for (u32 i = 0; !err && i < spec->constant_count; i++)
+		err = make_constant(task, module, &spec->constants[i], &module->constants[i]);
+	for (u32 i = 0; !err && i < spec->function_count; i++)
+		err = make_function(task, &module->functions[i], empty);
+	if (!err)
+		*made = module;
+	return err;
+}
+
+/* It takes no lock, so an engine may call it under the lock that its forget takes. */
+int module_watch(struct klo_task *task, const struct module *module, enum body_form body)
+{
+	struct module_watch *watch = malloc(sizeof(*watch)), **list = &run_of(task)->new_watches;
+
+	if (!watch)
+		return task_fail_private_memory(task);
+	*watch = (struct module_watch){ load_relaxed(list), module->id, module->functions[0].code,
+					body };
+	while (!try_cmpxchg(list, &watch->next, watch, RELEASE)) /* pairs with forget_unlisted() */
+		;
+	return 0;
+}
+
+/* Returns those of @watch that are still wanted, in front of @kept. */
+static struct module_watch *forget_unlisted(struct klo_task *task, struct module_watch *watch,
+					    struct module_watch *kept)
+{
+	for (struct module_watch *next; watch; watch = next) {
+		next = watch->next;
+		if (module_is_listed(task, watch->first_code, watch->module_id)) {
+			watch->next = kept;
+			kept = watch;
+			continue;
+		}
+		run_engine(run_of(task), watch->body)->forget(task, watch->module_id);
+		free(watch);
+	}
+	return kept;
+}
+
+/* The process's other tasks wait here until the first is done. */
+void code_forget_freed(struct klo_task *task)
+{
+	struct klo_run *run = run_of(task);
+	u64 prunes = load_relaxed(&run->shared->code_prunes);
+
+	if (load_acquire(&run->prunes_seen) == prunes) /* pairs with the store below */
+		return;
+	pthread_mutex_lock(&run->watch_lock);
+	if (run->prunes_seen != prunes) {
+		run->watches = forget_unlisted(task, exchange(&run->new_watches, NULL, ACQUIRE),
+					       forget_unlisted(task, run->watches, NULL));
+		store_release(&run->prunes_seen, prunes);
+	}
+	pthread_mutex_unlock(&run->watch_lock);
+}
+
+void **engine_state(struct klo_task *task, enum body_form body)
+{
+	return &run_of(task)->engine_states[body];
+}
+
+static void free_watches(struct module_watch *watch)
+{
+	for (struct module_watch *next; watch; watch = next) {
+		next = watch->next;
+		free(watch);
+	}
+}
+
+void code_close(struct klo_run *run)
+{
+	for (enum body_form body = 0; body < BODY_FORMS; body++) {
+		const struct engine_ops *engine = run_engine(run, body);
+
+		if (run->engine_states[body] && engine && engine->close)
+			engine->close(run->engine_states[body]);
+	}
+	free_watches(run->watches);
+	free_watches(run->new_watches);
+}

@@ -1,0 +1,297 @@
+// SPDX-License-Identifier: MIT
+/*
+ * A named run is built in a file that has no name, and linked into the directory when it is whole.
+ * So a creator that is killed leaves nothing, and of two creators exactly one wins.
+ */
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <grp.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "run/file.h"
+#include "run/message.h"
+
+#define RUN_MAGIC "KLOSURE"
+#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-."
+#define DEFAULT_DIRECTORY "/dev/shm"
+#define OPEN_FLAGS (O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY)
+
+static const char *chosen_directory(void)
+{
+	const char *directory = secure_getenv("KLOSURE_DIR");
+
+	return directory && *directory ? directory : NULL;
+}
+
+static const char *run_directory(void)
+{
+	return chosen_directory() ?: DEFAULT_DIRECTORY;
+}
+
+/* The default directory is everybody's. A subdirectory would belong to whoever came first. */
+static const char *file_prefix(void)
+{
+	return chosen_directory() ? "" : "klosure.";
+}
+
+static bool name_is_valid(const char *name)
+{
+	size_t length = strspn(name, NAME_CHARACTERS);
+
+	return length && length <= RUN_NAME_MAX && !name[length] && *name != '.' && *name != '-';
+}
+
+static int path_of(const char *name, char path[PATH_MAX])
+{
+	if (!name_is_valid(name))
+		return run_fail(-EINVAL,
+				"'%.*s' is not a valid run name: use 1 to %d letters, digits, "
+				"'_', '-' and '.', with no '-' or '.' first",
+				RUN_NAME_MAX, name, RUN_NAME_MAX);
+	if (snprintf(path, PATH_MAX, "%s/%s%s", run_directory(), file_prefix(), name) >= PATH_MAX)
+		return run_fail(-ENAMETOOLONG, "KLOSURE_DIR is too long");
+	return 0;
+}
+
+static bool has_magic(int fd)
+{
+	char magic[sizeof(RUN_MAGIC) - 1];
+
+	return pread(fd, magic, sizeof(magic), 0) == sizeof(magic) &&
+	       !memcmp(magic, RUN_MAGIC, sizeof(magic));
+}
+
+static int fail_foreign(const char *name)
+{
+	return run_fail(-EPROTO, "'%s' in %s is not a Klosure run", name, run_directory());
+}
+
+/* Members run each other's code, so not even root joins a file that a stranger could have made. */
+static int check_trust(int fd, const char *name)
+{
+	struct stat status;
+	bool in_group;
+
+	if (fstat(fd, &status))
+		return run_fail_system(-errno, "cannot examine run '%s'", name);
+	if (!S_ISREG(status.st_mode))
+		return fail_foreign(name);
+	in_group = (status.st_mode & S_IWGRP) &&
+		   (status.st_gid == getegid() || group_member(status.st_gid));
+	if (status.st_uid != geteuid() && !in_group)
+		return run_fail(-EACCES, "run '%s' belongs to another user (uid %u)", name,
+				status.st_uid);
+	if ((status.st_mode & S_IWOTH) && has_magic(fd))
+		return run_fail(-EACCES, "run '%s' is writable by every user, so it is not trusted",
+				name);
+	return 0;
+}
+
+static int open_named(const char *name, int flags, char path[PATH_MAX])
+{
+	int fd = path_of(name, path);
+
+	if (fd)
+		return fd;
+	fd = open(path, flags | OPEN_FLAGS);
+	if (fd >= 0)
+		return fd;
+	switch (errno) {
+	case ENOENT:
+		return run_fail(-ENOENT, "there is no run named '%s' in %s", name, run_directory());
+	case ELOOP:
+		return run_fail(-EPROTO, "%s is a symbolic link, not a run", path);
+	case EISDIR:
+	case ENXIO:
+		return fail_foreign(name);
+	case EACCES:
+		return run_fail(-EACCES,
+				"permission denied: run '%s' is open only to its owner, "
+				"and to a group that its creator named",
+				name);
+	default:
+		return run_fail_system(-errno, "cannot open %s", path);
+	}
+}
+
+static int check_whole(int fd, const char *name, struct heap_range *range)
+{
+	char message[HEAP_MESSAGE_SIZE];
+	int err;
+
+	if (!has_magic(fd))
+		return fail_foreign(name);
+	err = heap_probe(fd, range, message);
+	return err ? run_fail(err, "cannot join run '%s': %s", name, message) : 0;
+}
+
+static int open_run(const char *name, int flags, struct heap_range *range)
+{
+	char path[PATH_MAX];
+	int fd = open_named(name, flags, path), err;
+
+	if (fd < 0)
+		return fd;
+	err = check_trust(fd, name) ?: check_whole(fd, name, range);
+	if (err)
+		close(fd);
+	return err ?: fd;
+}
+
+int run_file_open(const char *name)
+{
+	struct heap_range range;
+
+	return open_run(name, O_RDWR, &range);
+}
+
+/* Reads the file itself, since a static program cannot load the name service's modules. */
+static int find_group(const char *text, gid_t *gid)
+{
+	char *end, buffer[65536];
+	unsigned long number = strtoul(text, &end, 10);
+	struct group entry, *found = NULL;
+	FILE *groups;
+
+	*gid = number;
+	if (*text >= '0' && *text <= '9' && !*end && number < (gid_t)-1)
+		return 0;
+	groups = fopen("/etc/group", "re");
+	while (groups && !fgetgrent_r(groups, &entry, buffer, sizeof(buffer), &found) &&
+	       strcmp(found->gr_name, text) != 0)
+		;
+	if (groups)
+		fclose(groups);
+	if (!found)
+		return run_fail(-EINVAL, "there is no group '%s' in /etc/group; give its number",
+				text);
+	*gid = found->gr_gid;
+	return 0;
+}
+
+static int set_access(int fd, const char *group)
+{
+	gid_t gid;
+	int err = group ? find_group(group, &gid) : 0;
+
+	if (err)
+		return err;
+	if (group && fchown(fd, -1, gid))
+		return run_fail_system(-errno, "cannot give the run to group '%s'", group);
+	if (fchmod(fd, group ? 0660 : 0600))
+		return run_fail_system(-errno, "cannot set the mode of the run's file");
+	return 0;
+}
+
+static int create_unnamed(const char *name, const char *group)
+{
+	const char *directory = run_directory();
+	char path[PATH_MAX];
+	int fd, err = path_of(name, path);
+
+	if (err)
+		return err;
+	mkdir(directory, 0755);
+	fd = open(directory, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+	if (fd < 0)
+		return run_fail_system(-errno, "cannot create a run in %s", directory);
+	err = set_access(fd, group);
+	if (err)
+		close(fd);
+	return err ?: fd;
+}
+
+static int create_anonymous(void)
+{
+	int fd = memfd_create("klosure", MFD_CLOEXEC);
+
+	return fd < 0 ? run_fail_system(-errno, "cannot create the run's memory") : fd;
+}
+
+int run_file_create(const char *name, const char *group)
+{
+	return name ? create_unnamed(name, group) : create_anonymous();
+}
+
+int run_file_publish(int fd, const char *name)
+{
+	char path[PATH_MAX], self[32];
+	int err = path_of(name, path);
+
+	if (err)
+		return err;
+	/* The first way needs no /proc, but before Linux 6.10 it needs a privilege. */
+	snprintf(self, sizeof(self), "/proc/self/fd/%d", fd);
+	if (!linkat(fd, "", AT_FDCWD, path, AT_EMPTY_PATH) ||
+	    (errno != EEXIST && !linkat(AT_FDCWD, self, AT_FDCWD, path, AT_SYMLINK_FOLLOW)))
+		return 0;
+	if (errno == EEXIST)
+		return run_fail(-EEXIST, "run '%s' already exists", name);
+	return run_fail_system(-errno, "cannot create %s", path);
+}
+
+/* Takes a damaged run too, or one of another version: nothing else could remove it. */
+int run_file_remove(const char *name)
+{
+	char path[PATH_MAX];
+	int fd = open_named(name, O_RDONLY, path), err = 0;
+
+	if (fd < 0)
+		return fd;
+	if (!has_magic(fd))
+		err = fail_foreign(name);
+	else if (unlink(path))
+		err = run_fail_system(-errno, "cannot remove run '%s'", name);
+	close(fd);
+	return err;
+}
+
+static void list_one(int directory, const char *entry, run_file_visitor *visit, void *data)
+{
+	size_t prefix = strlen(file_prefix());
+	struct heap_range range;
+	struct statx status;
+	int fd;
+
+	if (strncmp(entry, file_prefix(), prefix) != 0 || !name_is_valid(entry + prefix) ||
+	    statx(directory, entry, AT_SYMLINK_NOFOLLOW, STATX_BASIC_STATS | STATX_BTIME,
+		  &status) ||
+	    !S_ISREG(status.stx_mode))
+		return;
+	fd = open_run(entry + prefix, O_RDONLY, &range);
+	if (fd >= 0)
+		close(fd);
+	if (fd != -ENOENT)
+		visit(entry + prefix, &status, fd >= 0 ? &range : NULL, data);
+}
+
+static int by_bytes(const struct dirent **a, const struct dirent **b)
+{
+	return strcmp((*a)->d_name, (*b)->d_name);
+}
+
+int run_file_list(run_file_visitor *visit, void *data)
+{
+	int directory = open(run_directory(), O_RDONLY | O_DIRECTORY | O_CLOEXEC), count, err = 0;
+	struct dirent **entries = NULL;
+
+	if (directory < 0 && errno == ENOENT)
+		return 0;
+	count = directory < 0 ? -1 : scandirat(directory, ".", &entries, NULL, by_bytes);
+	if (count < 0)
+		err = run_fail_system(-errno, "cannot read %s", run_directory());
+	for (int i = 0; i < count; i++) {
+		list_one(directory, entries[i]->d_name, visit, data);
+		free(entries[i]);
+	}
+	free(entries);
+	if (directory >= 0)
+		close(directory);
+	return err;
+}

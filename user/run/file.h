@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A run's file: its name, and who may use it. Each call that fails returns a negative errno and
+ * sets run_message().
+ */
+#ifndef KLO_RUN_FILE_H
+#define KLO_RUN_FILE_H
+
+#include <sys/stat.h>
+
+#include "heap/heap.h"
+
+#define RUN_NAME_MAX 200
+
+/*
+ * Returns an empty file that has no name. With @name it is ready for run_file_publish(), and open
+ * to @group if that is not NULL.
+ */
+int run_file_create(const char *name, const char *group);
+
+/* Gives the finished file its name in one step, or fails with -EEXIST. */
+int run_file_publish(int fd, const char *name);
+
+/* Returns a named run's file, open for writing. A file that it refuses is left as it was. */
+int run_file_open(const char *name);
+
+int run_file_remove(const char *name);
+
+/* @range is NULL for a file that cannot be joined, and then run_message() says why. */
+typedef void run_file_visitor(const char *name, const struct statx *status,
+			      const struct heap_range *range, void *data);
+
+/* In the order of their names. */
+int run_file_list(run_file_visitor *visit, void *data);
+
+#endif

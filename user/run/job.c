@@ -1,0 +1,366 @@
+// SPDX-License-Identifier: MIT
+/* One job's life: it is made, run, awaited or cancelled. */
+#include "run/board.h"
+#include "sync/block.h"
+
+/* A job that awaits another runs it itself only in a process that has this many threads. */
+#define INLINE_FROM_THREADS 32
+#define INLINE_DEPTH_MAX 256
+
+/* A worker's job keeps its turn for an await that is shorter than this. */
+#define KEEP_TURN_NS (20 * NS_PER_US)
+
+static void job_trace(struct visitor *visitor,
+		      const struct klo_type *type __attribute__((__unused__)), void *object,
+		      size_t bytes)
+{
+	struct job *job = object;
+
+	if (bytes < sizeof(*job))
+		return;
+	visit_object(visitor, load_relaxed(&job->closure));
+	visit_object(visitor, load_relaxed(&job->links[LINK_WAITING]));
+	visit_object(visitor, load_relaxed(&job->links[LINK_FAILED]));
+	visit_object(visitor, load_relaxed(&job->error));
+	if (kind_is_counted(job->result_kind))
+		visit_object(visitor, (void *)load_relaxed(&job->result));
+}
+
+static void handle_trace(struct visitor *visitor,
+			 const struct klo_type *type __attribute__((__unused__)), void *object,
+			 size_t bytes __attribute__((__unused__)))
+{
+	visit_object(visitor, ((struct job_handle *)object)->job);
+}
+
+static void handle_drop(struct klo_task *task, void *object)
+{
+	struct job *job = ((struct job_handle *)object)->job;
+	u64 state;
+
+	if (!job || job_phase(load_relaxed(&job->state)) == JOB_DONE)
+		return;
+	/* A failure that comes later finds the flag. */
+	state = fetch_or(&job->state, JOB_ABANDONED, SEQ_CST);
+	if (job_has_failed(state) && !(state & (JOB_SEEN | JOB_REPORTED)))
+		failure_announce(task, job->program);
+}
+
+const struct object_ops job_ops = { .trace = job_trace };
+const struct object_ops job_handle_ops = { .trace = handle_trace, .drop = handle_drop };
+
+/* It has two shares: its handle's and its queue's. */
+static struct job *job_new(struct klo_task *task, const struct klo_type *type,
+			   struct closure *closure, bool is_submitted)
+{
+	const struct job *parent = run_task(task)->job;
+	const struct klo_run *run = run_of(task);
+	struct job *job = heap_alloc_inline(task, ALIGN_UP(sizeof(*job) + 8, CACHE_LINE_MAX) - 8,
+					    HEADER_WORD(KLO_KIND_INTERNAL, INTERNAL_JOB, -2));
+
+	if (!job)
+		return NULL;
+	object_retain(closure);
+	*job = (struct job){
+		.closure = closure,
+		.program = task_program(task),
+		.submitter = key_of(task->id),
+		.member = run->member_key,
+		.result_kind = type_member(type, 0)->kind,
+		.is_submitted = is_submitted,
+		.wants_report = parent ? parent->wants_report :
+					 run->settings.report || run_task(task)->program.in_main,
+	};
+	return job;
+}
+
+int job_start(struct klo_task *task, struct job_queue *queue, const struct klo_type *type,
+	      struct closure *closure, struct job_handle **made)
+{
+	struct job_handle *handle = NULL;
+	ROOT_GUARD(task, handle);
+	int err = object_transfer(task, closure);
+
+	if (err)
+		return err;
+	handle = object_new(task, type, 0, sizeof(*handle));
+	if (!handle)
+		return task_errno(task);
+	handle->job = NULL;
+	handle->job = job_new(task, type, closure, queue == &board_of(task)->submitted);
+	if (!handle->job) {
+		object_release(task, handle);
+		return task_errno(task);
+	}
+	if (!run_task(task)->program.has_jobs)
+		run_task(task)->program.has_jobs = true;
+	board_lock(task);
+	queue_trim(task, queue);
+	queue_push(queue, LINK_WAITING, handle->job);
+	board_unlock(task);
+	fence(SEQ_CST); /* for event_signal(), and for the counts of idle threads */
+	*made = handle;
+	return 0;
+}
+
+/* The swap publishes the result, and is the fence for event_signal() and for a cancel. */
+bool job_advance(struct klo_task *task, struct job *job, enum job_phase from, enum job_phase to,
+		 u64 bits)
+{
+	u64 state = load_relaxed(&job->state);
+
+	do {
+		if (job_phase(state) != from)
+			return false;
+	} while (!try_cmpxchg(&job->state, &state, (state - from + to) | bits, SEQ_CST));
+	if (to != JOB_RUNNING)
+		event_signal(task, &job->ended, BACKEND_WAKE_ALL);
+	return true;
+}
+
+/* A full heap must not replace the error, so at worst its code alone is kept. */
+static void save_error(struct klo_task *task, struct job *job)
+{
+	size_t size = task_error_save(task, NULL, 0);
+	void *saved =
+		heap_try_alloc(task, size, HEADER_WORD(KLO_KIND_INTERNAL, INTERNAL_BYTES, -1));
+
+	job->error_code = task->error.code;
+	if (!saved)
+		return;
+	task_error_save(task, saved, size);
+	store_relaxed(&job->error, saved);
+}
+
+static enum job_phase phase_after_error(struct klo_task *task, const struct job *job)
+{
+	const struct klo_run *run = run_of(task);
+
+	if (task->error.code == ERROR_EXIT && program_is_ending(run, job->program))
+		return JOB_CANCELLED;
+	if (task->error.code != ERROR_CANCELLED || !task_is_cancelled(task))
+		return JOB_FAILED;
+	/* If the job was still wanted, it is its worker that has been told to end. */
+	return job_is_unwanted(run, job) || !job->is_submitted ? JOB_CANCELLED : JOB_DIED;
+}
+
+static __cold void end_with_error(struct klo_task *task, struct job *job)
+{
+	enum job_phase phase = phase_after_error(task, job);
+
+	if (phase == JOB_FAILED)
+		save_error(task, job);
+	task_error_clear(task);
+	job_advance(task, job, JOB_RUNNING, phase, 0);
+	if (phase == JOB_CANCELLED)
+		return;
+	board_lock(task);
+	failure_record(task, job);
+	board_unlock(task);
+	failure_watch(task, job->program);
+}
+
+static int call_job(struct klo_task *task, struct job *job)
+{
+	u8 kind = job->result_kind;
+	u64 result = 0;
+	int err;
+
+	job_check_cancel(task);
+	if (unlikely(task_is_cancelled(task)))
+		return task_fail_cancelled(task);
+	err = closure_call(task, job->closure, NULL, &result);
+	if (err)
+		return err;
+	err = value_transfer(task, kind, result);
+	if (err)
+		value_release(task, kind, result);
+	else
+		store_relaxed(&job->result, result);
+	return err;
+}
+
+/* Runs the slot's job, of which it has a share, and goes back to @outer. */
+static void run_current(struct klo_task *task, struct job *outer)
+{
+	struct run_task *self = run_task(task);
+	struct job *job = self->job;
+	struct closure *closure = job->closure;
+
+	if (unlikely(call_job(task, job)))
+		end_with_error(task, job);
+	else
+		job_advance(task, job, JOB_RUNNING, JOB_DONE, 0);
+	gc_barrier(task, closure);
+	store_relaxed(&job->closure, NULL);
+	self->job = outer;
+	barrier();
+	object_release(task, job);
+	object_release(task, closure);
+	if (unlikely(self->pinned)) {
+		self->pinned = false;
+		thread_unpin(run_of(task));
+	}
+	if (unlikely(task_is_cancelled(task)))
+		task_clear_cancel(task);
+}
+
+/* A program that waits for its last job is woken only when this task has no more of its jobs. */
+bool job_run_taken(struct klo_task *task, struct condition *take)
+{
+	struct run_task *self = run_task(task);
+	task_key program = self->job_program;
+
+	self->wait = WAIT_NONE;
+	run_current(task, NULL);
+	exchange(&self->job_program, 0, SEQ_CST); /* for event_signal() */
+	if (take->attempt(task, take) || self->job_program != program)
+		event_signal(task, &program_of(run_of(task), program)->settled, 1);
+	return self->job;
+}
+
+/*
+ * An awaiter that cannot be cancelled apart from its job loses nothing by running that job itself.
+ * Another does so only when threads are scarce, since its own cancel then waits for the job's end.
+ */
+static bool may_run_inline(const struct klo_task *task, const struct job *job)
+{
+	const struct run_task *self = run_task(task);
+	const struct klo_run *run = run_of(task);
+
+	if (job_phase(load_relaxed(&job->state)) != JOB_QUEUED ||
+	    (job->is_submitted && !load_relaxed(&run->servers)) ||
+	    job->submitter != key_of(task->id) || job->program != task_program(task))
+		return false;
+	if (self->job ? load_relaxed(&run->threads) < INLINE_FROM_THREADS : !self->program.in_main)
+		return false;
+	return self->inline_depth < INLINE_DEPTH_MAX && !self->pinned && stack_has_room(task) &&
+	       !task_is_cancelled(task);
+}
+
+static void run_inline(struct klo_task *task, struct job *job)
+{
+	struct run_task *self = run_task(task);
+	struct job *outer = self->job;
+
+	job->outer = outer;
+	barrier();
+	self->job = job;
+	barrier();
+	if (!job_advance(task, job, JOB_QUEUED, JOB_RUNNING, job_runner_bits(task->id))) {
+		self->job = outer;
+		barrier();
+		job->outer = NULL;
+		return;
+	}
+	object_retain(job);
+	fetch_add(&run_of(task)->spawns_started, 1, RELAXED);
+	self->inline_depth++;
+	run_current(task, outer);
+	self->inline_depth--;
+	job_check_cancel(task);
+}
+
+int job_raise(struct klo_task *task, const struct job *job)
+{
+	switch (job_phase(load_acquire(&job->state))) {
+	case JOB_CANCELLED:
+		return task_fail(task, ERROR_CANCELLED, "the awaited task was cancelled");
+	case JOB_DIED:
+		return task_fail(
+			task, ERROR_WORKER_DIED,
+			"the job's worker died; the job may have run, in whole or in part");
+	case JOB_REFUSED:
+		return task_fail(task, ERROR_LIMIT,
+				 "no thread is free for the task: a run has at most %d at once, "
+				 "and the system may allow fewer",
+				 JOB_TASK_LIMIT);
+	default:
+		if (job->error)
+			return task_error_restore(task, job->error);
+		return task_fail(task, job->error_code,
+				 "the task failed, and the heap had no room for the message");
+	}
+}
+
+struct await {
+	struct condition condition;
+	const struct job *job;
+};
+
+static int check_ended(struct klo_task *task __attribute__((__unused__)),
+		       struct condition *condition)
+{
+	const struct job *job = container_of(condition, struct await, condition)->job;
+	u64 state = load_acquire(&job->state); /* pairs with job_advance() */
+
+	if (job_has_ended(state))
+		return 0;
+	condition->owner = job_runner(state);
+	return -EAGAIN;
+}
+
+static int wait_until_ended(struct klo_task *task, struct job *job, u64 deadline)
+{
+	struct await await = { { .attempt = check_ended, .spin = true }, job };
+	bool lends = job->is_submitted && load_relaxed(&run_of(task)->servers) &&
+		     deadline != DEADLINE_NOW;
+	int err;
+
+	run_task(task)->wait = deadline == DEADLINE_NEVER ? WAIT_JOB : WAIT_TIME;
+	err = event_wait(task, &job->ended, &await.condition,
+			 lends ? min(deadline, deadline_after(KEEP_TURN_NS)) : deadline);
+	if (lends && err == -ETIMEDOUT) {
+		await.condition.spin = false;
+		worker_lend_turn(task);
+		err = event_wait(task, &job->ended, &await.condition, deadline);
+		worker_reclaim_turn(task);
+	}
+	run_task(task)->wait = WAIT_NONE;
+	return err;
+}
+
+int job_await(struct klo_task *task, struct job_handle *handle, u64 timeout_ns, u64 *result)
+{
+	u64 deadline = timeout_ns == KLO_FOREVER ? DEADLINE_NEVER : deadline_after(timeout_ns);
+	struct job *job = handle->job;
+	int err = block_forbid(task, "await a task");
+
+	if (err)
+		return err;
+	if (deadline == DEADLINE_NEVER && may_run_inline(task, job))
+		run_inline(task, job);
+	err = wait_until_ended(task, job, deadline);
+	if (err)
+		return err;
+	if (likely(job_phase(load_relaxed(&job->state)) == JOB_DONE)) {
+		*result = job->result;
+		value_retain(job->result_kind, *result);
+		return 0;
+	}
+	failure_seen(task, job);
+	/* If what ended the job ends its awaiter too, the error must not be caught. */
+	job_check_cancel(task);
+	return job_raise(task, job);
+}
+
+int job_cancel(struct klo_task *task, struct job_handle *handle)
+{
+	struct job *job = handle->job;
+	u64 state;
+
+	if (job_advance(task, job, JOB_QUEUED, JOB_CANCELLED, 0))
+		return 0;
+	state = fetch_or(&job->state, JOB_CANCEL, SEQ_CST); /* pairs with job_check_cancel() */
+	if (job_phase(state) == JOB_RUNNING)
+		task_poke(run_of(task), heap_task(task->heap, job_runner(state).slot));
+	return 0;
+}
+
+/* A caller that only ever polls must still learn of a death. */
+bool job_done(struct klo_task *task, struct job_handle *handle)
+{
+	struct await await = { { .attempt = check_ended }, handle->job };
+
+	return !event_wait(task, &handle->job->ended, &await.condition, DEADLINE_NOW);
+}

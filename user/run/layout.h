@@ -1,0 +1,317 @@
+/* SPDX-License-Identifier: MIT */
+/* This folder's parts of the run's header, of a task's slot and of a process's own state. */
+#ifndef KLO_RUN_LAYOUT_H
+#define KLO_RUN_LAYOUT_H
+
+#include <sched.h>
+
+#include "heap/alloc.h"
+#include "heap/heap.h"
+#include "heap/safepoint.h"
+#include "heap/transfer.h"
+#include "run/file.h"
+#include "run/run.h"
+#include "sync/cell.h"
+#include "sync/event.h"
+
+#define BOOT_ID_LENGTH 36
+#define NATIVE_BUCKETS 64
+
+#define TASK_LIMIT (KLO_MAX_TASKS - 4)
+
+/* Threads for jobs stop at this many tasks, and leave the rest to hosts and to the command. */
+#define JOB_TASK_LIMIT (TASK_LIMIT - 12)
+
+/* A struct klo_task_id in one word, which can be loaded and swapped atomically. 0 is no task. */
+typedef u64 task_key;
+
+/* Each link holds a share. @tail is a hint that holds none, and may be NULL or lag behind. */
+struct job_queue {
+	struct job *head;
+	struct job *tail;
+};
+
+/*
+ * One lock covers every job queue of the run and the moment at which a job leaves one, so that its
+ * holder sees each job that has not ended, either in a queue or as a slot's current one.
+ */
+struct job_board {
+	struct klo_cell lock;
+	struct job_queue submitted;
+	struct event work; /* @submitted has a job */
+	struct job_queue failed __cacheline_aligned;
+};
+
+struct run_shared {
+	struct job_board board;
+
+	struct klo_cell names_lock __cacheline_aligned;
+	struct name_table *names;
+
+	u32 code_limit;	 /* entries of the code table that are backed */
+	u32 code_cursor; /* a hint: no entry below it is free */
+	u64 code_prunes; /* entries that have been cleared */
+	u64 module_count;
+
+	task_key recoverer;
+	bool members_unsettled; /* a member may have lost its last task */
+	u64 last_search;	/* for the dead; a time */
+	u64 deaths;
+	u64 recoveries;
+	u64 jobs_lost;
+
+	struct sync_shared sync;
+	char boot_id[BOOT_ID_LENGTH];
+};
+
+#define MEMBER_ENDING UINT32_MAX
+
+/*
+ * A process in the run. Its number is that of the slot of its first task, and the record stays in
+ * that slot when other tasks use it.
+ *
+ * @word: 0 while free. Otherwise that first task's generation, above a count of later attaches or
+ * MEMBER_ENDING. The count tells a scan of the slots that it may have missed a task.
+ */
+struct member {
+	u64 word;
+	u32 pid; /* in its own namespace, for show */
+	u8 engine;
+	u32 failures; /* counts what the monitor has to look at */
+	struct event attention;
+	struct job_queue spawned __cacheline_aligned; /* under the board's lock */
+	struct event work;			      /* @spawned has a job */
+	struct event turn;			      /* a thread may look for a submitted job */
+};
+
+enum member_engine {
+	MEMBER_NO_ENGINE,
+	MEMBER_MACHINE_CODE,
+	MEMBER_INTERPRETER_CHOSEN,
+	MEMBER_INTERPRETER_FORCED,
+};
+
+enum task_role {
+	ROLE_HOST,
+	ROLE_SPAWNED, /* a thread that runs spawned jobs */
+	ROLE_WORKER,  /* runs submitted jobs */
+	ROLE_SERVICE,
+};
+
+/* What a task would be waiting for, if it is parked. From WAIT_WORK on, only a task ends it. */
+enum task_wait {
+	WAIT_NONE,
+	WAIT_TIME,
+	WAIT_INPUT,
+	WAIT_OUTPUT,
+	WAIT_WORK,
+	WAIT_SEND,
+	WAIT_RECEIVE,
+	WAIT_JOB,
+};
+
+/* In program.ending, below the task's generation. */
+#define PROGRAM_ENDING 0x100U
+#define PROGRAM_STATUS 0x0ffU
+
+/* A host's task, as the root of the jobs that it starts and that those start. */
+struct program {
+	u64 ending;
+	s32 unseen_failures; /* reported, and not awaited since */
+	bool in_main;
+	bool has_jobs;
+	struct event settled; /* one of its jobs may have been the last */
+};
+
+struct run_task {
+	struct sync_task sync;
+
+	/* The innermost job that the task runs, which leads to any that await it. */
+	struct job *job;
+	/* That of the outermost one, from when it leaves its queue until all it held is released. */
+	task_key job_program;
+	u8 wait;
+
+	/* For the task's own thread. */
+	bool pinned;
+	u32 inline_depth;
+	char *stack;
+
+	/* Written when the task attaches, and read by others. */
+	u64 thread_token __cacheline_aligned;
+	u32 member_generation;
+	u32 tid;
+	u8 role;
+	bool is_host;
+	struct program program;
+
+	struct member member __cacheline_aligned;
+};
+
+/* What a forked child keeps. */
+struct run_settings {
+	const struct engine_ops *engines[BODY_FORMS];
+	enum member_engine engine;
+	struct native_entry *natives[NATIVE_BUCKETS];
+	char *const *args;
+	int arg_count;
+	void (*report)(const char *text, void *data);
+	void *report_data;
+	cpu_set_t cpus; /* those that the opener could use */
+	bool is_named;
+};
+
+struct klo_run {
+	struct heap heap;
+	struct sync_process sync;
+	struct run_shared *shared;
+	struct member *member;
+	task_key member_key;
+	u64 serial;
+	int fd;
+	bool created;
+	bool forked;
+	bool closing;
+	struct klo_run *next;
+	struct run_settings settings;
+	void *engine_states[BODY_FORMS];
+
+	/* Its holder never parks or waits for another task, so a running task may wait for it. */
+	pthread_mutex_t lock;
+	pthread_cond_t thread_ended;
+	u32 threads;
+	bool has_monitor;
+	bool has_workers;
+
+	/* code.c */
+	pthread_mutex_t watch_lock;
+	struct module_watch *watches;
+	struct module_watch *new_watches;
+	u64 prunes_seen;
+	/* native.c */
+	struct native_code *native_codes[NATIVE_BUCKETS];
+	/* spawn.c */
+	u32 spawn_searchers;
+	u64 spawns_started;
+	/* worker.c */
+	u32 servers; /* tasks in worker_serve() */
+	s32 free_turns;
+	u32 spare_servers;
+	/* pool.c */
+	struct worker_pool *pool;
+};
+
+static inline struct run_task *run_task(const struct klo_task *task)
+{
+	return (struct run_task *)task;
+}
+
+/* For a task of the calling process. */
+static inline struct klo_run *run_of(const struct klo_task *task)
+{
+	return container_of(task->heap, struct klo_run, heap);
+}
+
+static inline struct run_task *run_slot(const struct klo_run *run, u32 slot)
+{
+	return run_task(heap_task(&run->heap, slot));
+}
+
+/* Declares @task as each slot that has ever been used. */
+#define for_each_slot(task, run)                                            \
+	for (struct klo_task *task = heap_task(&(run)->heap, 0);            \
+	     task < heap_task(&(run)->heap, heap_slot_limit(&(run)->heap)); \
+	     task = (struct klo_task *)((char *)task + (run)->heap.task_stride))
+
+/* Pairs with the release that ends a task's set-up, so that its identity may be read after it. */
+static inline bool slot_in_use(const struct klo_task *task)
+{
+	return load_acquire(&task->state) != TASK_FREE;
+}
+
+static inline task_key key_of(struct klo_task_id id)
+{
+	return (u64)id.generation << 32 | id.slot;
+}
+
+static inline struct klo_task_id key_id(task_key key)
+{
+	return (struct klo_task_id){ .slot = (u32)key, .generation = key >> 32 };
+}
+
+/* For any slot, also one that is changing hands. */
+static inline task_key slot_key(const struct klo_task *task)
+{
+	return key_of((struct klo_task_id){ load_relaxed(&task->id.slot),
+					    load_relaxed(&task->id.generation) });
+}
+
+static inline task_key slot_member_key(const struct klo_task *task)
+{
+	return key_of((struct klo_task_id){ load_relaxed(&task->member),
+					    load_relaxed(&run_task(task)->member_generation) });
+}
+
+static inline bool key_is_dead(const struct klo_run *run, task_key key)
+{
+	return backend_task_dead(&run->heap.backend, key_id(key));
+}
+
+/* ops.c */
+extern const struct heap_ops run_heap_ops;
+
+/* run.c */
+
+/* Maps a named run without attaching, for reading its statistics. */
+int run_observe(const char *name, struct klo_run **run);
+void run_close(struct klo_run *run);
+
+/* slot.c */
+
+/* What tells the calling thread's tasks from all others. It is 0 until one attaches. */
+extern __thread u64 thread_token;
+
+/* The first task of a process makes it a member. The task is running, and not parked. */
+int slot_attach(struct klo_run *run, enum task_role role, struct klo_task **task);
+void slot_release(struct klo_task *task);
+u32 slots_in_use(const struct klo_run *run);
+bool member_is_alive(const struct klo_run *run, task_key member);
+
+/* recover.c */
+
+/* Recovers the tasks that are dead now, unless another task is at it. It never waits or collects. */
+void run_recover(struct klo_task *task);
+
+/* The same for every sleeper's tick, which would otherwise cost the square of their number. */
+void run_recover_if_due(struct klo_task *task);
+void member_end(struct klo_task *task, u32 number);
+
+/* thread.c */
+
+/* Runs @body on a new thread, which has every signal blocked. threads_wait() waits for them all. */
+int thread_start(struct klo_run *run, void (*body)(struct klo_run *run, void *data), void *data);
+void threads_wait(struct klo_task *task);
+
+/* The last use of @run by a thread that is counted in run->threads. */
+void thread_end(struct klo_run *run);
+
+/* Lets the calling thread use every CPU that the process could when it opened the run. */
+void thread_unpin(const struct klo_run *run);
+u32 run_cpu_count(const struct klo_run *run);
+
+/* code.c */
+extern const struct object_ops module_ops;
+void *code_module(struct klo_task *task, u32 code);
+void code_prune(struct klo_task *task, const struct marks *marks);
+void code_forget_freed(struct klo_task *task);
+void code_close(struct klo_run *run);
+
+/* call.c */
+bool stack_has_room(const struct klo_task *task);
+void stack_free(struct klo_task *task);
+
+/* native.c */
+int natives_copy(struct run_settings *to, const struct run_settings *from);
+void natives_free(struct klo_run *run);
+
+#endif

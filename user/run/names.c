@@ -1,0 +1,224 @@
+// SPDX-License-Identifier: MIT
+/* The run's names. Nothing allocates or fails under their lock. */
+#include <string.h>
+
+#include "base/hash.h"
+#include "run/name_table.h"
+#include "run/names.h"
+#include "sync/block.h"
+
+#define FIRST_TABLE_SIZE 8
+
+static void name_trace(struct visitor *visitor,
+		       const struct klo_type *type __attribute__((__unused__)), void *object,
+		       size_t bytes)
+{
+	const struct name *name = object;
+
+	if (bytes >= offsetof(struct name, text) && *(const u8 *)&name->is_counted)
+		visit_object(visitor, (void *)name->value);
+}
+
+static void table_trace(struct visitor *visitor,
+			const struct klo_type *type __attribute__((__unused__)), void *object,
+			size_t bytes)
+{
+	struct name_table *table = object;
+	u64 size = 0;
+
+	if (bytes >= sizeof(*table))
+		size = min(table->size, (bytes - sizeof(*table)) / sizeof(table->slots[0]));
+	for (u64 i = 0; i < size; i++) {
+		struct name *name = load_relaxed(&table->slots[i]);
+
+		if (name_is_present(name))
+			visit_object(visitor, name);
+	}
+}
+
+const struct object_ops name_ops = { .trace = name_trace };
+const struct object_ops name_table_ops = { .trace = table_trace };
+
+/* The name's slot, or else the one that it would take. */
+static struct name **find_slot(struct name_table *table, const char *text, size_t length, u64 hash)
+{
+	struct name **vacant = NULL;
+
+	for (u64 i = hash;; i++) {
+		struct name **slot = &table->slots[i & (table->size - 1)], *name = *slot;
+
+		if (!name)
+			return vacant ?: slot;
+		if (name == NAME_REMOVED)
+			vacant = vacant ?: slot;
+		else if (name->hash == hash && name->length == length &&
+			 !memcmp(name->text, text, length))
+			return slot;
+	}
+}
+
+/* Takes the lock, and returns the slot of a name that is present, or NULL. */
+static struct name **lock_and_find(struct klo_task *task, const char *text, size_t length)
+{
+	struct run_shared *shared = run_of(task)->shared;
+	u64 hash = hash_name(text, length);
+	struct name **slot;
+
+	cell_lock_embedded(task, &shared->names_lock);
+	slot = shared->names ? find_slot(shared->names, text, length, hash) : NULL;
+	return slot && name_is_present(*slot) ? slot : NULL;
+}
+
+static void unlock(struct klo_task *task)
+{
+	cell_unlock(task, &run_of(task)->shared->names_lock);
+}
+
+/* Returns the name that was there, or NULL. Its share is the caller's. */
+static struct name *replace(struct klo_task *task, struct name **slot, struct name *name)
+{
+	struct name *old = name_is_present(*slot) ? *slot : NULL;
+
+	gc_barrier(task, old);
+	store_release(slot, name); /* pairs with readers that take no lock */
+	return old;
+}
+
+static u64 size_needed(const struct name_table *table)
+{
+	u64 count = 1, size = FIRST_TABLE_SIZE;
+
+	for (u64 i = 0; table && i < table->size; i++)
+		count += name_is_present(table->slots[i]);
+	while (size < 3 * count)
+		size *= 2;
+	return size;
+}
+
+/* The shares move with the last store. Returns the old table, to be freed without its names. */
+static struct name_table *move_names(struct klo_task *task, struct name_table *table)
+{
+	struct run_shared *shared = run_of(task)->shared;
+	struct name_table *old = shared->names;
+
+	for (u64 i = 0; old && i < old->size; i++) {
+		struct name *name = old->slots[i];
+
+		if (!name_is_present(name))
+			continue;
+		*find_slot(table, name->text, name->length, name->hash) = name;
+		table->filled++;
+	}
+	gc_barrier(task, old);
+	store_release(&shared->names, table); /* as in replace() */
+	return old;
+}
+
+static int rebuild(struct klo_task *task, u64 size)
+{
+	struct run_shared *shared = run_of(task)->shared;
+	size_t bytes = sizeof(struct name_table) + size * sizeof(struct name *);
+	struct name_table *table =
+		heap_alloc(task, bytes, HEADER_WORD(KLO_KIND_INTERNAL, INTERNAL_NAME_TABLE, -1));
+	ROOT_GUARD(task, table);
+
+	if (!table)
+		return task_errno(task);
+	memset(table, 0, bytes);
+	table->size = size;
+	cell_lock_embedded(task, &shared->names_lock);
+	if (size_needed(shared->names) <= size)
+		table = move_names(task, table);
+	unlock(task);
+	if (table)
+		heap_free(task, table);
+	return 0;
+}
+
+/* Returns 0 and consumes *@name, leaving there the name that it replaced; or a size to grow to. */
+static u64 try_insert(struct klo_task *task, struct name **name)
+{
+	struct run_shared *shared = run_of(task)->shared;
+	struct name_table *table;
+	struct name **slot = NULL;
+	u64 size = 0;
+
+	cell_lock_embedded(task, &shared->names_lock);
+	table = shared->names;
+	if (table)
+		slot = find_slot(table, (*name)->text, (*name)->length, (*name)->hash);
+	if (slot && (*slot || table->filled < table->size / 2)) {
+		table->filled += !*slot;
+		*name = replace(task, slot, *name);
+	} else {
+		size = size_needed(table);
+	}
+	unlock(task);
+	return size;
+}
+
+int name_publish(struct klo_task *task, const char *text, size_t length,
+		 const struct klo_type *type, u64 value)
+{
+	struct name *name = NULL;
+	ROOT_GUARD(task, name);
+	u64 size;
+	int err;
+
+	if (length > NAME_LENGTH_MAX)
+		return task_fail(task, ERROR_LIMIT, "a name has at most %d bytes, not %zu",
+				 NAME_LENGTH_MAX, length);
+	err = block_forbid(task, "publish a name") ?: value_transfer(task, type->kind, value);
+	if (err)
+		return err;
+	name = heap_alloc(task, sizeof(*name) + length,
+			  HEADER_WORD(KLO_KIND_INTERNAL, INTERNAL_NAME, -1));
+	if (!name)
+		return task_errno(task);
+	value_retain(type->kind, value);
+	*name = (struct name){ value, type, hash_name(text, length), length,
+			       kind_is_counted(type->kind) };
+	memcpy(name->text, text, length);
+	while (!err && (size = try_insert(task, &name)))
+		err = rebuild(task, size);
+	object_release(task, name);
+	return err;
+}
+
+int name_lookup(struct klo_task *task, const char *text, size_t length,
+		const struct klo_type **type, u64 *value)
+{
+	struct name **slot = lock_and_find(task, text, length);
+	const struct klo_type *found = slot ? (*slot)->type : NULL;
+	bool matches = found && (!*type || *type == found);
+	int shown = (int)min(length, (size_t)NAME_LENGTH_MAX);
+
+	if (matches) {
+		*type = found;
+		*value = (*slot)->value;
+		value_retain(found->kind, *value);
+	}
+	unlock(task);
+	if (matches)
+		return 0;
+	if (!found)
+		return task_fail(task, ERROR_NOT_FOUND, "nothing is published as \"%.*s\"", shown,
+				 text);
+	return task_fail(task, ERROR_TYPE_MISMATCH, "\"%.*s\" is published as %s, not as %s%s",
+			 shown, text, found->name, (*type)->name,
+			 strcmp(found->name, (*type)->name) != 0 ? "" : " with this definition");
+}
+
+int name_unpublish(struct klo_task *task, const char *text, size_t length)
+{
+	int err = block_forbid(task, "unpublish a name");
+	struct name **slot, *old;
+
+	if (err)
+		return err;
+	slot = lock_and_find(task, text, length);
+	old = slot ? replace(task, slot, NAME_REMOVED) : NULL;
+	unlock(task);
+	object_release(task, old);
+	return !!old;
+}

@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: MIT
+/* What the heap needs of the layers above it. */
+#include "heap/gc.h"
+#include "run/board.h"
+#include "run/name_table.h"
+#include "sync/broadcast.h"
+#include "sync/channel.h"
+#include "value/handle.h"
+#include "value/map.h"
+
+static void trace_run(struct visitor *visitor)
+{
+	const struct klo_run *run = run_of(visitor->task);
+	struct run_shared *shared = run->shared;
+
+	visit_object(visitor, load_relaxed(&shared->names));
+	visit_object(visitor, load_relaxed(&shared->board.submitted.head));
+	visit_object(visitor, load_relaxed(&shared->board.failed.head));
+	for_each_slot(task, run)
+		visit_object(visitor, load_relaxed(&run_task(task)->member.spawned.head));
+}
+
+static void trace_task(struct visitor *visitor, struct klo_task *owner)
+{
+	sync_task_trace(visitor, owner);
+	for (struct job *job = run_task(owner)->job; job; job = job->outer)
+		visit_object(visitor, job);
+}
+
+static void polled(struct klo_task *task)
+{
+	code_forget_freed(task);
+	job_check_cancel(task);
+}
+
+static void collect(struct klo_run *run, void *data __attribute__((__unused__)))
+{
+	struct klo_task *task;
+
+	if (slot_attach(run, ROLE_SERVICE, &task))
+		return;
+	gc_collect_if_due(task);
+	slot_release(task);
+}
+
+static bool start_collector(struct klo_task *task)
+{
+	struct klo_run *run = run_of(task);
+
+	return slots_in_use(run) < JOB_TASK_LIMIT && !thread_start(run, collect, NULL);
+}
+
+const struct heap_ops run_heap_ops = {
+	.objects = {
+		[KLO_HEAP_MODULE] = &module_ops,
+		[KLO_HEAP_TASK] = &job_handle_ops,
+		[KLO_HEAP_HANDLE] = &handle_ops,
+		[KLO_HEAP_MAP] = &map_ops,
+		[KLO_HEAP_CHANNEL] = &channel_ops,
+		[KLO_HEAP_BROADCAST] = &broadcast_ops,
+	},
+	.internals = {
+		[INTERNAL_JOB] = &job_ops,
+		[INTERNAL_NAME] = &name_ops,
+		[INTERNAL_NAME_TABLE] = &name_table_ops,
+	},
+	.closure_module = code_module,
+	.trace_run = trace_run,
+	.trace_task = trace_task,
+	.prune = code_prune,
+	.polled = polled,
+	.recover = run_recover,
+	.start_collector = start_collector,
+};

@@ -1,0 +1,165 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Recovery of dead tasks and of the processes that they leave empty.
+ *
+ * One task recovers at a time. Every step can be done twice, so if that task dies, the next takes
+ * its place and starts over. Only the recoverer frees a dead task's slot.
+ */
+#include "run/board.h"
+#include "sync/recover.h"
+
+/* A step that meets a live task is tried this often, and then left to a later call. */
+#define RECOVERY_ROUNDS 4
+
+/* With more slots than this, sleepers share their searches. */
+#define FEW_SLOTS 32
+#define SEARCH_PAUSE_NS_PER_SLOT 2000
+
+/* A task that leaves frees its slot before it counts as dead, so look at the slot again. */
+static bool slot_is_dead(const struct klo_run *run, const struct klo_task *task)
+{
+	task_key key;
+
+	if (!slot_in_use(task))
+		return false;
+	key = slot_key(task);
+	return key_is_dead(run, key) && slot_in_use(task) && slot_key(task) == key;
+}
+
+static bool needs_recovery(const struct klo_run *run)
+{
+	for_each_slot(task, run)
+	{
+		if (slot_is_dead(run, task))
+			return true;
+	}
+	return load_relaxed(&run->shared->members_unsettled);
+}
+
+static bool become_recoverer(struct klo_task *task)
+{
+	struct klo_run *run = run_of(task);
+	task_key holder = load_relaxed(&run->shared->recoverer);
+
+	if (holder && !key_is_dead(run, holder))
+		return false;
+	/* Pairs with the last recoverer's release, or with its death. */
+	return try_cmpxchg(&run->shared->recoverer, &holder, key_of(task->id), ACQUIRE);
+}
+
+static bool is_marked_dead(const struct klo_task *task)
+{
+	return load_relaxed(&task->state) == TASK_DEAD;
+}
+
+static void mark_the_dead(struct klo_task *task)
+{
+	struct klo_run *run = run_of(task);
+
+	for_each_slot(other, run)
+	{
+		if (!is_marked_dead(other) && slot_is_dead(run, other)) {
+			heap_task_died(other);
+			fetch_add(&run->shared->deaths, 1, RELAXED);
+		}
+	}
+}
+
+/* Locks come first, since others wait for them. Returns whether every dead slot is free now. */
+static bool recover_marked(struct klo_task *task)
+{
+	struct klo_run *run = run_of(task);
+	u64 unlocked[KLO_MAX_TASKS / 64] = { 0 };
+	bool complete = true;
+
+	for_each_slot(dead, run)
+	{
+		if (is_marked_dead(dead))
+			jobs_recover_early(dead);
+	}
+	for_each_slot(dead, run)
+	{
+		if (is_marked_dead(dead) && !sync_task_recover(task, dead))
+			unlocked[dead->id.slot / 64] |= BIT(dead->id.slot % 64);
+	}
+	for_each_slot(dead, run)
+	{
+		if (!is_marked_dead(dead))
+			continue;
+		if (!(unlocked[dead->id.slot / 64] & BIT(dead->id.slot % 64)) ||
+		    jobs_recover_late(task, dead)) {
+			complete = false;
+			continue;
+		}
+		store_relaxed(&run->shared->members_unsettled, true);
+		barrier();
+		heap_task_recover(task, dead);
+		fetch_add(&run->shared->recoveries, 1, RELAXED);
+	}
+	return complete;
+}
+
+/* For a member that has no task but @task, if any. What a dead one had spawned is garbage. */
+void member_end(struct klo_task *task, u32 number)
+{
+	struct member *member = &run_slot(run_of(task), number)->member;
+
+	heap_member_end(task, number);
+	store_relaxed(&member->spawned.tail, NULL);
+	gc_barrier(task, member->spawned.head);
+	store_relaxed(&member->spawned.head, NULL);
+	store_release(&member->word, 0); /* pairs with can_take() */
+}
+
+static void end_empty_members(struct klo_task *task)
+{
+	struct klo_run *run = run_of(task);
+	u32 limit = heap_slot_limit(&run->heap);
+	u64 words[KLO_MAX_TASKS];
+
+	for (u32 i = 0; i < limit; i++)
+		words[i] = load_acquire(&run_slot(run, i)->member.word); /* see enter_member() */
+	for_each_slot(other, run)
+	{
+		struct klo_task_id member;
+
+		if (!slot_in_use(other))
+			continue;
+		member = key_id(slot_member_key(other));
+		if (member.slot < limit && words[member.slot] >> 32 == member.generation)
+			words[member.slot] = 0;
+	}
+	for (u32 i = 0; i < limit; i++) {
+		if (words[i] && try_cmpxchg(&run_slot(run, i)->member.word, &words[i],
+					    words[i] | MEMBER_ENDING, ACQ_REL))
+			member_end(task, i);
+	}
+}
+
+void run_recover(struct klo_task *task)
+{
+	struct klo_run *run = run_of(task);
+
+	if (likely(!needs_recovery(run)) || !become_recoverer(task))
+		return;
+	mark_the_dead(task);
+	for (int round = 1; !recover_marked(task) && round < RECOVERY_ROUNDS; round++)
+		sched_yield();
+	end_empty_members(task);
+	store_relaxed(&run->shared->members_unsettled, false);
+	store_release(&run->shared->recoverer, 0); /* pairs with become_recoverer() */
+}
+
+void run_recover_if_due(struct klo_task *task)
+{
+	u64 *last = &run_of(task)->shared->last_search;
+	u64 slots = heap_slot_limit(task->heap), now;
+
+	if (slots > FEW_SLOTS) {
+		now = monotonic_ns();
+		if (now - load_relaxed(last) < slots * SEARCH_PAUSE_NS_PER_SLOT)
+			return;
+		store_relaxed(last, now);
+	}
+	run_recover(task);
+}

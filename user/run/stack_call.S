@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: MIT */
+/* int stack_call(void *data, int (*function)(void *data), void *top); see stack.h. */
+
+	.text
+	.globl	stack_call
+	.hidden	stack_call
+	.type	stack_call, %function
+	.balign	16
+stack_call:
+	.cfi_startproc
+#if defined(__x86_64__)
+	push	%rbp
+	.cfi_def_cfa_offset 16
+	.cfi_offset %rbp, -16
+	mov	%rsp, %rbp
+	.cfi_def_cfa_register %rbp
+	mov	%rdx, %rsp
+	call	*%rsi
+	leave
+	.cfi_def_cfa %rsp, 8
+	ret
+#elif defined(__aarch64__)
+	hint	#34	/* bti c */
+	stp	x29, x30, [sp, #-16]!
+	.cfi_def_cfa_offset 16
+	.cfi_offset x29, -16
+	.cfi_offset x30, -8
+	mov	x29, sp
+	.cfi_def_cfa_register x29
+	mov	sp, x2
+	blr	x1
+	mov	sp, x29
+	.cfi_def_cfa_register sp
+	ldp	x29, x30, [sp], #16
+	.cfi_restore x29
+	.cfi_restore x30
+	.cfi_def_cfa_offset 0
+	ret
+#endif
+	.cfi_endproc
+	.size	stack_call, . - stack_call
+
+#if defined(__aarch64__)
+/* GNU_PROPERTY_AARCH64_FEATURE_1_AND: BTI. One object without it turns BTI off for a program. */
+	.section .note.gnu.property, "a"
+	.balign	8
+	.long	4, 16, 5
+	.asciz	"GNU"
+	.long	0xc0000000, 4, 1, 0
+#endif
+
+	.section .note.GNU-stack, "", %progbits

@@ -1,0 +1,200 @@
+// SPDX-License-Identifier: MIT
+/* print, eprint and read_line. A task parks for each, since a pipe or a terminal may block it. */
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include "run/board.h"
+#include "value/builtin.h"
+#include "value/string.h"
+
+#define INPUT_CHUNK 65536
+
+/* Nothing but a signal can interrupt poll(), so a cancel is looked for this often. */
+#define CANCEL_TICK_MS 100
+
+/* Standard input is the process's, whatever runs it is in. @busy covers the rest. */
+static struct input {
+	bool busy;
+	char *bytes;
+	size_t start;
+	size_t searched; /* no line end lies between @start and here */
+	size_t end;
+	size_t capacity;
+} input;
+
+/* Returns 0 if the stream is ready, -EAGAIN if not yet, or `cancelled`. */
+static int wait_for_stream(struct klo_task *task, int fd, short events, int timeout_ms)
+{
+	struct pollfd stream = { .fd = fd, .events = events };
+	int ready;
+
+	run_task(task)->wait = events == POLLIN ? WAIT_INPUT : WAIT_OUTPUT;
+	task_park(task);
+	ready = poll(&stream, 1, timeout_ms);
+	task_unpark(task);
+	run_task(task)->wait = WAIT_NONE;
+	if (task_is_cancelled(task))
+		return task_fail_cancelled(task);
+	return ready > 0 ? 0 : -EAGAIN;
+}
+
+/* A reader that has gone ends the program quietly, with the status that SIGPIPE would give. */
+static int fail_write(struct klo_task *task, int fd, int error)
+{
+	if (error == EPIPE)
+		return program_exit(task, 128 + SIGPIPE);
+	return task_fail(task, ERROR_FAILED, "cannot write to standard %s: %s",
+			 fd == STDOUT_FILENO ? "output" : "error", strerror(error));
+}
+
+static int write_line(struct klo_task *task, int fd, const struct string *text)
+{
+	struct iovec parts[] = { { (void *)text->bytes, text->length }, { "\n", 1 } };
+
+	for (job_check_cancel(task); !task_is_cancelled(task);) {
+		ssize_t written;
+		int error;
+
+		task_park(task);
+		written = writev(fd, parts, ARRAY_SIZE(parts));
+		error = written < 0 ? errno : 0;
+		task_unpark(task);
+		if (written > (ssize_t)parts[0].iov_len)
+			return 0;
+		if (written > 0)
+			parts[0] = (struct iovec){ (char *)parts[0].iov_base + written,
+						   parts[0].iov_len - written };
+		else if (error == EAGAIN)
+			wait_for_stream(task, fd, POLLOUT, CANCEL_TICK_MS);
+		else if (error != EINTR)
+			return fail_write(task, fd, error ?: ENOSPC);
+	}
+	return task_fail_cancelled(task);
+}
+
+DEFINE_BUILTIN(builtin_print)
+{
+	return result_status(write_line(task, STDOUT_FILENO, (const struct string *)a));
+}
+
+DEFINE_BUILTIN(builtin_eprint)
+{
+	return result_status(write_line(task, STDERR_FILENO, (const struct string *)a));
+}
+
+/* What the parent had read ahead stays the parent's. */
+static void forget_input(void)
+{
+	input = (struct input){ 0 };
+}
+
+static void watch_forks(void)
+{
+	pthread_atfork(NULL, NULL, forget_input);
+}
+
+/* Readers seldom meet, and one that waits must park and be cancellable, so it naps. */
+static int lock_input(struct klo_task *task)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	int err = 0;
+
+	pthread_once(&once, watch_forks);
+	for (u64 nap = 20 * NS_PER_US; !err && exchange(&input.busy, true, ACQUIRE);
+	     nap = min(2 * nap, 20 * NS_PER_MS))
+		err = event_sleep_until(task, deadline_after(nap));
+	return err;
+}
+
+static bool make_room(void)
+{
+	size_t capacity = max(2 * input.capacity, (size_t)INPUT_CHUNK);
+	char *bytes;
+
+	if (input.start) {
+		memmove(input.bytes, input.bytes + input.start, input.end - input.start);
+		input.end -= input.start;
+		input.searched -= input.start;
+		input.start = 0;
+	}
+	if (input.end < input.capacity)
+		return true;
+	bytes = realloc(input.bytes, capacity);
+	if (!bytes)
+		return false;
+	input.bytes = bytes;
+	input.capacity = capacity;
+	return true;
+}
+
+/* Returns 0 after reading more, -EAGAIN to try again, BUILTIN_NULL at the end, or an error. */
+static int read_more(struct klo_task *task)
+{
+	int err = wait_for_stream(task, STDIN_FILENO, POLLIN, CANCEL_TICK_MS);
+	ssize_t count;
+
+	if (err)
+		return err;
+	if (input.end - input.start > task->heap->range.size)
+		return task_fail(task, ERROR_OUT_OF_MEMORY, "a line is longer than the heap");
+	if (!make_room())
+		return task_fail_private_memory(task);
+	task_park(task);
+	count = read(STDIN_FILENO, input.bytes + input.end, input.capacity - input.end);
+	err = count < 0 ? errno : 0;
+	task_unpark(task);
+	if (err == EINTR || err == EAGAIN)
+		return -EAGAIN;
+	if (err)
+		return task_fail(task, ERROR_FAILED, "cannot read standard input: %s",
+				 strerror(err));
+	input.end += count;
+	return count ? 0 : BUILTIN_NULL;
+}
+
+/* Takes @length bytes as the line, and @skipped more as its end. */
+static struct builtin_result take_line(struct klo_task *task, size_t length, size_t skipped)
+{
+	const char *text = input.bytes + input.start;
+	bool has_return = skipped && length && text[length - 1] == '\r';
+	struct string *line = string_new_lossy(task, text, length - has_return);
+
+	if (line)
+		input.searched = input.start += length + skipped;
+	return result_object(line);
+}
+
+static struct builtin_result next_line(struct klo_task *task)
+{
+	for (;;) {
+		size_t unsearched = input.end - input.searched;
+		const char *end =
+			unsearched ? memchr(input.bytes + input.searched, '\n', unsearched) : NULL;
+		int status;
+
+		if (end)
+			return take_line(task, end - input.bytes - input.start, 1);
+		input.searched = input.end;
+		status = read_more(task);
+		if (status == BUILTIN_NULL && input.start < input.end)
+			return take_line(task, input.end - input.start, 0);
+		if (status && status != -EAGAIN)
+			return result_status(status);
+	}
+}
+
+DEFINE_BUILTIN(builtin_read_line)
+{
+	int err = lock_input(task);
+	struct builtin_result result;
+
+	if (err)
+		return result_status(err);
+	result = next_line(task);
+	store_release(&input.busy, false); /* pairs with lock_input() */
+	return result;
+}

@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: MIT
+/* The threads that the runtime starts. A process leaves a run only when they have all ended. */
+#include <signal.h>
+#include <stdlib.h>
+
+#include "run/layout.h"
+
+/* Closures run on a stack of their own, so this one holds only the runtime's frames. */
+#define THREAD_STACK_SIZE (512 << 10)
+
+struct thread {
+	struct klo_run *run;
+	void (*body)(struct klo_run *run, void *data);
+	void *data;
+};
+
+void thread_unpin(const struct klo_run *run)
+{
+	if (CPU_COUNT(&run->settings.cpus))
+		sched_setaffinity(0, sizeof(run->settings.cpus), &run->settings.cpus);
+}
+
+u32 run_cpu_count(const struct klo_run *run)
+{
+	return CPU_COUNT(&run->settings.cpus) ?: CPU_SETSIZE;
+}
+
+void thread_end(struct klo_run *run)
+{
+	pthread_mutex_lock(&run->lock);
+	if (!--run->threads)
+		pthread_cond_broadcast(&run->thread_ended);
+	pthread_mutex_unlock(&run->lock);
+}
+
+static void *thread_main(void *data)
+{
+	struct thread thread = *(struct thread *)data;
+
+	free(data);
+	thread.body(thread.run, thread.data);
+	thread_end(thread.run);
+	return NULL;
+}
+
+/* Signals are the host's, but a fault's must reach its handler on whichever thread it happens. */
+static void fill_blocked(sigset_t *signals)
+{
+	static const int faults[] = { SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGSYS };
+
+	sigfillset(signals);
+	for (size_t i = 0; i < ARRAY_SIZE(faults); i++)
+		sigdelset(signals, faults[i]);
+}
+
+static int create(struct thread *thread, bool tuned)
+{
+	const cpu_set_t *cpus = &thread->run->settings.cpus;
+	pthread_attr_t attr;
+	sigset_t signals;
+	pthread_t id;
+	int err;
+
+	fill_blocked(&signals);
+	pthread_attr_init(&attr);
+	pthread_attr_setdetachstate(&attr, PTHREAD_CREATE_DETACHED);
+	pthread_attr_setsigmask_np(&attr, &signals);
+	if (tuned) {
+		pthread_attr_setstacksize(&attr, THREAD_STACK_SIZE);
+		pthread_attr_setaffinity_np(&attr, sizeof(*cpus), cpus);
+	}
+	err = pthread_create(&id, &attr, thread_main, thread);
+	pthread_attr_destroy(&attr);
+	return -err;
+}
+
+int thread_start(struct klo_run *run, void (*body)(struct klo_run *run, void *data), void *data)
+{
+	struct thread *thread = malloc(sizeof(*thread));
+	int err;
+
+	if (!thread)
+		return -ENOMEM;
+	*thread = (struct thread){ run, body, data };
+	pthread_mutex_lock(&run->lock);
+	run->threads++;
+	pthread_mutex_unlock(&run->lock);
+	/* The CPUs may have been taken away since, or the host's thread-local data may be large. */
+	err = create(thread, true);
+	if (err == -EINVAL || err == -EPERM)
+		err = create(thread, false);
+	if (err) {
+		free(thread);
+		thread_end(run);
+	}
+	return err;
+}
+
+void threads_wait(struct klo_task *task)
+{
+	struct klo_run *run = run_of(task);
+
+	task_park(task);
+	pthread_mutex_lock(&run->lock);
+	while (run->threads)
+		pthread_cond_wait(&run->thread_ended, &run->lock);
+	pthread_mutex_unlock(&run->lock);
+	task_unpark(task);
+}

@@ -1,0 +1,175 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Submitting jobs, and serving them.
+ *
+ * A worker has one turn, and a thread needs it to look for a job and to run one. A job that awaits
+ * another lends a turn to a second thread. It takes that back without waiting, so the count can
+ * fall below zero, and then the next thread to be between jobs gives its own up. No job is ever
+ * buried on a stack under one that waits for it.
+ */
+#include "run/board.h"
+#include "sync/block.h"
+
+#define HELPER_IDLE_NS NS_PER_SECOND
+
+int job_submit(struct klo_task *task, const struct klo_type *type, struct closure *closure,
+	       struct job_handle **handle)
+{
+	struct klo_run *run = run_of(task);
+	struct job_board *board = board_of(task);
+	int err = block_forbid(task, "start a task");
+
+	if (!err && unlikely(!load_relaxed(&run->has_workers)))
+		err = pool_start_default(task);
+	if (!err)
+		err = job_start(task, &board->submitted, type, closure, handle);
+	if (err)
+		return err;
+	event_signal(task, &board->work, 1);
+	monitor_start(run);
+	return 0;
+}
+
+static bool is_ending(const struct klo_task *task)
+{
+	const struct klo_run *run = run_of(task);
+
+	return load_relaxed(&run->closing) || program_is_ending(run, key_of(task->id));
+}
+
+/* Moves the count of free turns by @step, if that brings it nearer to zero. */
+static bool settle_turn(struct klo_run *run, s32 step)
+{
+	s32 turns = __atomic_load_n(&run->free_turns, SEQ_CST);
+
+	while (turns * step < 0) {
+		if (try_cmpxchg(&run->free_turns, &turns, turns + step, SEQ_CST))
+			return true;
+	}
+	return false;
+}
+
+static int take_turn(struct klo_task *task, struct condition *condition __attribute__((__unused__)))
+{
+	if (is_ending(task))
+		return -ESHUTDOWN;
+	return settle_turn(run_of(task), -1) ? 0 : -EAGAIN;
+}
+
+static int take_job(struct klo_task *task, struct condition *condition __attribute__((__unused__)))
+{
+	if (is_ending(task))
+		return -ESHUTDOWN;
+	if (load_relaxed(&run_of(task)->free_turns) < 0)
+		return -EBUSY;
+	return board_take(task, &board_of(task)->submitted);
+}
+
+/* A wake-up is for one job, but two may have come while this thread alone was woken. */
+static void pass_wake_on(struct klo_task *task)
+{
+	struct job_board *board = board_of(task);
+
+	if (load_relaxed(&board->submitted.head))
+		event_signal(task, &board->work, 1);
+}
+
+/* Returns 0 once it has given its turn up, and otherwise why it cannot go on. */
+static int use_turn(struct klo_task *task)
+{
+	struct condition take = { .attempt = take_job, .spin = true };
+	int err;
+
+	do {
+		run_task(task)->wait = WAIT_WORK;
+		err = event_wait(task, &board_of(task)->work, &take, DEADLINE_NEVER);
+		do
+			pass_wake_on(task);
+		while (run_task(task)->job && job_run_taken(task, &take));
+	} while (!err || (err == -EBUSY && !settle_turn(run_of(task), 1)));
+	if (err == -EBUSY)
+		return 0;
+	fetch_add(&run_of(task)->free_turns, 1, SEQ_CST);
+	return err;
+}
+
+static void helper_main(struct klo_run *run, void *data);
+
+/* The counts are each changed, and then the other read, with a full fence between. */
+static void offer_turn(struct klo_task *task)
+{
+	struct klo_run *run = run_of(task);
+	u32 none = 0;
+
+	if (__atomic_load_n(&run->free_turns, SEQ_CST) <= 0 || load_relaxed(&run->closing))
+		return;
+	if (!try_cmpxchg(&run->spare_servers, &none, 1, SEQ_CST))
+		event_signal(task, &run->member->turn, 1);
+	else if (slots_in_use(run) >= JOB_TASK_LIMIT || thread_start(run, helper_main, NULL))
+		fetch_sub(&run->spare_servers, 1, SEQ_CST);
+}
+
+/* The caller has counted the thread as spare. */
+static void serve(struct klo_task *task, u64 idle_ns)
+{
+	struct condition turn = { .attempt = take_turn };
+	struct klo_run *run = run_of(task);
+
+	for (;;) {
+		int err;
+
+		run_task(task)->wait = WAIT_WORK;
+		err = event_wait(task, &run->member->turn, &turn, deadline_after(idle_ns));
+		fetch_sub(&run->spare_servers, 1, SEQ_CST);
+		if (!is_ending(task))
+			offer_turn(task);
+		if (err || use_turn(task))
+			return;
+		fetch_add(&run->spare_servers, 1, SEQ_CST);
+	}
+}
+
+static void helper_main(struct klo_run *run, void *data __attribute__((__unused__)))
+{
+	struct klo_task *task;
+
+	if (slot_attach(run, ROLE_WORKER, &task)) {
+		fetch_sub(&run->spare_servers, 1, SEQ_CST);
+		return;
+	}
+	serve(task, HELPER_IDLE_NS);
+	slot_release(task);
+}
+
+void worker_lend_turn(struct klo_task *task)
+{
+	fetch_add(&run_of(task)->free_turns, 1, SEQ_CST);
+	offer_turn(task);
+}
+
+void worker_reclaim_turn(struct klo_task *task)
+{
+	fetch_sub(&run_of(task)->free_turns, 1, SEQ_CST);
+}
+
+int worker_serve(struct klo_task *task)
+{
+	struct klo_run *run = run_of(task);
+	struct run_task *self = run_task(task);
+
+	if (self->job || self->program.in_main || sync_of(task)->block_state)
+		return task_fail(task, ERROR_INVALID,
+				 "a worker cannot serve within a job, a program or a lock block");
+	store_relaxed(&run->has_workers, true);
+	store_relaxed(&self->role, ROLE_WORKER);
+	fetch_add(&run->servers, 1, RELAXED);
+	monitor_start(run);
+	fetch_add(&run->free_turns, 1, SEQ_CST);
+	fetch_add(&run->spare_servers, 1, SEQ_CST);
+	serve(task, KLO_FOREVER);
+	fetch_sub(&run->free_turns, 1, SEQ_CST);
+	fetch_sub(&run->servers, 1, RELAXED);
+	store_relaxed(&self->role, ROLE_HOST);
+	self->wait = WAIT_NONE;
+	return program_finish(task);
+}
