@@ -60,6 +60,14 @@ const char *klo_error_message(const struct klo_task *task);
 const char *klo_error_code(const struct klo_task *task);
 
 /**
+ * klo_error_report() - the last error as the command shows it, with a script's stack trace
+ * @task: the task that made the call
+ *
+ * Return: lines that are safe to show on a terminal, which the caller frees; or NULL.
+ */
+char *klo_error_report(const struct klo_task *task);
+
+/**
  * DOC: Runs
  *
  * An anonymous run is open to the process that made it and to its children, and leaves nothing
@@ -181,7 +189,7 @@ int klo_remove(const char *name);
  * @name: its name
  * @problem: NULL, or why the caller cannot join it
  * @bytes: the memory that its file takes
- * @created: when it was made, in seconds since the epoch; 0 with a @problem
+ * @created: when it was made, in seconds since the epoch; 0 if that is not known
  */
 struct klo_listing {
 	const char *name;

@@ -1,0 +1,34 @@
+// SPDX-License-Identifier: MIT
+#include <stdlib.h>
+#include <string.h>
+
+#include "api/module.h"
+#include "front/front.h"
+#include "run/message.h"
+
+int klo_compile(const char *path, const char *source, size_t length, struct klo_script **script)
+{
+	char *diagnostics = NULL;
+	struct tree *tree;
+	int err;
+
+	if (!path)
+		return run_fail(-EINVAL, "a script needs a path, which names its module");
+	err = front_compile(path, source, length, &tree, &diagnostics);
+	if (!err) {
+		*script = (struct klo_script *)tree;
+		return 0;
+	}
+	if (!diagnostics)
+		return run_fail_system(err, "cannot compile the program");
+	for (size_t end = strlen(diagnostics); end && diagnostics[end - 1] == '\n';)
+		diagnostics[--end] = '\0';
+	run_fail(err, "%s", diagnostics);
+	free(diagnostics);
+	return err;
+}
+
+void klo_script_free(struct klo_script *script)
+{
+	free(script);
+}

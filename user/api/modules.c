@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: MIT
+/* Putting scripts in a run, and running them as programs. */
+#include "api/module.h"
+#include "api/value.h"
+#include "interp/interp.h"
+#include "run/job.h"
+#include "run/run.h"
+
+struct module *module_of(struct klo_task *task, const struct klo_module *handle)
+{
+	const struct root *root = (const struct root *)handle;
+
+	if (root && root->generation & 1 && root->kind == KLO_KIND_MODULE)
+		return (struct module *)root->slot;
+	task_fail(task, ERROR_INVALID, "the module is NULL or has been released");
+	return NULL;
+}
+
+static int load(struct klo_task *task, const struct tree *tree, struct klo_module **handle)
+{
+	struct module *module = NULL;
+	ROOT_GUARD(task, module);
+	struct root *root;
+	int err;
+
+	if (!tree)
+		return task_fail(task, ERROR_INVALID, "the script is NULL");
+	err = run_engine(task_run(task), BODY_TREE) ? 0 : engine_choose(task, KLO_ENGINE_AUTO);
+	if (!err)
+		err = interp_install(task, tree, NULL, 0, &module);
+	if (err)
+		return err;
+	root = root_new(task, KLO_KIND_MODULE, (u64)module);
+	if (!root)
+		return task_errno(task);
+	*handle = (struct klo_module *)root;
+	return 0;
+}
+
+int klo_load(struct klo_task *task, const struct klo_script *script, struct klo_module **module)
+{
+	return API_CALL(task, load(task, script_tree(script), module));
+}
+
+void klo_module_release(struct klo_task *task, struct klo_module *module)
+{
+	if (!module || api_enter(task))
+		return;
+	if (module_of(task, module))
+		root_take(task, (struct root *)module);
+	api_leave(task, 0);
+}
+
+static int run_main(struct klo_task *task, const struct klo_module *handle)
+{
+	struct module *module = module_of(task, handle);
+	ROOT_GUARD(task, module);
+
+	return module ? program_run(task, module->functions[TREE_MAIN].closure) : task_errno(task);
+}
+
+int klo_main(struct klo_task *task, struct klo_module *module)
+{
+	return API_CALL(task, run_main(task, module));
+}
+
+int klo_dump(struct klo_task *task, struct klo_module *module, enum klo_dump what, FILE *out)
+{
+	(void)module, (void)what, (void)out;
+	return API_CALL(task, task_fail(task, ERROR_INVALID, "the module is for the interpreter"));
+}

@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: MIT
+/* Opening, leaving, listing and removing runs, and the last error. */
+#include <stdlib.h>
+
+#include "api/api.h"
+#include "run/file.h"
+#include "run/run.h"
+
+static_assert((int)KLO_JOIN == RUN_JOIN && (int)KLO_CREATE == RUN_CREATE, "modes");
+static_assert((int)KLO_BACKEND_FUTEX == BACKEND_FUTEX && (int)KLO_BACKEND_KMOD == BACKEND_KMOD,
+	      "backends");
+
+/* The error of a task that is not the caller's lies in memory that it may not read. */
+const char *klo_error_message(const struct klo_task *task)
+{
+	return task && !task_check_owner(task) ? task->error.message : run_message();
+}
+
+const char *klo_error_code(const struct klo_task *task)
+{
+	return error_name(task && !task_check_owner(task) ? task->error.code : ERROR_INVALID);
+}
+
+char *klo_error_report(const struct klo_task *task)
+{
+	return task_check_owner(task) ? NULL : error_describe(&task->error, NULL);
+}
+
+int klo_open(const struct klo_options *options, struct klo_task **task)
+{
+	struct run_options inner = { 0 };
+
+	if (options)
+		inner = (struct run_options){
+			.name = options->name,
+			.mode = (enum run_mode)options->mode,
+			.heap_size = options->heap_size,
+			.backend = (enum backend_kind)options->backend,
+			.group = options->group,
+		};
+	return run_open(&inner, task) ?: api_leave(*task, 0);
+}
+
+bool klo_created(const struct klo_task *task)
+{
+	return run_created(task_run(task));
+}
+
+struct klo_run *klo_run_of(const struct klo_task *task)
+{
+	return task_run(task);
+}
+
+int klo_attach(struct klo_run *run, struct klo_task **task)
+{
+	return task_attach(run, task) ?: api_leave(*task, 0);
+}
+
+int klo_rejoin(struct klo_run *run, struct klo_task **task)
+{
+	return run_rejoin(run, task) ?: api_leave(*task, 0);
+}
+
+void klo_detach(struct klo_task *task)
+{
+	if (!task || api_enter(task))
+		return;
+	api_forget();
+	task_detach(task);
+}
+
+int klo_remove(const char *name)
+{
+	return run_file_remove(name ?: "");
+}
+
+struct lister {
+	void (*visit)(const struct klo_listing *listing, void *data);
+	void *data;
+};
+
+static void list_run(const char *name, const struct statx *status, const struct heap_range *range,
+		     void *data)
+{
+	const struct lister *lister = data;
+	struct klo_listing listing = {
+		.name = name,
+		.problem = range ? NULL : run_message(),
+		.bytes = status->stx_blocks * 512,
+		.created = range && status->stx_mask & STATX_BTIME ? status->stx_btime.tv_sec : 0,
+	};
+
+	lister->visit(&listing, lister->data);
+}
+
+int klo_list(void (*visit)(const struct klo_listing *listing, void *data), void *data)
+{
+	return run_file_list(list_run, &(struct lister){ visit, data });
+}

@@ -1,0 +1,108 @@
+/* SPDX-License-Identifier: MIT */
+/* What the files of the klosure command share. The command uses the library's public header alone. */
+#ifndef KLO_CLI_CLI_H
+#define KLO_CLI_CLI_H
+
+#include <klosure.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+enum status {
+	STATUS_OK,
+	STATUS_FAILED,
+	STATUS_USAGE, /* also a compile error */
+};
+
+enum option_id {
+	OPTION_NAME,
+	OPTION_WORKERS,
+	OPTION_HEAP,
+	OPTION_BACKEND,
+	OPTION_GROUP,
+	OPTION_INTERP,
+	OPTION_IR,
+	OPTION_ASM,
+	OPTION_JSON,
+	OPTION_HELP,
+	OPTION_COUNT,
+};
+
+#define OPTION(name) (1U << OPTION_##name)
+
+struct option_info {
+	const char *name;
+	const char *value; /* what its value is called, or NULL if it takes none */
+	const char *help;
+};
+
+extern const struct option_info option_table[OPTION_COUNT];
+
+struct arguments {
+	unsigned int given; /* OPTION() of each */
+	struct klo_options run;
+	unsigned int workers;
+	const char *operand;
+	int rest_count; /* what follows the operand, for the program */
+	char **rest;
+};
+
+enum operand {
+	OPERAND_NONE,
+	OPERAND_FILE,
+	OPERAND_SOURCE,
+	OPERAND_RUN,
+	OPERAND_SHELL,
+};
+
+struct command {
+	const char *name;
+	int (*run)(const struct arguments *arguments);
+	enum operand operand;
+	bool takes_rest;
+	unsigned int options;
+	const char *help;
+};
+
+/* Ends with an entry that has no name. */
+extern const struct command command_table[];
+
+const char *operand_name(enum operand operand);
+
+/* @argv[0] is the command's name. Returns STATUS_OK, or STATUS_USAGE after saying why. */
+int parse_arguments(const struct command *command, int argc, char **argv,
+		    struct arguments *arguments);
+
+/* Each writes one message to standard error and returns the status that goes with it. */
+int fail(const char *format, ...) __attribute__((__format__(__printf__, 1, 2)));
+int fail_usage(const char *format, ...) __attribute__((__format__(__printf__, 1, 2)));
+int fail_call(const struct klo_task *task, int error);
+
+/* Writes @text with its control characters, and bytes that are not UTF-8, escaped. */
+void put_text(FILE *out, const char *text, size_t length);
+
+struct quantity {
+	char text[24];
+};
+
+struct quantity format_bytes(uint64_t bytes);
+struct quantity format_duration(uint64_t ns);
+
+/* Opens the run, and says so if that creates a named one. */
+int open_run(const struct klo_options *options, struct klo_task **task);
+
+/* Between these, SIGINT and SIGTERM interrupt @task. The second detaches it, and obeys the signal. */
+void catch_signals(struct klo_task *task);
+int finish_task(struct klo_task *task, int status);
+
+int command_run(const struct arguments *arguments);
+int command_eval(const struct arguments *arguments);
+int command_check(const struct arguments *arguments);
+int command_dump(const struct arguments *arguments);
+int command_worker(const struct arguments *arguments);
+int command_ls(const struct arguments *arguments);
+int command_rm(const struct arguments *arguments);
+int command_gc(const struct arguments *arguments);
+int command_verify(const struct arguments *arguments);
+int command_completion(const struct arguments *arguments);
+
+#endif

@@ -1,0 +1,64 @@
+// SPDX-License-Identifier: MIT
+/* The command's time in a run: opening it, signals, and leaving. */
+#include <signal.h>
+
+#include "cli/cli.h"
+
+#define SIGNAL_STATUS(signal) (128 + (signal))
+
+static struct klo_task *volatile interruptible;
+static volatile sig_atomic_t caught;
+
+static void report(const char *text, void *data)
+{
+	fputs(text, data);
+}
+
+int open_run(const struct klo_options *options, struct klo_task **task)
+{
+	int error = klo_open(options, task);
+
+	if (error)
+		return fail_call(NULL, error);
+	if (options->name && klo_created(*task))
+		fprintf(stderr, "klosure: created run '%s'; 'klosure rm %s' removes it\n",
+			options->name, options->name);
+	klo_set_reporter(*task, report, stderr);
+	return STATUS_OK;
+}
+
+static void interrupt(int signal)
+{
+	caught = signal;
+	if (interruptible)
+		klo_interrupt(interruptible, SIGNAL_STATUS(signal));
+}
+
+/* The handler runs once, so a second signal kills. One that the parent ignores stays ignored. */
+static void catch_signal(int signal)
+{
+	struct sigaction action = { .sa_handler = interrupt, .sa_flags = SA_RESETHAND }, old;
+
+	if (!sigaction(signal, &action, &old) && old.sa_handler == SIG_IGN)
+		sigaction(signal, &old, NULL);
+}
+
+void catch_signals(struct klo_task *task)
+{
+	interruptible = task;
+	catch_signal(SIGINT);
+	catch_signal(SIGTERM);
+	/* A print that fails, here or in a worker, ends the whole program instead. */
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+}
+
+int finish_task(struct klo_task *task, int status)
+{
+	interruptible = NULL;
+	klo_detach(task);
+	/* A shell stops its own loop or script only for a command that the signal killed. */
+	if (caught)
+		raise(caught);
+	return status;
+}
