@@ -26,7 +26,7 @@ static pid_t fork_victim(void)
 	pid_t pid = child_fork();
 
 	if (pid)
-		return eventually(device_task_is(&device, VICTIM, KLO_TASK_LIVE)) ? pid : -1;
+		return eventually(load_acquire(&device.status->tasks[VICTIM.slot].life)) ? pid : -1;
 	device_register(&device, VICTIM.slot);
 	return 0;
 }
