@@ -25,10 +25,10 @@ static int lookup(struct klo_task *task, const char *name, const struct klo_type
 {
 	u64 slot;
 
-	if (!type)
-		return type_expect(task, type, ANY_KIND);
 	if (type == KLO_ANY_TYPE)
 		type = NULL;
+	else if (type_expect(task, type, ANY_KIND))
+		return task_errno(task);
 	return name_lookup(task, name, strlen(name), &type, &slot) ?:
 		       value_give(task, type, slot, value);
 }

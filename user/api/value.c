@@ -122,6 +122,8 @@ int type_expect(struct klo_task *task, const struct klo_type *type, u8 kind)
 		return task_errno(task);
 	if (!type || type == KLO_ANY_TYPE)
 		return task_fail(task, ERROR_INVALID, "the call needs a type");
+	if ((uintptr_t)type - (uintptr_t)klo__thread.heap >= klo__thread.heap_words * sizeof(u64))
+		return task_fail(task, ERROR_INVALID, "the type belongs to another run");
 	if (kind != ANY_KIND && type->kind != kind)
 		return task_fail(task, ERROR_TYPE_MISMATCH, "%s is no %s type", type->name,
 				 kind_name(kind));
