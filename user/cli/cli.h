@@ -87,6 +87,12 @@ struct quantity {
 struct quantity format_bytes(uint64_t bytes);
 struct quantity format_duration(uint64_t ns);
 
+void put_stats(FILE *out, const char *name, const struct klo_stats *stats);
+int put_stats_json(FILE *out, const char *name, const struct klo_stats *stats);
+
+/* The name under which the cell or channel at @address is published, or NULL. */
+const struct klo_name_stats *name_at(const struct klo_stats *stats, uint64_t address);
+
 /* Opens the run, and says so if that creates a named one. */
 int open_run(const struct klo_options *options, struct klo_task **task);
 
@@ -103,6 +109,9 @@ int command_ls(const struct arguments *arguments);
 int command_rm(const struct arguments *arguments);
 int command_gc(const struct arguments *arguments);
 int command_verify(const struct arguments *arguments);
+int command_stat(const struct arguments *arguments);
+int command_top(const struct arguments *arguments);
+int command_doctor(const struct arguments *arguments);
 int command_completion(const struct arguments *arguments);
 
 #endif

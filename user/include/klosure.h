@@ -1534,6 +1534,235 @@ int klo__cell_unlock(struct klo_task *task, struct klo_value cell, struct klo_va
 bool klo__cell_wait(struct klo_task *task, struct klo_cell *cell);
 void klo__cell_wake(struct klo_task *task, struct klo_cell *cell);
 
+/**
+ * DOC: Statistics
+ *
+ * Reading them takes no lock and pauses nobody, so it works while a member is stopped with a lock
+ * held. The figures are of slightly different moments. Sizes are in bytes, times in nanoseconds.
+ */
+
+/**
+ * struct klo_member_stats - a process in the run
+ * @number: what its tasks call it
+ * @pid: in its own PID namespace
+ * @command: its program's name
+ * @state: "live", "stopped", or "dead" until it has been recovered. A member in another PID
+ *	namespace is never shown as stopped.
+ * @engine: "jit", "interpreter" or "none"
+ * @engine_reason: why
+ */
+struct klo_member_stats {
+	uint32_t number;
+	uint32_t pid;
+	const char *command;
+	const char *state;
+	const char *engine;
+	const char *engine_reason;
+};
+
+/**
+ * struct klo_task_stats - a task
+ * @slot: its place in the run's table
+ * @member: its process's number
+ * @pid: that process's
+ * @tid: its thread's
+ * @role: "host", "spawned", "worker" or "service"
+ * @state: such as "running", "receiving", "waiting for a lock", "stopped" or "dead"
+ * @has_job: it is running a job
+ * @is_late: a pause was given up because of it, and it has not polled since
+ */
+struct klo_task_stats {
+	uint32_t slot;
+	uint32_t member;
+	uint32_t pid;
+	uint32_t tid;
+	const char *role;
+	const char *state;
+	bool has_job;
+	bool is_late;
+};
+
+/**
+ * struct klo_lock_stats - a cell that a task holds or waits for
+ * @address: which tells it from others
+ * @type: its type, or which of the runtime's own locks it is
+ * @holder: the task that holds it; NULL if none does at the moment, or foreign code
+ * @waiters: the tasks that sleep on it
+ * @waiter_count: of @waiters
+ */
+struct klo_lock_stats {
+	uint64_t address;
+	const char *type;
+	const struct klo_task_stats *holder;
+	const struct klo_task_stats *const *waiters;
+	size_t waiter_count;
+};
+
+/**
+ * struct klo_name_stats - a published name
+ * @name: its text, which may hold any character; a NUL follows it
+ * @length: of @name
+ * @type: its value's type
+ * @address: its value's, if that is a cell or a channel; else 0
+ */
+struct klo_name_stats {
+	const char *name;
+	size_t length;
+	const char *type;
+	uint64_t address;
+};
+
+/**
+ * struct klo_channel_stats - a channel that is published, or that a script waits on
+ * @address: which tells it from others
+ * @type: its type
+ * @depth: the messages in it
+ * @capacity: the most that it holds
+ */
+struct klo_channel_stats {
+	uint64_t address;
+	const char *type;
+	uint64_t depth;
+	uint64_t capacity;
+};
+
+/**
+ * struct klo_type_stats - the heap's objects of one type
+ * @type: the type
+ * @objects: how many
+ * @bytes: what they take
+ */
+struct klo_type_stats {
+	const char *type;
+	uint64_t objects;
+	uint64_t bytes;
+};
+
+/**
+ * struct klo_stats - a look inside a run; later versions add fields at the end
+ * @backend: "futex" or "kmod"
+ * @backend_reason: why
+ * @barrier: "membarrier", "module", or "fence" where membarrier was denied to the run's creator
+ * @io_uring: whether the caller may use io_uring; the library does without it
+ * @heap_cap: the most that objects may take
+ * @heap_used: in pages that hold objects
+ * @heap_backed: taken from the system for objects
+ * @heap_live: what the last collection found
+ * @gc_state: the collector's, such as "idle" or "marking"
+ * @collections: that were completed
+ * @pauses: that were completed
+ * @pauses_given_up: because a task did not reach them in time
+ * @pause_p50: the median pause
+ * @pause_p99: the 99th percentile
+ * @pause_max: the longest
+ * @deaths: tasks that were killed, or that ended without detaching
+ * @recoveries: those of them that have been recovered
+ * @blocks_undone: lock blocks that recovery has rolled back
+ * @cells_unlocked: cells that recovery has unlocked
+ * @claims_skipped: sends that a death cut short
+ * @jobs_lost: jobs whose worker died
+ * @deadlocks: lock blocks that failed with `deadlock`
+ * @jobs_queued: submitted jobs that wait for a worker
+ * @members: the processes
+ * @member_count: of @members
+ * @tasks: the tasks
+ * @task_count: of @tasks
+ * @locks: the cells that are held or waited for
+ * @lock_count: of @locks
+ * @names: up to 10,000 names, in order
+ * @name_count: of @names
+ * @name_total: all the names that there are
+ * @channels: the channels
+ * @channel_count: of @channels
+ * @types: the heap's use by type, largest first
+ * @type_count: of @types
+ */
+struct klo_stats {
+	const char *backend;
+	const char *backend_reason;
+	const char *barrier;
+	bool io_uring;
+	uint64_t heap_cap;
+	uint64_t heap_used;
+	uint64_t heap_backed;
+	uint64_t heap_live;
+	const char *gc_state;
+	uint64_t collections;
+	uint64_t pauses;
+	uint64_t pauses_given_up;
+	uint64_t pause_p50;
+	uint64_t pause_p99;
+	uint64_t pause_max;
+	uint64_t deaths;
+	uint64_t recoveries;
+	uint64_t blocks_undone;
+	uint64_t cells_unlocked;
+	uint64_t claims_skipped;
+	uint64_t jobs_lost;
+	uint64_t deadlocks;
+	uint64_t jobs_queued;
+	const struct klo_member_stats *members;
+	size_t member_count;
+	const struct klo_task_stats *tasks;
+	size_t task_count;
+	const struct klo_lock_stats *locks;
+	size_t lock_count;
+	const struct klo_name_stats *names;
+	size_t name_count;
+	size_t name_total;
+	const struct klo_channel_stats *channels;
+	size_t channel_count;
+	const struct klo_type_stats *types;
+	size_t type_count;
+};
+
+/**
+ * klo_stat() - read the statistics of the caller's run
+ * @task: the calling thread's task
+ * @stats: receives them; see klo_stats_free()
+ *
+ * Return: 0 or -ENOMEM.
+ */
+int klo_stat(struct klo_task *task, struct klo_stats **stats);
+
+/**
+ * klo_stat_named() - read the statistics of a named run, without joining it
+ * @name: a run that the calling process is not in
+ * @stats: receives them; see klo_stats_free()
+ *
+ * Return: 0, or as klo_open().
+ */
+int klo_stat_named(const char *name, struct klo_stats **stats);
+
+/**
+ * klo_stats_free() - free statistics, and all that they point to
+ * @stats: the statistics, or NULL
+ */
+void klo_stats_free(struct klo_stats *stats);
+
+/**
+ * struct klo_finding - one thing that Klosure can use, and whether this process has it
+ * @topic: such as "membarrier"
+ * @available: whether it has
+ * @required: no run works without it
+ * @detail: what was found, and what a lack costs
+ * @fix: what to do about a lack; NULL if there is none
+ */
+struct klo_finding {
+	const char *topic;
+	bool available;
+	bool required;
+	const char *detail;
+	const char *fix;
+};
+
+/**
+ * klo_diagnose() - find out what this machine allows the calling process
+ * @visit: called for each finding, which is valid until it returns
+ * @data: passed to @visit
+ */
+void klo_diagnose(void (*visit)(const struct klo_finding *finding, void *data), void *data);
+
 #pragma GCC visibility pop
 
 /*

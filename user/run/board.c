@@ -42,6 +42,7 @@ void queue_push(struct job_queue *queue, enum job_link link, struct job *job)
 	store_release(end, job); /* pairs with the marker, which takes no lock */
 	barrier();
 	queue->tail = job;
+	store_relaxed(&queue->length, queue->length + 1);
 }
 
 void queue_unlink(struct klo_task *task, struct job_queue *queue, enum job_link link,
@@ -57,6 +58,8 @@ void queue_unlink(struct klo_task *task, struct job_queue *queue, enum job_link 
 	object_retain(next);
 	barrier();
 	store_relaxed(previous ? &previous->links[link] : &queue->head, next);
+	/* A kill can put the length out, until the queue is next empty. */
+	store_relaxed(&queue->length, queue->head ? max(queue->length, 2U) - 1 : 0);
 	if (!next)
 		return;
 	barrier();

@@ -39,6 +39,12 @@ DEFINE_BUILTIN(builtin_chan_new)
 	return channel ? result_object(channel) : result_status(task_errno(task));
 }
 
+static inline void show_wait(struct klo_task *task, enum task_wait wait, u64 channel)
+{
+	store_relaxed(&run_task(task)->wait, wait);
+	store_relaxed(&run_task(task)->wait_channel, (const struct channel *)channel);
+}
+
 /* The channel takes over a share, and the operand is only borrowed. */
 static inline int send_borrowed(struct klo_task *task, const struct klo_type *type, u64 channel,
 				u64 value, u64 deadline)
@@ -47,9 +53,9 @@ static inline int send_borrowed(struct klo_task *task, const struct klo_type *ty
 	int err;
 
 	value_retain(kind, value);
-	run_task(task)->wait = WAIT_SEND;
+	show_wait(task, WAIT_SEND, channel);
 	err = channel_send(task, (struct channel *)channel, value, deadline);
-	run_task(task)->wait = WAIT_NONE;
+	show_wait(task, WAIT_NONE, 0);
 	if (unlikely(err))
 		value_release(task, kind, value);
 	return err;
@@ -72,9 +78,9 @@ static inline struct builtin_result receive(struct klo_task *task, u64 channel, 
 	u64 value = 0;
 	int err;
 
-	run_task(task)->wait = deadline == DEADLINE_NEVER ? WAIT_RECEIVE : WAIT_TIME;
+	show_wait(task, deadline == DEADLINE_NEVER ? WAIT_RECEIVE : WAIT_TIME, channel);
 	err = channel_receive(task, (struct channel *)channel, &value, deadline);
-	run_task(task)->wait = WAIT_NONE;
+	show_wait(task, WAIT_NONE, 0);
 	return result_of(err == -ETIMEDOUT || err == -EPIPE ? BUILTIN_NULL : err, value);
 }
 

@@ -47,8 +47,7 @@ void task_poke(struct klo_run *run, struct klo_task *target)
 
 void jobs_poke(struct klo_run *run, task_key program)
 {
-	for_each_slot(task, run)
-	{
+	for_each_slot(task, run) {
 		task_key running = __atomic_load_n(&run_task(task)->job_program, SEQ_CST);
 
 		if (slot_in_use(task) && running && (!program || running == program))
@@ -88,8 +87,7 @@ void jobs_close(struct klo_task *task)
 {
 	struct klo_run *run = run_of(task);
 
-	for_each_slot(other, run)
-	{
+	for_each_slot(other, run) {
 		if (other != task && slot_in_use(other) &&
 		    slot_member_key(other) == run->member_key)
 			task_poke(run, other);

@@ -29,7 +29,7 @@ static const char *chosen_directory(void)
 	return directory && *directory ? directory : NULL;
 }
 
-static const char *run_directory(void)
+const char *run_directory(void)
 {
 	return chosen_directory() ?: DEFAULT_DIRECTORY;
 }

@@ -26,6 +26,8 @@ int run_file_open(const char *name);
 
 int run_file_remove(const char *name);
 
+const char *run_directory(void);
+
 /* @range is NULL for a file that cannot be joined, and then run_message() says why. */
 typedef void run_file_visitor(const char *name, const struct statx *status,
 			      const struct heap_range *range, void *data);

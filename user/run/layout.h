@@ -29,6 +29,7 @@ typedef u64 task_key;
 struct job_queue {
 	struct job *head;
 	struct job *tail;
+	u32 length; /* for show */
 };
 
 /*
@@ -47,6 +48,7 @@ struct run_shared {
 
 	struct klo_cell names_lock __cacheline_aligned;
 	struct name_table *names;
+	u64 name_changes; /* counted after a name or a table is unlinked, and before it is freed */
 
 	u32 code_limit;	 /* entries of the code table that are backed */
 	u32 code_cursor; /* a hint: no entry below it is free */
@@ -75,7 +77,9 @@ struct run_shared {
  */
 struct member {
 	u64 word;
-	u32 pid; /* in its own namespace, for show */
+	u64 pid_namespace; /* 0 if it is not known */
+	u32 pid;
+	char command[16];
 	u8 engine;
 	u32 failures; /* counts what the monitor has to look at */
 	struct event attention;
@@ -131,6 +135,7 @@ struct run_task {
 	/* That of the outermost one, from when it leaves its queue until all it held is released. */
 	task_key job_program;
 	u8 wait;
+	const struct channel *wait_channel;
 
 	/* For the task's own thread. */
 	bool pinned;
@@ -274,6 +279,7 @@ extern __thread u64 thread_token;
 /* The first task of a process makes it a member. The task is running, and not parked. */
 int slot_attach(struct klo_run *run, enum task_role role, struct klo_task **task);
 void slot_release(struct klo_task *task);
+u64 own_pid_namespace(void);
 u32 slots_in_use(const struct klo_run *run);
 bool member_is_alive(const struct klo_run *run, task_key member);
 

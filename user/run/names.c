@@ -74,6 +74,15 @@ static void unlock(struct klo_task *task)
 	cell_unlock(task, &run_of(task)->shared->names_lock);
 }
 
+/* The fence orders the count before the free, for the statistics, which take no lock. */
+static void note_change(struct klo_task *task)
+{
+	u64 *changes = &run_of(task)->shared->name_changes;
+
+	store_release(changes, *changes + 1);
+	fence(RELEASE);
+}
+
 /* Returns the name that was there, or NULL. Its share is the caller's. */
 static struct name *replace(struct klo_task *task, struct name **slot, struct name *name)
 {
@@ -81,6 +90,7 @@ static struct name *replace(struct klo_task *task, struct name **slot, struct na
 
 	gc_barrier(task, old);
 	store_release(slot, name); /* pairs with readers that take no lock */
+	note_change(task);
 	return old;
 }
 
@@ -111,6 +121,7 @@ static struct name_table *move_names(struct klo_task *task, struct name_table *t
 	}
 	gc_barrier(task, old);
 	store_release(&shared->names, table); /* as in replace() */
+	note_change(task);
 	return old;
 }
 

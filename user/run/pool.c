@@ -207,8 +207,7 @@ int workers_start(struct klo_task *task, u32 count)
 
 static bool has_worker(const struct klo_run *run)
 {
-	for_each_slot(task, run)
-	{
+	for_each_slot(task, run) {
 		if (slot_in_use(task) && load_relaxed(&run_task(task)->role) == ROLE_WORKER &&
 		    !key_is_dead(run, slot_key(task)))
 			return true;

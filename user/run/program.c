@@ -24,8 +24,7 @@ static bool has_unended_job(struct klo_task *task)
 {
 	task_key program = key_of(task->id);
 
-	for_each_slot(other, run_of(task))
-	{
+	for_each_slot(other, run_of(task)) {
 		struct run_task *slot = run_task(other);
 
 		/* Pairs with job_run_taken(), so that a job's effects are seen with its end. */

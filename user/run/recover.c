@@ -28,8 +28,7 @@ static bool slot_is_dead(const struct klo_run *run, const struct klo_task *task)
 
 static bool needs_recovery(const struct klo_run *run)
 {
-	for_each_slot(task, run)
-	{
+	for_each_slot(task, run) {
 		if (slot_is_dead(run, task))
 			return true;
 	}
@@ -56,8 +55,7 @@ static void mark_the_dead(struct klo_task *task)
 {
 	struct klo_run *run = run_of(task);
 
-	for_each_slot(other, run)
-	{
+	for_each_slot(other, run) {
 		if (!is_marked_dead(other) && slot_is_dead(run, other)) {
 			heap_task_died(other);
 			fetch_add(&run->shared->deaths, 1, RELAXED);
@@ -72,18 +70,15 @@ static bool recover_marked(struct klo_task *task)
 	u64 unlocked[KLO_MAX_TASKS / 64] = { 0 };
 	bool complete = true;
 
-	for_each_slot(dead, run)
-	{
+	for_each_slot(dead, run) {
 		if (is_marked_dead(dead))
 			jobs_recover_early(dead);
 	}
-	for_each_slot(dead, run)
-	{
+	for_each_slot(dead, run) {
 		if (is_marked_dead(dead) && !sync_task_recover(task, dead))
 			unlocked[dead->id.slot / 64] |= BIT(dead->id.slot % 64);
 	}
-	for_each_slot(dead, run)
-	{
+	for_each_slot(dead, run) {
 		if (!is_marked_dead(dead))
 			continue;
 		if (!(unlocked[dead->id.slot / 64] & BIT(dead->id.slot % 64)) ||
@@ -119,8 +114,7 @@ static void end_empty_members(struct klo_task *task)
 
 	for (u32 i = 0; i < limit; i++)
 		words[i] = load_acquire(&run_slot(run, i)->member.word); /* see enter_member() */
-	for_each_slot(other, run)
-	{
+	for_each_slot(other, run) {
 		struct klo_task_id member;
 
 		if (!slot_in_use(other))

@@ -214,6 +214,8 @@ static int map_new(const struct run_options *options, struct klo_run **run)
 	if (options->name)
 		run_file_list(avoid_range, &config);
 	err = run_map(&config, true, backend, run);
+	if (!err)
+		(*run)->settings.is_named = options->name;
 	free((void *)config.avoid);
 	return err;
 }
@@ -244,7 +246,10 @@ static int map_named(const char *name, enum backend_kind backend, struct klo_run
 	if (fd < 0)
 		return fd;
 	err = run_map(&config, false, backend, run);
-	return err ? run_fail(err, "cannot join run '%s': %s", name, run_message()) : 0;
+	if (err)
+		return run_fail(err, "cannot join run '%s': %s", name, run_message());
+	(*run)->settings.is_named = true;
+	return 0;
 }
 
 static int open_named(const struct run_options *options, struct klo_task **task)
@@ -286,7 +291,6 @@ int run_open(const struct run_options *options, struct klo_task **task)
 	if (err)
 		return err;
 	settings = &run_of(*task)->settings;
-	settings->is_named = options->name;
 	sched_getaffinity(0, sizeof(settings->cpus), &settings->cpus);
 	return 0;
 }
@@ -349,8 +353,7 @@ int task_check_owner(const struct klo_task *task)
 
 static bool has_live_host(const struct klo_run *run)
 {
-	for_each_slot(other, run)
-	{
+	for_each_slot(other, run) {
 		if (slot_in_use(other) && slot_member_key(other) == run->member_key &&
 		    load_relaxed(&run_task(other)->is_host) && !key_is_dead(run, slot_key(other)))
 			return true;

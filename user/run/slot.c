@@ -59,6 +59,7 @@ static void reset_slot(struct run_task *self, struct klo_task_id id, task_key me
 	self->job = NULL;
 	self->job_program = 0;
 	self->wait = WAIT_NONE;
+	self->wait_channel = NULL;
 	self->pinned = false;
 	self->inline_depth = 0;
 	self->stack = NULL;
@@ -73,11 +74,21 @@ static void reset_slot(struct run_task *self, struct klo_task_id id, task_key me
 	store_relaxed(&self->member_generation, key_id(member).generation);
 }
 
+u64 own_pid_namespace(void)
+{
+	struct stat status;
+
+	return stat("/proc/self/ns/pid", &status) ? 0 : status.st_ino;
+}
+
 static void found_member(struct klo_run *run, struct klo_task *task)
 {
 	struct member *member = &run_task(task)->member;
 
 	member->pid = getpid();
+	/* Looking it up would slow the start of every anonymous run. */
+	member->pid_namespace = run->settings.is_named ? own_pid_namespace() : 0;
+	snprintf(member->command, sizeof(member->command), "%s", program_invocation_short_name);
 	member->engine = run->settings.engine;
 	/* Pairs with the sweep of members, which must then find the slot in use. */
 	store_release(&member->word, (u64)task->id.generation << 32);
@@ -158,7 +169,8 @@ u32 slots_in_use(const struct klo_run *run)
 {
 	u32 count = 0;
 
-	for_each_slot(task, run) count += slot_in_use(task);
+	for_each_slot(task, run)
+		count += slot_in_use(task);
 	return count;
 }
 
@@ -169,8 +181,7 @@ bool member_is_alive(const struct klo_run *run, task_key member)
 
 	if (before >> 32 != key_id(member).generation)
 		return false;
-	for_each_slot(task, run)
-	{
+	for_each_slot(task, run) {
 		if (slot_in_use(task) && slot_member_key(task) == member &&
 		    !key_is_dead(run, slot_key(task)))
 			return true;

@@ -126,8 +126,7 @@ static bool all_wait_for_others(const struct klo_task *task)
 {
 	const struct klo_run *run = run_of(task);
 
-	for_each_slot(other, run)
-	{
+	for_each_slot(other, run) {
 		u8 wait = load_relaxed(&run_task(other)->wait);
 
 		if (other != task && slot_in_use(other) &&

@@ -1,0 +1,132 @@
+// SPDX-License-Identifier: MIT
+/* What the machine allows, found by trying each thing as a run would. */
+#include <linux/magic.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/statfs.h>
+#include <unistd.h>
+
+#include "api/module.h"
+#include "api/stats.h"
+
+/* Less room than this suits only trials. Containers get 64 MiB by default. */
+#define ROOMY_BYTES (256ULL << 20)
+
+struct doctor {
+	void (*visit)(const struct klo_finding *finding, void *data);
+	void *data;
+	bool required;
+};
+
+/* With no @fix, all is well. */
+static void __printf(4, 5) say(const struct doctor *doctor, const char *topic, const char *fix,
+			       const char *format, ...)
+{
+	char detail[512];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(detail, sizeof(detail), format, args);
+	va_end(args);
+	doctor->visit(&(struct klo_finding){ topic, !fix, doctor->required, detail, fix },
+		      doctor->data);
+}
+
+static void check_module(const struct doctor *doctor)
+{
+	const char *why;
+
+	if (backend_check_kmod(&why))
+		say(doctor, "module", why, "not usable, so new runs use futexes");
+	else
+		say(doctor, "module", NULL, "new runs use %s", KLO_DEVICE_PATH);
+}
+
+static void check_io_uring(const struct doctor *doctor)
+{
+	int err = io_uring_refusal();
+
+	if (err)
+		say(doctor, "io_uring",
+		    "set kernel.io_uring_disabled to 0, and allow it in the seccomp profile",
+		    "refused (%s), so event loops must use the pollable fd", strerror(-err));
+	else
+		say(doctor, "io_uring", NULL, "allowed");
+}
+
+static void check_barrier(const struct doctor *doctor)
+{
+	const char *why;
+
+	if (backend_check_barrier(&why))
+		say(doctor, "membarrier", why,
+		    "refused, so new futex runs unlock more slowly, and others cannot be joined");
+	else
+		say(doctor, "membarrier", NULL, "allowed");
+}
+
+static void check_directory(const struct doctor *doctor)
+{
+	static const char elsewhere[] = "set KLOSURE_DIR to a writable directory on a tmpfs";
+	const char *directory = run_directory();
+	struct statfs system;
+	unsigned long long room;
+
+	if (statfs(directory, &system) || access(directory, W_OK | X_OK)) {
+		say(doctor, "tmpfs", elsewhere, "%s cannot hold named runs: %s", directory,
+		    strerror(errno));
+		return;
+	}
+	room = (u64)system.f_bavail * system.f_bsize;
+	if (system.f_type != TMPFS_MAGIC)
+		say(doctor, "tmpfs", elsewhere, "%s is no tmpfs, so named runs are written to disk",
+		    directory);
+	else
+		say(doctor, "tmpfs",
+		    room >= ROOMY_BYTES ?
+			    NULL :
+			    "mount it with a larger size=; for Docker, give --shm-size",
+		    "%s has %llu MiB free for named runs", directory, room >> 20);
+}
+
+static void check_engine(const struct doctor *doctor, struct klo_task *task)
+{
+	engine_choose(task, KLO_ENGINE_AUTO);
+	if (run_of(task)->settings.engine == MEMBER_MACHINE_CODE)
+		say(doctor, "executable memory", NULL, "allowed, so scripts run as machine code");
+	else
+		say(doctor, "executable memory",
+		    "allow executable mappings: see MemoryDenyWriteExecute=, seccomp and SELinux",
+		    "denied, so scripts run on the interpreter");
+}
+
+static void check_run(struct doctor *doctor)
+{
+	struct run_options options = { .backend = BACKEND_FUTEX };
+	struct klo_task *task;
+
+	doctor->required = true;
+	if (run_open(&options, &task)) {
+		say(doctor, "address range",
+		    "raise the limits of ulimit -v and -f, or give a --heap",
+		    "no run can be made: %s", run_message());
+		return;
+	}
+	say(doctor, "address range", NULL, "%llu MiB at %#llx were free for a run",
+	    (unsigned long long)task->heap->range.size >> 20,
+	    (unsigned long long)task->heap->range.base);
+	doctor->required = false;
+	check_engine(doctor, task);
+	task_detach(task);
+}
+
+void klo_diagnose(void (*visit)(const struct klo_finding *finding, void *data), void *data)
+{
+	struct doctor doctor = { visit, data, false };
+
+	check_module(&doctor);
+	check_io_uring(&doctor);
+	check_barrier(&doctor);
+	check_directory(&doctor);
+	check_run(&doctor);
+}

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Looking inside a run with no lock. What is read may be freed meanwhile, so a pointer from the
+ * run is followed only through the file, where a wild one is harmless, and what it gave is kept
+ * only if the pointer still stood afterwards.
+ */
+#ifndef KLO_API_STATS_H
+#define KLO_API_STATS_H
+
+#include <klosure.h>
+
+#include "base/vec.h"
+#include "run/layout.h"
+
+struct snapshot {
+	struct klo_stats stats;
+	struct arena arena;
+	const struct klo_run *run;
+	struct klo_task_stats *tasks_by_slot[KLO_MAX_TASKS];
+	VEC(struct klo_channel_stats) channels;
+};
+
+/* Copies bytes of the run, or returns false. */
+bool snapshot_peek(const struct snapshot *snapshot, const void *address, void *to, size_t size);
+
+/* The type of an object that may be gone, if that is of @kind; else NULL. */
+const struct klo_type *snapshot_type(const struct snapshot *snapshot, const void *object, u8 kind);
+
+static inline const char *snapshot_text(struct snapshot *snapshot, const char *text)
+{
+	return arena_printf(&snapshot->arena, "%s", text);
+}
+
+/* stats_tasks.c */
+void snapshot_tasks(struct snapshot *snapshot);
+void snapshot_locks(struct snapshot *snapshot);
+
+/* stats_names.c */
+void snapshot_names(struct snapshot *snapshot);
+
+/* Returns 0, or the negative errno with which this process is refused io_uring. */
+int io_uring_refusal(void);
+
+#endif

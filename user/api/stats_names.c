@@ -1,0 +1,155 @@
+// SPDX-License-Identifier: MIT
+/* The statistics of names, and of the channels that can be found. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "api/stats.h"
+#include "run/name_table.h"
+#include "run/names.h"
+#include "sync/channel.h"
+#include "sync/ring.h"
+
+#define NAMES_SHOWN 10000
+
+/* A name is given up if the names change during this many attempts to read it. */
+#define NAME_ATTEMPTS 64
+
+/* A copy of a channel's fixed part, which is its ring and a few words. */
+struct channel_copy {
+	u64 words[sizeof(struct ring) / sizeof(u64) + 8];
+};
+
+struct name_copy {
+	struct name name;
+	char text[NAME_LENGTH_MAX];
+	struct channel_copy channel;
+};
+
+static void add_channel(struct snapshot *snapshot, u64 address, const struct klo_type *type,
+			const struct channel_copy *copy)
+{
+	const struct channel *channel = (const struct channel *)copy;
+
+	vec_for_each(known, &snapshot->channels) {
+		if (known->address == address)
+			return;
+	}
+	vec_push(&snapshot->arena, &snapshot->channels,
+		 (struct klo_channel_stats){ address, snapshot_text(snapshot, type->name),
+					     channel_length(channel), channel_capacity(channel) });
+}
+
+static void add_awaited_channels(struct snapshot *snapshot)
+{
+	for_each_slot(task, snapshot->run) {
+		const struct channel *channel = load_acquire(&run_task(task)->wait_channel);
+		const struct klo_type *type = NULL;
+		struct channel_copy copy;
+
+		if (slot_in_use(task) && load_relaxed(&task->state) == TASK_PARKED)
+			type = snapshot_type(snapshot, channel, KLO_KIND_CHANNEL);
+		if (type && snapshot_peek(snapshot, channel, &copy, sizeof(copy)) &&
+		    load_acquire(&run_task(task)->wait_channel) == channel)
+			add_channel(snapshot, (u64)channel, type, &copy);
+	}
+}
+
+/* Every field may be garbage until the caller has seen that no name was replaced meanwhile. */
+static bool copy_name(const struct snapshot *snapshot, u64 index, struct name_copy *copy)
+{
+	const struct name_table *table = load_acquire(&snapshot->run->shared->names);
+	const struct name *name;
+	struct klo_type type;
+	u64 size;
+
+	if (!snapshot_peek(snapshot, &table->size, &size, sizeof(size)) || index >= size ||
+	    !snapshot_peek(snapshot, &table->slots[index], &name, sizeof(void *)) ||
+	    !name_is_present(name) || !snapshot_peek(snapshot, name, &copy->name, sizeof(*name)) ||
+	    copy->name.length > NAME_LENGTH_MAX ||
+	    !snapshot_peek(snapshot, name->text, copy->text, copy->name.length) ||
+	    !snapshot_peek(snapshot, copy->name.type, &type, sizeof(type)))
+		return false;
+	return type.kind != KLO_KIND_CHANNEL ||
+	       snapshot_peek(snapshot, (void *)copy->name.value, &copy->channel,
+			     sizeof(copy->channel));
+}
+
+static bool read_name(const struct snapshot *snapshot, u64 index, struct name_copy *copy)
+{
+	const u64 *changes = &snapshot->run->shared->name_changes;
+
+	for (int attempt = 0; attempt < NAME_ATTEMPTS; attempt++) {
+		u64 before = load_acquire(changes); /* pairs with note_change() */
+		bool found = copy_name(snapshot, index, copy);
+
+		fence(ACQUIRE);
+		if (load_relaxed(changes) == before)
+			return found;
+	}
+	return false;
+}
+
+static struct klo_name_stats describe_name(struct snapshot *snapshot, const struct name_copy *copy)
+{
+	const struct klo_type *type = copy->name.type;
+	char *text = arena_alloc(&snapshot->arena, copy->name.length + 1);
+
+	memcpy(text, copy->text, copy->name.length);
+	text[copy->name.length] = '\0';
+	if (type->kind == KLO_KIND_CHANNEL)
+		add_channel(snapshot, copy->name.value, type, &copy->channel);
+	return (struct klo_name_stats){
+		.name = text,
+		.length = copy->name.length,
+		.type = snapshot_text(snapshot, type->name),
+		.address = type->form == TYPE_CHANNEL || type->form == TYPE_CELL ?
+				   copy->name.value :
+				   0,
+	};
+}
+
+static int by_name(const void *left, const void *right)
+{
+	const struct klo_name_stats *a = left, *b = right;
+
+	return memcmp(a->name, b->name, min(a->length, b->length)) ?:
+								     (int)a->length - (int)b->length;
+}
+
+/* The table's slots as they were at about one moment. */
+static struct name **copy_slots(struct snapshot *snapshot, u64 *size)
+{
+	const struct name_table *table = load_acquire(&snapshot->run->shared->names);
+	struct name **slots;
+
+	if (!table || !snapshot_peek(snapshot, &table->size, size, sizeof(*size)) ||
+	    load_acquire(&snapshot->run->shared->names) != table ||
+	    *size > snapshot->run->heap.range.size / sizeof(void *))
+		return NULL;
+	slots = arena_alloc(&snapshot->arena, *size * sizeof(void *));
+	return snapshot_peek(snapshot, table->slots, slots, *size * sizeof(void *)) ? slots : NULL;
+}
+
+void snapshot_names(struct snapshot *snapshot)
+{
+	struct klo_stats *stats = &snapshot->stats;
+	VEC(struct klo_name_stats) names = { 0 };
+	struct name_copy copy;
+	u64 size;
+	struct name **slots = copy_slots(snapshot, &size);
+
+	for (u64 i = 0; slots && i < size; i++) {
+		if (!name_is_present(slots[i]))
+			continue;
+		stats->name_total++;
+		if (names.count < NAMES_SHOWN && read_name(snapshot, i, &copy))
+			vec_push(&snapshot->arena, &names, describe_name(snapshot, &copy));
+	}
+	if (names.count)
+		qsort(names.items, names.count, sizeof(*names.items), by_name);
+	stats->names = names.items;
+	stats->name_count = names.count;
+	add_awaited_channels(snapshot);
+	stats->channels = snapshot->channels.items;
+	stats->channel_count = snapshot->channels.count;
+}
