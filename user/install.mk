@@ -9,6 +9,10 @@ LIBDIR ?= $(PREFIX)/lib
 INCLUDEDIR ?= $(PREFIX)/include
 DATADIR ?= $(PREFIX)/share
 MANDIR ?= $(DATADIR)/man
+BASH_COMPLETION ?= $(DATADIR)/bash-completion/completions/klosure
+ZSH_COMPLETION ?= $(DATADIR)/zsh/site-functions/_klosure
+# Runs the command in a cross build.
+EMULATOR ?= $(if $(filter $(shell uname -m),$(TARGET_ARCH_NAME)),,qemu-$(TARGET_ARCH_NAME))
 
 PUBLIC_HEADER := user/include/klosure.h
 MANUAL := $(BUILD)/man/man7/klosure.7
@@ -21,7 +25,11 @@ $(MANUAL): $(PUBLIC_HEADER) scripts/lib/man.awk
 	$(Q)rm -rf $(BUILD)/man/man3 && mkdir $(BUILD)/man/man3
 	$(Q)awk -v folder=$(BUILD)/man -v version=$(VERSION) -f scripts/lib/man.awk $<
 
-install: all man
+$(BUILD)/completion/%: $(COMMAND)
+	$(call step,GEN)
+	$(Q)$(EMULATOR) $< completion $* >$@
+
+install: all man $(BUILD)/completion/bash $(BUILD)/completion/zsh
 	$(Q)install -D -m 755 -t "$(DESTDIR)$(BINDIR)" $(COMMAND)
 	$(Q)install -D -m 644 -t "$(DESTDIR)$(LIBDIR)" $(BUILD)/lib/libklosure.a \
 		$(BUILD)/lib/libklosure.so.$(VERSION)
@@ -29,8 +37,11 @@ install: all man
 	$(Q)ln -sf $(SONAME) "$(DESTDIR)$(LIBDIR)/libklosure.so"
 	$(Q)install -D -m 644 -t "$(DESTDIR)$(INCLUDEDIR)" $(PUBLIC_HEADER)
 	$(Q)install -D -m 644 -t "$(DESTDIR)$(INCLUDEDIR)/linux" uapi/linux/klosure.h
+	$(Q)install -D -m 644 -t "$(DESTDIR)$(MANDIR)/man1" user/cli/klosure.1
 	$(Q)install -D -m 644 -t "$(DESTDIR)$(MANDIR)/man3" $(BUILD)/man/man3/*
 	$(Q)install -D -m 644 -t "$(DESTDIR)$(MANDIR)/man7" $(MANUAL)
+	$(Q)install -D -m 644 $(BUILD)/completion/bash "$(DESTDIR)$(BASH_COMPLETION)"
+	$(Q)install -D -m 644 $(BUILD)/completion/zsh "$(DESTDIR)$(ZSH_COMPLETION)"
 	$(Q)printf '%s\n' 'libdir=$(call escape_spaces,$(LIBDIR))' \
 		'includedir=$(call escape_spaces,$(INCLUDEDIR))' '' 'Name: klosure' \
 		'Description: Closures and state that processes share, and that survive kill -9' \
@@ -47,4 +58,5 @@ uninstall:
 	$(Q)rm -f "$(DESTDIR)$(BINDIR)/klosure" "$(DESTDIR)$(LIBDIR)/pkgconfig/klosure.pc" \
 		"$(DESTDIR)$(LIBDIR)"/libklosure.a "$(DESTDIR)$(LIBDIR)"/libklosure.so* \
 		"$(DESTDIR)$(INCLUDEDIR)/klosure.h" "$(DESTDIR)$(INCLUDEDIR)/linux/klosure.h" \
-		"$(DESTDIR)$(MANDIR)"/man3/klo_*.3 "$(DESTDIR)$(MANDIR)"/man[17]/klosure.[17]
+		"$(DESTDIR)$(MANDIR)"/man3/klo_*.3 "$(DESTDIR)$(MANDIR)"/man[17]/klosure.[17] \
+		"$(DESTDIR)$(BASH_COMPLETION)" "$(DESTDIR)$(ZSH_COMPLETION)"
