@@ -62,9 +62,13 @@ static void find_dominators(struct ir_function *fn)
 	ir_for_each_block(block, fn) {
 		block->idom = NULL;
 		block->loop = block->outer_loop = NULL;
-		vec_for_each(pred, &block->preds)
-			if ((*pred)->order < block->order)
-				block->idom = common_dominator(block->idom ?: *pred, *pred);
+		/* Last first: the arms of an else-if chain then cost one step up the tree each. */
+		for (u32 i = block->preds.count; i--;) {
+			struct ir_block *pred = block->preds.items[i];
+
+			if (pred->order < block->order)
+				block->idom = common_dominator(block->idom ?: pred, pred);
+		}
 	}
 
 	for (u32 i = fn->blocks.count; i-- > 1;)
@@ -131,6 +135,15 @@ static void gather_loops(struct ir_function *fn)
 		next[block->id] = block->order + 1;
 		fn->blocks.items[block->order] = block;
 	}
+}
+
+struct ir_block **ir_dominator_order(struct ir_function *fn)
+{
+	struct ir_block **order = arena_array(fn->arena, struct ir_block *, fn->blocks.count);
+
+	ir_for_each_block(block, fn)
+		order[block->dom_first] = block;
+	return order;
 }
 
 void ir_analyze(struct ir_function *fn)

@@ -91,14 +91,23 @@ enum ir_flag {
 	/* CONST: an address, which a dump need not show as a number. */
 	IR_ADDRESS = 1 << 2,
 	/* The rest is not for back ends. */
-	IR_NULLABLE = 1 << 3, /* a reference that may be 0 */
-	IR_OWNED = 1 << 4,    /* PARAM: the caller hands its share over */
+	IR_NULLABLE = 1 << 3, /* a reference, or the one in a slot, that may be 0 */
+	IR_OWNED = 1 << 4, /* PARAM: the caller hands its share over. UNIQUE: it is so already. */
 	IR_RESIZES =
 		1 << 5, /* UNIQUE: makes room for one more element. CHANGED: the length changed. */
-	IR_IN_CELL = 1 << 6,   /* a slot operation, on a cell's value */
-	IR_HAS_INOUT = 1 << 7, /* a call that is given the address of a slot */
-	IR_GUESSED = 1 << 8,   /* CALL_CLOSURE: its likely callees have been tried already */
-	IR_WRITES = 1 << 9,    /* CELL_ENTER */
+	IR_IN_CELL = 1 << 6, /* the slot is a cell's value */
+	IR_INTERIOR =
+		1 << 7, /* the slot is inside a change's bracket, where nothing else reaches it */
+	IR_HAS_INOUT =
+		1 << 8, /* a call that is given a slot's address, or the end of its bracket */
+	IR_SETTLED =
+		1 << 9, /* SLOT_INIT: only lends a promoted variable to the call that follows */
+	IR_WRITES = 1 << 10,  /* CELL_ENTER, HELD_UNIQUE: a store into that very object follows */
+	IR_GUARDED = 1 << 11, /* BLOCK_BEGIN: reached only when its cell is not plain */
+	IR_VARIABLE =
+		1 << 12, /* FRAME: holds a variable, and only slot operations and calls use it */
+	IR_COUNTED = 1 << 13,  /* FRAME: that variable is a reference. A store: of a reference. */
+	IR_REENTERS = 1 << 14, /* BUILTIN: it may run scripts or share cells */
 };
 
 /*
@@ -123,9 +132,8 @@ struct ir_ins {
 	u32 argc;
 	struct ir_ins **args;
 	s64 imm;
-	/* By the traits: an index into the module while it is lowered, a pointer once it is unpacked. */
+	/* As the traits say. */
 	union {
-		u32 index;
 		const struct klo_type *type;
 		const struct function *function;
 	} of;
@@ -174,6 +182,9 @@ struct ir_function {
 	VEC(u8) results;
 	VEC(struct ir_site) sites;
 	struct ir_ins *task;
+	/* The task that compiles it to run, with which constant objects can be read; or NULL. */
+	struct klo_task *compiler;
+	const struct module *module; /* whose bodies it calls, once it is in the run */
 	/* Called from C, with the task before its parameters. Only its calls may fail, and all catch. */
 	bool is_entry;
 };
@@ -194,6 +205,23 @@ static inline bool ir_is(const struct ir_ins *ins, u32 traits)
 static inline bool ir_is_float(enum ir_type type)
 {
 	return type >= IR_F64;
+}
+
+static inline bool ir_is_const(const struct ir_ins *value, s64 bits)
+{
+	return value->op == IR_CONST && value->imm == bits;
+}
+
+/* Constants are made anew for each use, so two of them can be one value. */
+static inline bool ir_same(const struct ir_ins *a, const struct ir_ins *b)
+{
+	return a == b || (a->op == IR_CONST && ir_is_const(b, a->imm));
+}
+
+/* The imm of a FIELD. */
+static inline s64 ir_field_key(u32 variant, u32 field)
+{
+	return (s64)variant << 32 | field;
 }
 
 /* Exact for integers only. */
@@ -276,6 +304,8 @@ void ir_split_critical_edges(struct ir_function *fn);
 
 /* analyze.c: drops unreachable blocks, orders the rest, and finds dominators and loops. */
 void ir_analyze(struct ir_function *fn);
+/* The blocks in a preorder of the dominator tree, in which only back edges go backwards. */
+struct ir_block **ir_dominator_order(struct ir_function *fn);
 
 static inline bool ir_dominates(const struct ir_block *a, const struct ir_block *b)
 {
@@ -290,6 +320,9 @@ static inline bool ir_in_loop(const struct ir_block *block, const struct ir_bloc
 		loop = loop->outer_loop;
 	return loop;
 }
+
+/* ssa.c: replaces VAR_GET and VAR_SET, of variables below @count, with values and phis. */
+void ir_build_ssa(struct ir_function *fn, u32 count);
 
 /* print.c */
 void ir_print(const struct ir_function *fn, FILE *out);

@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: MIT
+#include "ir/adaptor.h"
+
+#include "ir/shape.h"
+#include "ir/support.h"
+
+#define SLOT_ADAPTOR_PARAMS 3
+
+static struct ir_builder begin(struct arena *arena, const struct function *function,
+			       const char *role)
+{
+	struct ir_function *fn =
+		ir_function_new(arena, role ? arena_printf(arena, "%s (%s)", function->name, role) :
+					      function->name);
+
+	fn->module = function->module;
+	return (struct ir_builder){ fn, ir_block_new(fn), NULL, 0 };
+}
+
+static struct ir_value call_body(struct ir_builder *b, const struct function *function,
+				 struct ir_ins *closure, const struct ir_value *params)
+{
+	ir_values args = {};
+	struct ir_ins *call;
+
+	if (ir_takes_closure(function))
+		vec_push(b->fn->arena, &args, closure);
+	for (u32 i = 0; i < signature_arity(function->signature); i++)
+		ir_push_parts(b->fn, &args, params[i]);
+	call = ir_emit_args(b, IR_CALL_BODY, IR_VOID, args.count, args.items);
+	call->imm = function->index;
+	call->of.function = function;
+	return ir_take_results(b, call, signature_result(function->signature));
+}
+
+/* Through the engine of a Tree or a native body. Only its own module calls a closure with inouts. */
+static struct ir_value call_foreign(struct ir_builder *b, const struct klo_type *signature,
+				    struct ir_ins *closure, const struct ir_value *params)
+{
+	const struct klo_type *result = signature_result(signature);
+	u32 arity = signature_arity(signature);
+	struct ir_ins *array = ir_frame(b->fn, (arity + 1) * sizeof(u64));
+	struct ir_ins **slots = arena_array(b->fn->arena, struct ir_ins *, arity), *call, *slot;
+
+	for (u32 i = 0; i < arity; i++) {
+		slots[i] = ir_to_slot(b, type_member(signature, i), params[i]);
+		ir_store(b, IR_W64, array, i * sizeof(u64), slots[i]);
+	}
+	call = ir_emit(b, IR_BUILTIN, IR_VOID, closure, array);
+	call->imm = SUPPORT_FOREIGN;
+	call->flags = IR_REENTERS;
+	slot = ir_take_result(b, call, 0, ir_slot_type(result));
+	slot->flags = IR_NULLABLE;
+	ir_emit_args(b, IR_KEEP, IR_VOID, arity, slots);
+	return ir_from_slot(b, result, slot);
+}
+
+struct ir_function *ir_closure_adaptor(struct arena *arena, const struct function *function)
+{
+	const struct klo_type *signature = function->signature;
+	bool is_linear = function->body == BODY_LINEAR;
+	struct ir_value *params, result;
+	struct ir_ins *closure;
+	struct ir_builder b;
+
+	if (is_linear && ir_takes_closure(function) &&
+	    !ir_body_of(function->module, function->index)->owned)
+		return NULL;
+	b = begin(arena, function, NULL);
+	closure = ir_param(&b, IR_REF);
+	params = arena_array(arena, struct ir_value, signature_arity(signature));
+	for (u32 i = 0; i < signature_arity(signature); i++)
+		params[i] = signature->variants[0].members[i].is_inout ?
+				    ir_single(ir_param(&b, IR_INT)) :
+				    ir_take_params(&b, type_member(signature, i));
+	ir_declare_results(b.fn, signature_result(signature));
+	result = is_linear ? call_body(&b, function, closure, params) :
+			     call_foreign(&b, signature, closure, params);
+	ir_emit_args(&b, IR_RETURN, IR_VOID, result.count, result.parts);
+	return b.fn;
+}
+
+struct ir_function *ir_slot_adaptor(struct arena *arena, const struct function *function)
+{
+	const struct klo_type *signature = function->signature;
+	struct ir_value *params = arena_array(arena, struct ir_value, signature_arity(signature));
+	struct ir_builder b = begin(arena, function, NULL);
+	struct ir_ins *closure = ir_param(&b, IR_REF);
+	struct ir_ins *slots = ir_param(&b, IR_INT);
+	struct ir_ins *result = ir_param(&b, IR_INT), *slot;
+
+	for (u32 i = 0; i < signature_arity(signature); i++) {
+		const struct klo_type *type = type_member(signature, i);
+
+		slot = ir_typed(ir_emit(&b, IR_SLOT_LOAD, ir_stored_type(type), slots), type);
+		slot->imm = i * sizeof(u64);
+		slot->flags |= IR_INTERIOR;
+		params[i] = ir_from_stored(&b, type, slot, true);
+	}
+	slot = ir_to_slot(&b, signature_result(signature),
+			  call_body(&b, function, closure, params));
+	ir_emit(&b, IR_SLOT_INIT, IR_VOID, result, slot)->flags = IR_INTERIOR;
+	ir_emit_args(&b, IR_RETURN, IR_VOID, 0, NULL);
+	return b.fn;
+}
+
+struct ir_function *ir_entry_adaptor(struct arena *arena, const struct function *function,
+				     s64 symbol)
+{
+	struct ir_builder b = begin(arena, function, "entry");
+	struct ir_ins *args[SLOT_ADAPTOR_PARAMS + 1], *call;
+
+	b.fn->is_entry = true;
+	vec_push(arena, &b.fn->results, IR_INT);
+	for (u32 i = 0; i < SLOT_ADAPTOR_PARAMS; i++)
+		args[i] = ir_param(&b, IR_INT);
+	args[SLOT_ADAPTOR_PARAMS] = ir_emit_args(&b, IR_BLOCK_DEPTH, IR_INT, 0, NULL);
+	call = ir_emit_args(&b, IR_CALL, IR_VOID, ARRAY_SIZE(args), args);
+	call->imm = symbol;
+	call->flags = IR_CATCHES;
+	ir_emit(&b, IR_RETURN, IR_VOID, ir_take_result(&b, call, 0, IR_INT));
+	return b.fn;
+}

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: MIT */
+/* Small functions that join one calling convention to another. None has a site of its own. */
+#ifndef KLO_IR_ADAPTOR_H
+#define KLO_IR_ADAPTOR_H
+
+#include "ir/pack.h"
+
+/*
+ * What CALL_CLOSURE runs for @function: the closure first, and every parameter borrowed. NULL if
+ * the function's own body is that already.
+ */
+struct ir_function *ir_closure_adaptor(struct arena *arena, const struct function *function);
+
+/* Takes the closure, the address of the arguments' slots, and the address of the result's slot. */
+struct ir_function *ir_slot_adaptor(struct arena *arena, const struct function *function);
+
+/* C's way into a slot adaptor, which is known as @symbol. Gives 1 after an error, else 0. */
+struct ir_function *ir_entry_adaptor(struct arena *arena, const struct function *function,
+				     s64 symbol);
+
+#endif

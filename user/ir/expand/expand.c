@@ -1,0 +1,208 @@
+// SPDX-License-Identifier: MIT
+/* The walk, and calls to C. Each block is emptied and written anew, branching as it needs. */
+#include "ir/expand/expand.h"
+
+#include "ir/support.h"
+#include "value/place.h"
+
+static struct ir_value maybe(struct ir_ins *value)
+{
+	return (struct ir_value){ value != NULL, { value } };
+}
+
+void fast_if(struct expansion *x, struct detour *detour, enum ir_cond cond, struct ir_ins *a,
+	     struct ir_ins *b)
+{
+	if (!detour->slow)
+		detour->slow = ir_side_block(&x->b, true);
+	ir_require(&x->b, cond, a, b, detour->slow);
+}
+
+void begin_slow_path(struct expansion *x, struct detour *detour, struct ir_ins *value)
+{
+	ir_join_from(&x->b, &detour->join, maybe(value));
+	x->b.block = detour->slow;
+}
+
+struct ir_ins *end_slow_path(struct expansion *x, struct detour *detour, struct ir_ins *value)
+{
+	return ir_join_last(&x->b, &detour->join, maybe(value)).parts[0];
+}
+
+static struct ir_ins *emit_call(struct expansion *x, const void *function, u32 argc,
+				struct ir_ins *const *args)
+{
+	struct ir_ins *call = ir_emit(&x->b, IR_CALL_C, IR_VOID, x->b.fn->task);
+
+	for (u32 i = 0; i < argc; i++)
+		ir_add_arg(x->b.fn, call, args[i]);
+	call->imm = (s64)function;
+	return call;
+}
+
+static void raise_unless(struct expansion *x, enum ir_cond cond, struct ir_ins *value)
+{
+	ir_check(&x->b, cond, value, ir_int(&x->b, 0), IR_FAIL_PENDING)->roots = x->ins->roots;
+}
+
+static struct ir_ins *call_fallible(struct expansion *x, const void *function, u32 argc,
+				    struct ir_ins *const *args)
+{
+	struct ir_ins *call = emit_call(x, function, argc, args);
+
+	call->roots = x->ins->roots;
+	return ir_take_result(&x->b, call, 0, IR_INT);
+}
+
+void call_c(struct expansion *x, const void *function, u32 argc, struct ir_ins *const *args)
+{
+	emit_call(x, function, argc, args);
+}
+
+struct ir_ins *call_for_pointer(struct expansion *x, const void *function, u32 argc,
+				struct ir_ins *const *args)
+{
+	struct ir_ins *pointer = call_fallible(x, function, argc, args);
+
+	raise_unless(x, IR_NE, pointer);
+	return pointer;
+}
+
+void call_for_status(struct expansion *x, const void *function, u32 argc,
+		     struct ir_ins *const *args)
+{
+	raise_unless(x, IR_GE, ir_extend(&x->b, call_fallible(x, function, argc, args), IR_S32));
+}
+
+struct ir_ins *slot_address(struct expansion *x, struct ir_ins *base)
+{
+	s64 offset = ir_is(x->ins, IR_CALLS) ? 0 : x->ins->imm;
+
+	return ir_offset(&x->b, base, x->ins->flags & IR_IN_CELL ? KLO_CELL_VALUE_OFFSET : offset);
+}
+
+/* Fills in a struct place for a built-in that changes it, and returns how many operands that took. */
+static u32 describe_place(struct expansion *x, struct ir_ins *place)
+{
+	struct ir_ins *const *args = x->ins->args;
+	bool is_held = x->ins->op == IR_HELD_CHANGE;
+	struct ir_builder *b = &x->b;
+
+	ir_store(b, IR_W64, place, offsetof(struct place, slot),
+		 slot_address(x, args[is_held ? 2 : 0]));
+	if (is_held)
+		ir_store(b, IR_W64, place, offsetof(struct place, owner), args[1]);
+	ir_store(b, IR_U8, place, offsetof(struct place, mode),
+		 is_held ? held_mode(x, args[0]) : ir_int(b, PLACE_PLAIN));
+	return is_held ? 3 : 1;
+}
+
+/* The instruction's own results are made to stand for the new ones. */
+static struct ir_ins *expand_builtin(struct expansion *x, struct ir_ins *place)
+{
+	struct ir_ins *ins = x->ins, *results[2], *call;
+	struct ir_ins *args[4] = { ir_address(&x->b, ins->of.type) };
+	u32 argc = 1, next = 0;
+
+	if (ins->op == IR_SLOT_CHANGE || ins->op == IR_HELD_CHANGE) {
+		next = describe_place(x, place);
+		args[argc++] = place;
+	}
+	while (next < ins->argc)
+		args[argc++] = ins->args[next++];
+	call = emit_call(x, support_function(ins->imm), argc, args);
+	call->roots = ins->roots;
+	results[0] = ir_take_result(&x->b, call, 0, IR_INT);
+	if (ins->op == IR_PURE_BUILTIN)
+		return results[0];
+	results[1] = ir_take_result(&x->b, call, 1, IR_INT);
+	raise_unless(x, IR_GE, results[1]);
+	for (struct ir_ins *result = ins->next; result->op == IR_RESULT; result = result->next)
+		result->replacement = results[result->imm];
+	return NULL;
+}
+
+static void expand_quotient_check(struct expansion *x)
+{
+	struct ir_builder *b = &x->b;
+	struct ir_ins *ins = x->ins;
+	struct detour detour = {};
+
+	fast_if(x, &detour, IR_NE, ins->args[1], ir_int(b, -1));
+	begin_slow_path(x, &detour, NULL);
+	ir_check(b, IR_NE, ins->args[0], ir_int(b, ins->imm), IR_FAIL_OVERFLOW)->roots = ins->roots;
+	end_slow_path(x, &detour, NULL);
+}
+
+static struct ir_ins *expand_ins(struct expansion *x, struct ir_ins *place)
+{
+	struct ir_ins *ins = x->ins;
+
+	switch (ins->op) {
+	case IR_NEW ... IR_NEW_CELL:
+		return expand_new(x);
+	case IR_FIELD ... IR_ENTRY:
+		return expand_read(x);
+	case IR_UNIQUE ... IR_SLOT_CHANGED:
+		return expand_change(x);
+	case IR_CELL_ENTER ... IR_HELD_STORE:
+		return expand_lock(x);
+	case IR_SLOT_CHANGE:
+	case IR_HELD_CHANGE:
+	case IR_BUILTIN:
+	case IR_PURE_BUILTIN:
+		return expand_builtin(x, place);
+	case IR_CELL_IS_PLAIN:
+		expand_cell_test(x);
+		break;
+	case IR_CHECK_QUOTIENT:
+		expand_quotient_check(x);
+		break;
+	case IR_RETAIN:
+		expand_retain(x, ins->args[0], ins->flags & IR_NULLABLE);
+		break;
+	case IR_RELEASE:
+		expand_release(x, ins->args[0], ins->flags & IR_NULLABLE);
+		break;
+	default:
+		break;
+	}
+	return NULL;
+}
+
+static void expand_block(struct ir_function *fn, struct ir_block *block, struct ir_ins *place)
+{
+	struct expansion x = { .b = { .fn = fn, .block = block } };
+	struct ir_ins *next = block->first;
+	ir_blocks succs = block->succs;
+
+	block->first = block->last = NULL;
+	block->succs = (ir_blocks){};
+	while ((x.ins = next)) {
+		next = x.ins->next;
+		if (x.ins->replacement)
+			continue;
+		ir_resolve_args(x.ins);
+		x.b.site = x.ins->site;
+		if (x.ins->op == IR_CALL_BODY)
+			x.ins->op = IR_CALL;
+		if (x.ins->op < IR_MACHINE_OPS)
+			ir_insert(x.b.block, NULL, x.ins);
+		else
+			x.ins->replacement = expand_ins(&x, place);
+	}
+	x.b.block->succs = succs;
+	for (u32 i = 0; x.b.block != block && i < succs.count; i++)
+		succs.items[i]->preds.items[ir_pred_index(succs.items[i], block)] = x.b.block;
+}
+
+bool ir_expand(struct ir_function *fn)
+{
+	struct ir_ins *place = ir_frame(fn, sizeof(struct place));
+	u32 count = fn->blocks.count;
+
+	for (u32 i = 0; i < count; i++)
+		expand_block(fn, fn->blocks.items[i], place);
+	ir_resolve(fn);
+	return true;
+}

@@ -1,0 +1,81 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The last pass: each operation of value_op_list.h becomes those of op_list.h. What is done in line
+ * mirrors the inline functions of heap/, sync/ and value/, and every slow path is theirs.
+ */
+#ifndef KLO_IR_EXPAND_EXPAND_H
+#define KLO_IR_EXPAND_EXPAND_H
+
+#include "ir/shape.h"
+#include "sync/task.h"
+
+bool ir_expand(struct ir_function *fn);
+
+/* The rest is private to this folder. */
+struct expansion {
+	struct ir_builder b;
+	struct ir_ins *ins; /* the one being expanded, which is in no block */
+};
+
+/* A cold detour: the fast path leaves for @slow, and both go on at @join. */
+struct detour {
+	struct ir_block *slow;
+	struct ir_join join;
+};
+
+#define HEADER_OFFSET (-(s64)sizeof(struct object_header))
+#define COUNT_OFFSET (HEADER_OFFSET + (s64)offsetof(struct object_header, count))
+#define TASK_FIELD(field) offsetof(struct sync_task, field)
+
+static inline struct ir_ins *task_load(struct expansion *x, enum ir_width width, s64 offset)
+{
+	return ir_load(&x->b, IR_INT, width, x->b.fn->task, offset);
+}
+
+static inline struct ir_ins *task_store(struct expansion *x, enum ir_width width, s64 offset,
+					struct ir_ins *value)
+{
+	return ir_store(&x->b, width, x->b.fn->task, offset, value);
+}
+
+static inline struct ir_ins *load_count(struct expansion *x, struct ir_ins *object)
+{
+	return ir_load(&x->b, IR_INT, IR_S32, object, COUNT_OFFSET);
+}
+
+static inline struct ir_ins *ordered(struct ir_ins *access)
+{
+	access->flags |= IR_ORDERED;
+	return access;
+}
+
+/* expand.c */
+/* Goes on where @a @cond @b holds, and takes the detour where it does not. */
+void fast_if(struct expansion *x, struct detour *detour, enum ir_cond cond, struct ir_ins *a,
+	     struct ir_ins *b);
+/* Each takes its path's value, or NULL. The first goes on in the slow path, the second after both. */
+void begin_slow_path(struct expansion *x, struct detour *detour, struct ir_ins *value);
+struct ir_ins *end_slow_path(struct expansion *x, struct detour *detour, struct ir_ins *value);
+/* Each passes the task first. The first neither fails nor collects; the others raise on a failure. */
+void call_c(struct expansion *x, const void *function, u32 argc, struct ir_ins *const *args);
+struct ir_ins *call_for_pointer(struct expansion *x, const void *function, u32 argc,
+				struct ir_ins *const *args);
+void call_for_status(struct expansion *x, const void *function, u32 argc,
+		     struct ir_ins *const *args);
+/* The address of the slot that the instruction names through @base. */
+struct ir_ins *slot_address(struct expansion *x, struct ir_ins *base);
+
+/* object.c: each gives the instruction's value, if it has one. */
+struct ir_ins *expand_new(struct expansion *x);
+struct ir_ins *expand_read(struct expansion *x);
+struct ir_ins *expand_change(struct expansion *x);
+void expand_retain(struct expansion *x, struct ir_ins *object, bool nullable);
+void expand_release(struct expansion *x, struct ir_ins *object, bool nullable);
+
+/* lock.c */
+void expand_cell_test(struct expansion *x);
+struct ir_ins *expand_lock(struct expansion *x);
+/* The enum place_mode of a slot that is reached through the held @cell. */
+struct ir_ins *held_mode(struct expansion *x, struct ir_ins *cell);
+
+#endif

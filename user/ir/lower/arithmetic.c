@@ -1,0 +1,296 @@
+// SPDX-License-Identifier: MIT
+/* Operators and casts, with their checks. */
+#include <math.h>
+#include <string.h>
+
+#include "heap/kind.h"
+#include "ir/lower/lower.h"
+
+#define LAST_CODE_POINT 0x10ffff
+#define FIRST_SURROGATE 0xd800
+#define SURROGATES 0x800
+
+static u32 bits_of(const struct klo_type *type)
+{
+	return 8 * kind_width(type->kind);
+}
+
+static s64 smallest(const struct klo_type *type)
+{
+	return kind_is_signed(type->kind) ? (s64)(UINT64_MAX << (bits_of(type) - 1)) : 0;
+}
+
+static u64 largest(const struct klo_type *type)
+{
+	return UINT64_MAX >> (64 - bits_of(type) + kind_is_signed(type->kind));
+}
+
+static struct ir_ins *call(struct lowering *l, u32 id, const struct klo_type *type,
+			   const struct klo_type *result, struct ir_ins *x, struct ir_ins *y)
+{
+	struct ir_ins *slots[] = { ir_stored_to_slot(&l->b, type, x),
+				   y ? ir_stored_to_slot(&l->b, type, y) : NULL };
+
+	return apply_builtin(l, id, type, result, y ? 2 : 1, slots).parts[0];
+}
+
+static struct ir_ins *fit(struct ir_builder *b, const struct klo_type *type, struct ir_ins *x,
+			  enum ir_failure failure)
+{
+	ir_check(b, IR_EQ, ir_extend(b, x, ir_stored_width(type)), x, failure);
+	return x;
+}
+
+/* @op is ADD, SUB or MUL. Narrow operands cannot overflow 64 bits, but for a product of two u32s. */
+static struct ir_ins *checked(struct ir_builder *b, enum ir_op op, const struct klo_type *type,
+			      struct ir_ins *x, struct ir_ins *y)
+{
+	enum ir_op first = kind_is_signed(type->kind) ? IR_SADD_CHECKED : IR_UADD_CHECKED;
+
+	if (bits_of(type) == 64)
+		return ir_binary(b, first + (op - IR_ADD), x, y);
+	return fit(b, type, ir_binary(b, op, x, y), IR_FAIL_OVERFLOW);
+}
+
+static struct ir_ins *divide(struct ir_builder *b, bool remainder, const struct klo_type *type,
+			     struct ir_ins *x, struct ir_ins *y)
+{
+	ir_check(b, IR_NE, y, ir_int(b, 0), IR_FAIL_DIVIDE);
+	if (!kind_is_signed(type->kind))
+		return ir_binary(b, remainder ? IR_UREM : IR_UDIV, x, y);
+	ir_emit(b, IR_CHECK_QUOTIENT, IR_VOID, x, y)->imm = smallest(type);
+	return ir_binary(b, remainder ? IR_SREM : IR_SDIV, x, y);
+}
+
+static struct ir_ins *shift(struct ir_builder *b, bool left, const struct klo_type *type,
+			    struct ir_ins *x, struct ir_ins *count)
+{
+	ir_check(b, IR_ULT, count, ir_int(b, bits_of(type)), IR_FAIL_SHIFT);
+	if (left)
+		return ir_extend(b, ir_binary(b, IR_SHL, x, count), ir_stored_width(type));
+	return ir_binary(b, kind_is_signed(type->kind) ? IR_SAR : IR_SHR, x, count);
+}
+
+/* Turns x @op y into a comparison of two registers, whose condition it returns. */
+static enum ir_cond ordering(struct lowering *l, enum tree_binary op, const struct klo_type *type,
+			     struct ir_ins **x, struct ir_ins **y)
+{
+	static const u8 conds[] = { IR_LT, IR_LE, IR_GT, IR_GE };
+	enum ir_cond cond = conds[op - TREE_LESS];
+
+	if ((*x)->type == IR_REF) {
+		*x = call(l, BUILTIN_COMPARE, type, type_primitive(l->module->task, KLO_KIND_INT64),
+			  *x, *y);
+		*y = ir_int(&l->b, 0);
+	} else if ((*x)->type == IR_INT && !kind_is_signed(type->kind) && bits_of(type) == 64) {
+		cond += IR_ULT - IR_LT;
+	}
+	return cond;
+}
+
+static struct ir_ins *extreme(struct lowering *l, enum tree_binary order,
+			      const struct klo_type *type, struct ir_ins *x, struct ir_ins *y)
+{
+	struct ir_builder *b = &l->b;
+	struct ir_ins *left = y, *right = x;
+	enum ir_cond cond = ordering(l, order, type, &left, &right);
+	struct ir_block *first, *second;
+	struct ir_join join = {};
+
+	if (x->type == IR_INT)
+		return ir_select(b, cond, left, right, y, x);
+	first = ir_side_block(b, false);
+	second = ir_side_block(b, false);
+	ir_branch(b, cond, left, right, second, first);
+	b->block = first;
+	if (x->type != IR_REF)
+		ir_require(b, IR_EQ, x, x, second);
+	ir_join_from(b, &join, ir_single(x));
+	b->block = second;
+	return ir_join_last(b, &join, ir_single(y)).parts[0];
+}
+
+/* A constant reference here is null or a singleton, which equal only themselves. */
+static struct ir_ins *equal(struct lowering *l, const struct klo_type *type, struct ir_value x,
+			    struct ir_value y)
+{
+	struct ir_ins *all = ir_int(&l->b, 1);
+
+	if (ir_shape_of(type) == SHAPE_REF && x.parts[0]->op != IR_CONST &&
+	    y.parts[0]->op != IR_CONST)
+		return call(l, type->kind == KLO_KIND_STRING ? SUPPORT_STRING_EQUAL : BUILTIN_EQUAL,
+			    type, type_primitive(l->module->task, KLO_KIND_BOOL), x.parts[0],
+			    y.parts[0]);
+	if (ir_shape_of(type) == SHAPE_OPTION &&
+	    (ir_is_const(x.parts[0], 0) || ir_is_const(y.parts[0], 0)))
+		x.count = 1;
+	for (u32 i = 0; i < x.count; i++)
+		all = ir_binary(&l->b, IR_AND, ir_compare(&l->b, IR_EQ, x.parts[i], y.parts[i]),
+				all);
+	return all;
+}
+
+static struct ir_ins *arithmetic(struct lowering *l, enum tree_binary op,
+				 const struct klo_type *type, struct ir_ins *x, struct ir_ins *y)
+{
+	if (type->kind == KLO_KIND_STRING)
+		return call(l, BUILTIN_STR_JOIN_TWO, type, type, x, y);
+	if (type->kind == KLO_KIND_DECIMAL) {
+		static const u8 ids[] = { BUILTIN_DECIMAL_ADD, BUILTIN_DECIMAL_SUB,
+					  BUILTIN_DECIMAL_MUL, BUILTIN_DECIMAL_DIV,
+					  BUILTIN_DECIMAL_REM };
+
+		return call(l, ids[op], type, type, x, y);
+	}
+	if (!ir_is_float(x->type))
+		return op < TREE_DIVIDE ? checked(&l->b, IR_ADD + op, type, x, y) :
+					  divide(&l->b, op == TREE_REMAINDER, type, x, y);
+	if (op == TREE_REMAINDER)
+		return call(l, BUILTIN_FLOAT_REM, type, type, x, y);
+	return ir_binary(&l->b, op == TREE_DIVIDE ? IR_FDIV : IR_ADD + op, x, y);
+}
+
+static struct ir_ins *scalar_binary(struct lowering *l, enum tree_binary op,
+				    const struct klo_type *type, struct ir_ins *x, struct ir_ins *y)
+{
+	struct ir_builder *b = &l->b;
+	enum ir_cond cond;
+
+	switch (op) {
+	case TREE_ADD ... TREE_REMAINDER:
+		return arithmetic(l, op, type, x, y);
+	case TREE_MIN:
+	case TREE_MAX:
+		return extreme(l, op == TREE_MIN ? TREE_LESS : TREE_GREATER, type, x, y);
+	case TREE_WRAP_ADD ... TREE_WRAP_MULTIPLY:
+		return ir_extend(b, ir_binary(b, IR_ADD + (op - TREE_WRAP_ADD), x, y),
+				 ir_stored_width(type));
+	case TREE_BIT_AND ... TREE_BIT_XOR:
+		return ir_binary(b, IR_AND + (op - TREE_BIT_AND), x, y);
+	case TREE_SHIFT_LEFT:
+	case TREE_SHIFT_RIGHT:
+		return shift(b, op == TREE_SHIFT_LEFT, type, x, y);
+	default:
+		cond = ordering(l, op, type, &x, &y);
+		return ir_compare(b, cond, x, y);
+	}
+}
+
+struct ir_value apply_binary(struct lowering *l, enum tree_binary op, const struct klo_type *type,
+			     struct ir_value x, struct ir_value y)
+{
+	if (op == TREE_EQUAL)
+		return ir_single(equal(l, type, x, y));
+	if (op == TREE_NOT_EQUAL)
+		return ir_single(ir_compare(&l->b, IR_EQ, equal(l, type, x, y), ir_int(&l->b, 0)));
+	return ir_single(scalar_binary(l, op, type, x.parts[0], y.parts[0]));
+}
+
+static struct ir_ins *unary(struct lowering *l, enum tree_unary op, const struct klo_type *type,
+			    struct ir_ins *x)
+{
+	struct ir_builder *b = &l->b;
+
+	if (x->type == IR_REF)
+		return call(l, op == TREE_ABS ? BUILTIN_DECIMAL_ABS : BUILTIN_DECIMAL_NEG, type,
+			    type, x, NULL);
+	if (ir_is_float(x->type))
+		return ir_unary(b, op == TREE_ABS ? IR_FABS : IR_NEG, x);
+	if (type->kind == KLO_KIND_BOOL)
+		return ir_compare(b, IR_EQ, x, ir_int(b, 0));
+	if (op == TREE_NOT)
+		return ir_extend(b, ir_binary_imm(b, IR_XOR, x, -1), ir_stored_width(type));
+	if (op == TREE_NEGATE)
+		return checked(b, IR_SUB, type, ir_int(b, 0), x);
+	if (!kind_is_signed(type->kind))
+		return x;
+	return ir_select(b, IR_LT, x, ir_int(b, 0), checked(b, IR_SUB, type, ir_int(b, 0), x), x);
+}
+
+struct ir_value lower_unary(struct lowering *l, const struct tree_node *node)
+{
+	return ir_single(
+		unary(l, node->sub, type_of(l, node), lower_scalar(l, tree_operand(node, 0))));
+}
+
+static struct ir_ins *float_constant(const struct ir_builder *b, double value)
+{
+	s64 bits;
+
+	memcpy(&bits, &value, sizeof(bits));
+	return ir_const(b->fn, IR_F64, bits);
+}
+
+/* Each bound is exact as a double; none lies between -2^63 - 1 and -2^63. A NaN fails both checks. */
+static struct ir_ins *float_to_integer(struct ir_builder *b, const struct klo_type *to,
+				       struct ir_ins *x)
+{
+	bool is_signed = kind_is_signed(to->kind);
+
+	if (x->type == IR_F32)
+		x = ir_emit(b, IR_FRESIZE, IR_F64, x);
+	ir_check(b, smallest(to) == INT64_MIN ? IR_GE : IR_GT, x,
+		 float_constant(b, (double)smallest(to) - 1), IR_FAIL_CAST);
+	ir_check(b, IR_LT, x, float_constant(b, ldexp(1, (int)bits_of(to) - is_signed)),
+		 IR_FAIL_CAST);
+	return ir_emit(b, largest(to) == UINT64_MAX ? IR_FLOAT_TO_UINT : IR_FLOAT_TO_SINT, IR_INT,
+		       x);
+}
+
+/* A finite value must stay finite. */
+static struct ir_ins *resize_float(struct ir_builder *b, enum ir_type to, struct ir_ins *x)
+{
+	struct ir_ins *resized = ir_emit(b, IR_FRESIZE, to, x), *infinite[2];
+
+	if (to == IR_F64)
+		return resized;
+	for (u32 i = 0; i < 2; i++)
+		infinite[i] = ir_compare(
+			b, IR_EQ,
+			ir_unary(b, IR_FABS, i ? ir_emit(b, IR_FRESIZE, IR_F64, resized) : x),
+			float_constant(b, INFINITY));
+	ir_check(b, IR_EQ, infinite[0], infinite[1], IR_FAIL_CAST);
+	return resized;
+}
+
+static struct ir_ins *integer_to_integer(struct ir_builder *b, const struct klo_type *from,
+					 const struct klo_type *to, struct ir_ins *x)
+{
+	if (to->kind == KLO_KIND_CHAR) {
+		ir_check(b, IR_ULE, x, ir_int(b, LAST_CODE_POINT), IR_FAIL_CAST);
+		ir_check(b, IR_UGE, ir_binary_imm(b, IR_SUB, x, FIRST_SURROGATE),
+			 ir_int(b, SURROGATES), IR_FAIL_CAST);
+	} else if (smallest(from) && smallest(to)) {
+		fit(b, to, x, IR_FAIL_CAST);
+	} else if (smallest(from) || largest(from) > largest(to)) {
+		ir_check(b, IR_ULE, x, ir_int(b, (s64)min(largest(from), largest(to))),
+			 IR_FAIL_CAST);
+	}
+	return x;
+}
+
+static struct ir_ins *cast(struct lowering *l, const struct klo_type *from,
+			   const struct klo_type *to, struct ir_ins *x)
+{
+	enum ir_type type = ir_stored_type(to);
+
+	if (from == to)
+		return x;
+	if (type == IR_REF || x->type == IR_REF)
+		return call(l, type == IR_REF ? BUILTIN_TO_DECIMAL : BUILTIN_FROM_DECIMAL, from, to,
+			    x, NULL);
+	if (ir_is_float(x->type))
+		return type == IR_INT ? float_to_integer(&l->b, to, x) :
+					resize_float(&l->b, type, x);
+	if (type == IR_INT)
+		return integer_to_integer(&l->b, from, to, x);
+	return ir_emit(&l->b, largest(from) == UINT64_MAX ? IR_UINT_TO_FLOAT : IR_SINT_TO_FLOAT,
+		       type, x);
+}
+
+struct ir_value lower_cast(struct lowering *l, const struct tree_node *node)
+{
+	const struct tree_node *operand = tree_operand(node, 0);
+
+	return ir_single(cast(l, type_of(l, operand), type_of(l, node), lower_scalar(l, operand)));
+}

@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: MIT
+/* Built-ins: a few become operations of their own, and the rest calls on slots. */
+#include "ir/lower/lower.h"
+
+static u32 flags_of(u32 id)
+{
+	return id < BUILTIN_COUNT	  ? builtin_info[id].flags :
+	       id == SUPPORT_STRING_EQUAL ? BUILTIN_PURE :
+					    0;
+}
+
+u32 lower_slots(struct lowering *l, const struct tree_node *node, u32 first, struct ir_ins **slots)
+{
+	for (u32 i = first; i < node->count; i++) {
+		const struct tree_node *operand = tree_operand(node, i);
+
+		slots[i - first] = ir_to_slot(&l->b, type_of(l, operand), lower(l, operand));
+	}
+	return node->count - first;
+}
+
+/* A null comes with the value 0. */
+static struct ir_value optional_value(struct lowering *l, struct ir_ins *call,
+				      const struct klo_type *result)
+{
+	const struct klo_type *within = type_member(result, 0);
+	struct ir_builder *b = &l->b;
+	struct ir_ins *value = ir_take_result(b, call, 0, ir_slot_type(within));
+	struct ir_ins *status = ir_take_result(b, call, 1, IR_INT);
+	struct ir_block *null = ir_side_block(b, false);
+	struct ir_join join = {};
+
+	value->flags = value->type == IR_REF ? IR_NULLABLE : 0;
+	ir_require(b, IR_EQ, status, ir_int(b, 0), null);
+	ir_join_from(b, &join, some_from_stored(l, result, ir_slot_to_stored(b, within, value)));
+	b->block = null;
+	return ir_join_last(b, &join, ir_zero(b, result));
+}
+
+struct ir_value builtin_value(struct lowering *l, struct ir_ins *call,
+			      const struct klo_type *result)
+{
+	struct ir_ins *slot;
+
+	if (flags_of(call->imm) & BUILTIN_NO_RETURN)
+		lower_dead_end(l);
+	if (!result || !ir_part_count(result))
+		return NO_VALUE;
+	if (flags_of(call->imm) & BUILTIN_OPTIONAL)
+		return optional_value(l, call, result);
+	slot = ir_take_result(&l->b, call, 0, ir_slot_type(result));
+	slot->flags = result->form == TYPE_NULLABLE ? IR_NULLABLE : 0;
+	return ir_from_slot(&l->b, result, slot);
+}
+
+static struct ir_value map_get(struct lowering *l, const struct klo_type *type,
+			       const struct klo_type *result, struct ir_ins *map,
+			       struct ir_ins *key)
+{
+	struct ir_builder *b = &l->b;
+	struct ir_ins *address = find_entry(l, type, map, key);
+	struct ir_block *missing = ir_side_block(b, false);
+	struct ir_join join = {};
+
+	ir_require(b, IR_NE, address, ir_int(b, 0), missing);
+	ir_join_from(b, &join, some_from_stored(l, result, entry_of(l, type, map, address)));
+	b->block = missing;
+	return ir_join_last(b, &join, ir_zero(b, result));
+}
+
+static struct ir_value float_operation(struct lowering *l, enum ir_op op,
+				       const struct klo_type *type, struct ir_ins *slot)
+{
+	return ir_single(ir_unary(&l->b, op, ir_slot_to_stored(&l->b, type, slot)));
+}
+
+struct ir_value apply_builtin(struct lowering *l, u32 id, const struct klo_type *type,
+			      const struct klo_type *result, u32 argc, struct ir_ins *const *slots)
+{
+	struct ir_builder *b = &l->b;
+	bool is_pure = flags_of(id) & BUILTIN_PURE;
+	struct ir_ins *call;
+
+	switch (id) {
+	case BUILTIN_SQRT:
+		return float_operation(l, IR_FSQRT, type, slots[0]);
+	case BUILTIN_FLOOR:
+		return float_operation(l, IR_FFLOOR, type, slots[0]);
+	case BUILTIN_CEIL:
+		return float_operation(l, IR_FCEIL, type, slots[0]);
+	case BUILTIN_MAP_HAS:
+		return ir_single(ir_compare(b, IR_NE, find_entry(l, type, slots[0], slots[1]),
+					    ir_int(b, 0)));
+	case BUILTIN_MAP_GET:
+		return map_get(l, type, result, slots[0], slots[1]);
+	default:
+		break;
+	}
+	call = ir_emit_args(b, is_pure ? IR_PURE_BUILTIN : IR_BUILTIN, is_pure ? IR_INT : IR_VOID,
+			    argc, slots);
+	call->imm = id;
+	call->of.type = flags_of(id) & BUILTIN_TYPED_BY_RESULT ? result : type;
+	call->flags = id == SUPPORT_EXTERN ? IR_REENTERS : 0;
+	return is_pure ? ir_from_slot(b, result, call) : builtin_value(l, call, result);
+}
+
+struct ir_value lower_builtin(struct lowering *l, const struct tree_node *node)
+{
+	struct ir_ins *slots[3];
+	u32 argc = lower_slots(l, node, 0, slots);
+
+	return apply_builtin(l, node->sub, argc ? type_of(l, tree_operand(node, 0)) : NULL,
+			     type_of(l, node), argc, slots);
+}

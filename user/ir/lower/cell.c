@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Captured variables. A statement on a cell is lowered twice: for a plain cell, just as for a
+ * local, and for any other, under its lock. The optimiser drops the second for a cell that never
+ * escapes.
+ */
+#include "ir/lower/lower.h"
+
+/* A larger `lock` body is not worth having twice. */
+#define SIMPLE_NODES 64
+
+static bool is_change(const struct tree_node *node)
+{
+	return node->op == TREE_ASSIGN || node->op == TREE_UPDATE || node->op == TREE_CHANGE;
+}
+
+static const struct tree_node *root_of(const struct tree_node *action)
+{
+	return tree_operand(tree_operand(action, 0), 0);
+}
+
+static struct ir_value lower_as(struct lowering *l, const struct tree_node *cell,
+				enum cell_state state, const struct tree_node *node)
+{
+	struct ir_value value;
+
+	variable_of(l, cell)->cell_state = state;
+	value = lower(l, node);
+	variable_of(l, cell)->cell_state = CELL_UNKNOWN;
+	return value;
+}
+
+/* A read, or a scalar's only store, needs no undo log of its own. */
+static struct ir_value lower_locked(struct lowering *l, const struct tree_node *root,
+				    struct ir_ins *cell, const struct tree_node *node, bool changes)
+{
+	bool is_scalar = ir_shape_of(type_of(l, root)) == SHAPE_SCALAR;
+	bool is_block = changes && !is_scalar;
+	struct ir_ins *begin =
+		ir_emit(&l->b, is_block ? IR_BLOCK_BEGIN : IR_CELL_ENTER, IR_VOID, cell);
+	struct ir_value value;
+
+	begin->flags = is_block ? IR_GUARDED : changes ? IR_WRITES : 0;
+	value = lower_as(l, root, is_scalar ? CELL_OPEN : CELL_HELD, node);
+	ir_emit(&l->b, is_block ? IR_BLOCK_COMMIT : IR_CELL_LEAVE, IR_VOID, cell);
+	return value;
+}
+
+static struct ir_value lower_both_ways(struct lowering *l, const struct tree_node *root,
+				       const struct tree_node *node, bool changes)
+{
+	struct ir_builder *b = &l->b;
+	struct ir_ins *cell = lower_cell(l, root);
+	struct ir_block *plain = ir_side_block(b, false);
+	struct ir_block *locked = ir_side_block(
+		b, !l->module->shares_cells || ir_shape_of(type_of(l, root)) != SHAPE_SCALAR);
+	struct ir_join join = {};
+
+	ir_fork(b, IR_CELL_IS_PLAIN, IR_ARGS(cell), plain, locked);
+	b->block = plain;
+	ir_join_from(b, &join, lower_as(l, root, CELL_OPEN, node));
+	b->block = locked;
+	return ir_join_last(b, &join, lower_locked(l, root, cell, node, changes));
+}
+
+struct ir_value lower_action(struct lowering *l, const struct tree_node *node)
+{
+	const struct tree_node *root = root_of(node);
+
+	if (!(declaration_of(l, root)->flags & TREE_CELL) || variable_of(l, root)->cell_state)
+		return lower_place_action(l, node);
+	return lower_both_ways(l, root, node, is_change(node));
+}
+
+struct simple_body {
+	const struct tree_node *cell;
+	const struct tree_node *last; /* what the body does last */
+	u32 nodes;
+};
+
+static bool is_simple(const struct lowering *l, const struct tree_node *node,
+		      struct simple_body *body)
+{
+	if (++body->nodes > SIMPLE_NODES || (is_change(node) && node != body->last))
+		return false;
+	switch (node->op) {
+	case TREE_CONST:
+		return true;
+	case TREE_LOCAL:
+	case TREE_CAPTURE:
+		return !(declaration_of(l, node)->flags & TREE_CELL) ||
+		       (node->op == body->cell->op && node->index == body->cell->index);
+	case TREE_BUILTIN:
+		if (!(builtin_info[node->sub].flags & BUILTIN_PURE) && node->sub != BUILTIN_MAP_GET)
+			return false;
+		break;
+	case TREE_CLOSURE ... TREE_CALL_EXTERN:
+	case TREE_LOOP ... TREE_RETURN:
+	case TREE_LOCK ... TREE_TRY:
+		return false;
+	default:
+		break;
+	}
+	for (u32 i = 0; i < node->count; i++)
+		if (!is_simple(l, tree_operand(node, i), body))
+			return false;
+	return true;
+}
+
+/* Does the block use one cell and nothing else that is shared, and change it as its last step? */
+static bool is_one_statement(struct lowering *l, const struct tree_node *lock)
+{
+	struct simple_body body = { tree_operand(lock, 0), tree_last_operand(lock), 0 };
+
+	if (lock->op != TREE_LOCK || lock->count != 2 || variable_of(l, body.cell)->cell_state)
+		return false;
+	/* The () that follows a final statement does nothing. */
+	while (body.last->op == TREE_BLOCK && body.last->count) {
+		const struct tree_node *block = body.last;
+
+		body.last = tree_last_operand(block);
+		if (block->count > 1 && !body.last->count && !ir_part_count(type_of(l, body.last)))
+			body.last--;
+	}
+	return is_change(body.last) && is_simple(l, tree_last_operand(lock), &body);
+}
+
+struct ir_value lower_lock(struct lowering *l, const struct tree_node *node)
+{
+	u32 count = node->count - 1;
+	u8 *states = arena_array(l->module->arena, u8, count);
+	struct scope scope = { .outer = l->scope };
+	struct ir_value value;
+
+	if (is_one_statement(l, node))
+		return lower_both_ways(l, tree_operand(node, 0), tree_last_operand(node), true);
+
+	for (u32 i = 0; i < count; i++) {
+		struct variable *variable = variable_of(l, tree_operand(node, i));
+
+		vec_push(l->module->arena, &scope.cells, lower_cell(l, tree_operand(node, i)));
+		states[i] = variable->cell_state;
+		variable->cell_state = node->op == TREE_LOCK ? CELL_HELD : CELL_UNKNOWN;
+	}
+	ir_emit_args(&l->b, IR_BLOCK_BEGIN, IR_VOID, count, scope.cells.items);
+	for (u32 i = 0; node->op == TREE_LEND && i < count; i++)
+		apply_builtin(l, SUPPORT_LEND, NULL, NULL, 1, &scope.cells.items[i]);
+
+	l->scope = &scope;
+	value = lower(l, tree_last_operand(node));
+	l->scope = scope.outer;
+
+	ir_emit_args(&l->b, IR_BLOCK_COMMIT, IR_VOID, count, scope.cells.items);
+	for (u32 i = 0; i < count; i++)
+		variable_of(l, tree_operand(node, i))->cell_state = states[i];
+	return value;
+}

@@ -1,0 +1,206 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Lowering: checked syntax to IR. Each `var` starts as a slot in the frame, so that variables,
+ * inout parameters and cells are all changed in one way; opt/promote.c then makes them SSA values.
+ *
+ * After a jump, lowering goes on in a block that nothing reaches, and analysis drops it.
+ */
+#ifndef KLO_IR_LOWER_LOWER_H
+#define KLO_IR_LOWER_LOWER_H
+
+#include "front/tree.h"
+#include "ir/pack.h"
+#include "ir/shape.h"
+#include "ir/support.h"
+
+struct lowered_module {
+	struct klo_task *task;
+	struct arena *arena;
+	const struct tree *tree;
+	const struct klo_type *const *types;
+	struct function *functions; /* stand-ins, until the module is in the run */
+	VEC(struct ir_function *) fns;
+	VEC(struct ir_body) bodies;
+	u32 *first_alike; /* by type: as ir_body.next_alike */
+	/* By the tree's variable index: the function of the closure that a `let` always holds. */
+	const struct function **known;
+	bool shares_cells; /* the program itself can transfer one */
+};
+
+/* What the code being lowered knows of a cell. */
+enum cell_state {
+	CELL_UNKNOWN,
+	CELL_OPEN, /* plain, or entered: its value is ordinary memory */
+	CELL_HELD, /* named by an enclosing lock block: stores are logged */
+};
+
+struct variable {
+	struct ir_value value;	/* a `let`, or a cell itself */
+	struct ir_ins *address; /* a `var` or an inout parameter */
+	struct ir_ins
+		*opened; /* its unique object, while parts of that are a call's inout arguments */
+	bool is_bound;
+	bool in_parts; /* @address has a word for each part, and not the stored form */
+	u8 cell_state;
+};
+
+/* Where a value lies. */
+struct spot {
+	const struct klo_type *type;
+	struct ir_ins *base;
+	s64 offset;
+	u16 flags; /* IR_IN_CELL or IR_INTERIOR */
+	bool in_parts;
+	struct ir_ins *held, *owner; /* if stores are logged: the cell, and the slot's object */
+	struct ir_ins *opened;	     /* what spot_unique() gave, if that bracket is still open */
+};
+
+/* A loop or a lock block that a jump may leave. */
+struct scope {
+	struct scope *outer;
+	struct ir_block *next, *exit; /* of a loop */
+	ir_values cells;	      /* of a lock block */
+};
+
+/* How the outlined body of a `try` ended, when not by an error. */
+enum outcome {
+	OUTCOME_VALUE,
+	OUTCOME_RETURN,
+	OUTCOME_JUMP, /* plus twice the number of loops between, plus 1 for a continue */
+};
+
+/* Where an outlined body tells its caller how it ended. */
+struct outline {
+	struct spot outcome, returned;
+	VEC(u32) jumps; /* the outcomes that it may have, but for OUTCOME_VALUE */
+};
+
+struct lowering {
+	struct lowered_module *module;
+	const struct tree_function *source;
+	u32 index; /* of @source */
+	struct ir_builder b;
+	struct variable *locals, *captures;
+	struct ir_ins *self;
+	struct ir_ins *scratch; /* arguments for C, which last for one call */
+	struct scope *scope;
+	struct outline *outline;
+};
+
+#define NO_VALUE ((struct ir_value){})
+
+static inline const struct klo_type *type_of(const struct lowering *l, const struct tree_node *node)
+{
+	return l->module->types[node->type];
+}
+
+/* module.c */
+void lower_begin_body(struct lowering *l, u32 body);
+u32 lower_add_body(struct lowered_module *module, u32 function);
+
+/* variable.c */
+struct variable *variable_of(struct lowering *l, const struct tree_node *node);
+const struct tree_variable *declaration_of(const struct lowering *l, const struct tree_node *node);
+/* The closure's function, if @node is sure to give one of just that. */
+const struct function *known_closure(const struct lowering *l, const struct tree_node *node);
+struct ir_ins *lower_cell(struct lowering *l, const struct tree_node *node);
+struct ir_ins *lower_self(struct lowering *l);
+struct ir_value lower_variable(struct lowering *l, const struct tree_node *node);
+void bind_local(struct lowering *l, u32 index, struct ir_value value);
+void bind_inout(struct lowering *l, u32 index, struct ir_ins *address);
+void lower_let(struct lowering *l, const struct tree_node *node);
+struct ir_value lower_closure(struct lowering *l, const struct tree_node *node);
+
+/* spot.c */
+struct spot spot_of_variable(struct lowering *l, const struct tree_node *node);
+/* A new variable in the frame. */
+struct spot spot_new(struct lowering *l, const struct klo_type *type, bool in_parts);
+struct ir_ins *spot_address(struct lowering *l, const struct spot *spot);
+struct ir_ins *spot_load_stored(struct lowering *l, const struct spot *spot);
+struct ir_value spot_load(struct lowering *l, const struct spot *spot);
+void spot_init(struct lowering *l, const struct spot *spot, struct ir_value value);
+void spot_store(struct lowering *l, const struct spot *spot, struct ir_value value);
+/* Opens the bracket of a change to the object at @spot, and gives its address. */
+struct ir_ins *spot_unique(struct lowering *l, const struct spot *spot, u16 flags);
+void spot_changed(struct lowering *l, const struct spot *spot, u16 flags);
+/* The slot at @base + @offset, in @object, which is what spot_unique() gave for @outer. */
+struct spot spot_within(const struct spot *outer, const struct klo_type *type,
+			struct ir_ins *object, struct ir_ins *base, s64 offset);
+
+/* place.c */
+struct inout {
+	struct spot root, spot;
+	struct spot copy; /* the argument, if @spot's layout is not that of an inout parameter */
+	struct ir_ins *address;
+	struct variable *opens; /* the variable whose bracket this argument opened */
+};
+
+/* A LENGTH, READ, QUERY, ASSIGN, UPDATE or CHANGE, whose root is no cell of unknown state. */
+struct ir_value lower_place_action(struct lowering *l, const struct tree_node *node);
+/* Before and after the call. With no @place, the argument is @inout->root itself. */
+void inout_resolve(struct lowering *l, const struct tree_node *place, struct inout *inout);
+void inout_finish(struct lowering *l, const struct inout *inout);
+
+/* cell.c */
+struct ir_value lower_action(struct lowering *l, const struct tree_node *node);
+struct ir_value lower_lock(struct lowering *l, const struct tree_node *node);
+
+/* expression.c */
+struct ir_value lower(struct lowering *l, const struct tree_node *node);
+struct ir_ins *lower_scalar(struct lowering *l, const struct tree_node *node);
+s64 constant_bits(const struct lowering *l, const struct tree_node *node);
+void check_index(struct lowering *l, struct ir_ins *array, struct ir_ins *index);
+struct ir_ins *element_of(struct lowering *l, const struct klo_type *type, struct ir_ins *array,
+			  struct ir_ins *index);
+struct ir_ins *find_entry(struct lowering *l, const struct klo_type *type, struct ir_ins *map,
+			  struct ir_ins *key);
+/* The same, raising `not_found`. */
+struct ir_ins *require_entry(struct lowering *l, const struct klo_type *type, struct ir_ins *map,
+			     struct ir_ins *key);
+struct ir_ins *entry_of(struct lowering *l, const struct klo_type *type, struct ir_ins *map,
+			struct ir_ins *address);
+/* The nullable of @type that holds @stored. */
+struct ir_value some_from_stored(struct lowering *l, const struct klo_type *type,
+				 struct ir_ins *stored);
+
+/* arithmetic.c */
+struct ir_value lower_unary(struct lowering *l, const struct tree_node *node);
+struct ir_value apply_binary(struct lowering *l, enum tree_binary op, const struct klo_type *type,
+			     struct ir_value x, struct ir_value y);
+struct ir_value lower_cast(struct lowering *l, const struct tree_node *node);
+
+/* control.c */
+struct ir_value lower_if(struct lowering *l, const struct tree_node *node);
+struct ir_value lower_logic(struct lowering *l, const struct tree_node *node);
+struct ir_value lower_switch(struct lowering *l, const struct tree_node *node);
+void lower_loop(struct lowering *l, const struct tree_node *node);
+void lower_range(struct lowering *l, const struct tree_node *node);
+void lower_jump(struct lowering *l, u32 depth, bool is_continue);
+void lower_return(struct lowering *l, struct ir_value value);
+/* The current block is never left, but by an error that is already raised. */
+void lower_dead_end(struct lowering *l);
+
+/* try.c */
+struct ir_value lower_try(struct lowering *l, const struct tree_node *node);
+void outline_leave(struct lowering *l, u32 outcome);
+
+/* call.c */
+struct ir_value lower_call(struct lowering *l, const struct tree_node *node);
+struct ir_value lower_extern(struct lowering *l, const struct tree_node *node);
+struct ir_value lower_format(struct lowering *l, const struct tree_node *node);
+
+/* builtin.c */
+/* The operands of @node from @first on, in slot form. */
+u32 lower_slots(struct lowering *l, const struct tree_node *node, u32 first, struct ir_ins **slots);
+/* @type is that of the first operand. */
+struct ir_value apply_builtin(struct lowering *l, u32 id, const struct klo_type *type,
+			      const struct klo_type *result, u32 argc, struct ir_ins *const *slots);
+/* What a BUILTIN, SLOT_CHANGE or HELD_CHANGE gives. */
+struct ir_value builtin_value(struct lowering *l, struct ir_ins *call,
+			      const struct klo_type *result);
+struct ir_value lower_builtin(struct lowering *l, const struct tree_node *node);
+
+/* signature.c: fills in ir_body.owned. */
+void infer_owned_parameters(struct lowered_module *module);
+
+#endif

@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: MIT
+/* Lowering a module, body by body. */
+#include "ir/lower/module.h"
+
+#include <errno.h>
+
+#include "heap/error.h"
+#include "ir/lower/lower.h"
+#include "ir/opt/opt.h"
+
+u32 lower_add_body(struct lowered_module *module, u32 function)
+{
+	vec_push(module->arena, &module->fns,
+		 ir_function_new(module->arena, module->functions[function].name));
+	vec_push(module->arena, &module->bodies, (struct ir_body){ .function = function });
+	return module->fns.count - 1;
+}
+
+void lower_begin_body(struct lowering *l, u32 body)
+{
+	struct ir_function *fn = l->module->fns.items[body];
+
+	l->source = tree_function(l->module->tree, l->index);
+	l->b = (struct ir_builder){ fn, ir_block_new(fn), NULL, l->source->position };
+	l->captures = arena_array(fn->arena, struct variable, l->source->capture_count);
+	if (l->source->capture_count)
+		l->self = ir_param(&l->b, IR_REF);
+}
+
+static void lower_function(struct lowered_module *module, u32 index)
+{
+	struct lowering l = { .module = module, .index = index };
+	const struct tree_variable *locals;
+	struct ir_value *params;
+
+	lower_begin_body(&l, index);
+	locals = tree_locals(module->tree, l.source);
+	l.locals = arena_array(module->arena, struct variable, l.source->local_count);
+	params = arena_array(module->arena, struct ir_value, l.source->parameter_count);
+	ir_declare_results(l.b.fn, module->types[l.source->result]);
+
+	for (u32 i = 0; i < l.source->parameter_count; i++) {
+		if (locals[i].flags & TREE_INOUT)
+			bind_inout(&l, i, ir_param(&l.b, IR_INT));
+		else
+			params[i] = ir_take_params(&l.b, module->types[locals[i].type]);
+	}
+	for (u32 i = 0; i < l.source->parameter_count; i++)
+		if (!(locals[i].flags & TREE_INOUT))
+			bind_local(&l, i, params[i]);
+	lower_return(&l, lower(&l, tree_body(module->tree, l.source)));
+}
+
+static bool shares_cells(const struct tree *tree)
+{
+	const struct tree_node *nodes = tree_section(tree, nodes, struct tree_node);
+
+	for (u32 i = 0; i < tree->nodes.count; i++) {
+		u32 id = nodes[i].sub;
+
+		if (nodes[i].op == TREE_BUILTIN &&
+		    (id == BUILTIN_SPAWN || id == BUILTIN_SUBMIT || id == BUILTIN_PUBLISH ||
+		     id == BUILTIN_CHAN_SEND || id == BUILTIN_CHAN_TRY_SEND))
+			return true;
+	}
+	return false;
+}
+
+static void declare_functions(struct lowered_module *module)
+{
+	const struct tree *tree = module->tree;
+
+	module->functions = arena_array(module->arena, struct function, tree->functions.count);
+	module->first_alike = arena_array(module->arena, u32, tree->types.count);
+	for (u32 i = 0; i < tree->functions.count; i++) {
+		const struct tree_function *source = tree_function(tree, i);
+
+		module->functions[i].index = i;
+		module->functions[i].name = tree_string(tree, source->name);
+		lower_add_body(module, i);
+		if (source->flags & TREE_AS_VALUE) {
+			module->bodies.items[i].next_alike = module->first_alike[source->type];
+			module->first_alike[source->type] = i + 1;
+		}
+	}
+}
+
+static void *lower_module(struct lowered_module *module, size_t *size)
+{
+	const struct tree *tree = module->tree;
+
+	module->known = arena_array(module->arena, const struct function *, tree->variables.count);
+	module->shares_cells = shares_cells(tree);
+	declare_functions(module);
+	for (u32 i = 0; i < tree->functions.count; i++)
+		lower_function(module, i);
+	for (u32 i = 0; i < module->fns.count; i++) {
+		ir_prepare(module->fns.items[i]);
+		ir_weigh(module->fns.items[i], &module->bodies.items[i]);
+	}
+	infer_owned_parameters(module);
+	return ir_pack(module->fns.items, module->bodies.items, module->fns.count, size);
+}
+
+static void *lower_in_arena(struct lowered_module *module, size_t *size)
+{
+	if (setjmp(*module->arena->exhausted))
+		return NULL;
+	return lower_module(module, size);
+}
+
+int ir_lower_module(struct klo_task *task, const struct tree *tree,
+		    const struct klo_type *const *types, void **ir, size_t *size)
+{
+	jmp_buf exhausted;
+	struct arena arena = { .exhausted = &exhausted };
+	struct lowered_module module = {
+		.task = task, .arena = &arena, .tree = tree, .types = types
+	};
+
+	*ir = lower_in_arena(&module, size);
+	arena_free(&arena);
+	return *ir ? 0 : task_fail(task, ERROR_OUT_OF_MEMORY, "no memory to compile the module");
+}

@@ -1,0 +1,314 @@
+// SPDX-License-Identifier: MIT
+/* Following a place's steps, and acting on what they reach. */
+#include "heap/kind.h"
+#include "ir/lower/lower.h"
+#include "value/map.h"
+
+/* The way down to a place that is being changed. */
+struct path {
+	struct spot root, spot;
+	struct ir_ins **keys; /* for each step */
+};
+
+static struct ir_ins *step_key(struct lowering *l, const struct tree_node *step)
+{
+	const struct tree_node *key = tree_operand(step, 0);
+
+	return step->count ? ir_to_slot(&l->b, type_of(l, key), lower(l, key)) : NULL;
+}
+
+/* Every key is read before the first bracket opens. */
+static struct path path_begin(struct lowering *l, const struct tree_node *place)
+{
+	struct path path = { .keys = arena_array(l->module->arena, struct ir_ins *, place->count) };
+
+	for (u32 i = 1; i < place->count; i++)
+		path.keys[i] = step_key(l, tree_operand(place, i));
+	path.root = path.spot = spot_of_variable(l, tree_operand(place, 0));
+	return path;
+}
+
+static struct spot element_spot(struct lowering *l, const struct spot *array, struct ir_ins *object,
+				struct ir_ins *index)
+{
+	const struct klo_type *type = type_member(array->type, 0);
+	struct ir_ins *offset =
+		ir_binary_imm(&l->b, IR_SHL, index, __builtin_ctz(kind_width(type->kind)));
+
+	return spot_within(array, type, object, ir_binary(&l->b, IR_ADD, object, offset),
+			   offsetof(struct array, elements));
+}
+
+static void step_down(struct lowering *l, struct spot *spot, const struct tree_node *step,
+		      struct ir_ins *key, u16 flags)
+{
+	const struct klo_type *type = type_of(l, step);
+	struct ir_ins *object;
+
+	if (spot->in_parts) {
+		spot->type = type;
+		spot->offset += step->index * sizeof(u64);
+		spot->in_parts = false;
+		return;
+	}
+	object = spot->opened ?: spot_unique(l, spot, flags);
+	l->b.site = step->position;
+	if (step->op == TREE_STEP_FIELD) {
+		*spot = spot_within(spot, type, object, object, step->index * sizeof(u64));
+	} else if (step->op == TREE_STEP_ELEMENT) {
+		check_index(l, object, key);
+		*spot = element_spot(l, spot, object, key);
+	} else {
+		*spot = spot_within(spot, type, object, require_entry(l, spot->type, object, key),
+				    0);
+	}
+}
+
+/* Takes the first @steps. @last_flags is for the object that holds the slot reached. */
+static void path_follow(struct lowering *l, struct path *path, const struct tree_node *place,
+			u32 steps, u16 last_flags)
+{
+	u32 site = l->b.site;
+
+	for (u32 i = 1; i <= steps; i++)
+		step_down(l, &path->spot, tree_operand(place, i), path->keys[i],
+			  i == steps ? last_flags : 0);
+	l->b.site = site;
+}
+
+static void path_end(struct lowering *l, const struct path *path)
+{
+	if (path->spot.flags & IR_INTERIOR)
+		spot_changed(l, &path->root, 0);
+}
+
+static struct ir_value change_by_call(struct lowering *l, const struct spot *spot, u32 id,
+				      const struct klo_type *result, u32 argc,
+				      struct ir_ins **slots)
+{
+	struct ir_ins *args[5] = { spot->held, spot->owner, spot_address(l, spot) };
+	u32 first = spot->held ? 0 : 2;
+	struct ir_ins *call;
+
+	for (u32 i = 0; i < argc; i++)
+		args[3 + i] = slots[i];
+	call = ir_emit_args(&l->b, spot->held ? IR_HELD_CHANGE : IR_SLOT_CHANGE, IR_VOID,
+			    3 + argc - first, &args[first]);
+	call->imm = id;
+	call->flags = spot->flags;
+	call->of.type = spot->type;
+	return builtin_value(l, call, result);
+}
+
+static void push(struct lowering *l, const struct spot *spot, struct ir_ins *element)
+{
+	struct ir_ins *array = spot_unique(l, spot, IR_RESIZES);
+
+	ir_typed(ir_emit(&l->b, IR_APPEND, IR_VOID, array, element), type_member(spot->type, 0));
+	spot_changed(l, spot, IR_RESIZES);
+}
+
+static struct ir_value pop(struct lowering *l, const struct spot *spot,
+			   const struct klo_type *result)
+{
+	struct ir_builder *b = &l->b;
+	struct ir_ins *array = spot_unique(l, spot, 0);
+	struct ir_ins *length = ir_emit(b, IR_LENGTH, IR_INT, array), *element;
+	struct ir_block *empty = ir_side_block(b, false);
+	struct ir_join join = {};
+	struct ir_value value;
+	struct spot last;
+
+	ir_require(b, IR_NE, length, ir_int(b, 0), empty);
+	length = ir_binary_imm(b, IR_SUB, length, 1);
+	last = element_spot(l, spot, array, length);
+	element = spot_load_stored(l, &last);
+	if (element->type == IR_REF)
+		element->op = IR_SLOT_TAKE;
+	ir_store(b, IR_W64, array, offsetof(struct array, length), length);
+	ir_join_from(b, &join, some_from_stored(l, result, element));
+	b->block = empty;
+	value = ir_join_last(b, &join, ir_zero(b, result));
+	spot_changed(l, spot, IR_RESIZES);
+	return value;
+}
+
+/* Pushing and popping are done in line, unless they must be logged or () is involved. */
+static bool in_line(const struct spot *spot)
+{
+	return !spot->held && spot->type->form == TYPE_ARRAY &&
+	       ir_shape_of(type_member(spot->type, 0)) != SHAPE_UNIT;
+}
+
+static struct ir_value lower_change(struct lowering *l, const struct tree_node *node)
+{
+	const struct tree_node *place = tree_operand(node, 0);
+	struct ir_ins *slots[3];
+	u32 argc = lower_slots(l, node, 1, slots);
+	struct path path = path_begin(l, place);
+	struct ir_value value = NO_VALUE;
+
+	path_follow(l, &path, place, place->count - 1, 0);
+	if (node->sub == BUILTIN_ARRAY_PUSH && in_line(&path.spot))
+		push(l, &path.spot,
+		     ir_slot_to_stored(&l->b, type_member(path.spot.type, 0), slots[0]));
+	else if (node->sub == BUILTIN_ARRAY_POP && in_line(&path.spot))
+		value = pop(l, &path.spot, type_of(l, node));
+	else
+		value = change_by_call(l, &path.spot, node->sub, type_of(l, node), argc, slots);
+	path_end(l, &path);
+	return value;
+}
+
+static void lower_store(struct lowering *l, const struct tree_node *node)
+{
+	const struct tree_node *place = tree_operand(node, 0);
+	const struct klo_type *type = type_of(l, place), *unit = type_of(l, node);
+	struct ir_value value = lower(l, tree_operand(node, 1));
+	struct path path = path_begin(l, place);
+	u32 steps = place->count - 1;
+
+	if (node->op == TREE_ASSIGN && tree_last_operand(place)->op == TREE_STEP_ENTRY) {
+		struct ir_ins *slots[] = { path.keys[steps], ir_to_slot(&l->b, type, value) };
+
+		path_follow(l, &path, place, steps - 1, 0);
+		change_by_call(l, &path.spot, BUILTIN_MAP_INSERT, unit, 2, slots);
+	} else if (node->op == TREE_UPDATE && type->kind == KLO_KIND_STRING) {
+		path_follow(l, &path, place, steps, 0);
+		change_by_call(l, &path.spot, BUILTIN_STR_APPEND, unit, 1, value.parts);
+	} else {
+		path_follow(l, &path, place, steps, IR_WRITES);
+		if (node->op == TREE_UPDATE)
+			value = apply_binary(l, node->sub, type, spot_load(l, &path.spot), value);
+		spot_store(l, &path.spot, value);
+	}
+	path_end(l, &path);
+}
+
+/* The stored form of what a place in a cell holds, borrowed. */
+static struct ir_ins *read_place(struct lowering *l, const struct tree_node *place, bool *held)
+{
+	struct path path = path_begin(l, place);
+	const struct klo_type *type = path.root.type;
+	struct ir_ins *value = spot_load_stored(l, &path.root);
+	u32 site = l->b.site;
+
+	*held = path.root.held;
+	for (u32 i = 1; i < place->count; i++) {
+		const struct tree_node *step = tree_operand(place, i);
+
+		l->b.site = step->position;
+		if (step->op == TREE_STEP_FIELD) {
+			value = ir_field(&l->b, type, 0, step->index, value, !*held);
+		} else if (step->op == TREE_STEP_ELEMENT) {
+			check_index(l, value, path.keys[i]);
+			value = element_of(l, type, value, path.keys[i]);
+		} else {
+			value = entry_of(l, type, value,
+					 require_entry(l, type, value, path.keys[i]));
+		}
+		type = type_of(l, step);
+	}
+	l->b.site = site;
+	return value;
+}
+
+/* Only an object with members or bytes can have been changed in place. */
+static bool may_be_undone(const struct klo_type *type)
+{
+	return ir_shape_of(type) == SHAPE_REF && type->form != TYPE_FUNCTION &&
+	       type->form != TYPE_CHANNEL && type->form != TYPE_TASK;
+}
+
+static struct ir_ins *share(struct lowering *l, const struct klo_type *type, struct ir_ins *value)
+{
+	return apply_builtin(l, SUPPORT_SHARE, type, type, 1, &value).parts[0];
+}
+
+static struct ir_value lower_read(struct lowering *l, const struct tree_node *node)
+{
+	const struct klo_type *type = type_of(l, node);
+	bool held;
+	struct ir_ins *stored = read_place(l, tree_operand(node, 0), &held);
+
+	if (held && may_be_undone(type))
+		return ir_single(share(l, type, stored));
+	return ir_from_stored(&l->b, type, stored, !held);
+}
+
+static struct ir_value lower_query(struct lowering *l, const struct tree_node *node)
+{
+	const struct klo_type *type = type_of(l, tree_operand(node, 0)), *result = type_of(l, node);
+	struct ir_ins *slots[3];
+	u32 argc = 1 + lower_slots(l, node, 1, &slots[1]);
+	struct ir_value value;
+	bool held;
+
+	slots[0] = read_place(l, tree_operand(node, 0), &held);
+	if (node->op == TREE_LENGTH)
+		return ir_single(ir_emit(&l->b, IR_LENGTH, IR_INT, slots[0]));
+	held &= may_be_undone(result);
+	if (held && node->sub != BUILTIN_MAP_GET)
+		slots[0] = share(l, type, slots[0]);
+	value = apply_builtin(l, node->sub, type, result, argc, slots);
+	return held && node->sub == BUILTIN_MAP_GET ? ir_single(share(l, result, value.parts[0])) :
+						      value;
+}
+
+struct ir_value lower_place_action(struct lowering *l, const struct tree_node *node)
+{
+	switch (node->op) {
+	case TREE_READ:
+		return lower_read(l, node);
+	case TREE_LENGTH:
+	case TREE_QUERY:
+		return lower_query(l, node);
+	case TREE_CHANGE:
+		return lower_change(l, node);
+	default:
+		lower_store(l, node);
+		return NO_VALUE;
+	}
+}
+
+void inout_resolve(struct lowering *l, const struct tree_node *place, struct inout *inout)
+{
+	struct path path = { .root = inout->root, .spot = inout->root };
+	struct variable *opens = NULL;
+	bool is_flat;
+
+	if (place)
+		path = path_begin(l, place);
+	if (place && place->count > 1) {
+		struct variable *variable = variable_of(l, tree_operand(place, 0));
+
+		/* Two arguments within one variable share a bracket, which both addresses outlive. */
+		if (!variable->opened && !variable->in_parts) {
+			variable->opened = spot_unique(l, &path.root, 0);
+			opens = variable;
+		}
+		path.spot.opened = variable->opened;
+		path_follow(l, &path, place, place->count - 1, 0);
+	}
+	is_flat = ir_shape_of(path.spot.type) == SHAPE_FLAT;
+	*inout = (struct inout){ .root = path.root, .spot = path.spot, .opens = opens };
+	if (is_flat && !path.spot.in_parts) {
+		inout->address = spot_unique(l, &path.spot, 0);
+	} else if (is_flat || !path.spot.in_parts) {
+		inout->address = spot_address(l, &path.spot);
+	} else {
+		inout->copy = spot_new(l, path.spot.type, false);
+		inout->address = inout->copy.base;
+		spot_init(l, &inout->copy, spot_load(l, &path.spot));
+	}
+}
+
+void inout_finish(struct lowering *l, const struct inout *inout)
+{
+	if (inout->copy.base)
+		spot_store(l, &inout->spot, spot_load(l, &inout->copy));
+	if (inout->opens) {
+		inout->opens->opened = NULL;
+		spot_changed(l, &inout->root, IR_HAS_INOUT);
+	}
+}

@@ -1,0 +1,168 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Copying regions of the graph. Within a region or its copy, uses still follow their definitions.
+ * A value that is used outside becomes a variable, which the original and each copy set.
+ */
+#include "ir/opt/opt.h"
+
+struct ir_duplicator {
+	struct ir_function *fn;
+	u32 known_values;
+	struct ir_ins **latest; /* by id: its last copy */
+	struct ir_block **latest_block;
+	u32 *variable;	 /* by the id of an original: 1 + its variable, once it needs one */
+	VEC(u32) region; /* by block id; 0 for none */
+	u32 regions;
+	/* Every copied value, and after each its original. */
+	ir_values copies;
+};
+
+struct ir_duplicator *ir_duplicator_new(struct ir_function *fn)
+{
+	struct ir_duplicator *d = arena_new(fn->arena, struct ir_duplicator);
+
+	d->fn = fn;
+	return d;
+}
+
+static void set_up(struct ir_duplicator *d)
+{
+	struct ir_function *fn = d->fn;
+
+	d->known_values = fn->value_count;
+	d->latest = arena_array(fn->arena, struct ir_ins *, fn->value_count);
+	d->variable = arena_array(fn->arena, u32, fn->value_count);
+	d->latest_block = arena_array(fn->arena, struct ir_block *, fn->block_count);
+	while (d->region.count < fn->block_count)
+		vec_push(fn->arena, &d->region, 0);
+}
+
+static u32 region_of(const struct ir_duplicator *d, const struct ir_block *block)
+{
+	return block ? d->region.items[block->id] : 0;
+}
+
+static struct ir_ins *copy_of(const struct ir_duplicator *d, struct ir_ins *value, u32 region)
+{
+	return region_of(d, value->block) == region ? d->latest[value->id] : value;
+}
+
+static void copy_block(struct ir_duplicator *d, struct ir_block *block)
+{
+	struct ir_function *fn = d->fn;
+	struct ir_block *copy = ir_block_new(fn);
+
+	copy->cold = block->cold;
+	d->latest_block[block->id] = copy;
+	vec_push(fn->arena, &d->region, d->regions);
+	ir_for_each_ins(ins, block) {
+		d->latest[ins->id] = ir_insert(copy, NULL, ir_ins_copy(fn, ins));
+		vec_push(fn->arena, &d->copies, d->latest[ins->id]);
+		vec_push(fn->arena, &d->copies, ins);
+	}
+}
+
+static void link_copy(struct ir_duplicator *d, struct ir_block *block, const struct ir_block *head)
+{
+	struct ir_block *copy = d->latest_block[block->id];
+	u32 region = region_of(d, head);
+	struct ir_function *fn = d->fn;
+
+	ir_for_each_ins(ins, copy)
+		for (u32 i = 0; i < ins->argc && !(block == head && ins->op == IR_PHI); i++)
+			ins->args[i] = copy_of(d, ins->args[i], region);
+	for (u32 i = 0; block != head && i < block->preds.count; i++)
+		vec_push(fn->arena, &copy->preds, d->latest_block[block->preds.items[i]->id]);
+
+	vec_for_each(succ, &block->succs) {
+		u32 index;
+
+		if (region_of(d, *succ) == region && *succ != head) {
+			vec_push(fn->arena, &copy->succs, d->latest_block[(*succ)->id]);
+			continue;
+		}
+		index = ir_pred_index(*succ, block);
+		ir_add_edge(fn, copy, *succ);
+		ir_for_each_phi(phi, *succ)
+			ir_add_arg(fn, phi, copy_of(d, phi->args[index], region));
+	}
+}
+
+static void redirect(struct ir_duplicator *d, struct ir_block *pred, struct ir_block *head)
+{
+	struct ir_block *copy = d->latest_block[head->id];
+	u32 index = ir_pred_index(head, pred), place = 0;
+
+	ir_for_each_phi(phi, head) {
+		d->latest[phi->id]->args[0] = phi->args[index];
+		d->latest[phi->id]->argc = 1;
+	}
+	while (pred->succs.items[place] != head)
+		place++;
+	ir_remove_edge(pred, head);
+	ir_add_edge(d->fn, pred, copy);
+	for (u32 i = pred->succs.count - 1; i > place; i--)
+		swap(pred->succs.items[i], pred->succs.items[i - 1]);
+}
+
+void ir_duplicate(struct ir_duplicator *d, struct ir_block *pred, struct ir_block *const *blocks,
+		  u32 count)
+{
+	if (!d->regions)
+		set_up(d);
+	d->regions++;
+	for (u32 i = 0; i < count; i++)
+		d->region.items[blocks[i]->id] = d->regions;
+	d->regions++;
+	for (u32 i = 0; i < count; i++)
+		copy_block(d, blocks[i]);
+	for (u32 i = 0; i < count; i++)
+		link_copy(d, blocks[i], blocks[0]);
+	redirect(d, pred, blocks[0]);
+}
+
+/* Returns the number of variables. */
+static u32 read_variables(struct ir_duplicator *d)
+{
+	u32 count = 0;
+
+	ir_for_each_block(block, d->fn) {
+		ir_for_each_ins(ins, block) {
+			for (u32 i = 0; i < ins->argc; i++) {
+				struct ir_ins *user =
+					ins->op == IR_PHI ? block->preds.items[i]->last : ins;
+				struct ir_ins *value = ins->args[i];
+				struct ir_builder b = ir_before(d->fn, user);
+
+				if (value->id >= d->known_values || !region_of(d, value->block) ||
+				    region_of(d, value->block) == region_of(d, user->block))
+					continue;
+				if (!d->variable[value->id])
+					d->variable[value->id] = ++count;
+				ins->args[i] = ir_emit_args(&b, IR_VAR_GET, value->type, 0, NULL);
+				ins->args[i]->imm = d->variable[value->id] - 1;
+			}
+		}
+	}
+	return count;
+}
+
+bool ir_duplicator_finish(struct ir_duplicator *d)
+{
+	u32 count;
+
+	if (!d->regions)
+		return false;
+	count = read_variables(d);
+	for (u32 i = 0; i < d->copies.count; i++) {
+		struct ir_ins *value = d->copies.items[i];
+		u32 variable = d->variable[d->copies.items[i | 1]->id];
+		struct ir_builder b = ir_before(d->fn, value->block->last);
+
+		if (variable)
+			ir_emit(&b, IR_VAR_SET, IR_VOID, value)->imm = variable - 1;
+	}
+	ir_build_ssa(d->fn, count);
+	ir_simplify(d->fn);
+	return true;
+}

@@ -1,0 +1,46 @@
+// SPDX-License-Identifier: MIT
+/* What may change a slot, and what an address points into. */
+#include "ir/opt/opt.h"
+
+enum {
+	HOLDS_REFERENCE = 1,
+	IS_CELL = 2
+};
+
+#define OTHER_SLOTS (BIT(0) | BIT(HOLDS_REFERENCE))
+#define CELLS (OTHER_SLOTS << IS_CELL)
+
+u32 ir_slot_class(const struct ir_ins *access)
+{
+	enum ir_type type = IR_REF;
+
+	if (access->op == IR_SLOT_LOAD || access->op == IR_SLOT_TAKE)
+		type = access->type;
+	else if (access->op == IR_SLOT_INIT || access->op == IR_SLOT_STORE)
+		type = access->args[1]->type;
+	return (access->flags & IR_IN_CELL ? IS_CELL : 0) | (type == IR_REF ? HOLDS_REFERENCE : 0);
+}
+
+u32 ir_clobbered_classes(const struct ir_ins *ins)
+{
+	u32 lent = ins->flags & IR_HAS_INOUT ? OTHER_SLOTS : 0;
+
+	if (!ir_is(ins, IR_CLOBBERS))
+		return ins->flags & IR_REENTERS ? CELLS : 0;
+	if (ins->op >= IR_SLOT_INIT && ins->op <= IR_SLOT_CHANGE)
+		return ins->flags & IR_INTERIOR ? 0 : BIT(ir_slot_class(ins)) | lent;
+	return ins->op == IR_CHANGED ? lent : CELLS | lent;
+}
+
+struct ir_ins *ir_address_parent(const struct ir_ins *address)
+{
+	const struct ir_ins *base = address;
+
+	while (base->op == IR_ADD)
+		base = base->args[0];
+	if (base != address && base->type == IR_REF)
+		return (struct ir_ins *)base;
+	if (base->op == IR_FIND || base->op == IR_SLOT_UNIQUE || base->op == IR_HELD_UNIQUE)
+		return base->args[0];
+	return NULL;
+}

@@ -1,0 +1,99 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The passes. Each takes a function that is analysed and resolved, and leaves it so. One that
+ * returns a bool says whether it changed anything.
+ */
+#ifndef KLO_IR_OPT_OPT_H
+#define KLO_IR_OPT_OPT_H
+
+#include "ir/build.h"
+#include "ir/pack.h"
+
+/* pipeline.c */
+/* What is done once, before a body is packed. */
+void ir_prepare(struct ir_function *fn);
+/* Makes @fn fit for a back end. Returns what the verifier found wrong, if it is on, or NULL. */
+const char *ir_optimize(struct ir_function *fn, FILE *optimized);
+
+/* fold.c: what @ins can be replaced by; @ins itself, perhaps changed; or NULL if it is needless. */
+struct ir_ins *ir_fold(struct ir_function *fn, struct ir_ins *ins);
+
+enum truth {
+	NEVER,
+	ALWAYS,
+	SOMETIMES
+};
+
+/* fold_test.c: simplifies the test of a COMPARE, SELECT, CHECK or BRANCH, and tries to decide it. */
+enum truth ir_fold_test(struct ir_ins *ins);
+/* As ir_fold(), for a test whose outcome is known. A BRANCH is left for ir_simplify() to remove. */
+struct ir_ins *ir_decide(struct ir_function *fn, struct ir_ins *ins, enum truth truth);
+
+/* fold_object.c: ir_fold(), for the operations of value_op_list.h and for calls. */
+struct ir_ins *ir_fold_object(struct ir_function *fn, struct ir_ins *ins);
+/* The function of @closure, if it is sure. */
+const struct function *ir_closure_function(const struct ir_function *fn,
+					   const struct ir_ins *closure);
+/* Turns a CALL_CLOSURE into a call of the body of @function. */
+void ir_call_directly(struct ir_ins *call, const struct function *function, bool takes_closure);
+
+/* memory.c: slots fall into classes that cannot alias. */
+#define IR_SLOT_CLASSES 4
+u32 ir_slot_class(const struct ir_ins *access);
+/* A bit for each class in which @ins may replace or change what a slot holds. */
+u32 ir_clobbered_classes(const struct ir_ins *ins);
+/* The object or the address that @address points into, or NULL if it is none such. */
+struct ir_ins *ir_address_parent(const struct ir_ins *address);
+
+/* number.c: one sweep of folding and value numbering. True if another may gain more. */
+bool ir_number_values(struct ir_function *fn);
+/* clean.c: all that, and then dead code, needless phis and needless jumps go. */
+void ir_simplify(struct ir_function *fn);
+void ir_remove_dead_code(struct ir_function *fn);
+/* Ends @block with a jump to its successor @index alone. */
+void ir_keep_only_edge(struct ir_block *block, u32 index);
+
+/* promote.c: variables in the frame, and cells that do not escape, become SSA values. */
+bool ir_promote(struct ir_function *fn);
+
+/* inline.c */
+void ir_weigh(const struct ir_function *fn, struct ir_body *body);
+/* One level of calls, for at most *@budget of weight, which it deducts. */
+bool ir_inline(struct ir_function *fn, s64 *budget);
+/* Would a call of @callee, where @call is, be inlined? */
+bool ir_worth_inlining(const struct ir_function *fn, const struct ir_ins *call,
+		       const struct function *callee);
+
+/* guess.c: tests a closure for the few functions that it is likely to be, and calls those directly. */
+bool ir_guess_callees(struct ir_function *fn);
+
+/* duplicate.c: copying parts of the graph. The regions of one round are equal or disjoint. */
+struct ir_duplicator;
+struct ir_duplicator *ir_duplicator_new(struct ir_function *fn);
+/* Sends the edge from @pred to @blocks[0], the only way into @blocks, to a copy of them all. */
+void ir_duplicate(struct ir_duplicator *d, struct ir_block *pred, struct ir_block *const *blocks,
+		  u32 count);
+/* Restores SSA form and simplifies, if anything was copied. */
+bool ir_duplicator_finish(struct ir_duplicator *d);
+
+/* thread.c: a path on which a branch is already decided goes past it. */
+bool ir_thread_jumps(struct ir_function *fn);
+/* peel.c: a loop's first round is set before it, so that the rest need not repeat what is invariant. */
+bool ir_peel_loops(struct ir_function *fn);
+/* range.c: drops the checks that intervals prove needless, and lowers division by constants. */
+bool ir_use_ranges(struct ir_function *fn);
+/* divide.c: for a division by a constant, its value by cheaper means, or NULL. */
+struct ir_ins *ir_divide_by_constant(struct ir_function *fn, struct ir_ins *ins, bool is_natural);
+/* select.c: small two-way choices lose their branch. */
+bool ir_make_selects(struct ir_function *fn);
+
+/* poll.c */
+bool ir_insert_polls(struct ir_function *fn);
+/* doomed.c: a locked cell stays alive on paths that can only end in an error. */
+bool ir_keep_locked_cells(struct ir_function *fn);
+/* own.c: adds the counts and the roots. */
+bool ir_count_shares(struct ir_function *fn);
+/* unique.c: after that, drops the tests of values that are known to be unique. */
+bool ir_prove_unique(struct ir_function *fn);
+
+#endif

@@ -1,0 +1,178 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Adding the counts. An owned value's last use moves its share if the user takes one, and is
+ * followed by a release if not; any other use that takes a share retains first. Each block is
+ * walked backwards, with the owned values that are live.
+ */
+#include <string.h>
+
+#include "ir/opt/shares.h"
+
+struct counting {
+	struct shares s;
+	ir_values dying; /* at the current instruction, which only borrows them */
+	ir_values roots;
+	const struct ir_roots *last_roots;
+};
+
+static bool is_counted(const struct ir_ins *value)
+{
+	return value->op != IR_CONST || (value->imm && object_count((const void *)value->imm));
+}
+
+static void count_before(struct counting *c, struct ir_ins *before, enum ir_op op,
+			 struct ir_ins *value)
+{
+	struct ir_builder b = ir_before(c->s.fn, before);
+
+	ir_emit(&b, op, IR_VOID, value)->flags = value->flags & IR_NULLABLE;
+}
+
+static struct ir_ins *first_after(struct ir_ins *ins)
+{
+	do
+		ins = ins->next;
+	while (ins->op == IR_RESULT || ins->op == IR_PHI || ins->op == IR_PARAM);
+	return ins;
+}
+
+/* What is live before the end of @block, and not on one of its edges, is released there. */
+static void release_on_edges(struct counting *c, const struct ir_block *block)
+{
+	struct shares *s = &c->s;
+
+	vec_for_each(succ, &block->succs) {
+		const ir_values *kept = &s->live_in[(*succ)->id];
+
+		vec_for_each(value, kept)
+			make_dead(s, *value);
+		vec_for_each(value, &s->live.members)
+			count_before(c, ir_block_body(*succ), IR_RELEASE, *value);
+		vec_for_each(value, kept)
+			make_live(s, *value);
+	}
+}
+
+static void use(struct counting *c, struct ir_ins *value)
+{
+	struct ir_ins *holder = holder_of(&c->s, value);
+
+	if (!holder || is_live(&c->s, holder))
+		return;
+	make_live(&c->s, holder);
+	vec_push(c->s.fn->arena, &c->dying, holder);
+}
+
+/* An allocation that fails has not yet taken its operands' shares. */
+static void set_roots(struct counting *c, struct ir_ins *ins)
+{
+	struct arena *arena = c->s.fn->arena;
+	struct ir_roots *roots;
+	size_t bytes;
+
+	c->roots.count = 0;
+	vec_for_each(value, &c->s.live.members)
+		vec_push(arena, &c->roots, *value);
+	for_each_operand(operand, &c->s, ins) {
+		struct ir_ins *value = operand.value;
+
+		if (value->op == IR_FRAME ?
+			    (value->flags & IR_COUNTED) && ir_is(ins, IR_CALLS) :
+			    operand.is_taken && !ir_is(ins, IR_CALLS) && is_counted(value))
+			vec_push(arena, &c->roots, value);
+	}
+
+	bytes = c->roots.count * sizeof(struct ir_ins *);
+	if (!c->last_roots || c->last_roots->count != c->roots.count ||
+	    (bytes && memcmp(c->last_roots->values, c->roots.items, bytes) != 0)) {
+		roots = arena_alloc(arena, sizeof(*roots) + bytes);
+		for (; roots->count < c->roots.count; roots->count++)
+			roots->values[roots->count] = c->roots.items[roots->count];
+		c->last_roots = roots;
+	}
+	ins->roots = c->last_roots;
+}
+
+/* Before @ins come the retains, and then the releases of what was kept only for them. */
+static void give_operands(struct counting *c, struct ir_ins *ins)
+{
+	struct shares *s = &c->s;
+
+	for_each_operand(operand, s, ins) {
+		if (!operand.is_taken || !is_counted(operand.value))
+			continue;
+		if (s->is_owned[operand.value->id] && !is_live(s, operand.value))
+			make_live(s, operand.value);
+		else
+			count_before(c, ins, IR_RETAIN, operand.value);
+	}
+	c->dying.count = 0;
+	for_each_operand(operand, s, ins)
+		use(c, operand.value);
+	vec_for_each(value, &c->dying)
+		count_before(c, ins, IR_RELEASE, *value);
+}
+
+static void count_operands(struct counting *c, struct ir_ins *ins, struct ir_ins *after)
+{
+	c->dying.count = 0;
+	for_each_operand(operand, &c->s, ins)
+		if (!operand.is_taken)
+			use(c, operand.value);
+	if (!after && ins->block->succs.count > 1)
+		release_on_edges(c, ins->block);
+	else
+		vec_for_each(value, &c->dying)
+			count_before(c, after ?: ins, IR_RELEASE, *value);
+	if (ir_is(ins, IR_FAILS))
+		set_roots(c, ins);
+	give_operands(c, ins);
+}
+
+static void count_block(struct counting *c, struct ir_block *block, u32 known_values)
+{
+	struct shares *s = &c->s;
+	struct ir_ins *prev;
+
+	start_at_end(s, block);
+	for (struct ir_ins *ins = block->last; ins; ins = prev) {
+		struct ir_ins *after = ins->next ? first_after(ins) : NULL;
+
+		prev = ins->prev;
+		if (ins->id >= known_values)
+			continue;
+		if (s->is_owned[ins->id] && is_read(ins) == is_live(s, ins))
+			count_before(c, after, is_read(ins) ? IR_RETAIN : IR_RELEASE, ins);
+		make_dead(s, ins);
+		count_operands(c, ins, after);
+	}
+}
+
+/* A closure with no captures is one uncounted object. */
+static void use_static_closures(struct ir_function *fn)
+{
+	ir_for_each_block(block, fn)
+		ir_for_each_ins_safe(ins, block)
+			if (ins->op == IR_NEW_CLOSURE && !ins->argc)
+				ir_replace(ins,
+					   ir_const(fn, IR_REF, (s64)ins->of.function->closure));
+	ir_resolve(fn);
+}
+
+bool ir_count_shares(struct ir_function *fn)
+{
+	struct counting c = { .s.fn = fn };
+	u32 known_values;
+
+	use_static_closures(fn);
+	ir_split_critical_edges(fn);
+	ir_analyze(fn);
+	known_values = fn->value_count;
+	c.s.is_owned = arena_array(fn->arena, bool, known_values);
+	c.s.live.place = arena_array(fn->arena, u32, known_values);
+	choose_owners(&c.s);
+	find_liveness(&c.s, holder_of);
+	ir_for_each_block(block, fn)
+		count_block(&c, block, known_values);
+	return true;
+}

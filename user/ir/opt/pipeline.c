@@ -1,0 +1,83 @@
+// SPDX-License-Identifier: MIT
+/* The order of the passes. */
+#include "base/debug.h"
+#include "ir/expand/expand.h"
+#include "ir/opt/opt.h"
+
+#define INLINE_ROUNDS 12
+#define THREAD_ROUNDS 3
+#define INLINE_BUDGET 2000
+
+struct pipeline {
+	struct ir_function *fn;
+	bool verifies;
+	const char *problem;
+};
+
+static bool check(struct pipeline *p, const char *pass, bool changed)
+{
+	const char *problem = p->verifies && changed ? ir_verify(p->fn) : NULL;
+
+	if (problem)
+		p->problem = arena_printf(p->fn->arena, "after %s, %s", pass, problem);
+	if (changed && debug_enabled("dump-ir")) {
+		fprintf(stderr, "; after %s\n", pass);
+		ir_print(p->fn, stderr);
+	}
+	return changed;
+}
+
+#define RUN(p, pass, ...) check(p, #pass, !(p)->problem && pass((p)->fn, ##__VA_ARGS__))
+
+void ir_prepare(struct ir_function *fn)
+{
+	ir_analyze(fn);
+	if (!ir_promote(fn))
+		ir_simplify(fn);
+}
+
+/* Inlining shows which closures are called, and which closures and cells need not exist. */
+static void flatten(struct pipeline *p)
+{
+	s64 budget = INLINE_BUDGET + p->fn->value_count;
+	bool guessed = false;
+
+	for (u32 round = 0; round < INLINE_ROUNDS; round++) {
+		if (RUN(p, ir_inline, &budget)) {
+			RUN(p, ir_promote);
+			continue;
+		}
+		if (guessed || !RUN(p, ir_guess_callees))
+			return;
+		guessed = true;
+	}
+}
+
+static void improve(struct pipeline *p)
+{
+	flatten(p);
+	RUN(p, ir_keep_locked_cells);
+	for (u32 round = 0; round < THREAD_ROUNDS && RUN(p, ir_thread_jumps); round++)
+		;
+	RUN(p, ir_peel_loops);
+	RUN(p, ir_use_ranges);
+	RUN(p, ir_make_selects);
+}
+
+const char *ir_optimize(struct ir_function *fn, FILE *optimized)
+{
+	struct pipeline p = { fn, debug_enabled("verify-ir"), NULL };
+
+	ir_simplify(fn);
+	check(&p, "lowering", true);
+	if (!debug_enabled("no-opt"))
+		improve(&p);
+	RUN(&p, ir_keep_locked_cells);
+	RUN(&p, ir_insert_polls);
+	RUN(&p, ir_count_shares);
+	RUN(&p, ir_prove_unique);
+	if (optimized)
+		ir_print(fn, optimized);
+	RUN(&p, ir_expand);
+	return p.problem;
+}

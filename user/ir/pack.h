@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A module's IR as it lies in the run: one block of memory, which holds no address of a process.
+ *
+ * It is a list of bodies. The first are the module's functions, by index, and the rest are the
+ * outlined bodies of their `try` blocks. A body takes its closure first if it has captures.
+ */
+#ifndef KLO_IR_PACK_H
+#define KLO_IR_PACK_H
+
+#include "ir/ir.h"
+#include "run/code.h"
+
+#define IR_OWNABLE_PARAMS 64
+
+struct ir_body {
+	u64 owned;    /* a bit for each parameter whose share the caller hands over */
+	u32 offset;   /* of its code, from the start of the module's IR */
+	u32 function; /* the one that it is, or is part of */
+	u32 weight;   /* roughly, its machine instructions outside cold blocks */
+	/* 1 + the next function of its signature that is used as a closure, or 0. */
+	u32 next_alike;
+	bool has_loop;
+};
+
+struct ir_module {
+	u64 body_count;
+	struct ir_body bodies[];
+};
+
+static inline const struct ir_body *ir_body_of(const struct module *module, u64 index)
+{
+	return &((const struct ir_module *)module->ir)->bodies[index];
+}
+
+static inline const struct ir_body *ir_callee(const struct ir_ins *call)
+{
+	return ir_body_of(call->of.function->module, call->imm);
+}
+
+static inline bool ir_takes_closure(const struct function *function)
+{
+	return function->captures && function->captures->variants[0].member_count;
+}
+
+/*
+ * Each of @fns has been analysed, has source positions for sites, and has its entry of @bodies
+ * filled in but for the offset. The caller frees the result, which is NULL if memory runs out.
+ */
+struct ir_module *ir_pack(struct ir_function *const *fns, const struct ir_body *bodies, u32 count,
+			  size_t *size);
+
+/*
+ * Adds the blocks of a body to @fn, as called from site @caller, and returns the first. They are
+ * the last blocks of @fn, and still start with the body's PARAMs and end with its RETURNs.
+ */
+struct ir_block *ir_unpack_into(struct ir_function *fn, const struct module *module, u32 body,
+				u32 caller);
+
+struct ir_function *ir_unpack(struct arena *arena, const struct module *module, u32 body);
+
+#endif

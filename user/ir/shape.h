@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * How machine code holds each type. A value has three forms: its parts, in variables, parameters
+ * and results; its stored form, one register that an object can hold; and its slot, for C.
+ */
+#ifndef KLO_IR_SHAPE_H
+#define KLO_IR_SHAPE_H
+
+#include "heap/type.h"
+#include "ir/build.h"
+
+enum ir_shape {
+	SHAPE_UNIT, /* no parts */
+	SHAPE_SCALAR,
+	SHAPE_REF,
+	SHAPE_OPTION, /* a nullable scalar: 1 and the value, or 0 and 0. Stored as a box. */
+	SHAPE_FLAT,   /* a struct of a few scalars: those. Stored as a record. */
+};
+
+enum ir_shape ir_shape_of(const struct klo_type *type);
+u32 ir_part_count(const struct klo_type *type);
+enum ir_type ir_part_type(const struct klo_type *type, u32 part);
+enum ir_width ir_part_width(const struct klo_type *type, u32 part);
+enum ir_type ir_stored_type(const struct klo_type *type);
+enum ir_width ir_stored_width(const struct klo_type *type);
+/* How far an index is shifted to give the offset of an element of @width. */
+u32 ir_width_shift(enum ir_type type, enum ir_width width);
+
+/* Gives a load or a store what it must know of the stored form of @type. */
+struct ir_ins *ir_typed(struct ir_ins *ins, const struct klo_type *type);
+
+/* Null, or a stand-in where no value is ever used. */
+struct ir_value ir_zero(const struct ir_builder *b, const struct klo_type *type);
+/* The stored form of a member of a record. @settled is false for one that may still be undone. */
+struct ir_ins *ir_field(struct ir_builder *b, const struct klo_type *type, u32 variant, u32 field,
+			struct ir_ins *record, bool settled);
+struct ir_ins *ir_new(struct ir_builder *b, const struct klo_type *type, u32 variant, u32 count,
+		      struct ir_ins *const *fields);
+
+struct ir_ins *ir_to_stored(struct ir_builder *b, const struct klo_type *type,
+			    struct ir_value value);
+struct ir_value ir_from_stored(struct ir_builder *b, const struct klo_type *type,
+			       struct ir_ins *stored, bool settled);
+struct ir_ins *ir_stored_to_slot(struct ir_builder *b, const struct klo_type *type,
+				 struct ir_ins *stored);
+struct ir_ins *ir_to_slot(struct ir_builder *b, const struct klo_type *type, struct ir_value value);
+/* @slot has the type that ir_slot_type() gives. */
+struct ir_ins *ir_slot_to_stored(struct ir_builder *b, const struct klo_type *type,
+				 struct ir_ins *slot);
+struct ir_value ir_from_slot(struct ir_builder *b, const struct klo_type *type,
+			     struct ir_ins *slot);
+
+static inline enum ir_type ir_slot_type(const struct klo_type *type)
+{
+	return ir_stored_type(type) == IR_REF ? IR_REF : IR_INT;
+}
+
+/* The calling convention: a value is passed and returned as its parts. */
+struct ir_value ir_take_params(struct ir_builder *b, const struct klo_type *type);
+struct ir_value ir_take_results(struct ir_builder *b, struct ir_ins *call,
+				const struct klo_type *type);
+void ir_declare_results(struct ir_function *fn, const struct klo_type *type);
+void ir_push_parts(struct ir_function *fn, ir_values *args, struct ir_value value);
+
+static inline u32 signature_arity(const struct klo_type *signature)
+{
+	return signature->variants[0].member_count - 1;
+}
+
+static inline const struct klo_type *signature_result(const struct klo_type *signature)
+{
+	return type_member(signature, signature_arity(signature));
+}
+
+#endif

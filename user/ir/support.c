@@ -1,0 +1,171 @@
+// SPDX-License-Identifier: MIT
+#include "ir/support.h"
+
+#include "heap/alloc.h"
+#include "heap/safepoint.h"
+#include "heap/share.h"
+#include "run/builtins.h"
+#include "run/native.h"
+#include "sync/block.h"
+#include "value/array.h"
+#include "value/format.h"
+#include "value/map.h"
+#include "value/string.h"
+
+static struct builtin_result result_of(int err, const u64 *value)
+{
+	return err ? result_status(err) : result_value(*value);
+}
+
+static DEFINE_BUILTIN(support_format)
+{
+	return result_object(format_parts(task, (const struct format_part *)a, b));
+}
+
+static DEFINE_BUILTIN(support_extern)
+{
+	return result_of(native_call(task, (const char *)a, type, (const u64 *)b, &c), &c);
+}
+
+static DEFINE_BUILTIN(support_foreign)
+{
+	return result_of(closure_call(task, (struct closure *)a, (const u64 *)b, &c), &c);
+}
+
+static DEFINE_BUILTIN(support_missing_key)
+{
+	return result_status(map_fail_missing(task, (const struct map *)a, b));
+}
+
+static DEFINE_BUILTIN(support_share)
+{
+	return result_of(block_share(task, type->kind, a, &c), &c);
+}
+
+static DEFINE_BUILTIN(support_lend)
+{
+	return result_status(block_lend(task, (struct klo_cell *)a));
+}
+
+static DEFINE_BUILTIN(support_string_equal)
+{
+	return result_value(string_equal((const struct string *)a, (const struct string *)b));
+}
+
+builtin_fn *support_function(u32 id)
+{
+	static builtin_fn *const functions[] = { support_format,      support_extern,
+						 support_foreign,     support_missing_key,
+						 support_share,	      support_lend,
+						 support_string_equal };
+
+	static_assert(ARRAY_SIZE(functions) == SUPPORT_END - SUPPORT_FORMAT, "one for each");
+	return id < BUILTIN_COUNT ? builtin_table[id] : functions[id - SUPPORT_FORMAT];
+}
+
+void *support_slot_unique(struct klo_task *task, u64 *slot, bool with_room)
+{
+	struct place place = place_of_local(slot);
+
+	return with_room ? array_reserve(task, &place) : place_unique(task, &place);
+}
+
+void *support_unique(struct klo_task *task, void *object, bool with_room)
+{
+	return support_slot_unique(task, &(u64){ (u64)object }, with_room);
+}
+
+void support_retain(struct klo_task *task __attribute__((__unused__)), void *object)
+{
+	object_retain(object);
+}
+
+void support_release(struct klo_task *task, void *object)
+{
+	object_release(task, object);
+}
+
+int support_cell_enter(struct klo_task *task, struct klo_cell *cell, bool for_write)
+{
+	return cell_enter(task, cell, for_write);
+}
+
+int support_block_begin(struct klo_task *task, struct klo_cell *first, struct klo_cell *second)
+{
+	return block_begin_two(task, first, second);
+}
+
+void support_block_commit(struct klo_task *task)
+{
+	block_commit(task);
+}
+
+static struct place held_place(const struct klo_cell *cell, void *owner, u64 *slot)
+{
+	return (struct place){ slot, owner,
+			       object_count(cell) > 0 ? PLACE_HELD : PLACE_HELD_SHARED };
+}
+
+void *support_held_unique(struct klo_task *task, struct klo_cell *cell, void *owner, u64 *slot)
+{
+	struct place place = held_place(cell, owner, slot);
+
+	return place_unique(task, &place);
+}
+
+int support_held_store(struct klo_task *task, struct klo_cell *cell, void *owner, u64 *slot,
+		       u8 kind, u64 value)
+{
+	struct place place = held_place(cell, owner, slot);
+
+	return place_store(task, &place, kind, value);
+}
+
+#define NAMED(function)             \
+	{                           \
+		function, #function \
+	}
+
+const char *support_name(const void *address)
+{
+	static const struct {
+		const void *address;
+		const char *name;
+	} names[] = {
+		NAMED(support_format),
+		NAMED(support_extern),
+		NAMED(support_foreign),
+		NAMED(support_missing_key),
+		NAMED(support_share),
+		NAMED(support_lend),
+		NAMED(support_string_equal),
+		NAMED(support_slot_unique),
+		NAMED(support_unique),
+		NAMED(support_retain),
+		NAMED(support_release),
+		NAMED(support_cell_enter),
+		NAMED(support_block_begin),
+		NAMED(support_block_commit),
+		NAMED(support_held_unique),
+		NAMED(support_held_store),
+		NAMED(heap_alloc),
+		NAMED(object_release_slow),
+		NAMED(gc_record),
+		NAMED(map_find_int),
+		NAMED(map_find_string),
+		NAMED(cell_lock_slow),
+		NAMED(cell_unlock_slow),
+		NAMED(block_begin),
+		NAMED(block_take_slow),
+		NAMED(block_wake),
+		NAMED(block_commit_slow),
+	};
+
+	for (u32 i = 0; i < ARRAY_SIZE(names); i++)
+		if (names[i].address == address)
+			return names[i].name;
+	for (u32 i = 0; i < BUILTIN_COUNT; i++)
+		if (builtin_table[i] == address)
+			return builtin_info[i].name;
+	return NULL;
+}

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: MIT */
+/* The C functions that machine code calls, beyond the built-ins and the runtime's own. */
+#ifndef KLO_IR_SUPPORT_H
+#define KLO_IR_SUPPORT_H
+
+#include "heap/task.h"
+#include "value/builtin.h"
+
+/* Calls with a built-in's signature, numbered after them. */
+enum support_call {
+	SUPPORT_FORMAT = BUILTIN_COUNT, /* struct format_part *, their count */
+	SUPPORT_EXTERN,	      /* the name, the arguments' address; typed by the signature */
+	SUPPORT_FOREIGN,      /* a closure that is not Linear, the arguments' address */
+	SUPPORT_MISSING_KEY,  /* a map, the key; fails */
+	SUPPORT_SHARE,	      /* a value that was read through a held cell */
+	SUPPORT_LEND,	      /* a cell */
+	SUPPORT_STRING_EQUAL, /* pure */
+	SUPPORT_END,
+};
+
+/* For an enum builtin or an enum support_call. */
+builtin_fn *support_function(u32 id);
+
+/* What a dump calls the C function at @address, or NULL. */
+const char *support_name(const void *address);
+
+/*
+ * Slow paths. One that gives a pointer gives NULL on an error. A held slot comes with its cell and
+ * with the object that it is in.
+ */
+void *support_unique(struct klo_task *task, void *object, bool with_room);
+void *support_slot_unique(struct klo_task *task, u64 *slot, bool with_room);
+void support_retain(struct klo_task *task, void *object);
+void support_release(struct klo_task *task, void *object);
+int support_cell_enter(struct klo_task *task, struct klo_cell *cell, bool for_write);
+int support_block_begin(struct klo_task *task, struct klo_cell *first, struct klo_cell *second);
+void support_block_commit(struct klo_task *task);
+void *support_held_unique(struct klo_task *task, struct klo_cell *cell, void *owner, u64 *slot);
+int support_held_store(struct klo_task *task, struct klo_cell *cell, void *owner, u64 *slot,
+		       u8 kind, u64 value);
+
+#endif
