@@ -55,29 +55,70 @@ static struct ir_value call_foreign(struct ir_builder *b, const struct klo_type 
 	return ir_from_slot(b, result, slot);
 }
 
-struct ir_function *ir_closure_adaptor(struct arena *arena, const struct function *function)
+/* A shared closure is left alone: its cache line is read by other tasks. */
+static void count_call(struct ir_builder *b, struct ir_ins *closure, hot_closure_fn *hot)
+{
+	struct ir_block *done = ir_side_block(b, false), *is_hot = ir_side_block(b, true);
+	struct ir_ins *calls;
+
+	ir_require(b, IR_GT, ir_load(b, IR_INT, IR_S32, closure, COUNT_OFFSET), ir_int(b, 0), done);
+	calls = ir_binary_imm(
+		b, IR_ADD, ir_load(b, IR_INT, IR_U32, closure, offsetof(struct closure, reserved)),
+		1);
+	ir_store(b, IR_U32, closure, offsetof(struct closure, reserved), calls);
+	ir_branch(b, IR_NE, ir_binary_imm(b, IR_AND, calls, HOT_CALLS - 1), ir_int(b, 0), done,
+		  is_hot);
+	b->block = is_hot;
+	ir_emit(b, IR_CALL_C, IR_VOID, b->fn->task, closure)->imm = (s64)hot;
+	ir_jump(b, done);
+	b->block = done;
+}
+
+static struct ir_function *adapt(struct arena *arena, const struct function *function,
+				 const struct closure *only, hot_closure_fn *hot)
 {
 	const struct klo_type *signature = function->signature;
-	bool is_linear = function->body == BODY_LINEAR;
-	struct ir_value *params, result;
-	struct ir_ins *closure;
-	struct ir_builder b;
+	struct ir_value *params = arena_array(arena, struct ir_value, signature_arity(signature));
+	struct ir_builder b = begin(arena, function, only ? "specialised" : NULL);
+	struct ir_ins *closure = ir_param(&b, IR_REF);
+	struct ir_value result;
 
-	if (is_linear && ir_takes_closure(function) &&
-	    !ir_body_of(function->module, function->index)->owned)
-		return NULL;
-	b = begin(arena, function, NULL);
-	closure = ir_param(&b, IR_REF);
-	params = arena_array(arena, struct ir_value, signature_arity(signature));
-	for (u32 i = 0; i < signature_arity(signature); i++)
-		params[i] = signature->variants[0].members[i].is_inout ?
-				    ir_single(ir_param(&b, IR_INT)) :
-				    ir_take_params(&b, type_member(signature, i));
+	for (u32 i = 0; i < signature_arity(signature); i++) {
+		if (signature->variants[0].members[i].is_inout)
+			params[i] = ir_single(ir_param(&b, IR_INT));
+		else
+			params[i] = ir_take_params(&b, type_member(signature, i));
+	}
 	ir_declare_results(b.fn, signature_result(signature));
-	result = is_linear ? call_body(&b, function, closure, params) :
-			     call_foreign(&b, signature, closure, params);
+	if (hot)
+		count_call(&b, closure, hot);
+	if (function->body == BODY_LINEAR)
+		result = call_body(&b, function, only ? ir_const(b.fn, IR_REF, (s64)only) : closure,
+				   params);
+	else
+		result = call_foreign(&b, signature, closure, params);
 	ir_emit_args(&b, IR_RETURN, IR_VOID, result.count, result.parts);
 	return b.fn;
+}
+
+struct ir_function *ir_closure_adaptor(struct arena *arena, const struct function *function,
+				       hot_closure_fn *hot)
+{
+	const struct ir_body *body = function->body == BODY_LINEAR ?
+					     ir_body_of(function->module, function->index) :
+					     NULL;
+
+	if (body && body->calls_captures)
+		return adapt(arena, function, NULL, hot);
+	if (body && ir_takes_closure(function) && !body->owned)
+		return NULL;
+	return adapt(arena, function, NULL, NULL);
+}
+
+struct ir_function *ir_special_adaptor(struct arena *arena, const struct function *function,
+				       const struct closure *closure)
+{
+	return adapt(arena, function, closure, NULL);
 }
 
 struct ir_function *ir_slot_adaptor(struct arena *arena, const struct function *function)

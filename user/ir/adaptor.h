@@ -5,11 +5,20 @@
 
 #include "ir/pack.h"
 
+/* Told of every HOT_CALLS calls of a private closure, which counts them in its spare word. */
+typedef void hot_closure_fn(struct klo_task *task, struct closure *closure);
+#define HOT_CALLS (1U << 15)
+
 /*
  * What CALL_CLOSURE runs for @function: the closure first, and every parameter borrowed. NULL if
- * the function's own body is that already.
+ * the function's own body is that already. Calls are counted only where ir_body.calls_captures.
  */
-struct ir_function *ir_closure_adaptor(struct arena *arena, const struct function *function);
+struct ir_function *ir_closure_adaptor(struct arena *arena, const struct function *function,
+				       hot_closure_fn *hot);
+
+/* The same for @closure alone, whose captures are then constants. */
+struct ir_function *ir_special_adaptor(struct arena *arena, const struct function *function,
+				       const struct closure *closure);
 
 /* Takes the closure, the address of the arguments' slots, and the address of the result's slot. */
 struct ir_function *ir_slot_adaptor(struct arena *arena, const struct function *function);

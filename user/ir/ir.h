@@ -99,15 +99,15 @@ enum ir_flag {
 	IR_INTERIOR =
 		1 << 7, /* the slot is inside a change's bracket, where nothing else reaches it */
 	IR_HAS_INOUT =
-		1 << 8, /* a call that is given a slot's address, or the end of its bracket */
-	IR_SETTLED =
-		1 << 9, /* SLOT_INIT: only lends a promoted variable to the call that follows */
+		1 << 8,	   /* a call that is given a slot's address, or the end of its bracket */
+	IR_LENDS = 1 << 9, /* SLOT_INIT: only lends a promoted variable to the call that follows */
 	IR_WRITES = 1 << 10,  /* CELL_ENTER, HELD_UNIQUE: a store into that very object follows */
 	IR_GUARDED = 1 << 11, /* BLOCK_BEGIN: reached only when its cell is not plain */
 	IR_VARIABLE =
 		1 << 12, /* FRAME: holds a variable, and only slot operations and calls use it */
 	IR_COUNTED = 1 << 13,  /* FRAME: that variable is a reference. A store: of a reference. */
 	IR_REENTERS = 1 << 14, /* BUILTIN: it may run scripts or share cells */
+	IR_RESOLVED = 1 << 15, /* CALL_BODY: of a closure whose captures are in sight */
 };
 
 /*

@@ -21,6 +21,7 @@ struct ir_body {
 	/* 1 + the next function of its signature that is used as a closure, or 0. */
 	u32 next_alike;
 	bool has_loop;
+	bool calls_captures; /* it would gain from being compiled for one closure */
 };
 
 struct ir_module {

@@ -11,10 +11,10 @@ static const char *const type_names[] = { "void", "int", "ref", "f64", "f32" };
 static const char *const cond_names[] = { "eq", "ne",  "lt",  "ge",  "gt",
 					  "le", "ult", "uge", "ugt", "ule" };
 static const char *const width_names[] = { "", ".u8", ".s8", ".u16", ".s16", ".u32", ".s32" };
-static const char *const flag_names[] = {
-	"ordered", "catches", "address", "nullable", "owned",	 "resizes", "cell",    "interior",
-	"inout",   "settled", "writes",	 "guarded",  "variable", "counted", "reenters"
-};
+static const char *const flag_names[] = { "ordered",  "catches", "address",  "nullable",
+					  "owned",    "resizes", "cell",     "interior",
+					  "inout",    "lends",	 "writes",   "guarded",
+					  "variable", "counted", "reenters", "resolved" };
 
 static void print_constant(const struct ir_ins *value, FILE *out)
 {

@@ -6,8 +6,13 @@
 #ifndef KLO_IR_SHAPE_H
 #define KLO_IR_SHAPE_H
 
+#include "heap/object.h"
 #include "heap/type.h"
 #include "ir/build.h"
+
+/* From an object's address. */
+#define HEADER_OFFSET (-(s64)sizeof(struct object_header))
+#define COUNT_OFFSET (HEADER_OFFSET + (s64)offsetof(struct object_header, count))
 
 enum ir_shape {
 	SHAPE_UNIT, /* no parts */

@@ -23,8 +23,6 @@ struct detour {
 	struct ir_join join;
 };
 
-#define HEADER_OFFSET (-(s64)sizeof(struct object_header))
-#define COUNT_OFFSET (HEADER_OFFSET + (s64)offsetof(struct object_header, count))
 #define TASK_FIELD(field) offsetof(struct sync_task, field)
 
 static inline struct ir_ins *task_load(struct expansion *x, enum ir_width width, s64 offset)

@@ -46,11 +46,14 @@ static void fold_call(struct ir_function *fn, struct ir_ins *call)
 {
 	const struct ir_ins *closure = call->args[0];
 	const struct function *function = ir_closure_function(fn, closure);
+	u32 argc = call->argc;
 
 	if (closure->op == IR_NEW_CLOSURE)
 		ir_call_directly(call, function, closure->argc);
 	else if (function && function->module == fn->module)
 		ir_call_directly(call, function, ir_takes_closure(function));
+	if (call->op == IR_CALL_BODY && call->argc == argc)
+		call->flags |= IR_RESOLVED;
 }
 
 static struct ir_ins *fold_field(struct ir_function *fn, struct ir_ins *ins,

@@ -18,14 +18,26 @@ static u32 weight_of(const struct ir_ins *ins)
 	return ins->op > IR_PHI && ins->op != IR_JUMP && ins->op != IR_RETURN;
 }
 
+static bool calls_capture(const struct ir_ins *ins)
+{
+	if (ins->op != IR_CALL_CLOSURE)
+		return false;
+	do
+		ins = ins->args[0];
+	while (ins->op == IR_FIELD);
+	return ins->op == IR_CAPTURE;
+}
+
 void ir_weigh(const struct ir_function *fn, struct ir_body *body)
 {
 	u32 cold = 0;
 
 	ir_for_each_block(block, fn) {
 		body->has_loop |= block->loop != NULL;
-		ir_for_each_ins(ins, block)
+		ir_for_each_ins(ins, block) {
 			*(block->cold ? &cold : &body->weight) += weight_of(ins);
+			body->calls_captures |= calls_capture(ins);
+		}
 	}
 	body->weight += cold / 8;
 }
@@ -52,17 +64,19 @@ bool ir_worth_inlining(const struct ir_function *fn, const struct ir_ins *call,
 {
 	const struct ir_body *body = ir_body_of(callee->module, callee->index);
 	u32 active = times_active(fn, call->site, callee);
-	bool own_closure = ir_takes_closure(callee) && call->args[0]->op == IR_NEW_CLOSURE;
 
 	/* An adaptor's call has no site. */
 	if (!call->site)
 		return !fn->is_entry && body->weight <= LIMIT_GIVEN_CLOSURE;
 	if (call->block->cold)
 		return !active && body->weight <= LIMIT_COLD;
+	/* This is no recursion, though one function may serve several closures of a chain. */
+	if (call->flags & IR_RESOLVED)
+		return body->weight <= LIMIT_GIVEN_CLOSURE;
 	if (active)
 		return !body->has_loop && active <= 2 &&
 		       body->weight <= (u32)LIMIT_RECURSIVE >> (active - 1);
-	if (own_closure || is_given_closure(call))
+	if (is_given_closure(call))
 		return body->weight <= LIMIT_GIVEN_CLOSURE;
 	return body->weight <= (call->block->loop_depth ? LIMIT_IN_LOOP : LIMIT_PLAIN);
 }

@@ -85,7 +85,7 @@ static void note_use(struct promotion *p, struct ir_ins *ins, u32 operand)
 	if (ins->op == IR_SLOT_INIT)
 		slot->words[word_of(ins)] = (struct word){ ins->args[1]->type, ins->width };
 	/* What is left from an earlier time is only INIT, a call and TAKE, side by side. */
-	if (ins->op == IR_SLOT_INIT ? !(ins->flags & IR_SETTLED) :
+	if (ins->op == IR_SLOT_INIT ? !(ins->flags & IR_LENDS) :
 	    ins->op == IR_SLOT_TAKE ? false :
 				      !ir_is(ins, IR_CALLS))
 		slot->gains = true;
@@ -169,7 +169,7 @@ static void lend_to_call(struct ir_function *fn, struct ir_ins *call, u32 operan
 
 		init->imm = take->imm = i * sizeof(u64);
 		init->width = take->width = slot->words[i].width;
-		init->flags = IR_SETTLED;
+		init->flags = IR_LENDS;
 		take->flags = call->op == IR_SLOT_CHANGE ? 0 : IR_NULLABLE;
 		set(&after, slot, i, take);
 	}
