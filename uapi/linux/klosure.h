@@ -13,7 +13,7 @@
 
 /*
  * Kinds. A slot is a raw 8 bytes, and the kind that says what it holds travels beside it. A slot
- * of a nullable 64-bit number, or of KLO_KIND_NULLABLE, is 0 or a counted pointer to a box.
+ * of a nullable number, or of KLO_KIND_NULLABLE, is 0 or a counted pointer to a box.
  */
 #define KLO_KIND_FLOAT64 0
 #define KLO_KIND_NULLABLE_FLOAT64 1
