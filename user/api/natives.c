@@ -115,11 +115,11 @@ static int parse_as(struct klo_task *task, const char *text, enum type_form form
 				 form == TYPE_FUNCTION ?
 					 "a signature, such as fn(int) -> bool" :
 					 "a list of captures, such as |limit: int|");
-	if ((*type)->variants->member_count > API_VALUES_MAX)
+	if ((*type)->variants->member_count - (form == TYPE_FUNCTION) > API_VALUES_MAX)
 		return task_fail(
 			task, ERROR_LIMIT,
 			"a native function has at most %d parameters, and as many captures",
-			API_VALUES_MAX - 1);
+			API_VALUES_MAX);
 	return 0;
 }
 

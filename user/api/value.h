@@ -15,8 +15,8 @@
 #include "sync/event.h"
 
 #define ANY_KIND KLO_KIND_SENTINEL
-/* Of a native function's signature or captures. */
-#define API_VALUES_MAX 256
+/* Of a native function's parameters, or its captures. */
+#define API_VALUES_MAX 255
 
 /* A whole public call: @body runs with the task unparked, and gives the status. */
 #define API_CALL(task, body) (api_enter(task) ?: api_leave(task, body))

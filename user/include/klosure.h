@@ -2,6 +2,7 @@
 #ifndef KLOSURE_H
 #define KLOSURE_H
 
+#include <errno.h>
 #include <linux/klosure.h>
 #include <stdbool.h>
 #include <stddef.h>
