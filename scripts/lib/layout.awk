@@ -18,7 +18,8 @@ FNR == 1 {
 }
 
 FNR == licence_line && !/SPDX-License-Identifier: / { complain("no SPDX licence line") }
-FNR == lines_max + 1 { complain("longer than " lines_max " lines") }
+# The public header is one file for its users, and mostly their manual.
+FNR == lines_max + 1 && folder != "include" { complain("longer than " lines_max " lines") }
 
 folder != "" && /^#[ \t]*include "[^"]*\// {
 	split($0, quoted, "\"")
