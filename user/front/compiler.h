@@ -21,9 +21,10 @@ struct span {
 
 /* An identifier or a string. Equal texts are one name, which knows what it means right now. */
 struct name {
-	struct binding *binding;	 /* in the innermost scope that has one */
-	struct item *item;		 /* a top-level function or constant */
-	struct front_type *type;	 /* a built-in type, struct, enum or type parameter */
+	struct binding *binding; /* in the innermost scope that has one */
+	struct item *item;	 /* a top-level function or constant */
+	struct front_type *type; /* a struct or an enum */
+	struct front_type *builtin_type;
 	const struct intrinsic *builtin; /* a built-in function */
 	u32 hash;
 	u32 length;

@@ -6,11 +6,12 @@
 #define LIMIT_SOURCE_BYTES (64 << 20) /* of a program with its imports */
 #define LIMIT_FILES 4096
 #define LIMIT_NESTING 256
-#define LIMIT_PARAMETERS 255
+#define LIMIT_PARAMETERS 255 /* also type parameters, and the fields of a variant */
 #define LIMIT_CAPTURES 4096
 #define LIMIT_FIELDS 4096
 #define LIMIT_VARIANTS 65535
-#define LIMIT_LOCKED 64 /* variables that one `lock` names */
+#define LIMIT_LOCKED 64	      /* variables that one `lock` names */
+#define LIMIT_TYPE_PARTS 1024 /* names and brackets in one type, spelled out */
 #define LIMIT_PRECISION 1000
 #define LIMIT_INSTANCES 65536
 #define LIMIT_INSTANCE_DEPTH 64

@@ -63,7 +63,6 @@ enum tree_op {
 	TREE_VARIANT_FIELD, /* [enum, known to be variant @sub] field @index */
 	TREE_FIELD,	    /* [struct] field @index */
 	TREE_ELEMENT,	    /* [array, int] raises `out_of_range`, unless TREE_PROVEN */
-	TREE_LENGTH,	    /* [str, array or map, or a PLACE of one on a cell] */
 	TREE_ENTRY,	    /* [map, key] raises `not_found` */
 
 	/* [values of any type] the str that joins them, each as `print` shows it. */

@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: MIT
+/* Makes the nodes of a checked program. */
+#include "front/program.h"
+#include "value/builtin.h"
+
+void report_too_deep(struct compiler *compiler, u32 position)
+{
+	report(compiler, (struct span){ position, position }, "this is nested too deeply");
+	report_help(compiler, "move a part of it into a variable or a function");
+	compiler_stop(compiler);
+}
+
+struct node *build_list(struct builder builder, enum tree_op op, struct front_type *type,
+			struct node *const *operands, u32 count)
+{
+	struct compiler *compiler = builder.program->compiler;
+	struct node *node =
+		arena_alloc(&compiler->arena, sizeof(*node) + count * sizeof(struct node *));
+
+	node->op = op;
+	node->type = type;
+	node->position = builder.position;
+	node->count = count;
+	for (u32 i = 0; i < count; i++) {
+		node->operands[i] = operands[i];
+		node->flags |= operands[i]->flags & TREE_WRITES;
+		node->depth = max(node->depth, operands[i]->depth + 1);
+	}
+	if (node->depth > TREE_MAX_DEPTH)
+		report_too_deep(compiler, node->position);
+	builder.program->node_count++;
+	return node;
+}
+
+struct node *build_leaf(struct builder builder, enum tree_op op, struct front_type *type)
+{
+	return build_list(builder, op, type, NULL, 0);
+}
+
+struct node *build_constant(struct builder builder, struct front_type *type, u64 bits)
+{
+	struct node *node = build_leaf(builder, TREE_CONST, type);
+
+	node->bits = bits;
+	return node;
+}
+
+struct node *build_unit(struct builder builder)
+{
+	return build_constant(builder, builder.program->types.unit, 0);
+}
+
+struct node *build_string(struct builder builder, struct name *text)
+{
+	struct node *node = build_leaf(builder, TREE_STRING, builder.program->types.string);
+
+	node->text = text;
+	return node;
+}
+
+struct node *build_use(struct builder builder, struct variable *variable)
+{
+	struct node *node = build_leaf(builder, TREE_LOCAL, variable->type);
+
+	node->variable = variable;
+	return node;
+}
+
+struct node *build_let(struct builder builder, struct variable *variable, struct node *value)
+{
+	struct node *node = build(builder, TREE_LET, builder.program->types.unit, value);
+
+	node->variable = variable;
+	return node;
+}
+
+struct node *build_not(struct builder builder, struct node *condition)
+{
+	return with_sub(build(builder, TREE_UNARY, condition->type, condition), TREE_NOT);
+}
+
+struct node *build_compare(struct builder builder, enum tree_binary op, struct node *left,
+			   struct node *right)
+{
+	return with_sub(build(builder, TREE_BINARY, builder.program->types.boolean, left, right),
+			op);
+}
+
+struct node *build_logic(struct builder builder, enum tree_op op, const node_list *conditions)
+{
+	if (conditions->count == 1)
+		return conditions->items[0];
+	return build_list(builder, op, builder.program->types.boolean, conditions->items,
+			  conditions->count);
+}
+
+struct node *build_assertion(struct builder builder, struct node *condition, bool wanted,
+			     struct node *message)
+{
+	struct node *pass = build_unit(builder);
+	struct node *fail =
+		with_sub(build(builder, TREE_BUILTIN, pass->type, message), BUILTIN_FAIL);
+
+	return build(builder, TREE_IF, pass->type, condition, wanted ? pass : fail,
+		     wanted ? fail : pass);
+}
+
+void nodes_append(struct builder builder, node_list *list, struct node *node)
+{
+	vec_push(&builder.program->compiler->arena, list, node);
+}
+
+struct node *build_sequence(struct builder builder, node_list *statements, struct node *last)
+{
+	if (!statements->count)
+		return last;
+	nodes_append(builder, statements, last);
+	return build_list(builder, TREE_BLOCK, last->type, statements->items, statements->count);
+}
+
+struct variable *build_temporary(struct builder builder, struct front_type *type)
+{
+	struct variable *variable = arena_new(&builder.program->compiler->arena, struct variable);
+
+	variable->type = type;
+	variable->owner = builder.routine;
+	return variable;
+}
+
+struct node *build_hoisted(struct builder builder, node_list *statements, struct node *value)
+{
+	struct variable *variable = build_temporary(builder, value->type);
+
+	nodes_append(builder, statements, build_let(builder, variable, value));
+	return build_use(builder, variable);
+}
+
+struct node *build_stable(struct builder builder, node_list *statements, struct node *value)
+{
+	if (is_literal(value) || (value->op == TREE_LOCAL && !value->variable->flags))
+		return value;
+	return build_hoisted(builder, statements, value);
+}

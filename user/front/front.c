@@ -1,0 +1,174 @@
+// SPDX-License-Identifier: MIT
+/* Runs the front end's stages over a file and those that it imports. */
+#include "front/front.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/diag.h"
+#include "front/check.h"
+
+#define EXTENSION ".klo"
+
+/* A file whose imports are being loaded. */
+struct importer {
+	const struct source_file *source;
+	struct syntax_file file;
+	u32 next_import;
+};
+
+struct compilation {
+	struct compiler compiler;
+	struct program program;
+	VEC(struct syntax_file) files; /* each after those that it imports */
+	int read_error;
+	struct tree *tree;
+};
+
+static const char *describe_read_error(int error)
+{
+	static_assert(LIMIT_SOURCE_BYTES == 64 << 20, "the message states the limit");
+
+	return error == -EFBIG ? "a program's source is limited to 64 MiB" : strerror(-error);
+}
+
+/* NULL if it is loaded already, or has been reported. */
+static const struct source_file *read_import(struct compiler *compiler, const char *importer,
+					     const struct syntax *import)
+{
+	const char *slash = strrchr(importer, '/'), *path = import->name->text;
+	const struct source_file *source = NULL;
+	int error = -EINVAL;
+
+	if (compiler->files.count == LIMIT_FILES)
+		report_limit(compiler, import->span, "files", LIMIT_FILES);
+	if (slash && path[0] != '/')
+		path = arena_printf(&compiler->arena, "%.*s/%s", (int)(slash - importer), importer,
+				    path);
+	if (strlen(import->name->text) == import->name->length)
+		source = source_read(compiler, path, &error);
+	if (error) {
+		report(compiler, import->span, "cannot import `%s`: %s", path,
+		       describe_read_error(error));
+		report_help(compiler,
+			    "the path starts from the folder of the file that imports it");
+		compiler->is_garbled = true;
+	}
+	return source;
+}
+
+static void parse_with_imports(struct compilation *compilation, const struct source_file *source)
+{
+	struct compiler *compiler = &compilation->compiler;
+	VEC(struct importer) stack = { 0 };
+
+	do {
+		struct importer *top;
+
+		if (source)
+			vec_push(&compiler->arena, &stack,
+				 (struct importer){ .source = source,
+						    .file = parse_file(compiler, source) });
+		top = &vec_last(&stack);
+		source = NULL;
+		if (top->next_import < top->file.imports.count)
+			source = read_import(compiler, top->source->path,
+					     top->file.imports.items[top->next_import++]);
+		else
+			vec_push(&compiler->arena, &compilation->files, vec_pop(&stack).file);
+	} while (stack.count);
+}
+
+static struct name *module_name(struct compiler *compiler, const char *path)
+{
+	const char *name = basename(path), *dot = strrchr(name, '.');
+
+	return intern(compiler, name,
+		      dot && dot > name && !strcmp(dot, EXTENSION) ? (size_t)(dot - name) :
+								     strlen(name));
+}
+
+static void run_stages(struct compilation *compilation, const char *path, const char *text,
+		       size_t length)
+{
+	struct compiler *compiler = &compilation->compiler;
+	const struct source_file *source = NULL;
+
+	if (!text)
+		source = source_read(compiler, path, &compilation->read_error);
+	else if (length > LIMIT_SOURCE_BYTES)
+		compilation->read_error = -EFBIG;
+	else
+		source = source_add(compiler, path, text, length);
+	if (!source)
+		return;
+	lex_define_keywords(compiler);
+	parse_with_imports(compilation, source);
+	if (compiler->is_garbled)
+		return;
+	compilation->program.compiler = compiler;
+	check_program(&compilation->program, compilation->files.items, compilation->files.count);
+	if (compiler->errors.count)
+		return;
+	resolve_places(&compilation->program);
+	if (!compiler->errors.count)
+		compilation->tree = emit_tree(&compilation->program, module_name(compiler, path));
+}
+
+/* Apart from its caller, so that no variable of the function with the setjmp() changes. */
+static noinline bool has_memory_for(struct compilation *compilation, const char *path,
+				    const char *text, size_t length)
+{
+	switch (setjmp(compilation->compiler.stop)) {
+	case 0:
+		run_stages(compilation, path, text, length);
+		return true;
+	case COMPILER_EXHAUSTED:
+		return false;
+	default:
+		return true;
+	}
+}
+
+static char *render_read_error(const char *path, int error)
+{
+	char *text = NULL;
+	size_t size;
+	FILE *out = open_memstream(&text, &size);
+
+	if (!out)
+		return NULL;
+	diag_write_text(out, path, strlen(path));
+	fprintf(out, ": error: cannot read the file: %s\n", describe_read_error(error));
+	if (!fclose(out))
+		return text;
+	free(text);
+	return NULL;
+}
+
+int front_compile(const char *path, const char *source, size_t length, struct tree **tree,
+		  char **diagnostics)
+{
+	struct compilation compilation = { .compiler.open_file = -1 };
+	struct compiler *compiler = &compilation.compiler;
+	int status = 0;
+
+	compiler->arena.exhausted = &compiler->stop;
+	*diagnostics = NULL;
+	if (!has_memory_for(&compilation, path, source, length)) {
+		status = -ENOMEM;
+	} else if (!compilation.tree) {
+		*diagnostics = compilation.read_error ?
+				       render_read_error(path, compilation.read_error) :
+				       report_render(compiler);
+		status = !*diagnostics ? -ENOMEM : compilation.read_error ?: -EINVAL;
+	}
+	if (compiler->open_file >= 0)
+		close(compiler->open_file);
+	arena_free(&compiler->arena);
+	*tree = compilation.tree;
+	return status;
+}

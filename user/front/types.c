@@ -1,0 +1,240 @@
+// SPDX-License-Identifier: MIT
+#include "front/types.h"
+
+#include <string.h>
+
+typedef VEC(char) char_list;
+
+static const struct {
+	char name[8];
+	u8 kind;
+} primitives[] = {
+	{ "int", KLO_KIND_INT64 },     { "float", KLO_KIND_FLOAT64 },
+	{ "i8", KLO_KIND_INT8 },       { "u8", KLO_KIND_UINT8 },
+	{ "i16", KLO_KIND_INT16 },     { "u16", KLO_KIND_UINT16 },
+	{ "i32", KLO_KIND_INT32 },     { "u32", KLO_KIND_UINT32 },
+	{ "isize", KLO_KIND_INTSIZE }, { "usize", KLO_KIND_UINTSIZE },
+	{ "u64", KLO_KIND_UINT64 },    { "f32", KLO_KIND_FLOAT32 },
+	{ "bool", KLO_KIND_BOOL },     { "char", KLO_KIND_CHAR },
+	{ "str", KLO_KIND_STRING },    { "decimal", KLO_KIND_DECIMAL },
+	{ "handle", KLO_KIND_HANDLE },
+};
+
+struct front_type *types_new(struct types *types, enum type_form form, u8 kind, struct name *name,
+			     u32 variant_count)
+{
+	struct arena *arena = &types->compiler->arena;
+	struct front_type *type = arena_new(arena, struct front_type);
+
+	type->form = form;
+	type->kind = kind;
+	type->name = name;
+	type->parts = 1;
+	type->variants = arena_array(arena, struct front_variant, variant_count);
+	type->variant_count = variant_count;
+	return type;
+}
+
+static struct front_type *new_primitive(struct types *types, const char *name, u8 kind)
+{
+	return types_new(types, TYPE_PRIMITIVE, kind, intern_string(types->compiler, name), 0);
+}
+
+static struct front_type **builtin_named(struct types *types, const char *name)
+{
+	return &intern_string(types->compiler, name)->builtin_type;
+}
+
+static void define_caught(struct types *types)
+{
+	static const char *const fields[] = { "code", "message" };
+	struct front_type *type = types_new(types, TYPE_STRUCT, KLO_KIND_STRUCT,
+					    intern_string(types->compiler, "error"), 1);
+
+	type->variants->count = ARRAY_SIZE(fields);
+	type->variants->members =
+		arena_array(&types->compiler->arena, struct front_member, ARRAY_SIZE(fields));
+	for (u32 i = 0; i < ARRAY_SIZE(fields); i++) {
+		members_of(type)[i].name = intern_string(types->compiler, fields[i]);
+		members_of(type)[i].type = types->string;
+		types_name_part(types, type, members_of(type)[i].name, i);
+	}
+	type->name->builtin_type = types->caught = type;
+}
+
+void types_init(struct types *types, struct compiler *compiler)
+{
+	static const char *const special_names[TYPE_ROLES] = {
+		[ROLE_ERROR] = "_",  [ROLE_NEVER] = "()", [ROLE_NULL] = "null",
+		[ROLE_EMPTY] = "[]", [ROLE_HOLE] = "_",
+	};
+
+	types->compiler = compiler;
+	for (size_t i = 0; i < ARRAY_SIZE(primitives); i++) {
+		struct front_type *type =
+			new_primitive(types, primitives[i].name, primitives[i].kind);
+
+		type->name->builtin_type = type;
+	}
+	types->unit = new_primitive(types, "()", KLO_KIND_NULL);
+	types->integer = *builtin_named(types, "i64") = *builtin_named(types, "int");
+	types->floating = *builtin_named(types, "f64") = *builtin_named(types, "float");
+	types->decimal = *builtin_named(types, "decimal");
+	types->boolean = *builtin_named(types, "bool");
+	types->character = *builtin_named(types, "char");
+	types->string = *builtin_named(types, "str");
+	for (enum type_role role = ROLE_ERROR; role <= ROLE_HOLE; role++) {
+		struct front_type *type = new_primitive(types, special_names[role], KLO_KIND_NULL);
+
+		type->role = role;
+		type->is_partial = role == ROLE_HOLE;
+		type->is_vague = role == ROLE_NULL || role == ROLE_EMPTY;
+		types->special[role] = type;
+	}
+	define_caught(types);
+}
+
+static u8 kind_of_form(enum type_form form, const struct front_type *first)
+{
+	static const u8 kinds[] = {
+		[TYPE_ARRAY] = KLO_KIND_ARRAY,	    [TYPE_MAP] = KLO_KIND_MAP,
+		[TYPE_FUNCTION] = KLO_KIND_CLOSURE, [TYPE_CELL] = KLO_KIND_CELL,
+		[TYPE_CHANNEL] = KLO_KIND_CHANNEL,  [TYPE_TASK] = KLO_KIND_TASK,
+	};
+
+	return form == TYPE_NULLABLE ? kind_nullable(first->kind) : kinds[form];
+}
+
+static struct front_type *new_composite(struct types *types, enum type_form form,
+					const struct front_member *members, u32 count)
+{
+	struct front_type *type =
+		types_new(types, form, kind_of_form(form, members->type), NULL, 1);
+
+	type->variants->count = count;
+	type->variants->members = arena_array(&types->compiler->arena, struct front_member, count);
+	for (u32 i = 0; i < count; i++) {
+		members_of(type)[i].type = members[i].type;
+		members_of(type)[i].is_inout = members[i].is_inout;
+		type->is_partial |= members[i].type->is_partial;
+		type->is_vague |= members[i].type->is_vague;
+		type->parts += members[i].type->parts;
+	}
+	if (type->parts > LIMIT_TYPE_PARTS && form != TYPE_CELL)
+		report_limit(types->compiler, types->span, "parts in one type", LIMIT_TYPE_PARTS);
+	return type;
+}
+
+/* The pairs form a trie over the members, whose last link is the type. */
+struct front_type *types_compose(struct types *types, enum type_form form, bool is_async,
+				 const struct front_member *members, u32 count)
+{
+	struct compiler *compiler = types->compiler;
+	const void *prefix = &types->roots[form][is_async];
+	struct front_type *type;
+	void **slot;
+
+	for (u32 i = 0; i < count; i++) {
+		if (is_error(members[i].type))
+			return members[i].type;
+		slot = pair_slot(compiler, prefix, (char *)members[i].type + members[i].is_inout);
+		prefix = *slot = *slot ?: arena_alloc(&compiler->arena, 1);
+	}
+	type = pair_find(compiler, prefix, NULL);
+	if (!type) {
+		type = new_composite(types, form, members, count);
+		type->is_async = is_async;
+		*pair_slot(compiler, prefix, NULL) = type;
+	}
+	return type;
+}
+
+struct front_type *types_wrap(struct types *types, enum type_form form, struct front_type *inner)
+{
+	return types_compose(types, form, false, &(struct front_member){ .type = inner }, 1);
+}
+
+bool types_name_part(struct types *types, struct front_type *type, struct name *name, u32 index)
+{
+	void **slot = pair_slot(types->compiler, type, name);
+
+	if (*slot)
+		return false;
+	*slot = type->form == TYPE_ENUM ? (void *)&type->variants[index] : &members_of(type)[index];
+	return true;
+}
+
+s32 types_find_part(const struct types *types, const struct front_type *type,
+		    const struct name *name)
+{
+	void *part = pair_find(types->compiler, type, name);
+
+	if (!part)
+		return -1;
+	return (s32)(type->form == TYPE_ENUM ? (struct front_variant *)part - type->variants :
+					       (struct front_member *)part - members_of(type));
+}
+
+static void add_text(struct types *types, char_list *out, const char *text)
+{
+	while (*text)
+		vec_push(&types->compiler->arena, out, *text++);
+}
+
+static void add_type(struct types *types, char_list *out, const struct front_type *type);
+
+static void add_members(struct types *types, char_list *out, const char *open,
+			const struct front_type *type, u32 count, const char *close)
+{
+	add_text(types, out, open);
+	for (u32 i = 0; i < count; i++) {
+		add_text(types, out, i ? ", " : "");
+		add_text(types, out, members_of(type)[i].is_inout ? "inout " : "");
+		add_type(types, out, members_of(type)[i].type);
+	}
+	add_text(types, out, close);
+}
+
+static void add_type(struct types *types, char_list *out, const struct front_type *type)
+{
+	bool wraps_function =
+		type->form == TYPE_NULLABLE && inner_type(type)->form == TYPE_FUNCTION;
+
+	switch (type->form) {
+	case TYPE_NULLABLE:
+		add_members(types, out, wraps_function ? "(" : "", type, 1,
+			    wraps_function ? ")?" : "?");
+		break;
+	case TYPE_ARRAY:
+		add_members(types, out, "[", type, 1, "]");
+		break;
+	case TYPE_MAP:
+		add_members(types, out, "map<", type, 2, ">");
+		break;
+	case TYPE_CHANNEL:
+		add_members(types, out, "chan<", type, 1, ">");
+		break;
+	case TYPE_TASK:
+		add_members(types, out, "task<", type, 1, ">");
+		break;
+	case TYPE_FUNCTION:
+		add_members(types, out, type->is_async ? "async fn(" : "fn(", type,
+			    member_count(type) - 1, ")");
+		if (result_type(type) != types->unit) {
+			add_text(types, out, " -> ");
+			add_type(types, out, result_type(type));
+		}
+		break;
+	default:
+		add_text(types, out, type->name->text);
+	}
+}
+
+const char *types_text(struct types *types, const struct front_type *type)
+{
+	char_list text = { 0 };
+
+	add_type(types, &text, type);
+	vec_push(&types->compiler->arena, &text, '\0');
+	return text.items;
+}

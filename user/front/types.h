@@ -1,0 +1,133 @@
+/* SPDX-License-Identifier: MIT */
+/* The checker's types. They are interned, so equal types are one pointer. */
+#ifndef KLO_FRONT_TYPES_H
+#define KLO_FRONT_TYPES_H
+
+#include "front/compiler.h"
+#include "heap/kind.h"
+#include "heap/type.h"
+
+/* All but the first exist only while checking. Any that reaches the tree is () there. */
+enum type_role {
+	ROLE_ORDINARY,
+	ROLE_ERROR,    /* already reported; converts both ways, so that one mistake is one error */
+	ROLE_NEVER,    /* of what does not complete */
+	ROLE_NULL,     /* of `null` before it has met a type */
+	ROLE_EMPTY,    /* of `[]` likewise */
+	ROLE_HOLE,     /* the unknown part of an expected type */
+	ROLE_VARIABLE, /* a type parameter in a generic signature */
+	TYPE_ROLES,
+};
+
+struct front_member {
+	struct name *name;
+	struct front_type *type;
+	bool is_inout;
+};
+
+struct front_variant {
+	struct name *name;
+	struct front_member *members;
+	u32 count;
+};
+
+/* It has the shape that heap/type.h describes. */
+struct front_type {
+	u8 form;
+	u8 kind;
+	u8 role;
+	bool is_async;
+	bool is_partial; /* has a hole or a variable in it */
+	bool is_vague;	 /* has a ROLE_NULL or a ROLE_EMPTY in it */
+	u32 parts;
+	u32 index; /* a variable's number; for others, the index in the tree plus 1, or 0 */
+	struct name *name;
+	struct span span; /* of a declared type's name */
+	struct front_variant *variants;
+	u32 variant_count;
+};
+
+struct types {
+	struct compiler *compiler;
+	struct span span; /* of what is being checked, for a type that grows too large */
+	struct front_type *unit, *integer, *floating, *decimal, *boolean, *character, *string;
+	struct front_type *caught; /* what `catch` binds */
+	struct front_type *special[TYPE_ROLES];
+	char roots[TYPE_TASK + 1][2]; /* addresses that key the interning, by form and is_async */
+};
+
+void types_init(struct types *types, struct compiler *compiler);
+/* With room for its variants, but no members yet. */
+struct front_type *types_new(struct types *types, enum type_form form, u8 kind, struct name *name,
+			     u32 variant_count);
+/* These give the error type if a member has it. */
+struct front_type *types_compose(struct types *types, enum type_form form, bool is_async,
+				 const struct front_member *members, u32 count);
+struct front_type *types_wrap(struct types *types, enum type_form form, struct front_type *inner);
+
+/* Makes a field of a struct, or a variant of an enum, known by name. False if it already is. */
+bool types_name_part(struct types *types, struct front_type *type, struct name *name, u32 index);
+/* Its index, or -1. */
+s32 types_find_part(const struct types *types, const struct front_type *type,
+		    const struct name *name);
+
+/* As a program spells it. */
+const char *types_text(struct types *types, const struct front_type *type);
+
+static inline u32 member_count(const struct front_type *type)
+{
+	return type->variant_count ? type->variants[0].count : 0;
+}
+
+static inline struct front_member *members_of(const struct front_type *type)
+{
+	return type->variants[0].members;
+}
+
+static inline struct front_type *inner_type(const struct front_type *type)
+{
+	return members_of(type)[0].type;
+}
+
+/* Of a function as it is declared, so an async one's is not yet a task. */
+static inline struct front_type *result_type(const struct front_type *type)
+{
+	return members_of(type)[member_count(type) - 1].type;
+}
+
+static inline bool has_form(const struct front_type *type, enum type_form form)
+{
+	return type && type->form == form;
+}
+
+static inline bool is_error(const struct front_type *type)
+{
+	return type && type->role == ROLE_ERROR;
+}
+
+/* Whether an expected type, which may be NULL, says all. */
+static inline bool is_complete(const struct front_type *type)
+{
+	return type && !type->is_partial && !type->is_vague;
+}
+
+static inline bool is_number(const struct front_type *type)
+{
+	return kind_is_integer(type->kind) || kind_is_float(type->kind) ||
+	       type->kind == KLO_KIND_DECIMAL;
+}
+
+static inline bool is_ordered(const struct front_type *type)
+{
+	return is_number(type) || type->kind == KLO_KIND_BOOL || type->kind == KLO_KIND_CHAR ||
+	       type->kind == KLO_KIND_STRING;
+}
+
+static inline struct front_type *without_nulls(struct front_type *type)
+{
+	while (has_form(type, TYPE_NULLABLE))
+		type = inner_type(type);
+	return type;
+}
+
+#endif
