@@ -12,6 +12,9 @@
 #include "heap/task.h"
 #include "ir/ir.h"
 
+/* The stack must have this much room below its limit, beside what C needs. Larger frames check. */
+#define JIT_UNCHECKED_FRAME 2048
+
 /* The machine code of one process for one run. */
 struct jit;
 struct jit_batch;
@@ -42,7 +45,7 @@ const struct target *jit_host(void);
 
 /* Fails, with the task's error saying why, where executable memory is denied. */
 int jit_open(struct klo_task *task, const struct target *target, const struct jit_hooks *hooks,
-	     struct jit **jit);
+	     struct jit **result);
 /* Frees the remaining units too. */
 void jit_close(struct jit *jit);
 
@@ -63,9 +66,9 @@ struct jit_batch *jit_batch_new(struct jit *jit, struct arena *arena);
  */
 u32 jit_batch_add(struct jit_batch *batch, struct ir_function *fn, s64 symbol);
 
-/* On success, any thread that learns an address in *@unit may run it. */
+/* On success, any thread that learns an address in *@result may run it. */
 int jit_publish(struct klo_task *task, struct jit_batch *batch, const struct jit_unit_spec *spec,
-		struct jit_unit **unit);
+		struct jit_unit **result);
 
 const void *jit_unit_address(const struct jit_unit *unit, u32 index);
 size_t jit_unit_size(const struct jit_unit *unit);

@@ -1,0 +1,186 @@
+// SPDX-License-Identifier: MIT
+/* Puts the graph in the shape that the later passes assume, and estimates how often blocks run. */
+#include "jit/machine.h"
+
+#define LOOP_ROUNDS 8.0f
+#define COLD_SHARE (1.0f / 64)
+#define CALL_SHARE 0.5f
+#define MIN_FREQUENCY 1e-12f
+#define MAX_FREQUENCY 1e18f
+
+static bool only_returns(const struct ir_block *block)
+{
+	const struct ir_ins *body = ir_block_body(block);
+
+	return body && body->op == IR_RETURN && block->preds.count &&
+	       block->preds.items[0]->succs.count == 1;
+}
+
+/* Each path gets a return of its own, so that one which needs no frame never joins one that does. */
+static void duplicate_returns(struct ir_function *fn)
+{
+	ir_blocks work = {};
+
+	ir_for_each_block(block, fn)
+		if (only_returns(block))
+			vec_push(fn->arena, &work, block);
+	while (work.count) {
+		struct ir_block *block = vec_pop(&work);
+
+		for (u32 i = 0; i < block->preds.count; i++) {
+			struct ir_block *pred = block->preds.items[i];
+			struct ir_ins *copy = ir_ins_copy(fn, block->last);
+
+			for (u32 j = 0; j < copy->argc; j++)
+				if (copy->args[j]->op == IR_PHI && copy->args[j]->block == block)
+					copy->args[j] = copy->args[j]->args[i];
+			ir_remove(pred->last);
+			ir_insert(pred, NULL, copy);
+			pred->succs.count = 0;
+			if (only_returns(pred))
+				vec_push(fn->arena, &work, pred);
+		}
+		block->preds.count = 0;
+	}
+}
+
+/* After this, phis stand only where paths merge, and only plain jumps lead there. */
+static void remove_trivial_choices(struct ir_function *fn)
+{
+	bool replaced = false;
+
+	ir_for_each_block(block, fn) {
+		if (block->last->op == IR_SWITCH && block->succs.count == 1) {
+			block->last->op = IR_JUMP;
+			block->last->argc = 0;
+		}
+		while (block->preds.count == 1 && block->first->op == IR_PHI) {
+			ir_replace(block->first, block->first->args[0]);
+			replaced = true;
+		}
+	}
+	if (replaced)
+		ir_resolve(fn);
+}
+
+static void count_use(struct machine *m, ir_values *work, struct ir_ins *value)
+{
+	if (!m->use_counts[value->id]++ && value->block && !ins_must_run(value))
+		vec_push(m->arena, work, value);
+}
+
+/* Counts only the uses by instructions that matter, so a dead cycle of phis counts none. */
+static void count_uses(struct machine *m)
+{
+	ir_values work = {};
+
+	m->use_counts = arena_array(m->arena, u32, m->fn->value_count);
+	ir_for_each_block(block, m->fn) {
+		ir_for_each_ins(needed, block) {
+			if (ins_must_run(needed))
+				vec_push(m->arena, &work, needed);
+			while (work.count) {
+				const struct ir_ins *ins = vec_pop(&work);
+
+				for (u32 i = 0; i < ins->argc; i++)
+					count_use(m, &work, ins->args[i]);
+				for (u32 i = 0; ins->roots && i < ins->roots->count; i++)
+					count_use(m, &work, ins->roots->values[i]);
+			}
+		}
+	}
+}
+
+static bool is_cold(const struct machine *m, const struct ir_block *block)
+{
+	if (!block->order)
+		return false;
+	if (block->cold || block->last->op == IR_RAISE)
+		return true;
+	vec_for_each(pred, &block->preds)
+		if ((*pred)->order < block->order && !node_of(m, *pred)->cold)
+			return false;
+	return true;
+}
+
+static void make_nodes(struct machine *m)
+{
+	m->node_count = m->fn->blocks.count;
+	m->nodes = arena_array(m->arena, struct node, m->node_count);
+	ir_for_each_block(block, m->fn) {
+		struct node *node = node_of(m, block);
+
+		node->ir = block;
+		node->cold = is_cold(m, block);
+		node->loop = block->loop ? node_of(m, block->loop) : NULL;
+		m->has_loops |= !!block->loop;
+		ir_for_each_ins_safe(ins, block) {
+			node->calls |= ir_is(ins, IR_CALLS);
+			if (!m->use_counts[ins->id] && !ins_must_run(ins))
+				ir_remove(ins);
+		}
+	}
+	for_each_node_reverse(node, m)
+	{
+		struct ir_block *outer = node->ir->outer_loop;
+
+		if (node->loop && !node->loop->loop_end)
+			node->loop->loop_end = node->ir->order + 1;
+		if (node->loop == node && outer && !node_of(m, outer)->loop_end)
+			node_of(m, outer)->loop_end = node->loop_end;
+	}
+}
+
+static float edge_weight(const struct node *from, const struct node *to)
+{
+	if (to->cold && !from->cold)
+		return COLD_SHARE;
+	if (from->loop && !node_in_loop(to, from->loop))
+		return 1 / (LOOP_ROUNDS - 1);
+	return to->calls ? CALL_SHARE : 1;
+}
+
+/* However many exits a loop has, it is left no more often than it is entered. */
+static float frequency_bound(const struct machine *m, const struct node *node)
+{
+	const struct node *above = node_of(m, node->ir->idom);
+
+	while (above->loop && !node_in_loop(node, above->loop))
+		above = node_of(m, above->loop->ir->idom);
+	return above->frequency;
+}
+
+static void estimate_frequencies(struct machine *m)
+{
+	m->nodes[0].frequency = 1;
+	for_each_node(node, m)
+	{
+		float total = 0;
+
+		if (node->ir->idom)
+			node->frequency = min(node->frequency, frequency_bound(m, node));
+		if (node->loop == node)
+			node->frequency *= LOOP_ROUNDS;
+		node->frequency = min(max(node->frequency, MIN_FREQUENCY), MAX_FREQUENCY);
+
+		vec_for_each(succ, &node->ir->succs)
+			total += edge_weight(node, node_of(m, *succ));
+		vec_for_each(succ, &node->ir->succs) {
+			struct node *to = node_of(m, *succ);
+
+			if (to > node)
+				to->frequency += node->frequency * edge_weight(node, to) / total;
+		}
+	}
+}
+
+void machine_prepare(struct machine *m)
+{
+	ir_split_critical_edges(m->fn);
+	duplicate_returns(m->fn);
+	ir_analyze(m->fn);
+	remove_trivial_choices(m->fn);
+	count_uses(m);
+	make_nodes(m);
+	estimate_frequencies(m);
+}

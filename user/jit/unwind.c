@@ -1,0 +1,139 @@
+// SPDX-License-Identifier: MIT
+/* Walks machine frames, for errors and for the collector. */
+#include "heap/safepoint.h"
+#include "heap/share.h"
+#include "jit/unit.h"
+#include "sync/block.h"
+
+struct frame {
+	const u8 *stack;
+	const u8 *return_address; /* into it */
+	const struct jit_unit *unit;
+	const struct site *site;
+};
+
+static const u8 *word_at(const struct frame *frame, s32 offset)
+{
+	return *(const u8 *const *)(frame->stack + offset);
+}
+
+static void find_site(const struct jit *jit, struct frame *frame)
+{
+	/* A call that never returns may be the unit's last instruction. */
+	const struct jit_unit *unit = unit_at(jit, frame->return_address - 1);
+	const struct site *first = unit->tables.sites.items;
+	u32 offset = frame->return_address - unit->code;
+
+	for (u32 count = unit->tables.sites.count; count > 1; count -= count / 2)
+		first += first[count / 2].offset <= offset ? count / 2 : 0;
+	frame->unit = unit;
+	frame->site = first;
+}
+
+/* Where a call pushes its return address, the anchor has no need to hold it. */
+static struct frame anchored_frame(const struct jit *jit, void *const anchor[2])
+{
+	struct frame frame = { .stack = anchor[0] };
+
+	frame.return_address = jit->target->call_bytes ? word_at(&frame, -8) : anchor[1];
+	find_site(jit, &frame);
+	return frame;
+}
+
+static void go_to_caller(const struct jit *jit, struct frame *frame)
+{
+	const u8 *return_address = word_at(frame, frame->site->return_at);
+
+	frame->stack += frame->site->depth;
+	if (return_address == frame->return_address)
+		return;
+	frame->return_address = return_address;
+	find_site(jit, frame);
+}
+
+static s64 frame_value(const struct frame *frame, u32 index)
+{
+	const struct unit_tables *tables = &frame->unit->tables;
+	s32 place = tables->places.items[frame->site->places + index];
+
+	return place & 1 ? tables->constants.items[place / 2] : (s64)word_at(frame, place);
+}
+
+static void set_error(struct klo_task *task, const struct frame *frame)
+{
+	static int (*const simple[])(struct klo_task *) = {
+		[IR_FAIL_OVERFLOW] = task_fail_overflow, [IR_FAIL_DIVIDE] = task_fail_divide,
+		[IR_FAIL_SHIFT] = task_fail_shift,	 [IR_FAIL_CAST] = task_fail_cast,
+		[IR_FAIL_NULL] = task_fail_null,
+	};
+	const struct site *site = frame->site;
+
+	if (site->failure == IR_FAIL_INDEX)
+		task_fail_index(task, frame_value(frame, site->root_count),
+				frame_value(frame, site->root_count + 1));
+	else if (site->failure == FAIL_STACK)
+		task_fail_stack(task);
+	else if (site->failure != IR_FAIL_PENDING)
+		simple[site->failure](task);
+}
+
+static void leave_frame(struct klo_task *task, const struct jit *jit, const struct frame *frame)
+{
+	const struct site *site = frame->site;
+
+	if (site->source)
+		jit->hooks.trace(task, frame->unit->owner,
+				 frame->unit->tables.sources.items + site->sources, site->source);
+	for (u32 i = 0; i < site->root_count; i++)
+		object_release(task, (void *)frame_value(frame, i));
+}
+
+struct resumption jit_unwind(struct klo_task *task, const struct jit *jit)
+{
+	struct frame frame = anchored_frame(jit, task->anchor), catcher = frame;
+
+	set_error(task, &frame);
+	while (!(catcher.site->flags & SITE_CATCHES))
+		go_to_caller(jit, &catcher);
+	/* First, since a block's named cells are kept alive only by these frames. */
+	block_unwind(task, frame_value(&catcher, catcher.site->root_count));
+	for (; !(frame.site->flags & SITE_CATCHES); go_to_caller(jit, &frame))
+		leave_frame(task, jit, &frame);
+	return (struct resumption){ catcher.stack, catcher.return_address };
+}
+
+static void publish_frames(struct klo_task *task, const struct jit *jit, void *const anchor[2])
+{
+	const struct jit_unit *last_unit = NULL;
+
+	for (struct frame frame = anchored_frame(jit, anchor);; go_to_caller(jit, &frame)) {
+		if (frame.unit != last_unit)
+			roots_add(task, frame.unit->module);
+		last_unit = frame.unit;
+		for (u32 i = 0; i < frame.site->root_count; i++)
+			roots_add(task, (void *)frame_value(&frame, i));
+		if (frame.site->flags & SITE_IN_ENTRY)
+			return;
+	}
+}
+
+/* An activation's anchor is kept by the next one in, so the innermost publishes for them all. */
+void jit_publish_roots(struct klo_task *task, struct root_frame *frame)
+{
+	void *const *anchor = task->anchor;
+	struct root_frame *each = task->roots;
+
+	while (each->publish != jit_publish_roots)
+		each = each->older;
+	if (each != frame)
+		return;
+	for (; each; each = each->older) {
+		const struct jit_activation *activation =
+			container_of(each, struct jit_activation, frame);
+
+		if (each->publish != jit_publish_roots)
+			continue;
+		publish_frames(task, activation->jit, anchor);
+		anchor = activation->outer_anchor;
+	}
+}
