@@ -27,7 +27,7 @@ static int load(struct klo_task *task, const struct tree *tree, struct klo_modul
 		return task_fail(task, ERROR_INVALID, "the script is NULL");
 	err = run_engine(task_run(task), BODY_TREE) ? 0 : engine_choose(task, KLO_ENGINE_AUTO);
 	if (!err)
-		err = interp_install(task, tree, NULL, 0, &module);
+		err = interp_install(task, tree, NULL, &module);
 	if (err)
 		return err;
 	root = root_new(task, KLO_KIND_MODULE, (u64)module);

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "front/program.h"
+#include "value/string.h"
 
 struct emitter {
 	struct program *program;
@@ -25,6 +26,7 @@ struct emitter {
 	VEC(struct tree_string) strings;
 	VEC(char) text;
 	VEC(struct tree_file) files;
+	VEC(u32) lines;
 	VEC(struct type_spec) types;
 	VEC(struct variant_spec) variants;
 	VEC(struct member_spec) members;
@@ -294,6 +296,24 @@ static void emit_type(struct emitter *emitter, const struct front_type *type)
 		emit_variant(emitter, &type->variants[i]);
 }
 
+static void emit_file(struct emitter *emitter, const struct source_file *file)
+{
+	const char *line = file->text, *end = line + file->length;
+
+	vec_push(emitter->arena, &emitter->files,
+		 (struct tree_file){
+			 .name = name_index(emitter, intern_string(emitter->compiler, file->path)),
+			 .start = file->start,
+			 .length = file->length,
+			 .first_line = emitter->lines.count,
+			 .is_ascii = ascii_prefix(file->text, file->length) == file->length,
+		 });
+	do {
+		vec_push(emitter->arena, &emitter->lines, file->start + (line - file->text));
+		line = memchr(line, '\n', end - line);
+	} while (line && ++line <= end);
+}
+
 static void emit_program(struct emitter *emitter)
 {
 	struct program *program = emitter->program;
@@ -313,13 +333,7 @@ static void emit_program(struct emitter *emitter)
 	for (u32 i = 0; i < emitter->front_types.count; i++)
 		emit_type(emitter, emitter->front_types.items[i]);
 	vec_for_each(file, &emitter->compiler->files)
-		vec_push(emitter->arena, &emitter->files,
-			 (struct tree_file){
-				 .name = name_index(
-					 emitter, intern_string(emitter->compiler, (*file)->path)),
-				 .start = (*file)->start,
-				 .length = (*file)->length,
-			 });
+		emit_file(emitter, *file);
 }
 
 static struct tree *pack(struct emitter *emitter, struct tree header)
@@ -335,12 +349,19 @@ static struct tree *pack(struct emitter *emitter, struct tree header)
 		u32 count;
 		size_t item_size;
 	} parts[] = {
-		PART(nodes),	 PART(functions),
-		PART(variables), PART(externs),
-		PART(exports),	 PART(strings),
-		PART(text),	 PART(files),
-		PART(types),	 PART(variants),
-		PART(members),	 { &header.source, NULL, emitter->compiler->source_size, 1 },
+		PART(nodes),
+		PART(functions),
+		PART(variables),
+		PART(externs),
+		PART(exports),
+		PART(strings),
+		PART(text),
+		PART(files),
+		PART(lines),
+		PART(types),
+		PART(variants),
+		PART(members),
+		{ &header.source, NULL, emitter->compiler->source_size, 1 },
 	};
 #undef PART
 	size_t size = ALIGN_UP(sizeof(header), 8);

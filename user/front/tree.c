@@ -1,23 +1,45 @@
 // SPDX-License-Identifier: MIT
 #include "front/tree.h"
 
-#include "base/diag.h"
+#include "value/string.h"
 
+static u32 find_line(const struct tree *tree, u32 position)
+{
+	const u32 *starts = tree_section(tree, lines, u32);
+	u32 low = 0, high = tree->lines.count;
+
+	while (high - low > 1) {
+		u32 middle = low + (high - low) / 2;
+
+		if (starts[middle] <= position)
+			low = middle;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+/* One byte lies between a line's end and the next start: a newline, or the NUL after a file. */
 struct tree_location tree_locate(const struct tree *tree, u32 position)
 {
 	const struct tree_file *file = tree_section(tree, files, struct tree_file);
-	const struct tree_file *last = file + tree->files.count - 1;
-	struct diag_line line;
+	const u32 *starts = tree_section(tree, lines, u32);
+	u32 line = find_line(tree, position), offset = position - starts[line];
+	u32 next = line + 1 < tree->lines.count ? starts[line + 1] : tree->source.count;
+	struct tree_location location;
 
-	while (file < last && position > file->start + file->length)
+	while (position > file->start + file->length)
 		file++;
-	line = diag_find_line(tree_section(tree, source, char) + file->start, file->length,
-			      position - file->start);
-	return (struct tree_location){
+	location = (struct tree_location){
 		.file = tree_string(tree, file->name),
-		.line = line.number,
-		.column = line.column,
-		.text = line.text,
-		.length = line.length,
+		.line = line - file->first_line + 1,
+		.column = offset + 1,
+		.text = tree_section(tree, source, char) + starts[line],
+		.length = next - 1 - starts[line],
 	};
+	if (location.length && location.text[location.length - 1] == '\r')
+		location.length--;
+	for (u32 i = 0; !file->is_ascii && i < offset; i++)
+		location.column -= utf8_continues(location.text[i]);
+	return location;
 }

@@ -244,6 +244,8 @@ struct tree_file {
 	u32 name;  /* a string: the path as it was given */
 	u32 start; /* of its text in the source section */
 	u32 length;
+	u32 first_line;
+	u32 is_ascii;
 };
 
 struct tree_section {
@@ -262,6 +264,7 @@ struct tree {
 	struct tree_section strings;   /* struct tree_string */
 	struct tree_section text;      /* char */
 	struct tree_section files;     /* struct tree_file */
+	struct tree_section lines;     /* u32: where each starts in the source */
 	struct tree_section source;    /* char */
 	struct tree_section types;     /* struct type_spec */
 	struct tree_section variants;  /* struct variant_spec */
@@ -345,7 +348,6 @@ struct tree_location {
 	u32 length;
 };
 
-/* Takes time in proportion to the size of the file. */
 struct tree_location tree_locate(const struct tree *tree, u32 position);
 
 #endif

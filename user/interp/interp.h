@@ -6,9 +6,16 @@
 #include "front/tree.h"
 #include "run/code.h"
 
-/* With @ir the module's bodies are linear, and otherwise trees. The caller roots *@module. */
-int interp_install(struct klo_task *task, const struct tree *tree, const void *ir, size_t ir_size,
+/* Makes the IR of a tree whose interned types are @types, in memory from malloc(). */
+typedef int lower_fn(struct klo_task *task, const struct tree *tree,
+		     const struct klo_type *const *types, void **ir, size_t *size);
+
+/* With @lower the module's bodies are linear, and otherwise trees. The caller roots *@module. */
+int interp_install(struct klo_task *task, const struct tree *tree, lower_fn *lower,
 		   struct module **module);
+
+/* Adds a frame of @function at @position to the task's trace, unless the function is hidden. */
+void interp_trace(struct klo_task *task, const struct function *function, u32 position);
 
 extern const struct engine_ops interp_engine;
 

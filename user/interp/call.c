@@ -1,0 +1,138 @@
+// SPDX-License-Identifier: MIT
+/* Calls: into the interpreter, within it, and out of it. */
+#include "interp/frame.h"
+#include "run/native.h"
+#include "value/array.h"
+
+static void frame_publish(struct klo_task *task, struct root_frame *roots)
+{
+	const struct frame *frame = container_of(roots, struct frame, roots);
+
+	roots_add(task, frame->module);
+	roots_add(task, frame->closure);
+}
+
+/* @locals holds the arguments, which the caller releases. */
+static outcome run_function(struct klo_task *task, const struct function *function,
+			    struct closure *closure, struct slots *locals)
+{
+	const struct tree *tree = function->module->tree;
+	const struct tree_function *code = tree_function(tree, function->index);
+	struct frame frame = {
+		.task = task,
+		.module = function->module,
+		.types = tree_type(tree, 0),
+		.variables = tree_locals(tree, code),
+		.closure = closure ?: function->closure,
+		.locals = locals,
+	};
+	outcome result;
+
+	root_frame_push(task, &frame.roots, frame_publish);
+	result = result_status(task_check(task));
+	if (!result.status)
+		result = eval(&frame, tree_body(tree, code));
+	if (result.status < 0)
+		interp_trace(task, function,
+			     frame.failed_at ? frame.failed_at->position : code->position);
+	else
+		result.status = 0;
+	root_frame_pop(task, &frame.roots);
+	return result;
+}
+
+static int interp_call(struct klo_task *task, const struct function *function,
+		       struct closure *closure, const u64 *args, u64 *value)
+{
+	const struct tree_function *code = tree_function(function->module->tree, function->index);
+	struct slots locals;
+	outcome result;
+	int err = slots_open(task, &locals, code->local_count);
+
+	if (err)
+		return err;
+	for (u32 i = 0; i < code->parameter_count; i++)
+		locals.values[i] = args[i];
+	result = run_function(task, function, closure, &locals);
+	slots_close(task, &locals);
+	*value = result.value;
+	return (int)result.status;
+}
+
+static outcome invoke(struct frame *frame, const struct tree_node *node, struct slots *arguments)
+{
+	const struct tree *tree = frame->module->tree;
+	const struct tree_symbol *symbol;
+	outcome result = result_value(0);
+
+	if (node->op == TREE_CALL)
+		return run_function(frame->task, &frame->module->functions[node->index], NULL,
+				    arguments);
+	if (node->op == TREE_CALL_CLOSURE) {
+		result.status = closure_call(frame->task, (struct closure *)arguments->values[0],
+					     arguments->values + 1, &result.value);
+		return result;
+	}
+	symbol = tree_extern(tree, node->index);
+	result.status =
+		native_call(frame->task, tree_string(tree, symbol->name),
+			    frame->module->types[symbol->type], arguments->values, &result.value);
+	return result;
+}
+
+/*
+ * Passes the address of each place from operand @next on, and then calls. An array's element may
+ * be narrower than a slot, so it is lent as a copy, which goes back also after an error.
+ */
+static outcome lend_and_invoke(struct frame *frame, const struct tree_node *node,
+			       struct slots *arguments, u32 next)
+{
+	for (; next < node->count; next++) {
+		const struct tree_node *operand = tree_operand(node, next);
+		u32 width = kind_width(kind_of(frame, operand));
+		struct place place;
+		outcome result;
+		u64 copy;
+
+		if (operand->op != TREE_PLACE)
+			continue;
+		result = result_status(find_plain_place(frame, operand, &place));
+		if (result.status)
+			return result;
+		arguments->values[next] = (u64)place.slot;
+		if (width == sizeof(copy) || tree_last_operand(operand)->op != TREE_STEP_ELEMENT)
+			continue;
+		copy = packed_load(place.slot, width);
+		arguments->values[next] = (u64)&copy;
+		result = lend_and_invoke(frame, node, arguments, next + 1);
+		packed_store(place.slot, width, copy);
+		return result;
+	}
+	return invoke(frame, node, arguments);
+}
+
+static outcome call_with_slots(struct frame *frame, const struct tree_node *node, u32 count)
+{
+	struct slots slots;
+	outcome result = result_status(slots_open(frame->task, &slots, count));
+
+	if (result.status)
+		return result;
+	result = eval_operands(frame, node, &slots);
+	if (!result.status)
+		result = lend_and_invoke(frame, node, &slots, 0);
+	slots_close(frame->task, &slots);
+	return result;
+}
+
+/* A direct call evaluates its arguments straight into the callee's locals. */
+outcome eval_call(struct frame *frame, const struct tree_node *node)
+{
+	return call_with_slots(
+		frame, node,
+		node->op == TREE_CALL ?
+			tree_function(frame->module->tree, node->index)->local_count :
+			node->count);
+}
+
+const struct engine_ops interp_engine = { .call = interp_call };

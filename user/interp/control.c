@@ -1,0 +1,188 @@
+// SPDX-License-Identifier: MIT
+/* Blocks, branches, loops, lock blocks and `try`. */
+#include "front/limits.h"
+#include "interp/frame.h"
+#include "sync/block.h"
+
+outcome eval_block(struct frame *frame, const struct tree_node *node)
+{
+	outcome result = result_value(0);
+	bool has_shares = false;
+	u32 done = 0;
+
+	while (done < node->count && !result.status) {
+		const struct tree_node *statement = tree_operand(node, done++);
+
+		result = eval(frame, statement);
+		if (statement->op == TREE_LET)
+			has_shares |= frame->locals->is_owned[statement->index];
+		else if (!result.status && done < node->count)
+			value_release(frame->task, kind_of(frame, statement), result.value);
+	}
+	while (has_shares && done--)
+		if (tree_operand(node, done)->op == TREE_LET)
+			slots_drop(frame->task, frame->locals, tree_operand(node, done)->index);
+	return result;
+}
+
+outcome eval_let(struct frame *frame, const struct tree_node *node)
+{
+	const struct tree_variable *variable = &frame->variables[node->index];
+	outcome result = eval(frame, tree_operand(node, 0));
+	struct klo_cell *cell;
+
+	if (result.status)
+		return result;
+	slots_keep(frame->locals, node->index, frame->types[variable->type].kind, result.value);
+	if (!(variable->flags & TREE_CELL))
+		return result_value(0);
+	cell = cell_new(frame->task, frame->module->types[variable->cell_type], result.value);
+	if (!cell)
+		return result_status(task_errno(frame->task));
+	slots_keep(frame->locals, node->index, KLO_KIND_CELL, (u64)cell);
+	return result_value(0);
+}
+
+outcome eval_if(struct frame *frame, const struct tree_node *node)
+{
+	for (u32 i = 0; i + 1 < node->count; i += 2) {
+		outcome condition = eval(frame, tree_operand(node, i));
+
+		if (condition.status)
+			return condition;
+		if (condition.value)
+			return eval(frame, tree_operand(node, i + 1));
+	}
+	return eval(frame, tree_last_operand(node));
+}
+
+outcome eval_switch(struct frame *frame, const struct tree_node *node)
+{
+	outcome subject = eval(frame, tree_operand(node, 0));
+
+	if (subject.status)
+		return subject;
+	for (u32 i = 1; i + 1 < node->count; i++) {
+		const struct tree_node *arm = tree_operand(node, i);
+
+		for (u32 j = 0; j + 1 < arm->count; j++)
+			if (tree_operand(arm, j)->bits == subject.value)
+				return eval(frame, tree_last_operand(arm));
+	}
+	return eval(frame, tree_last_operand(node));
+}
+
+outcome eval_logic(struct frame *frame, const struct tree_node *node)
+{
+	outcome result = result_value(node->op == TREE_AND);
+
+	for (u32 i = 0; i < node->count && !result.status && result.value == (node->op == TREE_AND);
+	     i++)
+		result = eval(frame, tree_operand(node, i));
+	return result;
+}
+
+/* Runs a loop's body once. Returns whether the loop goes on; if not, it ends with *@result. */
+static bool iterate(struct frame *frame, const struct tree_node *loop, outcome *result)
+{
+	*result = result_status(task_check(frame->task));
+	if (!result->status)
+		*result = eval(frame, tree_last_operand(loop));
+	if (result->status == JUMP_BREAK || result->status == JUMP_CONTINUE) {
+		bool goes_on = result->status == JUMP_CONTINUE;
+
+		if (result->value--)
+			return false;
+		*result = result_value(0);
+		return goes_on;
+	}
+	return !result->status;
+}
+
+outcome eval_loop(struct frame *frame, const struct tree_node *node)
+{
+	outcome result;
+
+	while (iterate(frame, node, &result))
+		;
+	return result;
+}
+
+outcome eval_range(struct frame *frame, const struct tree_node *node)
+{
+	u8 kind = kind_of(frame, tree_operand(node, 0));
+	u64 *counter = &frame->locals->values[node->index], last;
+	outcome from = eval(frame, tree_operand(node, 0)), to, result;
+	bool descends;
+
+	if (from.status)
+		return from;
+	to = eval(frame, tree_operand(node, 1));
+	if (to.status)
+		return to;
+	descends = kind_is_signed(kind) ?
+			   slot_to_int(kind, from.value) > slot_to_int(kind, to.value) :
+			   from.value > to.value;
+	if (descends || (from.value == to.value && !(node->flags & TREE_INCLUSIVE)))
+		return result_value(0);
+	last = slot_from_int(kind, (s64)(to.value - !(node->flags & TREE_INCLUSIVE)));
+	for (*counter = from.value; iterate(frame, node, &result) && *counter != last;)
+		*counter = slot_from_int(kind, (s64)(*counter + 1));
+	return result;
+}
+
+outcome eval_return(struct frame *frame, const struct tree_node *node)
+{
+	outcome result = eval(frame, tree_operand(node, 0));
+
+	result.status = result.status ?: JUMP_RETURN;
+	return result;
+}
+
+/* Out of line, so that the list takes no stack while the block's body runs. */
+static noinline int open_block(struct frame *frame, const struct tree_node *node)
+{
+	struct klo_cell *cells[LIMIT_PARAMETERS];
+	u32 count = 0;
+	int err;
+
+	static_assert(LIMIT_LOCKED <= LIMIT_PARAMETERS, "a LOCK has no more cells than a LEND");
+	do
+		cells[count] = (struct klo_cell *)*variable_slot(frame, tree_operand(node, count));
+	while (++count < node->count - 1);
+	err = block_begin(frame->task, cells, count);
+	for (u32 i = 0; node->op == TREE_LEND && i < count && !err; i++)
+		err = block_lend(frame->task, cells[i]);
+	return err;
+}
+
+outcome eval_lock(struct frame *frame, const struct tree_node *node)
+{
+	u32 depth = block_depth(frame->task);
+	outcome result = result_status(open_block(frame, node));
+
+	if (!result.status)
+		result = eval(frame, tree_last_operand(node));
+	if (result.status < 0)
+		block_unwind(frame->task, depth);
+	else
+		block_commit(frame->task);
+	return result;
+}
+
+outcome eval_try(struct frame *frame, const struct tree_node *node)
+{
+	const struct klo_type *type = frame->module->types[frame->variables[node->index].type];
+	outcome result = eval(frame, tree_operand(node, 0));
+
+	if (result.status >= 0)
+		return result;
+	result = builtin_catch(frame->task, type, 0, 0, 0);
+	if (result.status)
+		return result;
+	frame->failed_at = NULL;
+	slots_keep(frame->locals, node->index, type->kind, result.value);
+	result = eval(frame, tree_operand(node, 1));
+	slots_drop(frame->task, frame->locals, node->index);
+	return result;
+}

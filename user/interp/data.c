@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: MIT
+/* Makes values, and reads their parts. */
+#include <stdlib.h>
+
+#include "heap/alloc.h"
+#include "interp/frame.h"
+#include "value/array.h"
+#include "value/format.h"
+#include "value/map.h"
+
+outcome eval_closure(struct frame *frame, const struct tree_node *node)
+{
+	const struct function *function = &frame->module->functions[node->index];
+	struct closure *closure;
+
+	if (!node->count)
+		return result_object(function->closure);
+	closure = object_new(frame->task, function->captures, 0,
+			     sizeof(*closure) + node->count * sizeof(u64));
+	if (!closure)
+		return result_object(NULL);
+	*closure = (struct closure){ .code = function->code };
+	for (u32 i = 0; i < node->count; i++) {
+		closure->captures[i] = *variable_slot(frame, tree_operand(node, i));
+		value_retain(type_member(function->captures, i)->kind, closure->captures[i]);
+	}
+	return result_object(closure);
+}
+
+outcome eval_array(struct frame *frame, const struct tree_node *node)
+{
+	struct array *array = array_new(frame->task, type_of(frame, node), node->count);
+	ROOT_GUARD(frame->task, array);
+
+	for (u32 i = 0; array && i < node->count; i++) {
+		const struct tree_node *element = tree_operand(node, i);
+		outcome result = eval(frame, element);
+
+		if (result.status) {
+			object_release(frame->task, array);
+			return result;
+		}
+		array_fill(array, kind_width(kind_of(frame, element)), result.value);
+	}
+	return result_object(array);
+}
+
+/* Also makes a box, which is a record of one member. */
+outcome apply_record(struct frame *frame, const struct tree_node *node, struct slots *operands)
+{
+	const struct klo_type *type = type_of(frame, node);
+	u64 *record;
+
+	if (type->kind == KLO_KIND_ENUM)
+		return result_value(node->sub);
+	if (type->kind == KLO_KIND_VARIANT && !node->count)
+		return result_object(type->variants[node->sub].singleton);
+	record = object_new(frame->task, type, node->sub, node->count * sizeof(u64));
+	for (u32 i = 0; record && i < node->count; i++)
+		record[i] = slots_take(operands, i, kind_of(frame, tree_operand(node, i)));
+	return result_object(record);
+}
+
+outcome apply_some(struct frame *frame, const struct tree_node *node, struct slots *operands)
+{
+	u8 kind = kind_of(frame, tree_operand(node, 0));
+
+	if (kind_needs_box(kind))
+		return apply_record(frame, node, operands);
+	return result_value(slots_take(operands, 0, kind));
+}
+
+outcome select_part(struct frame *frame, const struct tree_node *node, u64 whole, u64 key)
+{
+	const struct array *array = (const struct array *)whole;
+	const u64 *slot;
+
+	switch (node->op) {
+	case TREE_UNWRAP:
+		if (!whole)
+			return result_status(task_fail_null(frame->task));
+		return result_value(kind_needs_box(kind_of(frame, node)) ? *(u64 *)whole : whole);
+	case TREE_ELEMENT:
+	case TREE_STEP_ELEMENT:
+		if (key >= array->length)
+			return result_status(task_fail_index(frame->task, (s64)key, array->length));
+		return result_value(array_get(array, kind_width(kind_of(frame, node)), key));
+	case TREE_ENTRY:
+	case TREE_STEP_ENTRY:
+		slot = map_find((const struct map *)whole, key);
+		if (!slot)
+			return result_status(
+				map_fail_missing(frame->task, (const struct map *)whole, key));
+		return result_value(*slot);
+	default:
+		return result_value(((const u64 *)whole)[node->index]);
+	}
+}
+
+outcome apply_select(struct frame *frame, const struct tree_node *node, struct slots *operands)
+{
+	u64 whole = operands->values[0];
+	outcome part;
+
+	if (node->op == TREE_IS_NULL)
+		return result_value(!whole);
+	if (node->op == TREE_VARIANT)
+		return result_value(kind_of(frame, tree_operand(node, 0)) == KLO_KIND_ENUM ?
+					    whole :
+					    object_header((void *)whole)->variant);
+	part = select_part(frame, node, whole, node->count > 1 ? operands->values[1] : 0);
+	if (!part.status)
+		value_retain(kind_of(frame, node), part.value);
+	return part;
+}
+
+outcome apply_format(struct frame *frame, const struct tree_node *node, struct slots *operands)
+{
+	struct format_part *parts = malloc(node->count * sizeof(*parts));
+	struct string *string;
+
+	if (!parts)
+		return result_status(task_fail_private_memory(frame->task));
+	for (u32 i = 0; i < node->count; i++) {
+		const struct tree_node *part = tree_operand(node, i);
+
+		parts[i] = (struct format_part){
+			.type = type_of(frame, part),
+			.value = operands->values[i],
+			.precision =
+				part->op == TREE_PRECISION ? (s64)part->index : FORMAT_NO_PRECISION,
+		};
+	}
+	string = format_parts(frame->task, parts, node->count);
+	free(parts);
+	return string ? result_object(string) : result_status(task_errno(frame->task));
+}

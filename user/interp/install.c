@@ -1,0 +1,91 @@
+// SPDX-License-Identifier: MIT
+/* Makes a module of a tree, and reads the tree back for stack traces. */
+#include <stdlib.h>
+
+#include "heap/error.h"
+#include "interp/interp.h"
+
+/* A longer line was not written by hand, and would be copied for each frame. */
+#define LONGEST_TRACED_LINE 4096
+
+static void describe_constants(const struct tree *tree, struct constant_spec *constants)
+{
+	const struct tree_string *strings = tree_section(tree, strings, struct tree_string);
+
+	for (u32 i = 0; i < tree->strings.count; i++)
+		constants[i] = (struct constant_spec){
+			.kind = tree_type(tree, strings[i].type)->kind,
+			.text = tree_string(tree, i),
+			.length = strings[i].length,
+			.type = strings[i].type,
+		};
+}
+
+static void describe_functions(const struct tree *tree, struct function_spec *functions)
+{
+	for (u32 i = 0; i < tree->functions.count; i++) {
+		const struct tree_function *function = tree_function(tree, i);
+
+		functions[i] = (struct function_spec){
+			.name = tree_string(tree, function->name),
+			.signature = function->type,
+			.captures = function->capture_count ? function->captures_type : NO_CAPTURES,
+			.is_async = function->flags & TREE_ASYNC,
+		};
+	}
+}
+
+int interp_install(struct klo_task *task, const struct tree *tree, lower_fn *lower,
+		   struct module **module)
+{
+	const struct klo_type **types = calloc(tree->types.count, sizeof(struct klo_type *));
+	struct constant_spec *constants = calloc(tree->strings.count, sizeof(*constants));
+	struct function_spec *functions = calloc(tree->functions.count, sizeof(*functions));
+	struct type_table table = tree_type_table(tree);
+	struct module_spec spec = {
+		.name = tree_string(tree, tree->name),
+		.body = lower ? BODY_LINEAR : BODY_TREE,
+		.tree = tree,
+		.tree_size = tree->size,
+		.types = types,
+		.type_count = tree->types.count,
+		.constants = constants,
+		.constant_count = tree->strings.count,
+		.functions = functions,
+		.function_count = tree->functions.count,
+	};
+	void *ir = NULL;
+	int err;
+
+	if (!types || !constants || !functions) {
+		err = task_fail_private_memory(task);
+		goto out;
+	}
+	err = type_intern_table(task, &table, types);
+	if (!err && lower)
+		err = lower(task, tree, types, &ir, &spec.ir_size);
+	if (err)
+		goto out;
+	spec.ir = ir;
+	describe_constants(tree, constants);
+	describe_functions(tree, functions);
+	err = module_new(task, &spec, module);
+out:
+	free(ir);
+	free(functions);
+	free(constants);
+	free(types);
+	return err;
+}
+
+void interp_trace(struct klo_task *task, const struct function *function, u32 position)
+{
+	const struct tree *tree = function->module->tree;
+	struct tree_location location;
+
+	if (tree_function(tree, function->index)->flags & TREE_HIDDEN)
+		return;
+	location = tree_locate(tree, position);
+	task_trace_add(task, function->name, location.file, location.line, location.column,
+		       location.text, location.length <= LONGEST_TRACED_LINE ? location.length : 0);
+}
