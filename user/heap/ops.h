@@ -23,12 +23,19 @@ enum internal_kind {
 struct visitor {
 	void (*visit)(struct visitor *visitor, void *object);
 	struct klo_task *task;
+	u64 *slot; /* where the object was found, if by visit_slot() */
 };
 
 static inline void visit_object(struct visitor *visitor, const void *object)
 {
 	if (object)
 		visitor->visit(visitor, (void *)object);
+}
+
+static inline void visit_slot(struct visitor *visitor, u64 *slot)
+{
+	visitor->slot = slot;
+	visit_object(visitor, (void *)load_relaxed(slot));
 }
 
 /**

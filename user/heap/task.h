@@ -17,7 +17,7 @@
 
 /* Objects of up to this many 8-byte words, without the header, come from bins[words]. */
 #define INLINE_BIN_WORDS 16
-#define SIZE_CLASSES 48
+#define SIZE_CLASSES 46
 #define INLINE_ROOTS 64
 
 /*
@@ -96,9 +96,11 @@ struct klo_task {
 	u32 epoch;	  /* of the collector, when the task last looked */
 	u32 pending;	  /* the first object whose members are still to be released */
 	u32 claimed_page; /* plus one */
-	bool in_spans;
+	bool started;	  /* it has run, so the upper layers have set their part up */
+	bool in_spans;	  /* a death now may lose units */
+	bool releasing;
 	bool collecting;
-	u64 sent_classes;
+	bool stressed;
 	struct class_state {
 		u32 page;     /* plus one; where the last refill came from */
 		u16 keep;     /* blocks that a flush leaves in the bin */
@@ -109,6 +111,9 @@ struct klo_task {
 	u32 free_root_count;
 	u64 allocations;
 	u64 fail_at;
+	u64 stress_at;
+	u64 stress_not_before;
+	u64 stress_cycles;
 	struct collection *stress_cycle;
 	struct root_buffer published;
 

@@ -86,6 +86,7 @@ struct type_variant {
 	/* Of a record or a closure: its size, and which of its first 64 words are counted. */
 	u32 words;
 	u64 counted;
+	bool holds_local; /* a member is a task or a handle, or a nullable one */
 	/* KLO_KIND_VARIANT with no members: its only, uncounted, object. */
 	void *singleton;
 };

@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: MIT
+/* Choosing an address that will also be free in the processes that join later. */
+#include <sys/mman.h>
+
+#include "base/clock.h"
+#include "heap/layout.h"
+
+#define ADDRESS_STEP (256ULL << 20)
+
+/* In order of preference. The kernel's own choices lie above them all. */
+static const struct heap_range windows[] = {
+#if defined(__x86_64__)
+	/* Just below a PIE program: the only large range that ASan and TSan both leave to it. */
+	{ 0x550000000000, 0x5500000000 },
+	/* Above ASan's shadow, and below its allocator. */
+	{ 0x200000000000, 0x200000000000 },
+#elif defined(__aarch64__)
+	/* Below ASan's shadow, with 39-bit and with 48-bit addresses. */
+	{ 0x100000000, 0xf00000000 },
+	/* Between the 39-bit shadow and a PIE program. */
+	{ 0x2000000000, 0x3400000000 },
+#endif
+};
+
+void *address_map_at(int fd, u64 base, size_t size)
+{
+	int flags = MAP_SHARED | MAP_NORESERVE | (base ? MAP_FIXED_NOREPLACE : 0);
+	void *mapping = mmap((void *)base, size, PROT_READ | PROT_WRITE, flags, fd, 0);
+
+	/* Emulators and sanitizers take the address as a hint. */
+	if (base && mapping != MAP_FAILED && (u64)mapping != base) {
+		munmap(mapping, size);
+		errno = EEXIST;
+		return MAP_FAILED;
+	}
+	/* A core dump would read, and so allocate, every hole. */
+	if (mapping != MAP_FAILED)
+		madvise(mapping, size, MADV_DONTDUMP);
+	return mapping;
+}
+
+static bool is_avoided(const struct heap_config *config, u64 base, size_t size)
+{
+	for (size_t i = 0; i < config->avoid_count; i++) {
+		const struct heap_range *other = &config->avoid[i];
+
+		if (base < other->base + other->size && other->base < base + size)
+			return true;
+	}
+	return false;
+}
+
+/*
+ * An anonymous run takes the first free place. A named one starts from a random later place, so
+ * that a process which has other runs can usually join it.
+ */
+static void *map_in_window(const struct heap_config *config, const struct heap_range *window,
+			   size_t size)
+{
+	u64 stride = ALIGN_UP(size, ADDRESS_STEP);
+	u64 places = window->size / stride;
+	u64 first = 0;
+
+	if (!config->is_anonymous && places > 1)
+		first = places - 1 - (monotonic_ns() >> 6) % (places / 2);
+	for (u64 i = 0; i < min(places, 1024ULL); i++) {
+		u64 place = config->is_anonymous ? i : (first + places - i) % places;
+		u64 base = window->base + place * stride;
+		void *mapping;
+
+		if (is_avoided(config, base, size))
+			continue;
+		mapping = address_map_at(config->fd, base, size);
+		if (mapping != MAP_FAILED || errno != EEXIST)
+			return mapping;
+	}
+	return MAP_FAILED;
+}
+
+void *address_map_new(const struct heap_config *config, size_t size)
+{
+	char *room;
+
+	for (size_t i = 0; i < ARRAY_SIZE(windows); i++) {
+		void *mapping = map_in_window(config, &windows[i], size);
+
+		if (mapping != MAP_FAILED)
+			return mapping;
+	}
+	/* Let the kernel choose, but units must be aligned. */
+	room = address_map_at(config->fd, 0, size + UNIT_SIZE);
+	if (room == MAP_FAILED)
+		return MAP_FAILED;
+	munmap(room, size + UNIT_SIZE);
+	return address_map_at(config->fd, ALIGN_UP((u64)room, UNIT_SIZE), size);
+}

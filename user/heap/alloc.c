@@ -1,0 +1,311 @@
+// SPDX-License-Identifier: MIT
+/* The slow paths of allocating and freeing: the bins' traffic with pages, and a full heap. */
+#include "heap/alloc.h"
+
+#include "heap/collector.h"
+#include "heap/poison.h"
+#include "heap/share.h"
+
+/* A bin's first refill is small, so that a short program touches little memory. */
+#define FIRST_REFILL_BYTES 1024U
+#define REFILL_BYTES 16384U
+#define REFILL_BLOCKS 256U
+/* A bin that is flushed and refilled in turn grows to this, which bounds the time of a flush. */
+#define KEEP_BYTES 131072U
+#define KEEP_BLOCKS 2048U
+/* A flush walks the blocks that it keeps, so it waits for this many times as many frees. */
+#define ROOM_FACTOR 4
+
+#define REFILL_RELEASES 512
+#define FULL_HEAP_COLLECTIONS 2
+
+static u32 blocks_within(u32 class, u32 bytes, u32 most)
+{
+	return max(min(bytes / size_classes[class].size, most), 1U);
+}
+
+static u32 bin_keep(struct klo_task *task, u32 class)
+{
+	struct class_state *state = &task->classes[class];
+
+	if (!state->keep)
+		state->keep = blocks_within(class, FIRST_REFILL_BYTES, REFILL_BLOCKS);
+	return state->keep;
+}
+
+static void set_room(struct klo_task *task, u32 class)
+{
+	bool closed = task->marking || task->unbinned;
+
+	task->bins[class].room = closed ? 0 : (s64)task->classes[class].keep * ROOM_FACTOR;
+}
+
+void bins_set_room(struct klo_task *task)
+{
+	for (u32 class = 1; class < SIZE_CLASSES; class ++)
+		set_room(task, class);
+}
+
+void bins_reset(struct klo_task *task)
+{
+	for (u32 class = 1; class < SIZE_CLASSES; class ++)
+		task->bins[class].free = NULL;
+}
+
+void bins_flush(struct klo_task *task)
+{
+	pages_abandon(task);
+	for (u32 class = 1; class < SIZE_CLASSES; class ++)
+		pages_give_list(task, task->bins[class].free);
+	bins_reset(task);
+}
+
+static noinline void bin_shorten(struct klo_task *task, u32 class)
+{
+	struct class_state *state = &task->classes[class];
+	u32 usual = blocks_within(class, REFILL_BYTES, REFILL_BLOCKS);
+	void **link = &task->bins[class].free;
+	u32 keep = bin_keep(task, class);
+	void *excess;
+
+	for (u32 i = 0; i < keep && *link; i++)
+		link = block_link(*link);
+	excess = *link;
+	*link = NULL;
+	pages_give_list(task, excess);
+	state->flushed |= excess != NULL;
+	state->keep = max(keep, min(2 * keep, usual));
+	set_room(task, class);
+}
+
+/* Returns how many blocks to take. */
+static u32 bin_adapt(struct klo_task *task, u32 class)
+{
+	struct class_state *state = &task->classes[class];
+	u32 usual = blocks_within(class, REFILL_BYTES, REFILL_BLOCKS);
+	u32 most = state->flushed ? blocks_within(class, KEEP_BYTES, KEEP_BLOCKS) : usual;
+	u32 keep = bin_keep(task, class);
+
+	state->keep = max(keep, min(2 * keep, most));
+	state->flushed = false;
+	set_room(task, class);
+	return task->unbinned ? 1 : min(keep, usual);
+}
+
+static void *bin_pop(struct bin *bin)
+{
+	void *object = bin->free;
+
+	if (object)
+		bin->free = *block_link(object);
+	return object;
+}
+
+/* Takes a block from what the task has pending, or else from existing pages. */
+static void *reuse_block(struct klo_task *task, u32 class)
+{
+	struct bin *bin = &task->bins[class];
+
+	if (!bin->free && task->pending)
+		release_pending(task, REFILL_RELEASES);
+	if (!bin->free)
+		bin->free = pages_take(task, class, bin_adapt(task, class));
+	return bin_pop(bin);
+}
+
+static bool is_small(size_t bytes)
+{
+	return bytes <= SMALL_BLOCK_MAX - sizeof(struct object_header);
+}
+
+static bool exceeds_cap(const struct heap *heap, size_t bytes)
+{
+	return bytes >= heap->header->identity.cap;
+}
+
+static u32 units_for(size_t bytes)
+{
+	return (u32)DIV_ROUND_UP(bytes + sizeof(struct object_header), UNIT_SIZE);
+}
+
+static void *take_large(struct klo_task *task, size_t bytes)
+{
+	u32 unit;
+
+	if (exceeds_cap(task->heap, bytes))
+		return NULL;
+	if (task->pending)
+		release_pending(task, (s64)(bytes / sizeof(u64)));
+	unit = span_take(task, units_for(bytes));
+	if (unit == NO_UNIT)
+		return NULL;
+	unpoison_block(unit_start(task->heap, unit), (size_t)units_for(bytes) << UNIT_SHIFT);
+	span_publish(task, unit, CLASS_LARGE);
+	return block_object(task->heap, unit, CLASS_LARGE, 0);
+}
+
+static void *take_block(struct klo_task *task, size_t bytes)
+{
+	void *object;
+	u32 class;
+
+	if (!is_small(bytes))
+		return take_large(task, bytes);
+	class = class_for(bytes);
+	do {
+		object = reuse_block(task, class);
+	} while (!object && page_add(task, class));
+	return object;
+}
+
+static void *take_after_tidying(struct klo_task *task, size_t bytes)
+{
+	heap_drain(task);
+	bins_flush(task);
+	pages_gather(task);
+	return take_block(task, bytes);
+}
+
+/* The second collection takes what other tasks dropped during the first. */
+static __cold void *take_from_full_heap(struct klo_task *task, size_t bytes)
+{
+	void *object = take_after_tidying(task, bytes);
+	int err = 0;
+
+	for (int i = 0; !object && !err && i < FULL_HEAP_COLLECTIONS; i++) {
+		err = gc_collect_quietly(task);
+		object = take_after_tidying(task, bytes);
+	}
+	return object;
+}
+
+static __cold void *fail_allocation(struct klo_task *task, size_t bytes)
+{
+	const struct heap *heap = task->heap;
+	u64 used = (u64)spans_used(heap) << UNIT_SHIFT;
+	u64 cap = heap->header->identity.cap;
+	bool has_room = bytes < cap && used + bytes + HEAP_MIN_SIZE < cap;
+
+	span_open_reserve(task->heap);
+	task_fail(task, ERROR_OUT_OF_MEMORY,
+		  "cannot allocate %zu bytes: %lu of the heap's %lu MB are in use%s", bytes,
+		  used >> 20, cap >> 20,
+		  has_room ? ", and the system or its file system has no more to give" : "");
+	return NULL;
+}
+
+void heap_fail_allocation(struct klo_task *task, u64 nth)
+{
+	task->fail_at = nth ? task->allocations + nth : 0;
+	task->unbinned = true;
+	bins_flush(task);
+	bins_set_room(task);
+}
+
+/* Counts an unbinned task's allocations. */
+static bool is_chosen_to_fail(struct klo_task *task)
+{
+	return unlikely(task->unbinned) && ++task->allocations == task->fail_at;
+}
+
+static void *stamp(struct klo_task *task, void *object, size_t bytes, u64 header)
+{
+	if (unlikely(!(u32)header))
+		fetch_add(&task->heap->header->gc.uncounted_bytes, bytes, RELAXED);
+	*(u64 *)object_header(object) = header;
+	return object;
+}
+
+static noinline void *alloc_slow(struct klo_task *task, size_t bytes)
+{
+	void *object = NULL;
+
+	if (is_chosen_to_fail(task) || exceeds_cap(task->heap, bytes))
+		return fail_allocation(task, bytes);
+	if (task->stressed)
+		gc_stress(task);
+	task_safepoint(task);
+	if (is_small(bytes))
+		object = reuse_block(task, class_for(bytes));
+	if (object)
+		return object;
+	gc_before_growth(task);
+	object = take_block(task, bytes);
+	if (!object)
+		object = take_from_full_heap(task, bytes);
+	return object ? object : fail_allocation(task, bytes);
+}
+
+void *heap_alloc(struct klo_task *task, size_t bytes, u64 header)
+{
+	void *object = is_small(bytes) ? bin_pop(&task->bins[class_for(bytes)]) : NULL;
+
+	if (unlikely(!object))
+		object = alloc_slow(task, bytes);
+	return object ? stamp(task, object, bytes, header) : NULL;
+}
+
+void *heap_try_alloc(struct klo_task *task, size_t bytes, u64 header)
+{
+	void *object = is_chosen_to_fail(task) ? NULL : take_block(task, bytes);
+
+	return object ? stamp(task, object, bytes, header) : NULL;
+}
+
+static noinline void free_unbinned(struct klo_task *task, void *object, u32 unit,
+				   union page_state state)
+{
+	struct page *page = unit_page(task->heap, unit);
+	bool frozen = page_is_frozen(task, state);
+
+	if (task->unbinned && !frozen)
+		poison_block(task->heap, (char *)object_header(object),
+			     block_size(page, state.class));
+	if (class_is_small(state.class)) {
+		page_give(task, object);
+	} else if (frozen) {
+		state.class = CLASS_RETIRED;
+		store_release(&page->state, state.word); /* see page_state() */
+	} else {
+		span_release(task, unit, state);
+	}
+}
+
+void heap_free(struct klo_task *task, void *object)
+{
+	u32 unit = object_unit(task->heap, object);
+	union page_state state = page_state(unit_page(task->heap, unit));
+	struct bin *bin;
+
+	if (!class_is_small(state.class) || task->unbinned || page_is_frozen(task, state)) {
+		free_unbinned(task, object, unit, state);
+		return;
+	}
+	bin = &task->bins[state.class];
+	*block_link(object) = bin->free;
+	bin->free = object;
+	/* While marking keeps the room from being positive, it counts on below zero. */
+	if (--bin->room < (task->marking ? -(s64)task->classes[state.class].keep * ROOM_FACTOR : 0))
+		bin_shorten(task, state.class);
+}
+
+size_t heap_usable_size(const struct klo_task *task, const void *object)
+{
+	const struct page *page = unit_page(task->heap, object_unit(task->heap, object));
+
+	return block_size(page, page_state(page).class) - sizeof(struct object_header);
+}
+
+bool heap_grow(struct klo_task *task, void *object, size_t bytes)
+{
+	size_t usable = heap_usable_size(task, object);
+	u32 unit = object_unit(task->heap, object);
+
+	if (bytes <= usable)
+		return true;
+	if (is_small(usable) || exceeds_cap(task->heap, bytes) ||
+	    !span_extend(task, unit, units_for(bytes)))
+		return false;
+	unpoison_block((char *)object + usable, heap_usable_size(task, object) - usable);
+	return true;
+}

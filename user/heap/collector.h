@@ -1,0 +1,133 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The parts of the collector. Private to this folder.
+ *
+ * Invariant: an object that was reachable in the first pause is marked by the end of the second.
+ * Between them, pages from before the first pause give out no blocks and their freed blocks stay
+ * intact, a pointer that leaves a slot is recorded, and newer pages count as marked.
+ *
+ * One task at a time is the collector, and its marks are in its private memory. Others may end its
+ * pause or void its marks at any moment, but take its place only when it is dead. So one that was
+ * stopped, and wakes up, can do no harm: it only reads, until its next step is refused.
+ */
+#ifndef KLO_HEAP_COLLECTOR_H
+#define KLO_HEAP_COLLECTOR_H
+
+#include "base/clock.h"
+#include "heap/gc.h"
+#include "heap/page.h"
+#include "heap/safepoint.h"
+
+/* A collector that has shown no progress for this long holds nobody up any more. */
+#define STALL_NS (100 * NS_PER_MS)
+/* How long a caller that needs a collection waits for a stopped member. */
+#define PATIENCE_NS (3 * NS_PER_SECOND)
+#define SATURATED_MAX 8
+
+/* One attempt, by the collector. Every step fails with -EAGAIN once it has been given up. */
+struct pause {
+	struct klo_task *task;
+	u64 status;	      /* as it left it */
+	union gc_phase phase; /* likewise */
+	u64 started;
+};
+
+struct marks {
+	struct visitor visitor;
+	struct heap *heap;
+	union gc_phase phase;
+	u64 *bits; /* PAGE_WORDS for each unit below @limit; the others are new */
+	u32 limit;
+	bool failed;
+	struct grey *stack;
+	size_t depth;
+	size_t capacity;
+	u32 *pending;
+	u32 pending_count;
+	u64 work;
+	u64 live;
+	void *saturated[SATURATED_MAX];
+	u32 saturated_count;
+};
+
+struct collection {
+	struct pause pause;
+	struct marks marks;
+	struct span_damage damage;
+	bool took_death;
+};
+
+static inline bool status_is_pause(u64 status)
+{
+	return KLO_GC_TAG(status) == KLO_GC_PAUSE_REQUESTED ||
+	       KLO_GC_TAG(status) == KLO_GC_IN_PAUSE;
+}
+
+static inline void gc_heartbeat(const struct heap *heap)
+{
+	store_relaxed(&heap->header->gc.heartbeat, monotonic_ns());
+}
+
+/* pause.c */
+bool collector_try_lock(struct klo_task *task);
+void collector_unlock(struct klo_task *task);
+bool collector_is_stalled(const struct heap *heap, u64 ns);
+/* Ends the pause and the marking of a collector that is dead or stalled, and says if it did. */
+bool collector_watch(struct klo_task *task);
+void collector_recover(struct klo_task *task, const struct klo_task *dead);
+bool late_task_is_still_late(struct klo_task *task);
+bool task_is_alone(const struct klo_task *task);
+/* Starts an attempt and stops every other task. -EPERM if collection is disabled. */
+int pause_begin(struct pause *pause, struct klo_task *task);
+int pause_again(struct pause *pause);
+int pause_advance(struct pause *pause, enum gc_stage stage);
+int pause_resume(struct pause *pause, enum klo_gc_op op);
+void pause_abandon(struct pause *pause);
+/* By a parked task. */
+void pause_sit_out(struct klo_task *task, u64 status);
+/* Parks for a moment, or until the status changes. */
+void gc_nap(struct klo_task *task);
+
+/* disable.c */
+bool gc_is_disabled(struct heap *heap);
+void gc_reconcile_depth(struct heap *heap);
+
+/* safepoint.c: brings the running task into line with the collector's phase. */
+void task_follow_phase(struct klo_task *task);
+void tasks_signal(const struct heap *heap);
+
+/* mark.c */
+int marks_init(struct marks *marks, struct klo_task *task);
+void marks_free(struct marks *marks);
+/* In the first pause, once the phase is STAGE_MARKING. */
+void marks_take_roots(struct marks *marks, union gc_phase phase);
+/* Marks until nothing is left, and returns true, or until it has done about @budget slots. */
+bool marks_advance(struct marks *marks, u64 budget);
+void marks_clamp_counts(const struct marks *marks);
+
+/* sweep.c: returns the bytes freed, or -EAGAIN. */
+s64 sweep(struct klo_task *task, const struct marks *marks);
+
+/* gc.c */
+int collection_begin(struct collection *collection, struct klo_task *task);
+int collection_finish(struct collection *collection);
+void collection_abandon(struct collection *collection);
+/* Becomes the collector and repeats @attempt while it gives -EAGAIN. Sets no error. */
+int gc_insist(struct klo_task *task, int (*attempt)(struct klo_task *task, void *arg), void *arg);
+int gc_fail(struct klo_task *task, int err);
+int gc_collect_quietly(struct klo_task *task);
+void gc_set_trigger(struct heap *heap, bool fruitless);
+void gc_before_growth(struct klo_task *task);
+
+/* stress.c */
+void gc_stress(struct klo_task *task);
+void gc_stress_end(struct klo_task *task);
+
+/* stats.c */
+void stats_add_pause(struct heap *heap, u64 ns);
+
+/* heap_usage_by_type(), for the objects that @counts accepts. */
+int usage_count(const struct heap *heap, bool (*counts)(void *arg, void *object), void *arg,
+		struct type_usage **usage);
+
+#endif

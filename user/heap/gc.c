@@ -1,0 +1,335 @@
+// SPDX-License-Identifier: MIT
+/* One collection from start to end, and when and by whom one is run. */
+#include <stdlib.h>
+
+#include "heap/alloc.h"
+#include "heap/collector.h"
+#include "heap/share.h"
+
+/* Slots that the last pause may mark. With more to do, it lets the others run and tries again. */
+#define PAUSE_BUDGET 1024
+#define PAUSE_ROUNDS_MAX 16
+
+/* All in units. */
+#define GROWTH_MIN 64
+#define INLINE_HEAP_MAX 256
+#define THROTTLE_MIN 256
+
+#define UNCOUNTED_MIN (1ULL << 20)
+#define RETRY_NS (4 * NS_PER_MS)
+#define RETRY_DOUBLINGS 7U
+/* After a collection, deaths alone cause no other for this many times as long as it took. */
+#define DEATH_REST_FACTOR 8
+
+static struct gc_state *gc_state(const struct klo_task *task)
+{
+	return &task->heap->header->gc;
+}
+
+u32 gc_epoch(const struct heap *heap)
+{
+	return gc_phase(heap).epoch;
+}
+
+/* Growth by a factor keeps the cost of marking in proportion to that of allocating. */
+void gc_set_trigger(struct heap *heap, bool fruitless)
+{
+	struct gc_state *gc = &heap->header->gc;
+	s32 used = spans_used(heap);
+	s32 live = (s32)(load_relaxed(&gc->live) >> UNIT_SHIFT);
+	s32 step = max(fruitless ? 3 * used : live, GROWTH_MIN);
+
+	step = min(step, max(((s32)heap->header->cap_units - used) / 2, 4));
+	store_relaxed(&gc->trigger, used + step);
+	store_relaxed(&gc->throttle, used + step + max(step, THROTTLE_MIN));
+}
+
+static void collection_free(struct collection *collection)
+{
+	marks_free(&collection->marks);
+	free(collection->damage.lost);
+}
+
+/* Puts back the notes that it took. */
+void collection_abandon(struct collection *collection)
+{
+	struct heap_header *header = collection->pause.task->heap->header;
+
+	pause_abandon(&collection->pause);
+	if (collection->took_death)
+		store_relaxed(&header->gc.death_pending, true);
+	if (collection->damage.lost)
+		store_relaxed(&header->spans.suspect, true);
+	collection_free(collection);
+}
+
+static int fail_collection(struct collection *collection, int err)
+{
+	struct gc_state *gc = gc_state(collection->pause.task);
+	u32 failures = fetch_add(&gc->failures, 1, RELAXED);
+
+	store_relaxed(&gc->not_before,
+		      monotonic_ns() + (RETRY_NS << min(failures, RETRY_DOUBLINGS)));
+	collection_abandon(collection);
+	return err;
+}
+
+static int take_snapshot(struct collection *collection)
+{
+	struct pause *pause = &collection->pause;
+	struct heap *heap = pause->task->heap;
+
+	collection->took_death = exchange(&heap->header->gc.death_pending, false, RELAXED);
+	if (load_relaxed(&heap->header->spans.suspect)) {
+		if (span_survey(heap, &collection->damage))
+			return -ENOMEM;
+		store_relaxed(&heap->header->spans.suspect, false);
+	}
+	if (pause_advance(pause, STAGE_MARKING))
+		return -EAGAIN;
+	marks_take_roots(&collection->marks, pause->phase);
+	return pause_resume(pause, KLO_GC_SET_IN_CONCURRENT_GC);
+}
+
+/* By the collector. On failure there is nothing to abandon. */
+int collection_begin(struct collection *collection, struct klo_task *task)
+{
+	int err;
+
+	*collection = (struct collection){ .pause.task = task };
+	err = marks_init(&collection->marks, task);
+	if (!err)
+		err = pause_begin(&collection->pause, task);
+	if (!err)
+		err = take_snapshot(collection);
+	if (err)
+		return fail_collection(collection, err);
+	if (collection->damage.lost) {
+		span_repair(task, &collection->damage);
+		free(collection->damage.lost);
+		collection->damage.lost = NULL;
+	}
+	return 0;
+}
+
+/* Returns in the last pause. What can still be recorded only shrinks, but may be recorded again. */
+static int finish_marking(struct collection *collection)
+{
+	struct marks *marks = &collection->marks;
+
+	for (u32 round = 0;; round++) {
+		/* The second pass takes what was recorded during the first, which was long. */
+		for (int pass = 0; pass < 2; pass++)
+			marks_advance(marks, UINT64_MAX);
+		if (marks->failed || pause_again(&collection->pause))
+			return -EAGAIN;
+		if (marks_advance(marks, round < PAUSE_ROUNDS_MAX ? PAUSE_BUDGET << round / 2 :
+								    UINT64_MAX))
+			return 0;
+		if (pause_resume(&collection->pause, KLO_GC_SET_IN_CONCURRENT_GC))
+			return -EAGAIN;
+	}
+}
+
+static int commit_marks(struct collection *collection)
+{
+	struct klo_task *task = collection->pause.task;
+
+	store_relaxed(&gc_state(task)->unswept, true);
+	if (pause_advance(&collection->pause, STAGE_SWEEPING))
+		return -EAGAIN;
+	collection->marks.phase = collection->pause.phase;
+	marks_clamp_counts(&collection->marks);
+	if (task->heap->ops->prune)
+		task->heap->ops->prune(task, &collection->marks);
+	return pause_resume(&collection->pause, KLO_GC_SET_NOT_IN_GC);
+}
+
+int collection_finish(struct collection *collection)
+{
+	struct klo_task *task = collection->pause.task;
+	struct gc_state *gc = gc_state(task);
+	s64 freed;
+
+	if (finish_marking(collection) || commit_marks(collection))
+		return fail_collection(collection, -EAGAIN);
+	freed = sweep(task, &collection->marks);
+	if (freed < 0 || pause_advance(&collection->pause, STAGE_IDLE))
+		return fail_collection(collection, -EAGAIN);
+	store_relaxed(&gc->unswept, false);
+	store_relaxed(&gc->live, collection->marks.live);
+	store_relaxed(&gc->uncounted_bytes, 0);
+	store_relaxed(&gc->failures, load_relaxed(&gc->failures) / 2);
+	store_relaxed(&gc->not_before, 0);
+	fetch_add(&gc->collections, 1, RELAXED);
+	gc_set_trigger(task->heap, (u64)freed < collection->marks.live / 8);
+	collection_free(collection);
+	return 0;
+}
+
+static int collect(struct klo_task *task, void *unused)
+{
+	struct collection collection;
+	u64 started = monotonic_ns();
+	int err = collection_begin(&collection, task);
+	u64 now;
+
+	(void)unused;
+	if (!err)
+		err = collection_finish(&collection);
+	now = monotonic_ns();
+	store_relaxed(&gc_state(task)->rest_until, now + (now - started) * DEATH_REST_FACTOR);
+	return err;
+}
+
+static void recover_the_dead(struct klo_task *task)
+{
+	if (task->heap->ops->recover)
+		task->heap->ops->recover(task);
+}
+
+/* Time that a working collector takes does not count against the caller's patience. */
+int gc_insist(struct klo_task *task, int (*attempt)(struct klo_task *task, void *arg), void *arg)
+{
+	u64 give_up = monotonic_ns() + PATIENCE_NS;
+
+	gc_stress_end(task);
+	if (task->collecting)
+		return -EDEADLK;
+	for (;;) {
+		u64 started = monotonic_ns();
+
+		recover_the_dead(task);
+		if (gc_is_disabled(task->heap))
+			return -EPERM;
+		if (!late_task_is_still_late(task) && collector_try_lock(task)) {
+			int err = attempt(task, arg);
+
+			collector_unlock(task);
+			if (err != -EAGAIN)
+				return err;
+		} else if (load_relaxed(&gc_state(task)->collector) &&
+			   !collector_is_stalled(task->heap, STALL_NS) &&
+			   !load_relaxed(&gc_state(task)->late)) {
+			give_up = started + PATIENCE_NS;
+		}
+		if (started > give_up)
+			return -ETIMEDOUT;
+		gc_nap(task);
+	}
+}
+
+int gc_fail(struct klo_task *task, int err)
+{
+	u64 late = load_relaxed(&gc_state(task)->late);
+	u64 culprit = late ? late : load_relaxed(&gc_state(task)->collector);
+
+	if (err == -ENOMEM)
+		return task_fail_private_memory(task);
+	if (err == -EPERM)
+		return task_fail(task, ERROR_LIMIT, "the collector is disabled");
+	if (!culprit)
+		return task_fail(task, ERROR_LIMIT, "the run could not be paused");
+	return task_fail(task, ERROR_LIMIT,
+			 "the run could not be paused: task %u is stopped, or does not respond",
+			 task_id_unpack(culprit).slot);
+}
+
+int gc_collect_quietly(struct klo_task *task)
+{
+	return gc_insist(task, collect, NULL);
+}
+
+int gc_collect(struct klo_task *task)
+{
+	int err;
+
+	heap_drain(task);
+	err = gc_collect_quietly(task);
+	return err ? gc_fail(task, err) : 0;
+}
+
+/* Counts free everything else, so a run with no cycles, deaths or old modules never collects. */
+static bool has_outgrown(const struct klo_task *task, const s32 *limit)
+{
+	const struct gc_state *gc = gc_state(task);
+
+	return (load_relaxed(&gc->has_cyclic_types) || load_relaxed(&gc->has_leaked)) &&
+	       spans_used(task->heap) > load_relaxed(limit);
+}
+
+static bool is_due(const struct klo_task *task)
+{
+	const struct gc_state *gc = gc_state(task);
+	u64 uncounted = load_relaxed(&gc->uncounted_bytes);
+
+	if (has_outgrown(task, &gc->trigger) ||
+	    (uncounted > UNCOUNTED_MIN && uncounted > (u64)spans_used(task->heap) * UNIT_SIZE / 8))
+		return monotonic_ns() >= load_relaxed(&gc->not_before);
+	return load_relaxed(&gc->death_pending) &&
+	       monotonic_ns() >= max(load_relaxed(&gc->not_before), load_relaxed(&gc->rest_until));
+}
+
+static void collect_now(struct klo_task *task)
+{
+	recover_the_dead(task);
+	if (late_task_is_still_late(task) || !collector_try_lock(task))
+		return;
+	collect(task, NULL);
+	collector_unlock(task);
+}
+
+void gc_collect_if_due(struct klo_task *task)
+{
+	if (is_due(task))
+		collect_now(task);
+	store_relaxed(&gc_state(task)->helper_started, 0);
+}
+
+/* A lone task with a small heap loses less by marking than by starting a thread. */
+static bool hand_to_helper(struct klo_task *task)
+{
+	const struct heap *heap = task->heap;
+	u64 *started = &gc_state(task)->helper_started;
+	u64 seen = load_relaxed(started);
+	u64 now = monotonic_ns();
+
+	if (!heap->ops->start_collector ||
+	    (spans_used(heap) < INLINE_HEAP_MAX && task_is_alone(task)))
+		return false;
+	if ((seen && now - seen < STALL_NS) || !try_cmpxchg(started, &seen, now, RELAXED))
+		return true;
+	if (heap->ops->start_collector(task))
+		return true;
+	store_relaxed(started, 0);
+	return false;
+}
+
+static bool another_is_collecting(const struct klo_task *task)
+{
+	u64 collector = load_relaxed(&gc_state(task)->collector);
+
+	return collector && !backend_task_dead(task_backend(task), task_id_unpack(collector));
+}
+
+/* The heap is about to grow. A task that outruns the collector waits for it. */
+void gc_before_growth(struct klo_task *task)
+{
+	struct heap *heap = task->heap;
+	struct gc_state *gc = gc_state(task);
+
+	if (task->collecting)
+		return;
+	if (collector_watch(task))
+		task_safepoint(task);
+	while (has_outgrown(task, &gc->throttle) && another_is_collecting(task) &&
+	       !collector_is_stalled(heap, STALL_NS))
+		gc_nap(task);
+	if (is_due(task) && !another_is_collecting(task) && !late_task_is_still_late(task) &&
+	    !gc_is_disabled(heap) && (has_outgrown(task, &gc->throttle) || !hand_to_helper(task)))
+		collect_now(task);
+	if (load_relaxed(&heap->header->spans.wants_gathering) &&
+	    gc_phase(heap).stage == STAGE_IDLE &&
+	    exchange(&heap->header->spans.wants_gathering, false, RELAXED))
+		pages_gather(task);
+}

@@ -1,0 +1,244 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * What the heap keeps in its file. Private to this folder.
+ *
+ * Memory comes in units. A unit is free, or a page of equal blocks, or part of a span that holds
+ * one large object. Every change to this state is one atomic step, ordered so that a death between
+ * two steps can only leak, and nobody ever waits for a step of another's.
+ */
+#ifndef KLO_HEAP_LAYOUT_H
+#define KLO_HEAP_LAYOUT_H
+
+#include "heap/heap.h"
+
+#define HEAP_MAGIC "KLOSURE"
+#define HEAP_LAYOUT_VERSION 1
+
+/* A multiple of every page size. */
+#define UNIT_SHIFT 16
+#define UNIT_SIZE (1UL << UNIT_SHIFT)
+#define NO_UNIT UINT32_MAX
+
+#define MIN_BLOCK_SHIFT 4
+#define PAGE_BLOCKS_SHIFT (UNIT_SHIFT - MIN_BLOCK_SHIFT)
+#define PAGE_WORDS (BIT(PAGE_BLOCKS_SHIFT) / 64)
+
+#define ZONE_UNITS 512
+#define ZONE_WORDS (ZONE_UNITS / 64)
+
+#define TYPE_SPACE_SIZE (32UL << 20)
+#define TYPE_BUCKETS 1024
+#define SCRATCH_CHUNKS_MAX 2048
+#define PAUSE_BUCKETS 256
+
+/* After the size classes, which start at 1. */
+#define CLASS_NONE 0
+#define CLASS_LARGE 254
+#define CLASS_RETIRED 255 /* a large object that was freed while the marker could still read it */
+
+union page_state {
+	struct {
+		u16 class;
+		u16 claimer; /* slot plus one; only it may clear free bits, sweep or release */
+		u32 epoch;   /* in which the page was made or last swept */
+	};
+	u64 word;
+};
+
+/* Describes a page, or the first unit of a span. */
+struct page {
+	u64 state;
+	u32 units;
+	/* Whoever has a block may set its bit. */
+	u64 free[PAGE_WORDS] __attribute__((__aligned__(64)));
+	/* The write barrier's buffer: blocks that the marker has still to see. */
+	u64 recorded[PAGE_WORDS];
+};
+
+/* Each row has a bit for each unit. Row c, for a size class, hints at pages with free blocks. */
+enum zone_row {
+	ROW_USED = 0,
+	ROW_BACKED = SIZE_CLASSES, /* changed only by whoever has the unit */
+	ROW_RECORDED,
+	ZONE_ROWS,
+};
+
+struct zone {
+	u64 rows[ZONE_ROWS][ZONE_WORDS];
+	struct page pages[ZONE_UNITS];
+};
+
+struct heap_member {
+	struct root_table *roots;
+	u64 disable_depth;
+};
+
+enum gc_stage {
+	STAGE_IDLE,
+	STAGE_STOPPING, /* the first pause, or one for an inspection */
+	STAGE_MARKING,
+	STAGE_SWEEPING,
+};
+
+/*
+ * The collector advances this by compare-and-swap. Anyone may set it back to STAGE_IDLE, and must
+ * before ending the collector's pause. So a step that succeeds proves that the pause held.
+ */
+union gc_phase {
+	struct {
+		u64 stage : 2;
+		u64 epoch : 31;	    /* of the last marking that began */
+		u64 committed : 31; /* of the last marking that ended, and was not voided */
+	};
+	u64 word;
+};
+
+/* The part that never changes, and is checked before the file is mapped. */
+struct heap_identity {
+	char magic[8];
+	u32 abi_version;
+	u32 layout_version;
+	struct heap_range range;
+	u64 cap;
+	u64 header_size;
+	u64 reserve_size;
+	u64 task_size;
+	u64 page_size;
+	u64 checksum;
+};
+
+struct span_state {
+	/* These two may drift when a task dies, until span_repair(). */
+	s32 used;
+	s32 backed;
+	bool suspect;
+	bool reserve_open;
+	bool wants_gathering;
+	s32 idle_allowance;
+	s32 trimmed;
+	u64 trimmed_at;
+	u64 allowance_until;
+};
+
+struct gc_state {
+	u64 phase;
+	bool has_cyclic_types;
+	bool has_leaked; /* a task has died, so counts may be too high */
+	bool death_pending;
+	bool unswept;
+	s32 trigger; /* in units, as is the next */
+	s32 throttle;
+	u64 uncounted_bytes;
+
+	u64 collector __cacheline_aligned; /* a struct klo_task_id, or 0 */
+	u64 heartbeat;
+	u64 attempts;
+	u64 not_before;
+	u64 rest_until;
+	u64 helper_started;
+	u64 late; /* a struct klo_task_id, or 0 */
+	u32 failures;
+
+	u64 live;
+	u64 collections;
+	u64 pauses_given_up;
+	u64 pause_max;
+	u32 pause_counts[PAUSE_BUCKETS];
+};
+
+struct heap_header {
+	struct heap_identity identity;
+	struct backend_shared backend;
+	u32 slot_limit;
+	u32 member_limit;
+	u32 frontier; /* units from this one up have never been used, nor their descriptors backed */
+	u32 cap_units;
+	u32 scratch_chunks;
+	u32 type_count;
+	u32 type_space_used;
+	u32 type_space_backed;
+	struct span_state spans __cacheline_aligned;
+	struct gc_state gc __cacheline_aligned;
+	u32 type_buckets[TYPE_BUCKETS];
+	u16 scratch_owners[SCRATCH_CHUNKS_MAX]; /* slot plus one */
+};
+
+/* Pairs with raise_to(). */
+static inline u32 heap_frontier(const struct heap *heap)
+{
+	return load_acquire(&heap->header->frontier);
+}
+
+static inline void raise_to(u32 *limit, u32 value)
+{
+	u32 seen = load_relaxed(limit);
+
+	while (seen < value && !try_cmpxchg(limit, &seen, value, SEQ_CST))
+		;
+}
+
+static inline struct page *unit_page(const struct heap *heap, u32 unit)
+{
+	return &heap->zones[unit / ZONE_UNITS].pages[unit % ZONE_UNITS];
+}
+
+static inline char *unit_start(const struct heap *heap, u32 unit)
+{
+	return heap->units + ((size_t)unit << UNIT_SHIFT);
+}
+
+static inline u32 object_unit(const struct heap *heap, const void *object)
+{
+	return (u32)(((u64)object - (u64)heap->units) >> UNIT_SHIFT);
+}
+
+static inline u64 *row_word(const struct heap *heap, u32 row, u32 unit)
+{
+	return &heap->zones[unit / ZONE_UNITS].rows[row][unit / 64 % ZONE_WORDS];
+}
+
+static inline bool row_test(const struct heap *heap, u32 row, u32 unit)
+{
+	return __atomic_load_n(row_word(heap, row, unit), SEQ_CST) & BIT(unit % 64);
+}
+
+/* The hints are fully ordered: one side changes a page and sets, the other clears and looks. */
+static inline void row_set(const struct heap *heap, u32 row, u32 unit)
+{
+	if (!row_test(heap, row, unit))
+		fetch_or(row_word(heap, row, unit), BIT(unit % 64), SEQ_CST);
+}
+
+static inline bool row_clear(const struct heap *heap, u32 row, u32 unit)
+{
+	return fetch_and(row_word(heap, row, unit), ~BIT(unit % 64), SEQ_CST) & BIT(unit % 64);
+}
+
+/* Pairs with the release that made the page, or ended a claim on it. */
+static inline union page_state page_state(const struct page *page)
+{
+	return (union page_state){ .word = load_acquire(&page->state) };
+}
+
+static inline union gc_phase gc_phase(const struct heap *heap)
+{
+	return (union gc_phase){ .word = __atomic_load_n(&heap->header->gc.phase, SEQ_CST) };
+}
+
+static inline u64 task_id_pack(struct klo_task_id id)
+{
+	return (u64)id.generation << 32 | id.slot;
+}
+
+static inline struct klo_task_id task_id_unpack(u64 word)
+{
+	return (struct klo_task_id){ .slot = (u32)word, .generation = (u32)(word >> 32) };
+}
+
+/* Chooses an address for a new heap and maps the file there. Returns MAP_FAILED with errno set. */
+void *address_map_new(const struct heap_config *config, size_t size);
+void *address_map_at(int fd, u64 base, size_t size);
+
+int types_create(struct heap *heap);
+
+#endif

@@ -1,0 +1,136 @@
+/* SPDX-License-Identifier: MIT */
+/* Pages of equal blocks. Private to this folder. */
+#ifndef KLO_HEAP_PAGE_H
+#define KLO_HEAP_PAGE_H
+
+#include "heap/span.h"
+
+#define SMALL_BLOCK_MAX (UNIT_SIZE / 2)
+
+struct size_class {
+	u32 size; /* with the header */
+	u32 blocks;
+	u32 reciprocal;
+};
+
+extern const struct size_class size_classes[SIZE_CLASSES];
+
+/* For an object of @bytes, whose block is at most SMALL_BLOCK_MAX. */
+u32 class_for(size_t bytes);
+
+static inline bool class_is_small(u32 class)
+{
+	return class - 1 < SIZE_CLASSES - 1;
+}
+
+static inline u32 class_words(u32 class)
+{
+	return DIV_ROUND_UP(size_classes[class].blocks, 64);
+}
+
+/* The bits of one word of a page's bitmap that stand for blocks. */
+static inline u64 class_word_mask(u32 class, u32 word)
+{
+	u32 left = size_classes[class].blocks - word * 64;
+
+	return left >= 64 ? UINT64_MAX : BIT(left) - 1;
+}
+
+static inline u32 block_index(u32 class, const void *object)
+{
+	return (u32)((u64)object % UNIT_SIZE * size_classes[class].reciprocal >> 32);
+}
+
+/* A span is taken as a page of one block, whose index is 0. */
+static inline void *block_object(const struct heap *heap, u32 unit, u32 class, u32 index)
+{
+	size_t offset = class_is_small(class) ? (size_t)index * size_classes[class].size : 0;
+
+	return unit_start(heap, unit) + offset + sizeof(struct object_header);
+}
+
+static inline size_t block_size(const struct page *page, u32 class)
+{
+	return class_is_small(class) ? size_classes[class].size :
+				       (size_t)load_relaxed(&page->units) << UNIT_SHIFT;
+}
+
+struct block {
+	struct page *page;
+	union page_state state;
+	u32 unit;
+	u32 index;
+};
+
+/* Takes any address, and says whether an object could start there, in a unit below @limit. */
+static inline bool block_find(const struct heap *heap, const void *object, u32 limit,
+			      struct block *block)
+{
+	u64 unit = ((u64)object - (u64)heap->units) >> UNIT_SHIFT;
+	u32 class;
+
+	if (unit >= limit)
+		return false;
+	block->unit = (u32)unit;
+	block->page = unit_page(heap, block->unit);
+	block->state = page_state(block->page);
+	block->index = 0;
+	class = block->state.class;
+	if (class_is_small(class)) {
+		block->index = block_index(class, object);
+		if (block->index >= size_classes[class].blocks)
+			return false;
+	} else if (class < CLASS_LARGE) {
+		return false;
+	}
+	return object == block_object(heap, block->unit, class, block->index);
+}
+
+/* A number for any object in 32 bits, never 0. HEAP_MAX_SIZE is what makes it fit. */
+static inline u32 block_number(const struct heap *heap, const void *object)
+{
+	return (u32)(((u64)object - (u64)heap->units) >> MIN_BLOCK_SHIFT) + 1;
+}
+
+/* Takes any number. Returns NULL if it has no page. */
+void *block_from_number(const struct heap *heap, u32 number);
+
+/* May the marker still read this page's blocks, even the freed ones? */
+static inline bool page_is_frozen(const struct klo_task *task, union page_state state)
+{
+	return task->marking && state.epoch != task->epoch;
+}
+
+/* Links up to @wanted free blocks from existing pages, or returns NULL. */
+void *pages_take(struct klo_task *task, u32 class, u32 wanted);
+/* Makes a page for the next pages_take(). */
+bool page_add(struct klo_task *task, u32 class);
+
+/* Neither writes to a block. */
+void page_give(struct klo_task *task, void *object);
+void pages_give_list(struct klo_task *task, void *list);
+
+/* Lets other tasks find the pages that this one was taking from. */
+void pages_abandon(struct klo_task *task);
+
+bool page_claim(struct klo_task *task, u32 unit, union page_state *state);
+/* Ends a claim, and frees the page if it is empty, or else offers it if it has room. */
+void page_settle(struct klo_task *task, u32 unit, union page_state state);
+void page_recover(const struct heap *heap, const struct klo_task *dead);
+
+/* Settles every page that it may, and frees retired spans. */
+void pages_gather(struct klo_task *task);
+
+/* Calls @visit for each block that is not free in its page, which includes those in bins. */
+void blocks_for_each(const struct heap *heap, void (*visit)(void *arg, void *object, size_t size),
+		     void *arg);
+
+/* Empties the task's bins into their pages, or forgets them because a sweep has. */
+void bins_flush(struct klo_task *task);
+void bins_reset(struct klo_task *task);
+void bins_set_room(struct klo_task *task);
+
+/* Works on the task's pending frees, for about @budget objects. */
+void release_pending(struct klo_task *task, s64 budget);
+
+#endif

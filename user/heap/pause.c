@@ -1,0 +1,312 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Stopping the run, and getting it going again whatever becomes of the collector. The status moves
+ * only from an expected value, whose payload is the collector's slot and the attempt's number.
+ * selftests/heap/pause.pml is a model of this.
+ */
+#include <sched.h>
+
+#include "heap/collector.h"
+
+#define PAYLOAD_SLOT_BITS 10
+#define SPIN_NS (20 * NS_PER_US)
+#define YIELD_NS (200 * NS_PER_US)
+/* The deadline doubles with each failure, since a task may only be waiting for a CPU. */
+#define FIRST_DEADLINE_NS (2 * NS_PER_MS)
+#define DEADLINE_DOUBLINGS 5U
+#define WATCH_NS (10 * NS_PER_MS)
+#define NAP_NS (500 * NS_PER_US)
+
+static_assert(KLO_MAX_TASKS <= BIT(PAYLOAD_SLOT_BITS), "a payload holds a slot");
+
+static bool status_is_collecting(u64 status)
+{
+	return status_is_pause(status) || KLO_GC_TAG(status) == KLO_GC_IN_CONCURRENT_GC;
+}
+
+/* On success, *@status is the new status. */
+static int step(struct heap *heap, enum klo_gc_op op, u64 payload, u64 *status)
+{
+	u64 seen = *status;
+
+	if (backend_gc_transition(&heap->backend, op, op == KLO_GC_SET_NOT_IN_GC ? 0 : payload,
+				  &seen))
+		return -EAGAIN;
+	*status = klo_gc_next(seen, op, payload);
+	return 0;
+}
+
+static void void_phase(const struct heap *heap)
+{
+	union gc_phase phase = gc_phase(heap), idle;
+
+	do {
+		if (phase.stage == STAGE_IDLE)
+			return;
+		if (phase.stage != STAGE_STOPPING)
+			store_relaxed(&heap->header->spans.wants_gathering, true);
+		idle = phase;
+		idle.stage = STAGE_IDLE;
+	} while (!try_cmpxchg(&heap->header->gc.phase, &phase.word, idle.word, SEQ_CST));
+}
+
+/* Voids the attempt that @status belongs to, and only then lets the others run, by legal steps. */
+static void end_attempt(struct heap *heap, u64 status)
+{
+	static const enum klo_gc_op way_out[] = {
+		[KLO_GC_IN_CONCURRENT_GC] = KLO_GC_TRY_REQUEST_PAUSE,
+		[KLO_GC_PAUSE_REQUESTED] = KLO_GC_SET_IN_PAUSE,
+		[KLO_GC_IN_PAUSE] = KLO_GC_SET_NOT_IN_GC,
+	};
+	u64 payload = KLO_GC_PAYLOAD(status);
+
+	void_phase(heap);
+	while (status_is_collecting(status) && KLO_GC_PAYLOAD(status) == payload) {
+		step(heap, way_out[KLO_GC_TAG(status)], payload, &status);
+		status = backend_gc_status(&heap->backend);
+	}
+	tasks_signal(heap);
+}
+
+static bool is_dead(const struct heap *heap, u64 id)
+{
+	return id && backend_task_dead(&heap->backend, task_id_unpack(id));
+}
+
+bool collector_is_stalled(const struct heap *heap, u64 ns)
+{
+	u64 heartbeat = load_relaxed(&heap->header->gc.heartbeat);
+
+	return (s64)(monotonic_ns() - heartbeat) > (s64)ns;
+}
+
+/* A status that outlives its collector's hold belongs to one that another task is ending. */
+bool collector_watch(struct klo_task *task)
+{
+	struct heap *heap = task->heap;
+	u64 status = backend_gc_status(&heap->backend);
+	u64 collector = load_acquire(&heap->header->gc.collector);
+
+	if (!status_is_collecting(status) && gc_phase(heap).stage == STAGE_IDLE)
+		return false;
+	if (!is_dead(heap, collector) && !collector_is_stalled(heap, STALL_NS))
+		return false;
+	end_attempt(heap, status);
+	return true;
+}
+
+bool collector_try_lock(struct klo_task *task)
+{
+	struct heap *heap = task->heap;
+	u64 holder = load_relaxed(&heap->header->gc.collector);
+
+	/* Pairs with collector_unlock(). */
+	if ((holder && !is_dead(heap, holder)) ||
+	    !try_cmpxchg(&heap->header->gc.collector, &holder, task_id_pack(task->id), ACQUIRE))
+		return false;
+	task->collecting = true;
+	gc_heartbeat(heap);
+	if (holder) {
+		/* It may have taken the note that a survey is needed, and not finished that. */
+		store_relaxed(&heap->header->spans.suspect, true);
+		end_attempt(heap, backend_gc_status(&heap->backend));
+	}
+	return true;
+}
+
+void collector_unlock(struct klo_task *task)
+{
+	task->collecting = false;
+	store_release(&task->heap->header->gc.collector, 0);
+}
+
+void collector_recover(struct klo_task *task, const struct klo_task *dead)
+{
+	if (load_relaxed(&task->heap->header->gc.collector) == task_id_pack(dead->id) &&
+	    collector_try_lock(task))
+		collector_unlock(task);
+}
+
+static void wait_for_change(struct klo_task *task, u64 status, u64 timeout_ns)
+{
+	const struct backend_wait wait = {
+		.timeout_ns = timeout_ns,
+		.owner = task_id_unpack(load_relaxed(&task->heap->header->gc.collector)),
+	};
+
+	backend_gc_wait(task_backend(task), status, &wait);
+}
+
+void pause_sit_out(struct klo_task *task, u64 status)
+{
+	u64 spin_until = monotonic_ns() + SPIN_NS;
+
+	for (; status_is_pause(status); status = backend_gc_status(task_backend(task))) {
+		if (monotonic_ns() < spin_until)
+			cpu_relax();
+		else if (!collector_watch(task))
+			wait_for_change(task, status, WATCH_NS);
+	}
+}
+
+void gc_nap(struct klo_task *task)
+{
+	task_park(task);
+	wait_for_change(task, backend_gc_status(task_backend(task)), NAP_NS);
+	collector_watch(task);
+	task_unpark(task);
+}
+
+/* Pairs with task_park(), or with the death. */
+static bool is_running(const struct heap *heap, const struct klo_task *other)
+{
+	return load_acquire(&other->state) == TASK_RUNNING &&
+	       !backend_task_dead(&heap->backend, other->id);
+}
+
+/* It has not polled since, so there is no use in stopping the others for it again. */
+bool late_task_is_still_late(struct klo_task *task)
+{
+	u64 late = load_relaxed(&task->heap->header->gc.late);
+	const struct klo_task *other = heap_task(task->heap, task_id_unpack(late).slot);
+
+	if (!late)
+		return false;
+	if (other != task && task_id_pack(other->id) == late && is_running(task->heap, other) &&
+	    load_relaxed(&other->signals) & SIGNAL_GC)
+		return true;
+	try_cmpxchg(&task->heap->header->gc.late, &late, 0, RELAXED);
+	return false;
+}
+
+static int wait_for_task(struct pause *pause, struct klo_task *other, u64 deadline)
+{
+	static const struct timespec moment = { .tv_nsec = 50 * NS_PER_US };
+	struct heap *heap = pause->task->heap;
+
+	while (is_running(heap, other)) {
+		u64 waited = monotonic_ns() - pause->started;
+
+		if (waited > deadline && is_running(heap, other)) {
+			store_relaxed(&heap->header->gc.late, task_id_pack(other->id));
+			return -EAGAIN;
+		}
+		if (waited < SPIN_NS && !backend_off_cpu(&heap->backend, other->id.slot)) {
+			cpu_relax();
+			continue;
+		}
+		gc_heartbeat(heap);
+		if (backend_yield_to(&heap->backend, other->id))
+			continue;
+		if (waited < YIELD_NS)
+			sched_yield();
+		else
+			nanosleep(&moment, NULL);
+	}
+	return 0;
+}
+
+bool task_is_alone(const struct klo_task *task)
+{
+	for (u32 slot = 0; slot < heap_slot_limit(task->heap); slot++) {
+		const struct klo_task *other = heap_task(task->heap, slot);
+
+		if (other != task && load_acquire(&other->state) != TASK_FREE)
+			return false;
+	}
+	return true;
+}
+
+/*
+ * After the barrier, a task that unparks sees its signal. One that attaches later starts with the
+ * signal set, and reads the status after a fence.
+ */
+static int stop_others(struct pause *pause, u64 payload)
+{
+	struct heap *heap = pause->task->heap;
+	u32 doublings = min(load_relaxed(&heap->header->gc.failures), DEADLINE_DOUBLINGS);
+
+	gc_heartbeat(heap);
+	pause->started = monotonic_ns();
+	if (step(heap, KLO_GC_TRY_REQUEST_PAUSE, payload, &pause->status))
+		return -EAGAIN;
+	tasks_signal(heap);
+	if (!task_is_alone(pause->task) && backend_barrier(&heap->backend))
+		return -EAGAIN;
+	for (u32 slot = 0; slot < heap_slot_limit(heap); slot++) {
+		if (slot != pause->task->id.slot &&
+		    wait_for_task(pause, heap_task(heap, slot), FIRST_DEADLINE_NS << doublings)) {
+			fetch_add(&heap->header->gc.pauses_given_up, 1, RELAXED);
+			return -EAGAIN;
+		}
+	}
+	return step(heap, KLO_GC_SET_IN_PAUSE, payload, &pause->status);
+}
+
+int pause_advance(struct pause *pause, enum gc_stage stage)
+{
+	union gc_phase from = pause->phase;
+
+	pause->phase.stage = stage;
+	if (stage == STAGE_MARKING)
+		pause->phase.epoch++;
+	if (stage == STAGE_SWEEPING)
+		pause->phase.committed = pause->phase.epoch;
+	/* Pairs with void_phase(). */
+	return try_cmpxchg(&pause->task->heap->header->gc.phase, &from.word, pause->phase.word,
+			   SEQ_CST) ?
+		       0 :
+		       -EAGAIN;
+}
+
+int pause_begin(struct pause *pause, struct klo_task *task)
+{
+	struct heap *heap = task->heap;
+	u64 attempt = fetch_add(&heap->header->gc.attempts, 1, RELAXED) + 1;
+
+	*pause = (struct pause){ task, KLO_GC_NOT_IN_GC, gc_phase(heap), 0 };
+	if (gc_is_disabled(heap))
+		return -EPERM;
+	task_follow_phase(task);
+	task_publish_roots(task);
+	if (pause_advance(pause, STAGE_STOPPING))
+		return -EAGAIN;
+	return stop_others(pause,
+			   (attempt << PAYLOAD_SLOT_BITS | task->id.slot) & KLO_GC_PAYLOAD_MAX);
+}
+
+int pause_again(struct pause *pause)
+{
+	return stop_others(pause, KLO_GC_PAYLOAD(pause->status));
+}
+
+/* The collector has no signal to take: it follows the phase here. */
+static void run_on(struct klo_task *task)
+{
+	fetch_and(&task->signals, ~SIGNAL_GC, SEQ_CST);
+	task_follow_phase(task);
+	if (task->heap->ops->polled)
+		task->heap->ops->polled(task);
+}
+
+int pause_resume(struct pause *pause, enum klo_gc_op op)
+{
+	struct heap *heap = pause->task->heap;
+	u64 ended = monotonic_ns();
+
+	store_relaxed(&heap->header->gc.heartbeat, ended);
+	if (step(heap, op, KLO_GC_PAYLOAD(pause->status), &pause->status))
+		return -EAGAIN;
+	if (pause->phase.stage != STAGE_IDLE)
+		stats_add_pause(heap, ended - pause->started);
+	run_on(pause->task);
+	return 0;
+}
+
+void pause_abandon(struct pause *pause)
+{
+	struct heap *heap = pause->task->heap;
+
+	end_attempt(heap, backend_gc_status(&heap->backend));
+	run_on(pause->task);
+}

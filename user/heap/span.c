@@ -1,0 +1,398 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Units are taken first-fit from a bitmap, so freed neighbours join with no further work. A task
+ * that dies with bits set and no descriptor for them has in_spans set, which leads to a survey.
+ */
+#include "heap/span.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#include "base/clock.h"
+#include "heap/alloc.h"
+
+/* All in units. */
+#define FRONTIER_STEP 16
+#define BATCH_MAX 8
+#define RESERVE_MAX 8
+#define POPULATE_FROM 24
+#define IDLE_MIN 512
+
+/* Memory that is needed again this soon after a trim is kept the next time, for a while. */
+#define REGRET_NS (2 * NS_PER_SECOND)
+#define ALLOWANCE_NS (10 * NS_PER_SECOND)
+
+u32 row_find(const struct heap *heap, u32 row, bool value, u32 from, u32 limit)
+{
+	u64 flip = value ? 0 : UINT64_MAX;
+
+	for (u32 unit = from; unit < limit; unit = (unit | 63) + 1) {
+		u64 bits = (load_acquire(row_word(heap, row, unit)) ^ flip) >> unit % 64;
+
+		if (bits)
+			return min(unit + (u32)__builtin_ctzll(bits), limit);
+	}
+	return limit;
+}
+
+/* The bits of [@unit, @end) that lie in @unit's word. */
+static u64 word_mask(u32 unit, u32 end)
+{
+	return UINT64_MAX >> (64 - min(end - unit, 64 - unit % 64)) << unit % 64;
+}
+
+/* Release order hands the units' contents and backed bits to their next owner. */
+static void row_fill(const struct heap *heap, u32 row, bool value, u32 first, u32 end)
+{
+	for (u32 unit = first; unit < end; unit = (unit | 63) + 1) {
+		if (value)
+			fetch_or(row_word(heap, row, unit), word_mask(unit, end), RELEASE);
+		else
+			fetch_and(row_word(heap, row, unit), ~word_mask(unit, end), RELEASE);
+	}
+}
+
+static bool claim_units(const struct heap *heap, u32 first, u32 end)
+{
+	for (u32 unit = first; unit < end; unit = (unit | 63) + 1) {
+		u64 *word = row_word(heap, ROW_USED, unit);
+		u64 mask = word_mask(unit, end);
+		u64 bits = load_relaxed(word);
+
+		do {
+			if (bits & mask) {
+				row_fill(heap, ROW_USED, false, first, unit);
+				return false;
+			}
+		} while (!try_cmpxchg(word, &bits, bits | mask, ACQUIRE)); /* see row_fill() */
+	}
+	return true;
+}
+
+static void set_in_spans(struct klo_task *task, bool value)
+{
+	barrier();
+	task->in_spans = value;
+	barrier();
+}
+
+/* Backs the descriptors of all units below @end. */
+static bool reach(const struct heap *heap, u32 end)
+{
+	u32 frontier = heap_frontier(heap);
+	const char *from;
+
+	if (end <= frontier)
+		return true;
+	if (end > heap->unit_count)
+		return false;
+	end = min(ALIGN_UP(end, FRONTIER_STEP), heap->unit_count);
+	from = frontier ? (char *)(unit_page(heap, frontier - 1) + 1) : (char *)heap->zones;
+	if (heap_back(heap, from, (size_t)((char *)(unit_page(heap, end - 1) + 1) - from)))
+		return false;
+	raise_to(&heap->header->frontier, end);
+	return true;
+}
+
+/* The result may lie past the frontier, or past the end. */
+static u32 find_gap(const struct heap *heap, u32 count)
+{
+	u32 frontier = heap_frontier(heap);
+	u32 end = 0;
+
+	for (;;) {
+		u32 first = row_find(heap, ROW_USED, false, end, frontier);
+		u32 limit = min(first + count, frontier);
+
+		end = row_find(heap, ROW_USED, true, first, limit);
+		if (end == limit)
+			return first;
+	}
+}
+
+static s32 idle_units(const struct heap *heap)
+{
+	return load_relaxed(&heap->header->spans.backed) - spans_used(heap);
+}
+
+/* The caller has the units. Their bits go first: a bit must never promise what is not there. */
+static void unback(const struct heap *heap, u32 first, u32 end)
+{
+	row_fill(heap, ROW_BACKED, false, first, end);
+	fetch_sub(&heap->header->spans.backed, (s32)(end - first), RELAXED);
+	fallocate(heap->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+		  (off_t)((u64)unit_start(heap, first) - heap->range.base),
+		  (off_t)(end - first) << UNIT_SHIFT);
+}
+
+static bool is_idle(const struct heap *heap, u32 unit)
+{
+	return !row_test(heap, ROW_USED, unit) && row_test(heap, ROW_BACKED, unit);
+}
+
+/* Gives up to @wanted idle units back, from the top, which first-fit needs last. */
+static s32 trim(const struct heap *heap, s32 wanted)
+{
+	s32 done = 0;
+
+	for (u32 end = heap_frontier(heap); end && done < wanted; end--) {
+		u32 first = end;
+
+		while (first && (s32)(end - first) < wanted - done && is_idle(heap, first - 1))
+			first--;
+		if (first == end || !claim_units(heap, first, end))
+			continue;
+		if (row_find(heap, ROW_BACKED, false, first, end) == end) {
+			unback(heap, first, end);
+			done += (s32)(end - first);
+		}
+		row_fill(heap, ROW_USED, false, first, end);
+		end = first + 1;
+	}
+	return done;
+}
+
+/* The policy's fields are hints, so a lost update does no harm. */
+static void trim_if_idle(const struct heap *heap)
+{
+	struct span_state *spans = &heap->header->spans;
+	s32 keep = IDLE_MIN + spans_used(heap) / 4;
+	s32 idle = idle_units(heap);
+	u64 now;
+
+	if (idle <= keep)
+		return;
+	now = monotonic_ns();
+	if (now > load_relaxed(&spans->allowance_until))
+		store_relaxed(&spans->idle_allowance, 0);
+	if (idle <= keep + load_relaxed(&spans->idle_allowance))
+		return;
+	if (now > load_relaxed(&spans->trimmed_at) + REGRET_NS)
+		store_relaxed(&spans->trimmed, 0);
+	idle -= load_relaxed(&spans->idle_allowance) + keep / 2;
+	fetch_add(&spans->trimmed, trim(heap, idle), RELAXED);
+	store_relaxed(&spans->trimmed_at, monotonic_ns());
+}
+
+static void regret_trim(const struct heap *heap, s32 needed)
+{
+	struct span_state *spans = &heap->header->spans;
+	s32 regretted = min(load_relaxed(&spans->trimmed), needed);
+	u64 now;
+
+	if (regretted <= 0)
+		return;
+	now = monotonic_ns();
+	if (now > load_relaxed(&spans->trimmed_at) + REGRET_NS) {
+		store_relaxed(&spans->trimmed, 0);
+		return;
+	}
+	fetch_sub(&spans->trimmed, regretted, RELAXED);
+	fetch_add(&spans->idle_allowance, regretted, RELAXED);
+	store_relaxed(&spans->allowance_until, now + ALLOWANCE_NS);
+}
+
+void heap_trim(struct klo_task *task)
+{
+	set_in_spans(task, true);
+	trim(task->heap, INT32_MAX);
+	set_in_spans(task, false);
+}
+
+static bool back_run(const struct heap *heap, u32 first, u32 end)
+{
+	struct span_state *spans = &heap->header->spans;
+	size_t size = (size_t)(end - first) << UNIT_SHIFT;
+	s32 count = (s32)(end - first);
+	s32 excess = load_relaxed(&spans->backed) + count - (s32)heap->header->cap_units;
+
+	regret_trim(heap, count);
+	if (excess > 0)
+		trim(heap, excess);
+	if (heap_back(heap, unit_start(heap, first), size) &&
+	    (!trim(heap, INT32_MAX) || heap_back(heap, unit_start(heap, first), size)))
+		return false;
+	row_fill(heap, ROW_BACKED, true, first, end);
+	/* One call costs less than a fault for each page, once the pages are likely to be used. */
+	if (fetch_add(&spans->backed, count, RELAXED) + count > POPULATE_FROM)
+		madvise(unit_start(heap, first), size, MADV_POPULATE_WRITE);
+	return true;
+}
+
+static bool back_units(const struct heap *heap, u32 first, u32 end)
+{
+	while ((first = row_find(heap, ROW_BACKED, false, first, end)) < end) {
+		if (!back_run(heap, first, row_find(heap, ROW_BACKED, true, first, end)))
+			return false;
+	}
+	return true;
+}
+
+/* A growing heap backs the units after a new page along with it. */
+static void back_ahead(const struct heap *heap, u32 unit)
+{
+	s32 room = (s32)heap->header->cap_units - spans_used(heap);
+	u32 end = unit + (u32)max(min(min(spans_used(heap) / 16, room), BATCH_MAX), 1);
+
+	if (end == unit + 1 || !reach(heap, end) || !claim_units(heap, unit + 1, end))
+		return;
+	back_units(heap, unit, end);
+	row_fill(heap, ROW_USED, false, unit + 1, end);
+}
+
+static bool charge(const struct heap *heap, u32 count)
+{
+	struct span_state *spans = &heap->header->spans;
+	s32 cap = (s32)heap->header->cap_units;
+	s32 reserve = min(cap / 8, RESERVE_MAX);
+	s32 used = load_relaxed(&spans->used);
+	bool open = load_relaxed(&spans->reserve_open);
+
+	if (open && used < cap - 2 * reserve) {
+		store_relaxed(&spans->reserve_open, false);
+		open = false;
+	}
+	do {
+		if (used + (s32)count > cap - (open && count == 1 ? 0 : reserve))
+			return false;
+	} while (!try_cmpxchg(&spans->used, &used, used + (s32)count, RELAXED));
+	return true;
+}
+
+static void refund(const struct heap *heap, u32 count)
+{
+	fetch_sub(&heap->header->spans.used, (s32)count, RELAXED);
+}
+
+void span_open_reserve(struct heap *heap)
+{
+	store_relaxed(&heap->header->spans.reserve_open, true);
+}
+
+static bool back_or_drop(const struct heap *heap, u32 first, u32 end)
+{
+	if (back_units(heap, first, end))
+		return true;
+	row_fill(heap, ROW_USED, false, first, end);
+	return false;
+}
+
+static u32 take_charged(const struct heap *heap, u32 count)
+{
+	u32 first;
+
+	do {
+		first = find_gap(heap, count);
+		if (!reach(heap, first + count))
+			return NO_UNIT;
+	} while (!claim_units(heap, first, first + count));
+	if (count == 1 && !row_test(heap, ROW_BACKED, first))
+		back_ahead(heap, first);
+	return back_or_drop(heap, first, first + count) ? first : NO_UNIT;
+}
+
+u32 span_take(struct klo_task *task, u32 count)
+{
+	const struct heap *heap = task->heap;
+	u32 first;
+
+	set_in_spans(task, true);
+	if (charge(heap, count)) {
+		first = take_charged(heap, count);
+		if (first != NO_UNIT) {
+			store_relaxed(&unit_page(heap, first)->units, count);
+			return first;
+		}
+		refund(heap, count);
+	}
+	set_in_spans(task, false);
+	return NO_UNIT;
+}
+
+/* The epoch cannot advance while this task runs. */
+void span_publish(struct klo_task *task, u32 unit, u32 class)
+{
+	union page_state state = { .class = class, .epoch = gc_phase(task->heap).epoch };
+
+	store_release(&unit_page(task->heap, unit)->state, state.word); /* see page_state() */
+	set_in_spans(task, false);
+}
+
+bool span_release(struct klo_task *task, u32 unit, union page_state state)
+{
+	const struct heap *heap = task->heap;
+	struct page *page = unit_page(heap, unit);
+	bool released;
+
+	set_in_spans(task, true);
+	released = try_cmpxchg(&page->state, &state.word, 0, ACQ_REL); /* see page_state() */
+	if (released) {
+		u32 count = load_relaxed(&page->units);
+
+		row_fill(heap, ROW_USED, false, unit, unit + count);
+		refund(heap, count);
+		trim_if_idle(heap);
+	}
+	set_in_spans(task, false);
+	return released;
+}
+
+bool span_extend(struct klo_task *task, u32 unit, u32 count)
+{
+	const struct heap *heap = task->heap;
+	struct page *page = unit_page(heap, unit);
+	u32 first = unit + page->units;
+	u32 end = unit + count;
+	bool done = false;
+
+	set_in_spans(task, true);
+	if (charge(heap, end - first)) {
+		done = reach(heap, end) && claim_units(heap, first, end) &&
+		       back_or_drop(heap, first, end);
+		if (done)
+			store_relaxed(&page->units, count);
+		else
+			refund(heap, end - first);
+	}
+	set_in_spans(task, false);
+	return done;
+}
+
+int span_survey(const struct heap *heap, struct span_damage *damage)
+{
+	u32 covered = 0;
+
+	*damage = (struct span_damage){
+		.limit = heap_frontier(heap),
+		.excess_used = spans_used(heap),
+		.excess_backed = load_relaxed(&heap->header->spans.backed),
+	};
+	damage->lost = calloc(damage->limit / 64 + 1, sizeof(u64));
+	if (!damage->lost)
+		return -ENOMEM;
+	for (u32 unit = 0; unit < damage->limit; unit++) {
+		const struct page *page = unit_page(heap, unit);
+
+		damage->excess_backed -= row_test(heap, ROW_BACKED, unit);
+		if (unit >= covered && page_state(page).class != CLASS_NONE)
+			covered = unit + load_relaxed(&page->units);
+		if (unit < covered)
+			damage->excess_used--;
+		else if (row_test(heap, ROW_USED, unit))
+			damage->lost[unit / 64] |= BIT(unit % 64);
+	}
+	return 0;
+}
+
+void span_repair(struct klo_task *task, const struct span_damage *damage)
+{
+	const struct heap *heap = task->heap;
+
+	set_in_spans(task, true);
+	fetch_sub(&heap->header->spans.used, damage->excess_used, RELAXED);
+	fetch_sub(&heap->header->spans.backed, damage->excess_backed, RELAXED);
+	for (u32 unit = 0; unit < damage->limit; unit += 64)
+		fetch_and(row_word(heap, ROW_USED, unit), ~damage->lost[unit / 64], RELEASE);
+	set_in_spans(task, false);
+}

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: MIT */
+/* Runs of units, and the memory behind them. Private to this folder. */
+#ifndef KLO_HEAP_SPAN_H
+#define KLO_HEAP_SPAN_H
+
+#include "heap/layout.h"
+
+/* The first unit in [@from, @limit) whose bit in @row is @value, or else @limit. */
+u32 row_find(const struct heap *heap, u32 row, bool value, u32 from, u32 limit);
+
+/*
+ * Takes and backs @count units. Returns the first or NO_UNIT. The caller fills its descriptor in
+ * and then calls span_publish().
+ */
+u32 span_take(struct klo_task *task, u32 count);
+void span_publish(struct klo_task *task, u32 unit, u32 class);
+
+/* Frees the page or span at @unit, unless its state is no longer @state. */
+bool span_release(struct klo_task *task, u32 unit, union page_state state);
+
+bool span_extend(struct klo_task *task, u32 unit, u32 count);
+
+/* Lets pages use the last part of the cap, so that out_of_memory can be handled. */
+void span_open_reserve(struct heap *heap);
+
+/* What dead tasks lost: found in a pause, and put right once the pause is known to have held. */
+struct span_damage {
+	u64 *lost;
+	u32 limit;
+	s32 excess_used;
+	s32 excess_backed;
+};
+
+int span_survey(const struct heap *heap, struct span_damage *damage);
+void span_repair(struct klo_task *task, const struct span_damage *damage);
+
+static inline s32 spans_used(const struct heap *heap)
+{
+	return load_relaxed(&heap->header->spans.used);
+}
+
+#endif

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: MIT */
+/* Interning the types of one cycle together. Private to this folder. */
+#ifndef KLO_HEAP_TYPE_GROUP_H
+#define KLO_HEAP_TYPE_GROUP_H
+
+#include "heap/type.h"
+
+/* A type in private memory. Its members' types are interned ones, or drafts of the same group. */
+struct type_draft {
+	struct klo_type type;
+	const struct klo_type *interned;
+};
+
+static inline bool type_is_nominal(const struct klo_type *type)
+{
+	return type->form == TYPE_STRUCT || type->form == TYPE_ENUM;
+}
+
+/*
+ * @drafts all lead to each other, and each that is not nominal comes after its members. Sets every
+ * draft's interned type, or fails with the task's error set.
+ */
+int type_intern_group(struct klo_task *task, struct type_draft **drafts, u32 count);
+
+/* Longer names end in "...". */
+#define TYPE_NAME_SIZE 256
+
+/* Returns the name, which is in @buffer unless the type is nominal. */
+const char *type_spell(const struct klo_type *type, char *buffer);
+
+#endif
