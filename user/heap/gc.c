@@ -7,7 +7,7 @@
 #include "heap/share.h"
 
 /* Slots that the last pause may mark. With more to do, it lets the others run and tries again. */
-#define PAUSE_BUDGET 1024
+#define PAUSE_BUDGET 1024UL
 #define PAUSE_ROUNDS_MAX 16
 
 /* All in units. */

@@ -112,6 +112,8 @@ static inline struct root_frame root_guard_link(struct klo_task *task, struct ro
 {
 	struct root_frame frame = { task->roots, root_guard_publish };
 
+	/* Hides the address from GCC 12, which overlooks the clean-up and calls it dangling. */
+	__asm__("" : "+r"(guard));
 	task->roots = &guard->frame;
 	return frame;
 }

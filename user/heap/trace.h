@@ -4,6 +4,7 @@
 #define KLO_HEAP_TRACE_H
 
 #include "heap/layout.h"
+#include "heap/safepoint.h"
 #include "heap/share.h"
 
 /* A block of the process's root table. */
