@@ -42,12 +42,8 @@ int klo_broadcast_new(struct klo_task *task, const struct klo_type *type, size_t
 static void subscription_end(void *pointer)
 {
 	struct subscription *subscription = pointer;
-	struct klo_task *task = subscription->task;
 
-	if (subscription->reader.broadcast)
-		broadcast_unsubscribe(task, &subscription->reader);
-	if (subscription->broadcast)
-		object_release(task, (void *)root_take(task, subscription->broadcast));
+	broadcast_unsubscribe(subscription->task, &subscription->reader);
 	free(subscription);
 }
 
@@ -63,27 +59,11 @@ struct subscription *subscription_of(struct klo_task *task, struct klo_value val
 	return NULL;
 }
 
-static int subscription_start(struct subscription *subscription, struct broadcast *broadcast)
-{
-	struct klo_task *task = subscription->task;
-	struct broadcast_reader reader;
-	int err;
-
-	subscription->broadcast = root_new(task, KLO_KIND_BROADCAST, (u64)broadcast);
-	if (!subscription->broadcast)
-		return task_errno(task);
-	object_retain(broadcast);
-	err = broadcast_subscribe(task, broadcast, &reader);
-	if (!err)
-		subscription->reader = reader;
-	return err;
-}
-
 static int subscribe(struct klo_task *task, struct klo_value source, struct klo_value *value)
 {
 	struct broadcast *broadcast = value_object(task, source, KLO_KIND_BROADCAST);
 	struct subscription *subscription;
-	struct handle *handle = NULL;
+	struct handle *handle;
 
 	if (!broadcast)
 		return task_errno(task);
@@ -91,10 +71,17 @@ static int subscribe(struct klo_task *task, struct klo_value source, struct klo_
 	if (!subscription)
 		return task_fail_private_memory(task);
 	subscription->task = task;
-	if (!subscription_start(subscription, broadcast))
-		handle = handle_new(task, &subscription_class, subscription);
-	if (!handle)
+	if (broadcast_subscribe(task, broadcast, &subscription->reader)) {
+		free(subscription);
+		return task_errno(task);
+	}
+	handle = handle_new(task, &subscription_class, subscription);
+	if (!handle) {
 		subscription_end(subscription);
+		return task_errno(task);
+	}
+	object_retain(broadcast);
+	handle->kept = (u64)broadcast;
 	return value_give_new(task, type_primitive(task, KLO_KIND_HANDLE), handle, value);
 }
 

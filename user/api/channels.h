@@ -8,7 +8,6 @@
 /* To C a subscription is a handle, which keeps it to its task and ends it with its last share. */
 struct subscription {
 	struct klo_task *task;
-	struct root *broadcast;
 	struct broadcast_reader reader;
 	u64 missed;
 };

@@ -8,7 +8,7 @@ struct handle *handle_new(struct klo_task *task, const struct klo_handle_class *
 		heap_alloc(task, sizeof(*handle), HEADER_WORD(KLO_KIND_HANDLE, 0, 1));
 
 	if (handle)
-		*handle = (struct handle){ sort, pointer, task->id };
+		*handle = (struct handle){ sort, pointer, task->id, 0 };
 	return handle;
 }
 
@@ -22,4 +22,12 @@ static void handle_drop(struct klo_task *task, void *object)
 		handle->sort->destroy(handle->pointer);
 }
 
-const struct object_ops handle_ops = { .drop = handle_drop };
+static void handle_trace(struct visitor *visitor, const struct klo_type *type, void *object,
+			 size_t bytes)
+{
+	(void)type;
+	if (bytes >= sizeof(struct handle))
+		visit_slot(visitor, &((struct handle *)object)->kept);
+}
+
+const struct object_ops handle_ops = { .trace = handle_trace, .drop = handle_drop };

@@ -12,6 +12,7 @@ struct handle {
 	const struct klo_handle_class *sort;
 	void *pointer;
 	struct klo_task_id maker;
+	u64 kept; /* 0, or a share of an object that the resource needs until it is destroyed */
 };
 
 extern const struct object_ops handle_ops;

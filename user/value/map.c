@@ -274,12 +274,12 @@ static void map_trace(struct visitor *visitor, const struct klo_type *type, void
 	count = min(table_size(map) + (has_strings ? 0 : MAP_FIRST_TAG),
 		    (bytes - sizeof(*map)) / sizeof(u64) / stride);
 	for (u64 index = 0; index < count; index++) {
-		const u64 *entry = entry_at(map, index, stride);
+		u64 *entry = entry_at(map, index, stride);
 
 		if (has_strings)
-			visit_object(visitor, (void *)load_acquire(entry + MAP_KEY));
+			visit_slot(visitor, entry + MAP_KEY);
 		if (has_objects)
-			visit_object(visitor, (void *)load_acquire(entry + MAP_VALUE));
+			visit_slot(visitor, entry + MAP_VALUE);
 	}
 }
 
