@@ -82,6 +82,8 @@ struct ir_value apply_builtin(struct lowering *l, u32 id, const struct klo_type 
 	struct ir_ins *call;
 
 	switch (id) {
+	case BUILTIN_LENGTH:
+		return ir_single(ir_emit(b, IR_LENGTH, IR_INT, slots[0]));
 	case BUILTIN_SQRT:
 		return float_operation(l, IR_FSQRT, type, slots[0]);
 	case BUILTIN_FLOOR:

@@ -277,11 +277,6 @@ static struct ir_value lower_node(struct lowering *l, const struct tree_node *no
 	case TREE_ELEMENT:
 	case TREE_ENTRY:
 		return lower_index(l, node);
-	case TREE_LENGTH:
-		if (tree_operand(node, 0)->op == TREE_PLACE)
-			return lower_action(l, node);
-		return ir_single(
-			ir_emit(&l->b, IR_LENGTH, IR_INT, lower_scalar(l, tree_operand(node, 0))));
 	case TREE_FORMAT:
 		return lower_format(l, node);
 	case TREE_BLOCK:

@@ -135,7 +135,7 @@ struct inout {
 	struct variable *opens; /* the variable whose bracket this argument opened */
 };
 
-/* A LENGTH, READ, QUERY, ASSIGN, UPDATE or CHANGE, whose root is no cell of unknown state. */
+/* A READ, QUERY, ASSIGN, UPDATE or CHANGE, whose root is no cell of unknown state. */
 struct ir_value lower_place_action(struct lowering *l, const struct tree_node *node);
 /* Before and after the call. With no @place, the argument is @inout->root itself. */
 void inout_resolve(struct lowering *l, const struct tree_node *place, struct inout *inout);

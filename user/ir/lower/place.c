@@ -245,8 +245,6 @@ static struct ir_value lower_query(struct lowering *l, const struct tree_node *n
 	bool held;
 
 	slots[0] = read_place(l, tree_operand(node, 0), &held);
-	if (node->op == TREE_LENGTH)
-		return ir_single(ir_emit(&l->b, IR_LENGTH, IR_INT, slots[0]));
 	held &= may_be_undone(result);
 	if (held && node->sub != BUILTIN_MAP_GET)
 		slots[0] = share(l, type, slots[0]);
@@ -260,7 +258,6 @@ struct ir_value lower_place_action(struct lowering *l, const struct tree_node *n
 	switch (node->op) {
 	case TREE_READ:
 		return lower_read(l, node);
-	case TREE_LENGTH:
 	case TREE_QUERY:
 		return lower_query(l, node);
 	case TREE_CHANGE:

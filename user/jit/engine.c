@@ -1,0 +1,374 @@
+// SPDX-License-Identifier: MIT
+/* What a process has compiled, and the ways into it. */
+#include "jit/engine.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#include "base/clock.h"
+#include "interp/interp.h"
+#include "ir/pack.h"
+#include "jit/engine_unit.h"
+#include "sync/block.h"
+
+#define MODULE_CHAINS 256
+#define ENTRIES_SIZE (CODE_TABLE_SIZE * sizeof(void *))
+
+#define MOST_SPECIALS 1024 /* for each module */
+#define FREE_SPECIALISING_NS 2000000
+#define SPECIALISING_SHARE 32
+#define STAMP_SHIFT 20 /* about a millisecond */
+#define QUICK_STAMPS 8 /* so 250 ns a call */
+#define STAMPED (1U << 31)
+
+struct engine {
+	struct jit *jit;
+	/* By code: the way in from C, or NULL. Untouched pages take no memory. */
+	const void **entries;
+	/* Covers @modules and all compiling. Whoever holds it never polls. */
+	pthread_mutex_t lock;
+	struct module_code *modules[MODULE_CHAINS];
+	u64 opened_at;
+	u64 specialising_ns; /* in all */
+};
+
+static struct engine **engine_slot(struct klo_task *task)
+{
+	return (struct engine **)engine_state(task, BODY_LINEAR);
+}
+
+static struct module_code **find_module(struct engine *engine, u64 id)
+{
+	struct module_code **link = &engine->modules[id % MODULE_CHAINS];
+
+	while (*link && (*link)->id != id)
+		link = &(*link)->next;
+	return link;
+}
+
+static struct module_code *module_code_new(const struct module *module)
+{
+	size_t bodies = module->ir ? ((const struct ir_module *)module->ir)->body_count : 0;
+	struct module_code *code = calloc(1, sizeof(*code) + bodies * sizeof(void *));
+	u32 *codes = calloc(module->function_count, sizeof(*codes));
+
+	if (!code || !codes) {
+		free(code);
+		free(codes);
+		return NULL;
+	}
+	code->id = module->id;
+	code->codes = codes;
+	code->code_count = module->function_count;
+	for (u32 i = 0; i < module->function_count; i++)
+		codes[i] = module->functions[i].code;
+	return code;
+}
+
+static void module_code_free(struct engine *engine, struct module_code *code)
+{
+	while (code->units) {
+		struct unit_link *link = code->units;
+
+		code->units = link->next;
+		jit_unit_free(engine->jit, link->unit);
+		free(link);
+	}
+	free(code->codes);
+	free(code);
+}
+
+static struct module_code *code_for(struct klo_task *task, struct engine *engine,
+				    const struct module *module)
+{
+	struct module_code **link = find_module(engine, module->id), *code = *link;
+
+	if (code)
+		return code;
+	code = module_code_new(module);
+	if (!code) {
+		task_fail_private_memory(task);
+	} else if (module_watch(task, module, BODY_LINEAR)) {
+		module_code_free(engine, code);
+		code = NULL;
+	}
+	return *link = code;
+}
+
+static void drop_compiled_ways(const struct engine *engine, struct wanted *wanted)
+{
+	u32 code = wanted->function->code;
+
+	if (engine->entries[code])
+		wanted->ways &= ~FROM_C;
+	if (jit_get_code(engine->jit, code))
+		wanted->ways &= ~FROM_CLOSURE_CALL;
+}
+
+static void install(struct engine *engine, const struct wanted *wanted)
+{
+	u32 code = wanted->function->code;
+
+	if (wanted->for_c)
+		store_release(&engine->entries[code], wanted->for_c); /* pairs with call() */
+	if (wanted->for_closure_call)
+		jit_set_code(engine->jit, code, wanted->for_closure_call);
+}
+
+static hot_closure_fn closure_is_hot;
+
+/* All are of one module. The caller holds the lock. */
+static struct module_code *compile_locked(struct klo_task *task, struct engine *engine,
+					  struct wanted *wanted, u32 count)
+{
+	struct unit_request request = {
+		.jit = engine->jit,
+		.code = code_for(task, engine, wanted->function->module),
+		.module = wanted->function->module,
+		.wanted = wanted,
+		.count = count,
+		.hot = closure_is_hot,
+	};
+
+	return request.code && !compile_unit(task, &request) ? request.code : NULL;
+}
+
+static int compile(struct klo_task *task, struct engine *engine, struct wanted *wanted, u32 count)
+{
+
+	int err;
+
+	pthread_mutex_lock(&engine->lock);
+	for (u32 i = 0; i < count; i++)
+		drop_compiled_ways(engine, &wanted[i]);
+	err = compile_locked(task, engine, wanted, count) ? 0 : task_errno(task);
+	for (u32 i = 0; !err && i < count; i++)
+		install(engine, &wanted[i]);
+	pthread_mutex_unlock(&engine->lock);
+	return err;
+}
+
+/* Without memory to note it, the entry stays empty, and each call asks again. */
+static void set_alias(struct engine *engine, struct module_code *code, u32 alias,
+		      const void *address)
+{
+	u32 *codes = reallocarray(code->codes, code->code_count + 1, sizeof(*codes));
+
+	if (!codes)
+		return;
+	code->codes = codes;
+	codes[code->code_count++] = alias;
+	jit_set_code(engine->jit, alias, address);
+}
+
+/* The closure gets a code of its own, which only this process knows to be special. */
+static void specialise(struct klo_task *task, struct engine *engine, struct closure *closure)
+{
+	struct wanted wanted = { code_function(task, closure->code), closure, FROM_CLOSURE_CALL,
+				 NULL, NULL };
+	struct module_code *code = *find_module(engine, wanted.function->module->id);
+	u32 alias;
+
+	if (code->code_count >= wanted.function->module->function_count + MOST_SPECIALS ||
+	    !code_alias(task, wanted.function, &alias))
+		return;
+	if (!compile_locked(task, engine, &wanted, 1)) {
+		task_error_clear(task);
+		return;
+	}
+	set_alias(engine, code, alias, wanted.for_closure_call);
+	closure->code = alias;
+}
+
+/*
+ * Compiling stalls the caller, so it is done only in a loop that is bound by calls: after two
+ * batches of HOT_CALLS in quick succession, with no cell held, and for a small share of all time.
+ * Above its count, the closure keeps the time of its last batch, with the top bit set.
+ */
+static void closure_is_hot(struct klo_task *task, struct closure *closure)
+{
+	struct engine *engine = *engine_slot(task);
+	u64 start = monotonic_ns();
+	u32 stamp = (u32)(start >> STAMP_SHIFT) * HOT_CALLS | STAMPED,
+	    last = closure->reserved - HOT_CALLS;
+
+	closure->reserved = stamp;
+	if (!(last & STAMPED) || ((stamp - last) & ~STAMPED) / HOT_CALLS > QUICK_STAMPS ||
+	    block_depth(task))
+		return;
+	if (pthread_mutex_trylock(&engine->lock))
+		return;
+	if (engine->specialising_ns <=
+	    FREE_SPECIALISING_NS + (start - engine->opened_at) / SPECIALISING_SHARE) {
+		specialise(task, engine, closure);
+		engine->specialising_ns += monotonic_ns() - start;
+	}
+	pthread_mutex_unlock(&engine->lock);
+}
+
+static const void *compile_for_call(struct klo_task *task, struct closure *closure)
+{
+	struct wanted wanted = { .function = code_function(task, closure->code),
+				 .ways = FROM_CLOSURE_CALL };
+	struct engine *engine = *engine_slot(task);
+	const void *address;
+
+	if (compile(task, engine, &wanted, 1))
+		return NULL;
+	address = jit_get_code(engine->jit, wanted.function->code);
+	if (closure->code != wanted.function->code) {
+		pthread_mutex_lock(&engine->lock);
+		set_alias(engine, *find_module(engine, wanted.function->module->id), closure->code,
+			  address);
+		pthread_mutex_unlock(&engine->lock);
+	}
+	return address;
+}
+
+static void add_to_trace(struct klo_task *task, void *owner __attribute__((__unused__)),
+			 const struct ir_site *sites, u32 site)
+{
+	for (; site; site = sites[site].caller)
+		interp_trace(task, sites[site].function, sites[site].position);
+}
+
+static void close_engine(void *state)
+{
+	struct engine *engine = state;
+
+	for (u32 i = 0; i < MODULE_CHAINS; i++) {
+		while (engine->modules[i]) {
+			struct module_code *code = engine->modules[i];
+
+			engine->modules[i] = code->next;
+			module_code_free(engine, code);
+		}
+	}
+	if (engine->jit)
+		jit_close(engine->jit);
+	if (engine->entries != MAP_FAILED)
+		munmap(engine->entries, ENTRIES_SIZE);
+	free(engine);
+}
+
+int jit_engine_open(struct klo_task *task)
+{
+	static const struct jit_hooks hooks = { compile_for_call, add_to_trace };
+	struct engine *engine, *none = NULL;
+	int err;
+
+	if (load_acquire(engine_slot(task))) /* pairs with the exchange below */
+		return 0;
+	engine = calloc(1, sizeof(*engine));
+	if (!engine)
+		return task_fail_private_memory(task);
+	pthread_mutex_init(&engine->lock, NULL);
+	engine->opened_at = monotonic_ns();
+	engine->entries = mmap(NULL, ENTRIES_SIZE, PROT_READ | PROT_WRITE,
+			       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	err = engine->entries == MAP_FAILED ? task_fail_private_memory(task) :
+					      jit_open(task, jit_host(), &hooks, &engine->jit);
+	if (err || !try_cmpxchg(engine_slot(task), &none, engine, ACQ_REL))
+		close_engine(engine);
+	return err;
+}
+
+static int call(struct klo_task *task, const struct function *function, struct closure *closure,
+		const u64 *args, u64 *result)
+{
+	/* These pair with jit_engine_open() and install(). */
+	const struct engine *engine = load_acquire(engine_slot(task));
+	const void *entry = engine ? load_acquire(&engine->entries[function->code]) : NULL;
+	int err;
+
+	if (likely(entry))
+		return jit_enter(engine->jit, task, entry, (u64)closure, (u64)args, (u64)result) ?
+			       task_errno(task) :
+			       0;
+	err = jit_engine_open(task);
+	if (!err)
+		err = compile(task, *engine_slot(task),
+			      &(struct wanted){ .function = function, .ways = FROM_C }, 1);
+	return err ?: call(task, function, closure, args, result);
+}
+
+static void forget(struct klo_task *task, u64 module_id)
+{
+	struct engine *engine = *engine_slot(task);
+	struct module_code **link, *code;
+
+	pthread_mutex_lock(&engine->lock);
+	link = find_module(engine, module_id);
+	code = *link;
+	*link = code->next;
+	for (u32 i = 0; i < code->code_count; i++) {
+		if (engine->entries[code->codes[i]])
+			store_relaxed(&engine->entries[code->codes[i]], NULL);
+		if (jit_get_code(engine->jit, code->codes[i]))
+			jit_set_code(engine->jit, code->codes[i], NULL);
+	}
+	module_code_free(engine, code);
+	pthread_mutex_unlock(&engine->lock);
+}
+
+const struct engine_ops jit_engine = { .call = call, .forget = forget, .close = close_engine };
+
+static bool has_inout(const struct function *function)
+{
+	const struct type_variant *signature = function->signature->variants;
+
+	for (u32 i = 0; i < signature->member_count; i++)
+		if (signature->members[i].is_inout)
+			return true;
+	return false;
+}
+
+/* The caller frees the list. */
+static struct wanted *want_all(struct klo_task *task, const struct module *module, u8 ways)
+{
+	struct wanted *wanted;
+
+	if (jit_engine_open(task))
+		return NULL;
+	wanted = calloc(module->function_count, sizeof(*wanted));
+	if (!wanted)
+		task_fail_private_memory(task);
+	for (u32 i = 0; wanted && i < module->function_count; i++)
+		wanted[i] = (struct wanted){ .function = &module->functions[i], .ways = ways };
+	return wanted;
+}
+
+int jit_compile_ahead(struct klo_task *task, const struct module *module)
+{
+	struct wanted *wanted = want_all(task, module, FROM_CLOSURE_CALL);
+	int err;
+
+	if (!wanted)
+		return task_errno(task);
+	for (u32 i = 0; i < module->function_count; i++)
+		if (!has_inout(wanted[i].function))
+			wanted[i].ways |= FROM_C;
+	err = compile(task, *engine_slot(task), wanted, module->function_count);
+	free(wanted);
+	return err;
+}
+
+/* It compiles for itself, so that nothing is left out for having been compiled before. */
+int jit_dump(struct klo_task *task, const struct module *module, bool as_machine_code, FILE *out)
+{
+	struct unit_request request = { .module = module, .count = module->function_count };
+	int err;
+
+	request.wanted = want_all(task, module, FROM_DIRECT_CALL);
+	if (!request.wanted)
+		return task_errno(task);
+	request.jit = (*engine_slot(task))->jit;
+	request.code = module_code_new(module);
+	*(as_machine_code ? &request.machine_code : &request.ir) = out;
+	err = request.code ? compile_unit(task, &request) : task_fail_private_memory(task);
+	if (request.code)
+		module_code_free(*engine_slot(task), request.code);
+	free(request.wanted);
+	return err;
+}

@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: MIT */
+/* Compiling functions of one module, with every body that they call, into one unit. */
+#ifndef KLO_JIT_ENGINE_UNIT_H
+#define KLO_JIT_ENGINE_UNIT_H
+
+#include "ir/adaptor.h"
+#include "jit/jit.h"
+
+struct unit_link {
+	struct unit_link *next;
+	struct jit_unit *unit;
+};
+
+/* What this process has compiled of a module. It may outlive the module. */
+struct module_code {
+	u64 id;
+	struct module_code *next; /* in its hash chain */
+	struct unit_link *units;
+	u32 code_count;
+	u32 *codes;	      /* of its functions, and then of its closures that have their own */
+	const void *bodies[]; /* by index; NULL until compiled */
+};
+
+enum way_in {
+	FROM_CLOSURE_CALL = 1 << 0,
+	FROM_C = 1 << 1,
+	FROM_DIRECT_CALL = 1 << 2,
+};
+
+struct wanted {
+	const struct function *function;
+	const struct closure
+		*only; /* for FROM_CLOSURE_CALL: the one closure that it is for, or NULL */
+	u8 ways;
+	const void *for_closure_call, *for_c; /* the results */
+};
+
+struct unit_request {
+	struct jit *jit;
+	struct module_code *code;
+	const struct module *module;
+	struct wanted *wanted;
+	u32 count;
+	hot_closure_fn *hot;
+	FILE *ir, *machine_code; /* where to show them, or NULL */
+};
+
+/* The caller holds the engine's lock. It neither polls nor collects. */
+int compile_unit(struct klo_task *task, const struct unit_request *request);
+
+#endif
