@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "heap/alloc.h"
+#include "heap/layout.h"
 #include "heap/safepoint.h"
 #include "heap/transfer.h"
 #include "sync/block.h"
@@ -56,16 +57,6 @@ static struct broadcast_seat *seats_of(struct broadcast *broadcast)
 static struct broadcast_slot *slot_for(struct broadcast *broadcast, u64 number)
 {
 	return &broadcast->slots[number % broadcast->capacity];
-}
-
-static u64 pack_id(struct klo_task_id id)
-{
-	return (u64)id.generation << 32 | id.slot;
-}
-
-static struct klo_task_id unpack_id(u64 packed)
-{
-	return (struct klo_task_id){ (u32)packed, packed >> 32 };
 }
 
 /* The lock is held for a few instructions, so even a call that may not wait gives it a moment. */
@@ -145,7 +136,7 @@ static u64 oldest_unread(struct klo_task *task, struct broadcast *broadcast, u64
 
 	for (u32 i = 0; i < load_relaxed(&broadcast->seats_used); i++) {
 		/* These pair with the reader's stores, which follow its use of the slot. */
-		const struct klo_task_id owner = unpack_id(load_acquire(&seats[i].owner));
+		const struct klo_task_id owner = task_id_unpack(load_acquire(&seats[i].owner));
 		const u64 next = load_acquire(&seats[i].next);
 
 		if (owner.generation && next < oldest && !task_id_dead(task->heap, owner)) {
@@ -250,11 +241,11 @@ static int take_seat(struct klo_task *task, struct broadcast_reader *reader)
 		struct broadcast_seat *seat = &seats_of(broadcast)[i];
 		const u64 owner = load_acquire(&seat->owner);
 
-		if (owner && !task_id_dead(task->heap, unpack_id(owner)))
+		if (owner && !task_id_dead(task->heap, task_id_unpack(owner)))
 			continue;
 		store_relaxed(&broadcast->seats_used, max(broadcast->seats_used, i + 1));
 		store_relaxed(&seat->next, reader->next);
-		store_release(&seat->owner, pack_id(task->id));
+		store_release(&seat->owner, task_id_pack(task->id));
 		reader->seat = seat;
 		return 0;
 	}
@@ -279,7 +270,7 @@ int broadcast_subscribe(struct klo_task *task, struct broadcast *broadcast,
 
 void broadcast_unsubscribe(struct klo_task *task, struct broadcast_reader *reader)
 {
-	u64 owner = pack_id(reader->subscriber);
+	u64 owner = task_id_pack(reader->subscriber);
 
 	/* If the subscriber has ended, the seat may already be another's. */
 	if (reader->seat && try_cmpxchg(&reader->seat->owner, &owner, 0, SEQ_CST))
@@ -354,7 +345,7 @@ int broadcast_receive(struct klo_task *task, struct broadcast_reader *reader, u6
 
 	if (err)
 		return err;
-	if (pack_id(reader->subscriber) != pack_id(task->id))
+	if (task_id_pack(reader->subscriber) != task_id_pack(task->id))
 		return task_fail(task, ERROR_INVALID,
 				 "the reader belongs to the task that subscribed");
 	do

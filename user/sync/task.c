@@ -40,7 +40,8 @@ void sync_task_trace(struct visitor *visitor, struct klo_task *owner)
 {
 	const struct sync_task *sync = sync_of(owner);
 
-	visit_cell(visitor, sync->announced);
+	/* A parked task may lock a cell that it has a share of. */
+	visit_cell(visitor, load_relaxed(&sync->announced));
 	visit_cell(visitor, sync->waiting_for);
 	for (unsigned int i = 0; i < BLOCK_NAMED_CELLS; i++)
 		visit_cell(visitor, sync->named[i]);

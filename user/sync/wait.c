@@ -157,8 +157,10 @@ static void sleep_once(struct waiter *waiter)
 	counts->sleeps++;
 	counts->time_outs += err == -ETIMEDOUT;
 	counts->deaths += err == -EOWNERDEAD;
-	if (err == -EOWNERDEAD)
+	if (err == -EOWNERDEAD) {
 		waiter->buried = wait.owner;
+		waiter->nap = NAP_FIRST_NS;
+	}
 	if (err == -EOWNERDEAD || err == -ETIMEDOUT)
 		sync_recover(task);
 }
