@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: MIT
 /* The command's time in a run: opening it, signals, and leaving. */
 #include <signal.h>
+#include <unistd.h>
 
 #include "cli/cli.h"
 
 #define SIGNAL_STATUS(signal) (128 + (signal))
+#define PATIENCE_SECONDS 3
 
 static struct klo_task *volatile interruptible;
 static volatile sig_atomic_t caught;
@@ -27,11 +29,19 @@ int open_run(const struct klo_options *options, struct klo_task **task)
 	return STATUS_OK;
 }
 
-static void interrupt(int signal)
+static void give_up(int signal __attribute__((__unused__)))
 {
-	caught = signal;
+	kill(getpid(), caught);
+}
+
+/* A task that is stuck in a write cannot be cancelled, so an alarm sends the signal again. */
+static void interrupt(int number)
+{
+	caught = number;
+	signal(SIGALRM, give_up);
+	alarm(PATIENCE_SECONDS);
 	if (interruptible)
-		klo_interrupt(interruptible, SIGNAL_STATUS(signal));
+		klo_interrupt(interruptible, SIGNAL_STATUS(number));
 }
 
 /* The handler runs once, so a second signal kills. One that the parent ignores stays ignored. */

@@ -85,7 +85,7 @@ void code_prune(struct klo_task *task, const struct marks *marks)
 		fetch_add(&run_of(task)->shared->code_prunes, 1, RELAXED);
 		barrier();
 		first = function->module->functions;
-		if (table[first->code] == first)
+		if (first->code < limit && table[first->code] == first)
 			store_relaxed(&table[first->code], NULL);
 		barrier();
 		store_relaxed(&table[code], NULL);
@@ -98,45 +98,65 @@ static int code_grow(struct klo_task *task, u32 limit)
 	u32 larger = min(limit + max(CODE_STEP, limit / 8), CODE_TABLE_SIZE);
 
 	if (heap_back(task->heap, code_table(task) + limit, (larger - limit) * sizeof(void *)))
-		return task_fail(task, ERROR_OUT_OF_MEMORY, "no memory is left for the code table");
+		return -ENOMEM;
 	/* Pairs with code_limit(). If it fails, another task has grown the table. */
 	try_cmpxchg(&run_of(task)->shared->code_limit, &limit, larger, RELEASE);
 	return 0;
 }
 
-/* Takes the first free entry from *@cursor on. Returns -EAGAIN if the table is full. */
-static int code_claim(struct klo_task *task, struct function *function, u32 *cursor)
+/* Finds an entry that is free at the moment. Returns -ENOSPC or -ENOMEM, and sets no error. */
+static int code_find_free(struct klo_task *task, u32 *code)
 {
-	for (; *cursor < CODE_TABLE_SIZE; ++*cursor) {
-		struct function **entry = &code_table(task)[*cursor], *none = NULL;
-		int err = *cursor < code_limit(task) ? 0 : code_grow(task, *cursor);
+	u32 *cursor = &run_of(task)->shared->code_cursor;
 
-		if (err)
-			return err;
-		if (load_relaxed(entry))
-			continue;
-		function->code = *cursor;
-		function->id = function->module->id * CODE_TABLE_SIZE + *cursor;
-		if (try_cmpxchg(entry, &none, function, RELEASE)) /* pairs with code_entry() */
-			return 0;
+	for (*code = load_relaxed(cursor); *code < CODE_TABLE_SIZE; ++*code) {
+		if (*code >= code_limit(task) && code_grow(task, code_limit(task)))
+			return -ENOMEM;
+		if (!load_relaxed(&code_table(task)[*code]))
+			break;
 	}
-	return -EAGAIN;
+	store_relaxed(cursor, *code);
+	return *code < CODE_TABLE_SIZE ? 0 : -ENOSPC;
+}
+
+static bool code_claim(struct klo_task *task, u32 code, const struct function *function)
+{
+	struct function *none = NULL;
+
+	/* Pairs with code_entry(). */
+	return try_cmpxchg(&code_table(task)[code], &none, (struct function *)function, RELEASE);
+}
+
+bool code_alias(struct klo_task *task, const struct function *function, u32 *code)
+{
+	u32 found;
+
+	while (!code_find_free(task, &found)) {
+		if (code_claim(task, found, function)) {
+			*code = found;
+			return true;
+		}
+	}
+	return false;
 }
 
 static int code_enter(struct klo_task *task, struct function *function)
 {
-	u32 *hint = &run_of(task)->shared->code_cursor, cursor = load_relaxed(hint);
-	int err = code_claim(task, function, &cursor);
+	do {
+		int err = code_find_free(task, &function->code);
 
-	if (err == -EAGAIN && !gc_collect(task)) {
-		cursor = 0;
-		err = code_claim(task, function, &cursor);
-	}
-	if (err == -EAGAIN)
-		return task_fail(task, ERROR_LIMIT, "the run has reached its limit of %u functions",
-				 CODE_TABLE_SIZE);
-	store_relaxed(hint, cursor);
-	return err;
+		if (err && !gc_collect(task))
+			err = code_find_free(task, &function->code);
+		if (err == -ENOMEM)
+			return task_fail(task, ERROR_OUT_OF_MEMORY,
+					 "no memory is left for the code table");
+		if (err)
+			return task_fail(task, ERROR_LIMIT,
+					 "the run has reached its limit of %u functions",
+					 CODE_TABLE_SIZE);
+		function->id = function->module->id * CODE_TABLE_SIZE + function->code;
+	} while (!code_claim(task, function->code, function));
+	return 0;
 }
 
 /* The constants follow the module, and the functions follow them. */

@@ -1,0 +1,237 @@
+// SPDX-License-Identifier: MIT
+/* Task slots and members: their limit, their reuse, and every way in which a task can end. */
+#include <signal.h>
+
+#include "kselftest_harness.h"
+#include "run/fixture.h"
+#include "sync/block.h"
+
+FIXTURE(slots)
+{
+	struct klo_task *task;
+	struct klo_run *run;
+	struct klo_cell *cell;
+	u32 *count;
+};
+
+FIXTURE_SETUP(slots)
+{
+	struct klo_task *task = open_anonymous();
+
+	self->task = task;
+	self->run = task_run(task);
+	self->count = child_shared(sizeof(*self->count));
+	self->cell = cell_new(task, type_cell(task, int_type(task)), 1);
+	ASSERT_NE(NULL, self->cell);
+	ASSERT_EQ(0, object_transfer(task, self->cell));
+	ASSERT_NE(NULL, root_new(task, KLO_KIND_CELL, (u64)self->cell));
+}
+
+FIXTURE_TEARDOWN(slots)
+{
+	const char *fault = check_heap(self->task);
+
+	EXPECT_STREQ("", fault ?: "");
+	EXPECT_EQ(1U, slots_in_use(self->run));
+	task_detach(self->task);
+}
+
+static void change_and_keep_holding(struct klo_task *task, struct klo_cell *cell)
+{
+	must(task, block_begin_one(task, cell) ?: cell_set(task, cell, 2));
+	task_park(task);
+}
+
+static void *exit_with_cell(void *data)
+{
+	FIXTURE_DATA(slots) *self = data;
+	struct klo_task *task;
+
+	if (!task_attach(self->run, &task))
+		change_and_keep_holding(task, self->cell);
+	return NULL;
+}
+
+TEST_F(slots, a_thread_that_exits_counts_as_killed)
+{
+	pthread_t thread;
+	u64 value;
+
+	ASSERT_EQ(0, pthread_create(&thread, NULL, exit_with_cell, self));
+	pthread_join(thread, NULL);
+	ASSERT_EQ(2U, self->cell->value);
+	ASSERT_EQ(0, cell_get(self->task, self->cell, &value));
+	EXPECT_EQ(1U, value);
+	EXPECT_EQ(1U, self->run->shared->deaths);
+}
+
+TEST_F(slots, a_process_that_calls_exec_counts_as_killed)
+{
+	pid_t child = child_fork();
+	u64 value;
+
+	if (!child) {
+		change_and_keep_holding(rejoin(self->run), self->cell);
+		store_release(self->count, 1);
+		child_exec_sleep();
+	}
+	ASSERT_TRUE(eventually(load_acquire(self->count)));
+	ASSERT_EQ(0, cell_get(self->task, self->cell, &value));
+	EXPECT_EQ(1U, value);
+	EXPECT_EQ(0, kill(child, 0));
+	child_kill(child);
+}
+
+TEST_F(slots, a_stopped_member_is_not_taken_for_dead)
+{
+	pid_t child = child_fork();
+	int status;
+
+	if (!child) {
+		change_and_keep_holding(rejoin(self->run), self->cell);
+		raise(SIGSTOP);
+	}
+	ASSERT_EQ(child, waitpid(child, &status, WUNTRACED));
+	run_recover(self->task);
+	EXPECT_EQ(-ETIMEDOUT, cell_lock_until(self->task, self->cell, deadline_after(NS_PER_MS)));
+	EXPECT_EQ(0U, self->run->shared->deaths);
+	EXPECT_EQ(2U, member_count(self->run));
+	child_kill(child);
+}
+
+TEST_F_TIMEOUT(slots, attach_and_die_many_times_the_limit, 1800)
+{
+	u32 rounds = test_is_full() ? 10 * KLO_MAX_TASKS : KLO_MAX_TASKS / 4;
+	task_key *last = child_shared(sizeof(*last));
+
+	task_park(self->task);
+	for (u32 i = 0; i < rounds; i++) {
+		pid_t child = child_fork();
+
+		if (!child) {
+			struct klo_task *task = rejoin(self->run);
+
+			if (*last && (!key_is_dead(task_run(task), *last) || *last == key_of(task->id)))
+				_exit(1);
+			*last = key_of(task->id);
+			raise(SIGKILL);
+		}
+		ASSERT_EQ(128 + SIGKILL, child_status(child));
+	}
+	task_unpark(self->task);
+	EXPECT_GE(4U, heap_slot_limit(&self->run->heap));
+}
+
+struct crowd {
+	struct klo_run *run;
+	u32 *attached;
+	u32 refused;
+};
+
+static void *attach_and_stay(void *data)
+{
+	struct crowd *crowd = data;
+	struct klo_task *task;
+
+	if (task_attach(crowd->run, &task) == -EAGAIN && strstr(run_message(), "limit of 1020")) {
+		fetch_add(&crowd->refused, 1, RELEASE);
+		return NULL;
+	}
+	task_park(task);
+	fetch_add(crowd->attached, 1, RELEASE);
+	for (;;)
+		pause();
+}
+
+static __attribute__((__noreturn__)) void fill_table_and_die(struct klo_task *task, u32 *attached)
+{
+	struct crowd crowd = { task_run(task), attached, 0 };
+	pthread_attr_t attr;
+	pthread_t thread;
+
+	task_park(task);
+	pthread_attr_init(&attr);
+	pthread_attr_setstacksize(&attr, 256 << 10);
+	for (u32 i = 0; !load_acquire(&crowd.refused); i++) {
+		if (i > KLO_MAX_TASKS || pthread_create(&thread, &attr, attach_and_stay, &crowd))
+			_exit(1);
+		while (load_acquire(attached) + load_acquire(&crowd.refused) <= i)
+			sched_yield();
+	}
+	raise(SIGKILL);
+	_exit(1);
+}
+
+TEST_F_TIMEOUT(slots, a_full_table_refuses_and_a_table_of_the_dead_does_not, 600)
+{
+	pid_t child = child_fork();
+
+	if (!child)
+		fill_table_and_die(rejoin(self->run), self->count);
+	ASSERT_EQ(128 + SIGKILL, child_status(child));
+	EXPECT_EQ(TASK_LIMIT - 2U, *self->count);
+	child = child_fork();
+	if (!child) {
+		task_detach(rejoin(self->run));
+		_exit(0);
+	}
+	EXPECT_EQ(0, child_status(child));
+	EXPECT_EQ(TASK_LIMIT - 1U, self->run->shared->recoveries);
+}
+
+static void *check_owner(void *task)
+{
+	return (void *)(long)task_check_owner(task);
+}
+
+TEST_F(slots, a_task_is_for_its_own_thread_and_process)
+{
+	struct klo_task *other;
+	pthread_t thread;
+	void *result;
+	pid_t child;
+
+	EXPECT_EQ(0, task_check_owner(self->task));
+	ASSERT_EQ(0, pthread_create(&thread, NULL, check_owner, self->task));
+	pthread_join(thread, &result);
+	EXPECT_EQ(-EPERM, (long)result);
+	EXPECT_EQ(-EINVAL, run_rejoin(self->run, &other));
+	child = child_fork();
+	if (!child)
+		_exit(task_check_owner(self->task) != -ECHILD ||
+		      task_attach(self->run, &other) != -ECHILD || run_rejoin(self->run, &other) ||
+		      task_check_owner(other) || task_check_owner(self->task) != -ECHILD);
+	EXPECT_EQ(0, child_status(child));
+}
+
+TEST(racing_creators_make_one_run)
+{
+	u32 *counts = child_shared(2 * sizeof(*counts));
+	pid_t children[4];
+
+	directory_enter();
+	for (int round = 0; round < 25; round++) {
+		counts[0] = counts[1] = 0;
+		for (size_t i = 0; i < ARRAY_SIZE(children); i++) {
+			struct klo_task *task;
+
+			children[i] = child_fork();
+			if (children[i])
+				continue;
+			task = open_named();
+			fetch_add(&counts[0], run_created(task_run(task)), RELAXED);
+			fetch_add(&run_of(task)->shared->jobs_lost, 1, RELAXED);
+			fetch_add(&counts[1], 1, RELEASE);
+			_exit(!eventually(load_acquire(&counts[1]) == ARRAY_SIZE(children)) ||
+			      run_of(task)->shared->jobs_lost != ARRAY_SIZE(children));
+		}
+		for (size_t i = 0; i < ARRAY_SIZE(children); i++)
+			EXPECT_EQ(0, child_status(children[i]));
+		EXPECT_EQ(1U, counts[0]);
+		EXPECT_EQ(1, directory_count());
+		EXPECT_EQ(0, run_file_remove(RUN_NAME));
+	}
+	directory_leave();
+}
+
+TEST_HARNESS_MAIN
