@@ -5,13 +5,13 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/atomic.h"
+#include "lib/child.h"
 #include "lib/stepper.h"
 
 #define DEFAULT_BUDGET 20000
@@ -76,10 +76,9 @@ static pid_t start_victim(const struct step_test *test)
 	store_relaxed(finished, false);
 	if (test->prepare)
 		test->prepare(test->arg);
-	victim = fork();
+	victim = child_fork();
 	if (victim)
 		return victim;
-	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	test->victim(test->arg);
 	_exit(1);
 }
@@ -93,7 +92,7 @@ static const char *kill_after(const struct step_test *test, long *steps)
 	int signal = SIGTRAP;
 
 	*steps = 0;
-	if (victim < 0 || !wait_for_stop(victim))
+	if (!wait_for_stop(victim))
 		return "the victim did not reach step_begin()";
 	while (signal == SIGTRAP && *steps < limit && !load_relaxed(finished)) {
 		ptrace(PTRACE_SINGLESTEP, victim, NULL, NULL);
