@@ -186,9 +186,10 @@ struct front_type *common_type(struct checker *checker, struct front_type *a, st
 
 struct front_type *join_hint(const struct join *join)
 {
-	if (is_complete(join->hint) || !is_complete(join->type) || join->type->role == ROLE_NEVER)
+	if (!is_complete(join->type) || join->type->role == ROLE_NEVER)
 		return join->hint;
-	return join->type;
+	return is_complete(join->hint) && converts(join->type, join->hint) ? join->hint :
+									     join->type;
 }
 
 void join_add(struct checker *checker, struct join *join, struct syntax *syntax, struct node **slot)

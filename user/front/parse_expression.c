@@ -138,6 +138,10 @@ static struct syntax *parse_parentheses(struct parser *parser)
 		inner = parse_expression(parser, IN_BRACKETS);
 	if (parser_at(parser, TOKEN_COMMA))
 		parser_expected(parser, "`)`", "there are no tuples; use a struct or an array");
+	if (parser_at(parser, TOKEN_RANGE) || parser_at(parser, TOKEN_RANGE_EQUAL))
+		parser_expected(
+			parser, "`)`",
+			"a range is no value: write `for i in a..b`, and count down with `while`");
 	parser_expect(parser, TOKEN_CLOSE_PAREN);
 	inner->is_parenthesized = true;
 	inner->span.start = start;
