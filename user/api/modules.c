@@ -3,8 +3,10 @@
 #include "api/module.h"
 #include "api/value.h"
 #include "interp/interp.h"
+#include "ir/lower/module.h"
+#include "jit/engine.h"
 #include "run/job.h"
-#include "run/run.h"
+#include "run/layout.h"
 
 struct module *module_of(struct klo_task *task, const struct klo_module *handle)
 {
@@ -27,7 +29,11 @@ static int load(struct klo_task *task, const struct tree *tree, struct klo_modul
 		return task_fail(task, ERROR_INVALID, "the script is NULL");
 	err = run_engine(task_run(task), BODY_TREE) ? 0 : engine_choose(task, KLO_ENGINE_AUTO);
 	if (!err)
-		err = interp_install(task, tree, NULL, &module);
+		err = interp_install(task, tree,
+				     run_of(task)->settings.engine == MEMBER_INTERPRETER_CHOSEN ?
+					     NULL :
+					     ir_lower_module,
+				     &module);
 	if (err)
 		return err;
 	root = root_new(task, KLO_KIND_MODULE, (u64)module);
@@ -64,8 +70,19 @@ int klo_main(struct klo_task *task, struct klo_module *module)
 	return API_CALL(task, run_main(task, module));
 }
 
+static int dump(struct klo_task *task, const struct klo_module *handle, enum klo_dump what,
+		FILE *out)
+{
+	const struct module *module = module_of(task, handle);
+
+	if (!module)
+		return task_errno(task);
+	if (!module->ir)
+		return task_fail(task, ERROR_INVALID, "the module is for the interpreter");
+	return jit_dump(task, module, what == KLO_DUMP_ASM, out);
+}
+
 int klo_dump(struct klo_task *task, struct klo_module *module, enum klo_dump what, FILE *out)
 {
-	(void)module, (void)what, (void)out;
-	return API_CALL(task, task_fail(task, ERROR_INVALID, "the module is for the interpreter"));
+	return API_CALL(task, dump(task, module, what, out));
 }
