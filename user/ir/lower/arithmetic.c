@@ -31,7 +31,7 @@ static struct ir_ins *call(struct lowering *l, u32 id, const struct klo_type *ty
 	struct ir_ins *slots[] = { ir_stored_to_slot(&l->b, type, x),
 				   y ? ir_stored_to_slot(&l->b, type, y) : NULL };
 
-	return apply_builtin(l, id, type, result, y ? 2 : 1, slots).parts[0];
+	return emit_builtin(l, id, type, result, y ? 2 : 1, slots).parts[0];
 }
 
 static struct ir_ins *fit(struct ir_builder *b, const struct klo_type *type, struct ir_ins *x,

@@ -74,8 +74,8 @@ static struct ir_value float_operation(struct lowering *l, enum ir_op op,
 	return ir_single(ir_unary(&l->b, op, ir_slot_to_stored(&l->b, type, slot)));
 }
 
-struct ir_value apply_builtin(struct lowering *l, u32 id, const struct klo_type *type,
-			      const struct klo_type *result, u32 argc, struct ir_ins *const *slots)
+struct ir_value emit_builtin(struct lowering *l, u32 id, const struct klo_type *type,
+			     const struct klo_type *result, u32 argc, struct ir_ins *const *slots)
 {
 	struct ir_builder *b = &l->b;
 	bool is_pure = flags_of(id) & BUILTIN_PURE;
@@ -111,6 +111,6 @@ struct ir_value lower_builtin(struct lowering *l, const struct tree_node *node)
 	struct ir_ins *slots[3];
 	u32 argc = lower_slots(l, node, 0, slots);
 
-	return apply_builtin(l, node->sub, argc ? type_of(l, tree_operand(node, 0)) : NULL,
-			     type_of(l, node), argc, slots);
+	return emit_builtin(l, node->sub, argc ? type_of(l, tree_operand(node, 0)) : NULL,
+			    type_of(l, node), argc, slots);
 }

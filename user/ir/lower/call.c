@@ -95,8 +95,8 @@ struct ir_value lower_extern(struct lowering *l, const struct tree_node *node)
 	name->imm = symbol->name;
 	for (u32 i = 0; i < slots.count; i++)
 		ir_store(b, IR_W64, array, i * sizeof(u64), slots.items[i]);
-	value = apply_builtin(l, SUPPORT_EXTERN, l->module->types[symbol->type], type_of(l, node),
-			      IR_ARGS(name, array));
+	value = emit_builtin(l, SUPPORT_EXTERN, l->module->types[symbol->type], type_of(l, node),
+			     IR_ARGS(name, array));
 	ir_emit_args(b, IR_KEEP, IR_VOID, slots.count, slots.items);
 	return value;
 }
@@ -113,7 +113,7 @@ struct ir_value lower_format(struct lowering *l, const struct tree_node *node)
 
 		if (type->kind == KLO_KIND_STRING)
 			return ir_single(slots.items[0]);
-		return apply_builtin(l, BUILTIN_TO_STR, type, type_of(l, node), 1, slots.items);
+		return emit_builtin(l, BUILTIN_TO_STR, type, type_of(l, node), 1, slots.items);
 	}
 	parts = scratch(l, slots.count * sizeof(struct format_part));
 	for (u32 i = 0; i < slots.count; i++) {
@@ -128,8 +128,8 @@ struct ir_value lower_format(struct lowering *l, const struct tree_node *node)
 			 ir_int(b, operand->op == TREE_PRECISION ? (s64)operand->index :
 								   FORMAT_NO_PRECISION));
 	}
-	value = apply_builtin(l, SUPPORT_FORMAT, NULL, type_of(l, node),
-			      IR_ARGS(parts, ir_int(b, slots.count)));
+	value = emit_builtin(l, SUPPORT_FORMAT, NULL, type_of(l, node),
+			     IR_ARGS(parts, ir_int(b, slots.count)));
 	ir_emit_args(b, IR_KEEP, IR_VOID, slots.count, slots.items);
 	return value;
 }

@@ -144,7 +144,7 @@ struct ir_value lower_lock(struct lowering *l, const struct tree_node *node)
 	}
 	ir_emit_args(&l->b, IR_BLOCK_BEGIN, IR_VOID, count, scope.cells.items);
 	for (u32 i = 0; node->op == TREE_LEND && i < count; i++)
-		apply_builtin(l, SUPPORT_LEND, NULL, NULL, 1, &scope.cells.items[i]);
+		emit_builtin(l, SUPPORT_LEND, NULL, NULL, 1, &scope.cells.items[i]);
 
 	l->scope = &scope;
 	value = lower(l, tree_last_operand(node));

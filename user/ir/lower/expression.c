@@ -94,7 +94,7 @@ static struct ir_value lower_array(struct lowering *l, const struct tree_node *n
 		array->of.type = type;
 		return ir_single(array);
 	}
-	array = apply_builtin(l, BUILTIN_ARRAY_WITH_ROOM, NULL, type, 1, &count).parts[0];
+	array = emit_builtin(l, BUILTIN_ARRAY_WITH_ROOM, NULL, type, 1, &count).parts[0];
 	for (u32 i = 0; i < node->count; i++) {
 		struct ir_ins *element = lower_stored(l, tree_operand(node, i));
 
@@ -159,7 +159,7 @@ struct ir_ins *require_entry(struct lowering *l, const struct klo_type *type, st
 	ir_require(&l->b, IR_NE, address, ir_int(&l->b, 0), missing);
 	found = l->b.block;
 	l->b.block = missing;
-	apply_builtin(l, SUPPORT_MISSING_KEY, type, NULL, IR_ARGS(map, key));
+	emit_builtin(l, SUPPORT_MISSING_KEY, type, NULL, IR_ARGS(map, key));
 	lower_dead_end(l);
 	l->b.block = found;
 	return address;

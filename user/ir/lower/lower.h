@@ -193,8 +193,8 @@ struct ir_value lower_format(struct lowering *l, const struct tree_node *node);
 /* The operands of @node from @first on, in slot form. */
 u32 lower_slots(struct lowering *l, const struct tree_node *node, u32 first, struct ir_ins **slots);
 /* @type is that of the first operand. */
-struct ir_value apply_builtin(struct lowering *l, u32 id, const struct klo_type *type,
-			      const struct klo_type *result, u32 argc, struct ir_ins *const *slots);
+struct ir_value emit_builtin(struct lowering *l, u32 id, const struct klo_type *type,
+			     const struct klo_type *result, u32 argc, struct ir_ins *const *slots);
 /* What a BUILTIN, SLOT_CHANGE or HELD_CHANGE gives. */
 struct ir_value builtin_value(struct lowering *l, struct ir_ins *call,
 			      const struct klo_type *result);

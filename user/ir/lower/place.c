@@ -222,7 +222,7 @@ static bool may_be_undone(const struct klo_type *type)
 
 static struct ir_ins *share(struct lowering *l, const struct klo_type *type, struct ir_ins *value)
 {
-	return apply_builtin(l, SUPPORT_SHARE, type, type, 1, &value).parts[0];
+	return emit_builtin(l, SUPPORT_SHARE, type, type, 1, &value).parts[0];
 }
 
 static struct ir_value lower_read(struct lowering *l, const struct tree_node *node)
@@ -248,7 +248,7 @@ static struct ir_value lower_query(struct lowering *l, const struct tree_node *n
 	held &= may_be_undone(result);
 	if (held && node->sub != BUILTIN_MAP_GET)
 		slots[0] = share(l, type, slots[0]);
-	value = apply_builtin(l, node->sub, type, result, argc, slots);
+	value = emit_builtin(l, node->sub, type, result, argc, slots);
 	return held && node->sub == BUILTIN_MAP_GET ? ir_single(share(l, result, value.parts[0])) :
 						      value;
 }

@@ -166,6 +166,6 @@ struct ir_value lower_try(struct lowering *l, const struct tree_node *node)
 	ir_join_from(&l->b, &join, spot_load(l, &reports[REPORT_VALUE]));
 
 	l->b.block = handler;
-	bind_local(l, node->index, apply_builtin(l, BUILTIN_CATCH, NULL, error, 0, NULL));
+	bind_local(l, node->index, emit_builtin(l, BUILTIN_CATCH, NULL, error, 0, NULL));
 	return ir_join_last(&l->b, &join, lower(l, tree_operand(node, 1)));
 }
