@@ -142,6 +142,9 @@ long step_kill_everywhere(const struct step_test *test)
 	if (fault)
 		fprintf(stderr, "# killed after %ld of %ld instructions: %s\n", steps, length,
 			fault);
+	else
+		fprintf(stderr, "# %ld instructions, %ld kills\n", length,
+			DIV_ROUND_UP(length, stride));
 	munmap(finished, sizeof(*finished));
 	return fault ? -1 : length;
 }
