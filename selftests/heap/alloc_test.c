@@ -1,0 +1,200 @@
+// SPDX-License-Identifier: MIT
+#include "expect.h"
+#include "heap/poison.h"
+#include "lib/child.h"
+#include "lib/stepper.h"
+
+TEST(every_size_has_the_smallest_class_that_holds_it)
+{
+	for (size_t bytes = 1; bytes <= SMALL_BLOCK_MAX - 8; bytes++) {
+		u32 class = class_for(bytes);
+
+		ASSERT_LT(class, (u32)SIZE_CLASSES);
+		ASSERT_GE(size_classes[class].size, bytes + 8);
+		ASSERT_LT(size_classes[class - 1].size, bytes + 8);
+	}
+	for (u32 class = 1; class < SIZE_CLASSES; class ++) {
+		for (u64 offset = 0; offset < UNIT_SIZE; offset++)
+			ASSERT_EQ(offset / size_classes[class].size,
+				  block_index(class, (void *)offset));
+	}
+}
+
+TEST(a_power_of_two_is_aligned_to_itself)
+{
+	struct klo_task *task = test_open(16 * MB);
+
+	for (size_t size = 16; size <= UNIT_SIZE; size *= 2) {
+		for (int i = 0; i < 3; i++)
+			EXPECT_EQ(8U, (u64)heap_alloc(task, size - 8, BYTES_HEADER) % size);
+	}
+}
+
+static size_t random_size(unsigned int *seed)
+{
+	return 8 + (size_t)rand_r(seed) % (8U << rand_r(seed) % 5 * (rand_r(seed) % 5));
+}
+
+/* Each block holds its size in its first word, and the size's low byte in the rest. */
+static bool is_intact(const u64 *block)
+{
+	const u8 *bytes = (const u8 *)block;
+
+	for (size_t i = 8; i < *block; i += 1 + i / 16) {
+		if (bytes[i] != (u8)*block)
+			return false;
+	}
+	return *block == 8 || bytes[*block - 1] == (u8)*block;
+}
+
+#define TRADED 512
+
+/* Swaps new blocks for others', so that most are freed by another task than their maker. */
+static bool trade_blocks(struct klo_task *task, void **traded, unsigned int seed)
+{
+	for (int i = 0; i < (test_is_full() ? 3000000 : 100000); i++) {
+		size_t size = random_size(&seed);
+		u64 *block = heap_try_alloc(task, size, BYTES_HEADER);
+
+		if (!block || heap_usable_size(task, block) < size)
+			return false;
+		memset(block, (u8)size, size);
+		*block = size;
+		block = exchange(&traded[rand_r(&seed) % TRADED], block, ACQ_REL);
+		if (block && !is_intact(block))
+			return false;
+		if (block)
+			heap_free(task, block);
+	}
+	return true;
+}
+
+TEST(processes_that_free_each_others_blocks_never_share_one)
+{
+	struct klo_task *task = test_open(256 * MB);
+	void **traded = child_shared(TRADED * sizeof(void *));
+	pid_t children[3];
+
+	for (size_t i = 0; i < ARRAY_SIZE(children); i++) {
+		children[i] = child_fork();
+		if (!children[i]) {
+			task = test_rejoin();
+			if (!trade_blocks(task, traded, test_seed() + i))
+				_exit(1);
+			test_detach(task);
+			_exit(0);
+		}
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(children); i++)
+		EXPECT_EQ(0, child_status(children[i]));
+	for (int i = 0; i < TRADED; i++)
+		heap_free(task, traded[i]);
+	EXPECT_CLEAN(task);
+	bins_flush(task);
+	pages_gather(task);
+	EXPECT_EQ(0U, test_stats().used);
+}
+
+TEST(a_full_heap_is_an_error_that_can_be_handled)
+{
+	struct klo_task *task = test_open(16 * MB);
+	struct node *list = NULL, *node;
+	ROOT_GUARD(task, list);
+	u64 count = 0;
+
+	while ((node = object_new(task, test.node, 0, sizeof(*node)))) {
+		*node = (struct node){ .right = list };
+		list = node;
+		count++;
+	}
+	EXPECT_EQ(ERROR_OUT_OF_MEMORY, task->error.code);
+	EXPECT_GT(count * 32, 15 * MB);
+	EXPECT_GE(test_stats().collections, 1U);
+	for (size_t size = 40; size < 400; size *= 2) {
+		void *message = heap_alloc(task, size, BYTES_HEADER);
+
+		ASSERT_NE(NULL, message);
+		heap_free(task, message);
+	}
+	object_release(task, list);
+	list = NULL;
+	node = heap_alloc(task, 15 * MB, BYTES_HEADER);
+	ASSERT_NE(NULL, node);
+	heap_free(task, node);
+	EXPECT_CLEAN(task);
+}
+
+TEST(the_largest_value_fits_again_among_scattered_pages)
+{
+	struct klo_task *task = test_open(64 * MB);
+
+	for (size_t i = 0; i < ARRAY_SIZE(test.header->roots); i++) {
+		void *large = heap_alloc(task, 56 * MB, BYTES_HEADER);
+
+		ASSERT_NE(NULL, large);
+		test.header->roots[i] = large;
+		test.header->roots[i] = heap_alloc(task, 100U << i, BYTES_HEADER);
+		heap_free(task, large);
+	}
+	EXPECT_CLEAN(task);
+}
+
+TEST(impossible_sizes_fail)
+{
+	struct klo_task *task = test_open(16 * MB);
+	const size_t sizes[] = { 16 * MB, 1UL << 48, SIZE_MAX - 7, SIZE_MAX };
+
+	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) {
+		EXPECT_EQ(NULL, heap_alloc(task, sizes[i], BYTES_HEADER));
+		EXPECT_EQ(NULL, heap_try_alloc(task, sizes[i], BYTES_HEADER));
+		EXPECT_EQ(-ENOMEM, task_errno(task));
+	}
+}
+
+TEST(a_large_block_grows_in_place_until_it_meets_another)
+{
+	struct klo_task *task = test_open(64 * MB);
+	char *first = heap_alloc(task, MB, BYTES_HEADER), *second;
+
+	ASSERT_TRUE(heap_grow(task, first, 8 * MB));
+	ASSERT_GE(heap_usable_size(task, first), 8 * MB);
+	memset(first, 1, 8 * MB);
+	second = heap_alloc(task, MB, BYTES_HEADER);
+	EXPECT_FALSE(heap_grow(task, first, 9 * MB));
+	EXPECT_FALSE(heap_grow(task, second, 60 * MB));
+	heap_free(task, first);
+	heap_free(task, second);
+	EXPECT_EQ(0U, test_stats().used);
+	EXPECT_CLEAN(task);
+}
+
+TEST(each_allocation_can_be_made_to_fail_once)
+{
+	struct klo_task *task = test_open(16 * MB);
+
+	for (u64 nth = 1; nth <= 11; nth++) {
+		struct node *list;
+
+		heap_fail_allocation(task, nth);
+		list = list_new(task, 10);
+		EXPECT_EQ(nth <= 10, !list);
+		object_release(task, list);
+		EXPECT_CLEAN(task);
+	}
+}
+
+TEST(a_free_block_is_spoiled_when_checking)
+{
+	struct klo_task *task = test_open(16 * MB);
+	struct node *node;
+
+	heap_fail_allocation(task, 0);
+	test.heap.poisons = HAS_ASAN;
+	node = node_new(task, NULL, NULL, 7);
+	object_release(task, node);
+	EXPECT_EQ(HAS_ASAN, (bool)is_poisoned(&node->value));
+	heap_expect_members(&test.heap);
+	EXPECT_EQ(POISON_BYTE, (u8)node->value);
+}
+
+TEST_HARNESS_MAIN
