@@ -275,7 +275,7 @@ struct item *prelude_item(struct checker *checker, const struct name *name);
 
 /* constant.c */
 void evaluate_constant(struct checker *checker, struct item *item);
-struct node *use_constant(struct checker *checker, struct syntax *syntax, struct item *item);
+struct node *use_named_constant(struct checker *checker, struct syntax *syntax, struct item *item);
 /* fold.c: as much of a constant expression as can be computed now. */
 struct node *fold_constant(struct checker *checker, struct node *node);
 

@@ -17,7 +17,7 @@ static struct node *check_name(struct checker *checker, struct syntax *syntax,
 		return error_node(checker, syntax);
 	}
 	if (item && item->syntax->kind == SYNTAX_CONST)
-		return use_constant(checker, syntax, item);
+		return use_named_constant(checker, syntax, item);
 	if (item && is_error(item->type))
 		return error_node(checker, syntax);
 	if (item && item->routine)

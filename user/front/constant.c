@@ -92,7 +92,7 @@ void evaluate_constant(struct checker *checker, struct item *item)
 	}
 }
 
-struct node *use_constant(struct checker *checker, struct syntax *syntax, struct item *item)
+struct node *use_named_constant(struct checker *checker, struct syntax *syntax, struct item *item)
 {
 	const struct node *value;
 	struct node *use;
