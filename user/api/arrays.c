@@ -98,7 +98,7 @@ static int make_unique(struct klo_task *task, struct klo_value *buffer)
 		return task_errno(task);
 	/* It holds no pointers, so it takes its mark back with no walk. */
 	store_relaxed(&object_header(array)->count, -1);
-	buffer->bits = (u64)array;
+	value_stamp(task, root, buffer);
 	return 0;
 }
 

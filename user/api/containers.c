@@ -336,11 +336,11 @@ static int change_end(struct klo_task *task, const struct access *access,
 	} else if (access->cell) {
 		block_commit(task);
 	} else {
-		container->bits = access->root->slot;
-		if (access->is_shared && object_count((void *)container->bits) == 1)
-			store_relaxed(&object_header((void *)container->bits)->count, -1);
-		value_stamp(task, access->root, container->ticket,
-			    object_count((void *)container->bits) <= 0);
+		void *object = (void *)access->root->slot;
+
+		if (access->is_shared && object_count(object) == 1)
+			store_relaxed(&object_header(object)->count, -1);
+		value_stamp(task, access->root, container);
 	}
 	return err;
 }

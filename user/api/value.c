@@ -17,16 +17,20 @@ static u64 *stamp_of(struct root *root)
 	return (u64 *)&root->type;
 }
 
-static u64 stamp_for(const struct klo_task *task, u64 ticket, bool for_any_thread)
+static u64 stamp_for(const struct klo_task *task, struct klo_value value, bool for_any_thread)
 {
 	u64 identity = (u64)task->id.generation << 32 | task->id.slot;
 
-	return ticket ^ klo__thread.cookie ^ (for_any_thread ? 0 : identity * API_SCATTER);
+	return value.bits ^ value.ticket ^ klo__thread.cookie ^
+	       (for_any_thread ? 0 : identity * API_SCATTER);
 }
 
-void value_stamp(struct klo_task *task, struct root *root, u64 ticket, bool for_any_thread)
+void value_stamp(struct klo_task *task, struct root *root, struct klo_value *value)
 {
-	store_relaxed(stamp_of(root), stamp_for(task, ticket, for_any_thread));
+	bool is_shared = object_count((void *)root->slot) <= 0;
+
+	value->bits = root->slot;
+	store_relaxed(stamp_of(root), stamp_for(task, *value, is_shared));
 }
 
 static __cold void fail_root(struct klo_task *task, struct klo_value value)
@@ -55,9 +59,8 @@ bool value_is_good(const struct klo_task *task, struct klo_value value)
 	if (unlikely(value_form(value) != KLO__HELD || !index || index >= klo__thread.heap_words))
 		return false;
 	stamp = load_relaxed(stamp_of(root_of(value)));
-	return (likely(stamp == stamp_for(task, value.ticket, true)) ||
-		stamp == stamp_for(task, value.ticket, false)) &&
-	       root_of(value)->slot == value.bits;
+	return likely(stamp == stamp_for(task, value, true)) ||
+	       stamp == stamp_for(task, value, false);
 }
 
 struct root *value_root(struct klo_task *task, struct klo_value value)
@@ -289,9 +292,7 @@ int value_give_slow(struct klo_task *task, const struct klo_type *type, u64 slot
 {
 	struct klo_value lent = value_lend(type, slot);
 	void *object = value_form(lent) ? (void *)slot : NULL;
-	ROOT_GUARD(task, object);
 	struct root *root;
-	u64 ticket;
 
 	if (!value || !object) {
 		value_release(task, type->kind, slot);
@@ -304,11 +305,11 @@ int value_give_slow(struct klo_task *task, const struct klo_type *type, u64 slot
 		object_release(task, object);
 		return task_errno(task);
 	}
-	ticket = (u64)(stamp_of(root) - klo__thread.heap) << KLO__ROOT_SHIFT |
-		 (root->generation / 2 & SERIAL_MASK) << KLO__DETAIL_SHIFT | KLO__HELD |
-		 klo_kind(lent);
-	value_stamp(task, root, ticket, value_try_transfer(task, klo_kind(lent), slot));
-	*value = (struct klo_value){ slot, ticket };
+	value->ticket = (u64)(stamp_of(root) - klo__thread.heap) << KLO__ROOT_SHIFT |
+			(root->generation / 2 & SERIAL_MASK) << KLO__DETAIL_SHIFT | KLO__HELD |
+			klo_kind(lent);
+	value_try_transfer(task, klo_kind(lent), slot);
+	value_stamp(task, root, value);
 	return 0;
 }
 

@@ -2,8 +2,8 @@
 /*
  * Values on their way between C and slots.
  *
- * A held value's ticket says where its root is, and the root bears a stamp: the ticket ^ the
- * process's cookie. Releasing the root overwrites the stamp, and reusing it changes the ticket. What
+ * A held value's ticket says where its root is, and the root bears a stamp: the value's two
+ * words ^ the process's cookie. Releasing the root overwrites it, and reuse changes the ticket. What
  * C holds is transferred, so that any thread may use it. Where that is refused, the stamp takes in
  * the task's identity too, and so matches for no other.
  */
@@ -110,8 +110,8 @@ static inline int value_expect(struct klo_task *task, const struct klo_type *typ
 	return kind_is_counted(type->kind) ? value_expect_slow(task) : 0;
 }
 
-/* Lets any thread use a held value, or only this task. */
-void value_stamp(struct klo_task *task, struct root *root, u64 ticket, bool for_any_thread);
+/* Points @value at the object that its root now has, and voids copies that point elsewhere. */
+void value_stamp(struct klo_task *task, struct root *root, struct klo_value *value);
 
 /* Transfers a slot if it can be, and leaves no error if not. */
 bool value_try_transfer(struct klo_task *task, u8 kind, u64 slot);

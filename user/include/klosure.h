@@ -1516,7 +1516,7 @@ int klo_verify(struct klo_task *task);
 /*
  * What the calling thread may do without a call into the library. @task is its task, while that is
  * parked; it is NULL in any other thread and in a forked child. @outside_block is the same, unless
- * a lock block is open. A held value is good if its root bears its ticket ^ @cookie.
+ * a lock block is open. A held value is good if its root bears its two words ^ @cookie.
  */
 struct klo__thread {
 	struct klo_task *task;
@@ -1816,7 +1816,7 @@ static inline bool klo__is_good(struct klo_value value, uint8_t kind)
 	if (KLO__LIKELY((value.ticket & (KLO__FORM_MASK | 0xff)) == (KLO__HELD | kind)))
 		return KLO__LIKELY(root < klo__thread.heap_words &&
 				   __atomic_load_n(&klo__thread.heap[root], __ATOMIC_RELAXED) ==
-					   (value.ticket ^ klo__thread.cookie));
+					   (value.bits ^ value.ticket ^ klo__thread.cookie));
 	return value.ticket == (KLO__LENT | kind);
 }
 
