@@ -248,14 +248,21 @@ static bool find_place(struct generator *g, const struct type *exact, u32 classe
 	return false;
 }
 
-static bool find_shared(struct generator *g, u32 *name)
+static struct variable *find_shared(struct generator *g)
 {
+	struct variable *chosen = NULL;
 	u32 found = 0;
 
 	vec_for_each(variable, &g->scope)
 		if (variable->access == SHARED && !below(g, ++found))
-			*name = variable->name;
-	return found;
+			chosen = variable;
+	return chosen;
+}
+
+static void mention(struct generator *g, struct variable *variable)
+{
+	variable->mentions++;
+	emit(g, "v%u", variable->name);
 }
 
 static void index_expression(struct generator *g)
@@ -287,8 +294,7 @@ static void literal(struct generator *g, const struct type *type)
 
 static void emit_place(struct generator *g, const struct place *place)
 {
-	g->scope.items[place->root].mentions++;
-	emit(g, "v%u", g->scope.items[place->root].name);
+	mention(g, &g->scope.items[place->root]);
 	for (const struct step *step = place->steps; step < place->steps + place->step_count;
 	     step++) {
 		if (step->field) {
@@ -349,8 +355,6 @@ static const char *fill_scope_hole(struct generator *g, struct filling *f, const
 /* Returns what follows the hole. */
 static const char *fill_hole(struct generator *g, struct filling *f, const char *hole)
 {
-	u32 name = 0;
-
 	switch (*hole) {
 	case '1' ... '3':
 		emit(g, "v%u", f->first_name + *hole - '1');
@@ -367,8 +371,7 @@ static const char *fill_hole(struct generator *g, struct filling *f, const char 
 		emit_place(g, &f->place);
 		break;
 	case 'V':
-		find_shared(g, &name);
-		emit(g, "v%u", name);
+		mention(g, find_shared(g));
 		break;
 	case 'B':
 		block(g, 1 + below(g, 3));
@@ -422,14 +425,12 @@ static const struct form *random_form(struct generator *g, const struct form *fo
 /* Whether @form suits this program and this spot, and has all that its holes need. */
 static bool prepare(struct generator *g, const struct form *form, struct filling *f)
 {
-	u32 name;
-
 	if ((form->flags & RISKY && !chance(g, g->risky_percent)) ||
 	    form->flags & (g->hot ? GROWS : HOT) || (form->flags & IN_LOOP && !g->context.loops))
 		return false;
 	f->other = random_type(g, form->other ?: ANY);
 	for (const char *c = strchr(form->text, '$'); c; c = strchr(c + 1, '$')) {
-		if ((c[1] == 'V' && !find_shared(g, &name)) ||
+		if ((c[1] == 'V' && !find_shared(g)) ||
 		    (c[1] >= 'a' && c[1] <= 'z' && !type_named(g, f, c[1])))
 			return false;
 	}
@@ -584,7 +585,7 @@ static void crowd(struct generator *g)
 		unknown_variable(g, random_type(g, INTEGER | REAL));
 		vec_last(&g->scope).access = PLAIN;
 	}
-	emit(g, "for round in 0..3 {\n");
+	emit(g, "for lap in 0..3 {\n");
 	for (u32 i = first; i < first + count; i++) {
 		emit(g, "v%u = ", g->scope.items[i].name);
 		expression(g, g->scope.items[i].type);

@@ -67,7 +67,8 @@ const char prelude[] =
 	"fn few<T>(xs: [T]) -> [T] { if xs.len() > 4 { xs.slice(0, 4) } else { xs } }\n"
 	"fn exchange<T>(inout a: T, inout b: T) { let old = a; a = b; b = old; }\n"
 	"fn opaque<T>(x: T) -> T { [x; args().len() + 1][args().len()] }\n"
-	"fn transferred<T>(x: T) -> T { let c: chan<T> = chan(1); c.send(x); c.recv()! }\n"
+	"fn transferred<T>(x: T) -> T { let c: chan<T> = chan(1); "
+	"try { c.send(x); c.recv()! } catch e { x } }\n"
 	"fn show_map<K, V>(m: map<K, V>) { var keys = m.keys(); keys.sort(); "
 	"print(keys, keys.map(|k| m[k])); }\n";
 
@@ -190,7 +191,7 @@ const struct form statements[] = {
 	{ 1, PRINTABLE, 0, OUTERMOST, "let $1 = || -> $:s $[s{\n$B$s\n}$];\nprint(await spawn($1));" },
 	{ 40, ANY, 0, OUTERMOST | HOT, "var $2 = 0;\nlet $3 = |$1: int| -> int $[i$+1i{\n$B$i\n}$];\n"
 				       "let $1 = opaque($3);\n"
-				       "for round in 0..3000 { $2 = $2 *% 3 +% $1(round); }\nprint($2);" },
+				       "for lap in 0..3000 { $2 = $2 *% 3 +% $1(lap); }\nprint($2);" },
 	{ 0 },
 };
 /* clang-format on */

@@ -89,13 +89,16 @@ static void print_wide(wide value)
 	printf(" %s%llu", value < 0 ? "-" : "", (unsigned long long)(value < 0 ? -value : value));
 }
 
-static void print_checked(const struct integer_type *type, wide value)
+static void print_checked(const struct integer_type *type, wide value, const char *error)
 {
 	if (fits(type, value))
 		print_wide(value);
 	else
-		printf(" overflow");
+		printf(" %s", error);
 }
+
+#define print_computed(type, value) print_checked(type, value, "overflow")
+#define print_converted(type, value) print_checked(type, value, "out_of_range")
 
 static void print_bool(bool value)
 {
@@ -121,11 +124,11 @@ static void print_result(const struct integer_type *type, enum op op, wide a, wi
 		 ((op == SHL || op == SHR) && (b < 0 || b >= type->bits)))
 		printf(" overflow");
 	else if (op <= REM)
-		print_checked(type, op == ADD ? a + b :
-				    op == SUB ? a - b :
-				    op == MUL ? a * b :
-				    op == DIV ? a / b :
-						a % b);
+		print_computed(type, op == ADD ? a + b :
+				     op == SUB ? a - b :
+				     op == MUL ? a * b :
+				     op == DIV ? a / b :
+						 a % b);
 	else if (op <= WRAP_MUL)
 		print_wide(wrapped(type, op == WRAP_ADD ? bits + b :
 					 op == WRAP_SUB ? bits - b :
@@ -220,22 +223,22 @@ static void write_integers(const struct integer_type *type)
 	WRITE_ROW(print_wide(wrapped(type, ~values[a])), "!a");
 	WRITE_ROW(print_wide(max(values[a], 3)), "max(a, 3)");
 	WRITE_ROW(print_wide(min(values[a], 3)), "min(a, 3)");
-	WRITE_ROW(print_checked(type, 3 - values[a]), "3 - a");
+	WRITE_ROW(print_computed(type, 3 - values[a]), "3 - a");
 	WRITE_ROW(printf(" %.1f", (double)values[a]), "f\"{a as float:.1}\"");
 	WRITE_ROW(printf(" %.1f", (float)values[a]), "f\"{a as f32 as float:.1}\"");
 	WRITE_ROW(print_wide(values[a]), "a as decimal as %s", type->name);
 	if (type->is_signed) {
-		WRITE_ROW(print_checked(type, -values[a]), "-a");
-		WRITE_ROW(print_checked(type, max(values[a], -values[a])), "abs(a)");
+		WRITE_ROW(print_computed(type, -values[a]), "-a");
+		WRITE_ROW(print_computed(type, max(values[a], -values[a])), "abs(a)");
 	}
 	for (size_t to = 0; to < ARRAY_SIZE(integer_types); to++)
-		WRITE_ROW(print_checked(&integer_types[to], values[a]), "a as %s",
+		WRITE_ROW(print_converted(&integer_types[to], values[a]), "a as %s",
 			  integer_types[to].name);
 }
 
 static void print_truncated(const struct integer_type *type, double value)
 {
-	print_checked(type, fabs(value) < 0x1p100 ? (wide)value : (wide)1 << 100);
+	print_converted(type, fabs(value) < 0x1p100 ? (wide)value : (wide)1 << 100);
 }
 
 /* As the script's exact() shows it. */
