@@ -101,7 +101,7 @@ static void reap(void)
 static void new_cell(void)
 {
 	*tally = (struct tally){ 0 };
-	check(klo_cell_new(task, klo_type_from(task, "int"), klo_int(0), &subject));
+	check(klo_cell_new(task, klo_type_from(task, "cell<int>"), klo_int(0), &subject));
 	check(klo_publish(task, "subject", subject));
 }
 
@@ -249,7 +249,7 @@ static void measure_event_loop(enum klo_backend backend)
 	struct klo_value message;
 	struct io_uring ring;
 
-	check(klo_channel_new(task, klo_type_from(task, "int"), 16, &subject));
+	check(klo_channel_new(task, klo_type_from(task, "chan<int>"), 16, &subject));
 	check(klo_publish(task, "subject", subject));
 	if (io_uring_queue_init(8, &ring, 0))
 		errx(1, "io_uring is not available");

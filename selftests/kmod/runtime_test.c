@@ -1,0 +1,197 @@
+// SPDX-License-Identifier: MIT
+/* The runtime really uses what the module offers, as the domain's own counters show. */
+#include <klosure.h>
+#include <sys/syscall.h>
+
+#include "heap/heap.h"
+#include "kmod/device.h"
+
+#include "kselftest_harness.h"
+
+static struct klo_task *task;
+static struct klo_value subject;
+static struct device device;
+static u32 *ready;
+
+FIXTURE(runtime){};
+
+FIXTURE_SETUP(runtime)
+{
+	ASSERT_EQ(0, klo_open(&(struct klo_options){ .backend = KLO_BACKEND_KMOD }, &task));
+	device.fd = task->heap->backend.fd;
+	ready = child_shared(sizeof(*ready));
+	ASSERT_EQ(0, klo_cell_new(task, klo_type_from(task, "cell<int>"), klo_int(0), &subject));
+	ASSERT_EQ(0, klo_publish(task, "subject", subject));
+}
+
+FIXTURE_TEARDOWN(runtime)
+{
+}
+
+static pid_t fork_member(int (*body)(void))
+{
+	struct klo_run *run = klo_run_of(task);
+	pid_t pid = child_fork();
+	int err;
+
+	if (pid)
+		return pid;
+	err = klo_rejoin(run, &task)					  ?:
+		      klo_lookup(task, "subject", KLO_ANY_TYPE, &subject) ?:
+									    body();
+	klo_detach(task);
+	_exit(-err);
+}
+
+/* A member that holds the cell and spins, on the caller's CPUs. */
+static int hold(void)
+{
+	struct klo_value value;
+	int err = klo_cell_lock(task, subject, &value);
+
+	store_release(ready, 1);
+	while (!err)
+		cpu_relax();
+	return err;
+}
+
+static pid_t fork_holder(void)
+{
+	pid_t pid;
+
+	*ready = 0;
+	pid = fork_member(hold);
+	return eventually(load_acquire(ready)) ? pid : -1;
+}
+
+static int add_one(void)
+{
+	return klo_cell_add(task, subject, 1, NULL);
+}
+
+/* A waiter wakes now and then by itself, so the death need not find it asleep in every round. */
+TEST_F(runtime, a_holders_death_ends_the_wait_for_its_cell)
+{
+	for (int round = 0; round < 50 && !device_count(&device, "owner-died"); round++) {
+		pid_t holder = fork_holder(), waiter;
+		long sleeps = device_count(&device, "sleeps");
+
+		waiter = fork_member(add_one);
+		ASSERT_TRUE(eventually(device_count(&device, "sleeps") > sleeps + 10));
+		child_kill(holder);
+		ASSERT_EQ(0, child_status(waiter));
+	}
+	EXPECT_GT(device_count(&device, "owner-died"), 0);
+	EXPECT_EQ(0, klo_verify(task));
+}
+
+TEST_F(runtime, a_waiter_yields_to_a_preempted_holder)
+{
+	pid_t holder;
+
+	child_pin(0);
+	holder = fork_holder();
+	EXPECT_TRUE(eventually(klo_begin(task, &subject, 1, NS_PER_MS) == -ETIMEDOUT &&
+			       device_count(&device, "yields")));
+	child_kill(holder);
+}
+
+static int allocate_for_ever(void)
+{
+	struct klo_value text;
+	int err = 0;
+
+	store_release(ready, 1);
+	while (!err)
+		err = klo_to_str(task, klo_int(INT64_MAX), &text) ?: klo_release(task, text);
+	return err;
+}
+
+TEST_F(runtime, a_pause_is_the_kernels_and_yields_to_stragglers)
+{
+	long transitions = device_count(&device, "transitions");
+	pid_t straggler;
+
+	child_pin(0);
+	straggler = fork_member(allocate_for_ever);
+	ASSERT_TRUE(eventually(load_acquire(ready)));
+	EXPECT_TRUE(eventually(!klo_collect(task) && device_count(&device, "yields")));
+	EXPECT_GE(device_count(&device, "transitions") - transitions, 6);
+	EXPECT_GT(device_count(&device, "barriers"), 0);
+	child_kill(straggler);
+}
+
+static int send_when_awaited(void)
+{
+	struct device own = { .fd = task->heap->backend.fd };
+
+	return eventually(device_count(&own, "waiters")) ? klo_send(task, subject, klo_int(42), 0) :
+							   -ETIMEDOUT;
+}
+
+TEST_F(runtime, a_channel_wait_on_a_ring_needs_no_other_call_and_no_thread)
+{
+	struct klo_wait_args args;
+	struct klo_value message;
+	struct io_uring ring;
+	struct stat threads;
+	pid_t sender;
+
+	ASSERT_EQ(0, klo_channel_new(task, klo_type_from(task, "chan<int>"), 4, &subject));
+	ASSERT_EQ(0, klo_publish(task, "subject", subject));
+	ring_open(&ring, 0);
+	sender = fork_member(send_when_awaited);
+	child_deny(SYS_ioctl, EPERM);
+	child_deny(SYS_futex, EPERM);
+	while (klo_recv(task, subject, &message, 0) == -EAGAIN) {
+		ASSERT_EQ(0, klo_prep_wait(task, io_uring_get_sqe(&ring), &args, subject,
+					   KLO_CAN_RECV));
+		ASSERT_NE(STILL_PENDING, ring_result(&ring, 20 * NS_PER_SECOND));
+	}
+	EXPECT_EQ(42, klo_as_int(message));
+	EXPECT_EQ(0, child_status(sender));
+	ASSERT_EQ(0, stat("/proc/self/task", &threads));
+	EXPECT_EQ(2 + 1, threads.st_nlink);
+}
+
+/* Dies with the collector disabled, or else somewhere in a collection. */
+static void leave_named_run(const struct klo_options *options, bool disabled)
+{
+	if (klo_open(options, &task) || klo_publish(task, "name", klo_str("kept")) ||
+	    (disabled && klo_gc_disable(task)))
+		_exit(1);
+	store_release(ready, 1);
+	for (;;)
+		klo_collect(task);
+}
+
+/* The domain, and the GC status with it, ends with the last process. The heap does not. */
+TEST(a_named_run_outlives_its_domain)
+{
+	const struct klo_options options = { .name = "outlives", .backend = KLO_BACKEND_KMOD };
+	char folder[] = "/dev/shm/klosure-test-XXXXXX";
+
+	ready = child_shared(sizeof(*ready));
+	ASSERT_EQ(0, setenv("KLOSURE_DIR", mkdtemp(folder), 1));
+	for (int round = 0; round < 20; round++) {
+		pid_t last;
+
+		*ready = 0;
+		last = child_fork();
+		if (!last)
+			leave_named_run(&options, round % 2);
+		ASSERT_TRUE(eventually(load_acquire(ready)));
+		child_kill(last);
+		ASSERT_EQ(0, klo_open(&options, &task));
+		EXPECT_EQ(0, klo_collect(task));
+		EXPECT_EQ(KLO_GC_NOT_IN_GC, klo_gc_status(task));
+		EXPECT_EQ(0, klo_verify(task));
+		EXPECT_EQ(0, klo_lookup(task, "name", KLO_ANY_TYPE, &subject));
+		EXPECT_EQ(1, klo_equal(task, subject, klo_str("kept")));
+		klo_detach(task);
+	}
+	EXPECT_EQ(0, klo_remove(options.name));
+	EXPECT_EQ(0, rmdir(folder));
+}
+
+TEST_HARNESS_MAIN
