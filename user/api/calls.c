@@ -48,9 +48,13 @@ static int arguments_read(struct klo_task *task, const struct function *function
 	return 0;
 }
 
-static const struct klo_type *result_type(const struct klo_type *signature)
+/* NULL, with the error set, if the type of an async function's job cannot be made. */
+static const struct klo_type *result_type(struct klo_task *task, const struct klo_type *signature)
 {
-	return type_member(signature, signature->variants->member_count - 1);
+	const struct klo_type *result =
+		type_member(signature, signature->variants->member_count - 1);
+
+	return unlikely(signature->is_async) ? type_task(task, result) : result;
 }
 
 static const struct function *function_of(struct klo_task *task, struct klo_value value)
@@ -67,8 +71,11 @@ static int call_function(struct klo_task *task, const struct function *function,
 	u64 slots[count + 1], slot = 0;
 	bool made[count + 1];
 	struct arguments arguments = { .slots = slots, .made = made };
+	const struct klo_type *type = result_type(task, function->signature);
 	int err;
 
+	if (unlikely(!type))
+		return task_errno(task);
 	root_frame_push(task, &arguments.frame, arguments_publish);
 	err = arguments_read(task, function, values, &arguments) ?:
 		      closure_call(task, (struct closure *)closure.bits, slots, &slot);
@@ -77,7 +84,7 @@ static int call_function(struct klo_task *task, const struct function *function,
 		if (made[i])
 			object_release(task, (void *)slots[i]);
 	}
-	return err ?: value_give(task, result_type(function->signature), slot, result);
+	return err ?: value_give(task, type, slot, result);
 }
 
 static int call(struct klo_task *task, struct klo_value closure, const struct klo_value *values,
@@ -120,26 +127,34 @@ static int check_bindable(struct klo_task *task, struct klo_value closure,
 	return 0;
 }
 
+static int bind_closure(struct klo_task *task, struct klo_value closure,
+			const struct klo_type *signature, struct klo_callable **callable)
+{
+	struct klo_callable bound = { .result = result_type(task, signature) }, *fresh;
+	int err;
+
+	if (!bound.result)
+		return task_errno(task);
+	fresh = malloc(sizeof(*fresh));
+	if (!fresh)
+		return task_fail_private_memory(task);
+	object_retain((void *)closure.bits);
+	err = value_give(task, signature, closure.bits, &bound.closure);
+	if (err) {
+		free(fresh);
+		return err;
+	}
+	*fresh = bound;
+	*callable = fresh;
+	return 0;
+}
+
 int klo_bind(struct klo_task *task, struct klo_value closure, const struct klo_type *signature,
 	     struct klo_callable **callable)
 {
-	struct klo_callable *fresh;
-	int err = api_check(task)					 ?:
-			  type_expect(task, signature, KLO_KIND_CLOSURE) ?:
-			  check_bindable(task, closure, signature);
-
-	if (err)
-		return err;
-	fresh = calloc(1, sizeof(*fresh));
-	if (!fresh)
-		return task_fail_private_memory(task);
-	fresh->result = result_type(signature);
-	err = klo_hold(task, closure, &fresh->closure);
-	if (err)
-		free(fresh);
-	else
-		*callable = fresh;
-	return err;
+	return API_CALL(task, type_expect(task, signature, KLO_KIND_CLOSURE)   ?:
+				      check_bindable(task, closure, signature) ?:
+				      bind_closure(task, closure, signature, callable));
 }
 
 static inline int invoke(struct klo_task *task, const struct klo_callable *callable,

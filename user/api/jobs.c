@@ -15,8 +15,9 @@ static int start(struct klo_task *task, job_starter *starter, struct klo_value v
 	if (!closure)
 		return task_errno(task);
 	signature = object_value_type(task, closure);
-	if (signature->variants[0].member_count != 1)
-		return value_fail_type(task, "a closure that takes no arguments", value);
+	if (signature->variants[0].member_count != 1 || signature->is_async)
+		return value_fail_type(task, "a closure that takes no arguments and is not async",
+				       value);
 	type = type_task(task, type_member(signature, 0));
 	if (!type)
 		return task_errno(task);

@@ -115,6 +115,10 @@ static int parse_as(struct klo_task *task, const char *text, enum type_form form
 				 form == TYPE_FUNCTION ?
 					 "a signature, such as fn(int) -> bool" :
 					 "a list of captures, such as |limit: int|");
+	if ((*type)->is_async)
+		return task_fail(
+			task, ERROR_TYPE_MISMATCH,
+			"a native function cannot be async; give its closure to klo_spawn()");
 	if ((*type)->variants->member_count - (form == TYPE_FUNCTION) > API_VALUES_MAX)
 		return task_fail(
 			task, ERROR_LIMIT,

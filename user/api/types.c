@@ -165,15 +165,15 @@ static member_list parse_members(struct parser *p, const char *closer, bool name
 
 static u32 parse_function(struct parser *p, bool is_async)
 {
-	struct type_spec spec = { .form = TYPE_FUNCTION, .kind = KLO_KIND_CLOSURE };
+	struct type_spec spec = { .form = TYPE_FUNCTION,
+				  .kind = KLO_KIND_CLOSURE,
+				  .is_async = is_async };
 	struct member_spec result = { 0 };
 	member_list members;
 
 	expect(p, "(");
 	members = parse_members(p, ")", false);
 	result.type = accept(p, "->") ? parse_type(p) : add_primitive(p, KLO_KIND_NULL);
-	if (is_async)
-		result.type = add_wrapper(p, TYPE_TASK, KLO_KIND_TASK, result.type);
 	vec_push(&p->arena, &members, result);
 	return add_type(p, spec, &members);
 }
