@@ -31,6 +31,9 @@
 
 /* In klo_cell.flags: the cell is part of something else, and has no header. */
 #define CELL_EMBEDDED 0x01U
+/* The other bits: those that fit of the last task to win the cell after a collision. */
+#define CELL_WINNER_SHIFT 1
+#define CELL_WINNER_MASK 0xfeU
 
 /* A new cell is all zeros but for its value, its kind and waiters = sync_task.cell_waiters. */
 struct klo_cell *cell_new(struct klo_task *task, const struct klo_type *cell_type, u64 value);

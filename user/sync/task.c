@@ -17,6 +17,7 @@ void sync_task_init(struct klo_task *task, const struct sync_process *process)
 	self->joined = self->first_joined;
 	self->joined_capacity = BLOCK_FIRST_JOINED;
 	self->waits = (struct wait_counts){ 0 };
+	self->contention = (struct contention){ 0 };
 	self->process = process;
 	self->marks = NULL;
 	self->mark_count = 0;
@@ -32,7 +33,7 @@ void sync_task_exit(struct klo_task *task)
 
 static void visit_cell(struct visitor *visitor, const struct klo_cell *cell)
 {
-	if (cell && !(cell->flags & CELL_EMBEDDED))
+	if (cell && !(load_relaxed(&cell->flags) & CELL_EMBEDDED))
 		visit_object(visitor, cell);
 }
 

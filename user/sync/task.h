@@ -55,6 +55,14 @@ struct wait_counts {
 	u64 wakes;
 };
 
+/* What a task remembers of the last cell that it won after a collision. Only hints. */
+struct contention {
+	const struct klo_cell *cell;
+	u64 won_at;
+	u64 crowded_until;
+	u8 rival;
+};
+
 /* Once in the run, for statistics. Starts as zeros. */
 struct sync_shared {
 	u64 blocks_undone;
@@ -113,6 +121,7 @@ struct sync_task {
 	/* Counts each start and end of a wait for a cell, so that a reader can tell two apart. */
 	u32 wait_number;
 	struct wait_counts waits;
+	struct contention contention;
 
 	/* These point into the task's own process. */
 	const struct sync_process *process;

@@ -1,17 +1,28 @@
 // SPDX-License-Identifier: MIT
 /*
- * The contended cell. A waiter reads the lock byte only now and then, so that the holder keeps the
- * cache line for a run of updates. If that goes on too long it asks for a turn, which the next
- * unlock gives by standing aside for a bounded time. Nothing is ever handed to a waiter, so its
- * death costs no more than that time.
+ * The contended cell. A waiter first leaves a hot cell alone, so that the holder keeps the line
+ * for a run of updates. If it then fails again it asks for a turn, which the next unlock gives by
+ * standing aside for a bounded time. Nothing is ever handed to a waiter, so its death costs no more
+ * than that time.
  */
 #include <sched.h>
 
 #include "heap/safepoint.h"
 #include "sync/wait.h"
 
-#define BACK_OFF_NS 350
-#define ASK_AFTER_NS 600
+/*
+ * A cell is hot for a task that collides again this soon after a win. Its holder then gets a turn
+ * undisturbed, which buys throughput at the cost of the tail. A crowd needs longer turns, or they
+ * would be all hand-overs.
+ */
+#define HOT_NS (4 * NS_PER_US)
+#define TURN_NS 400
+#define CROWDED_TURN_NS 2000
+#define CROWD_MEMORY_NS (100 * NS_PER_MS)
+
+#define POLL_STEP_NS 25
+#define POLL_LONGEST_NS 400
+#define BLIND_ROUNDS 4
 #define SPIN_NS (8 * NS_PER_US)
 #define STAND_ASIDE_NS (1 * NS_PER_US)
 #define ASK_ASLEEP_AFTER_NS (1 * NS_PER_MS)
@@ -47,15 +58,18 @@ static bool is_locked(const struct klo_cell *cell)
 	return load_relaxed(&cell->state) != KLO_CELL_UNLOCKED;
 }
 
-/* A waiter announces only a cell that looks free, so it never holds up a recovery. */
-static bool try_again(struct waiter *waiter)
+static bool try_blindly(struct waiter *waiter)
 {
-	if (is_locked(waiter->cell))
-		return false;
 	if (klo__cell_try(waiter->announcement, waiter->cell))
 		return true;
 	klo__cell_withdraw(waiter->announcement);
 	return false;
+}
+
+/* A long waiter announces only a cell that looks free, so it never holds up a recovery. */
+static bool try_again(struct waiter *waiter)
+{
+	return !is_locked(waiter->cell) && try_blindly(waiter);
 }
 
 /* An unlock clears the bit when it has stood aside in vain, so this may set it again. */
@@ -87,24 +101,56 @@ static void back_off(struct waiter *waiter, u64 ns)
 	} while (waiter->now < until);
 }
 
+/* How long to leave the cell alone before the first try. */
+static u64 first_pause(const struct waiter *waiter)
+{
+	const struct contention *last = &sync_of(waiter->task)->contention;
+
+	if (last->cell != waiter->cell || waiter->now - last->won_at > HOT_NS)
+		return POLL_STEP_NS;
+	return waiter->now < last->crowded_until ? CROWDED_TURN_NS : TURN_NS;
+}
+
+/* With the lock. A task that finds a new name among the winners has more than one rival. */
+static void note_win(const struct waiter *waiter)
+{
+	struct contention *last = &sync_of(waiter->task)->contention;
+	const u8 flags = load_relaxed(&waiter->cell->flags), rival = flags & CELL_WINNER_MASK;
+	const u8 name = sync_of(waiter->task)->holder << CELL_WINNER_SHIFT;
+
+	if (last->cell != waiter->cell)
+		*last = (struct contention){ .cell = waiter->cell };
+	last->won_at = waiter->now;
+	if (rival == name)
+		return;
+	store_relaxed(&waiter->cell->flags, flags - rival + name);
+	if (last->rival && rival != last->rival)
+		last->crowded_until = waiter->now + CROWD_MEMORY_NS;
+	last->rival = rival;
+}
+
+static u64 later_pause(u64 rounds)
+{
+	return rounds < BLIND_ROUNDS ? 0 : min(rounds * POLL_STEP_NS, (u64)POLL_LONGEST_NS);
+}
+
 static bool spin(struct waiter *waiter)
 {
 	struct wait_counts *counts = &sync_of(waiter->task)->waits;
 	const u64 until = min(waiter->now + SPIN_NS, waiter->deadline);
 	u64 rounds = 0;
 
-	while (waiter->now < until) {
-		const bool is_due = waiter->now - waiter->start >= ASK_AFTER_NS;
-
-		/* Looking for the holder disturbs it, so a short wait does without. */
-		if (is_due && !(rounds & (rounds - 1)) && holder_is_off_cpu(waiter))
+	for (; waiter->now < until; rounds++) {
+		/* Looking for the holder disturbs it, so the first round does without. */
+		if ((rounds || waiter->slept) && holder_is_off_cpu(waiter))
 			break;
-		if (is_due)
+		if (rounds)
 			ask_for_turn(waiter, CELL_WANTED);
-		back_off(waiter, is_due ? 0 : BACK_OFF_NS);
+		back_off(waiter, rounds ? later_pause(rounds) : first_pause(waiter));
 		counts->spins++;
-		rounds++;
-		if (try_again(waiter))
+		/* A look before the swap would move the line twice. */
+		if (!waiter->slept && rounds < BLIND_ROUNDS ? try_blindly(waiter) :
+							      try_again(waiter))
 			return true;
 	}
 	counts->wasted_spins += rounds;
@@ -216,6 +262,8 @@ static void stop_waiting(struct waiter *waiter, bool has_lock)
 {
 	struct klo_cell *cell = waiter->cell;
 
+	if (has_lock)
+		note_win(waiter);
 	if (waiter->asked)
 		fetch_and(&cell->waiters, ~waiter->asked, RELAXED);
 	if (load_relaxed(&sync_of(waiter->task)->waiting_for))
