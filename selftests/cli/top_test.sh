@@ -34,7 +34,7 @@ watch_a_run() {
 	resize 12 5 && expect '^run       r:$' && expect '^backend   ..$' &&
 		terminal send-keys Right && expect '^  r: 1 membe$' &&
 		terminal send-keys Left Down && eventually sh -c "! tmux -S tmux capture-pane -p | grep ^run" &&
-		terminal send-keys Home && resize 1 1 && expect '^r$' &&
+		terminal send-keys Home && resize 2 2 && expect '^ru$' &&
 		resize 80 24 && expect "q quits" && gives "" rm r && expect "there is no run named 'r'" &&
 		terminal send-keys q && expect "^status 0$"
 }

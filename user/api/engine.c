@@ -11,6 +11,12 @@ int engine_choose(struct klo_task *task, enum klo_engine engine)
 	struct klo_run *run = run_of(task);
 	u8 chosen = MEMBER_MACHINE_CODE;
 
+	if (engine == KLO_ENGINE_INTERPRETER && run_engine(run, BODY_LINEAR)) {
+		task_fail(task, ERROR_INVALID, "this process already runs machine code");
+		return -EBUSY;
+	}
+	if (run_engine(run, BODY_TREE))
+		return 0;
 	if (engine == KLO_ENGINE_INTERPRETER) {
 		chosen = MEMBER_INTERPRETER_CHOSEN;
 	} else if (jit_engine_open(task)) {
@@ -22,6 +28,25 @@ int engine_choose(struct klo_task *task, enum klo_engine engine)
 	run_set_engine(run, BODY_TREE, &interp_engine);
 	run->member->engine = run->settings.engine = chosen;
 	return 0;
+}
+
+static int compile_ahead(struct klo_task *task, struct klo_value value)
+{
+	const struct closure *closure = value_object(task, value, KLO_KIND_CLOSURE);
+	const struct function *function;
+
+	if (!closure)
+		return task_errno(task);
+	function = code_function(task, closure->code);
+	engine_choose(task, KLO_ENGINE_AUTO);
+	if (function->body != BODY_LINEAR || !run_engine(run_of(task), BODY_LINEAR))
+		return 0;
+	return jit_compile_ahead(task, function->module);
+}
+
+int klo_compile_ahead(struct klo_task *task, struct klo_value closure)
+{
+	return API_CALL(task, compile_ahead(task, closure));
 }
 
 int klo_use_engine(struct klo_task *task, enum klo_engine engine)

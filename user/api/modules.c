@@ -27,7 +27,7 @@ static int load(struct klo_task *task, const struct tree *tree, struct klo_modul
 
 	if (!tree)
 		return task_fail(task, ERROR_INVALID, "the script is NULL");
-	err = run_engine(task_run(task), BODY_TREE) ? 0 : engine_choose(task, KLO_ENGINE_AUTO);
+	err = engine_choose(task, KLO_ENGINE_AUTO);
 	if (!err)
 		err = interp_install(task, tree,
 				     run_of(task)->settings.engine == MEMBER_INTERPRETER_CHOSEN ?

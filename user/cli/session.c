@@ -29,25 +29,28 @@ int open_run(const struct klo_options *options, struct klo_task **task)
 	return STATUS_OK;
 }
 
-static void give_up(int signal __attribute__((__unused__)))
+static void die_of_caught(int number __attribute__((__unused__)))
 {
-	kill(getpid(), caught);
+	signal(caught, SIG_DFL);
+	raise(caught);
 }
 
-/* A task that is stuck in a write cannot be cancelled, so an alarm sends the signal again. */
+/* A task that is stuck in a write cannot be cancelled, so an alarm ends the process instead. */
 static void interrupt(int number)
 {
+	if (caught)
+		return;
 	caught = number;
-	signal(SIGALRM, give_up);
+	signal(SIGALRM, die_of_caught);
 	alarm(PATIENCE_SECONDS);
 	if (interruptible)
 		klo_interrupt(interruptible, SIGNAL_STATUS(number));
 }
 
-/* The handler runs once, so a second signal kills. One that the parent ignores stays ignored. */
+/* With no SA_RESTART, so that it ends a write. A signal that the parent ignores stays ignored. */
 static void catch_signal(int signal)
 {
-	struct sigaction action = { .sa_handler = interrupt, .sa_flags = SA_RESETHAND }, old;
+	struct sigaction action = { .sa_handler = interrupt }, old;
 
 	if (!sigaction(signal, &action, &old) && old.sa_handler == SIG_IGN)
 		sigaction(signal, &old, NULL);
@@ -69,6 +72,6 @@ int finish_task(struct klo_task *task, int status)
 	klo_detach(task);
 	/* A shell stops its own loop or script only for a command that the signal killed. */
 	if (caught)
-		raise(caught);
+		die_of_caught(caught);
 	return status;
 }

@@ -1348,9 +1348,10 @@ enum klo_engine {
  * @engine: what runs them
  *
  * klo_load() does this with KLO_ENGINE_AUTO, so it is needed only to choose the interpreter, or to
- * call closures that other processes made. Call it before starting workers.
+ * call closures that other processes made. Call it before starting workers. The first choice
+ * stands.
  *
- * Return: 0, or -EBUSY if the process already uses another engine.
+ * Return: 0, or -EBUSY if it is too late to choose the interpreter.
  */
 int klo_use_engine(struct klo_task *task, enum klo_engine engine);
 
@@ -1363,6 +1364,17 @@ int klo_use_engine(struct klo_task *task, enum klo_engine engine);
  * Return: 0, -ENOMEM, or an error that names the limit that was reached.
  */
 int klo_load(struct klo_task *task, const struct klo_script *script, struct klo_module **module);
+
+/**
+ * klo_compile_ahead() - make this process's machine code now, so that no first call has to
+ * @task: the calling thread's task
+ * @closure: any closure of the module to compile, such as one that klo_lookup() gave
+ *
+ * It does nothing for a closure that the interpreter runs, or a native one.
+ *
+ * Return: 0 or a negative errno.
+ */
+int klo_compile_ahead(struct klo_task *task, struct klo_value closure);
 
 /**
  * klo_module_release() - let go of a module

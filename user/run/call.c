@@ -1,19 +1,40 @@
 // SPDX-License-Identifier: MIT
-/* Calling a closure: choosing its engine, and moving to the task's stack. */
+/*
+ * Calling a closure: choosing its engine, and moving to the task's stack. That is mapped at the
+ * task's first call and touched only as it is used. Its limit stays set from then on, since only
+ * engines poll, and they run on no other stack.
+ */
 #include <string.h>
 #include <sys/mman.h>
 
-#include "run/stack.h"
+#include "run/layout.h"
+
+/* What 10,000 nested calls may take, with either engine. ASan makes C's frames much larger. */
+#ifdef __SANITIZE_ADDRESS__
+#define STACK_NEEDED (192UL << 20)
+#else
+#define STACK_NEEDED (48UL << 20)
+#endif
+
+/* Below the limit: for the runtime, the compiler and C functions, which do not poll. */
+#define STACK_MARGIN (STACK_NEEDED / 24)
+
+/* Above what is needed: for jobs that run within the await of another. */
+#define STACK_SIZE (STACK_NEEDED / 3 * 4)
 
 /* The largest page of any supported system. */
 #define STACK_GUARD (64 << 10)
 
-struct call {
-	struct klo_task *task;
-	struct closure *closure;
-	const u64 *args;
-	u64 *result;
-};
+/* Calls @call with the first five arguments, and with the stack pointer at @top. */
+int stack_call(struct klo_task *task, const struct function *function, struct closure *closure,
+	       const u64 *args, u64 *result, __typeof__(((struct engine_ops *)0)->call) call,
+	       void *top);
+
+static inline bool stack_is_current(const struct run_task *self)
+{
+	return self->stack_in_use &&
+	       (u64)__builtin_frame_address(0) - (u64)self->stack < STACK_SIZE;
+}
 
 static int stack_map(struct klo_task *task)
 {
@@ -23,10 +44,11 @@ static int stack_map(struct klo_task *task)
 	if (stack == MAP_FAILED)
 		return task_fail(task, ERROR_OUT_OF_MEMORY, "cannot map a stack of %lu MiB: %s",
 				 STACK_SIZE >> 20, strerror(errno));
-	mprotect(stack, STACK_GUARD, PROT_NONE);
 	/* Before Linux 6.7, MAP_STACK does not keep the first touch from taking a huge page. */
-	madvise(stack + STACK_GUARD, STACK_SIZE - STACK_GUARD, MADV_NOHUGEPAGE);
+	madvise(stack, STACK_SIZE, MADV_NOHUGEPAGE);
+	mprotect(stack, STACK_GUARD, PROT_NONE);
 	run_task(task)->stack = stack;
+	task_set_stack_limit(task, (u64)stack + STACK_MARGIN);
 	return 0;
 }
 
@@ -39,57 +61,50 @@ void stack_free(struct klo_task *task)
 
 bool stack_has_room(const struct klo_task *task)
 {
-	return !stack_is_current(task) ||
+	return !stack_is_current(run_task(task)) ||
 	       (u64)__builtin_frame_address(0) - task->stack_limit >= STACK_NEEDED;
 }
 
-/* The limit is set only while the stack is in use, since the thread's own may lie below it. */
-int stack_run(struct klo_task *task, int (*function)(void *data), void *data)
+/* Each load pairs with run_set_engine(). */
+static inline const struct engine_ops *engine_of(const struct klo_task *task,
+						 const struct function *function)
 {
-	struct run_task *self = run_task(task);
-	int err;
+	const struct engine_ops *const *engines = run_of(task)->settings.engines;
 
-	if (stack_is_current(task))
-		return function(data);
-	if (task->stack_limit)
-		return task_fail(task, ERROR_INVALID,
-				 "a closure was called from a foreign stack while another runs");
-	err = self->stack ? 0 : stack_map(task);
-	if (err)
-		return err;
-	task_set_stack_limit(task, (u64)self->stack + STACK_MARGIN);
-	err = stack_call(data, function, self->stack + STACK_SIZE);
-	task_set_stack_limit(task, 0);
-	return err;
+	return load_acquire(&engines[function->body]) ?: load_acquire(&engines[BODY_TREE]);
 }
 
-static inline int engine_call(struct klo_task *task, struct closure *closure, const u64 *args,
-			      u64 *result)
+static noinline __cold int call_slowly(struct klo_task *task, struct closure *closure,
+				       const u64 *args, u64 *result)
 {
 	const struct function *function = code_function(task, closure->code);
-	const struct engine_ops *const *engines = run_of(task)->settings.engines;
-	/* Each pairs with run_set_engine(). */
-	const struct engine_ops *engine =
-		load_acquire(&engines[function->body]) ?: load_acquire(&engines[BODY_TREE]);
 
-	if (unlikely(!engine))
+	if (!engine_of(task, function))
 		return task_fail(task, ERROR_UNSUPPORTED,
 				 "'%s' of module '%s' is script code, and this process has not "
 				 "called klo_use_engine()",
 				 function->name, function->module->name);
-	return engine->call(task, function, closure, args, result);
-}
-
-static int resume_call(void *data)
-{
-	const struct call *call = data;
-
-	return engine_call(call->task, call->closure, call->args, call->result);
+	if (run_task(task)->stack_in_use)
+		return task_fail(task, ERROR_INVALID,
+				 "a closure was called from a foreign stack while another runs");
+	return (run_task(task)->stack ? 0 : stack_map(task)) ?:
+		       closure_call(task, closure, args, result);
 }
 
 int closure_call(struct klo_task *task, struct closure *closure, const u64 *args, u64 *result)
 {
-	if (likely(stack_is_current(task)))
-		return engine_call(task, closure, args, result);
-	return stack_run(task, resume_call, &(struct call){ task, closure, args, result });
+	const struct function *function = load_relaxed(&code_table(task)[closure->code]);
+	const struct engine_ops *engine = engine_of(task, function);
+	struct run_task *self = run_task(task);
+	int err;
+
+	if (engine && stack_is_current(self))
+		return engine->call(task, function, closure, args, result);
+	if (unlikely(!engine || self->stack_in_use || !self->stack))
+		return call_slowly(task, closure, args, result);
+	self->stack_in_use = true;
+	err = stack_call(task, function, closure, args, result, engine->call,
+			 self->stack + STACK_SIZE);
+	self->stack_in_use = false;
+	return err;
 }

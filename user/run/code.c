@@ -23,11 +23,6 @@ struct module_watch {
 	enum body_form body;
 };
 
-static struct function **code_table(const struct klo_task *task)
-{
-	return task->heap->reserve;
-}
-
 /* Pairs with the release that backed the entries. */
 static u32 code_limit(const struct klo_task *task)
 {

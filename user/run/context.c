@@ -140,7 +140,9 @@ static int check_and_call(struct klo_task *task, u64 base, u64 *result, u8 *resu
 				 arity, arity == 1 ? "" : "s", (unsigned long long)count);
 	for (u32 i = 0; !err && i < arity; i++)
 		err = check_argument(task, function, i, kinds[1 + i], &slots[1 + i]);
-	*result_kind = type_member(function->signature, arity)->kind;
+	*result_kind = function->signature->is_async ?
+			       KLO_KIND_TASK :
+			       type_member(function->signature, arity)->kind;
 	return err ?: closure_call(task, (struct closure *)slots[0], slots + 1, result);
 }
 

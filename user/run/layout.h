@@ -139,6 +139,7 @@ struct run_task {
 
 	/* For the task's own thread. */
 	bool pinned;
+	bool stack_in_use;
 	u32 inline_depth;
 	char *stack;
 
@@ -260,6 +261,11 @@ static inline task_key slot_member_key(const struct klo_task *task)
 static inline bool key_is_dead(const struct klo_run *run, task_key key)
 {
 	return backend_task_dead(&run->heap.backend, key_id(key));
+}
+
+static inline struct function **code_table(const struct klo_task *task)
+{
+	return task->heap->reserve;
 }
 
 /* ops.c */

@@ -53,9 +53,7 @@ static void take_signals(void)
 			signal(number, SIG_DFL);
 	}
 	signal(SIGINT, SIG_IGN);
-	sigaction(SIGTERM,
-		  &(struct sigaction){ .sa_handler = stop_serving, .sa_flags = SA_RESETHAND },
-		  NULL);
+	sigaction(SIGTERM, &(struct sigaction){ .sa_handler = stop_serving }, NULL);
 	sigemptyset(&blocked);
 	pthread_sigmask(SIG_SETMASK, &blocked, NULL);
 }

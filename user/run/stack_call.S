@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* int stack_call(void *data, int (*function)(void *data), void *top); see stack.h. */
+/* stack_call(), for call.c: the sixth argument is a function, and the seventh its stack. */
 
 	.text
 	.globl	stack_call
@@ -14,8 +14,8 @@ stack_call:
 	.cfi_offset %rbp, -16
 	mov	%rsp, %rbp
 	.cfi_def_cfa_register %rbp
-	mov	%rdx, %rsp
-	call	*%rsi
+	mov	16(%rbp), %rsp
+	call	*%r9
 	leave
 	.cfi_def_cfa %rsp, 8
 	ret
@@ -27,8 +27,8 @@ stack_call:
 	.cfi_offset x30, -8
 	mov	x29, sp
 	.cfi_def_cfa_register x29
-	mov	sp, x2
-	blr	x1
+	mov	sp, x6
+	blr	x5
 	mov	sp, x29
 	.cfi_def_cfa_register sp
 	ldp	x29, x30, [sp], #16
