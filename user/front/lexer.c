@@ -51,9 +51,18 @@ u32 lexer_take_character(struct lexer *lexer)
 	return character;
 }
 
+/* An editor shows a lone carriage return as a line's end, so code after one must not be skipped. */
 static void skip_line(struct lexer *lexer)
 {
-	lexer->at = memchr(lexer->at, '\n', lexer->end - lexer->at) ?: lexer->end;
+	const char *end = memchr(lexer->at, '\n', lexer->end - lexer->at) ?: lexer->end;
+	const char *carriage_return = memchr(lexer->at, '\r', end - lexer->at);
+
+	if (carriage_return && carriage_return + strspn(carriage_return, "\r") < end) {
+		lexer->at = carriage_return + 1;
+		lexer_error(lexer, carriage_return, "this line ends in a lone carriage return",
+			    "save the file with LF or CRLF line ends");
+	}
+	lexer->at = end;
 }
 
 static void skip_block_comment(struct lexer *lexer)

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#define LONGEST_TEXT 200
+
 typedef VEC(char) char_list;
 
 static const struct {
@@ -235,6 +237,10 @@ const char *types_text(struct types *types, const struct front_type *type)
 	char_list text = { 0 };
 
 	add_type(types, &text, type);
+	if (text.count > LONGEST_TEXT) {
+		text.count = LONGEST_TEXT;
+		add_text(types, &text, "...");
+	}
 	vec_push(&types->compiler->arena, &text, '\0');
 	return text.items;
 }

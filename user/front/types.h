@@ -71,7 +71,7 @@ bool types_name_part(struct types *types, struct front_type *type, struct name *
 s32 types_find_part(const struct types *types, const struct front_type *type,
 		    const struct name *name);
 
-/* As a program spells it. */
+/* As a program spells it, for a message: a long one is cut short. */
 const char *types_text(struct types *types, const struct front_type *type);
 
 static inline u32 member_count(const struct front_type *type)
