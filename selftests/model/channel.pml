@@ -201,7 +201,7 @@ proctype receiver(byte me)
 					word = 0
 				}
 				if
-				:: won -> won = false; signal(TO_SEND); advance(HEAD)
+				:: won -> won = false; signal(TO_SEND); position = 0
 				:: else
 				fi
 			:: word >= LAP(position) + ONE_LAP -> advance(HEAD)

@@ -103,10 +103,20 @@ u64 channel_capacity(const struct channel *channel)
 	return channel->is_rendezvous ? 0 : channel->ring.size;
 }
 
+/* Where the head will stand once it has passed the message last taken. */
+static u64 true_head(const struct ring *ring)
+{
+	const u64 head = load_acquire(&ring->head);
+
+	return ring_read(ring, head) - ring_lap(ring, head) >= ring->one_lap ?
+		       ring_next(ring, head) :
+		       head;
+}
+
 u64 channel_length(const struct channel *channel)
 {
 	const struct ring *ring = &channel->ring;
-	const u64 head = load_acquire(&ring->head), tail = load_acquire(&ring->tail);
+	const u64 head = true_head(ring), tail = load_acquire(&ring->tail);
 	const s64 laps = (s64)(ring_lap(ring, tail) - ring_lap(ring, head)) / (s64)ring->one_lap;
 	const s64 length = laps * (s64)ring->size + (ring_slot(ring, tail) - ring_slot(ring, head));
 
@@ -173,7 +183,6 @@ static __always_inline int try_receive(struct klo_task *task, struct channel *ch
 		gc_barrier(task, (void *)message);
 	*value = message;
 	signal_senders(task, channel);
-	ring_advance(ring, &ring->head, position);
 	return 0;
 }
 
@@ -189,7 +198,7 @@ static int find_room(const struct channel *channel, u32 *owner)
 {
 	const struct ring *ring = &channel->ring;
 	const u64 tail = load_acquire(&ring->tail);
-	const u64 word = load_relaxed(&ring_slot(ring, tail)->word);
+	const u64 word = ring_read(ring, tail);
 
 	if (ring_is_closed(ring) || (s64)(word - ring_lap(ring, tail)) >= 0)
 		return 0;
@@ -222,7 +231,7 @@ static int attempt_meeting(struct klo_task *task, struct condition *condition)
 	const struct ring *ring = &meeting->channel->ring;
 
 	(void)task;
-	if (load_relaxed(&ring->slots->word) != (meeting->value | SLOT_FULL))
+	if (ring_read(ring, meeting->value) != (meeting->value | SLOT_FULL))
 		return 0;
 	return ring_is_closed(ring) ? -EPIPE : -EAGAIN;
 }

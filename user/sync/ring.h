@@ -53,6 +53,12 @@ static inline struct ring_slot *ring_slot(const struct ring *ring, u64 position)
 	return &ring->slots[position & (ring->one_lap - 1)];
 }
 
+/* Pairs with ring_publish(); and, for a task about to sleep, with a claim or with ring_free(). */
+static inline u64 ring_read(const struct ring *ring, u64 position)
+{
+	return __atomic_load_n(&ring_slot(ring, position)->word, SEQ_CST);
+}
+
 static inline u64 ring_next(const struct ring *ring, u64 position)
 {
 	const u64 lap = ring_lap(ring, position);
@@ -120,7 +126,7 @@ static inline int ring_publish(struct ring *ring, u32 self, u64 position, u64 va
 		return -EPIPE;
 	}
 	store_relaxed(&slot->value, value);
-	/* Pairs with ring_find(). */
+	/* Pairs with ring_read(). */
 	store_release(&slot->word, ring_lap(ring, position) | SLOT_FULL);
 	return 0;
 }
@@ -129,8 +135,8 @@ static inline int ring_publish(struct ring *ring, u32 self, u64 position, u64 va
 static inline int ring_find(struct ring *ring, u64 *position, u32 *owner)
 {
 	for (*position = load_acquire(&ring->head);;) {
-		const u64 *word = &ring_slot(ring, *position)->word;
-		const u64 seen = load_acquire(word), state = seen - ring_lap(ring, *position);
+		const u64 seen = ring_read(ring, *position),
+			  state = seen - ring_lap(ring, *position);
 
 		if (likely(state == SLOT_FULL))
 			return 0;
@@ -138,12 +144,15 @@ static inline int ring_find(struct ring *ring, u64 *position, u32 *owner)
 			*position = ring_advance(ring, &ring->head, *position);
 		else if (state != SLOT_FREE || likely(!ring_is_closed(ring)))
 			return ring_obstacle(ring, seen, owner);
-		else if (__atomic_load_n(word, SEQ_CST) == seen)
+		else if (ring_read(ring, *position) == seen)
 			return -EPIPE;
 	}
 }
 
-/* Takes the message that ring_find() found, unless another receiver has. */
+/*
+ * Takes the message that ring_find() found, unless another receiver has. It leaves the head to the
+ * next ring_find(), which a caller in a hurry has yet to make.
+ */
 static inline bool ring_take(struct ring *ring, u64 position, u64 *value)
 {
 	*value = load_relaxed(&ring_slot(ring, position)->value);
