@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* A short pass of both fuzz targets that is the same each time. scripts/fuzz is the long one. */
 #include <glob.h>
+#include <signal.h>
 #include <string.h>
 
 #include "fuzz/targets.h"
@@ -11,6 +12,16 @@
 #define MUTANTS_PER_SEED 60
 #define RUN_FILES 150
 #define RUNS_TEMPLATE "/tmp/klosure-fuzz-XXXXXX"
+
+static u8 mutant[LARGEST_SEED + LONGEST_SPLICE];
+static size_t mutant_size;
+
+static void show_mutant(int number)
+{
+	signal(number, SIG_DFL);
+	if (write(STDERR_FILENO, mutant, mutant_size) >= 0)
+		raise(number);
+}
 
 static size_t read_seed(const char *path, u8 *text)
 {
@@ -42,7 +53,7 @@ static size_t pick_word(const u8 *text, size_t size, size_t *length)
 }
 
 /* Puts one word of @seed in the place of another, which often parses, or changes a byte. */
-static size_t mutate(const u8 *seed, size_t size, u8 *mutant)
+static void mutate(const u8 *seed, size_t size)
 {
 	size_t removed, added, at = pick_word(seed, size, &removed),
 			       from = pick_word(seed, size, &added);
@@ -50,10 +61,9 @@ static size_t mutate(const u8 *seed, size_t size, u8 *mutant)
 	memcpy(mutant, seed, at);
 	memcpy(mutant + at, seed + from, added);
 	memcpy(mutant + at + added, seed + at + removed, size - at - removed);
-	size += added - removed;
+	mutant_size = size + added - removed;
 	if (!pick(4))
-		mutant[pick(size)] = pick(256);
-	return size;
+		mutant[pick(mutant_size)] = pick(256);
 }
 
 FIXTURE(seeded)
@@ -75,18 +85,21 @@ FIXTURE_TEARDOWN(seeded)
 
 TEST_F_TIMEOUT(seeded, mutated_programs_compile_or_say_why_not, 600)
 {
-	u8 seed[LARGEST_SEED], mutant[LARGEST_SEED + LONGEST_SPLICE];
+	u8 seed[LARGEST_SEED];
 	size_t accepted = 0;
 	glob_t seeds;
 
+	signal(SIGABRT, show_mutant);
+	signal(SIGSEGV, show_mutant);
 	ASSERT_EQ(0, glob("../lang/*/*.klo", 0, NULL, &seeds));
 	ASSERT_EQ(0, glob("../errors/*/*.klo", GLOB_APPEND, NULL, &seeds));
 	for (size_t i = 0; i < seeds.gl_pathc; i++) {
 		size_t size = read_seed(seeds.gl_pathv[i], seed);
 
-		fuzz_source(seed, size);
-		for (int j = 0; j < MUTANTS_PER_SEED; j++)
-			accepted += fuzz_source(mutant, mutate(seed, size, mutant));
+		for (int j = 0; j < MUTANTS_PER_SEED; j++) {
+			mutate(seed, size);
+			accepted += fuzz_source(mutant, mutant_size);
+		}
 	}
 	EXPECT_GT(accepted, seeds.gl_pathc);
 	globfree(&seeds);

@@ -2,9 +2,9 @@
 /*
  * The checker turns syntax into a typed program in one pass over each function.
  *
- * Types flow both ways. check() is offered a hint, the type that the context expects, which may be
+ * Types flow both ways. check_syntax() is offered a hint, the type that the context expects, which may be
  * NULL or have holes. It settles only what the expression leaves open, such as a literal's type,
- * and the node that comes back has its own type; expect() also converts it or reports the
+ * and the node that comes back has its own type; check_typed() also converts it or reports the
  * mismatch. The hint () says that the value is dropped.
  */
 #ifndef KLO_FRONT_CHECK_H
@@ -178,14 +178,14 @@ void scope_enter_loop(struct checker *checker, struct loop *loop, struct name *l
 void scope_leave_loop(struct checker *checker, struct loop *loop);
 
 /* convert.c */
-bool converts(const struct front_type *from, const struct front_type *to);
-struct node *convert(struct checker *checker, struct syntax *syntax, struct node *node,
-		     struct front_type *to);
-struct node *expect(struct checker *checker, struct syntax *syntax, struct front_type *type);
+bool can_convert(const struct front_type *from, const struct front_type *to);
+struct node *convert_node(struct checker *checker, struct syntax *syntax, struct node *node,
+			  struct front_type *to);
+struct node *check_typed(struct checker *checker, struct syntax *syntax, struct front_type *type);
 /* Gives @node a type that can be stored, or reports that the context must supply one. */
-struct node *settle(struct checker *checker, struct syntax *syntax, struct node *node);
+struct node *settle_type(struct checker *checker, struct syntax *syntax, struct node *node);
 struct node *check_settled(struct checker *checker, struct syntax *syntax, struct front_type *hint);
-struct node *discard(struct checker *checker, struct syntax *syntax, struct node *node);
+struct node *discard_value(struct checker *checker, struct syntax *syntax, struct node *node);
 void help_unwrap(struct checker *checker, const struct syntax *syntax,
 		 const struct front_type *type);
 /* What gives a block its value, or the block if nothing does. */
@@ -205,9 +205,9 @@ typedef struct node *check_fn(struct checker *checker, struct syntax *syntax,
 			      struct front_type *hint);
 typedef struct node *check_plain_fn(struct checker *checker, struct syntax *syntax);
 
-check_fn check, check_number, check_array, check_repeat, check_path, check_unary, check_binary,
-	check_coalesce, check_call, check_method, check_closure, check_block, check_if, check_match,
-	check_lock, check_try;
+check_fn check_syntax, check_number, check_array, check_repeat, check_path, check_unary,
+	check_binary, check_coalesce, check_call, check_method, check_closure, check_block,
+	check_if, check_match, check_lock, check_try;
 check_plain_fn check_format, check_struct, check_compare, check_logic, check_cast, check_assign,
 	check_while, check_for, check_return, check_jump;
 

@@ -17,7 +17,7 @@ struct condition check_condition(struct checker *checker, struct syntax *syntax)
 	struct node *subject;
 
 	if (syntax->kind != SYNTAX_IS) {
-		condition.test = expect(checker, syntax, checker->types->boolean);
+		condition.test = check_typed(checker, syntax, checker->types->boolean);
 		return condition;
 	}
 	subject = build_stable(builder, &condition.before,
@@ -29,8 +29,8 @@ struct condition check_condition(struct checker *checker, struct syntax *syntax)
 	else
 		pattern = pattern_resolve(checker, syntax->left, type);
 	if (pattern->kind == PATTERN_ANY && !is_error(type)) {
-		report(checker->compiler, syntax->right->span,
-		       "this `let` needs a nullable, found `%s`", spell(checker, type));
+		report_error(checker->compiler, syntax->right->span,
+			     "this `let` needs a nullable, found `%s`", spell(checker, type));
 		report_help(checker->compiler, "it is never null: use a plain `let`");
 	}
 	condition.test = pattern_test(builder, pattern, subject);
@@ -41,7 +41,7 @@ struct condition check_condition(struct checker *checker, struct syntax *syntax)
 static void check_arm_body(struct checker *checker, struct syntax *body, struct arm *arm,
 			   struct join *join)
 {
-	arm->body = check(checker, body, join_hint(join));
+	arm->body = check_syntax(checker, body, join_hint(join));
 	join_add(checker, join, body, &arm->body);
 }
 
@@ -80,8 +80,8 @@ static void forbid_value(struct checker *checker, struct syntax *syntax)
 	    value->kind == SYNTAX_METHOD || value->kind == SYNTAX_AWAIT ||
 	    value->kind == SYNTAX_UNIT)
 		return;
-	report(checker->compiler, (struct span){ syntax->position, syntax->position + 2 },
-	       "this `if` gives a value, but has no `else`");
+	report_error(checker->compiler, (struct span){ syntax->position, syntax->position + 2 },
+		     "this `if` gives a value, but has no `else`");
 	report_help(checker->compiler, "add an `else` with the value for the other case");
 }
 
@@ -124,9 +124,9 @@ static void check_match_arm(struct checker *checker, struct syntax *syntax, stru
 
 	if (syntax->guard) {
 		pattern_bind(checker, arm->pattern, subject, &bindings);
-		arm->condition.test =
-			build_sequence(at(checker, syntax), &bindings,
-				       expect(checker, syntax->guard, checker->types->boolean));
+		arm->condition.test = build_sequence(
+			at(checker, syntax), &bindings,
+			check_typed(checker, syntax->guard, checker->types->boolean));
 		scope_leave(checker, mark);
 	}
 	pattern_bind(checker, arm->pattern, subject, &arm->condition.bindings);
@@ -149,8 +149,8 @@ static void require_exhaustive(struct checker *checker, struct syntax *syntax,
 	missing = pattern_find_missing(checker, span, patterns, count);
 	if (!missing)
 		return;
-	report(checker->compiler, span, "this `match` is not exhaustive: `%s` is not covered",
-	       missing);
+	report_error(checker->compiler, span, "this `match` is not exhaustive: `%s` is not covered",
+		     missing);
 	report_help(checker->compiler, "add an arm `%s => ...`", missing);
 }
 

@@ -60,8 +60,8 @@ static struct node *check_simple(const struct builtin_call *call)
 	struct node *argument = NULL;
 
 	if (intrinsic->arguments)
-		argument = expect(call->checker, call->arguments[0],
-				  type_of_kind(types, intrinsic->argument));
+		argument = check_typed(call->checker, call->arguments[0],
+				       type_of_kind(types, intrinsic->argument));
 	return build_call(call, intrinsic->operation, type_of_kind(types, intrinsic->result),
 			  &argument);
 }
@@ -103,8 +103,9 @@ static struct node *reject_argument(const struct builtin_call *call, u32 index,
 	struct checker *checker = call->checker;
 
 	if (!is_error(type)) {
-		report(checker->compiler, call->arguments[index]->span, "`%s` needs %s, found `%s`",
-		       call->intrinsic->name, wanted, spell(checker, type));
+		report_error(checker->compiler, call->arguments[index]->span,
+			     "`%s` needs %s, found `%s`", call->intrinsic->name, wanted,
+			     spell(checker, type));
 		if (type->form == TYPE_NULLABLE)
 			help_unwrap(checker, call->arguments[index], type);
 		else
@@ -154,11 +155,11 @@ static struct node *check_float_function(const struct builtin_call *call)
 static struct node *check_fail(const struct builtin_call *call)
 {
 	struct checker *checker = call->checker;
-	struct node *reason = check(checker, call->arguments[0], checker->types->string);
+	struct node *reason = check_syntax(checker, call->arguments[0], checker->types->string);
 
 	if (reason->type == checker->types->caught)
 		return build_call(call, BUILTIN_FAIL_AGAIN, NULL, &reason);
-	reason = convert(checker, call->arguments[0], reason, checker->types->string);
+	reason = convert_node(checker, call->arguments[0], reason, checker->types->string);
 	return build_call(call, BUILTIN_FAIL, NULL, &reason);
 }
 
@@ -171,9 +172,9 @@ static struct node *check_assert(const struct builtin_call *call)
 
 	if (call->syntax->list.count != 2 && !has_arguments(checker, call->syntax, 1))
 		return error_node(checker, call->syntax);
-	condition = expect(checker, call->arguments[0], checker->types->boolean);
+	condition = check_typed(checker, call->arguments[0], checker->types->boolean);
 	if (call->syntax->list.count == 2) {
-		message = expect(checker, call->arguments[1], checker->types->string);
+		message = check_typed(checker, call->arguments[1], checker->types->string);
 	} else {
 		text = source_quote(compiler, call->arguments[0]->span, NULL);
 		text = arena_printf(&compiler->arena, "assertion failed%s%s", text ? ": " : "",
@@ -210,8 +211,9 @@ static struct node *check_publish(const struct builtin_call *call)
 	struct node *operands[2];
 	node_list before = { 0 };
 
-	operands[1] = build_stable(call->builder, &before,
-				   expect(checker, call->arguments[0], checker->types->string));
+	operands[1] =
+		build_stable(call->builder, &before,
+			     check_typed(checker, call->arguments[0], checker->types->string));
 	operands[0] = check_settled(checker, call->arguments[1], NULL);
 	return build_sequence(call->builder, &before,
 			      build_call(call, BUILTIN_PUBLISH, checker->types->unit, operands));
@@ -230,8 +232,8 @@ static struct node *check_contextual(const struct builtin_call *call)
 		return node;
 	}
 	if (!is_error(type)) {
-		report(checker->compiler, call->syntax->span, "cannot infer the type of `%s`",
-		       quote(checker, call->syntax));
+		report_error(checker->compiler, call->syntax->span, "cannot infer the type of `%s`",
+			     quote(checker, call->syntax));
 		report_help(checker->compiler,
 			    "state it where the value goes, as in `let x: %s = %s;`",
 			    intrinsic->result == KLO_KIND_MAP	  ? "map<str, int>" :

@@ -60,8 +60,8 @@ struct node *select_field(struct checker *checker, struct syntax *syntax, struct
 		return with_index(build(at(checker, syntax), TREE_FIELD,
 					members_of(type)[index].type, record),
 				  index);
-	report(checker->compiler, syntax_name_span(syntax), "`%s` has no field `%s`",
-	       spell(checker, type), syntax->name->text);
+	report_error(checker->compiler, syntax_name_span(syntax), "`%s` has no field `%s`",
+		     spell(checker, type), syntax->name->text);
 	if (type->form == TYPE_STRUCT)
 		help_with_parts(checker, type, syntax->name);
 	else if (type->form == TYPE_NULLABLE)
@@ -80,17 +80,17 @@ static struct node *check_index(struct checker *checker, struct syntax *syntax)
 	struct front_type *type = container->type;
 
 	if (type->form == TYPE_ARRAY) {
-		index = expect(checker, syntax->right, checker->types->integer);
+		index = check_typed(checker, syntax->right, checker->types->integer);
 		return build(at(checker, syntax), TREE_ELEMENT, inner_type(type), container, index);
 	}
 	if (type->form == TYPE_MAP) {
-		index = expect(checker, syntax->right, inner_type(type));
+		index = check_typed(checker, syntax->right, inner_type(type));
 		return build(at(checker, syntax), TREE_ENTRY, members_of(type)[1].type, container,
 			     index);
 	}
 	if (!is_error(type)) {
-		report(checker->compiler, syntax->left->span, "`%s` cannot be indexed",
-		       spell(checker, type));
+		report_error(checker->compiler, syntax->left->span, "`%s` cannot be indexed",
+			     spell(checker, type));
 		if (type->form == TYPE_NULLABLE)
 			help_unwrap(checker, syntax->left, type);
 		else
@@ -99,7 +99,7 @@ static struct node *check_index(struct checker *checker, struct syntax *syntax)
 					    "use `.chars()[i]` or `.slice(from, to)`" :
 					    "only an array or a map can");
 	}
-	check(checker, syntax->right, special(checker, ROLE_ERROR));
+	check_syntax(checker, syntax->right, special(checker, ROLE_ERROR));
 	return error_node(checker, syntax);
 }
 
@@ -117,12 +117,12 @@ static struct node *check_wrapped(struct checker *checker, struct syntax *syntax
 	if (is_error(operand->type))
 		return NULL;
 	if (form == TYPE_NULLABLE) {
-		report(checker->compiler, syntax->span, "`!` needs a nullable, found `%s`",
-		       spell(checker, operand->type));
+		report_error(checker->compiler, syntax->span, "`!` needs a nullable, found `%s`",
+			     spell(checker, operand->type));
 		report_help(checker->compiler, "it is never null: remove the `!`");
 	} else {
-		report(checker->compiler, syntax->left->span, "`await` needs a task, found `%s`",
-		       spell(checker, operand->type));
+		report_error(checker->compiler, syntax->left->span,
+			     "`await` needs a task, found `%s`", spell(checker, operand->type));
 		report_help(checker->compiler,
 			    "a task comes from `spawn`, `submit` or an `async` function");
 	}
@@ -154,13 +154,13 @@ static struct node *check_await(struct checker *checker, struct syntax *syntax,
 
 static struct node *reject_inout(struct checker *checker, struct syntax *syntax)
 {
-	report(checker->compiler, syntax->span,
-	       "`&` only marks the argument of an `inout` parameter");
+	report_error(checker->compiler, syntax->span,
+		     "`&` only marks the argument of an `inout` parameter");
 	report_help(checker->compiler, "remove the `&`, or declare the parameter `inout`");
 	return error_node(checker, syntax);
 }
 
-struct node *check(struct checker *checker, struct syntax *syntax, struct front_type *hint)
+struct node *check_syntax(struct checker *checker, struct syntax *syntax, struct front_type *hint)
 {
 	static check_fn *const checkers[] = {
 		[SYNTAX_INTEGER] = check_number,  [SYNTAX_FLOAT] = check_number,

@@ -32,8 +32,8 @@ static struct front_type *parameter_type(struct checker *checker, struct syntax 
 	if (is_complete(offered))
 		return offered;
 	if (!is_error(hint)) {
-		report(checker->compiler, parameter->span, "cannot infer the type of `%s`",
-		       parameter->name->text);
+		report_error(checker->compiler, parameter->span, "cannot infer the type of `%s`",
+			     parameter->name->text);
 		report_help(checker->compiler, "state it, as in `|%s: int|`",
 			    parameter->name->text);
 	}
@@ -54,13 +54,13 @@ static void declare_parameters(struct checker *checker, struct syntax_function *
 		bool is_inout = parameter->token == TOKEN_INOUT;
 
 		if (twin && twin->owner == routine) {
-			report(compiler, syntax_name_span(parameter),
-			       "two parameters are named `%s`", parameter->name->text);
+			report_error(compiler, syntax_name_span(parameter),
+				     "two parameters are named `%s`", parameter->name->text);
 			report_help(compiler, "rename one of them");
 		}
 		if (is_inout && function->is_async) {
-			report(compiler, parameter->span,
-			       "an `async` function cannot have an `inout` parameter");
+			report_error(compiler, parameter->span,
+				     "an `async` function cannot have an `inout` parameter");
 			report_help(compiler,
 				    "its task outlives the call: return the new value instead");
 			is_inout = false;
@@ -77,15 +77,16 @@ static struct node *drop_result(struct checker *checker, struct syntax *body, st
 {
 	struct syntax *value = value_syntax(body);
 
-	if (!converts(node->type, checker->types->unit) && value->kind != SYNTAX_CALL &&
+	if (!can_convert(node->type, checker->types->unit) && value->kind != SYNTAX_CALL &&
 	    value->kind != SYNTAX_METHOD && value->kind != SYNTAX_AWAIT) {
-		report(checker->compiler, value->span,
-		       "mismatched types: expected `()`, found `%s`", spell(checker, node->type));
+		report_error(checker->compiler, value->span,
+			     "mismatched types: expected `()`, found `%s`",
+			     spell(checker, node->type));
 		report_help(checker->compiler,
 			    "declare the result with `-> %s`, or drop the value with a `;`",
 			    spell(checker, node->type));
 	}
-	return discard(checker, body, node);
+	return discard_value(checker, body, node);
 }
 
 static void infer_result(struct checker *checker, struct syntax *body, struct front_type *hint)
@@ -94,16 +95,16 @@ static void infer_result(struct checker *checker, struct syntax *body, struct fr
 	struct join results = { .hint = hint };
 
 	checker->frame->results = &results;
-	routine->body = check(checker, body, hint);
+	routine->body = check_syntax(checker, body, hint);
 	checker->frame->results = NULL;
 	if (hint == checker->types->unit)
 		routine->body = drop_result(checker, body, routine->body);
 	join_add(checker, &results, body, &routine->body);
 	routine->result = join_finish(checker, &results);
 	if (routine->result->role == ROLE_NEVER && is_complete(hint))
-		routine->body = convert(checker, body, routine->body, hint);
+		routine->body = convert_node(checker, body, routine->body, hint);
 	if (!is_complete(routine->result) || routine->result->role == ROLE_NEVER)
-		routine->result = (routine->body = settle(checker, body, routine->body))->type;
+		routine->result = (routine->body = settle_type(checker, body, routine->body))->type;
 }
 
 static void check_result(struct checker *checker, struct syntax_function *function,
@@ -120,9 +121,10 @@ static void check_result(struct checker *checker, struct syntax_function *functi
 	routine->result =
 		function->result ? resolve_type(checker, function->result) : checker->types->unit;
 	if (routine->result == checker->types->unit)
-		routine->body = drop_result(checker, body, check(checker, body, routine->result));
+		routine->body =
+			drop_result(checker, body, check_syntax(checker, body, routine->result));
 	else
-		routine->body = expect(checker, body, routine->result);
+		routine->body = check_typed(checker, body, routine->result);
 }
 
 static struct front_type *signature_of(struct checker *checker, const struct routine *routine,
@@ -192,9 +194,9 @@ struct node *check_closure(struct checker *checker, struct syntax *syntax, struc
 
 	hint = without_nulls(hint);
 	if (has_form(hint, TYPE_FUNCTION) && member_count(hint) != count + 1) {
-		report(checker->compiler, function->span,
-		       "this closure takes %u parameter%s, but `%s` is expected", count,
-		       plural(count), spell(checker, hint));
+		report_error(checker->compiler, function->span,
+			     "this closure takes %u parameter%s, but `%s` is expected", count,
+			     plural(count), spell(checker, hint));
 		report_help(checker->compiler, "give it %u; one that it ignores can be `_`",
 			    member_count(hint) - 1);
 		hint = special(checker, ROLE_ERROR);
@@ -276,9 +278,9 @@ struct routine *request_instance(struct checker *checker, struct item *item,
 			     LIMIT_INSTANCES);
 	if (instance.depth > LIMIT_INSTANCE_DEPTH) {
 		checker->compiler->context = NULL;
-		report(checker->compiler, use,
-		       "too many generic instances that each need the next: the limit is %u",
-		       LIMIT_INSTANCE_DEPTH);
+		report_error(checker->compiler, use,
+			     "too many generic instances that each need the next: the limit is %u",
+			     LIMIT_INSTANCE_DEPTH);
 		report_help(checker->compiler,
 			    "a generic function must not call itself with ever larger types");
 		compiler_stop(checker->compiler);

@@ -13,8 +13,8 @@
 static struct node *report_range(struct checker *checker, const struct syntax *syntax,
 				 const struct front_type *type)
 {
-	report(checker->compiler, syntax->span, "`%s` is out of range for `%s`",
-	       quote(checker, syntax), spell(checker, type));
+	report_error(checker->compiler, syntax->span, "`%s` is out of range for `%s`",
+		     quote(checker, syntax), spell(checker, type));
 	if (kind_is_integer(type->kind))
 		report_help(checker->compiler, "`%s` holds %" PRId64 " to %" PRIu64,
 			    spell(checker, type), scalar_lowest(type->kind),
@@ -78,8 +78,8 @@ static struct front_type *number_type(struct checker *checker, struct syntax *nu
 	if (hint && is_number(hint) && (is_whole || !kind_is_integer(hint->kind)))
 		return hint;
 	if (number->type) {
-		report(checker->compiler, number->type->span, "`%s` cannot end this number",
-		       number->type->name->text);
+		report_error(checker->compiler, number->type->span, "`%s` cannot end this number",
+			     number->type->name->text);
 		report_help(checker->compiler,
 			    "a suffix is `d` for a decimal, or a type that holds it");
 		return special(checker, ROLE_ERROR);
@@ -125,14 +125,15 @@ struct node *check_negative_number(struct checker *checker, struct syntax *synta
 /* How `null` and `[]` print does not depend on their type, so any will do. */
 struct node *check_printable(struct checker *checker, struct syntax *syntax)
 {
-	struct node *node = check(checker, syntax, NULL);
+	struct node *node = check_syntax(checker, syntax, NULL);
 	enum type_role role = node->type->role;
 
 	if (role != ROLE_NULL && role != ROLE_EMPTY)
-		return settle(checker, syntax, node);
-	return convert(checker, syntax, node,
-		       types_wrap(checker->types, role == ROLE_NULL ? TYPE_NULLABLE : TYPE_ARRAY,
-				  checker->types->integer));
+		return settle_type(checker, syntax, node);
+	return convert_node(checker, syntax, node,
+			    types_wrap(checker->types,
+				       role == ROLE_NULL ? TYPE_NULLABLE : TYPE_ARRAY,
+				       checker->types->integer));
 }
 
 static struct node *check_precision(struct checker *checker, struct syntax *syntax)
@@ -141,9 +142,9 @@ static struct node *check_precision(struct checker *checker, struct syntax *synt
 
 	if (!is_error(value->type) &&
 	    (!is_number(value->type) || kind_is_integer(value->type->kind))) {
-		report(checker->compiler, syntax->span,
-		       "a precision needs a `float` or a `decimal`, found `%s`",
-		       spell(checker, value->type));
+		report_error(checker->compiler, syntax->span,
+			     "a precision needs a `float` or a `decimal`, found `%s`",
+			     spell(checker, value->type));
 		if (value->type->form == TYPE_NULLABLE)
 			help_unwrap(checker, syntax->left, value->type);
 		else
@@ -183,11 +184,11 @@ static struct front_type *check_elements(struct checker *checker, struct syntax 
 		hint = has_form(hint, TYPE_ARRAY) ? inner_type(hint) : NULL;
 	element = check_alike(checker, list, count, hint, nodes);
 	if (element->is_vague)
-		element = settle(checker, list[0], nodes[0])->type;
+		element = settle_type(checker, list[0], nodes[0])->type;
 	else if (element->role == ROLE_NEVER)
 		element = is_complete(hint) ? hint : checker->types->unit;
 	for (u32 i = 0; i < count; i++)
-		nodes[i] = convert(checker, list[i], nodes[i], element);
+		nodes[i] = convert_node(checker, list[i], nodes[i], element);
 	return types_wrap(checker->types, TYPE_ARRAY, element);
 }
 
@@ -208,7 +209,7 @@ struct node *check_repeat(struct checker *checker, struct syntax *syntax, struct
 	struct node *element, *count;
 	struct front_type *type = check_elements(checker, &syntax->left, 1, hint, &element);
 
-	count = expect(checker, syntax->right, checker->types->integer);
+	count = check_typed(checker, syntax->right, checker->types->integer);
 	return with_sub(build(at(checker, syntax), TREE_BUILTIN, type, element, count),
 			BUILTIN_ARRAY_REPEAT);
 }
@@ -231,19 +232,19 @@ static s32 check_field_value(struct checker *checker, struct syntax *member,
 	s32 index = types_find_part(checker->types, type, member->name);
 
 	if (index >= 0 && !fields[index]) {
-		fields[index] = expect(checker, member->left, members_of(type)[index].type);
+		fields[index] = check_typed(checker, member->left, members_of(type)[index].type);
 		return index;
 	}
 	if (index >= 0) {
-		report(checker->compiler, syntax_name_span(member), "the field `%s` is given twice",
-		       member->name->text);
+		report_error(checker->compiler, syntax_name_span(member),
+			     "the field `%s` is given twice", member->name->text);
 		report_help(checker->compiler, "remove one of them");
 	} else if (!is_error(type)) {
-		report(checker->compiler, syntax_name_span(member), "`%s` has no field `%s`",
-		       type->name->text, member->name->text);
+		report_error(checker->compiler, syntax_name_span(member), "`%s` has no field `%s`",
+			     type->name->text, member->name->text);
 		help_with_parts(checker, type, member->name);
 	}
-	check(checker, member->left, special(checker, ROLE_ERROR));
+	check_syntax(checker, member->left, special(checker, ROLE_ERROR));
 	return -1;
 }
 
@@ -257,12 +258,12 @@ static void report_missing_fields(struct checker *checker, const struct syntax *
 		first++;
 	field = &members_of(type)[first];
 	if (missing == 1)
-		report(checker->compiler, syntax->type->span, "missing field `%s` in `%s`",
-		       field->name->text, type->name->text);
+		report_error(checker->compiler, syntax->type->span, "missing field `%s` in `%s`",
+			     field->name->text, type->name->text);
 	else
-		report(checker->compiler, syntax->type->span,
-		       "missing field `%s` and %u more in `%s`", field->name->text, missing - 1,
-		       type->name->text);
+		report_error(checker->compiler, syntax->type->span,
+			     "missing field `%s` and %u more in `%s`", field->name->text,
+			     missing - 1, type->name->text);
 	report_help(checker->compiler, "add `%s:` with a value of type `%s`", field->name->text,
 		    spell(checker, field->type));
 }
@@ -274,8 +275,8 @@ static struct front_type *resolve_struct(struct checker *checker, struct syntax 
 	if (type->form == TYPE_STRUCT && type != checker->types->caught)
 		return type;
 	if (!is_error(type)) {
-		report(checker->compiler, name->span, "`%s` is not a struct that can be made",
-		       spell(checker, type));
+		report_error(checker->compiler, name->span, "`%s` is not a struct that can be made",
+			     spell(checker, type));
 		report_help(checker->compiler, "only a declared `struct` takes fields in braces");
 	}
 	return special(checker, ROLE_ERROR);
@@ -304,7 +305,7 @@ struct node *check_struct(struct checker *checker, struct syntax *syntax)
 	if (!is_sound)
 		return build_constant(builder, type, 0);
 	if (syntax->left) {
-		base = build_stable(builder, &statements, expect(checker, syntax->left, type));
+		base = build_stable(builder, &statements, check_typed(checker, syntax->left, type));
 		for (u32 i = 0; i < member_count(type); i++)
 			if (!fields[i])
 				fields[i] = with_index(
@@ -326,11 +327,12 @@ struct front_type *resolve_variant(struct checker *checker, struct syntax *path,
 	if (index >= 0 || is_error(type))
 		return type;
 	if (type->form == TYPE_ENUM) {
-		report(checker->compiler, syntax_name_span(path), "`%s` has no variant `%s`",
-		       type->name->text, path->name->text);
+		report_error(checker->compiler, syntax_name_span(path), "`%s` has no variant `%s`",
+			     type->name->text, path->name->text);
 		help_with_parts(checker, type, path->name);
 	} else {
-		report(checker->compiler, path->span, "`%s` is not an enum", spell(checker, type));
+		report_error(checker->compiler, path->span, "`%s` is not an enum",
+			     spell(checker, type));
 		report_help(checker->compiler,
 			    "`::` names a variant; call a function by its name alone");
 	}
@@ -351,7 +353,7 @@ struct node *check_variant(struct checker *checker, struct syntax *path, struct 
 		return error_node(checker, call);
 	fields = new_nodes(checker, variant->count);
 	for (u32 i = 0; i < variant->count; i++)
-		fields[i] = expect(checker, call->list.items[i], variant->members[i].type);
+		fields[i] = check_typed(checker, call->list.items[i], variant->members[i].type);
 	return with_sub(
 		build_list(at(checker, call), TREE_MAKE_VARIANT, type, fields, variant->count),
 		index);
@@ -375,8 +377,9 @@ struct node *check_path(struct checker *checker, struct syntax *syntax, struct f
 		return with_sub(build_leaf(at(checker, syntax), TREE_MAKE_VARIANT, type), index);
 	if (has_form(without_nulls(hint), TYPE_FUNCTION))
 		return check_as_closure(checker, syntax, hint);
-	report(checker->compiler, syntax->span, "`%s` holds %u value%s", quote(checker, syntax),
-	       type->variants[index].count, plural(type->variants[index].count));
+	report_error(checker->compiler, syntax->span, "`%s` holds %u value%s",
+		     quote(checker, syntax), type->variants[index].count,
+		     plural(type->variants[index].count));
 	report_help(checker->compiler, "write `%s(...)`", quote(checker, syntax));
 	return error_node(checker, syntax);
 }

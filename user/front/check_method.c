@@ -173,8 +173,8 @@ static void report_unknown_method(struct checker *checker, struct syntax *call,
 {
 	const char *help = help_for_foreign_method(call->name->text, type->kind);
 
-	report(checker->compiler, syntax_name_span(call), "`%s` has no method `%s`",
-	       spell(checker, type), call->name->text);
+	report_error(checker->compiler, syntax_name_span(call), "`%s` has no method `%s`",
+		     spell(checker, type), call->name->text);
 	if (help)
 		report_help(checker->compiler, "%s", help);
 	else if (type->form == TYPE_NULLABLE)
@@ -192,13 +192,13 @@ static void check_elements_suit(struct checker *checker, struct syntax *call,
 				const struct method *method, const struct front_type *type)
 {
 	if (method->builtin == BUILTIN_STR_JOIN && inner_type(type) != checker->types->string) {
-		report(checker->compiler, syntax_name_span(call),
-		       "`join` needs a `[str]`, found `%s`", spell(checker, type));
+		report_error(checker->compiler, syntax_name_span(call),
+			     "`join` needs a `[str]`, found `%s`", spell(checker, type));
 		report_help(checker->compiler, "write `.map(to_str).join(...)`");
 	} else if (method->builtin == BUILTIN_ARRAY_SORT && !is_ordered(inner_type(type)) &&
 		   inner_type(type)->kind != KLO_KIND_ENUM) {
-		report(checker->compiler, syntax_name_span(call), "`%s` has no order to sort by",
-		       spell(checker, inner_type(type)));
+		report_error(checker->compiler, syntax_name_span(call),
+			     "`%s` has no order to sort by", spell(checker, inner_type(type)));
 		report_help(checker->compiler, "give one: `.sort_by(|a, b| a.key < b.key)`");
 	}
 }
@@ -207,11 +207,11 @@ static struct node *check_operand(struct checker *checker, struct syntax *syntax
 				  struct front_type *receiver)
 {
 	struct front_type *type = shape_type(checker->types, shape, receiver);
-	struct node *node = check(checker, syntax, type);
+	struct node *node = check_syntax(checker, syntax, type);
 
 	if (shape == TEXT && node->type == checker->types->character)
 		return build(at(checker, syntax), TREE_FORMAT, type, node);
-	return convert(checker, syntax, node, type);
+	return convert_node(checker, syntax, node, type);
 }
 
 /* What takes something out may take it from a value that no variable holds. */

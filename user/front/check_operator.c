@@ -48,8 +48,8 @@ static struct node *report_operator(struct checker *checker, const struct syntax
 				    const struct syntax *operand, const struct front_type *type,
 				    const char *help)
 {
-	report(checker->compiler, operand->span, "`%s` cannot be applied to `%s`",
-	       token_text(syntax->token), spell(checker, type));
+	report_error(checker->compiler, operand->span, "`%s` cannot be applied to `%s`",
+		     token_text(syntax->token), spell(checker, type));
 	if (type->form == TYPE_NULLABLE)
 		help_unwrap(checker, operand, type);
 	else if (type->form == TYPE_TASK)
@@ -112,7 +112,7 @@ static struct node *check_right(struct checker *checker, struct syntax *syntax,
 	struct node *count;
 
 	if (!is_shift(syntax))
-		return expect(checker, syntax->right, type);
+		return check_typed(checker, syntax->right, type);
 	count = check_settled(checker, syntax->right, NULL);
 	admit_binary(checker, syntax, syntax->right, count->type);
 	return count;
@@ -161,7 +161,7 @@ struct node *check_binary(struct checker *checker, struct syntax *syntax, struct
 	for (i = 0; i < count; i++)
 		if (!admit_binary(checker, links[i], anchor, type))
 			type = special(checker, ROLE_ERROR);
-	operands[0] = first == anchor ? anchored : expect(checker, first, type);
+	operands[0] = first == anchor ? anchored : check_typed(checker, first, type);
 	for (i = 0; i < count; i++)
 		operands[i + 1] =
 			links[i]->right == anchor ? anchored : check_right(checker, links[i], type);
@@ -174,8 +174,8 @@ static struct node *check_null_test(struct checker *checker, struct syntax *synt
 	struct node *value = check_printable(checker, operand), *test;
 
 	if (value->type->form != TYPE_NULLABLE && !is_error(value->type)) {
-		report(checker->compiler, syntax->span, "`%s` is never null",
-		       spell(checker, value->type));
+		report_error(checker->compiler, syntax->span, "`%s` is never null",
+			     spell(checker, value->type));
 		report_help(checker->compiler,
 			    "remove the test, or make the type nullable with `?`");
 	}
@@ -195,7 +195,7 @@ struct node *check_compare(struct checker *checker, struct syntax *syntax)
 			return check_null_test(checker, syntax, sides[!i]);
 	type = check_alike(checker, sides, 2, NULL, nodes);
 	if (type->is_vague)
-		settle(checker, sides[0], nodes[0]);
+		settle_type(checker, sides[0], nodes[0]);
 	else
 		admit_binary(checker, syntax, sides[nodes[0]->op == TREE_SOME], type);
 	return build_compare(at(checker, syntax), op, nodes[0], nodes[1]);
@@ -208,42 +208,43 @@ struct node *check_logic(struct checker *checker, struct syntax *syntax)
 
 	vec_for_each(operand, &syntax->list)
 		nodes_append(builder, &conditions,
-			     expect(checker, *operand, checker->types->boolean));
+			     check_typed(checker, *operand, checker->types->boolean));
 	return build_logic(builder, syntax->token == TOKEN_AND ? TREE_AND : TREE_OR, &conditions);
 }
 
 struct node *check_coalesce(struct checker *checker, struct syntax *syntax, struct front_type *hint)
 {
-	struct node *left = check(checker, syntax->left, NULL), *right, *present;
+	struct node *left = check_syntax(checker, syntax->left, NULL), *right, *present;
 	struct builder builder = at(checker, syntax);
 	struct front_type *type = left->type;
 	node_list statements = { 0 };
 
 	if (type->role == ROLE_NULL) {
 		nodes_append(builder, &statements, left);
-		return build_sequence(builder, &statements, check(checker, syntax->right, hint));
+		return build_sequence(builder, &statements,
+				      check_syntax(checker, syntax->right, hint));
 	}
 	if (type->form != TYPE_NULLABLE) {
 		if (!is_error(type)) {
-			report(checker->compiler, syntax->left->span,
-			       "`??` needs a nullable on its left, found `%s`",
-			       spell(checker, type));
+			report_error(checker->compiler, syntax->left->span,
+				     "`??` needs a nullable on its left, found `%s`",
+				     spell(checker, type));
 			report_help(checker->compiler,
 				    left->op == TREE_ENTRY ?
 					    "`.get(key)` gives null for a missing key" :
 					    "it is never null: remove the `??` and its fallback");
 		}
-		check(checker, syntax->right, special(checker, ROLE_ERROR));
+		check_syntax(checker, syntax->right, special(checker, ROLE_ERROR));
 		return error_node(checker, syntax);
 	}
 	present = left = build_stable(builder, &statements, left);
-	right = check(checker, syntax->right, inner_type(type));
+	right = check_syntax(checker, syntax->right, inner_type(type));
 	/* A fallback that may be null itself leaves the whole nullable. */
-	if (converts(right->type, inner_type(type)) || !converts(right->type, type)) {
+	if (can_convert(right->type, inner_type(type)) || !can_convert(right->type, type)) {
 		type = inner_type(type);
 		present = with_flags(build(builder, TREE_UNWRAP, type, left), TREE_PROVEN);
 	}
-	right = convert(checker, syntax->right, right, type);
+	right = convert_node(checker, syntax->right, right, type);
 	left = build(builder, TREE_IS_NULL, checker->types->boolean, left);
 	return build_sequence(builder, &statements,
 			      build(builder, TREE_IF, type, left, right, present));
@@ -272,8 +273,8 @@ static struct front_type *cast_hint(const struct syntax *operand, struct front_t
 static void report_cast(struct checker *checker, const struct syntax *syntax,
 			const struct front_type *from, const struct front_type *to)
 {
-	report(checker->compiler, syntax->span, "cannot convert `%s` to `%s` with `as`",
-	       spell(checker, from), spell(checker, to));
+	report_error(checker->compiler, syntax->span, "cannot convert `%s` to `%s` with `as`",
+		     spell(checker, from), spell(checker, to));
 	if (from->form == TYPE_NULLABLE)
 		help_unwrap(checker, syntax->left, from);
 	else if (to == checker->types->string)
@@ -291,14 +292,15 @@ static void report_cast(struct checker *checker, const struct syntax *syntax,
 struct node *check_cast(struct checker *checker, struct syntax *syntax)
 {
 	struct front_type *to = resolve_type(checker, syntax->type);
-	struct node *value = check(checker, syntax->left, cast_hint(syntax->left, to));
+	struct node *value = check_syntax(checker, syntax->left, cast_hint(syntax->left, to));
 	struct builder builder = at(checker, syntax);
 
 	if (value->type->kind == KLO_KIND_ENUM && kind_is_integer(to->kind))
 		value = build(builder, TREE_VARIANT, checker->types->integer, value);
 	/* The block keeps `x as T` from being taken for the place `x`. */
-	if (converts(value->type, to))
-		return build(builder, TREE_BLOCK, to, convert(checker, syntax->left, value, to));
+	if (can_convert(value->type, to))
+		return build(builder, TREE_BLOCK, to,
+			     convert_node(checker, syntax->left, value, to));
 	if (!can_cast(value->type, to))
 		report_cast(checker, syntax, value->type, to);
 	return build(builder, TREE_CAST, to, value);
@@ -311,11 +313,12 @@ struct node *check_assign(struct checker *checker, struct syntax *syntax)
 
 	if (syntax->left->kind == SYNTAX_NAME && is_wildcard(syntax->left->name) &&
 	    syntax->token == TOKEN_ASSIGN)
-		return discard(checker, syntax, check(checker, syntax->right, unit));
-	place = scope_place(checker, syntax->left, check(checker, syntax->left, NULL), "assign to");
+		return discard_value(checker, syntax, check_syntax(checker, syntax->right, unit));
+	place = scope_place(checker, syntax->left, check_syntax(checker, syntax->left, NULL),
+			    "assign to");
 	type = place->type;
 	if (syntax->token == TOKEN_ASSIGN) {
-		value = expect(checker, syntax->right, type);
+		value = check_typed(checker, syntax->right, type);
 		return build(at(checker, syntax), TREE_ASSIGN, unit, place, value);
 	}
 	if (!admit_binary(checker, syntax, syntax->left, type))

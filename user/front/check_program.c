@@ -9,7 +9,8 @@ static void declare_item(struct checker *checker, struct syntax *syntax, item_li
 	struct item *item = new_item(checker, syntax), *other = item->name->item;
 
 	if (other) {
-		report(checker->compiler, item->span, "`%s` is defined twice", item->name->text);
+		report_error(checker->compiler, item->span, "`%s` is defined twice",
+			     item->name->text);
 		report_help(checker->compiler, "rename one of them");
 		report_note(checker->compiler, other->span, "the other is here");
 		return;
@@ -76,7 +77,7 @@ void check_program(struct program *program, const struct syntax_file *files, u32
 				define_type(&checker, *syntax);
 	define_items(&checker, &items);
 	for (u32 i = 0; i < count; i++)
-		blocks[i] = check(&checker, files[i].statements, program->types.unit);
+		blocks[i] = check_syntax(&checker, files[i].statements, program->types.unit);
 	program->main->body =
 		build_list(at(&checker, last), TREE_BLOCK, program->types.unit, blocks, count);
 	check_instances(&checker);

@@ -5,7 +5,7 @@
 static struct node *check_let(struct checker *checker, struct syntax *syntax)
 {
 	struct front_type *type = syntax->type ? resolve_type(checker, syntax->type) : NULL;
-	struct node *value = type ? expect(checker, syntax->left, type) :
+	struct node *value = type ? check_typed(checker, syntax->left, type) :
 				    check_settled(checker, syntax->left, NULL);
 
 	return build_let(at(checker, syntax),
@@ -30,7 +30,7 @@ static struct node *check_statement(struct checker *checker, struct syntax *synt
 		scope_bind_item(checker, constant);
 		return NULL;
 	default:
-		return check(checker, syntax, checker->types->unit);
+		return check_syntax(checker, syntax, checker->types->unit);
 	}
 }
 
@@ -50,7 +50,7 @@ struct node *check_block(struct checker *checker, struct syntax *syntax, struct 
 			type = node->type;
 	}
 	if (syntax->right) {
-		nodes[count] = check(checker, syntax->right, hint);
+		nodes[count] = check_syntax(checker, syntax->right, hint);
 		type = nodes[count++]->type;
 	} else if (count && nodes[count - 1]->type->kind != KLO_KIND_NULL) {
 		nodes[count++] = build_unit(at(checker, syntax));
@@ -61,7 +61,8 @@ struct node *check_block(struct checker *checker, struct syntax *syntax, struct 
 
 static struct node *check_body(struct checker *checker, struct syntax *body, node_list *bindings)
 {
-	struct node *node = discard(checker, body, check(checker, body, checker->types->unit));
+	struct node *node =
+		discard_value(checker, body, check_syntax(checker, body, checker->types->unit));
 
 	return build_sequence(at(checker, body), bindings, node);
 }
@@ -118,8 +119,8 @@ static struct node *check_iteration(struct checker *checker, struct syntax *synt
 	struct loop loop;
 
 	if (count && syntax->list.count != count) {
-		report(checker->compiler, syntax->list.items[0]->span, "this loop takes %u name%s",
-		       count, plural(count));
+		report_error(checker->compiler, syntax->list.items[0]->span,
+			     "this loop takes %u name%s", count, plural(count));
 		report_help(
 			checker->compiler,
 			count == 2 ?
@@ -159,8 +160,8 @@ static struct node *check_range_loop(struct checker *checker, struct syntax *syn
 	struct front_type *type = check_alike(checker, ends, 2, NULL, bounds);
 
 	if (!kind_is_integer(type->kind) && !is_error(type)) {
-		report(checker->compiler, range->span, "a range counts integers, found `%s`",
-		       spell(checker, type));
+		report_error(checker->compiler, range->span, "a range counts integers, found `%s`",
+			     spell(checker, type));
 		if (type->form == TYPE_NULLABLE)
 			help_unwrap(checker, ends[bounds[0]->op == TREE_SOME], type);
 		else
@@ -225,8 +226,8 @@ static struct node *reject_sequence(struct checker *checker, struct syntax *synt
 				    const struct front_type *type)
 {
 	if (!is_error(type)) {
-		report(checker->compiler, syntax->left->span, "cannot loop over `%s`",
-		       spell(checker, type));
+		report_error(checker->compiler, syntax->left->span, "cannot loop over `%s`",
+			     spell(checker, type));
 		if (type->form == TYPE_NULLABLE)
 			help_unwrap(checker, syntax->left, type);
 		else
@@ -278,9 +279,9 @@ struct node *check_jump(struct checker *checker, struct syntax *syntax)
 	if (loop) {
 		loop->has_break |= is_break;
 	} else {
-		report(checker->compiler, syntax->span, "`%s` outside %s",
-		       token_text(syntax->token),
-		       syntax->name ? "a loop with that label" : "a loop");
+		report_error(checker->compiler, syntax->span, "`%s` outside %s",
+			     token_text(syntax->token),
+			     syntax->name ? "a loop with that label" : "a loop");
 		report_help(checker->compiler, checker->frame->routine->parent ?
 						       "it cannot leave a closure: use `return`" :
 						       "put it in a `while` or a `for`");
@@ -296,18 +297,19 @@ static struct node *check_returned(struct checker *checker, struct syntax *synta
 	struct node *value;
 
 	if (!syntax->left) {
-		if (!converts(checker->types->unit, result)) {
-			report(checker->compiler, syntax->span,
-			       "this `return` needs a value of type `%s`", spell(checker, result));
+		if (!can_convert(checker->types->unit, result)) {
+			report_error(checker->compiler, syntax->span,
+				     "this `return` needs a value of type `%s`",
+				     spell(checker, result));
 			report_help(checker->compiler, "write `return value;`");
 		}
-		return convert(checker, syntax, build_unit(at(checker, syntax)), result);
+		return convert_node(checker, syntax, build_unit(at(checker, syntax)), result);
 	}
-	value = check(checker, syntax->left, result == checker->types->unit ? NULL : result);
-	if (result != checker->types->unit || converts(value->type, result))
-		return convert(checker, syntax->left, value, result);
-	report(checker->compiler, syntax->left->span, "mismatched types: expected `()`, found `%s`",
-	       spell(checker, value->type));
+	value = check_syntax(checker, syntax->left, result == checker->types->unit ? NULL : result);
+	if (result != checker->types->unit || can_convert(value->type, result))
+		return convert_node(checker, syntax->left, value, result);
+	report_error(checker->compiler, syntax->left->span,
+		     "mismatched types: expected `()`, found `%s`", spell(checker, value->type));
 	report_help(checker->compiler, checker->frame->is_program ?
 					       "set the program's status with `exit(n)`" :
 					       "declare the function's result with `->`");
@@ -325,7 +327,7 @@ struct node *check_return(struct checker *checker, struct syntax *syntax)
 		node = check_returned(checker, syntax, checker->frame->routine->result);
 		return build(builder, TREE_RETURN, never, node);
 	}
-	node = syntax->left ? check(checker, syntax->left, join_hint(results)) :
+	node = syntax->left ? check_syntax(checker, syntax->left, join_hint(results)) :
 			      build_unit(builder);
 	node = build(builder, TREE_RETURN, never, node);
 	join_add(checker, results, syntax->left ?: syntax, &node->operands[0]);
@@ -348,8 +350,8 @@ static struct node *check_locked(struct checker *checker, struct syntax *name)
 		scope_report_unknown(checker, name);
 		return NULL;
 	}
-	report(checker->compiler, name->span, "cannot lock `%s`: it is not a `var`",
-	       name->name->text);
+	report_error(checker->compiler, name->span, "cannot lock `%s`: it is not a `var`",
+		     name->name->text);
 	report_help(checker->compiler,
 		    variable && variable->flags ?
 			    "lock the variable in the caller, around the call" :
@@ -379,7 +381,7 @@ struct node *check_lock(struct checker *checker, struct syntax *syntax, struct f
 		operands[count] = check_locked(checker, syntax->list.items[i]);
 		count += !!operands[count];
 	}
-	operands[count] = check(checker, syntax->right, hint);
+	operands[count] = check_syntax(checker, syntax->right, hint);
 	return build_list(at(checker, syntax), TREE_LOCK, operands[count]->type, operands,
 			  count + 1);
 }
@@ -393,7 +395,7 @@ static struct node *check_handler(struct checker *checker, struct syntax *syntax
 	*error = syntax->name ? scope_declare(checker, syntax->name, syntax->right->span,
 					      checker->types->caught, TOKEN_CATCH) :
 				build_temporary(at(checker, syntax), checker->types->caught);
-	handler = check(checker, syntax->right, hint);
+	handler = check_syntax(checker, syntax->right, hint);
 	scope_leave(checker, mark);
 	return handler;
 }
@@ -407,7 +409,7 @@ struct node *check_try(struct checker *checker, struct syntax *syntax, struct fr
 
 	for (int turn = 0; turn < 2; turn++) {
 		if (turn == handler_first) {
-			body = check(checker, syntax->left, join_hint(&join));
+			body = check_syntax(checker, syntax->left, join_hint(&join));
 			join_add(checker, &join, syntax->left, &body);
 		} else {
 			handler = check_handler(checker, syntax, join_hint(&join), &error);

@@ -2,7 +2,7 @@
 /*
  * What every stage of one compilation shares: memory, names, source files and errors.
  *
- * The stages are lex(), parse_file(), check_program(), resolve_places() and emit_tree(). All
+ * The stages are lex_file(), parse_file(), check_program(), resolve_places() and emit_tree(). All
  * their memory is in one arena, so any of them can give up with compiler_stop().
  */
 #ifndef KLO_FRONT_COMPILER_H
@@ -91,7 +91,7 @@ enum {
 	COMPILER_STOPPED
 };
 
-struct name *intern(struct compiler *compiler, const char *text, size_t length);
+struct name *intern_text(struct compiler *compiler, const char *text, size_t length);
 struct name *intern_string(struct compiler *compiler, const char *text);
 
 /* A map from two pointers, the first never NULL. A new slot holds NULL; the next call moves it. */
@@ -108,7 +108,8 @@ const struct source_file *source_at(const struct compiler *compiler, u32 positio
 const char *source_quote(struct compiler *compiler, struct span span, const char *otherwise);
 
 /* One error is kept for each position. A help or a note belongs to the latest error. */
-void report(struct compiler *compiler, struct span span, const char *format, ...) __printf(3, 4);
+void report_error(struct compiler *compiler, struct span span, const char *format, ...)
+	__printf(3, 4);
 void report_help(struct compiler *compiler, const char *format, ...) __printf(2, 3);
 void report_note(struct compiler *compiler, struct span span, const char *format, ...)
 	__printf(3, 4);

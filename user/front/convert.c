@@ -2,7 +2,7 @@
 /* Implicit conversions, the one type of several values, and what to say when there is none. */
 #include "front/check.h"
 
-bool converts(const struct front_type *from, const struct front_type *to)
+bool can_convert(const struct front_type *from, const struct front_type *to)
 {
 	if (is_error(from) || is_error(to) || from->role == ROLE_NEVER)
 		return true;
@@ -60,7 +60,7 @@ static void help_convert(struct checker *checker, const struct syntax *syntax,
 	struct compiler *compiler = checker->compiler;
 	struct types *types = checker->types;
 
-	if (from->form == TYPE_NULLABLE && converts(without_nulls(from), to))
+	if (from->form == TYPE_NULLABLE && can_convert(without_nulls(from), to))
 		help_unwrap(checker, syntax, from);
 	else if (from->role == ROLE_NULL)
 		report_help(compiler, "only a nullable type, such as `%s`, holds `null`",
@@ -81,9 +81,9 @@ static void help_convert(struct checker *checker, const struct syntax *syntax,
 	else if (to == types->boolean && (is_number(from) || from->form == TYPE_NULLABLE))
 		report_help(compiler, "compare it: `%s != %s`", text,
 			    is_number(from) ? "0" : "null");
-	else if (from->form == TYPE_TASK && converts(inner_type(from), to))
+	else if (from->form == TYPE_TASK && can_convert(inner_type(from), to))
 		report_help(compiler, "wait for its result: `await %s`", text);
-	else if (from->form == TYPE_FUNCTION && converts(result_type(from), to))
+	else if (from->form == TYPE_FUNCTION && can_convert(result_type(from), to))
 		report_help(compiler, "call it: `%s(%s)`", text,
 			    member_count(from) > 1 ? "..." : "");
 	else if (to == types->string && from != types->unit)
@@ -102,8 +102,8 @@ static struct node *report_mismatch(struct checker *checker, struct syntax *synt
 				    struct front_type *from, struct front_type *to)
 {
 	syntax = value_syntax(syntax);
-	report(checker->compiler, syntax->span, "mismatched types: expected `%s`, found `%s`",
-	       spell(checker, to), spell(checker, from));
+	report_error(checker->compiler, syntax->span, "mismatched types: expected `%s`, found `%s`",
+		     spell(checker, to), spell(checker, from));
 	help_convert(checker, syntax, from, to);
 	return error_node(checker, syntax);
 }
@@ -117,15 +117,15 @@ static struct node *replace_value(struct builder builder, struct node *node, enu
 	return node->op == TREE_CONST ? value : build(builder, TREE_BLOCK, type, node, value);
 }
 
-struct node *convert(struct checker *checker, struct syntax *syntax, struct node *node,
-		     struct front_type *to)
+struct node *convert_node(struct checker *checker, struct syntax *syntax, struct node *node,
+			  struct front_type *to)
 {
 	struct front_type *from = node->type;
 	struct builder builder;
 
 	if (from == to || is_error(from) || is_error(to))
 		return node;
-	if (!converts(from, to))
+	if (!can_convert(from, to))
 		return report_mismatch(checker, syntax, from, to);
 	builder = at(checker, syntax);
 	if (from->role == ROLE_NEVER)
@@ -134,23 +134,23 @@ struct node *convert(struct checker *checker, struct syntax *syntax, struct node
 		return replace_value(builder, node, TREE_NULL, to);
 	if (to->form == TYPE_ARRAY)
 		return replace_value(builder, node, TREE_MAKE_ARRAY, to);
-	return build(builder, TREE_SOME, to, convert(checker, syntax, node, inner_type(to)));
+	return build(builder, TREE_SOME, to, convert_node(checker, syntax, node, inner_type(to)));
 }
 
-struct node *expect(struct checker *checker, struct syntax *syntax, struct front_type *type)
+struct node *check_typed(struct checker *checker, struct syntax *syntax, struct front_type *type)
 {
-	return convert(checker, syntax, check(checker, syntax, type), type);
+	return convert_node(checker, syntax, check_syntax(checker, syntax, type), type);
 }
 
-struct node *settle(struct checker *checker, struct syntax *syntax, struct node *node)
+struct node *settle_type(struct checker *checker, struct syntax *syntax, struct node *node)
 {
 	if (node->type->role == ROLE_NEVER)
-		return convert(checker, syntax, node, checker->types->unit);
+		return convert_node(checker, syntax, node, checker->types->unit);
 	if (!node->type->is_vague)
 		return node;
 	syntax = value_syntax(syntax);
-	report(checker->compiler, syntax->span, "cannot infer the type of `%s`",
-	       quote(checker, syntax));
+	report_error(checker->compiler, syntax->span, "cannot infer the type of `%s`",
+		     quote(checker, syntax));
 	report_help(checker->compiler, "state it where the value goes, as in `let x: %s;`",
 		    node->type->role == ROLE_NULL ? "int? = null" : "[int] = []");
 	return error_node(checker, syntax);
@@ -158,10 +158,10 @@ struct node *settle(struct checker *checker, struct syntax *syntax, struct node 
 
 struct node *check_settled(struct checker *checker, struct syntax *syntax, struct front_type *hint)
 {
-	return settle(checker, syntax, check(checker, syntax, hint));
+	return settle_type(checker, syntax, check_syntax(checker, syntax, hint));
 }
 
-struct node *discard(struct checker *checker, struct syntax *syntax, struct node *node)
+struct node *discard_value(struct checker *checker, struct syntax *syntax, struct node *node)
 {
 	struct builder builder = at(checker, syntax);
 
@@ -175,9 +175,9 @@ struct front_type *common_type(struct checker *checker, struct front_type *a, st
 {
 	if (is_error(b))
 		return b;
-	if (converts(b, a))
+	if (can_convert(b, a))
 		return a;
-	if (converts(a, b))
+	if (can_convert(a, b))
 		return b;
 	if (a->role == ROLE_NULL || b->role == ROLE_NULL)
 		return types_wrap(checker->types, TYPE_NULLABLE, a->role == ROLE_NULL ? b : a);
@@ -188,8 +188,8 @@ struct front_type *join_hint(const struct join *join)
 {
 	if (!is_complete(join->type) || join->type->role == ROLE_NEVER)
 		return join->hint;
-	return is_complete(join->hint) && converts(join->type, join->hint) ? join->hint :
-									     join->type;
+	return is_complete(join->hint) && can_convert(join->type, join->hint) ? join->hint :
+										join->type;
 }
 
 void join_add(struct checker *checker, struct join *join, struct syntax *syntax, struct node **slot)
@@ -197,7 +197,7 @@ void join_add(struct checker *checker, struct join *join, struct syntax *syntax,
 	struct front_type *type;
 
 	if (join->hint == checker->types->unit)
-		*slot = discard(checker, syntax, *slot);
+		*slot = discard_value(checker, syntax, *slot);
 	type = (*slot)->type;
 	join->type = join->type ? common_type(checker, join->type, type) : type;
 	vec_push(&checker->compiler->arena, &join->values, (struct joined){ slot, syntax });
@@ -214,8 +214,8 @@ static struct front_type *joined_type(const struct join *join)
 	if (!is_complete(join->hint) || join->type->role == ROLE_NEVER || is_error(join->type))
 		return join->type;
 	vec_for_each(value, &join->values) {
-		fit_hint += converts((*value->slot)->type, join->hint);
-		fit_common += converts((*value->slot)->type, join->type);
+		fit_hint += can_convert((*value->slot)->type, join->hint);
+		fit_common += can_convert((*value->slot)->type, join->type);
 	}
 	if (fit_hint == join->values.count || (fit_hint && fit_common < join->values.count))
 		return join->hint;
@@ -230,7 +230,7 @@ struct front_type *join_finish(struct checker *checker, struct join *join)
 		return special(checker, ROLE_NEVER);
 	type = joined_type(join);
 	vec_for_each(value, &join->values)
-		*value->slot = convert(checker, value->syntax, *value->slot, type);
+		*value->slot = convert_node(checker, value->syntax, *value->slot, type);
 	return type;
 }
 
@@ -243,7 +243,7 @@ struct front_type *check_alike(struct checker *checker, struct syntax *const *li
 		for (u32 i = 0; i < count; i++) {
 			if (list[i]->flexibility != turn)
 				continue;
-			nodes[i] = check(checker, list[i], join_hint(&join));
+			nodes[i] = check_syntax(checker, list[i], join_hint(&join));
 			join_add(checker, &join, list[i], &nodes[i]);
 		}
 	}

@@ -48,8 +48,8 @@ static struct node *fold_scalar(struct checker *checker, struct node *node)
 	else
 		fault = scalar_cast(x->type->kind, x->bits, node->type->kind, &bits);
 	if (fault) {
-		report(checker->compiler, (struct span){ node->position, node->position },
-		       "this constant expression %s", faults[fault]);
+		report_error(checker->compiler, (struct span){ node->position, node->position },
+			     "this constant expression %s", faults[fault]);
 		report_help(checker->compiler, "change the operands, or use a wider type");
 	}
 	return build_constant(builder_for(checker, node), node->type, bits);
@@ -65,7 +65,8 @@ static struct node *fold_join(struct checker *checker, struct node *node)
 	end = text = reserve_bytes(checker, node, length);
 	for (u32 i = 0; i < node->count; i++)
 		end = mempcpy(end, node->operands[i]->text->text, node->operands[i]->text->length);
-	return build_string(builder_for(checker, node), intern(checker->compiler, text, length));
+	return build_string(builder_for(checker, node),
+			    intern_text(checker->compiler, text, length));
 }
 
 /* Takes its elements from @node's operands, or with a @stride of 0 repeats the first. */
@@ -77,7 +78,7 @@ static struct node *fold_table(struct checker *checker, struct node *node, u64 c
 
 	for (u64 i = 0; i < count; i++)
 		memcpy(bytes + i * width, &node->operands[i * stride]->bits, width);
-	table->text = intern(checker->compiler, bytes, count * width);
+	table->text = intern_text(checker->compiler, bytes, count * width);
 	return table;
 }
 

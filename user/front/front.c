@@ -51,8 +51,8 @@ static const struct source_file *read_import(struct compiler *compiler, const ch
 	if (strlen(import->name->text) == import->name->length)
 		source = source_read(compiler, path, &error);
 	if (error) {
-		report(compiler, import->span, "cannot import `%s`: %s", path,
-		       describe_read_error(error));
+		report_error(compiler, import->span, "cannot import `%s`: %s", path,
+			     describe_read_error(error));
 		report_help(compiler,
 			    "the path starts from the folder of the file that imports it");
 		compiler->is_garbled = true;
@@ -86,9 +86,9 @@ static struct name *module_name(struct compiler *compiler, const char *path)
 {
 	const char *name = basename(path), *dot = strrchr(name, '.');
 
-	return intern(compiler, name,
-		      dot && dot > name && !strcmp(dot, EXTENSION) ? (size_t)(dot - name) :
-								     strlen(name));
+	return intern_text(compiler, name,
+			   dot && dot > name && !strcmp(dot, EXTENSION) ? (size_t)(dot - name) :
+									  strlen(name));
 }
 
 static void run_stages(struct compilation *compilation, const char *path, const char *text,

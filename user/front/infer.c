@@ -43,7 +43,7 @@ static void bind_variable(struct inference *inference, struct guess *guess,
 		guess->is_fixed = true;
 	} else if (guess->type) {
 		guess->type = common_type(inference->checker, guess->type, actual);
-	} else if (guess->wish && converts(actual, guess->wish)) {
+	} else if (guess->wish && can_convert(actual, guess->wish)) {
 		guess->type = guess->wish;
 	} else if (!actual->is_vague) {
 		guess->type = actual;
@@ -152,12 +152,33 @@ static void take_arguments(struct inference *inference)
 			take_argument(inference, i);
 }
 
+/* Reports an argument that explains why a variable is unknown, if there is one. */
+static bool blame_argument(struct inference *inference)
+{
+	for (u32 i = 0; i < inference->count; i++) {
+		struct front_type *wanted =
+			substitute(inference, inference->parameters[i].type, true);
+		struct node *node = inference->nodes[i];
+
+		if (!wanted->is_partial || node->type->role == ROLE_NEVER)
+			continue;
+		if (node->type->is_vague)
+			node = settle_type(inference->checker, inference->arguments[i], node);
+		else if (wanted->role != ROLE_HOLE)
+			node = convert_node(inference->checker, inference->arguments[i], node,
+					    wanted);
+		if (is_error(node->type))
+			return true;
+	}
+	return false;
+}
+
 /* Settles every variable, or reports one that nothing has told. */
 static bool settle_guesses(struct inference *inference, struct syntax *call,
 			   const struct item *item)
 {
 	const syntax_list *names = &item->syntax->function->type_parameters;
-	struct checker *checker = inference->checker;
+	struct compiler *compiler = inference->checker->compiler;
 
 	for (u32 i = 0; i < names->count; i++) {
 		struct guess *guess = &inference->guesses[i];
@@ -167,24 +188,12 @@ static bool settle_guesses(struct inference *inference, struct syntax *call,
 			return false;
 		if (is_complete(guess->type))
 			continue;
-		for (u32 j = 0; j < inference->count; j++) {
-			struct front_type *hint =
-				substitute(inference, inference->parameters[j].type, true);
-			struct node *node = inference->nodes[j];
-
-			if (node->type->is_vague)
-				return !is_error(
-					settle(checker, inference->arguments[j], node)->type);
-			if (hint->is_partial && hint->role != ROLE_HOLE &&
-			    hint->form != node->type->form)
-				return !is_error(
-					convert(checker, inference->arguments[j], node, hint)
-						->type);
+		if (!blame_argument(inference)) {
+			report_error(compiler, call->span, "cannot infer the type `%s` of `%s`",
+				     names->items[i]->name->text, item->name->text);
+			report_help(compiler,
+				    "state the result's type, as in `let x: [int] = ...`");
 		}
-		report(checker->compiler, call->span, "cannot infer the type `%s` of `%s`",
-		       names->items[i]->name->text, item->name->text);
-		report_help(checker->compiler,
-			    "state the result's type, as in `let x: [int] = ...`");
 		return false;
 	}
 	return true;

@@ -35,7 +35,7 @@ static void grow_names(struct compiler *compiler)
 	compiler->name_capacity = capacity;
 }
 
-struct name *intern(struct compiler *compiler, const char *text, size_t length)
+struct name *intern_text(struct compiler *compiler, const char *text, size_t length)
 {
 	u32 hash = hash_text(text, length);
 	struct name **slot, *name;
@@ -62,7 +62,7 @@ struct name *intern(struct compiler *compiler, const char *text, size_t length)
 
 struct name *intern_string(struct compiler *compiler, const char *text)
 {
-	return intern(compiler, text, strlen(text));
+	return intern_text(compiler, text, strlen(text));
 }
 
 static struct pair_entry *probe(const struct compiler *compiler, const void *first,

@@ -16,7 +16,7 @@ static void add_byte(struct lexer *lexer, char byte)
 static void add_text_token(struct lexer *lexer, enum token_kind kind, const char *start)
 {
 	lexer_add(lexer, kind, start)->name =
-		intern(lexer->compiler, lexer->text.items ?: "", lexer->text.count);
+		intern_text(lexer->compiler, lexer->text.items ?: "", lexer->text.count);
 	lexer->text.count = 0;
 }
 
@@ -183,7 +183,7 @@ void lex_quote(struct lexer *lexer)
 	if (starts_name(start[1]) && *lexer->at &&
 	    strchr(":;,}\r\n", lexer->at[*lexer->at == ' '])) {
 		lexer_add(lexer, TOKEN_LABEL, start)->name =
-			intern(lexer->compiler, start, lexer->at - start);
+			intern_text(lexer->compiler, start, lexer->at - start);
 		return;
 	}
 	closing = lexer->at + strcspn(lexer->at, "'\n");

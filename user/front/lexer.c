@@ -38,7 +38,7 @@ struct token *lexer_add(struct lexer *lexer, enum token_kind kind, const char *s
 
 void lexer_error(struct lexer *lexer, const char *start, const char *message, const char *help)
 {
-	report(lexer->compiler, lexer_span(lexer, start), "%s", message);
+	report_error(lexer->compiler, lexer_span(lexer, start), "%s", message);
 	report_help(lexer->compiler, "%s", help);
 }
 
@@ -130,7 +130,7 @@ static void lex_name(struct lexer *lexer, const char *start)
 		while (continues_name(*lexer->at))
 			lexer->at++;
 	} while (accept_letter(lexer, false));
-	name = intern(lexer->compiler, start, lexer->at - start);
+	name = intern_text(lexer->compiler, start, lexer->at - start);
 	lexer_add(lexer, name->keyword ?: TOKEN_NAME, start)->name = name;
 }
 
@@ -285,7 +285,7 @@ void lex_token(struct lexer *lexer)
 		lex_punctuation(lexer);
 }
 
-struct token *lex(struct compiler *compiler, const struct source_file *file)
+struct token *lex_file(struct compiler *compiler, const struct source_file *file)
 {
 	struct lexer lexer = {
 		.compiler = compiler,

@@ -15,7 +15,7 @@ static void end_statement(struct parser *parser)
 		parser_expected(parser, "`;`", NULL);
 	} else {
 		/* The meaning is plain, so the program can still be checked. */
-		report(parser->compiler, after, "expected `;` at the end of the statement");
+		report_error(parser->compiler, after, "expected `;` at the end of the statement");
 		report_help(parser->compiler, "add `;` here");
 	}
 }
@@ -26,7 +26,8 @@ static struct syntax *parse_let(struct parser *parser, enum syntax_kind kind)
 
 	parser_advance(parser);
 	if (parser_at_word(parser, "mut") && parser_peek(parser, 1) == TOKEN_NAME) {
-		report(parser->compiler, parser_advance(parser)->span, "there is no `let mut`");
+		report_error(parser->compiler, parser_advance(parser)->span,
+			     "there is no `let mut`");
 		report_help(parser->compiler, "declare a variable that changes with `var`");
 		syntax->token = TOKEN_VAR;
 	}
@@ -365,7 +366,7 @@ struct syntax_file parse_file(struct compiler *compiler, const struct source_fil
 	struct parser parser = { .compiler = compiler, .context = IN_STATEMENT };
 	u32 errors = compiler->errors.count;
 
-	parser.token = lex(compiler, file);
+	parser.token = lex_file(compiler, file);
 	parser.previous = parser.token;
 	parser.end.span = (struct span){ file->start, file->start };
 	parser.file.statements = syntax_begin(&parser, SYNTAX_BLOCK);
@@ -378,7 +379,7 @@ struct syntax_file parse_file(struct compiler *compiler, const struct source_fil
 		if (parser_at(&parser, TOKEN_END))
 			return parser.file;
 		if (!compiler->is_garbled) {
-			report(compiler, parser.token->span, "this `}` closes nothing");
+			report_error(compiler, parser.token->span, "this `}` closes nothing");
 			report_help(compiler, "remove it, or add the missing `{`");
 		}
 		compiler->is_garbled = true;

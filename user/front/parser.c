@@ -8,9 +8,8 @@ void parser_fail(struct parser *parser, struct span span, const char *message, c
 {
 	if (parser->failed_at)
 		return;
-	report(parser->compiler, span, "%s", message);
-	if (help)
-		report_help(parser->compiler, "%s", help);
+	report_error(parser->compiler, span, "%s", message);
+	report_help(parser->compiler, "%s", help);
 	parser->compiler->is_garbled = true;
 	parser->failed_at = parser->token;
 	parser->token = &parser->end;
@@ -37,7 +36,7 @@ void parser_expected(struct parser *parser, const char *what, const char *help)
 	parser_fail(parser, span,
 		    arena_printf(&parser->compiler->arena, "expected %s, found %s", what,
 				 describe(parser, parser->token)),
-		    help);
+		    help ?: arena_printf(&parser->compiler->arena, "write %s here", what));
 }
 
 void parser_expect(struct parser *parser, enum token_kind kind)

@@ -57,7 +57,7 @@ static inline bool parser_accept(struct parser *parser, enum token_kind kind)
 	return true;
 }
 
-/* Each reports an error with an optional @help, unless one is being left already. */
+/* Each reports an error, unless one is being left already. The second can do without @help. */
 void parser_fail(struct parser *parser, struct span span, const char *message, const char *help);
 void parser_expected(struct parser *parser, const char *what, const char *help);
 

@@ -109,7 +109,7 @@ struct token {
 
 void lex_define_keywords(struct compiler *compiler);
 /* The last token is TOKEN_END. */
-struct token *lex(struct compiler *compiler, const struct source_file *file);
+struct token *lex_file(struct compiler *compiler, const struct source_file *file);
 /* Of a keyword or a punctuation mark. */
 const char *token_text(enum token_kind kind);
 

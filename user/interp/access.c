@@ -22,7 +22,7 @@ static u64 step_key(struct frame *frame, const struct tree_node *step)
 	if (!step->count)
 		return 0;
 	key = tree_operand(step, 0);
-	return is_variable(key) ? *variable_slot(frame, key) : eval(frame, key).value;
+	return is_variable(key) ? *variable_slot(frame, key) : eval_node(frame, key).value;
 }
 
 /* The cell is entered. Gives a share of the place's value, or of what the query finds there. */

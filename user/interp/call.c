@@ -31,7 +31,7 @@ static outcome run_function(struct klo_task *task, const struct function *functi
 	root_frame_push(task, &frame.roots, frame_publish);
 	result = result_status(task_check(task));
 	if (!result.status)
-		result = eval(&frame, tree_body(tree, code));
+		result = eval_node(&frame, tree_body(tree, code));
 	if (result.status < 0)
 		interp_trace(task, function,
 			     frame.failed_at ? frame.failed_at->position : code->position);

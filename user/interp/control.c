@@ -13,7 +13,7 @@ outcome eval_block(struct frame *frame, const struct tree_node *node)
 	while (done < node->count && !result.status) {
 		const struct tree_node *statement = tree_operand(node, done++);
 
-		result = eval(frame, statement);
+		result = eval_node(frame, statement);
 		if (statement->op == TREE_LET)
 			has_shares |= frame->locals->is_owned[statement->index];
 		else if (!result.status && done < node->count)
@@ -28,7 +28,7 @@ outcome eval_block(struct frame *frame, const struct tree_node *node)
 outcome eval_let(struct frame *frame, const struct tree_node *node)
 {
 	const struct tree_variable *variable = &frame->variables[node->index];
-	outcome result = eval(frame, tree_operand(node, 0));
+	outcome result = eval_node(frame, tree_operand(node, 0));
 	struct klo_cell *cell;
 
 	if (result.status)
@@ -46,19 +46,19 @@ outcome eval_let(struct frame *frame, const struct tree_node *node)
 outcome eval_if(struct frame *frame, const struct tree_node *node)
 {
 	for (u32 i = 0; i + 1 < node->count; i += 2) {
-		outcome condition = eval(frame, tree_operand(node, i));
+		outcome condition = eval_node(frame, tree_operand(node, i));
 
 		if (condition.status)
 			return condition;
 		if (condition.value)
-			return eval(frame, tree_operand(node, i + 1));
+			return eval_node(frame, tree_operand(node, i + 1));
 	}
-	return eval(frame, tree_last_operand(node));
+	return eval_node(frame, tree_last_operand(node));
 }
 
 outcome eval_switch(struct frame *frame, const struct tree_node *node)
 {
-	outcome subject = eval(frame, tree_operand(node, 0));
+	outcome subject = eval_node(frame, tree_operand(node, 0));
 
 	if (subject.status)
 		return subject;
@@ -67,9 +67,9 @@ outcome eval_switch(struct frame *frame, const struct tree_node *node)
 
 		for (u32 j = 0; j + 1 < arm->count; j++)
 			if (tree_operand(arm, j)->bits == subject.value)
-				return eval(frame, tree_last_operand(arm));
+				return eval_node(frame, tree_last_operand(arm));
 	}
-	return eval(frame, tree_last_operand(node));
+	return eval_node(frame, tree_last_operand(node));
 }
 
 outcome eval_logic(struct frame *frame, const struct tree_node *node)
@@ -78,7 +78,7 @@ outcome eval_logic(struct frame *frame, const struct tree_node *node)
 
 	for (u32 i = 0; i < node->count && !result.status && result.value == (node->op == TREE_AND);
 	     i++)
-		result = eval(frame, tree_operand(node, i));
+		result = eval_node(frame, tree_operand(node, i));
 	return result;
 }
 
@@ -87,7 +87,7 @@ static bool iterate(struct frame *frame, const struct tree_node *loop, outcome *
 {
 	*result = result_status(task_check(frame->task));
 	if (!result->status)
-		*result = eval(frame, tree_last_operand(loop));
+		*result = eval_node(frame, tree_last_operand(loop));
 	if (result->status == JUMP_BREAK || result->status == JUMP_CONTINUE) {
 		bool goes_on = result->status == JUMP_CONTINUE;
 
@@ -112,12 +112,12 @@ outcome eval_range(struct frame *frame, const struct tree_node *node)
 {
 	u8 kind = kind_of(frame, tree_operand(node, 0));
 	u64 *counter = &frame->locals->values[node->index], last;
-	outcome from = eval(frame, tree_operand(node, 0)), to, result;
+	outcome from = eval_node(frame, tree_operand(node, 0)), to, result;
 	bool descends;
 
 	if (from.status)
 		return from;
-	to = eval(frame, tree_operand(node, 1));
+	to = eval_node(frame, tree_operand(node, 1));
 	if (to.status)
 		return to;
 	descends = kind_is_signed(kind) ?
@@ -133,7 +133,7 @@ outcome eval_range(struct frame *frame, const struct tree_node *node)
 
 outcome eval_return(struct frame *frame, const struct tree_node *node)
 {
-	outcome result = eval(frame, tree_operand(node, 0));
+	outcome result = eval_node(frame, tree_operand(node, 0));
 
 	result.status = result.status ?: JUMP_RETURN;
 	return result;
@@ -162,7 +162,7 @@ outcome eval_lock(struct frame *frame, const struct tree_node *node)
 	outcome result = result_status(open_block(frame, node));
 
 	if (!result.status)
-		result = eval(frame, tree_last_operand(node));
+		result = eval_node(frame, tree_last_operand(node));
 	if (result.status < 0)
 		block_unwind(frame->task, depth);
 	else
@@ -173,7 +173,7 @@ outcome eval_lock(struct frame *frame, const struct tree_node *node)
 outcome eval_try(struct frame *frame, const struct tree_node *node)
 {
 	const struct klo_type *type = frame->module->types[frame->variables[node->index].type];
-	outcome result = eval(frame, tree_operand(node, 0));
+	outcome result = eval_node(frame, tree_operand(node, 0));
 
 	if (result.status >= 0)
 		return result;
@@ -182,7 +182,7 @@ outcome eval_try(struct frame *frame, const struct tree_node *node)
 		return result;
 	frame->failed_at = NULL;
 	slots_keep(frame->locals, node->index, type->kind, result.value);
-	result = eval(frame, tree_operand(node, 1));
+	result = eval_node(frame, tree_operand(node, 1));
 	slots_drop(frame->task, frame->locals, node->index);
 	return result;
 }

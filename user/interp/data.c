@@ -34,7 +34,7 @@ outcome eval_array(struct frame *frame, const struct tree_node *node)
 
 	for (u32 i = 0; array && i < node->count; i++) {
 		const struct tree_node *element = tree_operand(node, i);
-		outcome result = eval(frame, element);
+		outcome result = eval_node(frame, element);
 
 		if (result.status) {
 			object_release(frame->task, array);

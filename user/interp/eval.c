@@ -52,7 +52,7 @@ outcome eval_operands(struct frame *frame, const struct tree_node *node, struct 
 			slots->values[i] = *variable_slot(frame, operand);
 			continue;
 		}
-		result = eval(frame, operand);
+		result = eval_node(frame, operand);
 		if (result.status)
 			return result;
 		slots_keep(slots, i, kind_of(frame, operand), result.value);
@@ -139,7 +139,7 @@ static outcome dispatch(struct frame *frame, const struct tree_node *node)
 	case TREE_MAKE_ARRAY:
 		return eval_array(frame, node);
 	case TREE_PRECISION:
-		return eval(frame, tree_operand(node, 0));
+		return eval_node(frame, tree_operand(node, 0));
 	case TREE_BLOCK:
 		return eval_block(frame, node);
 	case TREE_LET:
@@ -171,7 +171,7 @@ static outcome dispatch(struct frame *frame, const struct tree_node *node)
 	}
 }
 
-outcome eval(struct frame *frame, const struct tree_node *node)
+outcome eval_node(struct frame *frame, const struct tree_node *node)
 {
 	outcome result = dispatch(frame, node);
 

@@ -105,7 +105,7 @@ typedef outcome eval_fn(struct frame *frame, const struct tree_node *node);
 /* Acts on the values of a node's operands, which it may take. */
 typedef outcome apply_fn(struct frame *frame, const struct tree_node *node, struct slots *operands);
 
-eval_fn eval;
+eval_fn eval_node;
 /* Evaluates each operand that is not a PLACE into the slot of its number. */
 outcome eval_operands(struct frame *frame, const struct tree_node *node, struct slots *slots);
 /* The same into slots of its own, with one to spare at the end, and then calls @apply. */

@@ -100,10 +100,10 @@ outcome eval_binary(struct frame *frame, const struct tree_node *node)
 
 	if (kind_is_counted(kind_of(frame, tree_operand(node, 0))))
 		return eval_and_apply(frame, node, apply_binary);
-	x = eval(frame, tree_operand(node, 0));
+	x = eval_node(frame, tree_operand(node, 0));
 	if (x.status)
 		return x;
-	y = eval(frame, tree_operand(node, 1));
+	y = eval_node(frame, tree_operand(node, 1));
 	return y.status ? y : compute_binary(frame, node, x.value, y.value);
 }
 
