@@ -80,7 +80,8 @@ bool ir_guess_callees(struct ir_function *fn)
 		while (ins) {
 			struct ir_ins *prev = ins->prev;
 
-			if (ins->op == IR_CALL_CLOSURE)
+			/* Nothing may come between a call and the variables that are lent to it. */
+			if (ins->op == IR_CALL_CLOSURE && !(ins->flags & IR_HAS_INOUT))
 				changed |= guess(fn, ins);
 			ins = prev;
 		}

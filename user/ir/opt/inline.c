@@ -88,6 +88,10 @@ static void inline_call(struct ir_function *fn, struct ir_ins *call)
 	u32 first = fn->blocks.count, end;
 	struct ir_join join = {};
 
+	/* What was lent to the call is an ordinary variable again, for ir_promote() to find. */
+	for (struct ir_ins *lent = b.block->last; lent && lent->op == IR_SLOT_INIT;
+	     lent = lent->prev)
+		lent->flags &= ~IR_LENDS;
 	entry = ir_unpack_into(fn, call->of.function->module, call->imm, call->site);
 	end = fn->blocks.count;
 	ir_jump(&b, entry);
