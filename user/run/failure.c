@@ -3,6 +3,7 @@
  * Errors that nobody awaits. A job that fails goes on the board's list, and the monitor of its
  * program's process reports it once it is abandoned or has lain there for a second.
  */
+#include "heap/gc.h"
 #include "run/board.h"
 
 #define REPORT_AFTER_NS NS_PER_SECOND
@@ -129,45 +130,63 @@ void failures_flush(struct klo_task *task)
 	report_due(task, key_of(task->id));
 }
 
+/* The counts are as of its last look. */
 struct monitor {
 	struct condition condition;
 	u32 failures;
+	u64 recoveries;
 };
 
 static int check_attention(struct klo_task *task, struct condition *condition)
 {
+	const struct monitor *monitor = container_of(condition, struct monitor, condition);
 	const struct klo_run *run = run_of(task);
 
 	if (load_relaxed(&run->closing))
 		return -ESHUTDOWN;
-	return load_relaxed(&run->member->failures) !=
-			       container_of(condition, struct monitor, condition)->failures ?
-		       0 :
-		       -EAGAIN;
+	if (load_relaxed(&run->member->failures) != monitor->failures ||
+	    load_relaxed(&run->shared->recoveries) != monitor->recoveries)
+		return 0;
+	return -EAGAIN;
 }
 
-/* Like any sleeper, it also recovers the dead, which is what a busy worker needs it for. */
+/* Returns when it next has to look. */
+static u64 monitor_look(struct klo_task *task, struct monitor *monitor)
+{
+	const struct klo_run *run = run_of(task);
+	u64 recoveries = load_relaxed(&run->shared->recoveries), start, due;
+
+	if (recoveries != monitor->recoveries)
+		gc_collect_if_due(task);
+	monitor->recoveries = recoveries;
+	monitor->failures =
+		load_acquire(&run->member->failures); /* pairs with failure_announce() */
+	start = monotonic_ns();
+	due = report_due(task, 0);
+	if (due != DEADLINE_NEVER)
+		event_sleep_until(task, deadline_after(min((monotonic_ns() - start) * REST_FACTOR,
+							   EVENT_TICK_NS)));
+	return due;
+}
+
+/*
+ * Like any sleeper it recovers the dead, which a worker that is busy with an orphan needs. It also
+ * collects what they left, since nobody may be allocating.
+ */
 static void monitor_main(struct klo_run *run, void *data __attribute__((__unused__)))
 {
-	struct monitor monitor = { .condition.attempt = check_attention };
+	struct monitor monitor = { .condition.attempt = check_attention,
+				   .recoveries = load_relaxed(&run->shared->recoveries) };
 	struct klo_task *task;
-	u64 start, due, took;
 
 	if (slot_attach(run, ROLE_SERVICE, &task)) {
 		store_relaxed(&run->has_monitor, false);
 		return;
 	}
 	run_task(task)->wait = WAIT_WORK;
-	do {
-		/* Pairs with failure_announce(). */
-		monitor.failures = load_acquire(&run->member->failures);
-		start = monotonic_ns();
-		due = report_due(task, 0);
-		took = monotonic_ns() - start;
-		if (due != DEADLINE_NEVER)
-			event_sleep_until(task,
-					  deadline_after(min(took * REST_FACTOR, EVENT_TICK_NS)));
-	} while (event_wait(task, &run->member->attention, &monitor.condition, due) != -ESHUTDOWN);
+	while (event_wait(task, &run->member->attention, &monitor.condition,
+			  monitor_look(task, &monitor)) != -ESHUTDOWN)
+		;
 	slot_release(task);
 }
 

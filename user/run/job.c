@@ -232,7 +232,8 @@ static bool may_run_inline(const struct klo_task *task, const struct job *job)
 	    (job->is_submitted && !load_relaxed(&run->servers)) ||
 	    job->submitter != key_of(task->id) || job->program != task_program(task))
 		return false;
-	if (self->job ? load_relaxed(&run->threads) < INLINE_FROM_THREADS : !self->program.in_main)
+	if (self->job ? load_relaxed(&run->job_threads) < INLINE_FROM_THREADS :
+			!self->program.in_main)
 		return false;
 	return self->inline_depth < INLINE_DEPTH_MAX && !self->pinned && stack_has_room(task) &&
 	       !task_is_cancelled(task);

@@ -186,6 +186,7 @@ struct klo_run {
 	pthread_mutex_t lock;
 	pthread_cond_t thread_ended;
 	u32 threads;
+	u32 job_threads; /* those of them that have a slot for running jobs; needs no lock */
 	bool has_monitor;
 	bool has_workers;
 

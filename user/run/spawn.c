@@ -115,7 +115,7 @@ static void hold_back(const struct klo_run *run)
 {
 	u64 seen = load_relaxed(&run->spawns_started), until = deadline_after(HOLD_BACK_NS);
 
-	if (load_relaxed(&run->threads) <= run_cpu_count(run) + EAGER_THREADS)
+	if (load_relaxed(&run->job_threads) <= run_cpu_count(run) + EAGER_THREADS)
 		return;
 	do
 		nap(HOLD_BACK_STEP_NS);
@@ -184,8 +184,10 @@ static void searcher_main(struct klo_run *run, void *data __attribute__((__unuse
 		ensure_searcher(run);
 		return;
 	}
+	fetch_add(&run->job_threads, 1, RELAXED);
 	if (wait_for_room(task))
 		serve(task);
+	fetch_sub(&run->job_threads, 1, RELAXED);
 	fetch_sub(&run->spawn_searchers, 1, SEQ_CST);
 	wake_searcher(task);
 	slot_release(task);

@@ -137,7 +137,9 @@ static void helper_main(struct klo_run *run, void *data __attribute__((__unused_
 		fetch_sub(&run->spare_servers, 1, SEQ_CST);
 		return;
 	}
+	fetch_add(&run->job_threads, 1, RELAXED);
 	serve(task, HELPER_IDLE_NS);
+	fetch_sub(&run->job_threads, 1, RELAXED);
 	slot_release(task);
 }
 
