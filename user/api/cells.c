@@ -1,15 +1,9 @@
 // SPDX-License-Identifier: MIT
-/*
- * Cells and lock blocks. A parked task may lock a cell that it holds a share of, and load and store
- * scalars under that lock: none of it concerns the collector. It may not touch its undo log, which
- * the collector reads in a pause.
- */
+/* Cells and lock blocks. Each call first tries a path that leaves the task parked. */
 #include <stdlib.h>
 
 #include "api/cells.h"
 #include "heap/transfer.h"
-#include "sync/block.h"
-#include "sync/event.h"
 
 #define CELLS_ON_STACK 16
 
@@ -43,7 +37,8 @@ int klo_cell_new(struct klo_task *task, const struct klo_type *type, struct klo_
 	return API_CALL(task, make_cell(task, type, content, cell));
 }
 
-static int get_content(struct klo_task *task, struct klo_value value, struct klo_value *content)
+static noinline int get_content(struct klo_task *task, struct klo_value value,
+				struct klo_value *content)
 {
 	struct klo_cell *cell = value_object(task, value, KLO_KIND_CELL);
 	u64 slot;
@@ -57,12 +52,14 @@ static int get_content(struct klo_task *task, struct klo_value value, struct klo
 int klo_cell_get(struct klo_task *task, struct klo_value cell, struct klo_value *content)
 {
 	struct klo_cell *raw = klo__cell_of(cell);
+	bool locked = klo__cell_enter(task, cell);
 
-	if (likely(content && klo__cell_enter(task, cell))) {
+	if (likely(locked) || cell_is_held(task, cell)) {
 		struct klo_value found = klo_scalar(raw->kind, raw->value);
 
-		klo__cell_leave(task, raw);
-		if (likely(klo__is_word(found.ticket))) {
+		if (locked)
+			klo__cell_leave(task, raw);
+		if (likely(klo__is_word(found.ticket) && content)) {
 			*content = found;
 			return 0;
 		}
@@ -70,7 +67,8 @@ int klo_cell_get(struct klo_task *task, struct klo_value cell, struct klo_value 
 	return API_CALL(task, get_content(task, cell, content));
 }
 
-static int set_content(struct klo_task *task, struct klo_value value, struct klo_value content)
+static noinline int set_content(struct klo_task *task, struct klo_value value,
+				struct klo_value content)
 {
 	struct klo_cell *cell = value_object(task, value, KLO_KIND_CELL);
 	OPERAND(task, operand);
@@ -97,6 +95,10 @@ int klo_cell_set(struct klo_task *task, struct klo_value cell, struct klo_value 
 		klo__cell_leave(task, raw);
 		if (likely(fits))
 			return 0;
+	} else if (klo__is_word(content.ticket) && cell_is_held(task, cell) &&
+		   raw->kind == content.ticket) {
+		held_store(task, raw, (u64 *)&raw->value, content.bits);
+		return 0;
 	}
 	return API_CALL(task, set_content(task, cell, content));
 }
@@ -113,7 +115,7 @@ void klo__cell_wake(struct klo_task *task, struct klo_cell *cell)
 	cell_unlock_slow(task, cell);
 }
 
-static inline int add(struct klo_task *task, struct klo_value value, s64 amount, s64 *sum)
+static noinline int add(struct klo_task *task, struct klo_value value, s64 amount, s64 *sum)
 {
 	struct klo_cell *cell = value_object(task, value, KLO_KIND_CELL);
 	bool overflows;
@@ -138,9 +140,23 @@ static inline int add(struct klo_task *task, struct klo_value value, s64 amount,
 	return 0;
 }
 
-int klo__cell_add(struct klo_task *task, struct klo_value cell, int64_t amount, int64_t *sum)
+static noinline int add_call(struct klo_task *task, struct klo_value cell, s64 amount, s64 *sum)
 {
 	return API_CALL(task, add(task, cell, amount, sum));
+}
+
+int klo__cell_add(struct klo_task *task, struct klo_value cell, int64_t amount, int64_t *sum)
+{
+	struct klo_cell *raw = klo__cell_of(cell);
+	s64 total;
+
+	if (unlikely(!cell_is_held(task, cell) || raw->kind != KLO_KIND_INT64 ||
+		     __builtin_add_overflow((s64)raw->value, amount, &total)))
+		return add_call(task, cell, amount, sum);
+	held_store(task, raw, (u64 *)&raw->value, total);
+	if (sum)
+		*sum = total;
+	return 0;
 }
 
 static int lock_scalar(struct klo_task *task, struct klo_value value, struct klo_value *content)
@@ -218,24 +234,54 @@ static noinline int begin_any(struct klo_task *task, const struct klo_value *val
 	return api_wait_failed(task, err, timeout_ns);
 }
 
-static inline int begin(struct klo_task *task, const struct klo_value *cells, size_t count,
-			u64 timeout_ns)
+static noinline int begin_call(struct klo_task *task, const struct klo_value *cells, size_t count,
+			       u64 timeout_ns)
 {
-	if (likely((count == 1 || count == 2) && timeout_ns == KLO_FOREVER &&
-		   klo__is_good(cells[0], KLO_KIND_CELL) &&
-		   klo__is_good(cells[count - 1], KLO_KIND_CELL)))
-		return block_begin_two(task, klo__cell_of(cells[0]),
-				       count == 2 ? klo__cell_of(cells[1]) : NULL);
-	return begin_any(task, cells, count, timeout_ns);
+	return API_CALL(task, begin_any(task, cells, count, timeout_ns));
+}
+
+/* The rest of block_begin_two(), after a try at the cell @index failed. */
+static noinline int begin_contended(struct klo_task *task, unsigned int index,
+				    struct klo_cell *second)
+{
+	int err;
+
+	api_resume(task);
+	err = block_take_slow(task, index);
+	if (!err && second)
+		err = block_take(task, 1, second);
+	if (!err)
+		block_set_open(task, true);
+	return api_leave(task, err);
 }
 
 int klo_begin(struct klo_task *task, const struct klo_value *cells, size_t count,
 	      uint64_t timeout_ns)
 {
-	return API_CALL(task, begin(task, cells, count, timeout_ns));
+	struct sync_task *self = sync_of(task);
+	struct klo_cell *first, *second;
+
+	if (unlikely(!task || klo__thread.outside_block != task || self->announced ||
+		     count - 1 > 1 || timeout_ns != KLO_FOREVER ||
+		     !klo__is_good(cells[0], KLO_KIND_CELL) ||
+		     !klo__is_good(cells[count - 1], KLO_KIND_CELL)))
+		return begin_call(task, cells, count, timeout_ns);
+	first = min(klo__cell_of(cells[0]), klo__cell_of(cells[count - 1]));
+	second = max(klo__cell_of(cells[0]), klo__cell_of(cells[count - 1]));
+	if (unlikely(!block_try(&self->named[0], first)))
+		return begin_contended(task, 0, second != first ? second : NULL);
+	store_relaxed(&first->holder, self->holder);
+	if (second != first) {
+		if (unlikely(!block_try(&self->named[1], second)))
+			return begin_contended(task, 1, NULL);
+		store_relaxed(&second->holder, self->holder);
+	}
+	block_set_open(task, true);
+	klo__thread.outside_block = NULL;
+	return 0;
 }
 
-static inline int end_block(struct klo_task *task, bool commit)
+static int end_block(struct klo_task *task, bool commit)
 {
 	if (unlikely(block_depth(task) <= api_callers_depth(task)))
 		return task_fail(task, ERROR_INVALID, "the caller has no lock block open");
@@ -246,12 +292,24 @@ static inline int end_block(struct klo_task *task, bool commit)
 	return 0;
 }
 
+static noinline int end_call(struct klo_task *task, bool commit)
+{
+	return API_CALL(task, end_block(task, commit));
+}
+
 int klo_commit(struct klo_task *task)
 {
-	return API_CALL(task, end_block(task, true));
+	/* Only an outermost block that has released nothing and joined nothing has this state. */
+	if (unlikely(!task || klo__thread.task != task || sync_of(task)->block_state != 1 ||
+		     api_callers_depth(task)))
+		return end_call(task, true);
+	undo_commit(task);
+	block_close(task);
+	klo__thread.outside_block = task;
+	return 0;
 }
 
 int klo_rollback(struct klo_task *task)
 {
-	return API_CALL(task, end_block(task, false));
+	return end_call(task, false);
 }

@@ -1,13 +1,41 @@
 /* SPDX-License-Identifier: MIT */
+/*
+ * What a task may do with cells while it stays parked: lock those that it has a share of, load and
+ * store scalars under the lock, and log such stores in room that its undo log already has. None of
+ * it changes a count or a pointer, and all that it names is rooted.
+ */
 #ifndef KLO_API_CELLS_H
 #define KLO_API_CELLS_H
 
 #include "api/value.h"
+#include "sync/block.h"
 
 static inline const struct klo_type *cell_content_type(const struct klo_task *task,
 						       const struct klo_cell *cell)
 {
 	return type_member(object_type(task, cell), 0);
+}
+
+/* Is this a cell that the task's open block holds, with room to log a store? */
+static inline bool cell_is_held(struct klo_task *task, struct klo_value cell)
+{
+	const struct sync_task *self = sync_of(task);
+
+	return task && klo__thread.task == task && self->block_state &&
+	       klo__is_good(cell, KLO_KIND_CELL) &&
+	       load_relaxed(&klo__cell_of(cell)->holder) == self->holder &&
+	       self->undo_top < self->undo_end;
+}
+
+/* undo_push() and the store. A pause may be reading the log, and the release pairs with that. */
+static inline void held_store(struct klo_task *task, const void *object, u64 *word, u64 value)
+{
+	struct undo_entry *entry = sync_of(task)->undo_top;
+
+	*entry = (struct undo_entry){ word, *word, (uintptr_t)object | UNDO_WORD };
+	store_release(&sync_of(task)->undo_top, entry + 1);
+	barrier();
+	store_relaxed(word, value);
 }
 
 /* Gives C a new cell of @type. If it makes one, that takes the share that @content owns. */

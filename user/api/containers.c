@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Reading and changing arrays, maps and records, whether C holds them or a cell does. */
-#include "api/cells.h"
+#include "api/containers.h"
 #include "heap/transfer.h"
-#include "sync/block.h"
 #include "sync/channel.h"
 #include "value/array.h"
 #include "value/builtin.h"
@@ -35,14 +34,6 @@ static int fail_not_a(struct klo_task *task, const char *wanted, const struct kl
 {
 	return task_fail(task, ERROR_TYPE_MISMATCH, "expected %s, found %s", wanted, type->name);
 }
-
-/* A miss is an everyday answer, so its message costs no formatting. */
-static int fail_missing(struct klo_task *task, const char *message)
-{
-	return task_fail_text(task, ERROR_NOT_FOUND, message, strlen(message));
-}
-
-#define NO_SUCH_KEY "the map has no such key"
 
 /* With ANY_KIND, what a cell holds is not checked. */
 static int access_find(struct klo_task *task, struct klo_value container, u8 kind,
@@ -182,52 +173,10 @@ static int get(struct klo_task *task, struct klo_value container, struct klo_val
 	return err ?: value_give(task, selection.type, slot, value);
 }
 
-/*
- * The commonest use of a shared map needs no unparking and no log: the key is there, and its value
- * is one word. Returns that word with the cell locked, or NULL with nothing done.
- */
-static __always_inline u64 *shared_word_enter(struct klo_task *task, struct klo_value container,
-					      struct klo_value key, u8 *kind, bool for_write)
-{
-	struct klo_cell *cell = klo__cell_of(container);
-	const struct map *map;
-	u64 *word = NULL;
-
-	if (klo_kind(container) != KLO_KIND_CELL || unlikely(!klo__cell_enter(task, container)))
-		return NULL;
-	map = (const struct map *)cell->value;
-	if (likely(cell->kind == KLO_KIND_MAP &&
-		   (for_write ? map->value_kind == *kind : klo__is_word(map->value_kind)) &&
-		   (!for_write || load_acquire(&object_header(map)->count) == -1))) {
-		*kind = map->value_kind;
-		if (likely(key.ticket == map->key_kind && klo__is_word(key.ticket)))
-			word = map_find_int(map, key.bits);
-		else if (value_form(key) == KLO__TEXT && map->key_kind == KLO_KIND_STRING)
-			word = map_find_text(map, (const char *)key.bits, value_detail(key));
-	}
-	if (unlikely(!word))
-		klo__cell_leave(task, cell);
-	return word;
-}
-
-static noinline int get_call(struct klo_task *task, struct klo_value container,
-			     struct klo_value key, struct klo_value *value)
+int container_get(struct klo_task *task, struct klo_value container, struct klo_value key,
+		  struct klo_value *value)
 {
 	return API_CALL(task, get(task, container, key, value));
-}
-
-int klo_get(struct klo_task *task, struct klo_value container, struct klo_value key,
-	    struct klo_value *value)
-{
-	u8 kind = 0;
-	const u64 *word = shared_word_enter(task, container, key, &kind, false);
-
-	if (!word)
-		return get_call(task, container, key, value);
-	if (likely(value))
-		*value = klo_scalar(kind, *word);
-	klo__cell_leave(task, klo__cell_of(container));
-	return 0;
 }
 
 static int count_items(struct klo_task *task, struct klo_value container, s64 *length)
@@ -393,56 +342,20 @@ static int update(struct klo_task *task, struct klo_value *container, struct klo
 	return change_end(task, &access, container, err);
 }
 
-static noinline int set_call(struct klo_task *task, struct klo_value *container,
-			     struct klo_value key, struct klo_value value)
+int container_set(struct klo_task *task, struct klo_value *container, struct klo_value key,
+		  struct klo_value value)
 {
 	return API_CALL(task, update(task, container, key, value, NULL));
 }
 
-int klo_set(struct klo_task *task, struct klo_value *container, struct klo_value key,
-	    struct klo_value value)
-{
-	u8 kind = klo_kind(value);
-	u64 *word = klo__is_word(value.ticket) ?
-			    shared_word_enter(task, *container, key, &kind, true) :
-			    NULL;
-
-	if (!word)
-		return set_call(task, container, key, value);
-	store_relaxed(word, value.bits);
-	klo__cell_leave(task, klo__cell_of(*container));
-	return 0;
-}
-
-static noinline int add_call(struct klo_task *task, struct klo_value *container,
-			     struct klo_value key, s64 amount, s64 *sum)
+int container_add(struct klo_task *task, struct klo_value *container, struct klo_value key,
+		  s64 amount, s64 *sum)
 {
 	int err = API_CALL(task, update(task, container, key, klo_null(), &amount));
 
 	if (!err && sum)
 		*sum = amount;
 	return err;
-}
-
-int klo_add(struct klo_task *task, struct klo_value *container, struct klo_value key,
-	    int64_t amount, int64_t *sum)
-{
-	struct klo_cell *cell = klo__cell_of(*container);
-	u8 kind = KLO_KIND_INT64;
-	u64 *word = shared_word_enter(task, *container, key, &kind, true);
-	s64 total;
-
-	if (!word)
-		return add_call(task, container, key, amount, sum);
-	if (unlikely(__builtin_add_overflow((s64)*word, amount, &total))) {
-		klo__cell_leave(task, cell);
-		return task_fail_overflow(task);
-	}
-	store_relaxed(word, total);
-	klo__cell_leave(task, cell);
-	if (sum)
-		*sum = total;
-	return 0;
 }
 
 static int push_value(struct klo_task *task, struct access *access, struct klo_value value)

@@ -1,0 +1,155 @@
+// SPDX-License-Identifier: MIT
+/*
+ * The commonest use of a container: an int or a float that is already in it is read or replaced.
+ * The task stays parked (see cells.h), and outside a block the sole store needs no log.
+ */
+#include "api/containers.h"
+#include "value/map.h"
+
+/* How the caller came by the container. */
+enum way {
+	WAY_OWN,    /* it has a share of it */
+	WAY_LOCKED, /* through a cell that it must unlock */
+	WAY_HELD,   /* through a cell of its open block */
+};
+
+struct word {
+	u64 *address; /* NULL if the general path must do it */
+	const void *container;
+	enum way way;
+	u8 kind;
+	bool is_missing; /* from a map */
+};
+
+static __always_inline void find_in_map(const struct map *map, struct klo_value key,
+					struct word *word)
+{
+	word->kind = map->value_kind;
+	if (likely(key.ticket == map->key_kind && klo__is_word(key.ticket)))
+		word->address = map_find_int(map, key.bits);
+	else if (value_form(key) == KLO__TEXT && map->key_kind == KLO_KIND_STRING)
+		word->address = map_find_text(map, (const char *)key.bits, value_detail(key));
+	else
+		return;
+	word->is_missing = !word->address;
+}
+
+static __always_inline void find_by_index(struct klo_task *task, u8 kind, u64 index,
+					  struct word *word)
+{
+	const struct type_variant *shape = object_type(task, word->container)->variants;
+	struct array *array = (struct array *)word->container;
+
+	if (kind == KLO_KIND_ARRAY && index < array->length) {
+		word->kind = shape->members[0].kind;
+		word->address = (u64 *)array->elements + index;
+	} else if (kind == KLO_KIND_STRUCT && index < shape->member_count) {
+		word->kind = shape->members[index].kind;
+		word->address = (u64 *)word->container + index;
+	}
+}
+
+/* word_end() must follow. The kind may yet be one that is no word. */
+static __always_inline struct word word_find(struct klo_task *task, struct klo_value container,
+					     struct klo_value key)
+{
+	struct word word = { .container = (const void *)container.bits, .way = WAY_OWN };
+	const struct klo_cell *cell = klo__cell_of(container);
+	u8 kind = klo_kind(container);
+
+	if (likely(kind == KLO_KIND_CELL)) {
+		if (likely(klo__cell_enter(task, container)))
+			word.way = WAY_LOCKED;
+		else if (cell_is_held(task, container))
+			word.way = WAY_HELD;
+		else
+			return word;
+		kind = cell->kind;
+		word.container = (const void *)cell->value;
+	} else if (!task || klo__thread.task != task || sync_of(task)->announced ||
+		   !klo__is_good(container, kind)) {
+		return word;
+	}
+	if (likely(kind == KLO_KIND_MAP))
+		find_in_map(word.container, key, &word);
+	else if (key.ticket == KLO_KIND_INT64 &&
+		 (kind == KLO_KIND_ARRAY || kind == KLO_KIND_STRUCT))
+		find_by_index(task, kind, key.bits, &word);
+	return word;
+}
+
+/* The acquire pairs with the release of the last other share. */
+static __always_inline bool word_may_take(const struct word *word, struct klo_value container,
+					  u64 kind)
+{
+	return word->address && word->kind == kind &&
+	       (word->way != WAY_OWN || value_form(container) == KLO__HELD) &&
+	       load_acquire(&object_header(word->container)->count) == -1;
+}
+
+static __always_inline void word_store(struct klo_task *task, const struct word *word, u64 bits)
+{
+	if (unlikely(word->way == WAY_HELD))
+		held_store(task, word->container, word->address, bits);
+	else
+		store_relaxed(word->address, bits);
+}
+
+static __always_inline void word_end(struct klo_task *task, const struct word *word,
+				     struct klo_value container)
+{
+	if (likely(word->way == WAY_LOCKED))
+		klo__cell_leave(task, klo__cell_of(container));
+}
+
+int klo_get(struct klo_task *task, struct klo_value container, struct klo_value key,
+	    struct klo_value *value)
+{
+	struct word word = word_find(task, container, key);
+	bool done = word.address && klo__is_word(word.kind) && value;
+
+	if (likely(done))
+		*value = klo_scalar(word.kind, *word.address);
+	word_end(task, &word, container);
+	if (likely(done))
+		return 0;
+	if (word.is_missing)
+		return fail_missing(task, NO_SUCH_KEY);
+	return container_get(task, container, key, value);
+}
+
+int klo_set(struct klo_task *task, struct klo_value *container, struct klo_value key,
+	    struct klo_value value)
+{
+	const struct klo_value target = *container;
+	struct word word;
+	bool done;
+
+	if (!klo__is_word(value.ticket))
+		return container_set(task, container, key, value);
+	word = word_find(task, target, key);
+	done = word_may_take(&word, target, value.ticket);
+	if (likely(done))
+		word_store(task, &word, value.bits);
+	word_end(task, &word, target);
+	return likely(done) ? 0 : container_set(task, container, key, value);
+}
+
+int klo_add(struct klo_task *task, struct klo_value *container, struct klo_value key,
+	    int64_t amount, int64_t *sum)
+{
+	const struct klo_value target = *container;
+	struct word word = word_find(task, target, key);
+	s64 total = 0;
+	bool done = word_may_take(&word, target, KLO_KIND_INT64) &&
+		    !__builtin_add_overflow((s64)*word.address, amount, &total);
+
+	if (likely(done))
+		word_store(task, &word, total);
+	word_end(task, &word, target);
+	if (unlikely(!done))
+		return container_add(task, container, key, amount, sum);
+	if (sum)
+		*sum = total;
+	return 0;
+}
