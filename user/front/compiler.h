@@ -3,7 +3,7 @@
  * What every stage of one compilation shares: memory, names, source files and errors.
  *
  * The stages are lex_file(), parse_file(), check_program(), resolve_places() and emit_tree(). All
- * their memory is in one arena, so any of them can give up with compiler_stop().
+ * their memory is in arenas, so any of them can give up with compiler_stop().
  */
 #ifndef KLO_FRONT_COMPILER_H
 #define KLO_FRONT_COMPILER_H
@@ -64,6 +64,8 @@ struct pair_entry {
 
 struct compiler {
 	struct arena arena;
+	struct arena tokens; /* freed when a file is parsed */
+	struct arena syntax; /* freed when the program is checked */
 	jmp_buf stop;
 
 	struct name **names; /* open addressing */

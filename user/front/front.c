@@ -111,6 +111,7 @@ static void run_stages(struct compilation *compilation, const char *path, const 
 		return;
 	compilation->program.compiler = compiler;
 	check_program(&compilation->program, compilation->files.items, compilation->files.count);
+	arena_free(&compiler->syntax);
 	if (compiler->errors.count)
 		return;
 	resolve_places(&compilation->program);
@@ -157,6 +158,7 @@ int front_compile(const char *path, const char *source, size_t length, struct tr
 	int status = 0;
 
 	compiler->arena.exhausted = &compiler->stop;
+	compiler->tokens = compiler->syntax = compiler->arena;
 	*diagnostics = NULL;
 	if (!has_memory_for(&compilation, path, source, length)) {
 		status = -ENOMEM;
@@ -168,6 +170,8 @@ int front_compile(const char *path, const char *source, size_t length, struct tr
 	}
 	if (compiler->open_file >= 0)
 		close(compiler->open_file);
+	arena_free(&compiler->tokens);
+	arena_free(&compiler->syntax);
 	arena_free(&compiler->arena);
 	*tree = compilation.tree;
 	return status;

@@ -7,7 +7,7 @@
 
 #include "value/string.h"
 
-#define BYTES_PER_TOKEN_GUESS 3
+#define BYTES_PER_TOKEN_GUESS 2
 
 static const char token_texts[][sizeof("continue")] = {
 #define X(name, text) [TOKEN_##name] = text,
@@ -28,7 +28,7 @@ void lex_define_keywords(struct compiler *compiler)
 
 struct token *lexer_add(struct lexer *lexer, enum token_kind kind, const char *start)
 {
-	vec_push(&lexer->compiler->arena, &lexer->tokens,
+	vec_push(&lexer->compiler->tokens, &lexer->tokens,
 		 (struct token){ .kind = kind,
 				 .starts_line = lexer->at_line_start,
 				 .span = lexer_span(lexer, start) });
@@ -295,7 +295,7 @@ struct token *lex_file(struct compiler *compiler, const struct source_file *file
 		.tokens.capacity = file->length / BYTES_PER_TOKEN_GUESS + 1,
 	};
 
-	lexer.tokens.items = arena_array(&compiler->arena, struct token, lexer.tokens.capacity);
+	lexer.tokens.items = arena_array(&compiler->tokens, struct token, lexer.tokens.capacity);
 	if (lexer.at[0] == '#' && lexer.at[1] == '!')
 		skip_line(&lexer);
 	for (lexer_skip_space(&lexer); lexer.at < lexer.end; lexer_skip_space(&lexer))

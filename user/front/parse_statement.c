@@ -78,7 +78,7 @@ static struct syntax *begin_function(struct parser *parser, enum syntax_kind kin
 {
 	struct syntax *syntax = syntax_begin(parser, kind);
 
-	syntax->function = arena_new(&parser->compiler->arena, struct syntax_function);
+	syntax->function = arena_new(&parser->compiler->syntax, struct syntax_function);
 	syntax->function->is_async = parser_accept(parser, TOKEN_ASYNC);
 	return syntax;
 }
@@ -361,6 +361,23 @@ struct syntax *parse_block(struct parser *parser)
 	return syntax_end(parser, block);
 }
 
+static void parse_top_level(struct parser *parser)
+{
+	struct compiler *compiler = parser->compiler;
+
+	for (;;) {
+		parse_statements(parser, parser->file.statements);
+		if (parser_at(parser, TOKEN_END))
+			return;
+		if (!compiler->is_garbled) {
+			report_error(compiler, parser->token->span, "this `}` closes nothing");
+			report_help(compiler, "remove it, or add the missing `{`");
+		}
+		compiler->is_garbled = true;
+		parser_advance(parser);
+	}
+}
+
 struct syntax_file parse_file(struct compiler *compiler, const struct source_file *file)
 {
 	struct parser parser = { .compiler = compiler, .context = IN_STATEMENT };
@@ -370,19 +387,10 @@ struct syntax_file parse_file(struct compiler *compiler, const struct source_fil
 	parser.previous = parser.token;
 	parser.end.span = (struct span){ file->start, file->start };
 	parser.file.statements = syntax_begin(&parser, SYNTAX_BLOCK);
-	if (compiler->errors.count > errors) {
+	if (compiler->errors.count > errors)
 		compiler->is_garbled = true;
-		return parser.file;
-	}
-	for (;;) {
-		parse_statements(&parser, parser.file.statements);
-		if (parser_at(&parser, TOKEN_END))
-			return parser.file;
-		if (!compiler->is_garbled) {
-			report_error(compiler, parser.token->span, "this `}` closes nothing");
-			report_help(compiler, "remove it, or add the missing `{`");
-		}
-		compiler->is_garbled = true;
-		parser_advance(&parser);
-	}
+	else
+		parse_top_level(&parser);
+	arena_free(&compiler->tokens);
+	return parser.file;
 }

@@ -111,7 +111,7 @@ void parser_descend(struct parser *parser)
 
 struct syntax *syntax_begin(struct parser *parser, enum syntax_kind kind)
 {
-	struct syntax *syntax = arena_new(&parser->compiler->arena, struct syntax);
+	struct syntax *syntax = arena_new(&parser->compiler->syntax, struct syntax);
 
 	syntax->kind = kind;
 	syntax->token = parser->token->kind;
@@ -137,7 +137,7 @@ struct syntax *syntax_end(struct parser *parser, struct syntax *syntax)
 
 void syntax_append(struct parser *parser, syntax_list *list, struct syntax *element)
 {
-	vec_push(&parser->compiler->arena, list, element);
+	vec_push(&parser->compiler->syntax, list, element);
 }
 
 static void parse_types(struct parser *parser, syntax_list *list, enum token_kind close)

@@ -86,7 +86,7 @@ struct program {
 	struct routine *main;
 	VEC(struct routine *) routines; /* all of them */
 	VEC(struct routine *) exports;
-	u64 node_count;
+	u64 node_count; /* with a node for each capture */
 };
 
 /* These make nodes for one routine, at a position that the caller sets. */

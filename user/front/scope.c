@@ -80,6 +80,7 @@ static bool add_capture(struct checker *checker, const struct syntax *syntax,
 	capture = arena_new(&compiler->arena, struct capture);
 	capture->variable = variable;
 	capture->index = routine->captures.count;
+	checker->program->node_count++;
 	vec_push(&compiler->arena, &routine->captures, capture);
 	*slot = capture;
 	return true;
