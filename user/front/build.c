@@ -5,7 +5,7 @@
 
 void report_too_deep(struct compiler *compiler, u32 position)
 {
-	report_error(compiler, (struct span){ position, position }, "this is nested too deeply");
+	report_at(compiler, (struct span){ position, position }, "this is nested too deeply");
 	report_help(compiler, "move a part of it into a variable or a function");
 	compiler_stop(compiler);
 }

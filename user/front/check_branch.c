@@ -29,8 +29,8 @@ struct condition check_condition(struct checker *checker, struct syntax *syntax)
 	else
 		pattern = pattern_resolve(checker, syntax->left, type);
 	if (pattern->kind == PATTERN_ANY && !is_error(type)) {
-		report_error(checker->compiler, syntax->right->span,
-			     "this `let` needs a nullable, found `%s`", spell(checker, type));
+		report_at(checker->compiler, syntax->right->span,
+			  "this `let` needs a nullable, found `%s`", spell(checker, type));
 		report_help(checker->compiler, "it is never null: use a plain `let`");
 	}
 	condition.test = pattern_test(builder, pattern, subject);
@@ -80,8 +80,8 @@ static void forbid_value(struct checker *checker, struct syntax *syntax)
 	    value->kind == SYNTAX_METHOD || value->kind == SYNTAX_AWAIT ||
 	    value->kind == SYNTAX_UNIT)
 		return;
-	report_error(checker->compiler, (struct span){ syntax->position, syntax->position + 2 },
-		     "this `if` gives a value, but has no `else`");
+	report_at(checker->compiler, (struct span){ syntax->position, syntax->position + 2 },
+		  "this `if` gives a value, but has no `else`");
 	report_help(checker->compiler, "add an `else` with the value for the other case");
 }
 
@@ -149,8 +149,8 @@ static void require_exhaustive(struct checker *checker, struct syntax *syntax,
 	missing = pattern_find_missing(checker, span, patterns, count);
 	if (!missing)
 		return;
-	report_error(checker->compiler, span, "this `match` is not exhaustive: `%s` is not covered",
-		     missing);
+	report_at(checker->compiler, span, "this `match` is not exhaustive: `%s` is not covered",
+		  missing);
 	report_help(checker->compiler, "add an arm `%s => ...`", missing);
 }
 

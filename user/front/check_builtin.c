@@ -103,9 +103,9 @@ static struct node *reject_argument(const struct builtin_call *call, u32 index,
 	struct checker *checker = call->checker;
 
 	if (!is_error(type)) {
-		report_error(checker->compiler, call->arguments[index]->span,
-			     "`%s` needs %s, found `%s`", call->intrinsic->name, wanted,
-			     spell(checker, type));
+		report_at(checker->compiler, call->arguments[index]->span,
+			  "`%s` needs %s, found `%s`", call->intrinsic->name, wanted,
+			  spell(checker, type));
 		if (type->form == TYPE_NULLABLE)
 			help_unwrap(checker, call->arguments[index], type);
 		else
@@ -232,8 +232,8 @@ static struct node *check_contextual(const struct builtin_call *call)
 		return node;
 	}
 	if (!is_error(type)) {
-		report_error(checker->compiler, call->syntax->span, "cannot infer the type of `%s`",
-			     quote(checker, call->syntax));
+		report_at(checker->compiler, call->syntax->span, "cannot infer the type of `%s`",
+			  quote(checker, call->syntax));
 		report_help(checker->compiler,
 			    "state it where the value goes, as in `let x: %s = %s;`",
 			    intrinsic->result == KLO_KIND_MAP	  ? "map<str, int>" :

@@ -26,9 +26,9 @@ bool has_arguments(struct checker *checker, struct syntax *call, u32 count)
 	if (given == count)
 		return true;
 	abandon_call(checker, call);
-	report_error(checker->compiler, span, "`%s` takes %u argument%s, but %u %s given",
-		     source_quote(checker->compiler, span, "..."), count, plural(count), given,
-		     given == 1 ? "is" : "are");
+	report_at(checker->compiler, span, "`%s` takes %u argument%s, but %u %s given",
+		  source_quote(checker->compiler, span, "..."), count, plural(count), given,
+		  given == 1 ? "is" : "are");
 	if (given > count)
 		report_help(checker->compiler, "remove the extra argument%s",
 			    plural(given - count));
@@ -45,8 +45,8 @@ struct node *check_argument(struct checker *checker, struct syntax *syntax,
 	if (syntax->kind == SYNTAX_INOUT)
 		return scope_place(checker, syntax->left, check_syntax(checker, syntax->left, NULL),
 				   "lend");
-	report_error(checker->compiler, syntax->span,
-		     "this parameter is `inout`, so its argument needs `&`");
+	report_at(checker->compiler, syntax->span,
+		  "this parameter is `inout`, so its argument needs `&`");
 	report_help(checker->compiler, "write `&%s`", quote(checker, syntax));
 	return error_node(checker, syntax);
 }
@@ -57,9 +57,9 @@ struct node *convert_argument(struct checker *checker, struct syntax *syntax, st
 	if (node->op != TREE_PLACE)
 		return convert_node(checker, syntax, node, type);
 	if (node->type != type) {
-		report_error(checker->compiler, syntax->span,
-			     "mismatched types: expected `%s`, found `%s`", spell(checker, type),
-			     spell(checker, node->type));
+		report_at(checker->compiler, syntax->span,
+			  "mismatched types: expected `%s`, found `%s`", spell(checker, type),
+			  spell(checker, node->type));
 		report_help(checker->compiler,
 			    "an `inout` argument has exactly its parameter's type");
 	}
@@ -95,8 +95,8 @@ struct node *call_value(struct checker *checker, struct syntax *call, struct nod
 	if (type->form != TYPE_FUNCTION) {
 		if (is_error(type))
 			return abandon_call(checker, call);
-		report_error(checker->compiler, callee_span(call),
-			     "a value of type `%s` cannot be called", spell(checker, type));
+		report_at(checker->compiler, callee_span(call),
+			  "a value of type `%s` cannot be called", spell(checker, type));
 		if (type->form == TYPE_NULLABLE)
 			help_unwrap(checker, call->left, type);
 		else
@@ -187,9 +187,9 @@ struct node *check_as_closure(struct checker *checker, struct syntax *name, stru
 	hint = without_nulls(hint);
 	if (!has_form(hint, TYPE_FUNCTION)) {
 		if (!is_error(hint)) {
-			report_error(compiler, name->span,
-				     "cannot infer which function type `%s` has here",
-				     quote(checker, name));
+			report_at(compiler, name->span,
+				  "cannot infer which function type `%s` has here",
+				  quote(checker, name));
 			report_help(compiler,
 				    "call it, or state the type, as in `let f: fn(int) -> int`");
 		}

@@ -60,8 +60,8 @@ struct node *select_field(struct checker *checker, struct syntax *syntax, struct
 		return with_index(build(at(checker, syntax), TREE_FIELD,
 					members_of(type)[index].type, record),
 				  index);
-	report_error(checker->compiler, syntax_name_span(syntax), "`%s` has no field `%s`",
-		     spell(checker, type), syntax->name->text);
+	report_at(checker->compiler, syntax_name_span(syntax), "`%s` has no field `%s`",
+		  spell(checker, type), syntax->name->text);
 	if (type->form == TYPE_STRUCT)
 		help_with_parts(checker, type, syntax->name);
 	else if (type->form == TYPE_NULLABLE)
@@ -89,8 +89,8 @@ static struct node *check_index(struct checker *checker, struct syntax *syntax)
 			     index);
 	}
 	if (!is_error(type)) {
-		report_error(checker->compiler, syntax->left->span, "`%s` cannot be indexed",
-			     spell(checker, type));
+		report_at(checker->compiler, syntax->left->span, "`%s` cannot be indexed",
+			  spell(checker, type));
 		if (type->form == TYPE_NULLABLE)
 			help_unwrap(checker, syntax->left, type);
 		else
@@ -117,12 +117,12 @@ static struct node *check_wrapped(struct checker *checker, struct syntax *syntax
 	if (is_error(operand->type))
 		return NULL;
 	if (form == TYPE_NULLABLE) {
-		report_error(checker->compiler, syntax->span, "`!` needs a nullable, found `%s`",
-			     spell(checker, operand->type));
+		report_at(checker->compiler, syntax->span, "`!` needs a nullable, found `%s`",
+			  spell(checker, operand->type));
 		report_help(checker->compiler, "it is never null: remove the `!`");
 	} else {
-		report_error(checker->compiler, syntax->left->span,
-			     "`await` needs a task, found `%s`", spell(checker, operand->type));
+		report_at(checker->compiler, syntax->left->span, "`await` needs a task, found `%s`",
+			  spell(checker, operand->type));
 		report_help(checker->compiler,
 			    "a task comes from `spawn`, `submit` or an `async` function");
 	}
@@ -154,8 +154,8 @@ static struct node *check_await(struct checker *checker, struct syntax *syntax,
 
 static struct node *reject_inout(struct checker *checker, struct syntax *syntax)
 {
-	report_error(checker->compiler, syntax->span,
-		     "`&` only marks the argument of an `inout` parameter");
+	report_at(checker->compiler, syntax->span,
+		  "`&` only marks the argument of an `inout` parameter");
 	report_help(checker->compiler, "remove the `&`, or declare the parameter `inout`");
 	return error_node(checker, syntax);
 }

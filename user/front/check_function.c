@@ -32,8 +32,8 @@ static struct front_type *parameter_type(struct checker *checker, struct syntax 
 	if (is_complete(offered))
 		return offered;
 	if (!is_error(hint)) {
-		report_error(checker->compiler, parameter->span, "cannot infer the type of `%s`",
-			     parameter->name->text);
+		report_at(checker->compiler, parameter->span, "cannot infer the type of `%s`",
+			  parameter->name->text);
 		report_help(checker->compiler, "state it, as in `|%s: int|`",
 			    parameter->name->text);
 	}
@@ -54,13 +54,13 @@ static void declare_parameters(struct checker *checker, struct syntax_function *
 		bool is_inout = parameter->token == TOKEN_INOUT;
 
 		if (twin && twin->owner == routine) {
-			report_error(compiler, syntax_name_span(parameter),
-				     "two parameters are named `%s`", parameter->name->text);
+			report_at(compiler, syntax_name_span(parameter),
+				  "two parameters are named `%s`", parameter->name->text);
 			report_help(compiler, "rename one of them");
 		}
 		if (is_inout && function->is_async) {
-			report_error(compiler, parameter->span,
-				     "an `async` function cannot have an `inout` parameter");
+			report_at(compiler, parameter->span,
+				  "an `async` function cannot have an `inout` parameter");
 			report_help(compiler,
 				    "its task outlives the call: return the new value instead");
 			is_inout = false;
@@ -79,9 +79,9 @@ static struct node *drop_result(struct checker *checker, struct syntax *body, st
 
 	if (!can_convert(node->type, checker->types->unit) && value->kind != SYNTAX_CALL &&
 	    value->kind != SYNTAX_METHOD && value->kind != SYNTAX_AWAIT) {
-		report_error(checker->compiler, value->span,
-			     "mismatched types: expected `()`, found `%s`",
-			     spell(checker, node->type));
+		report_at(checker->compiler, value->span,
+			  "mismatched types: expected `()`, found `%s`",
+			  spell(checker, node->type));
 		report_help(checker->compiler,
 			    "declare the result with `-> %s`, or drop the value with a `;`",
 			    spell(checker, node->type));
@@ -194,9 +194,9 @@ struct node *check_closure(struct checker *checker, struct syntax *syntax, struc
 
 	hint = without_nulls(hint);
 	if (has_form(hint, TYPE_FUNCTION) && member_count(hint) != count + 1) {
-		report_error(checker->compiler, function->span,
-			     "this closure takes %u parameter%s, but `%s` is expected", count,
-			     plural(count), spell(checker, hint));
+		report_at(checker->compiler, function->span,
+			  "this closure takes %u parameter%s, but `%s` is expected", count,
+			  plural(count), spell(checker, hint));
 		report_help(checker->compiler, "give it %u; one that it ignores can be `_`",
 			    member_count(hint) - 1);
 		hint = special(checker, ROLE_ERROR);
@@ -278,9 +278,9 @@ struct routine *request_instance(struct checker *checker, struct item *item,
 			     LIMIT_INSTANCES);
 	if (instance.depth > LIMIT_INSTANCE_DEPTH) {
 		checker->compiler->context = NULL;
-		report_error(checker->compiler, use,
-			     "too many generic instances that each need the next: the limit is %u",
-			     LIMIT_INSTANCE_DEPTH);
+		report_at(checker->compiler, use,
+			  "too many generic instances that each need the next: the limit is %u",
+			  LIMIT_INSTANCE_DEPTH);
 		report_help(checker->compiler,
 			    "a generic function must not call itself with ever larger types");
 		compiler_stop(checker->compiler);

@@ -13,8 +13,8 @@
 static struct node *report_range(struct checker *checker, const struct syntax *syntax,
 				 const struct front_type *type)
 {
-	report_error(checker->compiler, syntax->span, "`%s` is out of range for `%s`",
-		     quote(checker, syntax), spell(checker, type));
+	report_at(checker->compiler, syntax->span, "`%s` is out of range for `%s`",
+		  quote(checker, syntax), spell(checker, type));
 	if (kind_is_integer(type->kind))
 		report_help(checker->compiler, "`%s` holds %" PRId64 " to %" PRIu64,
 			    spell(checker, type), scalar_lowest(type->kind),
@@ -78,8 +78,8 @@ static struct front_type *number_type(struct checker *checker, struct syntax *nu
 	if (hint && is_number(hint) && (is_whole || !kind_is_integer(hint->kind)))
 		return hint;
 	if (number->type) {
-		report_error(checker->compiler, number->type->span, "`%s` cannot end this number",
-			     number->type->name->text);
+		report_at(checker->compiler, number->type->span, "`%s` cannot end this number",
+			  number->type->name->text);
 		report_help(checker->compiler,
 			    "a suffix is `d` for a decimal, or a type that holds it");
 		return special(checker, ROLE_ERROR);
@@ -142,9 +142,9 @@ static struct node *check_precision(struct checker *checker, struct syntax *synt
 
 	if (!is_error(value->type) &&
 	    (!is_number(value->type) || kind_is_integer(value->type->kind))) {
-		report_error(checker->compiler, syntax->span,
-			     "a precision needs a `float` or a `decimal`, found `%s`",
-			     spell(checker, value->type));
+		report_at(checker->compiler, syntax->span,
+			  "a precision needs a `float` or a `decimal`, found `%s`",
+			  spell(checker, value->type));
 		if (value->type->form == TYPE_NULLABLE)
 			help_unwrap(checker, syntax->left, value->type);
 		else
@@ -236,12 +236,12 @@ static s32 check_field_value(struct checker *checker, struct syntax *member,
 		return index;
 	}
 	if (index >= 0) {
-		report_error(checker->compiler, syntax_name_span(member),
-			     "the field `%s` is given twice", member->name->text);
+		report_at(checker->compiler, syntax_name_span(member),
+			  "the field `%s` is given twice", member->name->text);
 		report_help(checker->compiler, "remove one of them");
 	} else if (!is_error(type)) {
-		report_error(checker->compiler, syntax_name_span(member), "`%s` has no field `%s`",
-			     type->name->text, member->name->text);
+		report_at(checker->compiler, syntax_name_span(member), "`%s` has no field `%s`",
+			  type->name->text, member->name->text);
 		help_with_parts(checker, type, member->name);
 	}
 	check_syntax(checker, member->left, special(checker, ROLE_ERROR));
@@ -258,12 +258,12 @@ static void report_missing_fields(struct checker *checker, const struct syntax *
 		first++;
 	field = &members_of(type)[first];
 	if (missing == 1)
-		report_error(checker->compiler, syntax->type->span, "missing field `%s` in `%s`",
-			     field->name->text, type->name->text);
+		report_at(checker->compiler, syntax->type->span, "missing field `%s` in `%s`",
+			  field->name->text, type->name->text);
 	else
-		report_error(checker->compiler, syntax->type->span,
-			     "missing field `%s` and %u more in `%s`", field->name->text,
-			     missing - 1, type->name->text);
+		report_at(checker->compiler, syntax->type->span,
+			  "missing field `%s` and %u more in `%s`", field->name->text, missing - 1,
+			  type->name->text);
 	report_help(checker->compiler, "add `%s:` with a value of type `%s`", field->name->text,
 		    spell(checker, field->type));
 }
@@ -275,8 +275,8 @@ static struct front_type *resolve_struct(struct checker *checker, struct syntax 
 	if (type->form == TYPE_STRUCT && type != checker->types->caught)
 		return type;
 	if (!is_error(type)) {
-		report_error(checker->compiler, name->span, "`%s` is not a struct that can be made",
-			     spell(checker, type));
+		report_at(checker->compiler, name->span, "`%s` is not a struct that can be made",
+			  spell(checker, type));
 		report_help(checker->compiler, "only a declared `struct` takes fields in braces");
 	}
 	return special(checker, ROLE_ERROR);
@@ -327,12 +327,12 @@ struct front_type *resolve_variant(struct checker *checker, struct syntax *path,
 	if (index >= 0 || is_error(type))
 		return type;
 	if (type->form == TYPE_ENUM) {
-		report_error(checker->compiler, syntax_name_span(path), "`%s` has no variant `%s`",
-			     type->name->text, path->name->text);
+		report_at(checker->compiler, syntax_name_span(path), "`%s` has no variant `%s`",
+			  type->name->text, path->name->text);
 		help_with_parts(checker, type, path->name);
 	} else {
-		report_error(checker->compiler, path->span, "`%s` is not an enum",
-			     spell(checker, type));
+		report_at(checker->compiler, path->span, "`%s` is not an enum",
+			  spell(checker, type));
 		report_help(checker->compiler,
 			    "`::` names a variant; call a function by its name alone");
 	}
@@ -377,9 +377,8 @@ struct node *check_path(struct checker *checker, struct syntax *syntax, struct f
 		return with_sub(build_leaf(at(checker, syntax), TREE_MAKE_VARIANT, type), index);
 	if (has_form(without_nulls(hint), TYPE_FUNCTION))
 		return check_as_closure(checker, syntax, hint);
-	report_error(checker->compiler, syntax->span, "`%s` holds %u value%s",
-		     quote(checker, syntax), type->variants[index].count,
-		     plural(type->variants[index].count));
+	report_at(checker->compiler, syntax->span, "`%s` holds %u value%s", quote(checker, syntax),
+		  type->variants[index].count, plural(type->variants[index].count));
 	report_help(checker->compiler, "write `%s(...)`", quote(checker, syntax));
 	return error_node(checker, syntax);
 }

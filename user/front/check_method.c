@@ -173,8 +173,8 @@ static void report_unknown_method(struct checker *checker, struct syntax *call,
 {
 	const char *help = help_for_foreign_method(call->name->text, type->kind);
 
-	report_error(checker->compiler, syntax_name_span(call), "`%s` has no method `%s`",
-		     spell(checker, type), call->name->text);
+	report_at(checker->compiler, syntax_name_span(call), "`%s` has no method `%s`",
+		  spell(checker, type), call->name->text);
 	if (help)
 		report_help(checker->compiler, "%s", help);
 	else if (type->form == TYPE_NULLABLE)
@@ -192,13 +192,13 @@ static void check_elements_suit(struct checker *checker, struct syntax *call,
 				const struct method *method, const struct front_type *type)
 {
 	if (method->builtin == BUILTIN_STR_JOIN && inner_type(type) != checker->types->string) {
-		report_error(checker->compiler, syntax_name_span(call),
-			     "`join` needs a `[str]`, found `%s`", spell(checker, type));
+		report_at(checker->compiler, syntax_name_span(call),
+			  "`join` needs a `[str]`, found `%s`", spell(checker, type));
 		report_help(checker->compiler, "write `.map(to_str).join(...)`");
 	} else if (method->builtin == BUILTIN_ARRAY_SORT && !is_ordered(inner_type(type)) &&
 		   inner_type(type)->kind != KLO_KIND_ENUM) {
-		report_error(checker->compiler, syntax_name_span(call),
-			     "`%s` has no order to sort by", spell(checker, inner_type(type)));
+		report_at(checker->compiler, syntax_name_span(call), "`%s` has no order to sort by",
+			  spell(checker, inner_type(type)));
 		report_help(checker->compiler, "give one: `.sort_by(|a, b| a.key < b.key)`");
 	}
 }

@@ -48,8 +48,8 @@ static struct node *report_operator(struct checker *checker, const struct syntax
 				    const struct syntax *operand, const struct front_type *type,
 				    const char *help)
 {
-	report_error(checker->compiler, operand->span, "`%s` cannot be applied to `%s`",
-		     token_text(syntax->token), spell(checker, type));
+	report_at(checker->compiler, operand->span, "`%s` cannot be applied to `%s`",
+		  token_text(syntax->token), spell(checker, type));
 	if (type->form == TYPE_NULLABLE)
 		help_unwrap(checker, operand, type);
 	else if (type->form == TYPE_TASK)
@@ -174,8 +174,8 @@ static struct node *check_null_test(struct checker *checker, struct syntax *synt
 	struct node *value = check_printable(checker, operand), *test;
 
 	if (value->type->form != TYPE_NULLABLE && !is_error(value->type)) {
-		report_error(checker->compiler, syntax->span, "`%s` is never null",
-			     spell(checker, value->type));
+		report_at(checker->compiler, syntax->span, "`%s` is never null",
+			  spell(checker, value->type));
 		report_help(checker->compiler,
 			    "remove the test, or make the type nullable with `?`");
 	}
@@ -226,9 +226,9 @@ struct node *check_coalesce(struct checker *checker, struct syntax *syntax, stru
 	}
 	if (type->form != TYPE_NULLABLE) {
 		if (!is_error(type)) {
-			report_error(checker->compiler, syntax->left->span,
-				     "`??` needs a nullable on its left, found `%s`",
-				     spell(checker, type));
+			report_at(checker->compiler, syntax->left->span,
+				  "`??` needs a nullable on its left, found `%s`",
+				  spell(checker, type));
 			report_help(checker->compiler,
 				    left->op == TREE_ENTRY ?
 					    "`.get(key)` gives null for a missing key" :
@@ -273,8 +273,8 @@ static struct front_type *cast_hint(const struct syntax *operand, struct front_t
 static void report_cast(struct checker *checker, const struct syntax *syntax,
 			const struct front_type *from, const struct front_type *to)
 {
-	report_error(checker->compiler, syntax->span, "cannot convert `%s` to `%s` with `as`",
-		     spell(checker, from), spell(checker, to));
+	report_at(checker->compiler, syntax->span, "cannot convert `%s` to `%s` with `as`",
+		  spell(checker, from), spell(checker, to));
 	if (from->form == TYPE_NULLABLE)
 		help_unwrap(checker, syntax->left, from);
 	else if (to == checker->types->string)

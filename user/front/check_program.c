@@ -9,8 +9,7 @@ static void declare_item(struct checker *checker, struct syntax *syntax, item_li
 	struct item *item = new_item(checker, syntax), *other = item->name->item;
 
 	if (other) {
-		report_error(checker->compiler, item->span, "`%s` is defined twice",
-			     item->name->text);
+		report_at(checker->compiler, item->span, "`%s` is defined twice", item->name->text);
 		report_help(checker->compiler, "rename one of them");
 		report_note(checker->compiler, other->span, "the other is here");
 		return;

@@ -119,8 +119,8 @@ static struct node *check_iteration(struct checker *checker, struct syntax *synt
 	struct loop loop;
 
 	if (count && syntax->list.count != count) {
-		report_error(checker->compiler, syntax->list.items[0]->span,
-			     "this loop takes %u name%s", count, plural(count));
+		report_at(checker->compiler, syntax->list.items[0]->span,
+			  "this loop takes %u name%s", count, plural(count));
 		report_help(
 			checker->compiler,
 			count == 2 ?
@@ -160,8 +160,8 @@ static struct node *check_range_loop(struct checker *checker, struct syntax *syn
 	struct front_type *type = check_alike(checker, ends, 2, NULL, bounds);
 
 	if (!kind_is_integer(type->kind) && !is_error(type)) {
-		report_error(checker->compiler, range->span, "a range counts integers, found `%s`",
-			     spell(checker, type));
+		report_at(checker->compiler, range->span, "a range counts integers, found `%s`",
+			  spell(checker, type));
 		if (type->form == TYPE_NULLABLE)
 			help_unwrap(checker, ends[bounds[0]->op == TREE_SOME], type);
 		else
@@ -226,8 +226,8 @@ static struct node *reject_sequence(struct checker *checker, struct syntax *synt
 				    const struct front_type *type)
 {
 	if (!is_error(type)) {
-		report_error(checker->compiler, syntax->left->span, "cannot loop over `%s`",
-			     spell(checker, type));
+		report_at(checker->compiler, syntax->left->span, "cannot loop over `%s`",
+			  spell(checker, type));
 		if (type->form == TYPE_NULLABLE)
 			help_unwrap(checker, syntax->left, type);
 		else
@@ -279,9 +279,9 @@ struct node *check_jump(struct checker *checker, struct syntax *syntax)
 	if (loop) {
 		loop->has_break |= is_break;
 	} else {
-		report_error(checker->compiler, syntax->span, "`%s` outside %s",
-			     token_text(syntax->token),
-			     syntax->name ? "a loop with that label" : "a loop");
+		report_at(checker->compiler, syntax->span, "`%s` outside %s",
+			  token_text(syntax->token),
+			  syntax->name ? "a loop with that label" : "a loop");
 		report_help(checker->compiler, checker->frame->routine->parent ?
 						       "it cannot leave a closure: use `return`" :
 						       "put it in a `while` or a `for`");
@@ -298,9 +298,9 @@ static struct node *check_returned(struct checker *checker, struct syntax *synta
 
 	if (!syntax->left) {
 		if (!can_convert(checker->types->unit, result)) {
-			report_error(checker->compiler, syntax->span,
-				     "this `return` needs a value of type `%s`",
-				     spell(checker, result));
+			report_at(checker->compiler, syntax->span,
+				  "this `return` needs a value of type `%s`",
+				  spell(checker, result));
 			report_help(checker->compiler, "write `return value;`");
 		}
 		return convert_node(checker, syntax, build_unit(at(checker, syntax)), result);
@@ -308,8 +308,8 @@ static struct node *check_returned(struct checker *checker, struct syntax *synta
 	value = check_syntax(checker, syntax->left, result == checker->types->unit ? NULL : result);
 	if (result != checker->types->unit || can_convert(value->type, result))
 		return convert_node(checker, syntax->left, value, result);
-	report_error(checker->compiler, syntax->left->span,
-		     "mismatched types: expected `()`, found `%s`", spell(checker, value->type));
+	report_at(checker->compiler, syntax->left->span,
+		  "mismatched types: expected `()`, found `%s`", spell(checker, value->type));
 	report_help(checker->compiler, checker->frame->is_program ?
 					       "set the program's status with `exit(n)`" :
 					       "declare the function's result with `->`");
@@ -350,8 +350,8 @@ static struct node *check_locked(struct checker *checker, struct syntax *name)
 		scope_report_unknown(checker, name);
 		return NULL;
 	}
-	report_error(checker->compiler, name->span, "cannot lock `%s`: it is not a `var`",
-		     name->name->text);
+	report_at(checker->compiler, name->span, "cannot lock `%s`: it is not a `var`",
+		  name->name->text);
 	report_help(checker->compiler,
 		    variable && variable->flags ?
 			    "lock the variable in the caller, around the call" :

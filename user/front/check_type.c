@@ -33,8 +33,8 @@ static void report_unknown_type(struct checker *checker, const struct syntax *sy
 	struct speller speller = { .wrong = syntax->name->text };
 	struct compiler *compiler = checker->compiler;
 
-	report_error(compiler, syntax_name_span(syntax), "cannot find the type `%s`",
-		     syntax->name->text);
+	report_at(compiler, syntax_name_span(syntax), "cannot find the type `%s`",
+		  syntax->name->text);
 	if (!compiler->last_error)
 		return;
 	for (size_t i = 0; i < ARRAY_SIZE(foreign); i++) {
@@ -65,16 +65,16 @@ static struct front_type *resolve_generic(struct checker *checker, struct syntax
 	struct front_member members[2] = { 0 };
 
 	if (syntax->list.count != generic->arguments) {
-		report_error(checker->compiler, syntax->span, "`%s` takes %u type argument%s",
-			     generic->name, generic->arguments, plural(generic->arguments));
+		report_at(checker->compiler, syntax->span, "`%s` takes %u type argument%s",
+			  generic->name, generic->arguments, plural(generic->arguments));
 		report_help(checker->compiler, "write it as in `%s`", generic->example);
 		return special(checker, ROLE_ERROR);
 	}
 	for (u32 i = 0; i < generic->arguments; i++)
 		members[i].type = resolve_type(checker, syntax->list.items[i]);
 	if (generic->form == TYPE_MAP && !is_key(members[0].type)) {
-		report_error(checker->compiler, syntax->list.items[0]->span,
-			     "`%s` cannot be a map's key", spell(checker, members[0].type));
+		report_at(checker->compiler, syntax->list.items[0]->span,
+			  "`%s` cannot be a map's key", spell(checker, members[0].type));
 		report_help(checker->compiler, "keys are integers, `bool`, `char` or `str`");
 		return special(checker, ROLE_ERROR);
 	}
@@ -91,8 +91,8 @@ static struct front_type *resolve_named(struct checker *checker, struct syntax *
 		if (!strcmp(syntax->name->text, generic_types[i].name))
 			return resolve_generic(checker, syntax, &generic_types[i]);
 	if (type) {
-		report_error(checker->compiler, syntax->span, "`%s` takes no type arguments",
-			     syntax->name->text);
+		report_at(checker->compiler, syntax->span, "`%s` takes no type arguments",
+			  syntax->name->text);
 		report_help(checker->compiler, "write `%s` alone", syntax->name->text);
 	} else {
 		report_unknown_type(checker, syntax);
@@ -157,8 +157,8 @@ void declare_type(struct checker *checker, struct syntax *syntax)
 	struct name *name = syntax->name;
 
 	if (name->type) {
-		report_error(checker->compiler, syntax_name_span(syntax),
-			     "the type `%s` is defined twice", name->text);
+		report_at(checker->compiler, syntax_name_span(syntax),
+			  "the type `%s` is defined twice", name->text);
 		report_help(checker->compiler, "rename one of them");
 		report_note(checker->compiler, name->type->span, "the other is here");
 		return;
@@ -210,9 +210,9 @@ void define_type(struct checker *checker, struct syntax *syntax)
 			members_of(type)[i].type = resolve_type(checker, member->type);
 		}
 		if (!types_name_part(checker->types, type, member->name, i)) {
-			report_error(checker->compiler, syntax_name_span(member),
-				     "`%s` is declared twice in `%s`", member->name->text,
-				     type->name->text);
+			report_at(checker->compiler, syntax_name_span(member),
+				  "`%s` is declared twice in `%s`", member->name->text,
+				  type->name->text);
 			report_help(checker->compiler, "rename or remove one of them");
 		}
 	}

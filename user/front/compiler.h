@@ -110,8 +110,7 @@ const struct source_file *source_at(const struct compiler *compiler, u32 positio
 const char *source_quote(struct compiler *compiler, struct span span, const char *otherwise);
 
 /* One error is kept for each position. A help or a note belongs to the latest error. */
-void report_error(struct compiler *compiler, struct span span, const char *format, ...)
-	__printf(3, 4);
+void report_at(struct compiler *compiler, struct span span, const char *format, ...) __printf(3, 4);
 void report_help(struct compiler *compiler, const char *format, ...) __printf(2, 3);
 void report_note(struct compiler *compiler, struct span span, const char *format, ...)
 	__printf(3, 4);

@@ -47,9 +47,9 @@ static void finish_constant(struct checker *checker, struct item *item)
 	const struct node *inconstant = find_inconstant(routine, routine->body);
 
 	if (inconstant) {
-		report_error(checker->compiler,
-			     (struct span){ inconstant->position, inconstant->position },
-			     "the value of `%s` is not a constant expression", item->name->text);
+		report_at(checker->compiler,
+			  (struct span){ inconstant->position, inconstant->position },
+			  "the value of `%s` is not a constant expression", item->name->text);
 		report_help(
 			checker->compiler,
 			"use literals, operators and other constants, or declare it with `let`");
@@ -102,8 +102,8 @@ struct node *use_named_constant(struct checker *checker, struct syntax *syntax, 
 		return error_node(checker, syntax);
 	}
 	if (item->state == CONSTANT_ACTIVE) {
-		report_error(checker->compiler, syntax->span, "the constant `%s` depends on itself",
-			     item->name->text);
+		report_at(checker->compiler, syntax->span, "the constant `%s` depends on itself",
+			  item->name->text);
 		report_help(checker->compiler, "give one constant in the cycle a value of its own");
 		return error_node(checker, syntax);
 	}

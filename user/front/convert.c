@@ -102,8 +102,8 @@ static struct node *report_mismatch(struct checker *checker, struct syntax *synt
 				    struct front_type *from, struct front_type *to)
 {
 	syntax = value_syntax(syntax);
-	report_error(checker->compiler, syntax->span, "mismatched types: expected `%s`, found `%s`",
-		     spell(checker, to), spell(checker, from));
+	report_at(checker->compiler, syntax->span, "mismatched types: expected `%s`, found `%s`",
+		  spell(checker, to), spell(checker, from));
 	help_convert(checker, syntax, from, to);
 	return error_node(checker, syntax);
 }
@@ -149,8 +149,8 @@ struct node *settle_type(struct checker *checker, struct syntax *syntax, struct 
 	if (!node->type->is_vague)
 		return node;
 	syntax = value_syntax(syntax);
-	report_error(checker->compiler, syntax->span, "cannot infer the type of `%s`",
-		     quote(checker, syntax));
+	report_at(checker->compiler, syntax->span, "cannot infer the type of `%s`",
+		  quote(checker, syntax));
 	report_help(checker->compiler, "state it where the value goes, as in `let x: %s;`",
 		    node->type->role == ROLE_NULL ? "int? = null" : "[int] = []");
 	return error_node(checker, syntax);

@@ -48,8 +48,8 @@ static struct node *fold_scalar(struct checker *checker, struct node *node)
 	else
 		fault = scalar_cast(x->type->kind, x->bits, node->type->kind, &bits);
 	if (fault) {
-		report_error(checker->compiler, (struct span){ node->position, node->position },
-			     "this constant expression %s", faults[fault]);
+		report_at(checker->compiler, (struct span){ node->position, node->position },
+			  "this constant expression %s", faults[fault]);
 		report_help(checker->compiler, "change the operands, or use a wider type");
 	}
 	return build_constant(builder_for(checker, node), node->type, bits);

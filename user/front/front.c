@@ -51,8 +51,8 @@ static const struct source_file *read_import(struct compiler *compiler, const ch
 	if (strlen(import->name->text) == import->name->length)
 		source = source_read(compiler, path, &error);
 	if (error) {
-		report_error(compiler, import->span, "cannot import `%s`: %s", path,
-			     describe_read_error(error));
+		report_at(compiler, import->span, "cannot import `%s`: %s", path,
+			  describe_read_error(error));
 		report_help(compiler,
 			    "the path starts from the folder of the file that imports it");
 		compiler->is_garbled = true;

@@ -189,8 +189,8 @@ static bool settle_guesses(struct inference *inference, struct syntax *call,
 		if (is_complete(guess->type))
 			continue;
 		if (!blame_argument(inference)) {
-			report_error(compiler, call->span, "cannot infer the type `%s` of `%s`",
-				     names->items[i]->name->text, item->name->text);
+			report_at(compiler, call->span, "cannot infer the type `%s` of `%s`",
+				  names->items[i]->name->text, item->name->text);
 			report_help(compiler,
 				    "state the result's type, as in `let x: [int] = ...`");
 		}

@@ -38,7 +38,7 @@ struct token *lexer_add(struct lexer *lexer, enum token_kind kind, const char *s
 
 void lexer_error(struct lexer *lexer, const char *start, const char *message, const char *help)
 {
-	report_error(lexer->compiler, lexer_span(lexer, start), "%s", message);
+	report_at(lexer->compiler, lexer_span(lexer, start), "%s", message);
 	report_help(lexer->compiler, "%s", help);
 }
 

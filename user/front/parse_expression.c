@@ -203,8 +203,8 @@ static struct syntax *parse_struct(struct parser *parser)
 	}
 	syntax_end(parser, literal);
 	if (parser->context == IN_HEAD && !parser->failed_at) {
-		report_error(parser->compiler, literal->span,
-			     "a struct literal cannot stand bare here");
+		report_at(parser->compiler, literal->span,
+			  "a struct literal cannot stand bare here");
 		report_help(parser->compiler, "put it in parentheses");
 	}
 	return literal;
@@ -443,8 +443,8 @@ static void forbid_arithmetic(struct parser *parser, const struct syntax *coales
 	if (parser->failed_at || !is_bare(operand, SYNTAX_BINARY) ||
 	    precedences[operand->token] < BINDS_SUM)
 		return;
-	report_error(parser->compiler, (struct span){ coalesce->position, coalesce->position + 2 },
-		     "`??` needs parentheses next to `%s`", token_text(operand->token));
+	report_at(parser->compiler, (struct span){ coalesce->position, coalesce->position + 2 },
+		  "`??` needs parentheses next to `%s`", token_text(operand->token));
 	report_help(parser->compiler,
 		    operand == coalesce->left ? "write `a %s (b ?? c)` or `(a %s b) ?? c`" :
 						"write `(a ?? b) %s c` or `a ?? (b %s c)`",

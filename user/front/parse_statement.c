@@ -15,7 +15,7 @@ static void end_statement(struct parser *parser)
 		parser_expected(parser, "`;`", NULL);
 	} else {
 		/* The meaning is plain, so the program can still be checked. */
-		report_error(parser->compiler, after, "expected `;` at the end of the statement");
+		report_at(parser->compiler, after, "expected `;` at the end of the statement");
 		report_help(parser->compiler, "add `;` here");
 	}
 }
@@ -26,8 +26,7 @@ static struct syntax *parse_let(struct parser *parser, enum syntax_kind kind)
 
 	parser_advance(parser);
 	if (parser_at_word(parser, "mut") && parser_peek(parser, 1) == TOKEN_NAME) {
-		report_error(parser->compiler, parser_advance(parser)->span,
-			     "there is no `let mut`");
+		report_at(parser->compiler, parser_advance(parser)->span, "there is no `let mut`");
 		report_help(parser->compiler, "declare a variable that changes with `var`");
 		syntax->token = TOKEN_VAR;
 	}
@@ -370,7 +369,7 @@ static void parse_top_level(struct parser *parser)
 		if (parser_at(parser, TOKEN_END))
 			return;
 		if (!compiler->is_garbled) {
-			report_error(compiler, parser->token->span, "this `}` closes nothing");
+			report_at(compiler, parser->token->span, "this `}` closes nothing");
 			report_help(compiler, "remove it, or add the missing `{`");
 		}
 		compiler->is_garbled = true;

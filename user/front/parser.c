@@ -8,7 +8,7 @@ void parser_fail(struct parser *parser, struct span span, const char *message, c
 {
 	if (parser->failed_at)
 		return;
-	report_error(parser->compiler, span, "%s", message);
+	report_at(parser->compiler, span, "%s", message);
 	report_help(parser->compiler, "%s", help);
 	parser->compiler->is_garbled = true;
 	parser->failed_at = parser->token;

@@ -47,7 +47,7 @@ static struct pattern *resolve_broken(struct checker *checker, const syntax_list
 static void report_bare_variant(struct checker *checker, const struct syntax *name,
 				struct front_type *type)
 {
-	report_error(checker->compiler, name->span, "a variant's pattern needs its enum's name");
+	report_at(checker->compiler, name->span, "a variant's pattern needs its enum's name");
 	if (!strcmp(name->name->text, "Some") || !strcmp(name->name->text, "None"))
 		report_help(
 			checker->compiler,
@@ -78,9 +78,9 @@ static struct pattern *resolve_variant_pattern(struct checker *checker, struct s
 	}
 	variant = &type->variants[index];
 	if (variant->count != syntax->list.count) {
-		report_error(checker->compiler, syntax->span,
-			     "`%s` holds %u value%s, but the pattern has %u", quote(checker, path),
-			     variant->count, plural(variant->count), syntax->list.count);
+		report_at(checker->compiler, syntax->span,
+			  "`%s` holds %u value%s, but the pattern has %u", quote(checker, path),
+			  variant->count, plural(variant->count), syntax->list.count);
 		report_help(checker->compiler,
 			    "give a pattern for each, with `_` for one to ignore");
 		return resolve_broken(checker, &syntax->list);
@@ -105,8 +105,7 @@ static struct node *check_pattern_value(struct checker *checker, struct syntax *
 {
 	if (syntax->kind != SYNTAX_NAME || names_constant(checker, syntax))
 		return check_typed(checker, syntax, type);
-	report_error(checker->compiler, syntax->span,
-		     "the end of a range pattern must be a constant");
+	report_at(checker->compiler, syntax->span, "the end of a range pattern must be a constant");
 	report_help(checker->compiler, "use a guard instead: `n if n < %s`", syntax->name->text);
 	return error_node(checker, syntax);
 }
@@ -122,8 +121,8 @@ static struct pattern *resolve_value(struct checker *checker, struct syntax *syn
 		pattern->low = check_pattern_value(checker, syntax->left, type);
 		pattern->high = check_pattern_value(checker, syntax->right, type);
 		if (!is_ordered(type) && !is_error(type)) {
-			report_error(checker->compiler, syntax->span, "`%s` has no ranges",
-				     spell(checker, type));
+			report_at(checker->compiler, syntax->span, "`%s` has no ranges",
+				  spell(checker, type));
 			report_help(checker->compiler, "list the patterns with `|`");
 		}
 		return pattern;
@@ -267,8 +266,8 @@ static struct node *find_bound(const bound_names *names, const struct bound_name
 
 static void report_uneven(struct checker *checker, const struct syntax *syntax)
 {
-	report_error(checker->compiler, syntax->span,
-		     "each alternative must bind the same names, to the same types");
+	report_at(checker->compiler, syntax->span,
+		  "each alternative must bind the same names, to the same types");
 	report_help(checker->compiler, "give them an arm each, or ignore the value with `_`");
 }
 
@@ -334,8 +333,8 @@ void pattern_bind(struct checker *checker, const struct pattern *pattern, struct
 		struct builder builder = at(checker, name->syntax);
 
 		if (variable && variable->declared_at > started_at) {
-			report_error(checker->compiler, name->syntax->span,
-				     "`%s` is bound twice in one pattern", variable->name->text);
+			report_at(checker->compiler, name->syntax->span,
+				  "`%s` is bound twice in one pattern", variable->name->text);
 			report_help(checker->compiler, "rename one, and compare them in a guard");
 		}
 		variable = scope_declare(checker, name->syntax->name, name->syntax->span,

@@ -218,8 +218,8 @@ static void report_needs_lock(struct resolver *resolver, const struct node *root
 	struct compiler *compiler = resolver->program->compiler;
 	const char *name = root->variable->name->text;
 
-	report_error(compiler, root_span(root),
-		     "`%s` is shared with a closure, so %s needs a `lock`", name, what);
+	report_at(compiler, root_span(root), "`%s` is shared with a closure, so %s needs a `lock`",
+		  name, what);
 	report_help(compiler, "write `lock %s { ... }` around it", name);
 }
 
@@ -280,7 +280,7 @@ static void forbid_overlap(struct resolver *resolver, struct node *a, struct nod
 					build_string(builder, intern_string(compiler, message))));
 		return;
 	}
-	report_error(compiler, root_span(b->operands[0]), "%s", message);
+	report_at(compiler, root_span(b->operands[0]), "%s", message);
 	report_help(compiler, "pass a copy of one, and assign it back after the call");
 	report_note(compiler, root_span(a->operands[0]), "the other is here");
 }

@@ -24,7 +24,7 @@ static bool is_repeat(struct compiler *compiler, struct span span)
 	return false;
 }
 
-void report_error(struct compiler *compiler, struct span span, const char *format, ...)
+void report_at(struct compiler *compiler, struct span span, const char *format, ...)
 {
 	struct diagnostic *error;
 	va_list args;
@@ -83,7 +83,7 @@ void report_note(struct compiler *compiler, struct span span, const char *format
 
 void report_limit(struct compiler *compiler, struct span span, const char *what, u32 limit)
 {
-	report_error(compiler, span, "too many %s: the limit is %u", what, limit);
+	report_at(compiler, span, "too many %s: the limit is %u", what, limit);
 	report_help(compiler, "split this into smaller parts");
 	compiler_stop(compiler);
 }

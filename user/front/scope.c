@@ -91,9 +91,9 @@ struct node *scope_use(struct checker *checker, struct syntax *syntax, struct va
 	struct routine *routine = checker->frame->routine;
 
 	if (routine != variable->owner && (variable->flags & TREE_INOUT)) {
-		report_error(checker->compiler, syntax->span,
-			     "a closure cannot capture the `inout` parameter `%s`",
-			     variable->name->text);
+		report_at(checker->compiler, syntax->span,
+			  "a closure cannot capture the `inout` parameter `%s`",
+			  variable->name->text);
 		report_help(checker->compiler, "copy it first, with `let %s = %s;`",
 			    variable->name->text, variable->name->text);
 		return error_node(checker, syntax);
@@ -165,7 +165,7 @@ void scope_report_unknown(struct checker *checker, const struct syntax *syntax)
 	const struct name *name = syntax->name;
 	const char *help = help_for_foreign_name(name->text);
 
-	report_error(compiler, syntax->span, "cannot find `%s` here", name->text);
+	report_at(compiler, syntax->span, "cannot find `%s` here", name->text);
 	if (!compiler->last_error)
 		return;
 	if (checker->instance && checker->instance->item->is_nested)
@@ -209,8 +209,8 @@ static void report_constant_variable(struct checker *checker, const struct synta
 	struct compiler *compiler = checker->compiler;
 	const char *name = variable->name->text;
 
-	report_error(compiler, syntax->span, "cannot %s `%s`: `%s` is not a `var`", verb,
-		     quote(checker, syntax), name);
+	report_at(compiler, syntax->span, "cannot %s `%s`: `%s` is not a `var`", verb,
+		  quote(checker, syntax), name);
 	if (variable->origin == TOKEN_LET)
 		report_help(compiler, "declare it with `var %s`", name);
 	else if (variable->origin == TOKEN_OPEN_PAREN)
@@ -231,8 +231,8 @@ struct node *scope_place(struct checker *checker, struct syntax *syntax, struct 
 	if (is_error(node->type))
 		return node;
 	if (root->op != TREE_LOCAL || !root->variable->name) {
-		report_error(checker->compiler, syntax->span, "cannot %s `%s`", verb,
-			     quote(checker, syntax));
+		report_at(checker->compiler, syntax->span, "cannot %s `%s`", verb,
+			  quote(checker, syntax));
 		report_help(
 			checker->compiler,
 			root->op == TREE_UNWRAP ?
@@ -289,9 +289,8 @@ void scope_leave_loop(struct checker *checker, struct loop *loop)
 			frame->watches.items[kept++] = watch;
 			continue;
 		}
-		report_error(checker->compiler, watch.span,
-			     "this task reads `%s`, which the loop changes while the task runs",
-			     name);
+		report_at(checker->compiler, watch.span,
+			  "this task reads `%s`, which the loop changes while the task runs", name);
 		report_help(
 			checker->compiler,
 			"give it this iteration's value with a copy before it: `let %s_now = %s;`",

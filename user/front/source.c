@@ -27,10 +27,10 @@ static bool check_encoding(struct compiler *compiler, const struct source_file *
 		return true;
 	if (starts_with(file->text, file->length, "\xff\xfe") ||
 	    starts_with(file->text, file->length, "\xfe\xff"))
-		report_error(compiler, span, "the file is UTF-16, not UTF-8");
+		report_at(compiler, span, "the file is UTF-16, not UTF-8");
 	else
-		report_error(compiler, span, "the file is not UTF-8: byte 0x%02x is invalid here",
-			     (u8)file->text[valid]);
+		report_at(compiler, span, "the file is not UTF-8: byte 0x%02x is invalid here",
+			  (u8)file->text[valid]);
 	report_help(compiler, "save it in the UTF-8 encoding");
 	compiler->is_garbled = true;
 	return false;
