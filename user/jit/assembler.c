@@ -30,6 +30,7 @@ u32 asm_label(struct assembler *as)
 void asm_bind(struct assembler *as, u32 label)
 {
 	as->labels.items[label] = current_mark(as);
+	as->last_mark = as->bytes.count;
 }
 
 u32 asm_here(struct assembler *as)
@@ -44,14 +45,14 @@ void asm_jump(struct assembler *as, u32 condition, u32 label)
 {
 	vec_push(as->arena, &as->jumps,
 		 (struct jump){ .bytes = as->bytes.count, .label = label, .condition = condition });
+	as->last_mark = as->bytes.count;
 }
 
-struct reference *asm_refer(struct assembler *as, u8 kind, enum reference_to to, s64 what)
+void asm_refer(struct assembler *as, u8 kind, enum reference_to to, s64 what)
 {
 	vec_push(as->arena, &as->references,
 		 (struct reference){
 			 .mark = current_mark(as), .kind = kind, .to = to, .what = what });
-	return &vec_last(&as->references);
 }
 
 static u32 mark_offset(const struct assembler *as, struct mark mark)

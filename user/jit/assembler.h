@@ -36,8 +36,9 @@ enum reference_to {
 	TO_ADDRESS,
 };
 
-/* The whole address, in 8 bytes. Other kinds are the target's. */
-#define REFERENCE_ABSOLUTE 0xff
+/* Other kinds are the target's. */
+#define REFERENCE_ABSOLUTE 0xff /* the whole address, in 8 bytes */
+#define REFERENCE_NOTE 0xfe	/* nothing: it tells a listing where the next instruction leads */
 
 /* Filled in once the unit has its address. */
 struct reference {
@@ -46,7 +47,6 @@ struct reference {
 	u8 kind;
 	u8 to;
 	s64 what;
-	const void *callee; /* the C function that this leads to, for a listing */
 };
 
 typedef VEC(u8) byte_list;
@@ -58,6 +58,7 @@ struct assembler {
 	VEC(struct mark) labels; /* label 0 is none */
 	VEC(struct jump) jumps;
 	VEC(struct reference) references;
+	u32 last_mark; /* only the bytes from here on may still be rewritten */
 };
 
 void asm_grow(struct assembler *as);
@@ -76,7 +77,7 @@ void asm_bind(struct assembler *as, u32 label);
 u32 asm_here(struct assembler *as);
 void asm_jump(struct assembler *as, u32 condition, u32 label);
 /* Of the bytes that come next. */
-struct reference *asm_refer(struct assembler *as, u8 kind, enum reference_to to, s64 what);
+void asm_refer(struct assembler *as, u8 kind, enum reference_to to, s64 what);
 
 /* Sizes the jumps. Only then have labels and references their offsets. */
 u32 asm_finish(struct assembler *as);

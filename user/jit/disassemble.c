@@ -39,11 +39,11 @@ static const char *name_elsewhere(const struct listing *listing, const void *add
 
 static void print_note(struct listing *listing, const struct reference *reference)
 {
-	const void *address = reference->callee ?: (const void *)reference->what;
+	const void *address = (const void *)reference->what;
 	const char *name;
 	u64 data;
 
-	if (reference->to == TO_LABEL && !reference->callee) {
+	if (reference->to == TO_LABEL) {
 		name = name_in_unit(listing, reference->what);
 		if (!name) {
 			memcpy(&data, listing->unit->code + reference->what, sizeof(data));
@@ -84,6 +84,7 @@ static u64 print_instruction(struct listing *listing, u64 offset, u32 end)
 	const u8 *code = listing->unit->code + offset;
 	const cs_insn *instruction = listing->instruction;
 	size_t left = end - offset;
+	bool noted = false;
 
 	fprintf(listing->out, "%6" PRIx64 "  ", offset);
 	if (print_newer_a64(listing, code)) {
@@ -97,9 +98,12 @@ static u64 print_instruction(struct listing *listing, u64 offset, u32 end)
 	}
 	for (; listing->reference != batch->references.items + batch->references.count &&
 	       listing->reference->offset < offset;
-	     listing->reference++)
-		if (listing->reference->kind != REFERENCE_ABSOLUTE)
-			print_note(listing, listing->reference);
+	     listing->reference++) {
+		if (noted || listing->reference->kind == REFERENCE_ABSOLUTE)
+			continue;
+		print_note(listing, listing->reference);
+		noted = true;
+	}
 	fputc('\n', listing->out);
 	return offset;
 }

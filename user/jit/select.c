@@ -158,6 +158,14 @@ bool can_fold_shift(const struct selector *s, const struct ir_ins *value, u32 li
 	       (u64)value->args[1]->imm <= limit;
 }
 
+const struct ir_ins *shift_count(const struct selector *s, const struct ir_ins *shift)
+{
+	const struct ir_ins *count = shift->args[1];
+
+	return can_fold(s, count, IR_AND) && ir_is_const(count->args[1], 63) ? count->args[0] :
+									       count;
+}
+
 static bool add_offset(struct address *address, const struct ir_ins *value, u8 scale)
 {
 	if (!is_const(value) || !fits_signed(value->imm, 31) ||

@@ -41,6 +41,9 @@ bool can_fold_load(const struct selector *s, const struct ir_ins *value);
 /* Whether @value can be folded, and shifts left by a constant of at most @limit. */
 bool can_fold_shift(const struct selector *s, const struct ir_ins *value, u32 limit);
 
+/* Without a mask that the instruction applies anyway. */
+const struct ir_ins *shift_count(const struct selector *s, const struct ir_ins *shift);
+
 /* Of a LOAD, a STORE or a TRY_LOCK, with its arithmetic folded in. The offset fits 31 bits. */
 struct address address_of(const struct selector *s, const struct ir_ins *access);
 

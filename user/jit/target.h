@@ -65,7 +65,8 @@ struct target {
 	u32 features;
 	bool guards_branches; /* indirect branches must land on marked instructions */
 	bool aligns_loops;
-	size_t code_span; /* within which one call reaches */
+	bool index_excludes_offset; /* an address has one or the other */
+	size_t code_span;	    /* within which one call reaches */
 
 	regset allocatable;
 	regset c_preserved;

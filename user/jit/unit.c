@@ -76,7 +76,7 @@ static void link_code(const struct jit_batch *batch, u8 *code)
 
 		if (reference->kind == REFERENCE_ABSOLUTE)
 			memcpy(code + reference->offset, &to, sizeof(to));
-		else
+		else if (reference->kind != REFERENCE_NOTE)
 			batch->jit->target->relocate(code + reference->offset, reference->kind, to);
 	}
 }

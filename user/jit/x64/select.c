@@ -93,14 +93,9 @@ static bool select_lea(struct selector *s, const struct ir_ins *ins)
 
 static void select_shift(struct selector *s, const struct ir_ins *ins)
 {
-	const struct ir_ins *count = ins->args[1];
-
-	/* The instruction masks its count so anyway. */
-	if (can_fold(s, count, IR_AND) && is_const(count->args[1]) && count->args[1]->imm == 63)
-		count = count->args[0];
 	s->step->tied = 1;
 	use_either(s, ins->args[0]);
-	use_imm_or_register(s, count);
+	use_imm_or_register(s, shift_count(s, ins));
 }
 
 /* Those that leave part of their result in RDX. */

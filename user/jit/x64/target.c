@@ -78,8 +78,8 @@ static void call(struct emitter *e, const struct step *step)
 		return call_closure(e);
 	if (call_sets_anchor(step))
 		x64_store(&e->as, 8, ANCHOR, RSP);
+	asm_refer(&e->as, REFERENCE_NOTE, TO_ADDRESS, step->imm);
 	x64_call_rm(&e->as, x64_relative(TO_LABEL, pool_label(e, step->imm)));
-	vec_last(&e->as.references).callee = (void *)step->imm;
 }
 
 static void call_stub(struct emitter *e, const struct step *step, enum stub stub)
