@@ -13,10 +13,13 @@
 /* A bin that is flushed and refilled in turn grows to this, which bounds the time of a flush. */
 #define KEEP_BYTES 131072U
 #define KEEP_BLOCKS 2048U
-/* A flush walks the blocks that it keeps, so it waits for this many times as many frees. */
-#define ROOM_FACTOR 4
+/* A flush walks the blocks that it keeps, so several times as many frees come between two. */
+#define ROOM_FACTOR 2
+#define ROOM_BYTES 262144U
+#define ROOM_BLOCKS 2048U
 
-#define REFILL_RELEASES 512
+#define SPARED_PAGES 32
+#define REFILL_RELEASES 1024
 #define FULL_HEAP_COLLECTIONS 2
 
 static u32 blocks_within(u32 class, u32 bytes, u32 most)
@@ -33,11 +36,16 @@ static u32 bin_keep(struct klo_task *task, u32 class)
 	return state->keep;
 }
 
+static s64 full_room(const struct klo_task *task, u32 class)
+{
+	u32 keep = task->classes[class].keep;
+
+	return keep ? max(keep * ROOM_FACTOR, blocks_within(class, ROOM_BYTES, ROOM_BLOCKS)) : 0;
+}
+
 static void set_room(struct klo_task *task, u32 class)
 {
-	bool closed = task->marking || task->unbinned;
-
-	task->bins[class].room = closed ? 0 : (s64)task->classes[class].keep * ROOM_FACTOR;
+	task->bins[class].room = task->marking || task->unbinned ? 0 : full_room(task, class);
 }
 
 void bins_set_room(struct klo_task *task)
@@ -101,16 +109,28 @@ static void *bin_pop(struct bin *bin)
 	return object;
 }
 
-/* Takes a block from what the task has pending, or else from existing pages. */
-static void *reuse_block(struct klo_task *task, u32 class)
+/*
+ * Takes a block from existing pages. What was pending goes through its pages too, which puts it in
+ * address order: a large structure built from another's blocks would be more scattered each time.
+ */
+static void *reuse_block(struct klo_task *task, u32 class, u32 spared)
 {
 	struct bin *bin = &task->bins[class];
 
-	if (!bin->free && task->pending)
+	if (!bin->free && task->pending) {
 		release_pending(task, REFILL_RELEASES);
+		pages_give_list(task, bin->free);
+		bin->free = NULL;
+	}
 	if (!bin->free)
-		bin->free = pages_take(task, class, bin_adapt(task, class));
+		bin->free = pages_take(task, class, bin_adapt(task, class), spared);
 	return bin_pop(bin);
+}
+
+/* Where memory is short, it matters more than sharing cache lines. */
+static u32 pages_to_spare(const struct klo_task *task)
+{
+	return (u32)spans_used(task->heap) < task->heap->header->cap_units / 2 ? SPARED_PAGES : 0;
 }
 
 static bool is_small(size_t bytes)
@@ -153,9 +173,9 @@ static void *take_block(struct klo_task *task, size_t bytes)
 		return take_large(task, bytes);
 	class = class_for(bytes);
 	do {
-		object = reuse_block(task, class);
+		object = reuse_block(task, class, pages_to_spare(task));
 	} while (!object && page_add(task, class));
-	return object;
+	return object ? object : reuse_block(task, class, 0);
 }
 
 static void *take_after_tidying(struct klo_task *task, size_t bytes)
@@ -226,7 +246,7 @@ static noinline void *alloc_slow(struct klo_task *task, size_t bytes)
 		gc_stress(task);
 	task_safepoint(task);
 	if (is_small(bytes))
-		object = reuse_block(task, class_for(bytes));
+		object = reuse_block(task, class_for(bytes), pages_to_spare(task));
 	if (object)
 		return object;
 	gc_before_growth(task);
@@ -277,7 +297,8 @@ void heap_free(struct klo_task *task, void *object)
 	union page_state state = page_state(unit_page(task->heap, unit));
 	struct bin *bin;
 
-	if (!class_is_small(state.class) || task->unbinned || page_is_frozen(task, state)) {
+	if (unlikely(!class_is_small(state.class) || task->unbinned ||
+		     page_is_frozen(task, state))) {
 		free_unbinned(task, object, unit, state);
 		return;
 	}
@@ -285,7 +306,7 @@ void heap_free(struct klo_task *task, void *object)
 	*block_link(object) = bin->free;
 	bin->free = object;
 	/* While marking keeps the room from being positive, it counts on below zero. */
-	if (--bin->room < (task->marking ? -(s64)task->classes[state.class].keep * ROOM_FACTOR : 0))
+	if (unlikely(--bin->room < 0) && (!task->marking || bin->room < -(s64)ROOM_BLOCKS))
 		bin_shorten(task, state.class);
 }
 

@@ -35,15 +35,23 @@ static inline void **block_link(void *object)
 	return (void **)object - 1;
 }
 
-/* heap_alloc(), with its fast path in line. */
+/* The bin for each number of words. Up to INLINE_BIN_WORDS, it is that number. */
+#define TABLED_WORDS 127
+extern const u8 class_by_words[TABLED_WORDS + 1];
+
+/* heap_alloc() of a counted object, with its fast path in line. */
 static inline void *heap_alloc_inline(struct klo_task *task, size_t bytes, u64 header)
 {
+	size_t words = DIV_ROUND_UP(bytes, sizeof(u64));
 	struct bin *bin;
 	void *object;
 
-	if (bytes > INLINE_BIN_WORDS * sizeof(u64))
+	if (bytes > TABLED_WORDS * sizeof(u64))
 		return heap_alloc(task, bytes, header);
-	bin = &task->bins[DIV_ROUND_UP(bytes, sizeof(u64))];
+	if (__builtin_constant_p(words) && words && words <= INLINE_BIN_WORDS)
+		bin = &task->bins[words];
+	else
+		bin = &task->bins[class_by_words[words]];
 	object = bin->free;
 	if (unlikely(!object))
 		return heap_alloc(task, bytes, header);

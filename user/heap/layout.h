@@ -49,6 +49,7 @@ union page_state {
 struct page {
 	u64 state;
 	u32 units;
+	u32 user; /* a hint: the slot that last took blocks from it */
 	/* Whoever has a block may set its bit. */
 	u64 free[PAGE_WORDS] __attribute__((__aligned__(64)));
 	/* The write barrier's buffer: blocks that the marker has still to see. */

@@ -40,14 +40,23 @@ const struct size_class size_classes[SIZE_CLASSES] = {
 	NTH_OF_PAGE(2),
 };
 
+/* clang-format off */
+const u8 class_by_words[TABLED_WORDS + 1] = {
+	1, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16,
+	[17 ... 19] = 17, [20 ... 23] = 18, [24 ... 27] = 19, [28 ... 31] = 20,
+	[32 ... 39] = 21, [40 ... 47] = 22, [48 ... 55] = 23, [56 ... 63] = 24,
+	[64 ... 79] = 25, [80 ... 95] = 26, [96 ... 111] = 27, [112 ... 127] = 28,
+};
+/* clang-format on */
+
 u32 class_for(size_t bytes)
 {
 	size_t last = min(bytes + sizeof(struct object_header), STEPPED_BLOCK_MAX + 0UL) - 1;
 	u32 log = 63 - (u32)__builtin_clzll(last);
 	u32 class;
 
-	if (bytes <= INLINE_BIN_WORDS * sizeof(u64))
-		return max((u32)DIV_ROUND_UP(bytes, sizeof(u64)), 1U);
+	if (bytes <= TABLED_WORDS * sizeof(u64))
+		return class_by_words[DIV_ROUND_UP(bytes, sizeof(u64))];
 	class = INLINE_BIN_WORDS + 1 + (log - 7) * 4 + (u32)(last >> (log - 2) & 3);
 	while (size_classes[class].size < bytes + sizeof(struct object_header))
 		class ++;
@@ -216,25 +225,36 @@ static void *take_from(struct klo_task *task, u32 unit, u32 class, u32 wanted)
 		row_set(task->heap, class, unit);
 		return NULL;
 	}
+	store_relaxed(&page->user, task->id.slot);
 	list = take_blocks(task, unit, class, (s32)wanted);
 	unclaim(page, state);
 	return list;
 }
 
-void *pages_take(struct klo_task *task, u32 class, u32 wanted)
+static bool is_anothers(const struct klo_task *task, u32 unit)
+{
+	return load_relaxed(&unit_page(task->heap, unit)->user) != task->id.slot;
+}
+
+void *pages_take(struct klo_task *task, u32 class, u32 wanted, u32 spared)
 {
 	struct class_state *state = &task->classes[class];
 	const struct heap *heap = task->heap;
-	void *list = state->page ? take_from(task, state->page - 1, class, wanted) : NULL;
 	u32 limit = heap_frontier(heap);
+	void *list = NULL;
 
+	if (state->page && !is_anothers(task, state->page - 1))
+		list = take_from(task, state->page - 1, class, wanted);
 	for (u32 unit = 0; !list; unit++) {
 		unit = row_find(heap, class, true, unit, limit);
 		state->page = unit < limit ? unit + 1 : 0;
 		state->word = 0;
 		if (unit == limit)
 			break;
-		if (row_clear(heap, class, unit))
+		if (spared && is_anothers(task, unit) &&
+		    page_state(unit_page(heap, unit)).class == class)
+			spared--;
+		else if (row_clear(heap, class, unit))
 			list = take_from(task, unit, class, wanted);
 	}
 	return list;
@@ -250,6 +270,7 @@ bool page_add(struct klo_task *task, u32 class)
 	page = unit_page(task->heap, unit);
 	for (u32 word = 0; word < class_words(class); word++)
 		store_relaxed(&page->free[word], class_word_mask(class, word));
+	store_relaxed(&page->user, task->id.slot);
 	span_publish(task, unit, class);
 	task->classes[class].page = unit + 1;
 	task->classes[class].word = 0;

@@ -101,8 +101,11 @@ static inline bool page_is_frozen(const struct klo_task *task, union page_state 
 	return task->marking && state.epoch != task->epoch;
 }
 
-/* Links up to @wanted free blocks from existing pages, or returns NULL. */
-void *pages_take(struct klo_task *task, u32 class, u32 wanted);
+/*
+ * Links up to @wanted free blocks from existing pages, or returns NULL. It passes over the first
+ * @spared pages that other tasks use, since two tasks in one page would share its cache lines.
+ */
+void *pages_take(struct klo_task *task, u32 class, u32 wanted, u32 spared);
 /* Makes a page for the next pages_take(). */
 bool page_add(struct klo_task *task, u32 class);
 

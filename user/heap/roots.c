@@ -24,10 +24,11 @@ void root_buffer_reset(struct klo_task *task)
 {
 	struct root_buffer *buffer = &task->published;
 
-	buffer->next = buffer->inline_roots;
-	buffer->end = buffer->inline_roots + INLINE_ROOTS;
-	buffer->current = NULL;
-	buffer->incomplete = false;
+	if (buffer->floor)
+		buffer->at = buffer->floor->at;
+	else
+		buffer->at = (struct root_cursor){ .next = buffer->inline_roots,
+						   .end = buffer->inline_roots + INLINE_ROOTS };
 }
 
 static struct root_chunk *take_chunk(const struct klo_task *task)
@@ -63,26 +64,26 @@ void root_buffer_free(const struct heap *heap, u32 slot)
 void roots_add_slow(struct klo_task *task, const void *object)
 {
 	struct root_buffer *buffer = &task->published;
-	struct root_chunk **link = buffer->current ? &buffer->current->next : &buffer->chunks;
+	struct root_chunk **link = buffer->at.chunk ? &buffer->at.chunk->next : &buffer->chunks;
 
-	if (!object || buffer->incomplete)
+	if (!object || buffer->at.incomplete)
 		return;
 	if (!*link)
 		*link = take_chunk(task);
 	if (!*link) {
-		buffer->incomplete = true;
+		buffer->at.incomplete = true;
 		return;
 	}
-	buffer->current = *link;
-	buffer->next = buffer->current->roots;
-	buffer->end = buffer->next + CHUNK_ROOTS;
-	*buffer->next++ = (void *)object;
+	buffer->at.chunk = *link;
+	buffer->at.next = buffer->at.chunk->roots;
+	buffer->at.end = buffer->at.next + CHUNK_ROOTS;
+	*buffer->at.next++ = (void *)object;
 }
 
 /* Bounded by each part's own size, since a pause that was ended leaves the owner running. */
 static bool trace_published(struct visitor *visitor, const struct root_buffer *buffer)
 {
-	void *const *end = buffer->next;
+	void *const *end = buffer->at.next;
 	void *const *roots = buffer->inline_roots;
 	const struct root_chunk *chunk = buffer->chunks;
 	size_t size = INLINE_ROOTS;
@@ -98,7 +99,7 @@ static bool trace_published(struct visitor *visitor, const struct root_buffer *b
 		size = CHUNK_ROOTS;
 		chunk = chunk->next;
 	}
-	return !buffer->incomplete;
+	return !buffer->at.incomplete;
 }
 
 static void trace_context(struct visitor *visitor, const struct klo_context *context)

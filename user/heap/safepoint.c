@@ -109,11 +109,14 @@ void task_unpark_slow(struct klo_task *task)
 
 void task_publish_roots(struct klo_task *task)
 {
+	void **start;
+
 	gc_stress_end(task);
 	root_buffer_reset(task);
+	start = task->published.at.next;
 	for (struct root_frame *frame = task->roots; frame; frame = frame->older)
 		frame->publish(task, frame);
-	task->park_slowly = task->published.next != task->published.inline_roots;
+	task->park_slowly = task->published.at.next != start;
 }
 
 void task_safepoint(struct klo_task *task)

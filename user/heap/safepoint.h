@@ -67,10 +67,10 @@ void roots_add_slow(struct klo_task *task, const void *object);
 /* For root_frame.publish. Takes NULL, and a reference that holds no share. */
 static inline void roots_add(struct klo_task *task, const void *object)
 {
-	if (unlikely(task->published.next == task->published.end))
+	if (unlikely(task->published.at.next == task->published.at.end))
 		roots_add_slow(task, object);
 	else if (object)
-		*task->published.next++ = (void *)object;
+		*task->published.at.next++ = (void *)object;
 }
 
 static inline void root_frame_push(struct klo_task *task, struct root_frame *frame,
@@ -84,6 +84,30 @@ static inline void root_frame_push(struct klo_task *task, struct root_frame *fra
 static inline void root_frame_pop(struct klo_task *task, struct root_frame *frame)
 {
 	task->roots = frame->older;
+}
+
+struct roots_floor {
+	struct roots_floor *outer;
+	struct root_frame *roots;
+	struct root_cursor at;
+};
+
+/* Publishes the present frames once, and hides them until roots_thaw(). They must not change. */
+static inline void roots_freeze(struct klo_task *task, struct roots_floor *floor)
+{
+	if (task->roots || task->park_slowly)
+		task_publish_roots(task);
+	*floor = (struct roots_floor){ task->published.floor, task->roots, task->published.at };
+	task->published.floor = floor;
+	task->roots = NULL;
+	task->park_slowly = false;
+}
+
+static inline void roots_thaw(struct klo_task *task, struct roots_floor *floor)
+{
+	task->published.floor = floor->outer;
+	task->roots = floor->roots;
+	task->park_slowly |= floor->roots != NULL;
 }
 
 struct root_guard {

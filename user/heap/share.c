@@ -134,39 +134,65 @@ static __always_inline const struct type_variant *small_record(const struct klo_
 	return likely(variant->words <= INLINE_BIN_WORDS) ? variant : NULL;
 }
 
-/* Frees trees and lists of small records in one loop, which goes on with the last dying member. */
-static __always_inline s64 free_records(struct releaser *releaser, void *object, s64 budget)
+/* The half of a header that is not the count. */
+static u32 shape_of(const void *object)
 {
-	struct klo_task *task = releaser->visitor.task;
-	u32 depth = releaser->depth;
+	return (u32)(*(u64 *)object_header(object) >> 32);
+}
+
+/*
+ * Frees trees and lists of one variant of small record, going on with the last dying member. The
+ * layout and the bin stay in registers, so the only chain of loads is through the objects.
+ */
+static __always_inline s64 free_records(struct releaser *releaser, void *object,
+					const struct type_variant *variant, s64 budget)
+{
+	struct bin *bin = &releaser->visitor.task->bins[variant->words];
+	void **top = releaser->stack + releaser->depth;
+	void **full = releaser->stack + RELEASE_DEPTH - INLINE_BIN_WORDS;
+	s64 allowed = min(budget, bin->room), left = allowed;
+	u64 counted = variant->counted;
+	u32 shape = shape_of(object);
+	void *freed = bin->free;
 
 	do {
-		const struct klo_type *type = object_type(task, object);
-		const struct type_variant *variant = small_record(type, object);
 		void *next = NULL;
 
-		budget--;
-		if (unlikely(!variant || depth > RELEASE_DEPTH - INLINE_BIN_WORDS)) {
-			releaser->depth = depth;
-			dismantle(releaser, type, object);
-			return budget;
-		}
-		for (u64 bits = variant->counted; bits; bits &= bits - 1) {
+		for (u64 bits = counted; bits; bits &= bits - 1) {
 			void *member = ((void **)object)[__builtin_ctzll(bits)];
 
 			if (!member || !drop_share(member))
 				continue;
 			if (next)
-				releaser->stack[depth++] = next;
+				*top++ = next;
 			next = member;
 		}
-		heap_free_inline(task, object, variant->words);
-		object = next ? next : depth ? releaser->stack[--depth] : NULL;
-	} while (object && likely(budget > 0));
+		*block_link(object) = freed;
+		freed = object;
+		left--;
+		object = next ? next : top > releaser->stack ? *--top : NULL;
+	} while (object && likely(left && top < full && shape_of(object) == shape));
 	if (object)
-		postpone(task, object);
-	releaser->depth = depth;
-	return budget;
+		*top++ = object;
+	releaser->depth = (u32)(top - releaser->stack);
+	bin->free = freed;
+	bin->room -= allowed - left;
+	return allowed - left;
+}
+
+/* Frees the object on top of the stack, and perhaps more. Returns how many. */
+static __always_inline s64 free_next(struct releaser *releaser, s64 budget)
+{
+	struct klo_task *task = releaser->visitor.task;
+	void *object = releaser->stack[--releaser->depth];
+	const struct klo_type *type = object_type(task, object);
+	const struct type_variant *variant = small_record(type, object);
+
+	if (likely(variant && task->bins[variant->words].room > 0 &&
+		   releaser->depth < RELEASE_DEPTH - INLINE_BIN_WORDS))
+		return free_records(releaser, object, variant, budget);
+	dismantle(releaser, type, object);
+	return 1;
 }
 
 static noinline void release_from(struct klo_task *task, void *object, s64 budget)
@@ -178,7 +204,7 @@ static noinline void release_from(struct klo_task *task, void *object, s64 budge
 	releaser.depth = object != NULL;
 	while (budget > 0) {
 		if (releaser.depth)
-			budget = free_records(&releaser, releaser.stack[--releaser.depth], budget);
+			budget -= free_next(&releaser, budget);
 		else if (task->pending)
 			budget -= resume(&releaser);
 		else

@@ -278,10 +278,16 @@ static bool back_or_drop(const struct heap *heap, u32 first, u32 end)
 	return false;
 }
 
-static u32 take_charged(const struct heap *heap, u32 count)
+static u32 take_charged(struct klo_task *task, u32 count)
 {
+	const struct heap *heap = task->heap;
 	u32 first;
 
+	while (count == 1 && task->released_count) {
+		first = task->released[--task->released_count];
+		if (is_idle(heap, first) && claim_units(heap, first, first + 1))
+			return back_or_drop(heap, first, first + 1) ? first : NO_UNIT;
+	}
 	do {
 		first = find_gap(heap, count);
 		if (!reach(heap, first + count))
@@ -299,7 +305,7 @@ u32 span_take(struct klo_task *task, u32 count)
 
 	set_in_spans(task, true);
 	if (charge(heap, count)) {
-		first = take_charged(heap, count);
+		first = take_charged(task, count);
 		if (first != NO_UNIT) {
 			store_relaxed(&unit_page(heap, first)->units, count);
 			return first;
@@ -332,6 +338,8 @@ bool span_release(struct klo_task *task, u32 unit, union page_state state)
 
 		row_fill(heap, ROW_USED, false, unit, unit + count);
 		refund(heap, count);
+		if (count == 1 && task->released_count < RECENT_UNITS)
+			task->released[task->released_count++] = unit;
 		trim_if_idle(heap);
 	}
 	set_in_spans(task, false);

@@ -19,6 +19,7 @@
 #define INLINE_BIN_WORDS 16
 #define SIZE_CLASSES 46
 #define INLINE_ROOTS 64
+#define RECENT_UNITS 16
 
 /*
  * Free blocks of one size, linked through their header words. Machine code does this in line:
@@ -42,13 +43,18 @@ struct root_frame {
 	void (*publish)(struct klo_task *task, struct root_frame *frame);
 };
 
-/* Pointers for the collector to read: first @inline_roots, then a chain of scratch chunks. */
-struct root_buffer {
+struct root_cursor {
 	void **next;
 	void **end;
-	struct root_chunk *chunks;
-	struct root_chunk *current;
+	struct root_chunk *chunk;
 	bool incomplete;
+};
+
+/* Pointers for the collector to read: first @inline_roots, then a chain of scratch chunks. */
+struct root_buffer {
+	struct root_cursor at;
+	struct roots_floor *floor;
+	struct root_chunk *chunks;
 	void *inline_roots[INLINE_ROOTS];
 };
 
@@ -107,6 +113,8 @@ struct klo_task {
 		u8 word;      /* of the page's bitmap, where the next refill starts */
 		bool flushed; /* since the last refill */
 	} classes[SIZE_CLASSES];
+	u32 released[RECENT_UNITS]; /* pages that it freed last, which its CPU may still cache */
+	u32 released_count;
 	struct root *free_roots;
 	u32 free_root_count;
 	u64 allocations;

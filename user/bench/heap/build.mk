@@ -1,0 +1,3 @@
+# SPDX-License-Identifier: MIT
+
+$(BUILD)/bench/heap/alloc_bench: private LDLIBS += -lmimalloc
