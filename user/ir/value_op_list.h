@@ -73,4 +73,4 @@ OP(CHECK_QUOTIENT, 2, PURE | FAILS) /* fails with an overflow if a is imm and b 
 /* Counts */
 OP(KEEP, ANY, EFFECT) /* its operands live until here */
 OP(RETAIN, 1, EFFECT)
-OP(RELEASE, 1, EFFECT)
+OP(RELEASE, 1, EFFECT | OF_TYPE) /* typed if it was made here, as variant imm or as a closure */

@@ -162,7 +162,10 @@ static struct ir_ins *expand_ins(struct expansion *x, struct ir_ins *place)
 		expand_retain(x, ins->args[0], ins->flags & IR_NULLABLE);
 		break;
 	case IR_RELEASE:
-		expand_release(x, ins->args[0], ins->flags & IR_NULLABLE);
+		if (ins->of.type)
+			expand_free(x, ins->args[0], &ins->of.type->variants[ins->imm]);
+		else
+			expand_release(x, ins->args[0], ins->flags & IR_NULLABLE);
 		break;
 	default:
 		break;

@@ -70,6 +70,9 @@ struct ir_ins *expand_change(struct expansion *x);
 void expand_retain(struct expansion *x, struct ir_ins *object, bool nullable);
 void expand_release(struct expansion *x, struct ir_ins *object, bool nullable);
 
+/* Releases an object of a known layout, whose share is likely to be the last. */
+void expand_free(struct expansion *x, struct ir_ins *object, const struct type_variant *layout);
+
 /* lock.c */
 void expand_cell_test(struct expansion *x);
 struct ir_ins *expand_lock(struct expansion *x);

@@ -10,6 +10,8 @@
 
 /* An empty array literal is nearly always pushed to. */
 #define EMPTY_ARRAY_BYTES 32
+/* An object with more references than this is not freed in line. */
+#define MOST_FREED_MEMBERS 3
 
 static s64 bin_field(u32 words, s64 field)
 {
@@ -161,8 +163,6 @@ static struct ir_ins *make_unique(struct expansion *x, struct ir_ins *object, st
 		fast_if(x, &detour, IR_ULT,
 			ir_load(b, IR_INT, IR_W64, object, offsetof(struct array, length)),
 			ir_load(b, IR_INT, IR_W64, object, offsetof(struct array, capacity)));
-	if (!detour.slow)
-		return object;
 	begin_slow_path(x, &detour, object);
 	if (slot)
 		object = call_for_pointer(x, support_slot_unique,
@@ -210,8 +210,6 @@ struct ir_ins *expand_change(struct expansion *x)
 	switch (ins->op) {
 	case IR_UNIQUE:
 		return make_unique(x, first, NULL);
-	case IR_CHANGED:
-		return first;
 	case IR_APPEND:
 		append(x, first, ins->args[1]);
 		return NULL;
@@ -268,4 +266,35 @@ void expand_release(struct expansion *x, struct ir_ins *object, bool nullable)
 		call_c(x, support_release, IR_ARGS(object));
 	else
 		step_count(x, object, nullable, 1, -1, object_release_slow);
+}
+
+void expand_free(struct expansion *x, struct ir_ins *object, const struct type_variant *layout)
+{
+	s64 list = bin_field(layout->words, offsetof(struct bin, free));
+	s64 room_field = bin_field(layout->words, offsetof(struct bin, room));
+	struct ir_builder *b = &x->b;
+	struct detour detour = {};
+	struct ir_ins *room;
+
+	if (b->block->cold || layout->words > INLINE_BIN_WORDS ||
+	    __builtin_popcountll(layout->counted) > MOST_FREED_MEMBERS) {
+		expand_release(x, object, false);
+		return;
+	}
+	fast_if(x, &detour, IR_EQ, load_count(x, object), ir_int(b, 1));
+	room = task_load(x, IR_W64, room_field);
+	fast_if(x, &detour, IR_GT, room, ir_int(b, 0));
+	task_store(x, IR_W64, room_field, ir_binary_imm(b, IR_ADD, room, -1));
+	for (u64 bits = layout->counted; bits; bits &= bits - 1) {
+		u32 word = __builtin_ctzll(bits);
+		u8 kind = layout->members[word - (layout->words - layout->member_count)].kind;
+
+		expand_release(x, ir_load(b, IR_INT, IR_W64, object, word * sizeof(u64)),
+			       kind_is_nullable(kind));
+	}
+	ir_store(b, IR_W64, object, HEADER_OFFSET, task_load(x, IR_W64, list));
+	task_store(x, IR_W64, list, object);
+	begin_slow_path(x, &detour, NULL);
+	expand_release(x, object, false);
+	end_slow_path(x, &detour, NULL);
 }

@@ -3,12 +3,19 @@
 #include "ir/opt/opt.h"
 
 enum {
-	HOLDS_REFERENCE = 1,
-	IS_CELL = 2
+	SCALARS,
+	REFERENCES,
+	LENGTHS,
+	FIRST_OF_CELLS
 };
 
-#define OTHER_SLOTS (BIT(0) | BIT(HOLDS_REFERENCE))
-#define CELLS (OTHER_SLOTS << IS_CELL)
+#define OTHER_SLOTS (BIT(FIRST_OF_CELLS) - 1)
+#define CELLS (OTHER_SLOTS << FIRST_OF_CELLS)
+
+static u32 first_class(const struct ir_ins *access)
+{
+	return access->flags & IR_IN_CELL ? FIRST_OF_CELLS : 0;
+}
 
 u32 ir_slot_class(const struct ir_ins *access)
 {
@@ -18,7 +25,22 @@ u32 ir_slot_class(const struct ir_ins *access)
 		type = access->type;
 	else if (access->op == IR_SLOT_INIT || access->op == IR_SLOT_STORE)
 		type = access->args[1]->type;
-	return (access->flags & IR_IN_CELL ? IS_CELL : 0) | (type == IR_REF ? HOLDS_REFERENCE : 0);
+	return first_class(access) + (type == IR_REF ? REFERENCES : SCALARS);
+}
+
+u32 ir_length_class(const struct ir_ins *access)
+{
+	return first_class(access) + LENGTHS;
+}
+
+static u32 clobbered_by_access(const struct ir_ins *ins)
+{
+	u32 class = ir_slot_class(ins);
+	bool is_bracket = ins->op == IR_SLOT_UNIQUE || ins->op == IR_SLOT_CHANGED;
+
+	if (class == first_class(ins) + SCALARS || (is_bracket && !(ins->flags & IR_RESIZES)))
+		return BIT(class);
+	return BIT(class) | BIT(ir_length_class(ins));
 }
 
 u32 ir_clobbered_classes(const struct ir_ins *ins)
@@ -28,7 +50,7 @@ u32 ir_clobbered_classes(const struct ir_ins *ins)
 	if (!ir_is(ins, IR_CLOBBERS))
 		return ins->flags & IR_REENTERS ? CELLS : 0;
 	if (ins->op >= IR_SLOT_INIT && ins->op <= IR_SLOT_CHANGE)
-		return ins->flags & IR_INTERIOR ? 0 : BIT(ir_slot_class(ins)) | lent;
+		return ins->flags & IR_INTERIOR ? 0 : clobbered_by_access(ins) | lent;
 	return ins->op == IR_CHANGED ? lent : CELLS | lent;
 }
 

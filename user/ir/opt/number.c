@@ -32,7 +32,7 @@ struct numbering {
 	struct entry **table;
 	u32 mask;
 	struct block_state *blocks; /* by id */
-	struct ir_ins **origins;    /* of phis, by id; see origin_of() */
+	struct ir_ins **origins;    /* by id, of phis and of what is taken from slots */
 	u32 last_epoch;
 	bool cut_edge;
 };
@@ -152,10 +152,29 @@ static void find_origins(struct numbering *n)
 	}
 }
 
+static bool is_from_slot(const struct ir_ins *ins)
+{
+	return ins->op == IR_SLOT_UNIQUE || (ins->op == IR_SLOT_LOAD && ins->type == IR_REF);
+}
+
+/* What is taken from a slot is as long as what was taken before, until the slot is resized. */
+static void find_slot_origin(struct numbering *n, struct ir_ins *ins)
+{
+	struct key key = make_key(IR_SLOT_UNIQUE, ins->args, 1);
+
+	key.epoch = n->blocks[ins->block->id].epochs[ir_length_class(ins)];
+	key.imm = ins->imm;
+	n->origins[ins->id] = intern(n, &key, ins, ins->block);
+}
+
 static struct ir_ins *number_length(struct numbering *n, struct ir_ins *ins)
 {
 	struct ir_ins *origin = ir_resolved(origin_of(n, ins->args[0]));
-	struct key key = make_key(IR_LENGTH, &origin, 1);
+	struct key key;
+
+	if (is_from_slot(origin))
+		origin = n->origins[origin->id] ?: origin;
+	key = make_key(IR_LENGTH, &origin, 1);
 
 	if (origin->op == IR_NEW_ARRAY)
 		return ir_const(n->fn, IR_INT, origin->argc);
@@ -202,6 +221,8 @@ static struct ir_ins *number_ins(struct numbering *n, struct ir_ins *ins)
 
 	if (ins->op == IR_CHECK && is_integer_test(ins))
 		learn(n, ins, ins->cond, ins->block);
+	if (is_from_slot(ins) && !(ins->flags & IR_INTERIOR))
+		find_slot_origin(n, ins);
 	if (ins->op == IR_LENGTH)
 		return number_length(n, ins);
 	if (ins->op >= IR_SLOT_LOAD && ins->op <= IR_SLOT_STORE)
@@ -335,7 +356,7 @@ static u32 survey(struct numbering *n)
 
 		ir_for_each_ins(ins, block) {
 			clobbers |= ir_clobbered_classes(ins);
-			entries++;
+			entries += 1 + is_from_slot(ins);
 		}
 		if (block->loop)
 			n->blocks[block->loop->id].loop_clobbers |= clobbers;

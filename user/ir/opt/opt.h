@@ -38,8 +38,10 @@ const struct function *ir_closure_function(const struct ir_function *fn,
 void ir_call_directly(struct ir_ins *call, const struct function *function, bool takes_closure);
 
 /* memory.c: slots fall into classes that cannot alias. */
-#define IR_SLOT_CLASSES 4
+#define IR_SLOT_CLASSES 6
 u32 ir_slot_class(const struct ir_ins *access);
+/* The length of what a slot holds is in a class of its own, which most changes leave alone. */
+u32 ir_length_class(const struct ir_ins *access);
 /* A bit for each class in which @ins may replace or change what a slot holds. */
 u32 ir_clobbered_classes(const struct ir_ins *ins);
 /* The object or the address that @address points into, or NULL if it is none such. */
@@ -87,6 +89,9 @@ struct ir_ins *ir_divide_by_constant(struct ir_function *fn, struct ir_ins *ins,
 /* select.c: small two-way choices lose their branch. */
 bool ir_make_selects(struct ir_function *fn);
 
+/* sink.c */
+bool ir_sink_allocations(struct ir_function *fn);
+
 /* poll.c */
 bool ir_insert_polls(struct ir_function *fn);
 /* doomed.c: a locked cell stays alive on paths that can only end in an error. */
@@ -95,5 +100,7 @@ bool ir_keep_locked_cells(struct ir_function *fn);
 bool ir_count_shares(struct ir_function *fn);
 /* unique.c: after that, drops the tests of values that are known to be unique. */
 bool ir_prove_unique(struct ir_function *fn);
+/* unique_slot.c: and those of slots that have just been made so. */
+bool ir_reuse_unique_slots(struct ir_function *fn);
 
 #endif

@@ -24,8 +24,13 @@ static void count_before(struct counting *c, struct ir_ins *before, enum ir_op o
 			 struct ir_ins *value)
 {
 	struct ir_builder b = ir_before(c->s.fn, before);
+	struct ir_ins *ins = ir_emit(&b, op, IR_VOID, value);
 
-	ir_emit(&b, op, IR_VOID, value)->flags = value->flags & IR_NULLABLE;
+	ins->flags = value->flags & IR_NULLABLE;
+	if (op == IR_RELEASE && (value->op == IR_NEW || value->op == IR_NEW_CLOSURE)) {
+		ins->of.type = value->op == IR_NEW ? value->of.type : value->of.function->captures;
+		ins->imm = value->imm;
+	}
 }
 
 static struct ir_ins *first_after(struct ir_ins *ins)

@@ -23,7 +23,9 @@ static bool gains(const struct ir_ins *ins, const struct ir_block *header, u32 c
 	if (ins->op == IR_UNIQUE)
 		return ins->args[0]->op == IR_PHI;
 	if (ins->op == IR_SLOT_LOAD)
-		return !(clobbers & BIT(ir_slot_class(ins))) && is_invariant(ins, header);
+		return !(clobbers &
+			 BIT(ins->type == IR_REF ? ir_length_class(ins) : ir_slot_class(ins))) &&
+		       is_invariant(ins, header);
 	return ir_is(ins, IR_PURE) && is_invariant(ins, header);
 }
 

@@ -62,6 +62,7 @@ static void improve(struct pipeline *p)
 	RUN(p, ir_peel_loops);
 	RUN(p, ir_use_ranges);
 	RUN(p, ir_make_selects);
+	RUN(p, ir_sink_allocations);
 }
 
 const char *ir_optimize(struct ir_function *fn, FILE *optimized)
@@ -76,6 +77,7 @@ const char *ir_optimize(struct ir_function *fn, FILE *optimized)
 	RUN(&p, ir_insert_polls);
 	RUN(&p, ir_count_shares);
 	RUN(&p, ir_prove_unique);
+	RUN(&p, ir_reuse_unique_slots);
 	if (optimized)
 		ir_print(fn, optimized);
 	RUN(&p, ir_expand);

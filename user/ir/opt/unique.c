@@ -53,6 +53,16 @@ static void sweep_block(struct uniqueness *u, const struct ir_block *block)
 				require(u, phi, phi->args[ir_pred_index(*succ, block)]);
 }
 
+static void drop_brackets(struct ir_function *fn)
+{
+	ir_for_each_block(block, fn)
+		ir_for_each_ins_safe(ins, block)
+			if (ins->op == IR_CHANGED ||
+			    (ins->op == IR_UNIQUE && ins->flags == IR_OWNED))
+				ir_replace(ins, ins->args[0]);
+	ir_resolve(fn);
+}
+
 bool ir_prove_unique(struct ir_function *fn)
 {
 	struct uniqueness u = {
@@ -74,5 +84,6 @@ bool ir_prove_unique(struct ir_function *fn)
 		ir_for_each_block(block, fn)
 			sweep_block(&u, block);
 	}
-	return has_tests;
+	drop_brackets(fn);
+	return true;
 }
