@@ -94,7 +94,7 @@ static struct front_type *substitute(struct inference *inference, struct front_t
 			     member_count(pattern));
 }
 
-/* Whether @argument is a function that needs parameter types that are not known yet. */
+/* Whether @argument is a function, or an array of them, that needs parameter types that are not known yet. */
 static bool must_wait(struct inference *inference, const struct syntax *argument,
 		      struct front_type *pattern)
 {
@@ -102,6 +102,8 @@ static bool must_wait(struct inference *inference, const struct syntax *argument
 	const struct item *item;
 
 	pattern = without_nulls(pattern);
+	if (pattern->form == TYPE_ARRAY && argument->kind == SYNTAX_ARRAY && argument->list.count)
+		return must_wait(inference, argument->list.items[0], inner_type(pattern));
 	if (pattern->form != TYPE_FUNCTION)
 		return false;
 	if (argument->kind == SYNTAX_CLOSURE) {

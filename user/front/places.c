@@ -229,7 +229,7 @@ static struct node *resolve_change(struct resolver *resolver, struct node *node)
 	struct node *chain = node->operands[0]->operands[0], *root = chain_root(chain);
 	struct effects effects;
 
-	if (!is_cell(root) || resolver->locks)
+	if (!root->variable->is_captured || resolver->locks)
 		return resolve_action(resolver, update, chain);
 	effects = statement_effects(node);
 	if (!effects.mentions_variable ||
@@ -310,7 +310,8 @@ static struct node *lend_cells(struct resolver *resolver, struct node *call)
 
 		if (!is_on_cell(place))
 			continue;
-		add_distinct(builder, &lent, place->operands[0]);
+		if (place->operands[0]->variable->is_captured)
+			add_distinct(builder, &lent, place->operands[0]);
 		copy = build_hoisted(builder, &statements,
 				     build(builder, TREE_READ, place->type, place));
 		copy->variable->flags = TREE_MUTABLE;
@@ -319,9 +320,11 @@ static struct node *lend_cells(struct resolver *resolver, struct node *call)
 			builder, &after,
 			build(builder, TREE_ASSIGN, resolver->program->types.unit, place, copy));
 	}
-	nodes_append(builder, &lent, call);
-	result = build_hoisted(builder, &statements,
-			       build_list(builder, TREE_LEND, call->type, lent.items, lent.count));
+	if (lent.count) {
+		nodes_append(builder, &lent, call);
+		call = build_list(builder, TREE_LEND, call->type, lent.items, lent.count);
+	}
+	result = build_hoisted(builder, &statements, call);
 	vec_for_each(assignment, &after)
 		nodes_append(builder, &statements, *assignment);
 	return build_sequence(builder, &statements, result);
@@ -335,31 +338,32 @@ static bool is_changing_method(const struct node *call)
 
 static struct node *resolve_inout_call(struct resolver *resolver, struct node *call)
 {
-	struct node *cell = NULL;
-	bool may_overlap = false;
+	bool has_cell = false, may_overlap = false;
+	struct node *shared = NULL;
 	node_list before = { 0 };
 
 	for (u32 i = 0; i < call->count; i++) {
 		if (call->operands[i]->op != TREE_PLACE)
 			continue;
 		call->operands[i] = flatten(resolver, call->operands[i]->operands[0]);
-		if (is_on_cell(call->operands[i]))
-			cell = call->operands[i]->operands[0];
+		has_cell |= is_on_cell(call->operands[i]);
+		if (call->operands[i]->operands[0]->variable->is_captured)
+			shared = call->operands[i]->operands[0];
 		for (u32 j = 0; j < i; j++)
 			may_overlap |= share_root(call->operands[j], call->operands[i]);
 	}
-	hoist_inputs(resolver, call, cell || may_overlap, &before);
+	hoist_inputs(resolver, call, has_cell || may_overlap, &before);
 	for (u32 i = 0; may_overlap && i < call->count; i++)
 		for (u32 j = 0; j < i; j++)
 			if (share_root(call->operands[j], call->operands[i]))
 				forbid_overlap(resolver, call->operands[j], call->operands[i],
 					       &before);
-	if (cell && !resolver->locks && !is_changing_method(call))
-		report_needs_lock(resolver, cell, "passing it as `inout`");
-	if (cell)
+	if (shared && !resolver->locks && !is_changing_method(call))
+		report_needs_lock(resolver, shared, "passing it as `inout`");
+	if (has_cell)
 		call = lend_cells(resolver, call);
-	if (cell && !resolver->locks)
-		call = build_lock(resolver, cell, call);
+	if (shared && !resolver->locks)
+		call = build_lock(resolver, shared, call);
 	return build_sequence(builder_for(resolver, call), &before, call);
 }
 

@@ -98,7 +98,8 @@ struct node *scope_use(struct checker *checker, struct syntax *syntax, struct va
 			    variable->name->text, variable->name->text);
 		return error_node(checker, syntax);
 	}
-	if (routine != variable->owner && (variable->flags & TREE_MUTABLE))
+	variable->is_captured |= routine != variable->owner;
+	if (variable->is_captured && (variable->flags & TREE_MUTABLE))
 		variable->flags |= TREE_CELL;
 	while (routine != variable->owner && routine != variable->self_of &&
 	       add_capture(checker, syntax, routine, variable))
