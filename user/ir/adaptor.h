@@ -7,7 +7,7 @@
 
 /* Told of every HOT_CALLS calls of a private closure, which counts them in its spare word. */
 typedef void hot_closure_fn(struct klo_task *task, struct closure *closure);
-#define HOT_CALLS (1U << 15)
+#define HOT_CALLS (1U << 14)
 
 /*
  * What CALL_CLOSURE runs for @function: the closure first, and every parameter borrowed. NULL if

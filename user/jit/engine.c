@@ -18,8 +18,8 @@
 #define MOST_SPECIALS 1024 /* for each module */
 #define FREE_SPECIALISING_NS 2000000
 #define SPECIALISING_SHARE 32
-#define STAMP_SHIFT 20 /* about a millisecond */
-#define QUICK_STAMPS 8 /* so 250 ns a call */
+#define BATCH_NS (64ULL * HOT_CALLS) /* what a batch of calls accounts for */
+#define MOST_SLACK 3		     /* in such batches */
 #define STAMPED (1U << 31)
 
 struct engine {
@@ -29,6 +29,7 @@ struct engine {
 	/* Covers @modules and all compiling. Whoever holds it never polls. */
 	pthread_mutex_t lock;
 	struct module_code *modules[MODULE_CHAINS];
+	u32 batches; /* of HOT_CALLS, of any closure */
 	u64 opened_at;
 	u64 specialising_ns; /* in all */
 };
@@ -182,27 +183,29 @@ static void specialise(struct klo_task *task, struct engine *engine, struct clos
 }
 
 /*
- * Compiling stalls the caller, so it is done only in a loop that is bound by calls: after two
- * batches of HOT_CALLS in quick succession, with no cell held, and for a small share of all time.
- * Above its count, the closure keeps the time of its last batch, with the top bit set.
+ * Compiling stalls the caller, so it is done only in a loop that is bound by calls, with no cell
+ * held, and for a small share of all time. Slack is the time that has passed, less what the counted
+ * calls account for. Above its count, a closure keeps the slack at its last batch of calls.
  */
 static void closure_is_hot(struct klo_task *task, struct closure *closure)
 {
 	struct engine *engine = *engine_slot(task);
+	u32 last = closure->reserved - HOT_CALLS, stamp;
 	u64 start = monotonic_ns();
-	u32 stamp = (u32)(start >> STAMP_SHIFT) * HOT_CALLS | STAMPED,
-	    last = closure->reserved - HOT_CALLS;
+	s32 growth;
 
-	closure->reserved = stamp;
-	if (!(last & STAMPED) || ((stamp - last) & ~STAMPED) / HOT_CALLS > QUICK_STAMPS ||
-	    block_depth(task))
-		return;
 	if (pthread_mutex_trylock(&engine->lock))
 		return;
-	if (engine->specialising_ns <=
-	    FREE_SPECIALISING_NS + (start - engine->opened_at) / SPECIALISING_SHARE) {
+	stamp = ((u32)(start / BATCH_NS) - ++engine->batches) * HOT_CALLS | STAMPED;
+	closure->reserved = stamp;
+	growth = (s32)((stamp - last) << 1) / (s32)(2 * HOT_CALLS);
+	if ((last & STAMPED) && growth <= MOST_SLACK && !block_depth(task) &&
+	    engine->specialising_ns <=
+		    FREE_SPECIALISING_NS + (start - engine->opened_at) / SPECIALISING_SHARE) {
 		specialise(task, engine, closure);
 		engine->specialising_ns += monotonic_ns() - start;
+		/* The closures that it calls are as hot, but are now part of it: they start over. */
+		engine->batches -= MOST_SPECIALS;
 	}
 	pthread_mutex_unlock(&engine->lock);
 }

@@ -73,6 +73,9 @@ void expand_release(struct expansion *x, struct ir_ins *object, bool nullable);
 /* Releases an object of a known layout, whose share is likely to be the last. */
 void expand_free(struct expansion *x, struct ir_ins *object, const struct type_variant *layout);
 
+/* map.c */
+struct ir_ins *expand_find(struct expansion *x, struct ir_ins *map, struct ir_ins *key);
+
 /* lock.c */
 void expand_cell_test(struct expansion *x);
 struct ir_ins *expand_lock(struct expansion *x);

@@ -6,7 +6,6 @@
 #include "ir/expand/expand.h"
 #include "ir/support.h"
 #include "run/code.h"
-#include "value/map.h"
 
 /* An empty array literal is nearly always pushed to. */
 #define EMPTY_ARRAY_BYTES 32
@@ -111,15 +110,6 @@ static struct ir_ins *element_address(struct ir_builder *b, struct ir_ins *array
 	return ir_binary(b, IR_ADD, array, ir_binary_imm(b, IR_SHL, index, shift));
 }
 
-static struct ir_ins *find(struct expansion *x, struct ir_ins *map, struct ir_ins *key)
-{
-	bool by_string = type_member(x->ins->of.type, 0)->kind == KLO_KIND_STRING;
-	struct ir_ins *call = ir_emit(&x->b, IR_CALL_C, IR_VOID, map, key);
-
-	call->imm = by_string ? (s64)map_find_string : (s64)map_find_int;
-	return ir_take_result(&x->b, call, 0, IR_INT);
-}
-
 struct ir_ins *expand_read(struct expansion *x)
 {
 	const struct ir_ins *ins = x->ins;
@@ -144,7 +134,7 @@ struct ir_ins *expand_read(struct expansion *x)
 					 ir_width_shift(ins->type, ins->width));
 		return ir_load(b, ins->type, ins->width, object, offsetof(struct array, elements));
 	case IR_FIND:
-		return find(x, object, ins->args[1]);
+		return expand_find(x, object, ins->args[1]);
 	default:
 		return ir_load(b, ins->type, ins->width, ins->args[1], 0);
 	}

@@ -147,6 +147,7 @@ struct ir_ins *find_entry(struct lowering *l, const struct klo_type *type, struc
 	struct ir_ins *address = ir_emit(&l->b, IR_FIND, IR_INT, map, key);
 
 	address->of.type = type;
+	l->last_key = key;
 	return address;
 }
 

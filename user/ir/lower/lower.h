@@ -82,7 +82,8 @@ struct lowering {
 	struct ir_builder b;
 	struct variable *locals, *captures;
 	struct ir_ins *self;
-	struct ir_ins *scratch; /* arguments for C, which last for one call */
+	struct ir_ins *scratch;	 /* arguments for C, which last for one call */
+	struct ir_ins *last_key; /* of the latest search in a map */
 	struct scope *scope;
 	struct outline *outline;
 };

@@ -160,22 +160,50 @@ static struct ir_value lower_change(struct lowering *l, const struct tree_node *
 	return value;
 }
 
+/*
+ * A key that was just looked up is likely to be there, and the second search then folds into the
+ * first. A copy of a map has each entry where the original has it.
+ */
+static void insert(struct lowering *l, const struct spot *spot, struct ir_ins *key,
+		   struct ir_value value)
+{
+	const struct klo_type *type = type_member(spot->type, 1);
+	struct ir_builder *b = &l->b;
+	struct ir_join join = {};
+
+	if (key == l->last_key && !spot->held && ir_shape_of(type) == SHAPE_SCALAR) {
+		struct ir_ins *map = spot_load_stored(l, spot),
+			      *where = find_entry(l, spot->type, map, key);
+		struct ir_block *missing = ir_side_block(b, false);
+		struct spot entry;
+
+		ir_require(b, IR_NE, where, ir_int(b, 0), missing);
+		where = ir_binary(b, IR_SUB, where, map);
+		map = spot_unique(l, spot, 0);
+		entry = spot_within(spot, type, map, ir_binary(b, IR_ADD, map, where), 0);
+		spot_store(l, &entry, value);
+		spot_changed(l, spot, 0);
+		ir_join_from(b, &join, NO_VALUE);
+		b->block = missing;
+	}
+	change_by_call(l, spot, BUILTIN_MAP_INSERT, NULL, IR_ARGS(key, ir_to_slot(b, type, value)));
+	ir_join_last(b, &join, NO_VALUE);
+}
+
 static void lower_store(struct lowering *l, const struct tree_node *node)
 {
 	const struct tree_node *place = tree_operand(node, 0);
-	const struct klo_type *type = type_of(l, place), *unit = type_of(l, node);
+	const struct klo_type *type = type_of(l, place);
 	struct ir_value value = lower(l, tree_operand(node, 1));
 	struct path path = path_begin(l, place);
 	u32 steps = place->count - 1;
 
 	if (node->op == TREE_ASSIGN && tree_last_operand(place)->op == TREE_STEP_ENTRY) {
-		struct ir_ins *slots[] = { path.keys[steps], ir_to_slot(&l->b, type, value) };
-
 		path_follow(l, &path, place, steps - 1, 0);
-		change_by_call(l, &path.spot, BUILTIN_MAP_INSERT, unit, 2, slots);
+		insert(l, &path.spot, path.keys[steps], value);
 	} else if (node->op == TREE_UPDATE && type->kind == KLO_KIND_STRING) {
 		path_follow(l, &path, place, steps, 0);
-		change_by_call(l, &path.spot, BUILTIN_STR_APPEND, unit, 1, value.parts);
+		change_by_call(l, &path.spot, BUILTIN_STR_APPEND, NULL, 1, value.parts);
 	} else {
 		path_follow(l, &path, place, steps, IR_WRITES);
 		if (node->op == TREE_UPDATE)
