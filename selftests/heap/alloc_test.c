@@ -20,13 +20,13 @@ TEST(every_size_has_the_smallest_class_that_holds_it)
 	}
 }
 
-TEST(a_power_of_two_is_aligned_to_itself)
+TEST(whole_cache_lines_are_aligned)
 {
 	struct klo_task *task = test_open(16 * MB);
 
-	for (size_t size = 16; size <= UNIT_SIZE; size *= 2) {
+	for (size_t size = 64; size <= 2 * UNIT_SIZE; size += 64) {
 		for (int i = 0; i < 3; i++)
-			EXPECT_EQ(8U, (u64)heap_alloc(task, size - 8, BYTES_HEADER) % size);
+			EXPECT_EQ(8U, (u64)heap_alloc(task, size - 8, BYTES_HEADER) % 64);
 	}
 }
 

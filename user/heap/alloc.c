@@ -145,7 +145,7 @@ static bool exceeds_cap(const struct heap *heap, size_t bytes)
 
 static u32 units_for(size_t bytes)
 {
-	return (u32)DIV_ROUND_UP(bytes + sizeof(struct object_header), UNIT_SIZE);
+	return (u32)DIV_ROUND_UP(bytes + SPAN_OFFSETS * 64UL, UNIT_SIZE);
 }
 
 static void *take_large(struct klo_task *task, size_t bytes)

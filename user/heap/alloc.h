@@ -2,7 +2,7 @@
 /*
  * Allocation. Any allocation may collect, and its bytes are not cleared: fill or zero every pointer
  * slot before the next allocation, poll or wait. Objects are aligned to 8 bytes. Where an object's
- * size with its header is a power of two, its header is aligned to that, so 56 bytes fill a line.
+ * size with its header is a multiple of 64, its header is aligned to 64, so 56 bytes fill a line.
  */
 #ifndef KLO_HEAP_ALLOC_H
 #define KLO_HEAP_ALLOC_H

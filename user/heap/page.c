@@ -15,7 +15,7 @@
 	}
 #define FOUR_CLASSES(size, step) \
 	CLASS(size), CLASS((size) + (step)), CLASS((size) + 2 * (step)), CLASS((size) + 3 * (step))
-#define NTH_OF_PAGE(n) CLASS(UNIT_SIZE / (n) & ~7UL)
+#define NTH_OF_PAGE(n) CLASS(((UNIT_SIZE / (n) / 64 - 1) | 1) * 64)
 
 #define STEPPED_BLOCK_MAX 8192
 
@@ -28,11 +28,15 @@ const struct size_class size_classes[SIZE_CLASSES] = {
 	FOUR_CLASSES(112, 8),
 	/* Four for each doubling. */
 	FOUR_CLASSES(160, 32),
-	FOUR_CLASSES(320, 64),
-	FOUR_CLASSES(640, 128),
-	FOUR_CLASSES(1280, 256),
-	FOUR_CLASSES(2560, 512),
-	FOUR_CLASSES(5120, 1024),
+	CLASS(320),
+	CLASS(384),
+	CLASS(448),
+	/* Odd numbers of cache lines, so that the same part of many blocks falls in many cache sets. */
+	CLASS(576),
+	FOUR_CLASSES(704, 128),
+	FOUR_CLASSES(1344, 256),
+	FOUR_CLASSES(2624, 512),
+	FOUR_CLASSES(5184, 1024),
 	NTH_OF_PAGE(6),
 	NTH_OF_PAGE(5),
 	NTH_OF_PAGE(4),
@@ -44,8 +48,8 @@ const struct size_class size_classes[SIZE_CLASSES] = {
 const u8 class_by_words[TABLED_WORDS + 1] = {
 	1, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16,
 	[17 ... 19] = 17, [20 ... 23] = 18, [24 ... 27] = 19, [28 ... 31] = 20,
-	[32 ... 39] = 21, [40 ... 47] = 22, [48 ... 55] = 23, [56 ... 63] = 24,
-	[64 ... 79] = 25, [80 ... 95] = 26, [96 ... 111] = 27, [112 ... 127] = 28,
+	[32 ... 39] = 21, [40 ... 47] = 22, [48 ... 55] = 23, [56 ... 71] = 24,
+	[72 ... 87] = 25, [88 ... 103] = 26, [104 ... 119] = 27, [120 ... 127] = 28,
 };
 /* clang-format on */
 
@@ -57,7 +61,7 @@ u32 class_for(size_t bytes)
 
 	if (bytes <= TABLED_WORDS * sizeof(u64))
 		return class_by_words[DIV_ROUND_UP(bytes, sizeof(u64))];
-	class = INLINE_BIN_WORDS + 1 + (log - 7) * 4 + (u32)(last >> (log - 2) & 3);
+	class = INLINE_BIN_WORDS + (log - 7) * 4 + (u32)(last >> (log - 2) & 3);
 	while (size_classes[class].size < bytes + sizeof(struct object_header))
 		class ++;
 	return class;

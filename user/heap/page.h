@@ -5,7 +5,8 @@
 
 #include "heap/span.h"
 
-#define SMALL_BLOCK_MAX (UNIT_SIZE / 2)
+#define SMALL_BLOCK_MAX (UNIT_SIZE / 2 - 64)
+#define SPAN_OFFSETS 64
 
 struct size_class {
 	u32 size; /* with the header */
@@ -41,18 +42,26 @@ static inline u32 block_index(u32 class, const void *object)
 	return (u32)((u64)object % UNIT_SIZE * size_classes[class].reciprocal >> 32);
 }
 
+/* Large objects start in different cache sets. Descriptors are an odd number of lines apart. */
+static inline size_t span_offset(const struct page *page)
+{
+	return (u64)page / 64 % SPAN_OFFSETS * 64;
+}
+
 /* A span is taken as a page of one block, whose index is 0. */
 static inline void *block_object(const struct heap *heap, u32 unit, u32 class, u32 index)
 {
-	size_t offset = class_is_small(class) ? (size_t)index * size_classes[class].size : 0;
+	size_t offset = class_is_small(class) ? (size_t)index * size_classes[class].size :
+						span_offset(unit_page(heap, unit));
 
 	return unit_start(heap, unit) + offset + sizeof(struct object_header);
 }
 
 static inline size_t block_size(const struct page *page, u32 class)
 {
-	return class_is_small(class) ? size_classes[class].size :
-				       (size_t)load_relaxed(&page->units) << UNIT_SHIFT;
+	return class_is_small(class) ?
+		       size_classes[class].size :
+		       (max(load_relaxed(&page->units), 1U) * UNIT_SIZE) - span_offset(page);
 }
 
 struct block {
