@@ -4,18 +4,42 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #define SMALLEST_CHUNK ((size_t)16 << 10)
-#define LARGEST_CHUNK ((size_t)1 << 20)
+#define LARGEST_SMALL_CHUNK ((size_t)256 << 10)
+#define HUGE_PAGE ((size_t)2 << 20)
 
 struct arena_chunk {
 	struct arena_chunk *older;
+	size_t mapped; /* 0 if it is from malloc() */
 	char memory[];
 };
 
+/* With small pages, faults take over half of the time of a large compilation. */
+static struct arena_chunk *map_chunk(size_t size)
+{
+	size_t mapped = ALIGN_UP(size, HUGE_PAGE);
+	char *start = mmap(NULL, mapped + HUGE_PAGE, PROT_READ | PROT_WRITE,
+			   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	size_t skipped = -(uintptr_t)start % HUGE_PAGE;
+	struct arena_chunk *chunk;
+
+	if (start == MAP_FAILED)
+		return NULL;
+	if (skipped)
+		munmap(start, skipped);
+	munmap(start + skipped + mapped, HUGE_PAGE - skipped);
+	chunk = (struct arena_chunk *)(start + skipped);
+	madvise(chunk, mapped, MADV_HUGEPAGE);
+	chunk->mapped = mapped;
+	return chunk;
+}
+
 static char *add_chunk(struct arena *arena, size_t size)
 {
-	struct arena_chunk *chunk = calloc(1, sizeof(*chunk) + size);
+	size_t whole = sizeof(struct arena_chunk) + size;
+	struct arena_chunk *chunk = size > HUGE_PAGE / 2 ? map_chunk(whole) : calloc(1, whole);
 
 	if (!chunk)
 		longjmp(*arena->exhausted, 1);
@@ -27,7 +51,9 @@ static char *add_chunk(struct arena *arena, size_t size)
 
 void *arena_grow(struct arena *arena, size_t size)
 {
-	size_t chunk_size = min(max(arena->reserved, SMALLEST_CHUNK), LARGEST_CHUNK);
+	size_t chunk_size = arena->reserved > LARGEST_SMALL_CHUNK ?
+				    HUGE_PAGE - sizeof(struct arena_chunk) :
+				    max(arena->reserved, SMALLEST_CHUNK);
 	char *memory;
 
 	/* A large block gets a chunk of its own, so that the rest of the current one is not lost. */
@@ -45,7 +71,10 @@ void arena_free(struct arena *arena)
 		struct arena_chunk *chunk = arena->chunks;
 
 		arena->chunks = chunk->older;
-		free(chunk);
+		if (chunk->mapped)
+			munmap(chunk, chunk->mapped);
+		else
+			free(chunk);
 	}
 	*arena = (struct arena){ .exhausted = arena->exhausted };
 }

@@ -33,9 +33,9 @@ static struct ir_value call_body(struct ir_builder *b, const struct function *fu
 	return ir_take_results(b, call, signature_result(function->signature));
 }
 
-/* Through the engine of a Tree or a native body. Only its own module calls a closure with inouts. */
-static struct ir_value call_foreign(struct ir_builder *b, const struct klo_type *signature,
-				    struct ir_ins *closure, const struct ir_value *params)
+struct ir_value ir_call_engine(struct ir_builder *b, u32 support_call,
+			       const struct klo_type *signature, struct ir_ins *closure,
+			       const struct ir_value *params)
 {
 	const struct klo_type *result = signature_result(signature);
 	u32 arity = signature_arity(signature);
@@ -47,7 +47,7 @@ static struct ir_value call_foreign(struct ir_builder *b, const struct klo_type 
 		ir_store(b, IR_W64, array, i * sizeof(u64), slots[i]);
 	}
 	call = ir_emit(b, IR_BUILTIN, IR_VOID, closure, array);
-	call->imm = SUPPORT_FOREIGN;
+	call->imm = support_call;
 	call->flags = IR_REENTERS;
 	slot = ir_take_result(b, call, 0, ir_slot_type(result));
 	slot->flags = IR_NULLABLE;
@@ -96,7 +96,7 @@ static struct ir_function *adapt(struct arena *arena, const struct function *fun
 		result = call_body(&b, function, only ? ir_const(b.fn, IR_REF, (s64)only) : closure,
 				   params);
 	else
-		result = call_foreign(&b, signature, closure, params);
+		result = ir_call_engine(&b, SUPPORT_FOREIGN, signature, closure, params);
 	ir_emit_args(&b, IR_RETURN, IR_VOID, result.count, result.parts);
 	return b.fn;
 }

@@ -3,7 +3,13 @@
 #ifndef KLO_IR_ADAPTOR_H
 #define KLO_IR_ADAPTOR_H
 
+#include "ir/build.h"
 #include "ir/pack.h"
+
+/* Calls @closure, which has no inout parameter, on slots: by SUPPORT_FOREIGN or SUPPORT_INTERPRET. */
+struct ir_value ir_call_engine(struct ir_builder *b, u32 support_call,
+			       const struct klo_type *signature, struct ir_ins *closure,
+			       const struct ir_value *params);
 
 /* Told of every HOT_CALLS calls of a private closure, which counts them in its spare word. */
 typedef void hot_closure_fn(struct klo_task *task, struct closure *closure);

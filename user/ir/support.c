@@ -4,6 +4,7 @@
 #include "heap/alloc.h"
 #include "heap/safepoint.h"
 #include "heap/share.h"
+#include "interp/interp.h"
 #include "run/builtins.h"
 #include "run/native.h"
 #include "sync/block.h"
@@ -32,6 +33,15 @@ static DEFINE_BUILTIN(support_foreign)
 	return result_of(closure_call(task, (struct closure *)a, (const u64 *)b, &c), &c);
 }
 
+static DEFINE_BUILTIN(support_interpret)
+{
+	struct closure *closure = (struct closure *)a;
+
+	return result_of(interp_engine.call(task, code_function(task, closure->code), closure,
+					    (const u64 *)b, &c),
+			 &c);
+}
+
 static DEFINE_BUILTIN(support_missing_key)
 {
 	return result_status(map_fail_missing(task, (const struct map *)a, b));
@@ -55,9 +65,9 @@ static DEFINE_BUILTIN(support_string_equal)
 builtin_fn *support_function(u32 id)
 {
 	static builtin_fn *const functions[] = { support_format,      support_extern,
-						 support_foreign,     support_missing_key,
-						 support_share,	      support_lend,
-						 support_string_equal };
+						 support_foreign,     support_interpret,
+						 support_missing_key, support_share,
+						 support_lend,	      support_string_equal };
 
 	static_assert(ARRAY_SIZE(functions) == SUPPORT_END - SUPPORT_FORMAT, "one for each");
 	return id < BUILTIN_COUNT ? builtin_table[id] : functions[id - SUPPORT_FORMAT];
@@ -132,33 +142,20 @@ const char *support_name(const void *address)
 		const void *address;
 		const char *name;
 	} names[] = {
-		NAMED(support_format),
-		NAMED(support_extern),
-		NAMED(support_foreign),
-		NAMED(support_missing_key),
-		NAMED(support_share),
-		NAMED(support_lend),
-		NAMED(support_string_equal),
-		NAMED(support_slot_unique),
-		NAMED(support_unique),
-		NAMED(support_retain),
-		NAMED(support_release),
-		NAMED(support_cell_enter),
-		NAMED(support_block_begin),
-		NAMED(support_block_commit),
-		NAMED(support_held_unique),
-		NAMED(support_held_store),
-		NAMED(heap_alloc),
-		NAMED(object_release_slow),
-		NAMED(gc_record),
-		NAMED(map_find_int),
-		NAMED(map_find_string),
-		NAMED(cell_lock_slow),
-		NAMED(cell_unlock_slow),
-		NAMED(block_begin),
-		NAMED(block_take_slow),
-		NAMED(block_wake),
-		NAMED(block_commit_slow),
+		NAMED(support_format),	     NAMED(support_extern),
+		NAMED(support_foreign),	     NAMED(support_interpret),
+		NAMED(support_missing_key),  NAMED(support_share),
+		NAMED(support_lend),	     NAMED(support_string_equal),
+		NAMED(support_slot_unique),  NAMED(support_unique),
+		NAMED(support_retain),	     NAMED(support_release),
+		NAMED(support_cell_enter),   NAMED(support_block_begin),
+		NAMED(support_block_commit), NAMED(support_held_unique),
+		NAMED(support_held_store),   NAMED(heap_alloc),
+		NAMED(object_release_slow),  NAMED(gc_record),
+		NAMED(map_find_int),	     NAMED(map_find_string),
+		NAMED(cell_lock_slow),	     NAMED(cell_unlock_slow),
+		NAMED(block_begin),	     NAMED(block_take_slow),
+		NAMED(block_wake),	     NAMED(block_commit_slow),
 	};
 
 	for (u32 i = 0; i < ARRAY_SIZE(names); i++)

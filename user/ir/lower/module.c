@@ -5,8 +5,14 @@
 #include <errno.h>
 
 #include "heap/error.h"
+#include "ir/adaptor.h"
 #include "ir/lower/lower.h"
 #include "ir/opt/opt.h"
+
+/* A function past one of these is interpreted. The last bounds the sum of its live ranges. */
+#define MOST_NODES 250000
+#define MOST_NODES_RUN_ONCE 20000
+#define MOST_NODES_TIMES_LOCALS BIT(26)
 
 u32 lower_add_body(struct lowered_module *module, u32 function)
 {
@@ -27,6 +33,30 @@ void lower_begin_body(struct lowering *l, u32 body)
 		l->self = ir_param(&l->b, IR_REF);
 }
 
+static u64 count_nodes(const struct tree_node *node, bool *has_loop)
+{
+	u64 count = 1;
+
+	*has_loop |= node->op == TREE_LOOP || node->op == TREE_RANGE;
+	for (u32 i = 0; i < node->count; i++)
+		count += count_nodes(tree_operand(node, i), has_loop);
+	return count;
+}
+
+/* The interpreter's time and memory grow with a function's length alone, and it starts at once. */
+static bool is_too_large(const struct lowering *l)
+{
+	const struct tree_variable *locals = tree_locals(l->module->tree, l->source);
+	bool has_loop = false;
+	u64 nodes = count_nodes(tree_body(l->module->tree, l->source), &has_loop);
+
+	for (u32 i = 0; i < l->source->parameter_count; i++)
+		if (locals[i].flags & TREE_INOUT)
+			return false;
+	return nodes > (l->index == TREE_MAIN && !has_loop ? MOST_NODES_RUN_ONCE : MOST_NODES) ||
+	       nodes * l->source->local_count > MOST_NODES_TIMES_LOCALS;
+}
+
 static void lower_function(struct lowered_module *module, u32 index)
 {
 	struct lowering l = { .module = module, .index = index };
@@ -44,6 +74,13 @@ static void lower_function(struct lowered_module *module, u32 index)
 			bind_inout(&l, i, ir_param(&l.b, IR_INT));
 		else
 			params[i] = ir_take_params(&l.b, module->types[locals[i].type]);
+	}
+	if (is_too_large(&l)) {
+		l.b.site = UINT32_MAX /* in no trace: the interpreter adds the frame */;
+		lower_return(&l,
+			     ir_call_engine(&l.b, SUPPORT_INTERPRET, module->types[l.source->type],
+					    lower_self(&l), params));
+		return;
 	}
 	for (u32 i = 0; i < l.source->parameter_count; i++)
 		if (!(locals[i].flags & TREE_INOUT))
