@@ -6,6 +6,7 @@
  */
 #include <linux/membarrier.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -61,6 +62,21 @@ static size_t tables_size(const struct jit *jit)
 	       CODE_TABLE_BYTES;
 }
 
+static size_t code_size(const struct jit *jit)
+{
+	return (size_t)jit->page_count * jit->page_size;
+}
+
+/* Under a limit on address space, most of it is left for the heap and the stacks. */
+static size_t affordable_span(const struct target *target)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_AS, &limit))
+		return target->code_span;
+	return min(target->code_span, (size_t)limit.rlim_cur / 16);
+}
+
 int code_memory_open(struct klo_task *task, struct jit *jit)
 {
 	u8 *memory;
@@ -68,9 +84,8 @@ int code_memory_open(struct klo_task *task, struct jit *jit)
 	if (prepare_other_cores())
 		return fail_errno(task, "machine code needs a core-serialising membarrier");
 	jit->page_size = sysconf(_SC_PAGESIZE);
-	jit->page_count = jit->target->code_span / jit->page_size;
-	memory = mmap(NULL, tables_size(jit) + jit->target->code_span, PROT_NONE, RESERVATION, -1,
-		      0);
+	jit->page_count = affordable_span(jit->target) / jit->page_size;
+	memory = mmap(NULL, tables_size(jit) + code_size(jit), PROT_NONE, RESERVATION, -1, 0);
 	if (memory == MAP_FAILED)
 		return fail_errno(task, "cannot reserve addresses for machine code");
 	jit->page_units = (struct jit_unit **)memory;
@@ -84,12 +99,14 @@ int code_memory_open(struct klo_task *task, struct jit *jit)
 	}
 	/* A few entries are touched, and each must not cost a huge page. */
 	madvise(memory, tables_size(jit), MADV_NOHUGEPAGE);
+	/* A forked child is no member of the run, and makes its own code if it joins. */
+	madvise(memory, tables_size(jit) + code_size(jit), MADV_DONTFORK);
 	return 0;
 }
 
 void code_memory_close(struct jit *jit)
 {
-	munmap(jit->page_units, tables_size(jit) + jit->target->code_span);
+	munmap(jit->page_units, tables_size(jit) + code_size(jit));
 }
 
 static void set_pages(struct jit *jit, const struct jit_unit *unit, struct jit_unit *owner)
@@ -133,7 +150,7 @@ int code_memory_take(struct klo_task *task, struct jit *jit, struct jit_unit *un
 	unit->page_count = DIV_ROUND_UP(max(unit->size, 1U), jit->page_size);
 	if (!claim_pages(jit, unit))
 		return task_fail(task, ERROR_LIMIT, "a process has at most %zu MB of machine code",
-				 jit->target->code_span >> 20);
+				 code_size(jit) >> 20);
 	if (mprotect(first_byte(jit, unit), mapped_size(jit, unit), PROT_READ | PROT_WRITE)) {
 		int err = fail_errno(task, "cannot map memory for machine code");
 

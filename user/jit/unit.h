@@ -74,7 +74,7 @@ struct jit {
 	const struct target *target;
 	struct jit_hooks hooks;
 	u32 *code_table;
-	u8 *code; /* of target->code_span bytes, which begin with the stubs */
+	u8 *code; /* of @page_count pages, which begin with the stubs */
 	const u8 *stubs[STUBS];
 	u32 page_size, page_count;
 

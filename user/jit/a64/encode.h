@@ -58,7 +58,6 @@ enum a64_opcode {
 	A64_ORN = 0xaa200000,
 	/* a64_op() with two sources */
 	A64_ADD_TO_SP = 0x8b206000,
-	A64_SUB_FROM_SP = 0xcb206000,
 	A64_SUBS_FROM_SP = 0xeb206000,
 	A64_UDIV = 0x9ac00800,
 	A64_SDIV = 0x9ac00c00,
