@@ -9,6 +9,7 @@
 #include "front/check.h"
 #include "front/scalar.h"
 #include "value/decimal.h"
+#include "value/number.h"
 
 static struct node *report_range(struct checker *checker, const struct syntax *syntax,
 				 const struct front_type *type)
@@ -50,7 +51,7 @@ static struct node *make_float(struct checker *checker, struct syntax *syntax,
 	if (isinf(value))
 		return report_range(checker, syntax, type);
 	return build_constant(at(checker, syntax), type,
-			      scalar_from_float(type->kind, is_negative ? -value : value));
+			      slot_from_double(type->kind, is_negative ? -value : value));
 }
 
 static struct node *make_decimal(struct checker *checker, struct syntax *syntax, const char *digits,

@@ -62,6 +62,17 @@ static void finish_constant(struct checker *checker, struct item *item)
 	item->state = CONSTANT_DONE;
 }
 
+/* Those of an attempt that is given up may have errors in them that were never reported. */
+static void forget_closures(struct program *program, u32 first)
+{
+	u32 kept = first;
+
+	for (u32 i = first; i < program->routines.count; i++)
+		if (!program->routines.items[i]->parent)
+			program->routines.items[kept++] = program->routines.items[i];
+	program->routines.count = kept;
+}
+
 /*
  * Checking one lists those that it needs and that are not done. They go first, and it is then
  * checked again, so a long chain of constants needs no deep recursion.
@@ -73,7 +84,7 @@ void evaluate_constant(struct checker *checker, struct item *item)
 
 	vec_push(&compiler->arena, &checker->needed_constants, item);
 	while (checker->needed_constants.count > base) {
-		u32 waiting = checker->needed_constants.count;
+		u32 waiting = checker->needed_constants.count, routines;
 
 		item = vec_last(&checker->needed_constants);
 		if (item->state == CONSTANT_UNSEEN) {
@@ -82,10 +93,13 @@ void evaluate_constant(struct checker *checker, struct item *item)
 			item->routine->parent = checker->frame->routine;
 			item->routine->is_constant = true;
 		}
+		routines = checker->program->routines.count;
 		if (item->state == CONSTANT_ACTIVE)
 			check_value(checker, item);
-		if (checker->needed_constants.count > waiting)
+		if (checker->needed_constants.count > waiting) {
+			forget_closures(checker->program, routines);
 			continue;
+		}
 		if (item->state == CONSTANT_ACTIVE)
 			finish_constant(checker, item);
 		checker->needed_constants.count--;

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Computes the scalars, strings and tables of scalars in a constant expression. */
+#include <string.h>
+
 #include "front/check.h"
 #include "front/scalar.h"
 

@@ -31,6 +31,7 @@ struct token *lexer_add(struct lexer *lexer, enum token_kind kind, const char *s
 	vec_push(&lexer->compiler->tokens, &lexer->tokens,
 		 (struct token){ .kind = kind,
 				 .starts_line = lexer->at_line_start,
+				 .indent = lexer->indent,
 				 .span = lexer_span(lexer, start) });
 	lexer->at_line_start = false;
 	return &vec_last(&lexer->tokens);
@@ -93,8 +94,14 @@ void lexer_skip_space(struct lexer *lexer)
 	for (;;) {
 		char c = *lexer->at;
 
-		if (c == ' ' || (c >= '\t' && c <= '\r')) {
-			lexer->at_line_start |= c == '\n';
+		if (c == '\n') {
+			const char *line = ++lexer->at;
+
+			while (*lexer->at == ' ' || *lexer->at == '\t')
+				lexer->at++;
+			lexer->indent = min(lexer->at - line, UINT16_MAX);
+			lexer->at_line_start = true;
+		} else if (c == ' ' || (c >= '\t' && c <= '\r')) {
 			lexer->at++;
 		} else if (c == '/' && lexer->at[1] == '/') {
 			skip_line(lexer);

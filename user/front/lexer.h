@@ -13,6 +13,7 @@ struct lexer {
 	VEC(struct token) tokens;
 	VEC(char) text; /* of the literal that is being read */
 	bool at_line_start;
+	u16 indent;
 	u32 format_depth;
 };
 

@@ -49,11 +49,12 @@ static bool is_ambiguous(enum token_kind kind)
 	       kind == TOKEN_BANG || kind == TOKEN_BAR || kind == TOKEN_OR;
 }
 
-/* A statement that ends in a block needs no `;`, so the next line may be a new one. */
+/* A statement that ends in a block needs no `;`, so a line that is not indented more is new. */
 static bool at_next_statement(const struct parser *parser)
 {
 	return parser->token->starts_line && parser->context == IN_STATEMENT &&
-	       parser->previous->kind == TOKEN_CLOSE_BRACE && is_ambiguous(parser->token->kind);
+	       parser->previous->kind == TOKEN_CLOSE_BRACE && is_ambiguous(parser->token->kind) &&
+	       parser->token->indent <= parser->previous->indent;
 }
 
 static struct syntax *parse_token(struct parser *parser, enum syntax_kind kind,

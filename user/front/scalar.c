@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+#include "value/number.h"
+
 #define LAST_CHARACTER 0x10ffff
 #define FIRST_SURROGATE 0xd800
 #define LAST_SURROGATE 0xdfff
@@ -58,19 +60,19 @@ bool scalar_order_holds(enum tree_binary op, int order)
 /* A double has over twice an f32's digits, so rounding its result again gives the f32's own. */
 static u64 float_binary(enum tree_binary op, u8 kind, u64 x_slot, u64 y_slot)
 {
-	double x = scalar_to_float(kind, x_slot), y = scalar_to_float(kind, y_slot);
+	double x = slot_to_double(kind, x_slot), y = slot_to_double(kind, y_slot);
 
 	switch (op) {
 	case TREE_ADD:
-		return scalar_from_float(kind, x + y);
+		return slot_from_double(kind, x + y);
 	case TREE_SUBTRACT:
-		return scalar_from_float(kind, x - y);
+		return slot_from_double(kind, x - y);
 	case TREE_MULTIPLY:
-		return scalar_from_float(kind, x * y);
+		return slot_from_double(kind, x * y);
 	case TREE_DIVIDE:
-		return scalar_from_float(kind, x / y);
+		return slot_from_double(kind, x / y);
 	case TREE_REMAINDER:
-		return scalar_from_float(kind, fmod(x, y));
+		return slot_from_double(kind, fmod(x, y));
 	case TREE_MIN:
 		return y < x || isnan(x) ? y_slot : x_slot;
 	case TREE_MAX:
@@ -153,9 +155,9 @@ enum scalar_fault scalar_binary(enum tree_binary op, u8 kind, u64 x, u8 y_kind, 
 static enum scalar_fault cast_integer(wide_int value, u8 to, u64 *result)
 {
 	if (to == KLO_KIND_FLOAT32)
-		*result = scalar_from_float(to, (float)value);
+		*result = slot_from_double(to, (float)value);
 	else if (to == KLO_KIND_FLOAT64)
-		*result = scalar_from_float(to, (double)value);
+		*result = slot_from_double(to, (double)value);
 	else if (narrow(to, value, result))
 		return SCALAR_BAD_CAST;
 	if (to == KLO_KIND_CHAR &&
@@ -166,13 +168,13 @@ static enum scalar_fault cast_integer(wide_int value, u8 to, u64 *result)
 
 enum scalar_fault scalar_cast(u8 from, u64 x, u8 to, u64 *result)
 {
-	double value = scalar_to_float(from, x);
+	double value = slot_to_double(from, x);
 
 	if (!kind_is_float(from))
 		return cast_integer(widen(from, x), to, result);
 	if (!kind_is_float(to))
 		return fabs(value) <= 0x1p64 ? cast_integer((wide_int)value, to, result) :
 					       SCALAR_BAD_CAST;
-	*result = scalar_from_float(to, value);
-	return isfinite(value) && isinf(scalar_to_float(to, *result)) ? SCALAR_BAD_CAST : SCALAR_OK;
+	*result = slot_from_double(to, value);
+	return isfinite(value) && isinf(slot_to_double(to, *result)) ? SCALAR_BAD_CAST : SCALAR_OK;
 }

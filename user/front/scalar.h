@@ -6,8 +6,6 @@
 #ifndef KLO_FRONT_SCALAR_H
 #define KLO_FRONT_SCALAR_H
 
-#include <string.h>
-
 #include "front/tree.h"
 #include "heap/kind.h"
 
@@ -27,28 +25,6 @@ static inline u64 scalar_highest(u8 kind)
 static inline s64 scalar_lowest(u8 kind)
 {
 	return kind_is_signed(kind) ? -(s64)scalar_highest(kind) - 1 : 0;
-}
-
-static inline double scalar_to_float(u8 kind, u64 slot)
-{
-	u32 low = slot;
-	double wide;
-	float narrow;
-
-	memcpy(&wide, &slot, sizeof(wide));
-	memcpy(&narrow, &low, sizeof(narrow));
-	return kind == KLO_KIND_FLOAT32 ? narrow : wide;
-}
-
-static inline u64 scalar_from_float(u8 kind, double value)
-{
-	float narrow = (float)value;
-	u64 slot;
-	u32 low;
-
-	memcpy(&slot, &value, sizeof(slot));
-	memcpy(&low, &narrow, sizeof(low));
-	return kind == KLO_KIND_FLOAT32 ? low : slot;
 }
 
 enum scalar_fault scalar_unary(enum tree_unary op, u8 kind, u64 x, u64 *result);

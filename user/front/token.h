@@ -100,6 +100,7 @@ enum token_kind {
 struct token {
 	u8 kind;
 	bool starts_line;
+	u16 indent; /* bytes of white space that start its line */
 	struct span span;
 	union {
 		struct name *name;
