@@ -6,6 +6,7 @@
 #include "ir/pack.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "front/tree.h"
 
@@ -107,29 +108,41 @@ static void pack_code(struct packed_code *code, const struct ir_function *fn,
 	}
 }
 
-struct ir_module *ir_pack(struct ir_function *const *fns, const struct ir_body *bodies, u32 count,
-			  size_t *size)
+/* Returns the offset of @bytes more, which are zero. */
+static u32 extend(struct ir_packer *packer, struct arena *arena, size_t bytes)
 {
-	struct numbering *numbers = arena_array(fns[0]->arena, struct numbering, count);
-	size_t offset = sizeof(struct ir_module) + count * sizeof(*bodies);
-	struct ir_module *module;
+	size_t offset = packer->size ?: sizeof(struct ir_module);
 
-	*size = offset;
-	for (u32 i = 0; i < count; i++) {
-		numbers[i] = number_values(fns[i]);
-		*size += numbers[i].size;
+	packer->size = offset + bytes;
+	if (packer->size > packer->capacity) {
+		void *larger =
+			packer->size <= UINT32_MAX ? realloc(packer->ir, 2 * packer->size) : NULL;
+
+		if (!larger)
+			longjmp(*arena->exhausted, 1);
+		packer->ir = larger;
+		packer->capacity = 2 * packer->size;
 	}
-	module = *size <= UINT32_MAX ? calloc(1, *size) : NULL;
-	if (!module)
-		return NULL;
-	module->body_count = count;
-	for (u32 i = 0; i < count; i++) {
-		module->bodies[i] = bodies[i];
-		module->bodies[i].offset = offset;
-		pack_code((struct packed_code *)((char *)module + offset), fns[i], &numbers[i]);
-		offset += numbers[i].size;
-	}
-	return module;
+	memset((char *)packer->ir + offset, 0, bytes);
+	return offset;
+}
+
+u32 ir_pack_code(struct ir_packer *packer, struct ir_function *fn)
+{
+	struct numbering numbering = number_values(fn);
+	u32 offset = extend(packer, fn->arena, numbering.size);
+
+	pack_code((struct packed_code *)((char *)packer->ir + offset), fn, &numbering);
+	return offset;
+}
+
+void ir_pack_bodies(struct ir_packer *packer, struct arena *arena, const struct ir_body *bodies,
+		    u32 count)
+{
+	u32 offset = extend(packer, arena, count * sizeof(*bodies));
+
+	memcpy((char *)packer->ir + offset, bodies, count * sizeof(*bodies));
+	*packer->ir = (struct ir_module){ count, offset };
 }
 
 static const struct packed_code *code_of(const struct module *module, u32 body)

@@ -24,14 +24,17 @@ struct ir_body {
 	bool calls_captures; /* it would gain from being compiled for one closure */
 };
 
+/* The code of the bodies follows, and then the bodies. */
 struct ir_module {
-	u64 body_count;
-	struct ir_body bodies[];
+	u32 body_count;
+	u32 bodies_offset;
 };
 
 static inline const struct ir_body *ir_body_of(const struct module *module, u64 index)
 {
-	return &((const struct ir_module *)module->ir)->bodies[index];
+	const struct ir_module *ir = module->ir;
+
+	return (const struct ir_body *)((const char *)ir + ir->bodies_offset) + index;
 }
 
 static inline const struct ir_body *ir_callee(const struct ir_ins *call)
@@ -44,12 +47,19 @@ static inline bool ir_takes_closure(const struct function *function)
 	return function->captures && function->captures->variants[0].member_count;
 }
 
+/* A module's IR as it grows. It starts as zeros, and its owner frees @ir. */
+struct ir_packer {
+	struct ir_module *ir;
+	size_t size, capacity;
+};
+
 /*
- * Each of @fns has been analysed, has source positions for sites, and has its entry of @bodies
- * filled in but for the offset. The caller frees the result, which is NULL if memory runs out.
+ * Adds @fn, which has been analysed and has source positions for sites, and returns its offset.
+ * When memory runs out, both calls fail as the arena does.
  */
-struct ir_module *ir_pack(struct ir_function *const *fns, const struct ir_body *bodies, u32 count,
-			  size_t *size);
+u32 ir_pack_code(struct ir_packer *packer, struct ir_function *fn);
+void ir_pack_bodies(struct ir_packer *packer, struct arena *arena, const struct ir_body *bodies,
+		    u32 count);
 
 /*
  * Adds the blocks of a body to @fn, as called from site @caller, and returns the first. They are

@@ -13,14 +13,22 @@
 #include "ir/shape.h"
 #include "ir/support.h"
 
+/* A parameter of one body that it passes as a parameter of another. */
+struct passing {
+	u32 from, to;
+	u8 from_param, to_param;
+};
+
 struct lowered_module {
 	struct klo_task *task;
-	struct arena *arena;
+	struct arena *arena; /* lasts for one function */
+	struct arena *lasting;
 	const struct tree *tree;
 	const struct klo_type *const *types;
 	struct function *functions; /* stand-ins, until the module is in the run */
-	VEC(struct ir_function *) fns;
 	VEC(struct ir_body) bodies;
+	VEC(struct passing) passings;
+	struct ir_packer packer;
 	u32 *first_alike; /* by type: as ir_body.next_alike */
 	/* By the tree's variable index: the function of the closure that a `let` always holds. */
 	const struct function **known;
@@ -96,8 +104,10 @@ static inline const struct klo_type *type_of(const struct lowering *l, const str
 }
 
 /* module.c */
-void lower_begin_body(struct lowering *l, u32 body);
+/* Returns the index of a new body for part of @function. */
 u32 lower_add_body(struct lowered_module *module, u32 function);
+void lower_begin_body(struct lowering *l);
+void lower_end_body(struct lowering *l, u32 body);
 
 /* variable.c */
 struct variable *variable_of(struct lowering *l, const struct tree_node *node);
@@ -201,7 +211,8 @@ struct ir_value builtin_value(struct lowering *l, struct ir_ins *call,
 			      const struct klo_type *result);
 struct ir_value lower_builtin(struct lowering *l, const struct tree_node *node);
 
-/* signature.c: fills in ir_body.owned. */
+/* signature.c: together, these fill in ir_body.owned. */
+void note_parameter_uses(struct lowered_module *module, struct ir_function *fn, u32 body);
 void infer_owned_parameters(struct lowered_module *module);
 
 #endif

@@ -2,7 +2,7 @@
 /* Lowering a module, body by body. */
 #include "ir/lower/module.h"
 
-#include <errno.h>
+#include <stdlib.h>
 
 #include "heap/error.h"
 #include "ir/adaptor.h"
@@ -16,15 +16,25 @@
 
 u32 lower_add_body(struct lowered_module *module, u32 function)
 {
-	vec_push(module->arena, &module->fns,
-		 ir_function_new(module->arena, module->functions[function].name));
-	vec_push(module->arena, &module->bodies, (struct ir_body){ .function = function });
-	return module->fns.count - 1;
+	vec_push(module->lasting, &module->bodies, (struct ir_body){ .function = function });
+	return module->bodies.count - 1;
 }
 
-void lower_begin_body(struct lowering *l, u32 body)
+void lower_end_body(struct lowering *l, u32 body)
 {
-	struct ir_function *fn = l->module->fns.items[body];
+	struct lowered_module *module = l->module;
+
+	ir_prepare(l->b.fn);
+	ir_weigh(l->b.fn, &module->bodies.items[body]);
+	if (!l->outline)
+		note_parameter_uses(module, l->b.fn, body);
+	module->bodies.items[body].offset = ir_pack_code(&module->packer, l->b.fn);
+}
+
+void lower_begin_body(struct lowering *l)
+{
+	struct ir_function *fn =
+		ir_function_new(l->module->arena, l->module->functions[l->index].name);
 
 	l->source = tree_function(l->module->tree, l->index);
 	l->b = (struct ir_builder){ fn, ir_block_new(fn), NULL, l->source->position };
@@ -57,13 +67,26 @@ static bool is_too_large(const struct lowering *l)
 	       nodes * l->source->local_count > MOST_NODES_TIMES_LOCALS;
 }
 
+static struct ir_value lower_whole_body(struct lowering *l, const struct ir_value *params)
+{
+	if (is_too_large(l)) {
+		l->b.site = UINT32_MAX; /* in no trace: the interpreter adds the frame */
+		return ir_call_engine(&l->b, SUPPORT_INTERPRET, l->module->types[l->source->type],
+				      lower_self(l), params);
+	}
+	for (u32 i = 0; i < l->source->parameter_count; i++)
+		if (!l->locals[i].is_bound)
+			bind_local(l, i, params[i]);
+	return lower(l, tree_body(l->module->tree, l->source));
+}
+
 static void lower_function(struct lowered_module *module, u32 index)
 {
 	struct lowering l = { .module = module, .index = index };
 	const struct tree_variable *locals;
 	struct ir_value *params;
 
-	lower_begin_body(&l, index);
+	lower_begin_body(&l);
 	locals = tree_locals(module->tree, l.source);
 	l.locals = arena_array(module->arena, struct variable, l.source->local_count);
 	params = arena_array(module->arena, struct ir_value, l.source->parameter_count);
@@ -75,17 +98,9 @@ static void lower_function(struct lowered_module *module, u32 index)
 		else
 			params[i] = ir_take_params(&l.b, module->types[locals[i].type]);
 	}
-	if (is_too_large(&l)) {
-		l.b.site = UINT32_MAX /* in no trace: the interpreter adds the frame */;
-		lower_return(&l,
-			     ir_call_engine(&l.b, SUPPORT_INTERPRET, module->types[l.source->type],
-					    lower_self(&l), params));
-		return;
-	}
-	for (u32 i = 0; i < l.source->parameter_count; i++)
-		if (!(locals[i].flags & TREE_INOUT))
-			bind_local(&l, i, params[i]);
-	lower_return(&l, lower(&l, tree_body(module->tree, l.source)));
+	lower_return(&l, lower_whole_body(&l, params));
+	lower_end_body(&l, index);
+	arena_free(module->arena);
 }
 
 static bool shares_cells(const struct tree *tree)
@@ -107,8 +122,8 @@ static void declare_functions(struct lowered_module *module)
 {
 	const struct tree *tree = module->tree;
 
-	module->functions = arena_array(module->arena, struct function, tree->functions.count);
-	module->first_alike = arena_array(module->arena, u32, tree->types.count);
+	module->functions = arena_array(module->lasting, struct function, tree->functions.count);
+	module->first_alike = arena_array(module->lasting, u32, tree->types.count);
 	for (u32 i = 0; i < tree->functions.count; i++) {
 		const struct tree_function *source = tree_function(tree, i);
 
@@ -122,40 +137,45 @@ static void declare_functions(struct lowered_module *module)
 	}
 }
 
-static void *lower_module(struct lowered_module *module, size_t *size)
+static void lower_module(struct lowered_module *module)
 {
 	const struct tree *tree = module->tree;
 
-	module->known = arena_array(module->arena, const struct function *, tree->variables.count);
+	module->known =
+		arena_array(module->lasting, const struct function *, tree->variables.count);
 	module->shares_cells = shares_cells(tree);
 	declare_functions(module);
 	for (u32 i = 0; i < tree->functions.count; i++)
 		lower_function(module, i);
-	for (u32 i = 0; i < module->fns.count; i++) {
-		ir_prepare(module->fns.items[i]);
-		ir_weigh(module->fns.items[i], &module->bodies.items[i]);
-	}
 	infer_owned_parameters(module);
-	return ir_pack(module->fns.items, module->bodies.items, module->fns.count, size);
+	ir_pack_bodies(&module->packer, module->lasting, module->bodies.items,
+		       module->bodies.count);
 }
 
-static void *lower_in_arena(struct lowered_module *module, size_t *size)
+static int lower_in_arenas(struct lowered_module *module)
 {
-	if (setjmp(*module->arena->exhausted))
-		return NULL;
-	return lower_module(module, size);
+	if (setjmp(*module->arena->exhausted)) {
+		free(module->packer.ir);
+		module->packer.ir = NULL;
+		return task_fail_private_memory(module->task);
+	}
+	lower_module(module);
+	return 0;
 }
 
 int ir_lower_module(struct klo_task *task, const struct tree *tree,
 		    const struct klo_type *const *types, void **ir, size_t *size)
 {
 	jmp_buf exhausted;
-	struct arena arena = { .exhausted = &exhausted };
+	struct arena arena = { .exhausted = &exhausted }, lasting = arena;
 	struct lowered_module module = {
-		.task = task, .arena = &arena, .tree = tree, .types = types
+		.task = task, .arena = &arena, .lasting = &lasting, .tree = tree, .types = types
 	};
+	int err = lower_in_arenas(&module);
 
-	*ir = lower_in_arena(&module, size);
 	arena_free(&arena);
-	return *ir ? 0 : task_fail(task, ERROR_OUT_OF_MEMORY, "no memory to compile the module");
+	arena_free(&lasting);
+	*ir = module.packer.ir;
+	*size = module.packer.size;
+	return err;
 }

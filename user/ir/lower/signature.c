@@ -6,58 +6,63 @@
  */
 #include "ir/lower/lower.h"
 
-#define ROUNDS 6
+#define ROUNDS 16
 
-static void mark_changed(struct ir_function *fn, struct ir_ins *value, bool *seen, u64 *owned)
+/* By id: a bit for each parameter that the value may be. */
+static u64 *trace_parameters(struct ir_function *fn)
 {
-	ir_values work = {};
+	u64 *may_be = arena_array(fn->arena, u64, fn->value_count);
 
-	vec_push(fn->arena, &work, value);
-	while (work.count) {
-		value = vec_pop(&work);
-		if (value->type != IR_REF || seen[value->id])
-			continue;
-		seen[value->id] = true;
-		if (value->op == IR_PARAM && value->imm < IR_OWNABLE_PARAMS)
-			*owned |= BIT(value->imm);
-		for (u32 i = 0; value->op == IR_PHI && i < value->argc; i++)
-			vec_push(fn->arena, &work, value->args[i]);
+	ir_for_each_ins(ins, fn->blocks.items[0])
+		if (ins->op == IR_PARAM && ins->type == IR_REF && ins->imm < IR_OWNABLE_PARAMS)
+			may_be[ins->id] = BIT(ins->imm);
+	for (bool grew = true; grew;) {
+		grew = false;
+		ir_for_each_block(block, fn) {
+			ir_for_each_phi(phi, block) {
+				u64 before = may_be[phi->id];
+
+				for (u32 i = 0; i < phi->argc; i++)
+					may_be[phi->id] |= may_be[phi->args[i]->id];
+				grew |= may_be[phi->id] != before;
+			}
+		}
 	}
+	return may_be;
 }
 
-static u64 changed_parameters(const struct lowered_module *module, struct ir_function *fn)
+static void note_call(struct lowered_module *module, u32 body, const struct ir_ins *call,
+		      const u64 *may_be)
 {
-	bool *seen = arena_array(fn->arena, bool, fn->value_count);
-	u64 owned = 0;
+	for (u32 i = 0; i < min(call->argc, (u32)IR_OWNABLE_PARAMS); i++)
+		for (u64 params = may_be[call->args[i]->id]; params; params &= params - 1)
+			vec_push(module->lasting, &module->passings,
+				 (struct passing){ body, call->imm, __builtin_ctzll(params), i });
+}
+
+void note_parameter_uses(struct lowered_module *module, struct ir_function *fn, u32 body)
+{
+	const u64 *may_be = trace_parameters(fn);
+	u64 *owned = &module->bodies.items[body].owned;
 
 	ir_for_each_block(block, fn) {
 		ir_for_each_ins(ins, block) {
-			u64 handed_on =
-				ins->op == IR_CALL_BODY ? module->bodies.items[ins->imm].owned : 0;
-
 			if (ins->op == IR_UNIQUE)
-				handed_on = BIT(0);
+				*owned |= may_be[ins->args[0]->id];
 			else if (ins->op == IR_SLOT_INIT && ins->args[0]->op == IR_FRAME)
-				handed_on = BIT(1);
-			for (; handed_on; handed_on &= handed_on - 1)
-				mark_changed(fn, ins->args[__builtin_ctzll(handed_on)], seen,
-					     &owned);
+				*owned |= may_be[ins->args[1]->id];
+			else if (ins->op == IR_CALL_BODY)
+				note_call(module, body, ins, may_be);
 		}
 	}
-	return owned;
 }
 
 void infer_owned_parameters(struct lowered_module *module)
 {
-	bool grew = true;
+	struct ir_body *bodies = module->bodies.items;
 
-	for (u32 round = 0; grew && round < ROUNDS; round++) {
-		grew = false;
-		for (u32 i = 0; i < module->tree->functions.count; i++) {
-			u64 owned = changed_parameters(module, module->fns.items[i]);
-
-			grew |= owned != module->bodies.items[i].owned;
-			module->bodies.items[i].owned = owned;
-		}
-	}
+	for (u32 round = 0; round < ROUNDS; round++)
+		vec_for_each(passing, &module->passings)
+			if (bodies[passing->to].owned & BIT(passing->to_param))
+				bodies[passing->from].owned |= BIT(passing->from_param);
 }

@@ -68,7 +68,7 @@ static u32 outline_body(struct lowering *outer, const struct tree_node *body, co
 	u32 index = lower_add_body(l.module, l.index);
 	struct spot spots[REPORTS];
 
-	lower_begin_body(&l, index);
+	lower_begin_body(&l);
 	for (u32 i = 0; i < used->count; i++) {
 		saved[i] = l.locals[used->items[i]->index];
 		saved[i].is_bound = true;
@@ -82,6 +82,7 @@ static u32 outline_body(struct lowering *outer, const struct tree_node *body, co
 	outline->returned = spots[REPORT_RETURNED];
 	spot_init(&l, &spots[REPORT_VALUE], lower(&l, body));
 	outline_leave(&l, OUTCOME_VALUE);
+	lower_end_body(&l, index);
 
 	for (u32 i = 0; i < used->count; i++)
 		l.locals[used->items[i]->index] = saved[i];
