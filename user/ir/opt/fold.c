@@ -183,7 +183,7 @@ struct ir_ins *ir_fold(struct ir_function *fn, struct ir_ins *ins)
 	case IR_SELECT:
 	case IR_CHECK:
 	case IR_BRANCH:
-		return ir_decide(fn, ins, ir_fold_test(ins));
+		return ir_decide(fn, ins, ir_fold_test(fn, ins));
 	default:
 		break;
 	}

@@ -35,7 +35,19 @@ static void look_through(struct ir_ins *ins)
 	look_through(ins);
 }
 
-enum truth ir_fold_test(struct ir_ins *ins)
+/* Whether a remainder by a power of two is 0 does not depend on the sign. */
+static void test_low_bits(struct ir_function *fn, struct ir_ins *ins)
+{
+	const struct ir_ins *rest = ins->args[0];
+	struct ir_builder b = ir_before(fn, ins);
+	s64 divisor = rest->op == IR_SREM && rest->args[1]->op == IR_CONST ? rest->args[1]->imm : 0;
+
+	if (divisor > 0 && !(divisor & (divisor - 1)) && ins->cond <= IR_NE &&
+	    ir_is_const(ins->args[1], 0))
+		ins->args[0] = ir_binary_imm(&b, IR_AND, rest->args[0], divisor - 1);
+}
+
+enum truth ir_fold_test(struct ir_function *fn, struct ir_ins *ins)
 {
 	const struct ir_ins *x, *y;
 
@@ -44,6 +56,7 @@ enum truth ir_fold_test(struct ir_ins *ins)
 		ins->cond = ir_cond_swapped(ins->cond);
 	}
 	look_through(ins);
+	test_low_bits(fn, ins);
 	x = ins->args[0];
 	y = ins->args[1];
 	if (ir_is_float(x->type))

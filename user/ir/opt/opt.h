@@ -25,7 +25,7 @@ enum truth {
 };
 
 /* fold_test.c: simplifies the test of a COMPARE, SELECT, CHECK or BRANCH, and tries to decide it. */
-enum truth ir_fold_test(struct ir_ins *ins);
+enum truth ir_fold_test(struct ir_function *fn, struct ir_ins *ins);
 /* As ir_fold(), for a test whose outcome is known. A BRANCH is left for ir_simplify() to remove. */
 struct ir_ins *ir_decide(struct ir_function *fn, struct ir_ins *ins, enum truth truth);
 
