@@ -56,6 +56,10 @@ refuses() {
 }
 
 check "100,000 statements" prints 100000 'fn f() -> int { var n = 0;' 100000 'n += 1;\n' 'n } print(f());'
+check "calls from a huge main" prints '6765 100000' \
+	'fn fib(n: int) -> int { if n < 2 { n } else { fib(n - 1) + fib(n - 2) } }' \
+	'fn add(inout n: int) { n += 1; } var n = 0; let step = 1;' \
+	'{ fn nested(inout n: int) { n += step; }' 50000 'add(&n); nested(&n);\n' '} print(fib(20), n);'
 check "20,000 variables" prints 20000 'let v0 = args().len();' 20000 'let v# = v@ + 1;\n' 'print(v20000);'
 check "a sum of 10,000 terms" prints 10000 'let x = args().len() + 1; print(0' 10000 ' + x' ');'
 check "10,000 strings joined" prints 10000 'let s = "a"; print((""' 10000 ' + s' ').len());'

@@ -59,24 +59,46 @@ static int interp_call(struct klo_task *task, const struct function *function,
 	return (int)result.status;
 }
 
+static bool has_place(const struct tree_node *node)
+{
+	for (u32 i = 0; (node->flags & TREE_WRITES) && i < node->count; i++)
+		if (tree_operand(node, i)->op == TREE_PLACE)
+			return true;
+	return false;
+}
+
+/* A linear callee runs as machine code, unless it has an inout: the engines pass those differently. */
+static bool runs_in_line(const struct frame *frame, const struct tree_node *node)
+{
+	return node->op == TREE_CALL &&
+	       (frame->module->functions[node->index].body == BODY_TREE || has_place(node));
+}
+
 static outcome invoke(struct frame *frame, const struct tree_node *node, struct slots *arguments)
 {
 	const struct tree *tree = frame->module->tree;
+	struct klo_task *task = frame->task;
+	const u64 *values = arguments->values;
 	const struct tree_symbol *symbol;
 	outcome result = result_value(0);
+	struct closure *closure;
 
-	if (node->op == TREE_CALL)
-		return run_function(frame->task, &frame->module->functions[node->index], NULL,
-				    arguments);
-	if (node->op == TREE_CALL_CLOSURE) {
-		result.status = closure_call(frame->task, (struct closure *)arguments->values[0],
-					     arguments->values + 1, &result.value);
+	if (runs_in_line(frame, node))
+		return run_function(task, &frame->module->functions[node->index], NULL, arguments);
+	if (node->op == TREE_CALL_EXTERN) {
+		symbol = tree_extern(tree, node->index);
+		result.status =
+			native_call(task, tree_string(tree, symbol->name),
+				    frame->module->types[symbol->type], values, &result.value);
 		return result;
 	}
-	symbol = tree_extern(tree, node->index);
-	result.status =
-		native_call(frame->task, tree_string(tree, symbol->name),
-			    frame->module->types[symbol->type], arguments->values, &result.value);
+	closure = node->op == TREE_CALL ? frame->module->functions[node->index].closure :
+					  (struct closure *)*values++;
+	if (has_place(node))
+		result.status = interp_call(task, code_function(task, closure->code), closure,
+					    values, &result.value);
+	else
+		result.status = closure_call(task, closure, values, &result.value);
 	return result;
 }
 
@@ -111,8 +133,12 @@ static outcome lend_and_invoke(struct frame *frame, const struct tree_node *node
 	return invoke(frame, node, arguments);
 }
 
-static outcome call_with_slots(struct frame *frame, const struct tree_node *node, u32 count)
+/* The slots of a call that runs in line become the callee's locals. */
+outcome eval_call(struct frame *frame, const struct tree_node *node)
 {
+	u32 count = runs_in_line(frame, node) ?
+			    tree_function(frame->module->tree, node->index)->local_count :
+			    node->count;
 	struct slots slots;
 	outcome result = result_status(slots_open(frame->task, &slots, count));
 
@@ -120,19 +146,10 @@ static outcome call_with_slots(struct frame *frame, const struct tree_node *node
 		return result;
 	result = eval_operands(frame, node, &slots);
 	if (!result.status)
-		result = lend_and_invoke(frame, node, &slots, 0);
+		result = has_place(node) ? lend_and_invoke(frame, node, &slots, 0) :
+					   invoke(frame, node, &slots);
 	slots_close(frame->task, &slots);
 	return result;
-}
-
-/* A direct call evaluates its arguments straight into the callee's locals. */
-outcome eval_call(struct frame *frame, const struct tree_node *node)
-{
-	return call_with_slots(
-		frame, node,
-		node->op == TREE_CALL ?
-			tree_function(frame->module->tree, node->index)->local_count :
-			node->count);
 }
 
 const struct engine_ops interp_engine = { .call = interp_call };

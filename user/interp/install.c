@@ -83,7 +83,7 @@ void interp_trace(struct klo_task *task, const struct function *function, u32 po
 	const struct tree *tree = function->module->tree;
 	struct tree_location location;
 
-	if (tree_function(tree, function->index)->flags & TREE_HIDDEN)
+	if (position == NO_POSITION || (tree_function(tree, function->index)->flags & TREE_HIDDEN))
 		return;
 	location = tree_locate(tree, position);
 	task_trace_add(task, function->name, location.file, location.line, location.column,

@@ -14,7 +14,9 @@ typedef int lower_fn(struct klo_task *task, const struct tree *tree,
 int interp_install(struct klo_task *task, const struct tree *tree, lower_fn *lower,
 		   struct module **module);
 
-/* Adds a frame of @function at @position to the task's trace, unless the function is hidden. */
+#define NO_POSITION UINT32_MAX
+
+/* Adds a frame to the task's trace, unless @function is hidden or @position is NO_POSITION. */
 void interp_trace(struct klo_task *task, const struct function *function, u32 position);
 
 extern const struct engine_ops interp_engine;
