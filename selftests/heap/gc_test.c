@@ -316,6 +316,32 @@ TEST(a_stopped_task_postpones_collection_and_is_named)
 	EXPECT_EQ(0, gc_collect(task));
 }
 
+static void park_with_frees_pending(struct klo_task *task)
+{
+	object_release(task, list_new(task, 200000));
+	task_park(task);
+}
+
+static int allocate_again(struct klo_task *task)
+{
+	task_unpark(task);
+	heap_drain(task);
+	return tree_size(tree_new(task, 10), 10) != 2047;
+}
+
+TEST(a_full_heap_takes_what_an_idle_task_has_yet_to_free)
+{
+	struct klo_task *task = test_open(8 * MB);
+	pid_t child = stop_after(task, park_with_frees_pending, allocate_again);
+
+	task_unpark(task);
+	test.header->roots[0] = tree_new(task, 16);
+	kill(child, SIGCONT);
+	EXPECT_EQ(0, child_status(child));
+	EXPECT_NE(0U, tree_size(test.header->roots[0], 16));
+	EXPECT_CLEAN(task);
+}
+
 static struct collection stopped;
 
 static void enter_pause(struct klo_task *task)

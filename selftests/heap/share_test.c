@@ -44,6 +44,19 @@ TEST(allocation_keeps_up_with_pending_frees)
 	EXPECT_CLEAN(task);
 }
 
+TEST(a_task_that_only_frees_keeps_up_too)
+{
+	struct klo_task *task = test_open(256 * MB);
+	struct node *lists[20];
+
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
+		lists[i] = list_new(task, 100000);
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
+		object_release(task, lists[i]);
+	EXPECT_LT(test_objects(test.node), 400000U);
+	EXPECT_CLEAN(task);
+}
+
 TEST(wide_and_deep_values_are_freed_whole)
 {
 	struct klo_task *task = test_open(64 * MB);

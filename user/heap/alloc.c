@@ -12,7 +12,7 @@
 #define REFILL_BLOCKS 256U
 /* A bin that is flushed and refilled in turn grows to this, which bounds the time of a flush. */
 #define KEEP_BYTES 131072U
-#define KEEP_BLOCKS 2048U
+#define KEEP_BLOCKS 4096U
 /* A flush walks the blocks that it keeps, so several times as many frees come between two. */
 #define ROOM_FACTOR 2
 #define ROOM_BYTES 262144U
@@ -186,14 +186,14 @@ static void *take_after_tidying(struct klo_task *task, size_t bytes)
 	return take_block(task, bytes);
 }
 
-/* The second collection takes what other tasks dropped during the first. */
+/* The second collection takes what other tasks dropped during the first, or have not got round to. */
 static __cold void *take_from_full_heap(struct klo_task *task, size_t bytes)
 {
 	void *object = take_after_tidying(task, bytes);
 	int err = 0;
 
 	for (int i = 0; !object && !err && i < FULL_HEAP_COLLECTIONS; i++) {
-		err = gc_collect_quietly(task);
+		err = gc_collect_quietly(task, i > 0);
 		object = take_after_tidying(task, bytes);
 	}
 	return object;

@@ -115,7 +115,8 @@ void collection_abandon(struct collection *collection);
 /* Becomes the collector and repeats @attempt while it gives -EAGAIN. Sets no error. */
 int gc_insist(struct klo_task *task, int (*attempt)(struct klo_task *task, void *arg), void *arg);
 int gc_fail(struct klo_task *task, int err);
-int gc_collect_quietly(struct klo_task *task);
+/* @forfeit also frees what other tasks have pending, without releasing its members. */
+int gc_collect_quietly(struct klo_task *task, bool forfeit);
 void gc_set_trigger(struct heap *heap, bool fruitless);
 void gc_before_growth(struct klo_task *task);
 

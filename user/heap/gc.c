@@ -74,6 +74,18 @@ static int fail_collection(struct collection *collection, int err)
 	return err;
 }
 
+static void forfeit_pending(const struct heap *heap)
+{
+	for (u32 slot = 0; slot < heap_slot_limit(heap); slot++) {
+		struct klo_task *task = heap_task(heap, slot);
+
+		if (load_acquire(&task->state) != TASK_FREE && task->pending) {
+			store_relaxed(&heap->header->gc.has_leaked, true);
+			task->pending_forfeit = true;
+		}
+	}
+}
+
 static int take_snapshot(struct collection *collection)
 {
 	struct pause *pause = &collection->pause;
@@ -87,6 +99,8 @@ static int take_snapshot(struct collection *collection)
 	}
 	if (pause_advance(pause, STAGE_MARKING))
 		return -EAGAIN;
+	if (pause->task->desperate)
+		forfeit_pending(heap);
 	marks_take_roots(&collection->marks, pause->phase);
 	return pause_resume(pause, KLO_GC_SET_IN_CONCURRENT_GC);
 }
@@ -235,9 +249,14 @@ int gc_fail(struct klo_task *task, int err)
 			 task_id_unpack(culprit).slot);
 }
 
-int gc_collect_quietly(struct klo_task *task)
+int gc_collect_quietly(struct klo_task *task, bool forfeit)
 {
-	return gc_insist(task, collect, NULL);
+	int err;
+
+	task->desperate = forfeit;
+	err = gc_insist(task, collect, NULL);
+	task->desperate = false;
+	return err;
 }
 
 int gc_collect(struct klo_task *task)
@@ -245,7 +264,7 @@ int gc_collect(struct klo_task *task)
 	int err;
 
 	heap_drain(task);
-	err = gc_collect_quietly(task);
+	err = gc_collect_quietly(task, false);
 	return err ? gc_fail(task, err) : 0;
 }
 

@@ -124,7 +124,7 @@ struct span_state {
 struct gc_state {
 	u64 phase;
 	bool has_cyclic_types;
-	bool has_leaked; /* a task has died, so counts may be too high */
+	bool has_leaked; /* counts may be too high, as after a death */
 	bool death_pending;
 	bool unswept;
 	s32 trigger; /* in units, as is the next */

@@ -2,7 +2,7 @@
 /*
  * Stopping the run, and getting it going again whatever becomes of the collector. The status moves
  * only from an expected value, whose payload is the collector's slot and the attempt's number.
- * selftests/heap/pause.pml is a model of this.
+ * selftests/model/pause.pml is a model of this.
  */
 #include <sched.h>
 

@@ -130,7 +130,7 @@ bool trace_roots(struct visitor *visitor, void (*pending)(struct visitor *visito
 			continue;
 		complete &= trace_published(visitor, &task->published);
 		trace_context(visitor, &task->context);
-		if (task->pending)
+		if (task->pending && !task->pending_forfeit)
 			pending(visitor, task->pending);
 	}
 	for (u32 member = 0; member < load_relaxed(&heap->header->member_limit); member++)

@@ -62,6 +62,10 @@ void task_follow_phase(struct klo_task *task)
 	bool marking = phase.stage == STAGE_MARKING;
 	bool is_new = phase.epoch != task->epoch;
 
+	if (task->pending_forfeit) {
+		task->pending_forfeit = false;
+		task->pending = 0;
+	}
 	if (!is_new && marking == task->marking)
 		return;
 	if (phase.committed > task->epoch)

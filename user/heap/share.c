@@ -11,15 +11,16 @@
 #include "heap/safepoint.h"
 #include "heap/trace.h"
 
-#define RELEASE_BUDGET 1024
-#define RELEASE_DEPTH 128
-/* A longer array of pointers is emptied by this many at a time. */
-#define ARRAY_STEP 64
+#define RELEASE_BUDGET 4096
+#define BACKLOG_MAX 10
+#define RELEASE_DEPTH 192
+/* The most members that one step releases. A longer array is emptied by this many at a time. */
+#define STEP 64
 
 struct releaser {
 	struct visitor visitor;
-	u32 depth;
-	void *stack[RELEASE_DEPTH];
+	void **top;
+	void *stack[RELEASE_DEPTH + STEP];
 };
 
 int object_retain_many(struct klo_task *task, void *object, u64 shares)
@@ -68,26 +69,17 @@ static void release_member(struct visitor *visitor, void *object)
 
 	if (!drop_share(object))
 		return;
-	if (releaser->depth < RELEASE_DEPTH)
-		releaser->stack[releaser->depth++] = object;
+	if (releaser->top < releaser->stack + RELEASE_DEPTH)
+		*releaser->top++ = object;
 	else
 		postpone(visitor->task, object);
 }
 
-static bool is_long_array(const struct klo_type *type, const struct array *array)
+static noinline void dismantle(struct klo_task *task, struct releaser *releaser, void *object)
 {
-	return type->layout == LAYOUT_ARRAY && array->length > ARRAY_STEP &&
-	       kind_is_counted(type->variants[0].members[0].kind);
-}
+	const struct klo_type *type = object_type(task, object);
 
-static noinline void dismantle(struct releaser *releaser, const struct klo_type *type, void *object)
-{
-	struct klo_task *task = releaser->visitor.task;
-
-	if (is_long_array(type, object)) {
-		postpone(task, object);
-		return;
-	}
+	releaser->visitor = (struct visitor){ .visit = release_member, .task = task };
 	if (type->layout == LAYOUT_CUSTOM) {
 		const struct object_ops *ops =
 			custom_ops(task->heap, type, object_header(object)->variant);
@@ -98,125 +90,201 @@ static noinline void dismantle(struct releaser *releaser, const struct klo_type 
 			ops->drop(task, object);
 		task->releasing = false;
 	}
-	if (type->layout != LAYOUT_BYTES)
-		object_trace(&releaser->visitor, object);
+	object_trace(&releaser->visitor, object);
 	heap_free(task, object);
 }
 
-/* Moves the next pending work to the stack, which is empty. Returns what that cost. */
-static noinline s64 resume(struct releaser *releaser)
+static __always_inline void **release_elements(void **top, void *const *elements, u64 count)
 {
-	struct klo_task *task = releaser->visitor.task;
+	for (u64 i = 0; i < count; i++) {
+		if (elements[i] && drop_share(elements[i]))
+			*top++ = elements[i];
+	}
+	return top;
+}
+
+/* Moves the next pending work to the stack, which is empty. Returns the stack's top. */
+static noinline void **resume(struct klo_task *task, void **top, s64 *budget)
+{
 	struct array *array = block_from_number(task->heap, task->pending);
 	void **elements = (void **)array->elements;
+	void **bottom = top;
 
-	if (!is_long_array(object_type(task, array), array)) {
+	if (object_type(task, array)->shape == SHAPE_POINTER_ARRAY) {
+		while (array->length > STEP && top == bottom && *budget > 0) {
+			u64 rest = array->length - STEP;
+
+			for (u64 i = 0; unlikely(task->marking) && i < STEP; i++)
+				gc_record(task, elements[rest + i]);
+			top = release_elements(top, elements + rest, STEP);
+			store_relaxed(&array->length, rest);
+			*budget -= STEP / 4;
+		}
+		if (array->length > STEP)
+			return top;
+	}
+	if (top == bottom) {
 		task->pending = (u32)object_count(array);
-		releaser->stack[releaser->depth++] = array;
-		return 0;
+		*top++ = array;
 	}
-	for (u64 i = array->length - ARRAY_STEP; i < array->length; i++) {
-		gc_barrier(task, elements[i]);
-		visit_object(&releaser->visitor, elements[i]);
-	}
-	store_relaxed(&array->length, array->length - ARRAY_STEP);
-	return ARRAY_STEP;
+	return top;
 }
 
-static __always_inline const struct type_variant *small_record(const struct klo_type *type,
-							       const void *object)
+static __always_inline u32 shape_of(const struct klo_task *task, const void *object)
 {
-	const struct type_variant *variant;
+	const struct klo_type *type = object_type(task, object);
 
-	if (unlikely(type->layout > LAYOUT_CLOSURE))
+	return type->shape == SHAPE_BY_VARIANT ?
+		       type->variants[object_header(object)->variant].shape :
+		       type->shape;
+}
+
+/* Keeps the last member that dies as the next object, and stacks the others. */
+static __always_inline void release_word(void *member, void **next, void ***top)
+{
+	if (!member || !drop_share(member))
+		return;
+	if (*next)
+		*(*top)++ = *next;
+	*next = member;
+}
+
+static __always_inline void *free_small(struct klo_task *task, void **object, u32 shape,
+					void ***top)
+{
+	u32 words = 31 - (u32)__builtin_clz(shape);
+	void *next = NULL;
+
+#pragma GCC unroll 8
+	for (u32 i = 0; i < words; i++) {
+		if (shape & BIT(i))
+			release_word(object[i], &next, top);
+	}
+	heap_free_inline(task, object, words);
+	return next;
+}
+
+static __always_inline void *free_record(struct klo_task *task, void **object, void ***top)
+{
+	const struct klo_type *type = object_type(task, object);
+	const struct type_variant *variant = &type->variants[object_header(object)->variant];
+	void *next = NULL;
+
+	for (u64 bits = variant->counted; bits; bits &= bits - 1)
+		release_word(object[__builtin_ctzll(bits)], &next, top);
+	if (variant->words <= INLINE_BIN_WORDS)
+		heap_free_inline(task, object, variant->words);
+	else
+		heap_free(task, object);
+	return next;
+}
+
+static __always_inline void free_array(struct klo_task *task, struct array *array, void ***top)
+{
+	if (array->length > STEP) {
+		postpone(task, array);
+		return;
+	}
+	*top = release_elements(*top, (void **)array->elements, array->length);
+	heap_free(task, array);
+}
+
+#define SHAPE_CASE(shape) \
+	case shape:       \
+		return free_small(task, object, shape, top);
+#define TWO_CASES(shape) SHAPE_CASE(shape) SHAPE_CASE((shape) + 1)
+#define FOUR_CASES(shape) TWO_CASES(shape) TWO_CASES((shape) + 2)
+#define EIGHT_CASES(shape) FOUR_CASES(shape) FOUR_CASES((shape) + 4)
+#define SIXTEEN_CASES(shape) EIGHT_CASES(shape) EIGHT_CASES((shape) + 8)
+
+/*
+ * Frees one object, and returns a member to free next, or NULL. Each small shape has its own code,
+ * so that the CPU predicts an object's layout and need not wait for its type to load.
+ */
+static __always_inline void *free_one(struct klo_task *task, struct releaser *releaser,
+				      void *object, void ***top)
+{
+	switch (shape_of(task, object)) {
+		TWO_CASES(SHAPE_OF(1, 0))
+		FOUR_CASES(SHAPE_OF(2, 0))
+		EIGHT_CASES(SHAPE_OF(3, 0))
+		SIXTEEN_CASES(SHAPE_OF(4, 0))
+		SIXTEEN_CASES(SHAPE_OF(5, 0))
+		SIXTEEN_CASES(SHAPE_OF(5, 16))
+	case SHAPE_RECORD:
+		return free_record(task, object, top);
+	case SHAPE_NO_POINTERS:
+		heap_free(task, object);
 		return NULL;
-	variant = &type->variants[object_header(object)->variant];
-	return likely(variant->words <= INLINE_BIN_WORDS) ? variant : NULL;
+	case SHAPE_POINTER_ARRAY:
+		free_array(task, object, top);
+		return NULL;
+	default:
+		releaser->top = *top;
+		dismantle(task, releaser, object);
+		*top = releaser->top;
+		return NULL;
+	}
 }
 
-/* The half of a header that is not the count. */
-static u32 shape_of(const void *object)
+static noinline void postpone_all(struct klo_task *task, void **from, void **to)
 {
-	return (u32)(*(u64 *)object_header(object) >> 32);
+	while (from < to)
+		postpone(task, *from++);
+}
+
+/* Frees @object, if any, then what it alone held, and then pending objects as far as @older. */
+static __always_inline bool free_from(struct klo_task *task, void *object, u32 older, s64 budget)
+{
+	struct releaser releaser;
+	void **top = releaser.stack;
+
+	for (;;) {
+		while (likely(object)) {
+			if (unlikely(--budget < 0 || top > releaser.stack + RELEASE_DEPTH)) {
+				postpone_all(task, releaser.stack, top);
+				top = releaser.stack;
+				if (budget < 0) {
+					postpone(task, object);
+					return false;
+				}
+			}
+			object = free_one(task, &releaser, object, &top);
+		}
+		if (top == releaser.stack) {
+			s64 left = budget;
+
+			if (likely(task->pending == older))
+				return true;
+			top = resume(task, top, &left);
+			budget = left;
+			if (top == releaser.stack)
+				return false;
+		}
+		object = *--top;
+	}
 }
 
 /*
- * Frees trees and lists of one variant of small record, going on with the last dying member. The
- * layout and the bin stay in registers, so the only chain of loads is through the objects.
+ * Pending work is normally done by allocations. A task that only frees would fall behind for ever,
+ * so each large release that finds work still pending does four times as much of it as the last.
  */
-static __always_inline s64 free_records(struct releaser *releaser, void *object,
-					const struct type_variant *variant, s64 budget)
+static noinline void catch_up(struct klo_task *task, bool was_pending)
 {
-	struct bin *bin = &releaser->visitor.task->bins[variant->words];
-	void **top = releaser->stack + releaser->depth;
-	void **full = releaser->stack + RELEASE_DEPTH - INLINE_BIN_WORDS;
-	s64 allowed = min(budget, bin->room), left = allowed;
-	u64 counted = variant->counted;
-	u32 shape = shape_of(object);
-	void *freed = bin->free;
-
-	do {
-		void *next = NULL;
-
-		for (u64 bits = counted; bits; bits &= bits - 1) {
-			void *member = ((void **)object)[__builtin_ctzll(bits)];
-
-			if (!member || !drop_share(member))
-				continue;
-			if (next)
-				*top++ = next;
-			next = member;
-		}
-		*block_link(object) = freed;
-		freed = object;
-		left--;
-		object = next ? next : top > releaser->stack ? *--top : NULL;
-	} while (object && likely(left && top < full && shape_of(object) == shape));
-	if (object)
-		*top++ = object;
-	releaser->depth = (u32)(top - releaser->stack);
-	bin->free = freed;
-	bin->room -= allowed - left;
-	return allowed - left;
+	task->backlog = was_pending ? min(task->backlog + 1, BACKLOG_MAX) : 0;
+	if (task->backlog)
+		release_pending(task, (s64)RELEASE_BUDGET << 2 * task->backlog);
 }
 
-/* Frees the object on top of the stack, and perhaps more. Returns how many. */
-static __always_inline s64 free_next(struct releaser *releaser, s64 budget)
+static noinline void release_from(struct klo_task *task, void *object, u32 older, s64 budget)
 {
-	struct klo_task *task = releaser->visitor.task;
-	void *object = releaser->stack[--releaser->depth];
-	const struct klo_type *type = object_type(task, object);
-	const struct type_variant *variant = small_record(type, object);
-
-	if (likely(variant && task->bins[variant->words].room > 0 &&
-		   releaser->depth < RELEASE_DEPTH - INLINE_BIN_WORDS))
-		return free_records(releaser, object, variant, budget);
-	dismantle(releaser, type, object);
-	return 1;
-}
-
-static noinline void release_from(struct klo_task *task, void *object, s64 budget)
-{
-	struct releaser releaser;
-
-	releaser.visitor = (struct visitor){ .visit = release_member, .task = task };
-	releaser.stack[0] = object;
-	releaser.depth = object != NULL;
-	while (budget > 0) {
-		if (releaser.depth)
-			budget -= free_next(&releaser, budget);
-		else if (task->pending)
-			budget -= resume(&releaser);
-		else
-			return;
-	}
-	for (u32 i = 0; i < releaser.depth; i++)
-		postpone(task, releaser.stack[i]);
+	if (unlikely(!free_from(task, object, older, budget)) && object)
+		catch_up(task, older);
 }
 
 void release_pending(struct klo_task *task, s64 budget)
 {
-	release_from(task, NULL, budget);
+	release_from(task, NULL, 0, budget);
 }
 
 void heap_drain(struct klo_task *task)
@@ -227,19 +295,17 @@ void heap_drain(struct klo_task *task)
 
 void object_release_slow(struct klo_task *task, void *object)
 {
-	const struct type_variant *variant;
-	const struct klo_type *type;
+	u32 shape;
 
 	if (!drop_share(object))
 		return;
-	type = object_type(task, object);
-	variant = small_record(type, object);
-	if (variant && !variant->counted)
-		heap_free_inline(task, object, variant->words);
-	else if (type->layout == LAYOUT_BYTES)
+	shape = object_type(task, object)->shape;
+	if (shape == SHAPE_NO_POINTERS)
 		heap_free(task, object);
+	else if (shape >= SHAPE_OF(1, 0) && shape < SHAPE_RECORD && !(shape & (shape - 1)))
+		heap_free_inline(task, object, (u32)__builtin_ctz(shape));
 	else if (unlikely(task->releasing))
 		postpone(task, object);
 	else
-		release_from(task, object, RELEASE_BUDGET);
+		release_from(task, object, task->pending, RELEASE_BUDGET);
 }

@@ -105,7 +105,10 @@ struct klo_task {
 	bool started;	  /* it has run, so the upper layers have set their part up */
 	bool in_spans;	  /* a death now may lose units */
 	bool releasing;
+	bool pending_forfeit; /* a collection in a full heap has taken it for garbage */
+	u8 backlog;	      /* large releases since it last had nothing pending */
 	bool collecting;
+	bool desperate; /* its collection takes what others have pending */
 	bool stressed;
 	struct class_state {
 		u32 page;     /* plus one; where the last refill came from */

@@ -106,6 +106,8 @@ int types_create(struct heap *heap)
 			.form = TYPE_PRIMITIVE,
 			.kind = kind,
 			.layout = primitive_layout(kind),
+			.shape = primitive_layout(kind) == LAYOUT_BYTES ? SHAPE_NO_POINTERS :
+									  SHAPE_OTHER,
 			.name = memcpy(type + 1, kind_name(kind), strlen(kind_name(kind)) + 1),
 			.hash = kind,
 		};
@@ -300,6 +302,32 @@ static u8 composite_layout(const struct klo_type *type)
 	}
 }
 
+static u8 variant_shape(const struct type_variant *variant)
+{
+	if (!variant->words || variant->words > 64)
+		return SHAPE_OTHER;
+	return variant->words > SHAPE_WORDS_MAX ? SHAPE_RECORD :
+						  SHAPE_OF(variant->words, variant->counted);
+}
+
+static u8 composite_shape(const struct klo_type *type)
+{
+	const struct type_variant *first = type->variants;
+
+	switch (type->layout) {
+	case LAYOUT_RECORD:
+	case LAYOUT_CLOSURE:
+		return type->variant_count == 1 ? first->shape : SHAPE_BY_VARIANT;
+	case LAYOUT_ARRAY:
+		return first->counted ? SHAPE_POINTER_ARRAY : SHAPE_NO_POINTERS;
+	case LAYOUT_CELL:
+		return SHAPE_OF(sizeof(struct klo_cell) / sizeof(u64),
+				first->counted << KLO_CELL_VALUE_OFFSET / sizeof(u64));
+	default:
+		return SHAPE_OTHER;
+	}
+}
+
 /* Takes pieces of one block of the type space, or with a NULL start only measures it. */
 struct carver {
 	char *start;
@@ -351,6 +379,7 @@ static struct type_variant carve_variant(struct carver *carver, const struct klo
 		if (members)
 			members[i] = member;
 	}
+	variant.shape = variant_shape(&variant);
 	if (type->kind == KLO_KIND_VARIANT && !draft->member_count) {
 		u64 object[2] = { HEADER_WORD(type->id, draft - type->variants, 0) };
 		u64 *block = carve(carver, object, sizeof(object));
@@ -378,6 +407,7 @@ static struct klo_type *carve_type(struct carver *carver, const struct klo_type 
 		type->name = name;
 		type->variants = variants;
 		type->layout = composite_layout(draft);
+		type->shape = composite_shape(type);
 	}
 	return type;
 }

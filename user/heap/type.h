@@ -39,6 +39,18 @@ enum object_layout {
 	LAYOUT_CUSTOM, /* see struct object_ops */
 };
 
+/* How an object is freed. A record of few words has a shape that says which of them are counted. */
+#define SHAPE_WORDS_MAX 5
+#define SHAPE_OF(words, counted) (1U << (words) | (counted))
+
+enum object_shape {
+	SHAPE_OTHER,
+	SHAPE_BY_VARIANT,
+	SHAPE_RECORD = SHAPE_OF(SHAPE_WORDS_MAX + 1, 0), /* of up to 64 words */
+	SHAPE_NO_POINTERS,
+	SHAPE_POINTER_ARRAY,
+};
+
 /*
  * A table of types as a module states it, by indices and offsets. It may be recursive, through a
  * struct or an enum, and lists a type that is part of a cycle only once.
@@ -86,6 +98,7 @@ struct type_variant {
 	/* Of a record or a closure: its size, and which of its first 64 words are counted. */
 	u32 words;
 	u64 counted;
+	u8 shape;
 	bool holds_local; /* a member is a task or a handle, or a nullable one */
 	/* KLO_KIND_VARIANT with no members: its only, uncounted, object. */
 	void *singleton;
@@ -97,6 +110,7 @@ struct klo_type {
 	u8 kind; /* of a slot of this type */
 	bool is_async;
 	u8 layout;
+	u8 shape;
 	bool reaches_mutable; /* a value may lead to a cell, a channel or a task */
 	const char *name;     /* as a program spells it: "map<str, [int]>" */
 	const struct type_variant *variants;
