@@ -81,6 +81,11 @@ const struct form expressions[] = {
 	{ 6, INTEGER, 0, 0, "($s << $<0|1|3|7>)" },
 	{ 6, INTEGER, 0, 0, "($s >> ($i & 7))" },
 	{ 2, INTEGER, 0, RISKY, "($s << $i)" },
+	/* A test that proves the check after it needless, or nearly does. */
+	{ 8, INTEGER, 0, RISKY, "({ let $1 = $s; if $1 $<<|<=|==|!=> $s { $1 $<+|-|*> $#s } "
+				"else { $1 $<+|-> 1 } })" },
+	{ 4, DATA, 0, 0, "({ let $1 = $a; let $2 = $i; "
+			 "if $<0|0|-1> <= $2 && $2 $<<|<|<=> $1.len() { $1[$2] } else { $s } })" },
 	{ 3, INTEGER | BOOL, 0, 0, "(!$s)" },
 	{ 4, SIGNED, 0, RISKY, "$<-|abs>($s)" },
 	{ 5, NUMBER, 0, 0, "$<min|max>($s, $s)" },
@@ -112,6 +117,8 @@ const struct form expressions[] = {
 	{ 20, PAIR, 0, LEAF, "(Pair { a: $i, b: $f })" },
 	{ 20, RECORD, 0, LEAF, "(Record { text: $t, n: $i, small: 9, list: [$i, 5, 6], pair: $p, "
 			       "maybe: $<null|0|4> })" },
+	{ 10, PAIR, 0, 0, "(Pair { a: $i, ..$p })" },
+	{ 10, RECORD, 0, 0, "(Record { pair: $p, ..$s })" },
 	{ 15, CHAIN, 0, GROWS, "Chain::Link($i, $h)" },
 	{ 8, CHAIN, 0, LEAF, "Chain::Tag($t, $p)" },
 	{ 15, NULLABLE, 0, LEAF, "({ let $1: $:s = $e; $1 })" },
@@ -125,10 +132,13 @@ const struct form expressions[] = {
 	{ 20, MAP, 0, LEAF, "({ var $1: $:s = map(); $1[$#k] = $e; $1[$#k] = $e; $1 })" },
 	{ 20, FUNCTION, 0, LEAF, "(|$1: int| -> $:e $[e$+1i{ $e }$])" },
 	{ 40, FUNCTION, 0, 0, "(|$1: int| -> $:e $[e$+1i{\n$B$e\n}$])" },
+	{ 25, FUNCTION, 0, CALLS, "({ let $2 = $s; let $3 = $s; |$1: int| -> $:e $[e$+1i{ "
+				  "if $b { $2($i) } else { $3($1) } }$] })" },
 	{ 10, FUNCTION, DATA, CALLS, "({\nvar $2 = $x;$=2x\n|$1: int| -> $:e $[e$+1i{\n$B$e\n}$]\n})" },
 
 	{ 8, ANY, 0, 0, "(if $b { $s } else { $s })" },
 	{ 2, ANY, 0, 0, "(match $i & 7 { 0 => $s, 1 => $s, $<2|3|6> => $#s, _ => $s })" },
+	{ 2, ANY, 0, 0, "(match $i { -5..=1 => $s, 2 | 8 => $s, $1 if $+1i$b => $s$-, _ => $s })" },
 	{ 3, DATA, 0, 0, "(match $h { Chain::End => $s, Chain::Link($1, $2) => $+1i$+2h$s$-, "
 			 "Chain::Tag($1, $2) => $+1t$+2p$s })" },
 	{ 6, DATA, 0, 0, "($o ?? $s)" },
@@ -153,6 +163,9 @@ const struct form statements[] = {
 	{ 8, DATA, 0, DECLARES, "var $1 = try { $s } catch $2 { $#s };$=1s" },
 	{ 3, DATA, 0, NESTS, "fn $1($2: int) -> $:s $[s$+2i{\nif $2 <= 0 { return $s; }\n$B"
 			     "let $3 = $1($2 - 1);$+3s\n$B$s\n}$]\n$1($<1|2|3>);" },
+	{ 2, PRINTABLE, 0, NESTS | GROWS, "fn $1($2: int, $3: $:s) -> $:s $[s$+2i$+3s{\n$B"
+					  "if $2 <= 0 { $3 } else { $1($2 - 1, $s) }\n}$]\n"
+					  "print($1($<1|2|3>, $s));" },
 
 	{ 30, ANY, 0, CHANGES, "$P = $s;" },
 	{ 12, INTEGER, 0, CHANGES, "$P $<^=|&=|^=> $s;" },
@@ -162,6 +175,8 @@ const struct form statements[] = {
 	{ 6, STR, 0, CHANGES | GROWS | CALLS, "$P += clip($t);" },
 	{ 14, ARRAY | FUNCTIONS, 0, CHANGES | GROWS, "$P.push($e);" },
 	{ 4, ARRAY, 0, CHANGES | RISKY, "$P.pop();" },
+	{ 10, ARRAY, 0, CHANGES | NESTS | CALLS, "for $1 in $<0|0|1|-1>..$P.len() {\nif $1 > 3 { break; }\n"
+						 "$($+1i let $2 = $P[$1];$+2e\n$B$P[$1] = $e;\n$)}" },
 	{ 3, ARRAY, 0, CHANGES, "$P.reverse();" },
 	{ 3, SORTABLE, 0, CHANGES, "$P.sort();" },
 	{ 1, SORTABLE, 0, CHANGES | CALLS | LENDS, "$P.sort_by(|$1, $2| $1 > $2);" },
@@ -180,6 +195,8 @@ const struct form statements[] = {
 	{ 5, ARRAY | FUNCTIONS, 0, NESTS, "for $1 in few($s) {\n$($+1e$B$)}" },
 	{ 3, ARRAY, 0, NESTS, "var $2 = 0;\nfor $1 in $s {\n$2 += 1;\nif $2 > 3 { break; }\n$($+1e$B$)}" },
 	{ 4, ANY, 0, NESTS, "var $1 = 0;\nwhile $1 < 3 {\n$1 += 1;\n$($B$)}" },
+	{ 3, ANY, 0, NESTS, "'$1: for $2 in 0..3 {\nfor $3 in 0..$2 {\n$($+2i$+3i$B"
+			    "if $b { $<break|continue> '$1; }\n$)}\n}" },
 	{ 10, ANY, 0, IN_LOOP, "if $b { $<break|continue>; }" },
 	{ 2, ANY, 0, RISKY, "if $b { return $r; }" },
 	{ 3, ANY, 0, RISKY, "if $b { fail($t); }" },
