@@ -14,7 +14,7 @@
 #define KEEP_BYTES 131072U
 #define KEEP_BLOCKS 4096U
 /* A flush walks the blocks that it keeps, so several times as many frees come between two. */
-#define ROOM_FACTOR 2
+#define ROOM_FACTOR 4
 #define ROOM_BYTES 262144U
 #define ROOM_BLOCKS 2048U
 

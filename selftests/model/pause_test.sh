@@ -1,0 +1,19 @@
+#!/bin/sh
+# SPDX-License-Identifier: MIT
+. ../lib/tap.sh
+. ./spin.sh
+
+wrong="assertion violated"
+stuck="invalid end state"
+
+check "two attempts and a death" holds pause.pml
+if [ "${KLOSURE_TEST_FULL:-}" = 1 ]; then
+	check "two other tasks" holds pause.pml -DTASKS=3 -DATTEMPTS=1 -DDEATHS=0
+fi
+
+check "needs the barrier" refuted "$wrong" pause.pml -DBROKEN_NO_BARRIER
+check "needs the marks voided first" refuted "$wrong" pause.pml -DTASKS=3 -DATTEMPTS=1 -DDEATHS=0 \
+	-DBROKEN_VOID_LAST
+check "needs the status read after a signal" refuted "$wrong" pause.pml -DBROKEN_NO_STATUS_CHECK
+check "needs waiters to watch the collector" refuted "$stuck" pause.pml -DBROKEN_NO_WATCH
+finish
