@@ -13,7 +13,7 @@ scene() {
 
 in_scene() {
 	HERE=$(mktemp -d "$SCRATCH/scene.XXXXXX")
-	export KLOSURE_DIR=$HERE/runs
+	export KLOSURE_DIR="$HERE/runs"
 	started=
 	trap end_scene EXIT
 	cd "$HERE" && "$@"

@@ -79,8 +79,8 @@ FIXTURE_SETUP(code)
 
 FIXTURE_TEARDOWN(code)
 {
-	const char *fault = heap_check_leaks(self->task) ? self->task->error.message :
-							   check_heap(self->task);
+	const char *fault =
+		heap_check_leaks(self->task) ? self->task->error.message : check_heap(self->task);
 
 	EXPECT_STREQ("", fault ?: "");
 	task_detach(self->task);

@@ -8,7 +8,11 @@
 #define NAMES 4
 
 /* Two jobs of the survivor's: the first gives 7 and the second fails. */
-enum { GOOD, BAD, JOBS };
+enum {
+	GOOD,
+	BAD,
+	JOBS
+};
 
 struct world {
 	struct klo_task *task;
@@ -106,7 +110,8 @@ static const char *check_created(void *arg __attribute__((__unused__)), bool fin
 	if (run_open(&options, &task))
 		return run_message();
 	fault = check_heap(task) ? "the heap is not whole" : NULL;
-	if (run_created(task_run(task)) == exists || (finished && !exists) || directory_count() != 2)
+	if (run_created(task_run(task)) == exists || (finished && !exists) ||
+	    directory_count() != 2)
 		fault = "there is not exactly one run";
 	task_detach(task);
 	run_file_remove("new");
@@ -115,8 +120,8 @@ static const char *check_created(void *arg __attribute__((__unused__)), bool fin
 
 TEST_F_TIMEOUT(kills, creating, 3600)
 {
-	EXPECT_LT(0, step_kill_everywhere(&(struct step_test){ .victim = create,
-							       .check = check_created }));
+	EXPECT_LT(0, step_kill_everywhere(
+			     &(struct step_test){ .victim = create, .check = check_created }));
 }
 
 static void join_and_leave(void *arg)
@@ -136,9 +141,9 @@ static const char *check_members(void *arg, bool finished __attribute__((__unuse
 
 TEST_F_TIMEOUT(kills, joining_and_leaving, 3600)
 {
-	EXPECT_LT(0, step_kill_everywhere(&(struct step_test){ .victim = join_and_leave,
-							       .check = check_members,
-							       .arg = &self->world }));
+	EXPECT_LT(0,
+		  step_kill_everywhere(&(struct step_test){
+			  .victim = join_and_leave, .check = check_members, .arg = &self->world }));
 }
 
 static void queue_jobs(void *arg)
@@ -156,7 +161,8 @@ static bool is_listed_as_failed(struct klo_task *task, const struct job *job)
 {
 	int count = 0;
 
-	for (struct job *other = board_of(task)->failed.head; other; other = other->links[LINK_FAILED])
+	for (struct job *other = board_of(task)->failed.head; other;
+	     other = other->links[LINK_FAILED])
 		count += other == job;
 	return count == 1;
 }
@@ -173,7 +179,8 @@ static const char *check_job(struct world *world, int which, int *deaths)
 	err = job_await(task, handle, 0, &result);
 	drop(task, world->jobs[which]);
 	if (err == -EOWNERDEAD)
-		return ++*deaths > 1 || world->starts[which] > 1 ? "a death hit a second job" : NULL;
+		return ++*deaths > 1 || world->starts[which] > 1 ? "a death hit a second job" :
+								   NULL;
 	if (world->starts[which] != 1)
 		return "a job was lost, or ran twice";
 	if (which == GOOD ? err || result != 7 : err != -EOVERFLOW)
@@ -203,8 +210,10 @@ static const char *check_jobs(void *arg, bool finished __attribute__((__unused__
 static void expect_jobs_survive(struct __test_metadata *_metadata, struct world *world,
 				void (*prepare)(void *), void (*victim)(void *))
 {
-	EXPECT_LT(0, step_kill_everywhere(&(struct step_test){
-			     .prepare = prepare, .victim = victim, .check = check_jobs, .arg = world }));
+	EXPECT_LT(
+		0,
+		step_kill_everywhere(&(struct step_test){
+			.prepare = prepare, .victim = victim, .check = check_jobs, .arg = world }));
 }
 
 static void submit_and_cancel(void *arg)
@@ -272,7 +281,8 @@ static void publish_text(struct klo_task *task, char name, const char *text)
 	struct string *string = string_new(task, text, strlen(text));
 	ROOT_GUARD(task, string);
 
-	must(task, name_publish(task, &name, 1, type_primitive(task, KLO_KIND_STRING), (u64)string));
+	must(task,
+	     name_publish(task, &name, 1, type_primitive(task, KLO_KIND_STRING), (u64)string));
 	object_release(task, string);
 }
 
@@ -320,9 +330,10 @@ static const char *check_names(void *arg, bool finished)
 	task_unpark(world->task);
 	for (int name = 0; name <= NAMES; name++)
 		state[name] = first_letter(world->task, (char)name);
-	return finish_check(world, strstr(finished ? "n-oon" : "oooo- oooon nooon n-oon", state) ?
-					   NULL :
-					   "the names are in no state that the victim went through");
+	return finish_check(world,
+			    strstr(finished ? "n-oon" : "oooo- oooon nooon n-oon", state) ?
+				    NULL :
+				    "the names are in no state that the victim went through");
 }
 
 TEST_F_TIMEOUT(kills, publishing, 3600)

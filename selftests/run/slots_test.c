@@ -111,7 +111,8 @@ TEST_F_TIMEOUT(slots, attach_and_die_many_times_the_limit, 1800)
 		if (!child) {
 			struct klo_task *task = rejoin(self->run);
 
-			if (*last && (!key_is_dead(task_run(task), *last) || *last == key_of(task->id)))
+			if (*last &&
+			    (!key_is_dead(task_run(task), *last) || *last == key_of(task->id)))
 				_exit(1);
 			*last = key_of(task->id);
 			raise(SIGKILL);

@@ -143,7 +143,7 @@ extern const struct object_ops job_handle_ops;
 
 /* Makes a job and puts it in @queue. The caller then wakes someone. */
 int job_start(struct klo_task *task, struct job_queue *queue, const struct klo_type *type,
-	      struct closure *closure, struct job_handle **handle);
+	      struct closure *closure, struct job_handle **made);
 
 /* Moves @job from phase @from to @to, adding @bits. Wakes its awaiters if that ends it. */
 bool job_advance(struct klo_task *task, struct job *job, enum job_phase from, enum job_phase to,

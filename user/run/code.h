@@ -98,8 +98,8 @@ struct module_spec {
 	u32 function_count;
 };
 
-/* Puts a module in the run. The caller roots *@module before it next allocates, polls or waits. */
-int module_new(struct klo_task *task, const struct module_spec *spec, struct module **module);
+/* Puts a module in the run. The caller roots *@made before it next allocates, polls or waits. */
+int module_new(struct klo_task *task, const struct module_spec *spec, struct module **made);
 
 /* Asks for engine_ops.forget on the engine of @body. Call it once, when first caching for @module. */
 int module_watch(struct klo_task *task, const struct module *module, enum body_form body);

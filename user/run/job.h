@@ -14,12 +14,12 @@ struct job_handle;
 
 /*
  * Each transfers @closure, a fn() -> T, and takes a share of it. @type is the task<T>. The caller
- * owns *@handle, a counted object of KLO_KIND_TASK.
+ * owns *@made, a counted object of KLO_KIND_TASK.
  */
 int job_spawn(struct klo_task *task, const struct klo_type *type, struct closure *closure,
-	      struct job_handle **handle);
+	      struct job_handle **made);
 int job_submit(struct klo_task *task, const struct klo_type *type, struct closure *closure,
-	       struct job_handle **handle);
+	       struct job_handle **made);
 
 /* Gives a share of the result, or raises the job's error; -ETIMEDOUT. @timeout_ns: or KLO_FOREVER. */
 int job_await(struct klo_task *task, struct job_handle *handle, u64 timeout_ns, u64 *result);

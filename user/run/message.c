@@ -41,24 +41,13 @@ static void __printf(2, 0) set_message(const char *cause, const char *format, va
 	message = text;
 }
 
-int run_fail(int error, const char *format, ...)
+void run_say(int error, const char *format, ...)
 {
 	va_list args;
 
 	va_start(args, format);
-	set_message(NULL, format, args);
+	set_message(error ? strerror(-error) : NULL, format, args);
 	va_end(args);
-	return error;
-}
-
-int run_fail_system(int error, const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	set_message(strerror(-error), format, args);
-	va_end(args);
-	return error;
 }
 
 const char *run_message(void)

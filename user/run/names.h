@@ -9,17 +9,17 @@
 #define NAME_LENGTH_MAX 4096
 
 /* Transfers @value and takes a share of it. An earlier value of the name is replaced. */
-int name_publish(struct klo_task *task, const char *name, size_t length,
+int name_publish(struct klo_task *task, const char *text, size_t length,
 		 const struct klo_type *type, u64 value);
 
 /*
  * Gives a share of the value. *@type is the type that it must have, or NULL to accept any and
  * receive it. Raises `not_found` or `type_mismatch`.
  */
-int name_lookup(struct klo_task *task, const char *name, size_t length,
+int name_lookup(struct klo_task *task, const char *text, size_t length,
 		const struct klo_type **type, u64 *value);
 
 /* Returns 1 if the name was there and 0 if not. */
-int name_unpublish(struct klo_task *task, const char *name, size_t length);
+int name_unpublish(struct klo_task *task, const char *text, size_t length);
 
 #endif

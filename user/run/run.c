@@ -128,7 +128,7 @@ static int run_map(const struct heap_config *config, bool create, enum backend_k
 	}
 	err = create ? heap_create(&run->heap, config) : heap_open(&run->heap, config);
 	if (err) {
-		run_fail(err, "%s", run->heap.message);
+		err = run_fail(err, "%s", run->heap.message);
 		goto free_run;
 	}
 	run_init(run, config->fd);

@@ -13,7 +13,7 @@
 #define HELPER_IDLE_NS NS_PER_SECOND
 
 int job_submit(struct klo_task *task, const struct klo_type *type, struct closure *closure,
-	       struct job_handle **handle)
+	       struct job_handle **made)
 {
 	struct klo_run *run = run_of(task);
 	struct job_board *board = board_of(task);
@@ -22,7 +22,7 @@ int job_submit(struct klo_task *task, const struct klo_type *type, struct closur
 	if (!err && unlikely(!load_relaxed(&run->has_workers)))
 		err = pool_start_default(task);
 	if (!err)
-		err = job_start(task, &board->submitted, type, closure, handle);
+		err = job_start(task, &board->submitted, type, closure, made);
 	if (err)
 		return err;
 	event_signal(task, &board->work, 1);
