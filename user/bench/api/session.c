@@ -3,6 +3,7 @@
 
 #include <err.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -69,7 +70,8 @@ static void run_racer(struct klo_run *run, void (*work)(unsigned int index))
 	work(racer);
 	race->end[racer] = measure_now_ns();
 	klo_detach(task);
-	_exit(0);
+	/* iceoryx tells its daemon that it is leaving from an exit handler. */
+	exit(0);
 }
 
 double session_race(unsigned int count, void (*work)(unsigned int index))
