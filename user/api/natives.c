@@ -58,14 +58,17 @@ static int run_body(struct klo_task *task, const struct native *native, struct k
 		    u64 *result)
 {
 	const struct native_scope scope = { native_scope, task, block_depth(task) };
+	struct roots_floor floor;
 	int status;
 
 	if (unlikely(task->error.code != ERROR_NONE))
 		task_error_clear(task);
 	native_scope = &scope;
+	roots_freeze(task, &floor);
 	api_leave(task, 0);
 	status = ((native_body *)native->function)(task, frame);
 	api_resume(task);
+	roots_thaw(task, &floor);
 	native_scope = scope.outer;
 
 	if (unlikely(status))

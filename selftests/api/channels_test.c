@@ -1,0 +1,165 @@
+// SPDX-License-Identifier: MIT
+/* Channels, broadcasts and event loops. */
+#include <poll.h>
+#include <sys/epoll.h>
+#include <sys/timerfd.h>
+
+#include "api/host.h"
+
+#include "kselftest_harness.h"
+
+#define MESSAGES 5000
+
+HOST_FIXTURE(channels)
+
+static bool is_readable(int fd, int timeout_ms)
+{
+	return poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, timeout_ms) == 1;
+}
+
+TEST_F(channels, a_message_takes_its_share_only_if_it_is_sent)
+{
+	struct klo_value channel = new_channel("chan<str?>", 2), first, second, received;
+
+	must(klo_hold(task, klo_str("first"), &first));
+	must(klo_hold(task, klo_str("second"), &second));
+	must(klo_send(task, channel, first, 0));
+	EXPECT_ERROR(EINVAL, "sent", klo_release(task, first));
+	must(klo_send(task, channel, klo_null(), 0));
+	EXPECT_EQ(-EAGAIN, klo_send(task, channel, second, 0));
+	EXPECT_EQ(-ETIMEDOUT, klo_send(task, channel, klo_str("text"), MS));
+	EXPECT_ERROR(EPROTOTYPE, "expected str, found int", klo_send(task, channel, klo_int(1), 0));
+	EXPECT_STREQ("second", shown(second));
+	EXPECT_EQ(2, klo_length(task, channel));
+	must(klo_close(task, channel));
+	EXPECT_EQ(-EPIPE, klo_send(task, channel, second, KLO_FOREVER));
+
+	must(klo_recv(task, channel, &received, 0));
+	EXPECT_EQ(first.bits, received.bits);
+	must(klo_recv(task, channel, &received, 0));
+	EXPECT_EQ(KLO_KIND_NULL, klo_kind(received));
+	EXPECT_ERROR(EPIPE, "closed", klo_recv(task, channel, &received, KLO_FOREVER));
+}
+
+TEST_F(channels, a_slow_subscriber_holds_the_sender_or_misses)
+{
+	struct klo_value waits, misses, slow, lossy, message;
+
+	must(klo_broadcast_new(task, type("broadcast<str>"), 2, KLO_SENDER_WAITS, &waits));
+	must(klo_broadcast_new(task, type("broadcast<int>"), 4, KLO_READER_MISSES, &misses));
+	must(klo_subscribe(task, waits, &slow));
+	must(klo_subscribe(task, misses, &lossy));
+
+	must(klo_send(task, waits, klo_str("a"), 0));
+	must(klo_send(task, waits, klo_str("b"), 0));
+	EXPECT_EQ(-EAGAIN, klo_send(task, waits, klo_str("c"), 0));
+	must(klo_recv(task, slow, &message, 0));
+	EXPECT_STREQ("a", shown(message));
+	must(klo_release(task, slow));
+	for (int i = 0; i < 10; i++)
+		EXPECT_EQ(0, klo_send(task, waits, klo_str("c"), 0));
+
+	for (int i = 0; i < 10; i++)
+		must(klo_send(task, misses, klo_int(i), 0));
+	must(klo_release(task, misses));
+	must(klo_recv(task, lossy, &message, 0));
+	EXPECT_EQ(6, klo_as_int(message));
+	EXPECT_EQ(6, klo_missed(task, lossy));
+	must(klo_release(task, lossy));
+}
+
+TEST_F(channels, a_watch_is_readable_just_when_a_try_is_worth_it)
+{
+	struct klo_value channel = new_channel("chan<int>", 1);
+	struct klo_watch *to_recv, *to_send;
+	int recv_fd = must(klo_watch_open(task, channel, KLO_CAN_RECV, &to_recv));
+	int send_fd = must(klo_watch_open(task, channel, KLO_CAN_SEND, &to_send));
+
+	EXPECT_TRUE(is_readable(send_fd, 20000));
+	EXPECT_FALSE(is_readable(recv_fd, 0));
+	must(klo_send(task, channel, klo_int(1), 0));
+	EXPECT_TRUE(is_readable(recv_fd, 20000));
+	must(klo_watch_arm(task, to_send));
+	EXPECT_FALSE(is_readable(send_fd, 0));
+	must(klo_recv(task, channel, NULL, 0));
+	EXPECT_TRUE(is_readable(send_fd, 20000));
+	must(klo_watch_close(task, to_recv));
+	must(klo_watch_close(task, to_send));
+	EXPECT_ERROR(EPROTOTYPE, "expected cell",
+		     klo_watch_open(task, channel, KLO_CAN_LOCK, &to_send));
+}
+
+static void send_in_bursts(void)
+{
+	struct klo_value channel = found("channel");
+
+	for (int i = 1; i <= MESSAGES; i++) {
+		must(klo_send(task, channel, klo_int(i), KLO_FOREVER));
+		if (i % 7 == 0)
+			usleep(i % 100);
+	}
+	_exit(0);
+}
+
+/* The loop looks at the channel only when its descriptor says so, and must see every message. */
+TEST_F(channels, an_epoll_loop_loses_no_wake_up_and_is_idle_between_them)
+{
+	const struct itimerspec every_ms = { { 0, MS }, { 0, MS } };
+	struct klo_value channel = published("channel", new_channel("chan<int>", 4)), message;
+	int epoll = epoll_create1(0), timer = timerfd_create(CLOCK_MONOTONIC, 0), fd;
+	int received = 0, idle_ticks = 0, idle_wakes = 0;
+	pid_t sender = fork_member();
+	struct klo_watch *watch;
+
+	if (!sender)
+		send_in_bursts();
+	fd = must(klo_watch_open(task, channel, KLO_CAN_RECV, &watch));
+	epoll_ctl(epoll, EPOLL_CTL_ADD, fd, &(struct epoll_event){ EPOLLIN, { .fd = fd } });
+	epoll_ctl(epoll, EPOLL_CTL_ADD, timer, &(struct epoll_event){ EPOLLIN, { .fd = timer } });
+	timerfd_settime(timer, 0, &every_ms, NULL);
+	while (idle_ticks < 100) {
+		struct epoll_event event;
+		uint64_t ticks;
+
+		if (epoll_wait(epoll, &event, 1, -1) != 1)
+			continue;
+		if (event.data.fd == timer) {
+			ASSERT_LT(0, read(timer, &ticks, sizeof(ticks)));
+			idle_ticks += received == MESSAGES ? (int)ticks : 0;
+			continue;
+		}
+		idle_wakes += received == MESSAGES;
+		while (!klo_recv(task, channel, &message, 0))
+			ASSERT_EQ(++received, klo_as_int(message));
+		must(klo_watch_arm(task, watch));
+	}
+	EXPECT_LE(idle_wakes, 2);
+	must(klo_watch_close(task, watch));
+	EXPECT_EQ(0, child_status(sender));
+}
+
+TEST_F(channels, a_watch_on_a_cell_sees_its_holder_die)
+{
+	struct klo_value cell = published("cell", new_cell("cell<int>", klo_int(0)));
+	volatile bool *holds = child_shared(sizeof(*holds));
+	pid_t holder = fork_member();
+	struct klo_watch *watch;
+	int fd;
+
+	if (!holder) {
+		cell = found("cell");
+		*holds = !klo_begin(task, &cell, 1, KLO_FOREVER);
+		pause();
+	}
+	ASSERT_TRUE(eventually(*holds));
+	fd = must(klo_watch_open(task, cell, KLO_CAN_LOCK, &watch));
+	child_kill(holder);
+	for (int tries = 0; is_readable(fd, 20000) && klo_begin(task, &cell, 1, 0); tries++) {
+		ASSERT_LT(tries, 1000);
+		must(klo_watch_arm(task, watch));
+	}
+	EXPECT_EQ(0, klo_commit(task));
+	must(klo_watch_close(task, watch));
+}
+
+TEST_HARNESS_MAIN

@@ -1,0 +1,218 @@
+// SPDX-License-Identifier: MIT
+/* C and script together, on both engines. */
+#include "api/host.h"
+#include "lib/stepper.h"
+
+#include "kselftest_harness.h"
+
+FIXTURE(scripts){};
+
+FIXTURE_VARIANT(scripts)
+{
+	enum klo_engine engine;
+};
+
+FIXTURE_VARIANT_ADD(scripts, machine_code){ KLO_ENGINE_AUTO };
+FIXTURE_VARIANT_ADD(scripts, interpreter){ KLO_ENGINE_INTERPRETER };
+
+FIXTURE_SETUP(scripts)
+{
+	(void)self;
+	must(klo_open(NULL, &task));
+	must(klo_use_engine(task, variant->engine));
+}
+
+FIXTURE_TEARDOWN(scripts)
+{
+	(void)self;
+	(void)variant;
+	EXPECT_EQ(0, host_audit());
+	klo_detach(task);
+}
+
+static struct klo_value called(struct klo_value closure, const struct klo_value *args, size_t count)
+{
+	struct klo_value result;
+
+	must(klo_call(task, closure, args, count, &result));
+	return result;
+}
+
+TEST_F(scripts, types_match_by_name_and_structure)
+{
+#define DECLARATIONS                                                                             \
+	"enum Side { Buy, Sell } enum Tree { Leaf, Node([Tree], Side?, Tree?) } struct None { }" \
+	"struct All { a: map<u8, Tree>, b: (fn(f32))?, c: async fn() -> int, d: chan<None>, e: int?? }"
+	struct klo_value identity =
+		scripted(DECLARATIONS "fn identity(all: All?) -> All? { all }", "identity");
+
+	EXPECT_EQ(type(DECLARATIONS "fn(All?) -> All?"), klo_type_of(task, identity));
+}
+
+TEST_F(scripts, values_pass_both_ways)
+{
+	struct klo_value describe = scripted(
+		"struct P { x: i8, tags: [str] }"
+		"fn describe(name: str, n: i8, maybe: float?) -> P { P { x: -n, tags: [name, f\"{maybe}\"] } }",
+		"describe");
+	struct klo_value args[] = { klo_str("é"), klo_scalar(KLO_KIND_INT8, -5), klo_float(0) };
+
+	EXPECT_STREQ("P { x: 5, tags: [\"é\", \"0.0\"] }", shown(called(describe, args, 3)));
+	args[1] = klo_scalar(KLO_KIND_INT8, 5);
+	args[2] = klo_null();
+	EXPECT_EQ(-5, int_at(called(describe, args, 3), klo_str("x")));
+	args[1] = klo_scalar(KLO_KIND_INT8, -128);
+	EXPECT_EQ(-EOVERFLOW, klo_call(task, describe, args, 3, NULL));
+	EXPECT_STREQ("overflow", klo_error_code(task));
+}
+
+TEST_F(scripts, a_captured_var_is_a_cell_that_c_can_lock)
+{
+	struct klo_value make = scripted(
+		"fn make(step: int) -> fn() -> int { var n = 0; || { n += step; n } }", "make");
+	struct klo_value counter = called(make, (struct klo_value[]){ klo_int(2) }, 1), cell,
+			 result;
+	struct klo_closure_info info;
+	struct klo_callable *callable;
+	const char *name = "";
+
+	must(klo_closure_inspect(task, counter, &info));
+	EXPECT_STREQ("test", info.module);
+	ASSERT_EQ(2U, info.capture_count);
+	for (unsigned int i = 0; strcmp(name, "n") != 0; i++)
+		must(klo_capture(task, counter, i, &name, &cell));
+	must(klo_bind(task, counter, type("fn() -> int"), &callable));
+	must(klo_cell_add(task, cell, 100, NULL));
+	must(klo_begin(task, &cell, 1, KLO_FOREVER));
+	must(klo_invoke(task, callable, NULL, &result));
+	EXPECT_EQ(102, klo_as_int(result));
+	must(klo_rollback(task));
+	EXPECT_EQ(100, int_in(cell));
+	must(klo_unbind(task, callable));
+}
+
+TEST_F(scripts, an_async_closure_gives_a_job)
+{
+	struct klo_value twice = scripted("async fn twice(n: int) -> int { 2 * n }", "twice"),
+			 result;
+	struct klo_value job = called(twice, (struct klo_value[]){ klo_int(21) }, 1);
+
+	EXPECT_EQ(type("task<int>"), klo_type_of(task, job));
+	must(klo_await(task, job, &result, KLO_FOREVER));
+	EXPECT_EQ(42, klo_as_int(result));
+}
+
+static void count_close(void *pointer)
+{
+	(*(int *)pointer)++;
+}
+
+static const struct klo_handle_class file_class = { "a file", count_close };
+
+static int open_file(struct klo_task *own, struct klo_frame *frame)
+{
+	if (!klo_length(own, frame->args[0]))
+		return klo_fail(own, "the path is empty");
+	return klo_handle_new(own, &file_class, frame->data, &frame->result);
+}
+
+static int apply(struct klo_task *own, struct klo_frame *frame)
+{
+	return klo_collect(own) ?:
+				  klo_call(own, frame->args[0], frame->args + 1, 1, &frame->result);
+}
+
+TEST_F(scripts, externs_make_handles_fail_and_call_back)
+{
+	int closed = 0;
+	struct klo_value run;
+
+	must(klo_register(
+		task, &(struct klo_native){ "open", "fn(str) -> handle", NULL, open_file, &closed },
+		NULL));
+	must(klo_register(task,
+			  &(struct klo_native){ "apply", "fn(fn(str) -> str, str) -> str", NULL,
+						apply, NULL },
+			  NULL));
+	run = scripted("extern fn open(str) -> handle;"
+		       "extern fn apply(fn(str) -> str, str) -> str;"
+		       "extern fn absent();"
+		       "fn run() -> [str] {"
+		       "    let file = open(\"a\");"
+		       "    let kept = [f\"{pid() * 0}\"];"
+		       "    [try { open(\"\"); \"\" } catch e { e.message },"
+		       "     try { spawn(|| { let f = file; }); \"\" } catch e { e.code },"
+		       "     try { absent(); \"\" } catch e { e.code },"
+		       "     apply(|s| s + kept[0], kept[0] + \"!\")]"
+		       "}",
+		       "run");
+	EXPECT_STREQ("[\"the path is empty\", \"not_transferable\", \"not_found\", \"0!0\"]",
+		     shown(called(run, NULL, 0)));
+	EXPECT_EQ(1, closed);
+}
+
+static int call_again(struct klo_task *own, struct klo_frame *frame)
+{
+	return klo_call(own, *(struct klo_value *)frame->data, frame->args, 1, &frame->result);
+}
+
+TEST_F(scripts, recursion_through_c_is_deep_and_then_overflows)
+{
+	struct klo_value down;
+
+	must(klo_register(
+		task, &(struct klo_native){ "again", "fn(int) -> int", NULL, call_again, &down },
+		NULL));
+	down = scripted("extern fn again(int) -> int;"
+			"fn down(n: int) -> int { if n == 0 { 0 } else { again(n - 1) + 1 } }",
+			"down");
+	EXPECT_EQ(5000, klo_as_int(called(down, (struct klo_value[]){ klo_int(5000) }, 1)));
+	EXPECT_EQ(-ELOOP, klo_call(task, down, (struct klo_value[]){ klo_int(-1) }, 1, NULL));
+}
+
+static void publish_rule(long version)
+{
+	char source[200];
+
+	snprintf(
+		source, sizeof(source),
+		"let text = \"%ld\"; publish(\"rule\", || if parse_int(text)! == %ld { %ld } else { -1 });",
+		version, version, version);
+	scripted(source, NULL);
+}
+
+/* Versions never go back, and each call runs one version whole. */
+static void call_rules_until(long last)
+{
+	for (long seen = 0; seen < last;) {
+		struct klo_value rule = found("rule");
+		long version = klo_as_int(called(rule, NULL, 0));
+
+		if (version < seen)
+			_exit(1);
+		seen = version;
+		must(klo_release(task, rule));
+	}
+	_exit(0);
+}
+
+TEST_F_TIMEOUT(scripts, a_rule_is_replaced_under_load_in_flat_memory, 3600)
+{
+	const long versions = test_is_full() ? 100000 : 2000;
+	uint64_t early = 0;
+	pid_t caller;
+
+	publish_rule(0);
+	caller = fork_member();
+	if (!caller)
+		call_rules_until(versions);
+	for (long version = 1; version <= versions; version++) {
+		publish_rule(version);
+		if (version == versions / 10)
+			early = heap_in_use();
+	}
+	EXPECT_EQ(0, child_status(caller));
+	EXPECT_LE(heap_in_use(), early + (1 << 20));
+}
+
+TEST_HARNESS_MAIN
