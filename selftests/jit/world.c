@@ -71,10 +71,10 @@ void world_observe(struct klo_task *task)
 	void *roots[MAX_ROOTS];
 	u64 sum = 0;
 
-	task->published.next = roots;
-	task->published.end = roots + MAX_ROOTS;
+	task->published.at.next = roots;
+	task->published.at.end = roots + MAX_ROOTS;
 	task->roots->publish(task, task->roots);
-	for (void **root = roots; root < task->published.next; root++)
+	for (void **root = roots; root < task->published.at.next; root++)
 		sum += (uintptr_t)*root * (uintptr_t)*root;
 	task->published = saved;
 	world_note(sum);

@@ -55,6 +55,18 @@ void asm_refer(struct assembler *as, u8 kind, enum reference_to to, s64 what)
 			 .mark = current_mark(as), .kind = kind, .to = to, .what = what });
 }
 
+void asm_note(struct assembler *as, struct frame_note note)
+{
+	const struct frame_note *last = as->notes.count ? &vec_last(&as->notes) : NULL;
+
+	if (last && last->base == note.base && last->link == note.link &&
+	    last->depth == note.depth && last->return_below == note.return_below &&
+	    last->saved == note.saved)
+		return;
+	note.label = asm_here(as);
+	vec_push(as->arena, &as->notes, note);
+}
+
 static u32 mark_offset(const struct assembler *as, struct mark mark)
 {
 	return mark.bytes + (mark.jumps ? as->jumps.items[mark.jumps - 1].total : 0);

@@ -49,6 +49,17 @@ struct reference {
 	s64 what;
 };
 
+/* How a debugger finds the caller, from a label on. Distances are down from its stack pointer. */
+struct frame_note {
+	u32 label;
+	u8 base; /* a register that is @depth below */
+	u8 link; /* the register with the return address, or NO_REG if that is @return_below */
+	u32 depth;
+	u32 return_below;
+	u32 saved_below; /* of the first of the caller's registers that are @saved */
+	regset saved;
+};
+
 typedef VEC(u8) byte_list;
 
 struct assembler {
@@ -58,6 +69,7 @@ struct assembler {
 	VEC(struct mark) labels; /* label 0 is none */
 	VEC(struct jump) jumps;
 	VEC(struct reference) references;
+	VEC(struct frame_note) notes;
 	u32 last_mark; /* only the bytes from here on may still be rewritten */
 };
 
@@ -78,6 +90,9 @@ u32 asm_here(struct assembler *as);
 void asm_jump(struct assembler *as, u32 condition, u32 label);
 /* Of the bytes that come next. */
 void asm_refer(struct assembler *as, u8 kind, enum reference_to to, s64 what);
+
+/* From here on; its label is filled in. */
+void asm_note(struct assembler *as, struct frame_note note);
 
 /* Sizes the jumps. Only then have labels and references their offsets. */
 u32 asm_finish(struct assembler *as);

@@ -60,12 +60,19 @@ static u8 failure_of(const struct step *step)
 }
 
 /* @link is the saved register that has the return address, if there is no frame to hold it. */
-static void add_site(struct emitter *e, const struct step *step, struct saved saved, u8 link)
+static s32 return_at(const struct emitter *e, struct saved saved, regset link)
+{
+	return return_address_is_in_link(e) ? saved_at(saved, first_reg(link)) :
+					      return_address_offset(e);
+}
+
+static void add_site(struct emitter *e, const struct step *step, struct saved saved, regset link)
 {
 	struct unit_tables *tables = &e->batch->tables;
 	struct site site = {
 		.offset = asm_here(&e->as),
 		.depth = e->depth,
+		.return_at = return_at(e, saved, link),
 		.places = tables->places.count,
 		.root_count = step->root_count,
 		.sources = tables->sources.count,
@@ -74,11 +81,6 @@ static void add_site(struct emitter *e, const struct step *step, struct saved sa
 		.flags = e->m->fn->is_entry ? SITE_IN_ENTRY : 0,
 	};
 
-	if (!e->target->link)
-		site.return_at = e->depth - 8;
-	else
-		site.return_at =
-			e->framed ? (s32)(e->depth - e->frame_depth) : saved_at(saved, link);
 	for (u32 i = 0; i < step->root_count; i++)
 		add_place(e, &step_roots(step)[i], saved);
 	if (step_is_call(step) && (step->ir->flags & IR_CATCHES)) {
@@ -98,7 +100,7 @@ void emit_stub_call(struct emitter *e, const struct step *step)
 	s32 below = target->call_bytes + pushed_size(target, target->stub_saved);
 
 	target->call_stub(e, step, step->op == IR_POLL ? STUB_POLL : STUB_FAIL);
-	add_site(e, step, (struct saved){ target->stub_saved, -below }, target->stub_link);
+	add_site(e, step, (struct saved){ target->stub_saved, -below }, BIT(target->stub_link));
 }
 
 static u32 stack_arg_bytes(const struct convention *convention, const struct step *call)
@@ -149,12 +151,14 @@ void emit_call(struct emitter *e, const struct step *call)
 	saved.offset = e->depth - pushed;
 	target->push(&e->as, saved.regs);
 	target->move_stack(&e->as, -saved.offset);
+	note_frame(e, NO_REG, return_at(e, saved, target->link));
 	pass_args(e, convention, call);
 	target->call(e, call);
 	if (call->op != IR_CALL_C || call_sets_anchor(call))
-		add_site(e, call, saved, target->link ? first_reg(target->link) : NO_REG);
+		add_site(e, call, saved, target->link);
 	take_results(e, call);
 	target->move_stack(&e->as, saved.offset);
 	target->pop(&e->as, saved.regs);
 	e->depth = before;
+	note_usual_frame(e);
 }

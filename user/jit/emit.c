@@ -60,10 +60,38 @@ void emit_detour(struct emitter *e, const struct step *step, u32 condition)
 	vec_push(e->as.arena, &e->detours, detour);
 }
 
+void note_frame(struct emitter *e, u8 link, s32 return_at)
+{
+	bool pushed = e->depth >= e->bare_depth;
+
+	asm_note(&e->as,
+		 (struct frame_note){ .base = e->target->stack_pointer,
+				      .link = link,
+				      .depth = e->depth,
+				      .return_below = link == NO_REG ? e->depth - return_at : 0,
+				      .saved_below = e->bare_depth,
+				      .saved = pushed ? e->entry_saved : 0 });
+}
+
+void note_usual_frame(struct emitter *e)
+{
+	note_frame(e, return_address_is_in_link(e) ? first_reg(e->target->link) : NO_REG,
+		   return_address_offset(e));
+}
+
+/* Before the prologue, and after an epilogue. */
+static void note_no_frame(struct emitter *e)
+{
+	e->framed = false;
+	e->depth = e->target->call_bytes;
+	note_usual_frame(e);
+}
+
 static void set_framed(struct emitter *e, bool framed)
 {
 	e->framed = framed;
 	e->depth = framed ? e->frame_depth : e->bare_depth;
+	note_usual_frame(e);
 }
 
 static void emit_return(struct emitter *e, const struct step *step)
@@ -78,7 +106,9 @@ static void emit_return(struct emitter *e, const struct step *step)
 	emit_moves(e);
 	if (e->framed)
 		e->target->close_frame(&e->as, e->frame_depth - e->bare_depth);
+	set_framed(e, false);
 	e->target->pop(&e->as, e->entry_saved);
+	note_no_frame(e);
 	e->target->ret(&e->as);
 }
 
@@ -119,6 +149,7 @@ static void emit_node(struct emitter *e, const struct node *node)
 		asm_jump(&e->as, PAD_LOOP, node->loop_bottom->end_label);
 	}
 	asm_bind(&e->as, node->label);
+	set_framed(e, node->framed_in);
 	if (preds->count == 1 && preds->items[0]->last->op == IR_SWITCH)
 		e->target->landing(&e->as, false);
 	if (node->framed_out && !node->framed_in)
@@ -151,10 +182,11 @@ static void emit_prologue(struct emitter *e)
 			((m->calls_scripts ? target->allocatable : m->used) & target->c_preserved);
 	e->bare_depth = target->call_bytes + pushed_size(target, e->entry_saved);
 	e->frame_depth = ALIGN_UP(e->bare_depth + m->frame_bytes, 16);
-	set_framed(e, false);
 
+	note_no_frame(e);
 	target->landing(&e->as, true);
 	target->push(&e->as, e->entry_saved);
+	set_framed(e, false);
 	if (m->fn->is_entry)
 		target->move(e, at_register(target->task), at_register(target->c.ints[0]));
 	else if (m->frame_bytes > JIT_UNCHECKED_FRAME)
@@ -169,6 +201,7 @@ static void emit_detours(struct emitter *e)
 		emit_stub_call(e, detour->step);
 		if (detour->back) {
 			e->target->after_poll(e);
+			note_usual_frame(e);
 			asm_jump(&e->as, JUMP_ALWAYS, detour->back);
 		}
 	}

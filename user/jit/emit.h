@@ -48,7 +48,7 @@ struct emitter {
 	u32 bare_depth; /* with no frame */
 	u32 frame_depth;
 	bool framed;
-	regset entry_saved;
+	regset entry_saved; /* the caller's registers that are pushed */
 
 	/* For the target: the flags describe @flags_reg while the code ends at @flags_end. */
 	u32 flags_end;
@@ -93,6 +93,17 @@ static inline struct location locate(const struct emitter *e, const struct opera
 				  .n = offset };
 }
 
+/* From the stack pointer. Without a frame it is there only if calls push it. */
+static inline s32 return_address_offset(const struct emitter *e)
+{
+	return e->depth - (e->target->call_bytes ?: e->frame_depth);
+}
+
+static inline bool return_address_is_in_link(const struct emitter *e)
+{
+	return e->target->link && !e->framed;
+}
+
 static inline u8 step_result(const struct step *step)
 {
 	return step_results(step)->where;
@@ -103,6 +114,9 @@ static inline u8 step_result(const struct step *step)
 
 /* emit.c */
 void machine_emit(struct machine *m, struct jit_batch *batch, s64 symbol);
+/* Tells a debugger of the present depth, with the return address at @return_at or else in @link. */
+void note_frame(struct emitter *e, u8 link, s32 return_at);
+void note_usual_frame(struct emitter *e);
 /* Of 8 bytes after the code. */
 u32 pool_label(struct emitter *e, s64 bits);
 u32 succ_label(const struct emitter *e, u32 index);

@@ -80,6 +80,10 @@ struct target {
 	u8 stack_unit; /* the stack pointer moves by multiples of this */
 	struct convention script, c;
 
+	u8 stack_pointer;
+	u8 dwarf_return;
+	const u8 *dwarf_numbers; /* of the integer registers; NULL if they are the CPU's */
+
 	/* Makes the step for an instruction that is no call, jump, return or raise. */
 	void (*select)(struct selector *s, const struct ir_ins *ins);
 	void (*emit)(struct emitter *e, const struct step *step);

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/atomic.h"
+#include "jit/debugger.h"
 
 struct jit_batch *jit_batch_new(struct jit *jit, struct arena *arena)
 {
@@ -36,6 +37,7 @@ u32 batch_append(struct jit_batch *batch, struct assembler *as, u32 alignment,
 	function.name = arena_copy(batch->arena, function.name, strlen(function.name) + 1);
 	function.offset = offset;
 	function.code_size = asm_offset(as, code_end_label);
+	dwarf_add_function(batch, as, &function);
 	vec_push(batch->arena, &batch->functions, function);
 	vec_push(batch->arena, &batch->tables.entries, offset);
 	return offset;
@@ -132,11 +134,12 @@ int jit_publish(struct klo_task *task, struct jit_batch *batch, const struct jit
 		return err;
 	}
 	link_code(batch, unit->code);
-	err = code_memory_seal(task, batch->jit, unit);
+	err = code_memory_seal(task, batch->jit, unit) ?: perf_add_unit(task, batch, unit);
 	if (err) {
 		jit_unit_free(batch->jit, unit);
 		return err;
 	}
+	gdb_add_unit(batch, unit);
 	*result = unit;
 	return 0;
 }
@@ -153,6 +156,7 @@ size_t jit_unit_size(const struct jit_unit *unit)
 
 void jit_unit_free(struct jit *jit, struct jit_unit *unit)
 {
+	gdb_remove_unit(unit);
 	code_memory_give_back(jit, unit);
 	free(unit);
 }
@@ -221,6 +225,8 @@ void jit_close(struct jit *jit)
 		struct jit_unit *unit = jit->page_units[page];
 
 		page += unit ? unit->page_count : 1;
+		if (unit)
+			gdb_remove_unit(unit);
 		free(unit);
 	}
 	code_memory_close(jit);

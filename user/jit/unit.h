@@ -51,6 +51,7 @@ struct jit_unit {
 	u32 first_page, page_count;
 	void *owner;
 	void *module;
+	struct gdb_entry *gdb_entry;
 	struct unit_tables tables;
 };
 
@@ -67,6 +68,7 @@ struct jit_batch {
 	byte_list code;
 	VEC(struct reference) references;
 	VEC(struct batch_function) functions;
+	byte_list frame_info; /* for a debugger */
 	struct unit_tables tables;
 };
 

@@ -12,7 +12,7 @@
 #define PRESERVED_REGS (0x1ffULL << X19)
 #define FLOAT_ARG_REGS (0xffULL << V0)
 #define FLOAT_WORK_REGS (FLOAT_ARG_REGS | 0x7fffULL << (V0 + 16))
-#define STUB_SAVED (ARG_REGS | PRESERVED_REGS | BIT(ADDRESS_SCRATCH))
+#define STUB_SAVED (ARG_REGS | PRESERVED_REGS | BIT(ADDRESS_SCRATCH) | BIT(LR) | FLOAT_WORK_REGS)
 /* The most that a store or a load can move the stack pointer by itself. */
 #define MAX_MOVING_OFFSET 240
 #define ANCHOR offsetof(struct klo_task, anchor)
@@ -119,8 +119,10 @@ static void call(struct emitter *e, const struct step *step)
 static void call_stub(struct emitter *e, const struct step *step, enum stub stub)
 {
 	(void)step;
-	if (!e->framed)
+	if (!e->framed) {
 		copy(&e->as, ADDRESS_SCRATCH, LR);
+		note_frame(e, ADDRESS_SCRATCH, 0);
+	}
 	a64_call(&e->as, TO_ADDRESS, (intptr_t)e->batch->jit->stubs[stub]);
 }
 
@@ -137,9 +139,24 @@ static void call_runtime(struct assembler *as, const void *function)
 	a64_op(as, A64_BLR, 0, SCRATCH, 0);
 }
 
+/* With just @set pushed, which includes the link register unless it is empty. */
+static void note_stub_frame(struct assembler *as, regset set)
+{
+	u32 size = pushed_size(as->target, set);
+
+	asm_note(as, (struct frame_note){ .base = SP,
+					  .link = set ? NO_REG : LR,
+					  .depth = size,
+					  .return_below = set ? size - 8 * rank_of(set, LR) : 0,
+					  .saved_below = size,
+					  .saved = set & INT_REGS & ~BIT(LR) });
+}
+
 static void save_site(struct assembler *as)
 {
+	note_stub_frame(as, 0);
 	push(as, STUB_SAVED);
+	note_stub_frame(as, STUB_SAVED);
 	set_anchor(as, pushed_size(as->target, STUB_SAVED), LR);
 }
 
@@ -150,12 +167,15 @@ static void make_stubs(struct assembler *as, const struct jit *jit, const u32 la
 
 	/* If the hook fails, it is as if the caller had called STUB_FAIL. */
 	asm_bind(as, labels[STUB_COMPILE]);
+	note_stub_frame(as, 0);
 	landing(as, true);
 	push(as, args);
+	note_stub_frame(as, args);
 	copy(as, X1, X0);
 	call_runtime(as, jit->hooks.compile);
 	copy(as, SCRATCH, X0);
 	pop(as, args);
+	note_stub_frame(as, 0);
 	asm_jump(as, a64_jump(IF_ZERO, SCRATCH, 0), labels[STUB_FAIL]);
 	a64_op(as, A64_BR, 0, SCRATCH, 0);
 
@@ -172,11 +192,10 @@ static void make_stubs(struct assembler *as, const struct jit *jit, const u32 la
 
 	asm_bind(as, labels[STUB_POLL]);
 	save_site(as);
-	push(as, BIT(LR) | FLOAT_WORK_REGS);
 	call_runtime(as, task_poll);
 	asm_jump(as, a64_jump(IF_BIT_CLEAR, X0, 31) ^ 1, unwind);
-	pop(as, BIT(LR) | FLOAT_WORK_REGS);
 	pop(as, STUB_SAVED);
+	note_stub_frame(as, 0);
 	ret(as);
 }
 
@@ -202,6 +221,8 @@ static void make_stubs(struct assembler *as, const struct jit *jit, const u32 la
 			    8,                                                        \
 			    { 0, 1, 2, 3 } },                                         \
 		.c = { { 0, 1, 2, 3, 4, 5, 6, 7 }, 8, 8, { 0, 1 } },                  \
+		.stack_pointer = SP,                                                  \
+		.dwarf_return = LR,                                                   \
 		.select = a64_select,                                                 \
 		.emit = a64_emit,                                                     \
 		.move = a64_move,                                                     \

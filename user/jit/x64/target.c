@@ -94,15 +94,25 @@ static void after_poll(struct emitter *e)
 	(void)e;
 }
 
+static void note_stub_frame(struct assembler *as, u8 base, u32 pushed)
+{
+	asm_note(as, (struct frame_note){ .base = base,
+					  .link = NO_REG,
+					  .depth = 8 + 8 * pushed,
+					  .return_below = 8 });
+}
+
 /* From anywhere, since RBX keeps the stack pointer while it is aligned. */
-static void call_runtime(struct assembler *as, const void *function)
+static void call_runtime(struct assembler *as, const void *function, u32 pushed)
 {
 	x64_op(as, X64_MOV, RBX, x64_reg(RSP));
+	note_stub_frame(as, RBX, pushed);
 	x64_alu_imm(as, ALU_AND, 8, x64_reg(RSP), -16);
 	x64_op(as, X64_MOV, RDI, x64_reg(TASK));
 	x64_mov_imm(as, SCRATCH, (intptr_t)function);
 	x64_call_rm(as, x64_reg(SCRATCH));
 	x64_op(as, X64_MOV, RSP, x64_reg(RBX));
+	note_stub_frame(as, RSP, pushed);
 }
 
 static void save_site(struct assembler *as)
@@ -119,10 +129,12 @@ static void make_stubs(struct assembler *as, const struct jit *jit, const u32 la
 
 	/* If the hook fails, it is as if the caller had called STUB_FAIL. */
 	asm_bind(as, labels[STUB_COMPILE]);
+	note_stub_frame(as, RSP, 0);
 	push(as, args);
 	x64_op(as, X64_MOV, RSI, x64_reg(RDI));
-	call_runtime(as, jit->hooks.compile);
+	call_runtime(as, jit->hooks.compile, count_regs(args));
 	pop(as, args);
+	note_stub_frame(as, RSP, 0);
 	x64_test(as, 8, x64_reg(RAX), RAX);
 	asm_jump(as, CC_E, labels[STUB_FAIL]);
 	x64_jmp_rm(as, x64_reg(RAX));
@@ -131,22 +143,26 @@ static void make_stubs(struct assembler *as, const struct jit *jit, const u32 la
 	save_site(as);
 	asm_bind(as, unwind);
 	x64_mov_imm(as, RSI, (intptr_t)jit);
-	call_runtime(as, jit_unwind);
+	call_runtime(as, jit_unwind, count_regs(GENERAL_REGS));
 	x64_op(as, X64_MOV, RSP, x64_reg(RAX));
 	x64_alu_imm(as, ALU_ADD, 8, x64_reg(RDX), CLEAR_RESULT_SIZE);
 	x64_mov_imm(as, RDI, 1);
 	x64_jmp_rm(as, x64_reg(RDX));
 
 	asm_bind(as, labels[STUB_POLL]);
+	note_stub_frame(as, RSP, 0);
 	save_site(as);
 	push(as, XMM_REGS(15));
-	call_runtime(as, task_poll);
+	call_runtime(as, task_poll, count_regs(GENERAL_REGS | XMM_REGS(15)));
+	pop(as, XMM_REGS(15));
 	x64_test(as, 4, x64_reg(RAX), RAX);
 	asm_jump(as, CC_NE, unwind);
-	pop(as, XMM_REGS(15));
 	pop(as, GENERAL_REGS);
+	note_stub_frame(as, RSP, 0);
 	x64_ret(as);
 }
+
+static const u8 dwarf_numbers[] = { 0, 2, 1, 3, 7, 6, 4, 5, 8, 9, 10, 11, 12, 13, 14, 15 };
 
 /* Scripts return results where they take arguments, so that one call's can be the next one's. */
 #define X64_TARGET(target_name, target_features)                                            \
@@ -162,6 +178,7 @@ static void make_stubs(struct assembler *as, const struct jit *jit, const u32 la
 			    FLOAT_ARGS,                                                     \
 			    { RDI, RSI, RDX, RCX } },                                       \
 		.c = { { RDI, RSI, RDX, RCX, R8, R9 }, 6, FLOAT_ARGS, { RAX, RDX } },       \
+		.stack_pointer = RSP, .dwarf_return = 16, .dwarf_numbers = dwarf_numbers,   \
 		.select = x64_select, .emit = x64_emit, .move = x64_move, .push = push,     \
 		.pop = pop, .move_stack = move_stack, .open_frame = open_frame,             \
 		.close_frame = close_frame, .landing = landing, .call = call,               \
