@@ -191,6 +191,9 @@ static struct ir_ins *comparison(struct generator *g, enum ir_op op, u32 depth)
 	struct ir_ins *args[4] = { expression(g, type, depth), expression(g, type, below(g, 2)) };
 	enum ir_cond cond = below(g, (type == IR_INT ? IR_ULE : IR_LE) + 1);
 
+	for (u32 i = 0; type == IR_INT && i < 2; i++)
+		if (args[i]->op == IR_LOAD && one_in(g, 2))
+			args[i]->width = IR_S32;
 	if (type == IR_INT && one_in(g, 3))
 		args[1] = ir_int(&g->b, 0);
 	if (type == IR_INT && one_in(g, 6))

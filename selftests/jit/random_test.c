@@ -41,9 +41,10 @@ static const void *compile_hook(struct klo_task *task, struct closure *closure)
 	return jit_get_code(compiled.jit, closure->code);
 }
 
-static void trace_hook(struct klo_task *task, void *owner, const struct ir_site *sites, u32 site)
+static void trace_hook(struct klo_task *task, const struct ir_site *sites, u32 site,
+		       bool is_omitted)
 {
-	(void)task, (void)owner;
+	(void)task, (void)is_omitted;
 	world_note(sites[site].position);
 }
 

@@ -20,9 +20,10 @@ static const void *refuse_to_compile(struct klo_task *caller, struct closure *cl
 	return NULL;
 }
 
-static void note_trace(struct klo_task *caller, void *owner, const struct ir_site *sites, u32 site)
+static void note_trace(struct klo_task *caller, const struct ir_site *sites, u32 site,
+		       bool is_omitted)
 {
-	(void)caller, (void)owner;
+	(void)caller, (void)is_omitted;
 	world_note(sites[site].position);
 }
 
@@ -391,8 +392,8 @@ TEST_F(back_end, lock_acquires_and_unlock_releases)
 	const char *exclusives = hot_path(a64_targets, lock_attempt());
 	const char *x64 = hot_path(x64_targets, lock_attempt());
 
-	EXPECT_STREQ(" bti movz movz casab cbnz stlrb", lse);
-	EXPECT_STREQ(" movz ldaxrb cbnz stxrb cbnz stlrb", exclusives);
+	EXPECT_STREQ(" bti movz movz casalb cbnz stlrb", lse);
+	EXPECT_STREQ(" movz ldaxrb cbnz stlxrb cbnz stlrb", exclusives);
 	EXPECT_STREQ(" mov xor lock jne mov", x64);
 }
 

@@ -67,8 +67,8 @@ static bool print_newer_a64(const struct listing *listing, const u8 *code)
 	if (listing->batch->jit->target->elf_machine != EM_AARCH64)
 		return false;
 	memcpy(&word, code, sizeof(word));
-	if ((word & 0xffe0fc00) == 0x08e07c00)
-		fprintf(listing->out, "casab w%u, w%u, [x%u]", word >> 16 & 31, word & 31,
+	if ((word & 0xffe0fc00) == 0x08e0fc00)
+		fprintf(listing->out, "casalb w%u, w%u, [x%u]", word >> 16 & 31, word & 31,
 			word >> 5 & 31);
 	else if (word == 0xd503245f || word == 0xd503249f)
 		fprintf(listing->out, "bti %c", word == 0xd503245f ? 'c' : 'j');

@@ -39,7 +39,9 @@ void emit_branch(struct emitter *e, u32 condition)
 	bool negate = yes == e->next;
 
 	if (yes != e->next && no != e->next)
-		negate = yes->cold != no->cold ? no->cold : no->frequency > yes->frequency;
+		negate = yes->cold != no->cold ? no->cold :
+						 node_succ(e->m, e->node, 1)->frequency >
+							 node_succ(e->m, e->node, 0)->frequency;
 	asm_jump(&e->as, condition ^ negate, succ_label(e, negate));
 	emit_goto(e, !negate);
 }

@@ -229,11 +229,18 @@ static const void *compile_for_call(struct klo_task *task, struct closure *closu
 	return address;
 }
 
-static void add_to_trace(struct klo_task *task, void *owner __attribute__((__unused__)),
-			 const struct ir_site *sites, u32 site)
+static void add_to_trace(struct klo_task *task, const struct ir_site *sites, u32 site,
+			 bool is_omitted)
 {
-	for (; site; site = sites[site].caller)
-		interp_trace(task, sites[site].function, sites[site].position);
+	for (; site; site = sites[site].caller) {
+		const struct function *function = sites[site].function;
+
+		if (!is_omitted)
+			interp_trace(task, function, sites[site].position);
+		else if (!(tree_function(function->module->tree, function->index)->flags &
+			   TREE_HIDDEN))
+			task->error.omitted += sites[site].position != NO_POSITION;
+	}
 }
 
 static void close_engine(void *state)

@@ -28,12 +28,15 @@ struct jit_hooks {
 	 * to jit_set_code(), or NULL with the task's error set. It runs on the script's stack.
 	 */
 	const void *(*compile)(struct klo_task *task, struct closure *closure);
-	/* An error is leaving a frame that stood at @sites[@site], which is never site 0. */
-	void (*trace)(struct klo_task *task, void *owner, const struct ir_site *sites, u32 site);
+	/*
+	 * An error is leaving a frame that stood at @sites[@site], which is never site 0. If
+	 * @is_omitted, it is so far from both ends that a trace need only count it.
+	 */
+	void (*trace)(struct klo_task *task, const struct ir_site *sites, u32 site,
+		      bool is_omitted);
 };
 
 struct jit_unit_spec {
-	void *owner;  /* for jit_hooks.trace */
 	void *module; /* a root while any frame of the unit is active; may be NULL */
 	/* The address, in an earlier unit, of a symbol that no function of the batch has. */
 	const void *(*resolve)(void *data, s64 symbol);

@@ -126,7 +126,6 @@ int jit_publish(struct klo_task *task, struct jit_batch *batch, const struct jit
 	if (!unit)
 		return task_fail_private_memory(task);
 	unit->size = batch->code.count;
-	unit->owner = spec->owner;
 	unit->module = spec->module;
 	err = code_memory_take(task, batch->jit, unit);
 	if (err) {

@@ -49,7 +49,6 @@ struct jit_unit {
 	u8 *code;
 	u32 size;
 	u32 first_page, page_count;
-	void *owner;
 	void *module;
 	struct gdb_entry *gdb_entry;
 	struct unit_tables tables;

@@ -5,6 +5,9 @@
 #include "jit/unit.h"
 #include "sync/block.h"
 
+/* Well over what a trace keeps at each end, since it leaves some frames out. */
+#define TRACED_END_FRAMES (8 * TRACE_END_FRAMES)
+
 struct frame {
 	const u8 *stack;
 	const u8 *return_address; /* into it */
@@ -77,13 +80,14 @@ static void set_error(struct klo_task *task, const struct frame *frame)
 		simple[site->failure](task);
 }
 
-static void leave_frame(struct klo_task *task, const struct jit *jit, const struct frame *frame)
+static void leave_frame(struct klo_task *task, const struct jit *jit, const struct frame *frame,
+			bool is_omitted)
 {
 	const struct site *site = frame->site;
 
 	if (site->source)
-		jit->hooks.trace(task, frame->unit->owner,
-				 frame->unit->tables.sources.items + site->sources, site->source);
+		jit->hooks.trace(task, frame->unit->tables.sources.items + site->sources,
+				 site->source, is_omitted);
 	for (u32 i = 0; i < site->root_count; i++)
 		object_release(task, (void *)frame_value(frame, i));
 }
@@ -91,14 +95,15 @@ static void leave_frame(struct klo_task *task, const struct jit *jit, const stru
 struct resumption jit_unwind(struct klo_task *task, const struct jit *jit)
 {
 	struct frame frame = anchored_frame(jit, task->anchor), catcher = frame;
+	size_t count = 0;
 
 	set_error(task, &frame);
-	while (!(catcher.site->flags & SITE_CATCHES))
+	for (; !(catcher.site->flags & SITE_CATCHES); count++)
 		go_to_caller(jit, &catcher);
 	/* First, since a block's named cells are kept alive only by these frames. */
 	block_unwind(task, frame_value(&catcher, catcher.site->root_count));
-	for (; !(frame.site->flags & SITE_CATCHES); go_to_caller(jit, &frame))
-		leave_frame(task, jit, &frame);
+	for (size_t i = 0; i < count; i++, go_to_caller(jit, &frame))
+		leave_frame(task, jit, &frame, min(i, count - i) > TRACED_END_FRAMES);
 	return (struct resumption){ catcher.stack, catcher.return_address };
 }
 

@@ -214,7 +214,10 @@ static void emit_access(struct emitter *e, const struct step *step, u8 reg)
 	a64_access_indexed(&e->as, access, reg, address.base, ADDRESS_SCRATCH, false);
 }
 
-/* A store-exclusive may fail for no reason, so it is tried again: only a held lock loses. */
+/*
+ * It releases as well as acquires, so that whoever sees the lock taken also sees the announcement
+ * before it. A store-exclusive may fail for no reason, so it is tried again: only a held lock loses.
+ */
 static void emit_try_lock(struct emitter *e, const struct step *step)
 {
 	u32 scratch_is_zero = a64_jump(IF_ZERO, SCRATCH, 0), again;
@@ -222,13 +225,13 @@ static void emit_try_lock(struct emitter *e, const struct step *step)
 
 	if (e->target->features & A64_LSE) {
 		a64_mov_imm(&e->as, SCRATCH, 0);
-		a64_op(&e->as, A64_CASAB, one, address, SCRATCH);
+		a64_op(&e->as, A64_CASALB, one, address, SCRATCH);
 		return emit_branch(e, scratch_is_zero);
 	}
 	again = asm_here(&e->as);
 	a64_op(&e->as, A64_LDAXRB, SCRATCH, address, 0);
 	asm_jump(&e->as, scratch_is_zero ^ 1, succ_label(e, 1));
-	a64_op(&e->as, A64_STXRB, one, address, SCRATCH);
+	a64_op(&e->as, A64_STLXRB, one, address, SCRATCH);
 	asm_jump(&e->as, scratch_is_zero ^ 1, again);
 	emit_goto(e, 0);
 }

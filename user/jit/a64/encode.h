@@ -106,8 +106,8 @@ enum a64_opcode {
 	A64_LDAR = 0x08dffc00,
 	A64_STLR = 0x089ffc00,
 	A64_LDAXRB = 0x085ffc00,
-	A64_STXRB = 0x08007c00,
-	A64_CASAB = 0x08e07c00,
+	A64_STLXRB = 0x0800fc00,
+	A64_CASALB = 0x08e0fc00,
 	/* a64_op(0, address, 0) */
 	A64_BR = 0xd61f0000,
 	A64_BLR = 0xd63f0000,

@@ -280,7 +280,7 @@ static enum x64_cc emit_comparison(struct emitter *e, const struct step *step)
 		[IR_GT] = CC_G,	 [IR_LE] = CC_LE,  [IR_ULT] = CC_B, [IR_UGE] = CC_AE,
 		[IR_UGT] = CC_A, [IR_ULE] = CC_BE,
 	};
-	u32 size = step->operands[0].where == IN_MEMORY ? width_bytes(step->width) : 8;
+	u32 size = step->base != NO_OPERAND ? width_bytes(step->width) : 8;
 	enum x64_cc cc = codes[step->cond];
 	struct x64_rm a;
 
@@ -293,7 +293,7 @@ static enum x64_cc emit_comparison(struct emitter *e, const struct step *step)
 	else if (step->form & FORM_TEST)
 		x64_test(&e->as, 8, a, step->operands[1].where);
 	else if (!is_imm(step, 1))
-		x64_alu(&e->as, ALU_CMP, 8, a.base, x64_operand(e, step, 1));
+		x64_alu(&e->as, ALU_CMP, size, a.base, x64_operand(e, step, 1));
 	else if (imm_of(step, 1) || a.is_memory)
 		x64_alu_imm(&e->as, ALU_CMP, size, a, imm_of(step, 1));
 	else if (!reuse_flags(e, step, &cc))

@@ -165,6 +165,12 @@ static const struct ir_ins *select_float_comparison(struct selector *s, const st
 	return NULL;
 }
 
+/* Then their low halves compare as they do. */
+static bool are_int32_loads(const struct ir_ins *a, const struct ir_ins *b)
+{
+	return a->op == IR_LOAD && a->width == IR_S32 && b->width == IR_S32;
+}
+
 /* Adds two operands. Returns the load that one of them stands for, whose address is still to add. */
 static const struct ir_ins *select_comparison(struct selector *s, const struct ir_ins *ins)
 {
@@ -194,7 +200,7 @@ static const struct ir_ins *select_comparison(struct selector *s, const struct i
 		return NULL;
 	}
 	use_register(s, a);
-	if (!can_fold_whole_load(s, b)) {
+	if (!can_fold_whole_load(s, b) && !(can_fold_load(s, b) && are_int32_loads(a, b))) {
 		use_either(s, b);
 		return NULL;
 	}
