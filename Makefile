@@ -39,7 +39,8 @@ CLI_LDLIBS := -ljansson -lncursesw -ltinfo
 ifdef SANITIZE
 BUILD ?= build/asan
 CFLAGS ?= -O1 -g1
-KLO_CFLAGS += -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+# Instrumented code draws false warnings from gcc; the plain build is the judge of those.
+KLO_CFLAGS += -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer -w
 PROGRAM_LDFLAGS := -no-pie -static-libasan -static-libubsan
 else
 BUILD ?= build
