@@ -68,6 +68,24 @@ TEST_F(map, filling_one_in_the_order_of_another_is_linear)
 	object_release(task, copy);
 }
 
+TEST_F(map, emptying_one_in_its_own_order_is_linear)
+{
+	struct map *order = multiples_of(0x123456789abcdef), *map = order;
+	struct place place = place_of_local((u64 *)&map);
+	ROOT_GUARD(task, order);
+	ROOT_GUARD(task, map);
+	u64 key, value;
+
+	object_retain(map);
+	for (u64 cursor = 0; map_next(order, &cursor, &key, &value);) {
+		if (map->length % 1000 == 0)
+			ASSERT_LT(displacement(map), 8);
+		ASSERT_EQ(0, map_remove(task, &place, key, &value));
+	}
+	object_release(task, order);
+	object_release(task, map);
+}
+
 TEST_F(map, shrinks_and_stays_small_under_churn)
 {
 	struct map *map = multiples_of(1);

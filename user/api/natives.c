@@ -100,6 +100,9 @@ static int call_native(struct klo_task *task, const struct native *native, struc
 			task, ERROR_TYPE_MISMATCH,
 			"'%s' is registered in this process with other captures than it was called with",
 			native->name);
+	/* A script that recurses only through an `extern fn` has no poll of its own. */
+	if (unlikely(!closure && task_check(task)))
+		return task_errno(task);
 	lend_all(signature->members, args, arity, values);
 	if (capture_count)
 		lend_all(captures->variants->members, closure->captures, capture_count,

@@ -230,9 +230,12 @@ static __always_inline u64 *find_vacancy(const struct map *map, u64 tag, unsigne
 	}
 }
 
-/* With no counting. Under one multiplier, both tables are passed through in order. */
-static __always_inline void copy_entries(struct map *to, const struct map *from,
-					 unsigned int stride)
+/*
+ * Fills an empty table, with no counting. Under one multiplier, both tables are passed through in
+ * order. Gives up if that takes more than @credit probes.
+ */
+static __always_inline bool copy_entries(struct map *to, const struct map *from,
+					 unsigned int stride, s64 credit)
 {
 	bool hash_again = stride == MAP_STRING_STRIDE && to->multiplier != from->multiplier;
 	union map_budget budget = to->budget;
@@ -247,6 +250,9 @@ static __always_inline void copy_entries(struct map *to, const struct map *from,
 			tag = tag_of(to, entry[MAP_KEY], stride);
 		budget.credit = 0;
 		vacancy = find_vacancy(to, tag, stride, &budget);
+		credit += budget.credit;
+		if (unlikely(credit < 0))
+			return false;
 		memcpy(vacancy, entry, stride * sizeof(u64));
 		vacancy[MAP_TAG] = tag;
 	}
@@ -256,6 +262,28 @@ static __always_inline void copy_entries(struct map *to, const struct map *from,
 		       sizeof(u64) * MAP_FIRST_TAG * stride);
 	to->budget.room = budget.room;
 	to->length = from->length;
+	return true;
+}
+
+static u64 next_multiplier(u64 multiplier, u64 length)
+{
+	return fold(multiplier + length, HASH_FACTOR) | 1;
+}
+
+/*
+ * A multiplier may fail in a table of another size: the keys that are left after removing many in
+ * the map's own order all start in one corner. The credit doubles, so that the tries end.
+ */
+static void rehash(struct map *to, const struct map *from)
+{
+	for (s64 credit = (s64)from->length + full_credit(to);; credit *= 2) {
+		if (from->stride == MAP_INT_STRIDE ?
+			    copy_entries(to, from, MAP_INT_STRIDE, credit) :
+			    copy_entries(to, from, MAP_STRING_STRIDE, credit))
+			return;
+		to->multiplier = next_multiplier(to->multiplier, from->length);
+		memset(to->words, 0, map_bytes(to) - sizeof(*to));
+	}
 }
 
 /* The block may be stale, so its own fields are not trusted. */
@@ -307,14 +335,11 @@ static noinline struct map *map_rebuild(struct klo_task *task, const struct plac
 	while (full_room(size) / 2 + MAP_FIRST_TAG < old->length || full_room(size) <= old->length)
 		size *= 2;
 	if (old->budget.credit < 0)
-		multiplier = fold(multiplier + old->length, HASH_FACTOR) | 1;
+		multiplier = next_multiplier(multiplier, old->length);
 	fresh = map_alloc(task, object_type(task, old), size, multiplier);
 	if (unlikely(!fresh))
 		return NULL;
-	if (old->stride == MAP_INT_STRIDE)
-		copy_entries(fresh, old, MAP_INT_STRIDE);
-	else
-		copy_entries(fresh, old, MAP_STRING_STRIDE);
+	rehash(fresh, old);
 	if (change_may_move(place)) {
 		change_object_moved(task, place, fresh);
 	} else {
