@@ -192,6 +192,8 @@ static __cold void *take_from_full_heap(struct klo_task *task, size_t bytes)
 	void *object = take_after_tidying(task, bytes);
 	int err = 0;
 
+	if (!object && gc_await_collection(task))
+		object = take_after_tidying(task, bytes);
 	for (int i = 0; !object && !err && i < FULL_HEAP_COLLECTIONS; i++) {
 		err = gc_collect_quietly(task, i > 0);
 		object = take_after_tidying(task, bytes);

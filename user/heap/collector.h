@@ -20,6 +20,8 @@
 
 /* A collector that has shown no progress for this long holds nobody up any more. */
 #define STALL_NS (100 * NS_PER_MS)
+/* Marking only costs the others memory, so unless that is short it is voided later. */
+#define MARKING_STALL_NS NS_PER_SECOND
 /* How long a caller that needs a collection waits for a stopped member. */
 #define PATIENCE_NS (3 * NS_PER_SECOND)
 #define SATURATED_MAX 8
@@ -73,7 +75,7 @@ bool collector_try_lock(struct klo_task *task);
 void collector_unlock(struct klo_task *task);
 bool collector_is_stalled(const struct heap *heap, u64 ns);
 /* Ends the pause and the marking of a collector that is dead or stalled, and says if it did. */
-bool collector_watch(struct klo_task *task);
+bool collector_watch(struct klo_task *task, u64 stall_ns);
 void collector_recover(struct klo_task *task, const struct klo_task *dead);
 bool late_task_is_still_late(struct klo_task *task);
 bool task_is_alone(const struct klo_task *task);
@@ -118,6 +120,8 @@ int gc_fail(struct klo_task *task, int err);
 /* @forfeit also frees what other tasks have pending, without releasing its members. */
 int gc_collect_quietly(struct klo_task *task, bool forfeit);
 void gc_set_trigger(struct heap *heap, bool fruitless);
+/* Returns false if nobody else was collecting. */
+bool gc_await_collection(struct klo_task *task);
 void gc_before_growth(struct klo_task *task);
 
 /* stress.c */

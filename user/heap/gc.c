@@ -14,6 +14,7 @@
 #define GROWTH_MIN 64
 #define INLINE_HEAP_MAX 256
 #define THROTTLE_MIN 256
+#define TRIM_MIN 128
 
 #define UNCOUNTED_MIN (1ULL << 20)
 #define RETRY_NS (4 * NS_PER_MS)
@@ -176,6 +177,7 @@ int collection_finish(struct collection *collection)
 	store_relaxed(&gc->failures, load_relaxed(&gc->failures) / 2);
 	store_relaxed(&gc->not_before, 0);
 	fetch_add(&gc->collections, 1, RELAXED);
+	store_release(&gc->finished, (u32)collection->marks.phase.epoch); /* see gc_insist() */
 	gc_set_trigger(task->heap, (u64)freed < collection->marks.live / 8);
 	collection_free(collection);
 	return 0;
@@ -205,7 +207,9 @@ static void recover_the_dead(struct klo_task *task)
 /* Time that a working collector takes does not count against the caller's patience. */
 int gc_insist(struct klo_task *task, int (*attempt)(struct klo_task *task, void *arg), void *arg)
 {
+	bool any_will_do = attempt == collect && !task->desperate;
 	u64 give_up = monotonic_ns() + PATIENCE_NS;
+	u32 epoch = gc_epoch(task->heap);
 
 	gc_stress_end(task);
 	if (task->collecting)
@@ -213,6 +217,8 @@ int gc_insist(struct klo_task *task, int (*attempt)(struct klo_task *task, void 
 	for (;;) {
 		u64 started = monotonic_ns();
 
+		if (any_will_do && load_acquire(&gc_state(task)->finished) > epoch)
+			return 0;
 		recover_the_dead(task);
 		if (gc_is_disabled(task->heap))
 			return -EPERM;
@@ -265,7 +271,11 @@ int gc_collect(struct klo_task *task)
 
 	heap_drain(task);
 	err = gc_collect_quietly(task, false);
-	return err ? gc_fail(task, err) : 0;
+	if (err)
+		return gc_fail(task, err);
+	if (spans_idle(task->heap) > TRIM_MIN)
+		heap_trim(task);
+	return 0;
 }
 
 /* Counts free everything else, so a run with no cycles, deaths or old modules never collects. */
@@ -331,6 +341,20 @@ static bool another_is_collecting(const struct klo_task *task)
 	return collector && !backend_task_dead(task_backend(task), task_id_unpack(collector));
 }
 
+bool gc_await_collection(struct klo_task *task)
+{
+	u32 finished = load_relaxed(&gc_state(task)->finished);
+
+	if (task->collecting || !another_is_collecting(task))
+		return false;
+	while (another_is_collecting(task) && load_relaxed(&gc_state(task)->finished) == finished &&
+	       !collector_is_stalled(task->heap, STALL_NS))
+		gc_nap(task);
+	if (collector_watch(task, STALL_NS))
+		task_safepoint(task);
+	return true;
+}
+
 /* The heap is about to grow. A task that outruns the collector waits for it. */
 void gc_before_growth(struct klo_task *task)
 {
@@ -339,7 +363,7 @@ void gc_before_growth(struct klo_task *task)
 
 	if (task->collecting)
 		return;
-	if (collector_watch(task))
+	if (collector_watch(task, MARKING_STALL_NS))
 		task_safepoint(task);
 	while (has_outgrown(task, &gc->throttle) && another_is_collecting(task) &&
 	       !collector_is_stalled(heap, STALL_NS))

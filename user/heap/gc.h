@@ -6,7 +6,7 @@
 #include "heap/heap.h"
 
 /*
- * Runs a whole collection that starts after this call. Fails with limit if collection is disabled,
+ * Waits for a whole collection that starts after this call, and gives idle memory back. Fails with limit if collection is disabled,
  * or if a stopped member holds it up for seconds.
  */
 int gc_collect(struct klo_task *task);

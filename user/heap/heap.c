@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* Laying the heap file out, checking it and mapping it. */
+#include <ctype.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -87,15 +89,27 @@ static u64 resource_limit(int resource)
 	return getrlimit(resource, &limit) ? UINT64_MAX : limit.rlim_cur;
 }
 
+/* Within a container, the root of the hierarchy is the container's own group. */
+static u64 memory_size(void)
+{
+	int fd = open("/sys/fs/cgroup/memory.max", O_RDONLY | O_CLOEXEC);
+	u64 size = UINT64_MAX;
+	struct sysinfo machine;
+	char text[32] = "";
+
+	if (fd >= 0) {
+		if (read(fd, text, sizeof(text) - 1) > 0 && isdigit((u8)text[0]))
+			size = strtoull(text, NULL, 10);
+		close(fd);
+	}
+	return sysinfo(&machine) ? size : min(size, (u64)machine.totalram * machine.mem_unit);
+}
+
 static void choose_cap(struct heap_identity *identity)
 {
 	u64 room = min(resource_limit(RLIMIT_AS) / 2, resource_limit(RLIMIT_FSIZE));
-	struct sysinfo machine;
 
-	identity->cap = DEFAULT_CAP_MAX;
-	if (!sysinfo(&machine))
-		identity->cap =
-			min(identity->cap, (u64)machine.totalram * machine.mem_unit / 4 * 3);
+	identity->cap = min(max(memory_size() / 4 * 3, HEAP_MIN_SIZE), DEFAULT_CAP_MAX);
 	while (identity->cap > 8 * HEAP_MIN_SIZE && plan_file(identity).size > room)
 		identity->cap -= identity->cap / 8;
 	identity->cap &= ~(HEAP_MIN_SIZE - 1);

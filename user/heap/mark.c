@@ -203,14 +203,19 @@ static __always_inline void scan(struct marks *marks, struct grey grey)
 		trace_block(&marks->visitor, type, header.variant, words, bytes);
 		return;
 	}
-	for (u64 bits = variant->counted; bits; bits &= bits - 1)
-		mark(marks, (void *)load_relaxed(&words[__builtin_ctzll(bits)]));
+	for (u64 bits = variant->counted; bits; bits &= bits - 1) {
+		void *member = (void *)load_relaxed(&words[__builtin_ctzll(bits)]);
+
+		/* Null and the singletons lie below. */
+		if (member >= (void *)marks->heap->units)
+			mark(marks, member);
+	}
 }
 
 /* Each object waits in a short queue, while its memory is fetched. */
 static bool drain_stack(struct marks *marks, u64 until)
 {
-	struct grey queue[PREFETCH_DISTANCE];
+	struct grey queue[PREFETCH_DISTANCE] = { 0 };
 	u32 head = 0, tail = 0;
 
 	for (;;) {

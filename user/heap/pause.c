@@ -81,7 +81,7 @@ bool collector_is_stalled(const struct heap *heap, u64 ns)
 }
 
 /* A status that outlives its collector's hold belongs to one that another task is ending. */
-bool collector_watch(struct klo_task *task)
+bool collector_watch(struct klo_task *task, u64 stall_ns)
 {
 	struct heap *heap = task->heap;
 	u64 status = backend_gc_status(&heap->backend);
@@ -89,7 +89,7 @@ bool collector_watch(struct klo_task *task)
 
 	if (!status_is_collecting(status) && gc_phase(heap).stage == STAGE_IDLE)
 		return false;
-	if (!is_dead(heap, collector) && !collector_is_stalled(heap, STALL_NS))
+	if (!is_dead(heap, collector) && !collector_is_stalled(heap, stall_ns))
 		return false;
 	end_attempt(heap, status);
 	return true;
@@ -144,7 +144,7 @@ void pause_sit_out(struct klo_task *task, u64 status)
 	for (; status_is_pause(status); status = backend_gc_status(task_backend(task))) {
 		if (monotonic_ns() < spin_until)
 			cpu_relax();
-		else if (!collector_watch(task))
+		else if (!collector_watch(task, STALL_NS))
 			wait_for_change(task, status, WATCH_NS);
 	}
 }
@@ -153,7 +153,7 @@ void gc_nap(struct klo_task *task)
 {
 	task_park(task);
 	wait_for_change(task, backend_gc_status(task_backend(task)), NAP_NS);
-	collector_watch(task);
+	collector_watch(task, MARKING_STALL_NS);
 	task_unpark(task);
 }
 

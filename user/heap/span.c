@@ -111,11 +111,6 @@ static u32 find_gap(const struct heap *heap, u32 count)
 	}
 }
 
-static s32 idle_units(const struct heap *heap)
-{
-	return load_relaxed(&heap->header->spans.backed) - spans_used(heap);
-}
-
 /* The caller has the units. Their bits go first: a bit must never promise what is not there. */
 static void unback(const struct heap *heap, u32 first, u32 end)
 {
@@ -158,7 +153,7 @@ static void trim_if_idle(const struct heap *heap)
 {
 	struct span_state *spans = &heap->header->spans;
 	s32 keep = IDLE_MIN + spans_used(heap) / 4;
-	s32 idle = idle_units(heap);
+	s32 idle = spans_idle(heap);
 	u64 now;
 
 	if (idle <= keep)

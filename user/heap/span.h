@@ -39,4 +39,9 @@ static inline s32 spans_used(const struct heap *heap)
 	return load_relaxed(&heap->header->spans.used);
 }
 
+static inline s32 spans_idle(const struct heap *heap)
+{
+	return load_relaxed(&heap->header->spans.backed) - spans_used(heap);
+}
+
 #endif
