@@ -114,16 +114,16 @@ static const char *kill_after(const struct step_test *test, long *steps)
 /* A sample takes one step at random from each stretch of this many. */
 static long sample_stride(const struct step_test *test, long length)
 {
-	const long kills = max(2 * (test->budget ?: DEFAULT_BUDGET) / length, FEWEST_KILLS);
+	const long kills = max(2 * (test->budget ?: DEFAULT_BUDGET) / (length + 1), FEWEST_KILLS);
 
-	return test_is_full() ? 1 : DIV_ROUND_UP(length, kills);
+	return test_is_full() ? 1 : length / kills + 1;
 }
 
 long step_kill_everywhere(const struct step_test *test)
 {
 	unsigned int seed = test_seed();
 	long length = LONGEST_PATH;
-	long steps, stride;
+	long steps, stride, kills = 0;
 	const char *fault;
 
 	finished = mmap(NULL, sizeof(*finished), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS,
@@ -134,8 +134,8 @@ long step_kill_everywhere(const struct step_test *test)
 	if (!fault && !load_relaxed(finished))
 		fault = "the victim did not reach step_end()";
 	steps = length;
-	stride = fault ? 0 : sample_stride(test, length);
-	for (long from = 0; !fault && from < length; from += stride) {
+	stride = sample_stride(test, length);
+	for (long from = 0; !fault && from < length; from += stride, kills++) {
 		steps = from + rand_r(&seed) % stride;
 		fault = kill_after(test, &steps);
 	}
@@ -143,8 +143,7 @@ long step_kill_everywhere(const struct step_test *test)
 		fprintf(stderr, "# killed after %ld of %ld instructions: %s\n", steps, length,
 			fault);
 	else
-		fprintf(stderr, "# %ld instructions, %ld kills\n", length,
-			DIV_ROUND_UP(length, stride));
+		fprintf(stderr, "# %ld instructions, %ld kills\n", length, kills);
 	munmap(finished, sizeof(*finished));
 	return fault ? -1 : length;
 }

@@ -3,9 +3,6 @@
 . ../lib/tap.sh
 . ./spin.sh
 
-wrong="assertion violated"
-stuck="invalid end state"
-
 check "three tasks and a death" holds cell.pml
 check "blocks, joins and a death" holds cell.pml -DTASKS=2 -DBLOCKERS=3
 if [ "${KLOSURE_TEST_FULL:-}" = 1 ]; then

@@ -3,9 +3,6 @@
 . ../lib/tap.sh
 . ./spin.sh
 
-wrong="assertion violated"
-stuck="invalid end state"
-
 check "two senders and a death" holds channel.pml
 check "a close at any time, and a death" holds channel.pml -DSENDERS=1 -DEARLY_CLOSE=1
 if [ "${KLOSURE_TEST_FULL:-}" = 1 ]; then

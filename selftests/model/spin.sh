@@ -4,10 +4,14 @@
 # Runs Spin models, for tests that have sourced lib/tap.sh. MODEL is a .pml file in this folder, and
 # the arguments after it are -D options for it.
 
-# Prints the verifier's report, and fails if the search could not be made.
+# shellcheck disable=SC2034 # For the tests: what the verifier calls each kind of fault.
+wrong="assertion violated" stuck="invalid end state"
+
+# search CC_OPTION MODEL...: prints the verifier's report, or fails if there is none.
 search() {
-	model=$1
-	shift
+	optimise=$1
+	model=$2
+	shift 2
 	cp ./*.pml "$SCRATCH" && cd "$SCRATCH" &&
 		spin "$@" -a "$model" &&
 		cc "$optimise" -w -DSAFETY -DCOLLAPSE -DMEMLIM=4096 -o pan pan.c &&
@@ -16,7 +20,7 @@ search() {
 
 # holds MODEL...: the search is complete and finds nothing.
 holds() {
-	report=$(optimise=-O1 search "$@") || return
+	report=$(search -O1 "$@") || return
 	echo "$report"
 	! contains "$report" "Search not completed" >/dev/null &&
 		! contains "$report" "depth too small" >/dev/null &&
@@ -27,6 +31,6 @@ holds() {
 refuted() {
 	fault=$1
 	shift
-	report=$(optimise=-O0 search "$@") || return
+	report=$(search -O0 "$@") || return
 	contains "$report" "pan:1: $fault"
 }

@@ -244,7 +244,7 @@ static int grow(struct klo_task *task, size_t count, bool *repeats)
 
 int undo_grow(struct klo_task *task, size_t count)
 {
-	bool *repeats = malloc(log_length(sync_of(task)) + 1);
+	bool *repeats = calloc(log_length(sync_of(task)) + 1, sizeof(bool));
 	const int err = repeats ? grow(task, count, repeats) : task_fail_private_memory(task);
 
 	sync_of(task)->block_state |= BLOCK_SLOW;

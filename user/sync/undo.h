@@ -47,7 +47,7 @@ static inline void undo_commit(struct klo_task *task)
 /* Before a store of anything but a counted pointer into the aligned word that holds @address. */
 static inline int undo_word(struct klo_task *task, const void *object, void *address)
 {
-	u64 *slot = (u64 *)((uintptr_t)address & ~(uintptr_t)7);
+	u64 *slot = (u64 *)((char *)address - (uintptr_t)address % sizeof(u64));
 	int err = undo_reserve(task, 1);
 
 	if (likely(!err))

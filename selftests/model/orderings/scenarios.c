@@ -9,6 +9,8 @@
 #include "backend/ops.h"
 #include "heap/collector.h"
 #include "heap/share.h"
+#include "heap/trace.h"
+#include "model/orderings/checker.h"
 #include "sync/block.h"
 #include "sync/channel.h"
 #include "sync/recover.h"
@@ -167,8 +169,7 @@ static void prepare(void)
 		task->id = (struct klo_task_id){ slot, 1 };
 		task->state = TASK_PARKED;
 		sync_task_init(task, &world.process);
-		task->published.next = task->published.inline_roots;
-		task->published.end = task->published.next + INLINE_ROOTS;
+		root_buffer_reset(task);
 	}
 }
 
