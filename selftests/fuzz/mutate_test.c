@@ -92,6 +92,7 @@ TEST_F_TIMEOUT(seeded, mutated_programs_compile_or_say_why_not, 600)
 	signal(SIGABRT, show_mutant);
 	signal(SIGSEGV, show_mutant);
 	ASSERT_EQ(0, glob("../lang/*/*.klo", 0, NULL, &seeds));
+	ASSERT_EQ(0, glob("../front/*/*.klo", GLOB_APPEND, NULL, &seeds));
 	ASSERT_EQ(0, glob("../errors/*/*.klo", GLOB_APPEND, NULL, &seeds));
 	for (size_t i = 0; i < seeds.gl_pathc; i++) {
 		size_t size = read_seed(seeds.gl_pathv[i], seed);

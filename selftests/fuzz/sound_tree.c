@@ -14,7 +14,6 @@ struct walk {
 	const struct tree_function *function;
 	u8 *locals;
 	u32 loops;
-	u32 locks;
 	u32 depth;
 };
 
@@ -155,13 +154,11 @@ static void walk_scoped(struct walk *walk, const struct tree_node *node)
 
 static void walk_lock(struct walk *walk, const struct tree_node *node)
 {
-	REQUIRE(node->count > 1 && (node->op == TREE_LOCK || walk->locks));
+	REQUIRE(node->count > 1);
 	REQUIRE(tree_last_operand(node)->type == node->type);
 	for (u32 i = 0; i + 1 < node->count; i++)
 		REQUIRE(use_variable(walk, tree_operand(node, i)) & TREE_CELL);
-	walk->locks++;
 	walk_node(walk, tree_last_operand(node));
-	walk->locks--;
 }
 
 static void check_operand_type(struct walk *walk, const struct tree_node *node, u32 i)
@@ -273,9 +270,7 @@ void require_sound_tree(const struct tree *tree)
 {
 	for (u32 i = 0; i < tree->functions.count; i++) {
 		const struct tree_function *function = tree_function(tree, i);
-		struct walk walk = {
-			tree, function, calloc(function->local_count + 1, 1), 0, 0, 0
-		};
+		struct walk walk = { tree, function, calloc(function->local_count + 1, 1), 0, 0 };
 
 		REQUIRE(walk.locals && tree_body(tree, function)->type == function->result);
 		for (u32 j = 0; j < function->parameter_count; j++)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Makes the nodes of a checked program. */
+/* Makes the nodes of a checked program, and the captures and signatures of its routines. */
 #include "front/program.h"
 #include "value/builtin.h"
 
@@ -140,4 +140,45 @@ struct node *build_stable(struct builder builder, node_list *statements, struct 
 	if (is_literal(value) || (value->op == TREE_LOCAL && !value->variable->flags))
 		return value;
 	return build_hoisted(builder, statements, value);
+}
+
+struct node *build_closure(struct builder builder, struct routine *routine)
+{
+	struct node *node = build_leaf(builder, TREE_CLOSURE, routine->type);
+
+	node->routine = routine;
+	return node;
+}
+
+struct front_type *routine_signature(struct program *program, const struct routine *routine,
+				     struct front_type *result)
+{
+	u32 count = routine->parameters.count;
+	struct front_member *members =
+		arena_array(&program->compiler->arena, struct front_member, count + 1);
+
+	for (u32 i = 0; i < count; i++) {
+		members[i].type = routine->parameters.items[i]->type;
+		members[i].is_inout = routine->parameters.items[i]->flags & TREE_INOUT;
+	}
+	members[count].type = result;
+	return types_compose(&program->types, TYPE_FUNCTION, routine->flags & TREE_ASYNC, members,
+			     count + 1);
+}
+
+bool routine_capture(struct program *program, struct routine *routine, struct variable *variable)
+{
+	struct compiler *compiler = program->compiler;
+	void **slot = pair_slot(compiler, routine, variable);
+	struct capture *capture;
+
+	if (*slot)
+		return false;
+	capture = arena_new(&compiler->arena, struct capture);
+	capture->variable = variable;
+	capture->index = routine->captures.count;
+	vec_push(&compiler->arena, &routine->captures, capture);
+	program->node_count++;
+	*slot = capture;
+	return true;
 }

@@ -262,7 +262,6 @@ struct routine *request_instance(struct checker *checker, struct item *item,
 void check_instances(struct checker *checker);
 /* A `fn` in a block. Gives its LET, or NULL if it is an item. */
 struct node *check_nested_function(struct checker *checker, struct syntax *syntax);
-struct node *build_closure(struct builder builder, struct routine *routine);
 
 /* check_builtin.c, prelude.c */
 void define_builtins(struct checker *checker);

@@ -12,14 +12,6 @@ struct routine *new_routine(struct checker *checker, struct name *name, u32 posi
 	return routine;
 }
 
-struct node *build_closure(struct builder builder, struct routine *routine)
-{
-	struct node *node = build_leaf(builder, TREE_CLOSURE, routine->type);
-
-	node->routine = routine;
-	return node;
-}
-
 static struct front_type *parameter_type(struct checker *checker, struct syntax *parameter,
 					 struct front_type *hint, u32 index)
 {
@@ -127,22 +119,6 @@ static void check_result(struct checker *checker, struct syntax_function *functi
 		routine->body = check_typed(checker, body, routine->result);
 }
 
-static struct front_type *signature_of(struct checker *checker, const struct routine *routine,
-				       struct front_type *result)
-{
-	u32 count = routine->parameters.count;
-	struct front_member *members =
-		arena_array(&checker->compiler->arena, struct front_member, count + 1);
-
-	for (u32 i = 0; i < count; i++) {
-		members[i].type = routine->parameters.items[i]->type;
-		members[i].is_inout = routine->parameters.items[i]->flags & TREE_INOUT;
-	}
-	members[count].type = result;
-	return types_compose(checker->types, TYPE_FUNCTION, routine->flags & TREE_ASYNC, members,
-			     count + 1);
-}
-
 /* The body of an async function is a closure that it spawns. Gives that one's result. */
 static struct front_type *
 check_async_body(struct checker *checker, struct syntax_function *function, struct front_type *hint)
@@ -157,7 +133,7 @@ check_async_body(struct checker *checker, struct syntax_function *function, stru
 	checker->frame = &frame;
 	check_result(checker, function, hint);
 	checker->frame = outer;
-	task->type = signature_of(checker, task, task->result);
+	task->type = routine_signature(checker->program, task, task->result);
 	routine->flags |= TREE_ASYNC;
 	routine->result = types_wrap(checker->types, TYPE_TASK, task->result);
 	routine->body = with_sub(
@@ -181,7 +157,7 @@ static void check_routine(struct checker *checker, struct routine *routine,
 		check_result(checker, function, hint);
 		result = routine->result;
 	}
-	routine->type = routine->type ?: signature_of(checker, routine, result);
+	routine->type = routine->type ?: routine_signature(checker->program, routine, result);
 	scope_leave(checker, mark);
 	checker->frame = outer;
 }

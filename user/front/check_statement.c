@@ -343,6 +343,7 @@ static struct node *check_locked(struct checker *checker, struct syntax *name)
 	if (variable && (variable->flags & ~TREE_CELL) == TREE_MUTABLE) {
 		use = scope_use(checker, name, variable);
 		variable->flags |= TREE_CELL;
+		checker->program->has_cells = true;
 		scope_note_lock(checker, variable);
 		return use;
 	}

@@ -62,7 +62,7 @@ static bool is_key(const struct front_type *type)
 static struct front_type *resolve_generic(struct checker *checker, struct syntax *syntax,
 					  const struct generic_type *generic)
 {
-	struct front_member members[2] = { 0 };
+	struct front_member members[2] = { { .type = checker->types->unit } };
 
 	if (syntax->list.count != generic->arguments) {
 		report_at(checker->compiler, syntax->span, "`%s` takes %u type argument%s",

@@ -82,9 +82,9 @@ static struct front_type *substitute(struct inference *inference, struct front_t
 		return pattern;
 	if (pattern->role == ROLE_VARIABLE) {
 		guess = &inference->guesses[pattern->index];
-		return guess->type			  ?:
-			       with_wishes && guess->wish ? guess->wish :
-							    special(checker, ROLE_HOLE);
+		if (guess->type)
+			return guess->type;
+		return with_wishes && guess->wish ? guess->wish : special(checker, ROLE_HOLE);
 	}
 	members = arena_copy(&checker->compiler->arena, members_of(pattern),
 			     member_count(pattern) * sizeof(*members));
@@ -94,7 +94,7 @@ static struct front_type *substitute(struct inference *inference, struct front_t
 			     member_count(pattern));
 }
 
-/* Whether @argument is a function, or an array of them, that needs parameter types that are not known yet. */
+/* Whether @argument is a function, or an array of them, whose parameters are not known yet. */
 static bool must_wait(struct inference *inference, const struct syntax *argument,
 		      struct front_type *pattern)
 {

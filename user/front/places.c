@@ -5,14 +5,7 @@
  * A node that acts on a cell is atomic by itself, so whatever it needs is first computed into
  * temporaries. A statement that reads the cell as well goes under a lock of its own.
  */
-#include "front/program.h"
-#include "value/builtin.h"
-
-struct resolver {
-	struct program *program;
-	struct routine *routine;
-	u32 locks; /* that are open around the node, in this routine */
-};
+#include "front/places.h"
 
 /* What an expression does. Making a closure does nothing. */
 struct effects {
@@ -30,27 +23,10 @@ struct input {
 
 typedef VEC(struct input) input_list;
 
-static struct node *resolve(struct resolver *resolver, struct node *node);
-
-static struct builder builder_for(const struct resolver *resolver, const struct node *node)
-{
-	return (struct builder){ resolver->program, resolver->routine, node->position };
-}
-
-static bool is_cell(const struct node *node)
-{
-	return node->op == TREE_LOCAL && (node->variable->flags & TREE_CELL);
-}
-
 static bool is_simple(const struct resolver *resolver, const struct node *node)
 {
 	return is_literal(node) ||
 	       (node->op == TREE_LOCAL && node->variable->self_of != resolver->routine);
-}
-
-static struct span root_span(const struct node *root)
-{
-	return (struct span){ root->position, root->position + root->variable->name->length };
 }
 
 static void find_effects(const struct node *node, struct effects *effects)
@@ -84,8 +60,7 @@ static struct effects statement_effects(struct node *node)
 	return effects;
 }
 
-/* Turns a chain of fields, elements and entries into a PLACE with a step for each. */
-static struct node *flatten(struct resolver *resolver, struct node *chain)
+struct node *flatten_place(struct resolver *resolver, struct node *chain)
 {
 	struct node **parts, *link;
 	u32 count = 1, i;
@@ -112,17 +87,12 @@ static struct node *flatten(struct resolver *resolver, struct node *chain)
 static void add_input(struct resolver *resolver, input_list *inputs, struct node **slot,
 		      bool must_be_simple)
 {
-	*slot = resolve(resolver, *slot);
+	*slot = resolve_node(resolver, *slot);
 	vec_push(&resolver->program->compiler->arena, inputs,
 		 (struct input){ slot, must_be_simple });
 }
 
-/*
- * Resolves the operands of @node, whose places are flat. Those that must be simple and are not move
- * to temporaries in @before, and to keep the order so do those that come earlier.
- */
-static void hoist_inputs(struct resolver *resolver, struct node *node, bool all_simple,
-			 node_list *before)
+void hoist_inputs(struct resolver *resolver, struct node *node, bool all_simple, node_list *before)
 {
 	input_list inputs = { 0 };
 	u32 moved = 0, changing = 0;
@@ -162,13 +132,12 @@ static struct node *resolve_action(struct resolver *resolver, struct node *node,
 {
 	node_list before = { 0 };
 
-	node->operands[0] = flatten(resolver, chain);
+	node->operands[0] = flatten_place(resolver, chain);
 	hoist_inputs(resolver, node, is_cell(chain_root(chain)), &before);
 	return build_sequence(builder_for(resolver, node), &before, node);
 }
 
-/* Whether two literals or variables are certain to be equal. */
-static bool is_same_value(const struct node *a, const struct node *b)
+bool is_same_value(const struct node *a, const struct node *b)
 {
 	return a->op == b->op && a->bits == b->bits &&
 	       (is_literal(a) || (a->op == TREE_LOCAL && !is_cell(a)));
@@ -207,13 +176,13 @@ static struct node *as_update(struct resolver *resolver, struct node *node)
 			joins ? TREE_ADD : value->sub);
 }
 
-static struct node *build_lock(struct resolver *resolver, struct node *root, struct node *body)
+struct node *build_implicit_lock(struct resolver *resolver, struct node *root, struct node *body)
 {
 	return with_flags(build(builder_for(resolver, body), TREE_LOCK, body->type, root, body),
 			  TREE_IMPLICIT);
 }
 
-static void report_needs_lock(struct resolver *resolver, const struct node *root, const char *what)
+void report_needs_lock(struct resolver *resolver, const struct node *root, const char *what)
 {
 	struct compiler *compiler = resolver->program->compiler;
 	const char *name = root->variable->name->text;
@@ -241,130 +210,7 @@ static struct node *resolve_change(struct resolver *resolver, struct node *node)
 	resolver->locks++;
 	update = resolve_action(resolver, update, chain);
 	resolver->locks--;
-	return build_lock(resolver, root, update);
-}
-
-static bool share_root(const struct node *a, const struct node *b)
-{
-	return a->op == TREE_PLACE && b->op == TREE_PLACE &&
-	       a->operands[0]->variable == b->operands[0]->variable;
-}
-
-/* For two places with one root. Adds a check to @before if only the indices can tell. */
-static void forbid_overlap(struct resolver *resolver, struct node *a, struct node *b,
-			   node_list *before)
-{
-	static const char message[] = "two `inout` arguments overlap";
-	struct compiler *compiler = resolver->program->compiler;
-	struct builder builder = builder_for(resolver, b);
-	node_list same = { 0 };
-
-	for (u32 i = 1; i < min(a->count, b->count); i++) {
-		struct node *x = a->operands[i], *y = b->operands[i];
-
-		if (x->op == TREE_STEP_FIELD) {
-			if (x->index != y->index)
-				return;
-		} else if (!is_same_value(x->operands[0], y->operands[0])) {
-			if (is_literal(x->operands[0]) && is_literal(y->operands[0]))
-				return;
-			nodes_append(
-				builder, &same,
-				build_compare(builder, TREE_EQUAL, x->operands[0], y->operands[0]));
-		}
-	}
-	if (same.count) {
-		nodes_append(
-			builder, before,
-			build_assertion(builder, build_logic(builder, TREE_AND, &same), false,
-					build_string(builder, intern_string(compiler, message))));
-		return;
-	}
-	report_at(compiler, root_span(b->operands[0]), "%s", message);
-	report_help(compiler, "pass a copy of one, and assign it back after the call");
-	report_note(compiler, root_span(a->operands[0]), "the other is here");
-}
-
-static bool is_on_cell(const struct node *operand)
-{
-	return operand->op == TREE_PLACE && is_cell(operand->operands[0]);
-}
-
-static void add_distinct(struct builder builder, node_list *cells, struct node *root)
-{
-	vec_for_each(cell, cells)
-		if ((*cell)->variable == root->variable)
-			return;
-	nodes_append(builder, cells, root);
-}
-
-/* The callee works on copies, which go back into their cells when it returns. */
-static struct node *lend_cells(struct resolver *resolver, struct node *call)
-{
-	node_list statements = { 0 }, after = { 0 }, lent = { 0 };
-	struct builder builder = builder_for(resolver, call);
-	struct node *result;
-
-	for (u32 i = 0; i < call->count; i++) {
-		struct node *place = call->operands[i], *copy;
-
-		if (!is_on_cell(place))
-			continue;
-		if (place->operands[0]->variable->is_captured)
-			add_distinct(builder, &lent, place->operands[0]);
-		copy = build_hoisted(builder, &statements,
-				     build(builder, TREE_READ, place->type, place));
-		copy->variable->flags = TREE_MUTABLE;
-		call->operands[i] = build(builder, TREE_PLACE, place->type, copy);
-		nodes_append(
-			builder, &after,
-			build(builder, TREE_ASSIGN, resolver->program->types.unit, place, copy));
-	}
-	if (lent.count) {
-		nodes_append(builder, &lent, call);
-		call = build_list(builder, TREE_LEND, call->type, lent.items, lent.count);
-	}
-	result = build_hoisted(builder, &statements, call);
-	vec_for_each(assignment, &after)
-		nodes_append(builder, &statements, *assignment);
-	return build_sequence(builder, &statements, result);
-}
-
-/* `xs.sort_by(less)` is a changing statement like any other, so it takes the lock itself. */
-static bool is_changing_method(const struct node *call)
-{
-	return call->op == TREE_CALL && (call->routine->flags & TREE_HIDDEN);
-}
-
-static struct node *resolve_inout_call(struct resolver *resolver, struct node *call)
-{
-	bool has_cell = false, may_overlap = false;
-	struct node *shared = NULL;
-	node_list before = { 0 };
-
-	for (u32 i = 0; i < call->count; i++) {
-		if (call->operands[i]->op != TREE_PLACE)
-			continue;
-		call->operands[i] = flatten(resolver, call->operands[i]->operands[0]);
-		has_cell |= is_on_cell(call->operands[i]);
-		if (call->operands[i]->operands[0]->variable->is_captured)
-			shared = call->operands[i]->operands[0];
-		for (u32 j = 0; j < i; j++)
-			may_overlap |= share_root(call->operands[j], call->operands[i]);
-	}
-	hoist_inputs(resolver, call, has_cell || may_overlap, &before);
-	for (u32 i = 0; may_overlap && i < call->count; i++)
-		for (u32 j = 0; j < i; j++)
-			if (share_root(call->operands[j], call->operands[i]))
-				forbid_overlap(resolver, call->operands[j], call->operands[i],
-					       &before);
-	if (shared && !resolver->locks && !is_changing_method(call))
-		report_needs_lock(resolver, shared, "passing it as `inout`");
-	if (has_cell)
-		call = lend_cells(resolver, call);
-	if (shared && !resolver->locks)
-		call = build_lock(resolver, shared, call);
-	return build_sequence(builder_for(resolver, call), &before, call);
+	return build_implicit_lock(resolver, root, update);
 }
 
 static bool has_place(const struct node *node)
@@ -375,16 +221,17 @@ static bool has_place(const struct node *node)
 	return false;
 }
 
-static bool reads_in_place(enum builtin builtin)
+static void resolve_guarded(struct resolver *resolver, struct node **body, u32 locks, bool in_try)
 {
-	return builtin == BUILTIN_LENGTH || builtin == BUILTIN_MAP_HAS ||
-	       builtin == BUILTIN_MAP_GET || builtin == BUILTIN_ARRAY_CONTAINS;
+	struct resolver inner = *resolver;
+
+	inner.locks = locks;
+	inner.in_try = in_try;
+	*body = resolve_node(&inner, *body);
 }
 
-static struct node *resolve(struct resolver *resolver, struct node *node)
+struct node *resolve_node(struct resolver *resolver, struct node *node)
 {
-	struct node **body;
-
 	switch (node->op) {
 	case TREE_LOCAL:
 	case TREE_FIELD:
@@ -406,28 +253,32 @@ static struct node *resolve(struct resolver *resolver, struct node *node)
 		return resolve_change(resolver, node);
 	case TREE_CALL:
 	case TREE_CALL_CLOSURE:
-		if (!has_place(node))
+	case TREE_CALL_EXTERN:
+		if (!has_place(node) && !resolver->lent.count)
 			break;
-		return resolve_inout_call(resolver, node);
+		return resolve_lending_call(resolver, node);
 	case TREE_LOCK:
-		body = &node->operands[node->count - 1];
-		resolver->locks++;
-		*body = resolve(resolver, *body);
-		resolver->locks--;
+		resolve_guarded(resolver, &node->operands[node->count - 1], resolver->locks + 1,
+				false);
+		return node;
+	case TREE_TRY:
+		resolve_guarded(resolver, &node->operands[0], resolver->locks, true);
+		node->operands[1] = resolve_node(resolver, node->operands[1]);
 		return node;
 	default:
 		break;
 	}
 	for (u32 i = 0; i < node->count; i++)
-		node->operands[i] = resolve(resolver, node->operands[i]);
+		node->operands[i] = resolve_node(resolver, node->operands[i]);
 	return node;
 }
 
 void resolve_places(struct program *program)
 {
+	prepare_specializing(program);
 	vec_for_each(routine, &program->routines) {
 		struct resolver resolver = { .program = program, .routine = *routine };
 
-		(*routine)->body = resolve(&resolver, (*routine)->body);
+		(*routine)->body = resolve_node(&resolver, (*routine)->body);
 	}
 }

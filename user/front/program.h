@@ -52,6 +52,12 @@ struct routine {
 	u32 index;	  /* in the tree, plus 1 */
 	u8 flags;	  /* enum tree_function_flag */
 	bool is_constant; /* it computes a `const` */
+
+	/* For specialize.c. */
+	bool is_leaf; /* it calls nothing */
+	bool is_judged;
+	bool suits_cloning;
+	struct routine *unresolved; /* if so, a copy from before resolve_places() */
 };
 
 struct symbol {
@@ -88,6 +94,8 @@ struct program {
 	VEC(struct routine *) routines; /* all of them */
 	VEC(struct routine *) exports;
 	u64 node_count; /* with a node for each capture */
+	u64 cloned_nodes;
+	bool has_cells;
 };
 
 /* These make nodes for one routine, at a position that the caller sets. */
@@ -127,6 +135,7 @@ struct node *build_unit(struct builder builder);
 struct node *build_string(struct builder builder, struct name *text);
 struct node *build_use(struct builder builder, struct variable *variable);
 struct node *build_let(struct builder builder, struct variable *variable, struct node *value);
+struct node *build_closure(struct builder builder, struct routine *routine);
 struct node *build_not(struct builder builder, struct node *condition);
 struct node *build_compare(struct builder builder, enum tree_binary op, struct node *left,
 			   struct node *right);
@@ -143,6 +152,11 @@ struct node *build_hoisted(struct builder builder, node_list *statements, struct
 /* The same, unless @value is free to evaluate and always gives the same. */
 struct node *build_stable(struct builder builder, node_list *statements, struct node *value);
 void nodes_append(struct builder builder, node_list *list, struct node *node);
+
+/* False if @routine captures @variable already. */
+bool routine_capture(struct program *program, struct routine *routine, struct variable *variable);
+struct front_type *routine_signature(struct program *program, const struct routine *routine,
+				     struct front_type *result);
 
 static inline bool is_literal(const struct node *node)
 {

@@ -64,28 +64,6 @@ struct item *scope_item(const struct checker *checker, const struct name *name)
 	return in_prelude(checker) ? NULL : name->item;
 }
 
-/* False if @routine has the variable already, and so have the closures around it. */
-static bool add_capture(struct checker *checker, const struct syntax *syntax,
-			struct routine *routine, struct variable *variable)
-{
-	struct compiler *compiler = checker->compiler;
-	void **slot = pair_slot(compiler, routine, variable);
-	struct capture *capture;
-
-	if (*slot)
-		return false;
-	if (routine->captures.count == LIMIT_CAPTURES)
-		report_limit(compiler, syntax->span, "variables captured by one closure",
-			     LIMIT_CAPTURES);
-	capture = arena_new(&compiler->arena, struct capture);
-	capture->variable = variable;
-	capture->index = routine->captures.count;
-	checker->program->node_count++;
-	vec_push(&compiler->arena, &routine->captures, capture);
-	*slot = capture;
-	return true;
-}
-
 struct node *scope_use(struct checker *checker, struct syntax *syntax, struct variable *variable)
 {
 	struct routine *routine = checker->frame->routine;
@@ -101,9 +79,14 @@ struct node *scope_use(struct checker *checker, struct syntax *syntax, struct va
 	variable->is_captured |= routine != variable->owner;
 	if (variable->is_captured && (variable->flags & TREE_MUTABLE))
 		variable->flags |= TREE_CELL;
-	while (routine != variable->owner && routine != variable->self_of &&
-	       add_capture(checker, syntax, routine, variable))
-		routine = routine->parent;
+	checker->program->has_cells |= variable->flags & TREE_CELL;
+	/* Once a closure has it, so have those around that one. */
+	for (; routine != variable->owner && routine != variable->self_of &&
+	       routine_capture(checker->program, routine, variable);
+	     routine = routine->parent)
+		if (routine->captures.count > LIMIT_CAPTURES)
+			report_limit(checker->compiler, syntax->span,
+				     "variables captured by one closure", LIMIT_CAPTURES);
 	return build_use(at(checker, syntax), variable);
 }
 

@@ -103,7 +103,7 @@ enum tree_op {
 	TREE_UNREACHABLE,
 	/* [distinct cells, body] Commits however the body is left, except by an error. */
 	TREE_LOCK,
-	/* [distinct cells, call] Using the cells during the call is `in_lock`. Inside a LOCK. */
+	/* [distinct cells, call] Using the cells during the call is `in_lock`. A lock is open. */
 	TREE_LEND,
 	/* [body, handler] The handler has the error in local @index: a struct { code, message }. */
 	TREE_TRY,
