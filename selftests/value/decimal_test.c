@@ -1,4 +1,7 @@
 // SPDX-License-Identifier: MIT
+#include <bid_conf.h>
+#include <bid_functions.h>
+
 #include "value/decimal.h"
 #include "value/fixture.h"
 #include "value/format.h"
@@ -65,6 +68,37 @@ TEST_F(decimal, is_exact_and_keeps_its_scale)
 	EXPECT_STREQ("divide_by_zero", calculated(builtin_decimal_div, "0", "0"));
 	EXPECT_STREQ("divide_by_zero", calculated(builtin_decimal_rem, "1", "0"));
 	EXPECT_STREQ("overflow", calculated(builtin_decimal_mul, "1e6000", "1e6000"));
+}
+
+static struct decimal random_decimal(void)
+{
+	char text[64];
+
+	snprintf(text, sizeof(text), "%ld%.*lue%d", (s64)random_word() >> random_word() % 64,
+		 (int)(random_word() % 2 * 15), random_word() % 1000, -(int)(random_word() % 2));
+	return parsed(text);
+}
+
+/* To the bit, so the scale too; the library alone keeps the sign of a zero. */
+TEST_F(decimal, quick_paths_agree_with_the_library)
+{
+	builtin_fn *const ours[] = { builtin_decimal_add, builtin_decimal_sub,
+				     builtin_decimal_mul };
+	__typeof__(bid128_add) *const theirs[] = { bid128_add, bid128_sub, bid128_mul };
+
+	for (int i = 0; i < 60000; i++) {
+		struct decimal x = random_decimal(), y = random_decimal();
+		struct decimal *found = (void *)ours[i % 3](task, NULL, (u64)&x, (u64)&y, 0).value;
+		_IDEC_flags flags = 0;
+		BID_UINT128 expected =
+			theirs[i % 3]((BID_UINT128){ { x.words[0], x.words[1] } },
+				      (BID_UINT128){ { y.words[0], y.words[1] } }, 0, &flags);
+
+		if (bid128_isZero(expected))
+			expected = bid128_abs(expected);
+		ASSERT_EQ(0, memcmp(&expected, found, sizeof(*found)));
+		object_release(task, found);
+	}
 }
 
 TEST_F(decimal, rounds_half_to_even)

@@ -45,14 +45,17 @@ static void copy_elements(struct array *to, const u8 *from, u64 count, u8 kind)
 	store_release(&to->length, count);
 }
 
-static void retain_elements(const struct array *array, u8 kind)
+void array_retain_elements(const struct array *array, u8 kind)
 {
-	for (u64 i = 0; kind_is_counted(kind) && i < array->length; i++)
+	if (!kind_is_counted(kind))
+		return;
+	for (u64 i = 0; i < array->length; i++)
 		object_retain((void *)array_get(array, 8, i));
 }
 
 /* Makes the array at @place unique, with room for another element. */
-static noinline struct array *array_make_room(struct klo_task *task, const struct place *place, u8 kind)
+static noinline struct array *array_make_room(struct klo_task *task, const struct place *place,
+					      u8 kind)
 {
 	struct array *old = place_object(place), *fresh;
 	size_t width = kind_width(kind);
@@ -70,7 +73,7 @@ static noinline struct array *array_make_room(struct klo_task *task, const struc
 	if (change_may_move(place)) {
 		change_object_moved(task, place, fresh);
 	} else {
-		retain_elements(fresh, kind);
+		array_retain_elements(fresh, kind);
 		change_object(task, place, fresh);
 	}
 	return fresh;
@@ -193,30 +196,33 @@ DEFINE_BUILTIN(builtin_array_repeat)
 	return result_object(array);
 }
 
-int check_slice(struct klo_task *task, s64 from, s64 to, u64 length)
+int fail_slice(struct klo_task *task, s64 from, s64 to, u64 length)
 {
-	if (likely((u64)from <= (u64)to && (u64)to <= length))
-		return 0;
 	return task_fail(task, ERROR_OUT_OF_RANGE,
 			 "the slice %ld..%ld is out of range for a length of %lu", from, to,
 			 length);
+}
+
+struct array *array_part(struct klo_task *task, const struct klo_type *type,
+			 const struct array *whole, u64 from, u64 to)
+{
+	struct array *part = array_new(task, type, to - from);
+	u8 kind = element_kind(type);
+
+	if (likely(part)) {
+		copy_elements(part, whole->elements + from * kind_width(kind), to - from, kind);
+		array_retain_elements(part, kind);
+	}
+	return part;
 }
 
 DEFINE_BUILTIN(builtin_array_slice)
 {
 	const struct array *whole = (const struct array *)a;
 	int err = check_slice(task, (s64)b, (s64)c, whole->length);
-	u8 kind = element_kind(type);
-	struct array *part;
 
-	if (unlikely(err))
-		return result_status(err);
-	part = array_new(task, type, c - b);
-	if (likely(part)) {
-		copy_elements(part, whole->elements + b * kind_width(kind), c - b, kind);
-		retain_elements(part, kind);
-	}
-	return result_object(part);
+	return unlikely(err) ? result_status(err) :
+			       result_object(array_part(task, type, whole, b, c));
 }
 
 static __always_inline void reverse_packed(u8 *elements, size_t count, unsigned int width)

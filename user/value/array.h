@@ -18,8 +18,22 @@ struct array *array_reserve(struct klo_task *task, const struct place *place);
 
 u8 array_kind(const struct klo_task *task, const struct array *array);
 
+/* A new array of the elements @from up to @to, which the caller has checked; or NULL. */
+struct array *array_part(struct klo_task *task, const struct klo_type *type,
+			 const struct array *whole, u64 from, u64 to);
+
+/* Takes a share of each element of an array that was filled with none. */
+void array_retain_elements(const struct array *array, u8 kind);
+
+int fail_slice(struct klo_task *task, s64 from, s64 to, u64 length) __cold;
+
 /* Raises `out_of_range` unless @from..@to lies within an array or string of @length. */
-int check_slice(struct klo_task *task, s64 from, s64 to, u64 length);
+static inline int check_slice(struct klo_task *task, s64 from, s64 to, u64 length)
+{
+	return likely((u64)from <= (u64)to && (u64)to <= length) ?
+		       0 :
+		       fail_slice(task, from, to, length);
+}
 
 /* Reads the slot form of a value that is stored in @width bytes. */
 static inline u64 packed_load(const void *address, unsigned int width)

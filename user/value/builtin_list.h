@@ -17,7 +17,7 @@
 /* Any value */
 BUILTIN(EQUAL, builtin_equal, 2, 0)	   /* never collects; see value_equal() */
 BUILTIN(COMPARE, builtin_compare, 2, PURE) /* str, decimal: an int below, at or above 0 */
-BUILTIN(LENGTH, builtin_length, 1, PURE) /* str, array, map: the first u64 */
+BUILTIN(LENGTH, builtin_length, 1, PURE)   /* str, array, map: the first u64 */
 BUILTIN(TO_STR, builtin_to_str, 1, 0)
 
 /* Numbers; the functions of a float take and give the operand's type */

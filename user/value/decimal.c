@@ -20,6 +20,8 @@
 #define EXPONENT_BIAS 6176
 #define EXPONENT_SHIFT 49
 #define EXPONENT_MASK 0x3fff
+/* Twice a number of this many bits still has no more than DIGITS_MAX digits. */
+#define QUICK_BITS 110
 #define SIGN BIT(63)
 #define HALF_EVEN BID_ROUNDING_TO_NEAREST
 
@@ -202,18 +204,57 @@ static BID_UINT128 remainder_of(BID_UINT128 x, BID_UINT128 y, _IDEC_round mode, 
 	return bid128_fmod(x, y, flags);
 }
 
+/* Sums of money have one scale and few digits, and are then a matter of integers. */
+static bool add_quickly(u64 a, u64 b, bool subtract, BID_UINT128 *sum)
+{
+	struct decimal_parts x = unpack(operand(a)), y = unpack(operand(b));
+
+	if (x.exponent != y.exponent || (x.coefficient | y.coefficient) >> QUICK_BITS)
+		return false;
+	y.negative ^= subtract;
+	if (x.coefficient < y.coefficient)
+		swap(x, y);
+	x.coefficient += x.negative == y.negative ? y.coefficient : -y.coefficient;
+	*sum = pack(x);
+	return true;
+}
+
+static bool multiply_quickly(u64 a, u64 b, BID_UINT128 *product)
+{
+	struct decimal_parts x = unpack(operand(a)), y = unpack(operand(b));
+
+	if ((x.coefficient | y.coefficient) >> QUICK_BITS / 2 ||
+	    abs(x.exponent + y.exponent) > EXPONENT_BIAS / 2)
+		return false;
+	*product = pack((struct decimal_parts){
+		x.coefficient * y.coefficient, x.exponent + y.exponent, x.negative != y.negative });
+	return true;
+}
+
 DEFINE_BUILTIN(builtin_decimal_add)
 {
+	BID_UINT128 sum;
+
+	if (add_quickly(a, b, false, &sum))
+		return result_decimal(task, sum);
 	return calculate(task, bid128_add, a, b);
 }
 
 DEFINE_BUILTIN(builtin_decimal_sub)
 {
+	BID_UINT128 difference;
+
+	if (add_quickly(a, b, true, &difference))
+		return result_decimal(task, difference);
 	return calculate(task, bid128_sub, a, b);
 }
 
 DEFINE_BUILTIN(builtin_decimal_mul)
 {
+	BID_UINT128 product;
+
+	if (multiply_quickly(a, b, &product))
+		return result_decimal(task, product);
 	return calculate(task, bid128_mul, a, b);
 }
 

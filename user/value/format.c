@@ -234,7 +234,8 @@ static inline void add_part(struct text *text, const struct format_part *part)
 		text_add_fixed(text, slot_to_double(kind, part->value), part->precision);
 }
 
-struct string *format_parts(struct klo_task *task, const struct format_part *parts, size_t count)
+static noinline struct string *format_any(struct klo_task *task, const struct format_part *parts,
+					  size_t count)
 {
 	struct text text;
 
@@ -242,6 +243,52 @@ struct string *format_parts(struct klo_task *task, const struct format_part *par
 	for (size_t i = 0; i < count; i++)
 		add_part(&text, &parts[i]);
 	return text_finish(task, &text);
+}
+
+static inline size_t int_length(u64 value)
+{
+	return (s64)value < 0 ? 1 + digit_count(-value) : digit_count(value);
+}
+
+static inline char *int_write(char *to, u64 value)
+{
+	unsigned int count;
+
+	if (unlikely((s64)value < 0)) {
+		*to++ = '-';
+		value = -value;
+	}
+	count = digit_count(value);
+	digits_write(to, value, count);
+	return to + count;
+}
+
+/* Most parts are strings and ints, which can be measured first and then written in their place. */
+struct string *format_parts(struct klo_task *task, const struct format_part *parts, size_t count)
+{
+	const struct format_part *end = parts + count;
+	struct string *joined;
+	size_t length = 0;
+	char *to;
+
+	for (const struct format_part *part = parts; part < end; part++) {
+		if (part->type->kind == KLO_KIND_STRING)
+			length += ((const struct string *)part->value)->length;
+		else if (part->type->kind == KLO_KIND_INT64)
+			length += int_length(part->value);
+		else
+			return format_any(task, parts, count);
+	}
+	joined = string_alloc(task, length);
+	if (unlikely(!joined))
+		return NULL;
+	for (to = joined->bytes; parts < end; parts++) {
+		if (parts->type->kind == KLO_KIND_STRING)
+			to = string_write(to, (const struct string *)parts->value);
+		else
+			to = int_write(to, parts->value);
+	}
+	return joined;
 }
 
 DEFINE_BUILTIN(builtin_to_str)
@@ -253,10 +300,10 @@ DEFINE_BUILTIN(builtin_to_str)
 		object_retain((void *)a);
 		return result_value(a);
 	}
-	if (type->kind != KLO_KIND_INT64 || (s64)a < 0)
-		return result_object(format_parts(task, &part, 1));
-	digits = string_alloc(task, digit_count(a));
+	if (type->kind != KLO_KIND_INT64)
+		return result_object(format_any(task, &part, 1));
+	digits = string_alloc(task, int_length(a));
 	if (likely(digits))
-		digits_write(digits->bytes, a, digits->length);
+		int_write(digits->bytes, a);
 	return result_object(digits);
 }

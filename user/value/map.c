@@ -521,18 +521,42 @@ DEFINE_BUILTIN(builtin_map_remove)
 	return (struct builtin_result){ value, status };
 }
 
+/*
+ * Every entry is written, and only a used one is kept, since a branch on that would be a toss of a
+ * coin. So the array has room for one more.
+ */
+static __always_inline void gather(struct array *column, unsigned int width, const struct map *map,
+				   bool of_keys)
+{
+	const unsigned int stride = map->stride;
+	const bool is_tag = of_keys && stride == MAP_INT_STRIDE;
+	const u64 *entry = map->words, *end = entry_at(map, table_size(map), stride);
+	const u64 word = is_tag ? MAP_TAG : of_keys ? MAP_KEY : MAP_VALUE;
+	u64 count = 0, key, value;
+
+	for (; entry < end; entry += stride) {
+		packed_store(column->elements + count * width, width,
+			     entry[word] ^ (is_tag ? MAP_KEY_BIAS : 0));
+		count += entry[MAP_TAG] >= MAP_FIRST_TAG;
+	}
+	store_release(&column->length, count);
+	for (u64 cursor = table_size(map); map_next(map, &cursor, &key, &value);)
+		array_fill(column, width, of_keys ? key : value);
+}
+
 static struct array *map_column(struct klo_task *task, const struct klo_type *type,
 				const struct map *map, bool of_keys)
 {
-	struct array *column = array_new(task, type, map->length);
+	struct array *column = array_new(task, type, map->length + 1);
 	u8 kind = of_keys ? map->key_kind : map->value_kind;
-	unsigned int width = kind_width(kind);
-	u64 key, value;
 
-	for (u64 cursor = 0; column && map_next(map, &cursor, &key, &value);) {
-		value_retain(kind, of_keys ? key : value);
-		array_fill(column, width, of_keys ? key : value);
-	}
+	if (unlikely(!column))
+		return NULL;
+	if (kind_width(kind) == 8)
+		gather(column, 8, map, of_keys);
+	else
+		gather(column, kind_width(kind), map, of_keys);
+	array_retain_elements(column, kind);
 	return column;
 }
 

@@ -6,6 +6,7 @@
 #include "value/text.h"
 
 extern const u64 powers_of_ten[20];
+extern const char digit_pairs[];
 
 /* The value of an f64's or f32's slot, and back. */
 static inline double slot_to_double(u8 kind, u64 slot)
@@ -38,8 +39,14 @@ static inline unsigned int digit_count(u64 value)
 	return estimate + ((value | 1) >= powers_of_ten[estimate]);
 }
 
-/* Writes the last @count digits of @value. */
-void digits_write(char *to, u64 value, unsigned int count);
+/* Writes @value, which has at most @count digits, with zeros before it. */
+static inline void digits_write(char *to, u64 value, unsigned int count)
+{
+	for (; count >= 2; count -= 2, value /= 100)
+		memcpy(to + count - 2, digit_pairs + value % 100 * 2, 2);
+	if (count)
+		*to = (char)('0' + value);
+}
 
 void text_add_integer(struct text *text, u64 magnitude, bool negative);
 /* 12.5 for "125" with an @exponent of -1; 12500 with one of 2. */

@@ -16,7 +16,10 @@ int place_of_cell(struct klo_task *task, struct klo_cell *cell, struct place *pl
 
 void *change_copy(struct klo_task *task, const struct place *place)
 {
-	void *copy = object_copy(task, place_object(place));
+	struct array *old = place_object(place);
+	const struct klo_type *type = object_type(task, old);
+	void *copy = type->form == TYPE_ARRAY ? array_part(task, type, old, 0, old->length) :
+						object_copy(task, old);
 
 	if (likely(copy))
 		change_object(task, place, copy);

@@ -120,8 +120,7 @@ static __always_inline struct array *split(struct klo_task *task, const struct k
 	while (pieces && next(&splitter)) {
 		struct string *piece = NULL;
 
-		if (likely(pieces->length < pieces->capacity) ||
-		    array_reserve(task, &place))
+		if (likely(pieces->length < pieces->capacity) || array_reserve(task, &place))
 			piece = string_part(task, splitter.whole, splitter.from, splitter.to);
 		if (unlikely(!piece)) {
 			object_release(task, pieces);

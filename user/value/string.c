@@ -10,33 +10,6 @@
 #include "value/text.h"
 
 #define HIGH_BITS 0x8080808080808080
-/* More than any heap holds, and little enough that no sum of two overflows. */
-#define STRING_LENGTH_MAX BIT(60)
-
-static size_t string_bytes(size_t capacity)
-{
-	return sizeof(struct string) + capacity + 1;
-}
-
-/* The capacity takes in the rest of the last word. */
-static inline struct string *string_with_room(struct klo_task *task, size_t length, size_t room)
-{
-	size_t capacity = min(room, STRING_LENGTH_MAX) | 7;
-	struct string *string =
-		heap_alloc_inline(task, string_bytes(capacity), HEADER_WORD(KLO_KIND_STRING, 0, 1));
-
-	if (likely(string)) {
-		string->length = length;
-		string->capacity = capacity;
-		memset(string->bytes + (length & ~7UL), 0, 8);
-	}
-	return string;
-}
-
-struct string *string_alloc(struct klo_task *task, size_t length)
-{
-	return string_with_room(task, length, length);
-}
 
 struct string *string_new(struct klo_task *task, const char *bytes, size_t length)
 {
@@ -93,15 +66,13 @@ struct string *string_part(struct klo_task *task, struct string *whole, size_t f
 	return whole;
 }
 
-static struct string *string_join_two(struct klo_task *task, const struct string *left,
-				      const struct string *right, size_t room)
+static inline struct string *string_join_two(struct klo_task *task, const struct string *left,
+					     const struct string *right, size_t room)
 {
 	struct string *joined = string_with_room(task, left->length + right->length, room);
 
-	if (likely(joined)) {
-		bytes_copy(joined->bytes, left->bytes, left->length);
-		bytes_copy(joined->bytes + left->length, right->bytes, right->length);
-	}
+	if (likely(joined))
+		string_write(string_write(joined->bytes, left), right);
 	return joined;
 }
 
@@ -137,8 +108,7 @@ DEFINE_BUILTIN(builtin_str_append)
 		/* Of the old string, only the NUL is overwritten. */
 		if (unlikely(place_is_held(place)))
 			undo_push(task, UNDO_WORD, string, terminator, *terminator);
-		bytes_copy(string->bytes + start, tail->bytes, tail->length);
-		string->bytes[length] = '\0';
+		*string_write(string->bytes + start, tail) = '\0';
 		change_word(task, place, string, &string->length, length);
 		return result_status(0);
 	}
@@ -176,12 +146,9 @@ DEFINE_BUILTIN(builtin_str_join)
 		return result_object(NULL);
 	to = joined->bytes;
 	for (u64 i = 0; i < array->length; i++) {
-		if (i) {
-			bytes_copy(to, separator->bytes, separator->length);
-			to += separator->length;
-		}
-		bytes_copy(to, pieces[i]->bytes, pieces[i]->length);
-		to += pieces[i]->length;
+		if (i)
+			to = string_write(to, separator);
+		to = string_write(to, pieces[i]);
 	}
 	return result_object(joined);
 }

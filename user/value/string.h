@@ -10,10 +10,13 @@
 
 #include <string.h>
 
-#include "heap/task.h"
+#include "heap/alloc.h"
+#include "value/text.h"
 
 /* Beyond this many bytes, the C library's vector code beats a loop over words. */
 #define STRING_SHORT_MAX 32
+/* More than any heap holds, and little enough that no sum of two overflows. */
+#define STRING_LENGTH_MAX BIT(60)
 
 static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the first byte is a word's lowest");
 
@@ -23,8 +26,40 @@ struct string *string_new(struct klo_task *task, const char *bytes, size_t lengt
 /* For text from outside: each byte that is not part of valid UTF-8 becomes U+FFFD. */
 struct string *string_new_lossy(struct klo_task *task, const char *bytes, size_t length);
 
+static inline size_t string_bytes(size_t capacity)
+{
+	return sizeof(struct string) + capacity + 1;
+}
+
+/* The capacity takes in the rest of the last word. */
+static inline struct string *string_with_room(struct klo_task *task, size_t length, size_t room)
+{
+	size_t capacity = min(room, STRING_LENGTH_MAX) | 7;
+	struct string *string =
+		heap_alloc_inline(task, string_bytes(capacity), HEADER_WORD(KLO_KIND_STRING, 0, 1));
+
+	if (likely(string)) {
+		string->length = length;
+		string->capacity = capacity;
+		memset(string->bytes + (length & ~7UL), 0, 8);
+	}
+	return string;
+}
+
 /* A string of @length bytes, which the caller fills in. It has its NUL. */
-struct string *string_alloc(struct klo_task *task, size_t length);
+static inline struct string *string_alloc(struct klo_task *task, size_t length)
+{
+	return string_with_room(task, length, length);
+}
+
+/* Copies the string's bytes, and returns their end. */
+static inline char *string_write(char *to, const struct string *string)
+{
+	size_t length = string->length;
+
+	bytes_copy(to, string->bytes, length);
+	return to + length;
+}
 
 /* The bytes @from up to @to of @whole, which the caller has checked. */
 struct string *string_part(struct klo_task *task, struct string *whole, size_t from, size_t to);
