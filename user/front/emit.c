@@ -36,7 +36,7 @@ struct emitter {
 #define extend(emitter, vec, more)                                                                \
 	({                                                                                        \
 		u32 _first = (vec)->count;                                                        \
-		while ((vec)->capacity - _first < (more))                                         \
+		while (!(vec)->items || (vec)->capacity - _first < (more))                        \
 			(vec)->items = vec_grow((emitter)->arena, (vec)->items, &(vec)->capacity, \
 						sizeof(*(vec)->items));                           \
 		(vec)->count += (more);                                                           \

@@ -30,9 +30,8 @@ struct compilation {
 
 static const char *describe_read_error(int error)
 {
-	static_assert(LIMIT_SOURCE_BYTES == 64 << 20, "the message states the limit");
-
-	return error == -EFBIG ? "a program's source is limited to 64 MiB" : strerror(-error);
+	return error == -EFBIG ? "a program's source is limited to " LIMIT_SOURCE_TEXT :
+				 strerror(-error);
 }
 
 /* NULL if it is loaded already, or has been reported. */

@@ -4,6 +4,7 @@
 #define KLO_FRONT_LIMITS_H
 
 #define LIMIT_SOURCE_BYTES (64 << 20) /* of a program with its imports */
+#define LIMIT_SOURCE_TEXT "64 MiB"
 #define LIMIT_FILES 4096
 #define LIMIT_NESTING 256
 #define LIMIT_PARAMETERS 255 /* also type parameters, and the fields of a variant */

@@ -43,3 +43,21 @@ struct tree_location tree_locate(const struct tree *tree, u32 position)
 		location.column -= utf8_continues(location.text[i]);
 	return location;
 }
+
+static bool is_empty(const struct tree_node *node)
+{
+	for (u32 i = 0; i < node->count; i++)
+		if (!is_empty(tree_operand(node, i)))
+			return false;
+	return node->op == TREE_BLOCK;
+}
+
+bool tree_never_calls_main(const struct tree *tree)
+{
+	const struct tree_symbol *exports = tree_section(tree, exports, struct tree_symbol);
+
+	for (u32 i = 0; i < tree->exports.count; i++)
+		if (!strcmp(tree_string(tree, exports[i].name), "main"))
+			return is_empty(tree_body(tree, tree_function(tree, TREE_MAIN)));
+	return false;
+}

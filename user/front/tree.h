@@ -340,6 +340,9 @@ static inline struct type_table tree_type_table(const struct tree *tree)
 	};
 }
 
+/* Whether it has a `fn main` and no statement, so that running it does nothing. */
+bool tree_never_calls_main(const struct tree *tree);
+
 struct tree_location {
 	const char *file;
 	u32 line;	  /* from 1 */
