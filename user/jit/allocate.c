@@ -134,6 +134,19 @@ static void load_operands(struct allocator *a, struct step *step)
 	}
 }
 
+/* If the value in an argument's register is only waiting to be evicted by the call, it goes now. */
+static void clear_the_way(struct allocator *a, const struct value *argument)
+{
+	const struct step *call = next_call(a);
+	u8 reg = next_call_reg(a, argument);
+
+	if (reg == NO_REG || call->op == IR_CALL_C || call->position >= a->node->to ||
+	    !(a->held & ~a->locked & BIT(reg)))
+		return;
+	if (a->position + distance_to_want(a, a->holder[reg]) > call->position)
+		evict(a, reg);
+}
+
 static void define(struct allocator *a, struct operand *result, regset liked, regset disliked)
 {
 	result->where = take_reg(a, result->value, liked, disliked);
@@ -151,8 +164,10 @@ static void allocate_plain(struct allocator *a, struct step *step)
 	a->locked = 0;
 	for (u32 i = 0; step->tied && i < step->arg_count; i++)
 		*(step->tied & BIT(i) ? &liked : &disliked) |= reg_bit(step->operands[i].where);
-	if (step->result_count)
+	if (step->result_count) {
+		clear_the_way(a, step_results(step)->value);
 		define(a, step_results(step), liked, disliked);
+	}
 	record_places(step_roots(step), step->root_count);
 }
 

@@ -59,6 +59,8 @@ u32 distance_to_want(const struct allocator *a, const struct value *value);
 /* Whether that want comes before a call would evict it. */
 bool is_wanted_soon(const struct allocator *a, const struct value *value);
 bool is_live(const struct allocator *a, const struct value *value, u32 position);
+/* Where the next call takes it as an argument, or NO_REG. */
+u8 next_call_reg(const struct allocator *a, const struct value *value);
 /* The best of @choices, which are free and not none. Other things equal, it is of @liked. */
 u8 choose_reg(struct allocator *a, struct value *value, regset choices, regset liked);
 const struct assignment *save_assignment(struct allocator *a);

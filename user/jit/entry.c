@@ -226,7 +226,7 @@ static void shortlist(struct allocator *a, const struct loop_survey *survey,
 	for (u32 i = 0; i < count_regs(before->held) && survey->first_call == UINT32_MAX; i++) {
 		struct value *value = before->values[i];
 
-		if (value->node && !value->weight && value_covers(value, a->position) &&
+		if (!value->weight && is_live(a, value, a->position) &&
 		    spare[value->is_float]-- > 0)
 			add_weight(a, value, 1);
 	}

@@ -299,6 +299,10 @@ void machine_resolve_edges(struct machine *m);
 void machine_place_spills(struct machine *m);
 void machine_lay_out(struct machine *m);
 
+/* address.c, for machine_prepare() */
+void machine_sink_to_cold(struct machine *m);
+void machine_hoist_offsets(struct machine *m);
+
 /* select.c: the one value for these bits. */
 struct value *machine_constant(struct machine *m, enum ir_type type, s64 bits);
 

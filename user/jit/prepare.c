@@ -63,48 +63,6 @@ static void remove_trivial_choices(struct ir_function *fn)
 		ir_resolve(fn);
 }
 
-static struct ir_block *outermost_loop_without(const struct ir_block *block,
-					       const struct ir_ins *value)
-{
-	struct ir_block *found = NULL;
-
-	for (struct ir_block *loop = block->loop; loop; loop = loop->outer_loop) {
-		if (value->block && value->block->order >= loop->order)
-			break;
-		found = loop;
-	}
-	return found;
-}
-
-/* Before a loop, adds an access's offset to a base that the loop does not change. */
-static void hoist_offset(struct ir_function *fn, struct ir_ins *access, struct ir_ins **last_sums)
-{
-	u32 first = access->op == IR_STORE;
-	struct ir_ins *base = access->args[first], *sum = last_sums[base->id];
-	struct ir_block *loop = outermost_loop_without(access->block, base);
-
-	if (!loop || !access->imm || access->argc < first + 2 || base->op == IR_FRAME)
-		return;
-	if (!sum || sum->args[1]->imm != access->imm || sum->block != loop->idom) {
-		sum = ir_ins_new(fn, IR_ADD, IR_INT, 2,
-				 (struct ir_ins *[]){ base, ir_const(fn, IR_INT, access->imm) });
-		last_sums[base->id] = ir_insert(loop->idom, loop->idom->last, sum);
-	}
-	access->args[first] = sum;
-	access->imm = 0;
-}
-
-static void hoist_offsets(struct ir_function *fn)
-{
-	struct ir_ins **last_sums = arena_array(fn->arena, struct ir_ins *, fn->value_count);
-
-	ir_for_each_block(block, fn)
-		ir_for_each_ins(ins, block)
-			if ((ins->op == IR_LOAD || ins->op == IR_STORE) && block->loop &&
-			    !block->cold)
-				hoist_offset(fn, ins, last_sums);
-}
-
 static void count_use(struct machine *m, ir_values *work, struct ir_ins *value)
 {
 	if (!m->use_counts[value->id]++ && value->block && !ins_must_run(value))
@@ -133,6 +91,14 @@ static void count_uses(struct machine *m)
 	}
 }
 
+static void remove_unused(struct machine *m)
+{
+	ir_for_each_block(block, m->fn)
+		ir_for_each_ins_safe(ins, block)
+			if (!m->use_counts[ins->id] && !ins_must_run(ins))
+				ir_remove(ins);
+}
+
 static bool is_cold(const struct machine *m, const struct ir_block *block)
 {
 	if (!block->order)
@@ -156,11 +122,8 @@ static void make_nodes(struct machine *m)
 		node->cold = is_cold(m, block);
 		node->loop = block->loop ? node_of(m, block->loop) : NULL;
 		m->has_loops |= !!block->loop;
-		ir_for_each_ins_safe(ins, block) {
+		ir_for_each_ins(ins, block)
 			node->calls |= ir_is(ins, IR_CALLS);
-			if (!m->use_counts[ins->id] && !ins_must_run(ins))
-				ir_remove(ins);
-		}
 	}
 	for_each_node_reverse(node, m)
 	{
@@ -222,9 +185,11 @@ void machine_prepare(struct machine *m)
 	duplicate_returns(m->fn);
 	ir_analyze(m->fn);
 	remove_trivial_choices(m->fn);
-	if (m->target->index_excludes_offset)
-		hoist_offsets(m->fn);
-	count_uses(m);
 	make_nodes(m);
+	machine_sink_to_cold(m);
+	if (m->target->index_excludes_offset && m->has_loops)
+		machine_hoist_offsets(m);
+	count_uses(m);
+	remove_unused(m);
 	estimate_frequencies(m);
 }

@@ -4,6 +4,12 @@
 
 /* Outside loops, a constant keeps its register only for a use this near. */
 #define CONSTANT_REACH 64
+#define MAX_HINTED_ARGS 8U
+
+static bool is_joined(struct value *value)
+{
+	return web_of(value)->ranges.count > value->range_count;
+}
 
 void hold(struct allocator *a, struct value *value, u8 reg, bool dirty)
 {
@@ -17,7 +23,7 @@ void hold(struct allocator *a, struct value *value, u8 reg, bool dirty)
 	if (web->reg_fixed_until > a->position || (a->node->cold && web->reg != NO_REG))
 		return;
 	web->reg = reg;
-	if (web->ranges.count > value->range_count &&
+	if (is_joined(value) &&
 	    (!(a->claimed & BIT(reg)) || a->claimant[reg]->reg_fixed_until <= a->position)) {
 		a->claimant[reg] = web;
 		a->claimed |= BIT(reg);
@@ -81,7 +87,8 @@ bool is_live(const struct allocator *a, const struct value *value, u32 position)
 {
 	if (value->node)
 		return value_covers(value, position);
-	return distance_to_want(a, value) < (a->node->loop ? FAR : CONSTANT_REACH);
+	return value->own_web.reg_fixed_until > position ||
+	       distance_to_want(a, value) < (a->node->loop ? FAR : CONSTANT_REACH);
 }
 
 /* Those of @choices that another web will want back while @value still lives. */
@@ -119,6 +126,32 @@ static bool outlives_c_call(const struct allocator *a, const struct value *value
 	       value_covers(value, call->position + 2);
 }
 
+u8 next_call_reg(const struct allocator *a, const struct value *value)
+{
+	const struct step *call = next_call(a);
+	struct arg_cursor cursor = {};
+
+	for (u32 i = 0; call && i < min(call_arg_count(call), MAX_HINTED_ARGS); i++) {
+		u8 reg = next_arg(call_convention(a->m, call), &cursor,
+				  operand_is_float(&call->operands[i]));
+
+		if (call->operands[i].value == value)
+			return reg;
+	}
+	return NO_REG;
+}
+
+/* What lies beyond the next call does not matter to a value that will be evicted by it. */
+static u8 hinted_reg(const struct allocator *a, struct value *value)
+{
+	const struct step *call = next_call(a);
+	u8 reg = next_call_reg(a, value);
+
+	if (reg != NO_REG || (call && value->node && value_covers(value, call->position)))
+		return reg;
+	return web_of(value)->hint;
+}
+
 u8 choose_reg(struct allocator *a, struct value *value, regset choices, regset liked)
 {
 	const struct web *web = web_of(value);
@@ -128,11 +161,12 @@ u8 choose_reg(struct allocator *a, struct value *value, regset choices, regset l
 		return web->reg;
 	if (outlives_c_call(a, value))
 		choices = narrow(choices, preserved);
-	if (value->node)
+	if (is_joined(value))
 		choices = narrow(choices, reg_bit(web->reg));
 	choices = narrow(choices, ~contested_regs(a, value, choices));
-	choices = narrow(choices, reg_bit(web->hint));
+	choices = narrow(choices, reg_bit(hinted_reg(a, value)));
 	choices = narrow(choices, liked);
+	choices = narrow(choices, reg_bit(web->reg));
 	choices = narrow(choices, ~a->m->clobbered);
 	return first_reg(narrow(choices, ~preserved));
 }
