@@ -96,8 +96,11 @@ FIXTURE_SETUP(kill)
 		self->scene.cells[i] = crew_cell(task, crew_int(task), 0);
 	self->scene.pointer =
 		crew_cell(task, type_array(task, crew_int(task)), (u64)crew_array(task, 3, 0));
-	self->test = (struct step_test){ reset,		  run_path,	while_stopped,
-					 before_or_after, &self->scene, 0 };
+	self->test = (struct step_test){ .prepare = reset,
+					 .victim = run_path,
+					 .stopped = while_stopped,
+					 .check = before_or_after,
+					 .arg = &self->scene };
 }
 
 FIXTURE_TEARDOWN(kill)

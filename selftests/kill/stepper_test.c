@@ -44,6 +44,13 @@ static const char *refuse_torn(void *arg, bool finished)
 	return !finished && pair->first != pair->second ? "torn, as this test expects" : NULL;
 }
 
+static u64 fingerprint(void *arg)
+{
+	const struct pair *pair = arg;
+
+	return pair->first + 2 * pair->second;
+}
+
 TEST(finds_the_step_between_two_stores)
 {
 	struct pair *pair = mmap(NULL, sizeof(*pair), PROT_READ | PROT_WRITE,
@@ -54,6 +61,10 @@ TEST(finds_the_step_between_two_stores)
 	test.check = count_torn;
 	EXPECT_LT(2, step_kill_everywhere(&test));
 	EXPECT_LT(0, pair->torn);
+	pair->torn = 0;
+	test.fingerprint = fingerprint;
+	EXPECT_LT(2, step_kill_everywhere(&test));
+	EXPECT_EQ(1, pair->torn);
 	test.check = refuse_torn;
 	EXPECT_EQ(-1, step_kill_everywhere(&test));
 }

@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: MIT
-#include <limits.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -83,22 +82,55 @@ static pid_t start_victim(const struct step_test *test)
 	_exit(1);
 }
 
-/* One round, of at most *@steps steps; it says how many there were. */
-static const char *kill_after(const struct step_test *test, long *steps)
+/* The two take turns, and a wake-up across CPUs costs far more than a step. */
+static void share_cpu(pid_t victim, cpu_set_t *before)
+{
+	cpu_set_t one;
+
+	sched_getaffinity(0, sizeof(*before), before);
+	CPU_ZERO(&one);
+	CPU_SET(sched_getcpu(), &one);
+	sched_setaffinity(0, sizeof(one), &one);
+	sched_setaffinity(victim, sizeof(one), &one);
+}
+
+/* The steps after which a kill leaves a state of its own. */
+struct states {
+	u32 *steps;
+	long count;
+	u64 fingerprint;
+};
+
+static void note_state(const struct step_test *test, struct states *states, long step)
+{
+	const u64 fingerprint = test->fingerprint ? test->fingerprint(test->arg) : (u64)step;
+
+	if (!step || fingerprint != states->fingerprint)
+		states->steps[states->count++] = step;
+	states->fingerprint = fingerprint;
+}
+
+/* One round, of at most *@steps steps; it says how many there were. @states may be NULL. */
+static const char *kill_after(const struct step_test *test, long *steps, struct states *states)
 {
 	const pid_t victim = start_victim(test);
 	const long limit = *steps;
 	const char *fault = NULL;
 	int signal = SIGTRAP;
+	cpu_set_t cpus;
 
 	*steps = 0;
 	if (!wait_for_stop(victim))
 		return "the victim did not reach step_begin()";
+	share_cpu(victim, &cpus);
 	while (signal == SIGTRAP && *steps < limit && !load_relaxed(finished)) {
+		if (states)
+			note_state(test, states, *steps);
 		ptrace(PTRACE_SINGLESTEP, victim, NULL, NULL);
 		signal = wait_for_stop(victim);
 		++*steps;
 	}
+	sched_setaffinity(0, sizeof(cpus), &cpus);
 	if (!signal)
 		return "the victim ended by itself";
 	if (signal != SIGTRAP)
@@ -111,39 +143,45 @@ static const char *kill_after(const struct step_test *test, long *steps)
 	return fault ?: test->check(test->arg, load_relaxed(finished));
 }
 
-/* A sample takes one step at random from each stretch of this many. */
-static long sample_stride(const struct step_test *test, long length)
+/* A sample takes one state at random from each stretch of this many. */
+static long sample_stride(const struct step_test *test, long length, long states)
 {
 	const long kills = max(2 * (test->budget ?: DEFAULT_BUDGET) / (length + 1), FEWEST_KILLS);
 
-	return test_is_full() ? 1 : length / kills + 1;
+	return test_is_full() ? 1 : states / kills + 1;
+}
+
+static long kill_in_each(const struct step_test *test, struct states *states)
+{
+	unsigned int seed = test_seed();
+	long length = LONGEST_PATH, steps, stride, kills = 0;
+	const char *fault = kill_after(test, &length, states);
+
+	if (!fault && !load_relaxed(finished))
+		fault = "the victim did not reach step_end()";
+	steps = length;
+	stride = sample_stride(test, length, states->count);
+	for (long from = 0; !fault && from < states->count; from += stride, kills++) {
+		steps = states->steps[min(from + rand_r(&seed) % stride, states->count - 1)];
+		fault = kill_after(test, &steps, NULL);
+	}
+	if (fault) {
+		fprintf(stderr, "# killed after %ld of %ld instructions: %s\n", steps, length,
+			fault);
+		return -1;
+	}
+	fprintf(stderr, "# %ld instructions, %ld states, %ld kills\n", length, states->count,
+		kills);
+	return length;
 }
 
 long step_kill_everywhere(const struct step_test *test)
 {
-	unsigned int seed = test_seed();
-	long length = LONGEST_PATH;
-	long steps, stride, kills = 0;
-	const char *fault;
+	struct states states = { .steps = calloc(LONGEST_PATH, sizeof(*states.steps)) };
+	long length;
 
-	finished = mmap(NULL, sizeof(*finished), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS,
-			-1, 0);
-	if (finished == MAP_FAILED)
-		return -1;
-	fault = kill_after(test, &length);
-	if (!fault && !load_relaxed(finished))
-		fault = "the victim did not reach step_end()";
-	steps = length;
-	stride = sample_stride(test, length);
-	for (long from = 0; !fault && from < length; from += stride, kills++) {
-		steps = from + rand_r(&seed) % stride;
-		fault = kill_after(test, &steps);
-	}
-	if (fault)
-		fprintf(stderr, "# killed after %ld of %ld instructions: %s\n", steps, length,
-			fault);
-	else
-		fprintf(stderr, "# %ld instructions, %ld kills\n", length, kills);
-	munmap(finished, sizeof(*finished));
-	return fault ? -1 : length;
+	finished = finished ?: child_shared(sizeof(*finished));
+	length = states.steps ? kill_in_each(test, &states) : -1;
+	free(states.steps);
+	return length;
 }

@@ -20,6 +20,8 @@
  * @check: in the test's process, after the victim is reaped. @finished: it reached step_end().
  * @arg: for all of them
  * @budget: about how many single steps a sample may take in all; 0 for the default
+ * @fingerprint: optional; a hash of all that would survive the victim. Of the steps that leave it
+ *               unchanged, only the first gets a round.
  *
  * The hooks that return text return NULL if all is well, and otherwise what is wrong.
  */
@@ -30,6 +32,7 @@ struct step_test {
 	const char *(*check)(void *arg, bool finished);
 	void *arg;
 	long budget;
+	u64 (*fingerprint)(void *arg);
 };
 
 void step_begin(void);
