@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "ir/adaptor.h"
 
+#include "base/debug.h"
 #include "ir/shape.h"
 #include "ir/support.h"
 
@@ -66,8 +67,9 @@ static void count_call(struct ir_builder *b, struct ir_ins *closure, hot_closure
 		b, IR_ADD, ir_load(b, IR_INT, IR_U32, closure, offsetof(struct closure, reserved)),
 		1);
 	ir_store(b, IR_U32, closure, offsetof(struct closure, reserved), calls);
-	ir_branch(b, IR_NE, ir_binary_imm(b, IR_AND, calls, HOT_CALLS - 1), ir_int(b, 0), done,
-		  is_hot);
+	ir_branch(b, IR_NE,
+		  ir_binary_imm(b, IR_AND, calls, debug_enabled("specialise") ? 0 : HOT_CALLS - 1),
+		  ir_int(b, 0), done, is_hot);
 	b->block = is_hot;
 	ir_emit(b, IR_CALL_C, IR_VOID, b->fn->task, closure)->imm = (s64)hot;
 	ir_jump(b, done);

@@ -74,6 +74,6 @@ OP(CALL_C, ANY, EFFECT | CALLS)
 OP(JUMP, 0, ENDS)
 OP(BRANCH, 2, ENDS) /* to successor 0 if a cond b, else 1 */
 OP(SWITCH, 1, ENDS) /* to successor a, or to the last if a is not below their number */
-OP(TRY_LOCK, 1, ENDS) /* acquiring CAS of the byte at a, 0 to 1; to successor 0 if it won, else 1 */
+OP(TRY_LOCK, 1, ENDS) /* CAS of the byte at a, 0 to 1, acquire and release; to successor 0 if it won */
 OP(RETURN, ANY, ENDS)
 OP(RAISE, 0, ENDS | FAILS) /* fails with imm */

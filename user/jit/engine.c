@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 
 #include "base/clock.h"
+#include "base/debug.h"
 #include "interp/interp.h"
 #include "ir/pack.h"
 #include "jit/engine_unit.h"
@@ -183,25 +184,30 @@ static void specialise(struct klo_task *task, struct engine *engine, struct clos
 }
 
 /*
- * Compiling stalls the caller, so it is done only in a loop that is bound by calls, with no cell
- * held, and for a small share of all time. Slack is the time that has passed, less what the counted
- * calls account for. Above its count, a closure keeps the slack at its last batch of calls.
+ * Compiling stalls the caller, so it is done only in a loop that is bound by calls, and for a small
+ * share of all time. Slack is the time that has passed, less what the counted calls account for.
+ * Above its count, a closure keeps the slack at its last batch of calls.
  */
+static bool is_worth_a_stall(struct engine *engine, struct closure *closure, u64 now)
+{
+	u32 last = closure->reserved - HOT_CALLS;
+	u32 stamp = ((u32)(now / BATCH_NS) - ++engine->batches) * HOT_CALLS | STAMPED;
+	s32 growth = (s32)((stamp - last) << 1) / (s32)(2 * HOT_CALLS);
+
+	closure->reserved = stamp;
+	return (last & STAMPED) && growth <= MOST_SLACK &&
+	       engine->specialising_ns <=
+		       FREE_SPECIALISING_NS + (now - engine->opened_at) / SPECIALISING_SHARE;
+}
+
 static void closure_is_hot(struct klo_task *task, struct closure *closure)
 {
 	struct engine *engine = *engine_slot(task);
-	u32 last = closure->reserved - HOT_CALLS, stamp;
 	u64 start = monotonic_ns();
-	s32 growth;
 
-	if (pthread_mutex_trylock(&engine->lock))
+	if (block_depth(task) || pthread_mutex_trylock(&engine->lock))
 		return;
-	stamp = ((u32)(start / BATCH_NS) - ++engine->batches) * HOT_CALLS | STAMPED;
-	closure->reserved = stamp;
-	growth = (s32)((stamp - last) << 1) / (s32)(2 * HOT_CALLS);
-	if ((last & STAMPED) && growth <= MOST_SLACK && !block_depth(task) &&
-	    engine->specialising_ns <=
-		    FREE_SPECIALISING_NS + (start - engine->opened_at) / SPECIALISING_SHARE) {
+	if (is_worth_a_stall(engine, closure, start) || debug_enabled("specialise")) {
 		specialise(task, engine, closure);
 		engine->specialising_ns += monotonic_ns() - start;
 		/* The closures that it calls are as hot, but are now part of it: they start over. */

@@ -40,7 +40,8 @@ static struct ir_ins *by_power_of_two(struct ir_builder *b, struct ir_ins *x, u3
 	if (!may_be_negative)
 		return ir_binary_imm(b, remainder ? IR_AND : IR_SHR, x, remainder ? mask : bits);
 	biased = ir_binary(b, IR_ADD, x,
-			   ir_binary_imm(b, IR_SHR, ir_binary_imm(b, IR_SAR, x, 63), 64 - bits));
+			   ir_binary_imm(b, IR_SHR, bits > 1 ? ir_binary_imm(b, IR_SAR, x, 63) : x,
+					 64 - bits));
 	if (remainder)
 		return ir_binary(b, IR_SUB, x, ir_binary_imm(b, IR_AND, biased, ~mask));
 	return ir_binary_imm(b, IR_SAR, biased, bits);

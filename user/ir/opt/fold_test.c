@@ -47,6 +47,19 @@ static void test_low_bits(struct ir_function *fn, struct ir_ins *ins)
 		ins->args[0] = ir_binary_imm(&b, IR_AND, rest->args[0], divisor - 1);
 }
 
+/* A masked bit is compared with 0, which needs no comparison of its own. */
+static void test_one_bit(struct ir_function *fn, struct ir_ins *ins)
+{
+	const struct ir_ins *masked = ins->args[0];
+	u64 bit = ins->args[1]->op == IR_CONST ? ins->args[1]->imm : 0;
+
+	if (bit && !(bit & (bit - 1)) && ins->cond <= IR_NE && masked->op == IR_AND &&
+	    ir_is_const(masked->args[1], (s64)bit)) {
+		ins->cond = ir_cond_negated(ins->cond);
+		ins->args[1] = ir_const(fn, IR_INT, 0);
+	}
+}
+
 enum truth ir_fold_test(struct ir_function *fn, struct ir_ins *ins)
 {
 	const struct ir_ins *x, *y;
@@ -57,6 +70,7 @@ enum truth ir_fold_test(struct ir_function *fn, struct ir_ins *ins)
 	}
 	look_through(ins);
 	test_low_bits(fn, ins);
+	test_one_bit(fn, ins);
 	x = ins->args[0];
 	y = ins->args[1];
 	if (ir_is_float(x->type))
