@@ -61,7 +61,9 @@ static const char *check(void *argument, bool finished)
 static bool survives(struct klo_value (*make)(void), void (*apply)(struct klo_value *cell))
 {
 	struct change change = { .make = make, .apply = apply, .cell = make() };
-	const struct step_test test = { prepare, victim, NULL, check, &change, 20000 };
+	const struct step_test test = {
+		.prepare = prepare, .victim = victim, .check = check, .arg = &change
+	};
 
 	describe(change.cell, change.before);
 	apply(&change.cell);
