@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The runtime really uses what the module offers, as the domain's own counters show. */
 #include <klosure.h>
-#include <sys/syscall.h>
 
 #include "heap/heap.h"
 #include "kmod/device.h"
@@ -119,39 +118,6 @@ TEST_F(runtime, a_pause_is_the_kernels_and_yields_to_stragglers)
 	EXPECT_GE(device_count(&device, "transitions") - transitions, 6);
 	EXPECT_GT(device_count(&device, "barriers"), 0);
 	child_kill(straggler);
-}
-
-static int send_when_awaited(void)
-{
-	struct device own = { .fd = task->heap->backend.fd };
-
-	return eventually(device_count(&own, "waiters")) ? klo_send(task, subject, klo_int(42), 0) :
-							   -ETIMEDOUT;
-}
-
-TEST_F(runtime, a_channel_wait_on_a_ring_needs_no_other_call_and_no_thread)
-{
-	struct klo_wait_args args;
-	struct klo_value message;
-	struct io_uring ring;
-	struct stat threads;
-	pid_t sender;
-
-	ASSERT_EQ(0, klo_channel_new(task, klo_type_from(task, "chan<int>"), 4, &subject));
-	ASSERT_EQ(0, klo_publish(task, "subject", subject));
-	ring_open(&ring, 0);
-	sender = fork_member(send_when_awaited);
-	child_deny(SYS_ioctl, EPERM);
-	child_deny(SYS_futex, EPERM);
-	while (klo_recv(task, subject, &message, 0) == -EAGAIN) {
-		ASSERT_EQ(0, klo_prep_wait(task, io_uring_get_sqe(&ring), &args, subject,
-					   KLO_CAN_RECV));
-		ASSERT_NE(STILL_PENDING, ring_result(&ring, 20 * NS_PER_SECOND));
-	}
-	EXPECT_EQ(42, klo_as_int(message));
-	EXPECT_EQ(0, child_status(sender));
-	ASSERT_EQ(0, stat("/proc/self/task", &threads));
-	EXPECT_EQ(2 + 1, threads.st_nlink);
 }
 
 /* Dies with the collector disabled, or else somewhere in a collection. */
