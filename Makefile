@@ -33,6 +33,8 @@ KLO_CPPFLAGS := -D_GNU_SOURCE -Iuser -Iuser/include -Iuapi
 # Scripts' floating point is exact IEEE, so the interpreter's may not be contracted either.
 KLO_CFLAGS := -std=gnu11 -Wall -Wextra -Werror -pthread -fPIC -fvisibility=hidden \
 	-fno-semantic-interposition -ftls-model=initial-exec -fno-strict-aliasing -ffp-contract=off
+# gcc 12 would load two words at once just after they were stored apart, which stalls the CPU.
+KLO_CFLAGS += -fno-tree-slp-vectorize
 KLO_LDLIBS := -luring -lcapstone -lbidgcc000 -lutf8proc -lm
 CLI_LDLIBS := -ljansson -lncursesw -ltinfo
 

@@ -26,6 +26,14 @@ struct verdict {
 	struct command_result jit;
 };
 
+/* Each file takes the next of these. */
+static const char *const switches[] = {
+	"leaks,verify-ir",
+	"leaks,verify-ir,specialise",
+	"leaks,verify-ir",
+	"leaks,verify-ir,specialise,verify,gc-stress",
+};
+
 static char path[] = "/tmp/generated-XXXXXX.klo";
 static unsigned int timeout_s = 120;
 
@@ -42,9 +50,8 @@ static struct command_result run_file(struct arena *arena, const char *option, c
 	return command_run(arena, &(struct command){ argv, NULL, debug, timeout_s });
 }
 
-static struct verdict judge(struct arena *arena, const char *text, bool stress)
+static struct verdict judge(struct arena *arena, const char *text, const char *debug)
 {
-	const char *debug = stress ? "leaks,verify,verify-ir,gc-stress" : "leaks,verify-ir";
 	struct verdict verdict;
 	FILE *file = fopen(path, "w");
 
@@ -64,14 +71,14 @@ static bool is_agreement(const struct verdict *verdict)
 
 struct failure {
 	struct verdict verdict;
-	bool stress;
+	const char *debug;
 };
 
 static bool fails_alike(const char *text, void *data)
 {
 	const struct failure *failure = data;
 	struct arena arena = { 0 };
-	struct verdict verdict = judge(&arena, text, failure->stress);
+	struct verdict verdict = judge(&arena, text, failure->debug);
 	bool alike = !is_agreement(&verdict) &&
 		     verdict.interp.status == failure->verdict.interp.status &&
 		     verdict.jit.status == failure->verdict.jit.status;
@@ -113,11 +120,11 @@ static void report(struct arena *arena, u64 seed, const char *text, struct failu
 	static unsigned int reported;
 	bool reduces = can_reduce(&failure->verdict) && reported++ < FAILURES_REDUCED_MAX;
 
-	printf("# seed %lu fails%s\n", seed, failure->stress ? " under gc-stress" : "");
+	printf("# seed %lu fails with KLOSURE_DEBUG=%s\n", seed, failure->debug);
 	if (reduces) {
 		text = reduced(arena, text, failure);
 		tap_quote("reduced", text);
-		failure->verdict = judge(arena, text, failure->stress);
+		failure->verdict = judge(arena, text, failure->debug);
 	}
 	describe("interpreter", &failure->verdict.interp, reduces);
 	if (failure->verdict.interp.status != STATUS_COMPILE_ERROR)
@@ -125,18 +132,18 @@ static void report(struct arena *arena, u64 seed, const char *text, struct failu
 }
 
 /* A file that fails is taken apart, to name the programs at fault. */
-static bool agree_on(u64 first, u64 count, bool stress)
+static bool agree_on(u64 first, u64 count, const char *debug)
 {
 	struct arena arena = { 0 };
 	const char *text = generate_programs(&arena, first, count);
-	struct failure failure = { judge(&arena, text, stress), stress };
+	struct failure failure = { judge(&arena, text, debug), debug };
 	bool agreed = is_agreement(&failure.verdict), each_agreed = true;
 
 	if (!agreed && count == 1) {
 		report(&arena, first, text, &failure);
 	} else if (!agreed) {
 		for (u64 seed = first; seed < first + count; seed++)
-			each_agreed &= agree_on(seed, 1, stress);
+			each_agreed &= agree_on(seed, 1, debug);
 		if (each_agreed) {
 			printf("# seeds %lu to %lu fail only together\n", first, first + count - 1);
 			describe("interpreter", &failure.verdict.interp, false);
@@ -157,8 +164,9 @@ static int check(u64 first, u64 count)
 		bool agreed = true;
 
 		for (u64 seed = start; seed < end; seed += PROGRAMS_PER_FILE)
-			agreed &= agree_on(seed, min(end - seed, (u64)PROGRAMS_PER_FILE),
-					   seed / PROGRAMS_PER_FILE % 10 == 9);
+			agreed &=
+				agree_on(seed, min(end - seed, (u64)PROGRAMS_PER_FILE),
+					 switches[seed / PROGRAMS_PER_FILE % ARRAY_SIZE(switches)]);
 		failures += !agreed;
 		printf("%s %u the engines agree on seeds %lu to %lu\n", agreed ? "ok" : "not ok",
 		       ++results, start, end - 1);
@@ -170,10 +178,10 @@ static int check(u64 first, u64 count)
 static void reduce_file(struct arena *arena, const char *name)
 {
 	const char *text = file_read(arena, name, NULL);
-	struct failure failure = { judge(arena, text, false), false };
+	struct failure failure = { judge(arena, text, switches[0]), switches[0] };
 
-	if (is_agreement(&failure.verdict))
-		failure = (struct failure){ judge(arena, text, true), true };
+	for (size_t i = 1; i < ARRAY_SIZE(switches) && is_agreement(&failure.verdict); i++)
+		failure = (struct failure){ judge(arena, text, switches[i]), switches[i] };
 	if (is_agreement(&failure.verdict))
 		errx(1, "%s: the engines agree", name);
 	if (!can_reduce(&failure.verdict))

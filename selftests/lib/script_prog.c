@@ -40,6 +40,7 @@ static const struct mode {
 	{ "interp", "--interp", "verify", false },
 	{ "jit", NULL, "verify,verify-ir", false },
 	{ "no-opt", NULL, "verify,verify-ir,no-opt", false },
+	{ "specialise", NULL, "verify,verify-ir,specialise", false },
 	{ "interp-stress", "--interp", "verify,gc-stress", true },
 	{ "jit-stress", NULL, "verify,gc-stress", true },
 };

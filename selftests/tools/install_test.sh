@@ -44,11 +44,12 @@ static_program_has_no_compiler() {
 	builds "gcc -static" --static && ! nm user | grep -E 'klo__(ir|jit|interp)_| cs_open'
 }
 
+# gdb looks for two names of its own choosing.
 exports_only_klo() {
 	{
 		nm -D --defined-only "$prefix/lib/libklosure.so" | grep -v ' A '
 		nm -g --defined-only "$prefix/lib/libklosure.a"
-	} >symbols && grep -q ' klo_open' symbols && ! grep ' [A-Z] ' symbols | grep -v ' klo_'
+	} >symbols && grep -q ' klo_open' symbols && ! grep ' [A-Z] ' symbols | grep -v ' klo_\| __jit_debug_'
 }
 
 every_function_has_a_page() {
