@@ -31,6 +31,7 @@ usage_errors() {
 		refuses 2 "auto, kmod or futex" eval --backend fast "" &&
 		refuses 2 "at most 480 workers" eval --workers 100000 "" &&
 		refuses 2 "only a named run" eval --group 0 "" &&
+		refuses 2 "nothing calls" eval 'fn main() { print(1); }' &&
 		refuses 2 "missing.klo" run missing.klo &&
 		KLOSURE_BACKEND=fast refuses 2 "KLOSURE_BACKEND" eval "" || return
 	for bad in 0 -1 2x "" 99999999999999999999; do

@@ -82,6 +82,18 @@ static struct klo_task *join_as_victim(struct world *world)
 	return task;
 }
 
+/* The allocator's slow paths are long, and have kill tests of their own. */
+static struct klo_task *join_with_full_bins(struct world *world)
+{
+	struct klo_task *task = join_as_victim(world);
+	u64 header = HEADER_WORD(KLO_KIND_INTERNAL, INTERNAL_BYTES, 1);
+
+	for (size_t bytes = 8; bytes <= 512; bytes += 8)
+		heap_free(task, heap_alloc(task, bytes, header));
+	root_take(task, root_new(task, KLO_KIND_TASK, 0));
+	return task;
+}
+
 static const char *finish_check(struct world *world, const char *fault)
 {
 	fault = fault ?: check_heap(world->task);
@@ -118,10 +130,15 @@ static const char *check_created(void *arg __attribute__((__unused__)), bool fin
 	return fault;
 }
 
+/* Every step would take hours, and all but the last few work on a file that nobody else can see. */
 TEST_F_TIMEOUT(kills, creating, 3600)
 {
-	EXPECT_LT(0, step_kill_everywhere(
-			     &(struct step_test){ .victim = create, .check = check_created }));
+	struct step_test test = { .victim = create,
+				  .check = check_created,
+				  .budget = test_is_full() ? 10000000 : 0 };
+
+	unsetenv("KLOSURE_TEST_FULL");
+	EXPECT_LT(0, step_kill_everywhere(&test));
 }
 
 static void join_and_leave(void *arg)
@@ -236,7 +253,7 @@ TEST_F_TIMEOUT(kills, submitting, 3600)
 
 static void serve(void *arg)
 {
-	struct klo_task *task = join_as_victim(arg);
+	struct klo_task *task = join_with_full_bins(arg);
 
 	step_begin();
 	serve_one(task);
@@ -300,7 +317,7 @@ static void publish_old(void *arg)
 
 static void change_names(void *arg)
 {
-	struct klo_task *task = join_as_victim(arg);
+	struct klo_task *task = join_with_full_bins(arg);
 
 	step_begin();
 	publish_text(task, NAMES, "new");
@@ -346,7 +363,7 @@ TEST_F_TIMEOUT(kills, publishing, 3600)
 
 static void add_module(void *arg)
 {
-	struct klo_task *task = join_as_victim(arg);
+	struct klo_task *task = join_with_full_bins(arg);
 	const struct klo_type *signature = job_signature(task);
 
 	step_begin();

@@ -62,7 +62,13 @@ static int run_main(struct klo_task *task, const struct klo_module *handle)
 	struct module *module = module_of(task, handle);
 	ROOT_GUARD(task, module);
 
-	return module ? program_run(task, module->functions[TREE_MAIN].closure) : task_errno(task);
+	if (!module)
+		return task_errno(task);
+	if (tree_never_calls_main(module->tree))
+		return task_fail(task, ERROR_INVALID,
+				 "the program has no statements, and nothing calls `fn main`: "
+				 "add `main();` at the top level");
+	return program_run(task, module->functions[TREE_MAIN].closure);
 }
 
 int klo_main(struct klo_task *task, struct klo_module *module)

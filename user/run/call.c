@@ -52,11 +52,10 @@ static int stack_map(struct klo_task *task)
 	return 0;
 }
 
-void stack_free(struct klo_task *task)
+void stack_unmap(char *stack)
 {
-	if (run_task(task)->stack)
-		munmap(run_task(task)->stack, STACK_SIZE);
-	run_task(task)->stack = NULL;
+	if (stack)
+		munmap(stack, STACK_SIZE);
 }
 
 bool stack_has_room(const struct klo_task *task)

@@ -321,7 +321,7 @@ void code_close(struct klo_run *run);
 
 /* call.c */
 bool stack_has_room(const struct klo_task *task);
-void stack_free(struct klo_task *task);
+void stack_unmap(char *stack);
 
 /* native.c */
 int natives_copy(struct run_settings *to, const struct run_settings *from);

@@ -86,6 +86,9 @@ static bool recover_marked(struct klo_task *task)
 			complete = false;
 			continue;
 		}
+		/* Only a thread of the same process can take back an exited thread's stack. */
+		if (slot_member_key(dead) == run->member_key)
+			stack_unmap(exchange(&run_task(dead)->stack, NULL, RELAXED));
 		store_relaxed(&run->shared->members_unsettled, true);
 		barrier();
 		heap_task_recover(task, dead);

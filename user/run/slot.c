@@ -158,12 +158,13 @@ void slot_release(struct klo_task *task)
 {
 	struct backend *backend = task_backend(task);
 	struct klo_task_id id = task->id;
+	char *stack = run_task(task)->stack;
 
 	sync_task_exit(task);
-	stack_free(task);
 	run_task(task)->thread_token = 0;
 	heap_task_exit(task);
 	backend_unregister(backend, id);
+	stack_unmap(stack); /* last, so that no pause waits for it */
 }
 
 u32 slots_in_use(const struct klo_run *run)

@@ -44,15 +44,18 @@ static void refuse_queued(struct klo_task *task)
 }
 
 /* The count and the queue are each changed, and then the other read, with a full fence between. */
-static int ensure_searcher(struct klo_run *run)
+static bool claim_new_searcher(struct klo_run *run)
 {
 	u32 none = 0;
-	int err;
 
-	if (!has_work(run) || __atomic_load_n(&run->spawn_searchers, SEQ_CST) ||
-	    !try_cmpxchg(&run->spawn_searchers, &none, 1, SEQ_CST))
-		return 0;
-	err = thread_start(run, searcher_main, NULL);
+	return has_work(run) && !__atomic_load_n(&run->spawn_searchers, SEQ_CST) &&
+	       try_cmpxchg(&run->spawn_searchers, &none, 1, SEQ_CST);
+}
+
+static int start_searcher(struct klo_run *run)
+{
+	int err = thread_start(run, searcher_main, NULL);
+
 	if (err)
 		fetch_sub(&run->spawn_searchers, 1, SEQ_CST);
 	return err;
@@ -61,11 +64,17 @@ static int ensure_searcher(struct klo_run *run)
 static void wake_searcher(struct klo_task *task)
 {
 	struct klo_run *run = run_of(task);
+	int err;
 
 	if (!has_work(run))
 		return;
 	event_signal(task, &run->member->work, 1);
-	if (ensure_searcher(run))
+	if (!claim_new_searcher(run))
+		return;
+	task_park(task);
+	err = start_searcher(run);
+	task_unpark(task);
+	if (err)
 		refuse_queued(task);
 }
 
@@ -181,7 +190,8 @@ static void searcher_main(struct klo_run *run, void *data __attribute__((__unuse
 		if (has_work(run))
 			continue;
 		fetch_sub(&run->spawn_searchers, 1, SEQ_CST);
-		ensure_searcher(run);
+		if (claim_new_searcher(run))
+			start_searcher(run);
 		return;
 	}
 	fetch_add(&run->job_threads, 1, RELAXED);
