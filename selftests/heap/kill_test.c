@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: MIT
 /* A kill after each instruction of the heap's paths. The survivor loses no data and no memory. */
+#include <malloc.h>
+
 #include "expect.h"
 #include "lib/stepper.h"
 
 #define KEPT_DEPTH 2
 #define KEPT_SIZE 7
+#define WATCHED_UNITS 8
 
 static struct klo_task *survivor;
 
@@ -70,6 +73,34 @@ static const char *stopped(void *arg)
 	fault = use_the_heap();
 	task_park(survivor);
 	return fault;
+}
+
+static u64 mix(u64 hash, const void *start, size_t size)
+{
+	for (size_t i = 0; i < size / sizeof(u64); i++)
+		hash = (hash ^ ((const u64 *)start)[i]) * 0x9e3779b97f4a7c15 + (hash >> 32);
+	return hash;
+}
+
+/* All that a survivor reads, but for the links in free blocks and the victim's private fields. */
+static u64 fingerprint(void *arg)
+{
+	const struct heap *heap = &test.heap;
+	const struct klo_task *victim = heap_task(heap, 1);
+	const u64 notes[] = { victim->state,
+			      victim->in_spans,
+			      victim->claimed_page,
+			      backend_gc_status(&heap->backend),
+			      test.heap.members[1].disable_depth,
+			      (u64)test.header->roots[0],
+			      (u64)object_count(test.header->roots[0]) };
+	u64 hash = mix(0, notes, sizeof(notes));
+
+	(void)arg;
+	hash = mix(hash, heap->header, offsetof(struct heap_header, scratch_owners));
+	hash = mix(hash, heap->types, heap->header->type_count * sizeof(void *));
+	return mix(hash, heap->zones,
+		   (size_t)((char *)unit_page(heap, WATCHED_UNITS) - (char *)heap->zones));
 }
 
 static void allocate_small(void *arg)
@@ -140,6 +171,10 @@ static void collect(void *arg)
 	struct klo_task *task = test_rejoin();
 
 	(void)arg;
+	/* A fresh mapping for the marks needs no clearing, which would be most of the path. */
+	mallopt(M_MMAP_THRESHOLD, 4096);
+	mallopt(M_TOP_PAD, 0);
+	malloc_trim(0);
 	object_release(task, cycle_new(task));
 	heap_alloc(task, 100000, BYTES_HEADER);
 	test.heap.header->spans.suspect = true;
@@ -198,6 +233,7 @@ TEST_F_TIMEOUT(path, is_killed_everywhere, 7200)
 		.victim = variant->victim,
 		.stopped = variant->may_pause ? NULL : stopped,
 		.check = check,
+		.fingerprint = fingerprint,
 	};
 
 	EXPECT_GT(step_kill_everywhere(&steps), 0);

@@ -22,8 +22,9 @@
 #define STALL_NS (100 * NS_PER_MS)
 /* Marking only costs the others memory, so unless that is short it is voided later. */
 #define MARKING_STALL_NS NS_PER_SECOND
-/* How long a caller that needs a collection waits for a stopped member. */
-#define PATIENCE_NS (3 * NS_PER_SECOND)
+/* How long a caller that needs a collection waits for a member that makes no progress. */
+#define PATIENCE_NS (4 * NS_PER_SECOND)
+#define ATTEMPTS_MAX 64
 #define SATURATED_MAX 8
 
 /* One attempt, by the collector. Every step fails with -EAGAIN once it has been given up. */

@@ -67,7 +67,7 @@ void collection_abandon(struct collection *collection)
 static int fail_collection(struct collection *collection, int err)
 {
 	struct gc_state *gc = gc_state(collection->pause.task);
-	u32 failures = fetch_add(&gc->failures, 1, RELAXED);
+	u32 failures = fetch_add(&gc->failures, err == -EAGAIN, RELAXED);
 
 	store_relaxed(&gc->not_before,
 		      monotonic_ns() + (RETRY_NS << min(failures, RETRY_DOUBLINGS)));
@@ -174,7 +174,7 @@ int collection_finish(struct collection *collection)
 	store_relaxed(&gc->unswept, false);
 	store_relaxed(&gc->live, collection->marks.live);
 	store_relaxed(&gc->uncounted_bytes, 0);
-	store_relaxed(&gc->failures, load_relaxed(&gc->failures) / 2);
+	store_relaxed(&gc->failures, min(load_relaxed(&gc->failures), 16U) / 2);
 	store_relaxed(&gc->not_before, 0);
 	fetch_add(&gc->collections, 1, RELAXED);
 	store_release(&gc->finished, (u32)collection->marks.phase.epoch); /* see gc_insist() */
@@ -204,7 +204,19 @@ static void recover_the_dead(struct klo_task *task)
 		task->heap->ops->recover(task);
 }
 
-/* Time that a working collector takes does not count against the caller's patience. */
+static int attempt_insistently(struct klo_task *task,
+			       int (*attempt)(struct klo_task *task, void *arg), void *arg)
+{
+	int err;
+
+	task->insists = true;
+	err = attempt(task, arg);
+	task->insists = false;
+	collector_unlock(task);
+	return err;
+}
+
+/* The caller's patience runs only while one late task or the collector stands still. */
 int gc_insist(struct klo_task *task, int (*attempt)(struct klo_task *task, void *arg), void *arg)
 {
 	bool any_will_do = attempt == collect && !task->desperate;
@@ -214,7 +226,7 @@ int gc_insist(struct klo_task *task, int (*attempt)(struct klo_task *task, void 
 	gc_stress_end(task);
 	if (task->collecting)
 		return -EDEADLK;
-	for (;;) {
+	for (u32 attempts = 0;;) {
 		u64 started = monotonic_ns();
 
 		if (any_will_do && load_acquire(&gc_state(task)->finished) > epoch)
@@ -223,11 +235,11 @@ int gc_insist(struct klo_task *task, int (*attempt)(struct klo_task *task, void 
 		if (gc_is_disabled(task->heap))
 			return -EPERM;
 		if (!late_task_is_still_late(task) && collector_try_lock(task)) {
-			int err = attempt(task, arg);
+			int err = attempt_insistently(task, attempt, arg);
 
-			collector_unlock(task);
-			if (err != -EAGAIN)
+			if (err != -EAGAIN || ++attempts == ATTEMPTS_MAX)
 				return err;
+			give_up = started + PATIENCE_NS;
 		} else if (load_relaxed(&gc_state(task)->collector) &&
 			   !collector_is_stalled(task->heap, STALL_NS) &&
 			   !load_relaxed(&gc_state(task)->late)) {

@@ -11,9 +11,11 @@
 #define PAYLOAD_SLOT_BITS 10
 #define SPIN_NS (20 * NS_PER_US)
 #define YIELD_NS (200 * NS_PER_US)
-/* The deadline doubles with each failure, since a task may only be waiting for a CPU. */
+/* Deadlines double with each failure, since a task may only be waiting for a CPU. */
 #define FIRST_DEADLINE_NS (2 * NS_PER_MS)
 #define DEADLINE_DOUBLINGS 5U
+#define INSISTENT_DOUBLINGS 10U
+#define STALL_DOUBLINGS 5U
 #define WATCH_NS (10 * NS_PER_MS)
 #define NAP_NS (500 * NS_PER_US)
 
@@ -66,6 +68,11 @@ static void end_attempt(struct heap *heap, u64 status)
 		status = backend_gc_status(&heap->backend);
 	}
 	tasks_signal(heap);
+}
+
+static u32 doublings(const struct heap *heap, u32 most)
+{
+	return min(load_relaxed(&heap->header->gc.failures), most);
 }
 
 static bool is_dead(const struct heap *heap, u64 id)
@@ -139,12 +146,13 @@ static void wait_for_change(struct klo_task *task, u64 status, u64 timeout_ns)
 
 void pause_sit_out(struct klo_task *task, u64 status)
 {
+	u64 stall_ns = STALL_NS << doublings(task->heap, STALL_DOUBLINGS);
 	u64 spin_until = monotonic_ns() + SPIN_NS;
 
 	for (; status_is_pause(status); status = backend_gc_status(task_backend(task))) {
 		if (monotonic_ns() < spin_until)
 			cpu_relax();
-		else if (!collector_watch(task, STALL_NS))
+		else if (!collector_watch(task, stall_ns))
 			wait_for_change(task, status, WATCH_NS);
 	}
 }
@@ -224,7 +232,8 @@ bool task_is_alone(const struct klo_task *task)
 static int stop_others(struct pause *pause, u64 payload)
 {
 	struct heap *heap = pause->task->heap;
-	u32 doublings = min(load_relaxed(&heap->header->gc.failures), DEADLINE_DOUBLINGS);
+	u32 most = pause->task->insists ? INSISTENT_DOUBLINGS : DEADLINE_DOUBLINGS;
+	u64 deadline = FIRST_DEADLINE_NS << doublings(heap, most);
 
 	gc_heartbeat(heap);
 	pause->started = monotonic_ns();
@@ -235,7 +244,7 @@ static int stop_others(struct pause *pause, u64 payload)
 		return -EAGAIN;
 	for (u32 slot = 0; slot < heap_slot_limit(heap); slot++) {
 		if (slot != pause->task->id.slot &&
-		    wait_for_task(pause, heap_task(heap, slot), FIRST_DEADLINE_NS << doublings)) {
+		    wait_for_task(pause, heap_task(heap, slot), deadline)) {
 			fetch_add(&heap->header->gc.pauses_given_up, 1, RELAXED);
 			return -EAGAIN;
 		}

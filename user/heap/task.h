@@ -108,6 +108,7 @@ struct klo_task {
 	bool pending_forfeit; /* a collection in a full heap has taken it for garbage */
 	u8 backlog;	      /* large releases since it last had nothing pending */
 	bool collecting;
+	bool insists;	/* it needs its pause, so waits longer for late tasks */
 	bool desperate; /* its collection takes what others have pending */
 	bool stressed;
 	struct class_state {

@@ -430,7 +430,7 @@ static int attempt_inspection(struct klo_task *task, void *arg)
 		err = pause_advance(&pause, STAGE_IDLE);
 	}
 	if (err) {
-		fetch_add(&task->heap->header->gc.failures, 1, RELAXED);
+		fetch_add(&task->heap->header->gc.failures, err == -EAGAIN, RELAXED);
 		pause_abandon(&pause);
 		return err;
 	}
