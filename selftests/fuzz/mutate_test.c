@@ -9,7 +9,7 @@
 
 #define LARGEST_SEED 8192
 #define LONGEST_SPLICE 24
-#define MUTANTS_PER_SEED 60
+#define MUTANTS_PER_SEED (getenv("KLOSURE_TEST_FULL") ? 6000 : 60)
 #define RUN_FILES 150
 #define RUNS_TEMPLATE "/tmp/klosure-fuzz-XXXXXX"
 
