@@ -305,6 +305,33 @@ TEST_F(named, members_may_be_in_other_pid_namespaces)
 	EXPECT_EQ(2, int_in(found("cell")));
 }
 
+static int own_pid(struct klo_task *own, struct klo_frame *frame)
+{
+	(void)own;
+	frame->result = klo_int(getpid());
+	return 0;
+}
+
+TEST_F(named, a_job_waits_for_a_c_program_to_serve_it)
+{
+	const struct klo_native native = { "pid", "fn() -> int", NULL, own_pid, NULL };
+	const struct klo_function *function;
+	struct klo_value closure, job, result;
+	pid_t server;
+
+	must(open_named("run", KLO_CREATE, NULL));
+	must(klo_register(task, &native, &function));
+	must(klo_closure_new(task, function, NULL, 0, &closure));
+	must(klo_submit(task, closure, &job));
+	EXPECT_EQ(-ETIMEDOUT, klo_await(task, job, NULL, MS));
+	server = fork_member();
+	if (!server)
+		_exit(klo_serve(task));
+	must(klo_await(task, job, &result, KLO_FOREVER));
+	EXPECT_EQ(server, klo_as_int(result));
+	child_kill(server);
+}
+
 TEST_F(named, a_name_is_no_path)
 {
 	static const char *const names[] = { "", "a/b", "..", "../run", "/run" };

@@ -6,6 +6,7 @@
 #include "value/array.h"
 #include "value/equal.h"
 #include "value/fixture.h"
+#include "value/format.h"
 #include "value/map.h"
 #include "value/number.h"
 
@@ -109,6 +110,22 @@ TEST_F(walk, maps_are_equal_in_any_order)
 	EXPECT_EQ(0, value_equal(task, numbers, a, b));
 	object_release(task, (void *)a);
 	object_release(task, (void *)b);
+}
+
+TEST(text_that_no_heap_could_hold_is_refused)
+{
+	static const char *const types[] = { "[int]", "[[int]]", "[[[int]]]", "[[[[int]]]]" };
+	struct format_part part = { .precision = FORMAT_NO_PRECISION };
+
+	ASSERT_EQ(0, run_open(&(struct run_options){ .heap_size = 4 << 20 }, &task));
+	ASSERT_EQ(0, gc_disable(task));
+	for (size_t i = 0; i < ARRAY_SIZE(types); i++) {
+		part.type = type(types[i]);
+		part.value = builtin_array_repeat(task, part.type, part.value, 1000, 0).value;
+	}
+	EXPECT_EQ(NULL, format_parts(task, &part, 1));
+	EXPECT_EQ(ERROR_OUT_OF_MEMORY, task->error.code);
+	task_detach(task);
 }
 
 TEST_HARNESS_MAIN

@@ -490,7 +490,7 @@ int klo_variant(struct klo_task *task, struct klo_value value);
  * struct klo_handle_class - a sort of process-local resource; keep it in static storage
  * @name: for error messages
  * @destroy: optional; called when the last share of a handle goes. It must not call this library.
- *	It is not called for a handle that only a cycle of closures refers to.
+ *	It is not called for a handle that outlives its task, or that only a cycle refers to.
  */
 struct klo_handle_class {
 	const char *name;

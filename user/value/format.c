@@ -240,6 +240,8 @@ static noinline struct string *format_any(struct klo_task *task, const struct fo
 	struct text text;
 
 	text_init(&text);
+	/* A small value may share its parts so widely that no heap could hold its text. */
+	text.heap = task->heap;
 	for (size_t i = 0; i < count; i++)
 		add_part(&text, &parts[i]);
 	return text_finish(task, &text);

@@ -1,9 +1,21 @@
 // SPDX-License-Identifier: MIT
 #include <utf8proc.h>
 
-#include "heap/error.h"
+#include "heap/gc.h"
 #include "value/string.h"
 #include "value/text.h"
+
+#define REPLACEMENT_CHARACTER "\xef\xbf\xbd"
+
+static bool may_reach(const struct text *text, size_t length)
+{
+	struct heap_stats stats;
+
+	if (!text->heap || length < HEAP_MIN_SIZE)
+		return true;
+	heap_read_stats(text->heap, &stats);
+	return length < stats.cap;
+}
 
 bool text_grow(struct text *text, size_t more)
 {
@@ -11,7 +23,7 @@ bool text_grow(struct text *text, size_t more)
 	size_t capacity = text->capacity + max(text->capacity, more);
 	char *bytes = NULL;
 
-	if (!text->failed && more < PTRDIFF_MAX / 2)
+	if (!text->failed && may_reach(text, text->length + more))
 		bytes = realloc(is_local ? NULL : text->bytes, capacity);
 	if (!bytes) {
 		text->failed = true;
@@ -44,7 +56,7 @@ void text_add_lossy(struct text *text, const char *bytes, size_t length)
 {
 	for (size_t valid; (valid = utf8_valid_prefix(bytes, length)) < length;) {
 		text_add(text, bytes, valid);
-		text_add_str(text, "\uFFFD");
+		text_add_str(text, REPLACEMENT_CHARACTER);
 		bytes += valid + 1;
 		length -= valid + 1;
 	}
@@ -56,7 +68,7 @@ struct string *text_finish(struct klo_task *task, struct text *text)
 	struct string *string = NULL;
 
 	if (unlikely(text->failed))
-		task_fail_private_memory(task);
+		task_fail(task, ERROR_OUT_OF_MEMORY, "there is no room for so long a string");
 	else
 		string = string_new(task, text->bytes, text->length);
 	text_free(text);

@@ -15,6 +15,7 @@ struct text {
 	char *bytes;
 	size_t length;
 	size_t capacity;
+	const struct heap *heap; /* that must be able to hold it, or NULL */
 	bool failed;
 	_Alignas(u64) char local[480];
 };
@@ -24,6 +25,7 @@ static inline void text_init(struct text *text)
 	text->bytes = text->local;
 	text->length = 0;
 	text->capacity = sizeof(text->local);
+	text->heap = NULL;
 	text->failed = false;
 }
 
