@@ -5,6 +5,8 @@
 . ../lib/tap.sh
 . ../lib/process.sh
 
+denied=$PWD/denied_prog
+
 values_and_code_outlive_their_process() {
 	gives "" eval --name r 'var n = 0; publish("next", || { n += 1; n });' &&
 		contains "$err" "created run 'r'" && gives "" gc r || return
@@ -63,6 +65,12 @@ damaged_runs_are_refused_and_can_be_removed() {
 		refused_untouched version && gives "" rm r && gives "" ls
 }
 
+not_even_root_joins_a_strangers_run() {
+	gives "" eval --name r --heap 1M "" && chown 12345:12345 "$KLOSURE_DIR/r" &&
+		chmod 666 "$KLOSURE_DIR/r" && refused_untouched "belongs to another user" &&
+		chown 12345:0 "$KLOSURE_DIR/r" && chmod 660 "$KLOSURE_DIR/r" && gives "r: ok" verify r
+}
+
 shows() {
 	"$KLOSURE" stat r | grep -q "$1"
 }
@@ -84,6 +92,18 @@ stat_names_a_stopped_holder_and_its_waiter() {
 		contains "$out" "interpreter, because it was asked for" &&
 		shows '^ *2  *8  chan<int> "orders"$' && kill -KILL "$holder" && reap "$pid" 0 &&
 		shows "^deaths  *1 tasks, 1 recovered" && shows "0 members"
+}
+
+stat_and_doctor_say_what_is_denied() {
+	gives "" eval --name relies --backend futex "" || return
+	printf '#!/bin/sh\nexec "%s" "%s" "$@"\n' "$denied" "$KLOSURE" >confined && chmod +x confined
+	KLOSURE=$HERE/confined
+	start main eval --name r --backend futex --workers 1 'print(await submit(|| 42)); sleep_ms(1000000);'
+	same 42 "$(line main.out 1)" && klo stat r &&
+		contains "$out" "interpreter, because executable memory is denied" &&
+		contains "$out" "because membarrier was denied; io_uring denied" &&
+		refuses 1 membarrier eval --name relies "" && klo doctor &&
+		same "0 3" "$status $(echo "$out" | grep -Ec '^lacking +(io_uring|membarrier|executable)')"
 }
 
 names_stay_text() {
@@ -117,7 +137,13 @@ scene "a joined run keeps its cap" a_joined_run_keeps_its_cap
 scene "a name is no path" a_name_is_no_path
 scene "foreign files are left alone" foreign_files_are_left_alone
 scene "damaged runs are refused, and can be removed" damaged_runs_are_refused_and_can_be_removed
+if [ "$(id -u)" = 0 ]; then
+	scene "not even root joins a stranger's run" not_even_root_joins_a_strangers_run
+else
+	skip "not even root joins a stranger's run" "needs root"
+fi
 scene "stat names a stopped holder and its waiter" stat_names_a_stopped_holder_and_its_waiter
+scene "stat and doctor say what is denied" stat_and_doctor_say_what_is_denied
 scene "names stay text" names_stay_text
 scene "stat reads names while they change" stat_survives_churn
 finish

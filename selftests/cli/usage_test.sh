@@ -108,6 +108,14 @@ a_closed_pipe_ends_the_program_quietly() {
 	done
 }
 
+a_workers_closed_pipe_is_only_the_jobs_error() {
+	mkfifo worker.out
+	head -n 1 <worker.out >/dev/null &
+	"$KLOSURE" worker r >worker.out &
+	started=$!
+	refuses 1 "Broken pipe" eval --name r 'await submit(|| { while true { print(1); } });'
+}
+
 a_full_disk_is_an_error() {
 	for arguments in "eval print(1);" --help; do
 		# shellcheck disable=SC2086 # It holds several.
@@ -157,6 +165,7 @@ scene "messages are safe on a terminal" messages_are_safe_on_a_terminal
 scene "lines are read as people write them" lines_are_read_as_people_write_them
 scene "a wait for input can be cancelled" a_wait_for_input_can_be_cancelled
 scene "a closed pipe ends the program quietly" a_closed_pipe_ends_the_program_quietly
+scene "a worker's closed pipe is only its job's error" a_workers_closed_pipe_is_only_the_jobs_error
 scene "a full disk is an error" a_full_disk_is_an_error
 scene "a closed stream's number is not reused" a_closed_stream_is_not_reused
 scene "doctor names each lack and its fix" doctor_names_each_lack_and_its_fix

@@ -37,6 +37,9 @@ void child_pin(unsigned int nth);
 /* From now on, the system call fails with @error in this process and its children. */
 void child_deny(int syscall_number, int error);
 
+/* Likewise, memory cannot be made executable. */
+void child_deny_executable_memory(void);
+
 /* Replaces the process with one that sleeps until it is killed. */
 __attribute__((__noreturn__)) void child_exec_sleep(void);
 

@@ -95,6 +95,11 @@ static inline struct program *program_of(const struct klo_run *run, task_key pro
 	return &run_slot(run, key_id(program).slot)->program;
 }
 
+static inline task_key member_of_program(const struct klo_run *run, task_key program)
+{
+	return slot_member_key(heap_task(&run->heap, key_id(program).slot));
+}
+
 /* The program that the task's jobs would belong to. */
 static inline task_key task_program(const struct klo_task *task)
 {

@@ -26,11 +26,6 @@ void failure_record(struct klo_task *task, struct job *job)
 	queue_push(&board_of(task)->failed, LINK_FAILED, job);
 }
 
-static task_key member_of_program(const struct klo_run *run, task_key program)
-{
-	return slot_member_key(heap_task(&run->heap, key_id(program).slot));
-}
-
 void failure_announce(struct klo_task *task, task_key program)
 {
 	const struct klo_run *run = run_of(task);

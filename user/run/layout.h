@@ -142,6 +142,8 @@ struct run_task {
 	bool stack_in_use;
 	u32 inline_depth;
 	char *stack;
+	u64 last_native_id; /* of the native closure's function that it last called */
+	const struct native *last_native;
 
 	/* Written when the task attaches, and read by others. */
 	u64 thread_token __cacheline_aligned;
@@ -173,6 +175,7 @@ struct klo_run {
 	struct run_shared *shared;
 	struct member *member;
 	task_key member_key;
+	task_key pool_owner; /* in a pool's worker, the member whose output it shares */
 	u64 serial;
 	int fd;
 	bool created;

@@ -102,10 +102,16 @@ int native_call(struct klo_task *task, const char *name, const struct klo_type *
 static int call_closure(struct klo_task *task, const struct function *function,
 			struct closure *closure, const u64 *args, u64 *result)
 {
-	const struct native *native = native_find(task, function->name, function->signature);
+	struct run_task *self = run_task(task);
+	const struct native *native = self->last_native;
 
-	if (!native)
-		return task_errno(task);
+	if (self->last_native_id != function->id) {
+		native = native_find(task, function->name, function->signature);
+		if (!native)
+			return task_errno(task);
+		self->last_native = native;
+		self->last_native_id = function->id;
+	}
 	return task_check(task) ?: native->call(task, native, closure, args, result);
 }
 

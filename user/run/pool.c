@@ -64,6 +64,7 @@ static int worker_main(struct klo_run *inherited, pid_t parent)
 
 	if (prctl(PR_SET_PDEATHSIG, SIGKILL) || getppid() != parent || run_rejoin(inherited, &task))
 		return EXIT_FAILURE;
+	run_of(task)->pool_owner = inherited->member_key;
 	serving = task;
 	take_signals();
 	worker_serve(task);

@@ -63,6 +63,7 @@ static void reset_slot(struct run_task *self, struct klo_task_id id, task_key me
 	self->pinned = false;
 	self->inline_depth = 0;
 	self->stack = NULL;
+	self->last_native_id = 0;
 	self->stack_in_use = false;
 	self->thread_token = own_token();
 	self->tid = gettid();

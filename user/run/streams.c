@@ -42,10 +42,20 @@ static int wait_for_stream(struct klo_task *task, int fd, short events, int time
 	return ready > 0 ? 0 : -EAGAIN;
 }
 
+/* It is not, in a worker that serves other people's programs, or in a host that only calls closures. */
+static bool output_is_programs(const struct klo_task *task)
+{
+	const struct klo_run *run = run_of(task);
+	task_key program = task_program(task), member = member_of_program(run, program);
+
+	return load_relaxed(&program_of(run, program)->in_main) &&
+	       (member == run->member_key || member == run->pool_owner);
+}
+
 /* A reader that has gone ends the program quietly, with the status that SIGPIPE would give. */
 static int fail_write(struct klo_task *task, int fd, int error)
 {
-	if (error == EPIPE)
+	if (error == EPIPE && output_is_programs(task))
 		return program_exit(task, 128 + SIGPIPE);
 	return task_fail(task, ERROR_FAILED, "cannot write to standard %s: %s",
 			 fd == STDOUT_FILENO ? "output" : "error", strerror(error));
