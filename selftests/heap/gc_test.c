@@ -169,7 +169,7 @@ static bool shuffle(struct klo_task *task, unsigned int seed)
 
 		object_transfer(task, tree);
 		for (int i = 0; i < 4 && tree; i++, slot = (void **)array->elements + i) {
-			struct node *old = load_acquire(slot);
+			void *old = load_acquire(slot);
 
 			do {
 				gc_barrier(task, old);

@@ -234,6 +234,7 @@ TEST_F_TIMEOUT(path, is_killed_everywhere, 7200)
 		.stopped = variant->may_pause ? NULL : stopped,
 		.check = check,
 		.fingerprint = fingerprint,
+		.budget = 60000,
 	};
 
 	EXPECT_GT(step_kill_everywhere(&steps), 0);

@@ -164,7 +164,7 @@ static int intern_from(struct table_walk *walk, struct node *node)
 			if (intern_nodes(walk, walk->open + walk->open_count,
 					 end - walk->open_count))
 				return task_errno(walk->task);
-		} else {
+		} else if (node->parent) {
 			node->parent->lowest = min(node->parent->lowest, node->lowest);
 		}
 		node = node->parent;
