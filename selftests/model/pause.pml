@@ -98,7 +98,7 @@ inline stop_others(from)
 	}
 #ifndef BROKEN_NO_BARRIER
 	for (t : 1 .. TASKS - 1) {
-		fenced(t)
+		fenced(t) || !signal[t]
 	}
 #endif
 	for (t : 1 .. TASKS - 1) {

@@ -9,7 +9,9 @@
 #include "heap/collector.h"
 
 #define PAYLOAD_SLOT_BITS 10
+#define ANSWER_NS (3 * NS_PER_US)
 #define SPIN_NS (20 * NS_PER_US)
+#define SIT_OUT_SPIN_NS (60 * NS_PER_US)
 #define YIELD_NS (200 * NS_PER_US)
 /* Deadlines double with each failure, since a task may only be waiting for a CPU. */
 #define FIRST_DEADLINE_NS (2 * NS_PER_MS)
@@ -147,7 +149,7 @@ static void wait_for_change(struct klo_task *task, u64 status, u64 timeout_ns)
 void pause_sit_out(struct klo_task *task, u64 status)
 {
 	u64 stall_ns = STALL_NS << doublings(task->heap, STALL_DOUBLINGS);
-	u64 spin_until = monotonic_ns() + SPIN_NS;
+	u64 spin_until = monotonic_ns() + SIT_OUT_SPIN_NS;
 
 	for (; status_is_pause(status); status = backend_gc_status(task_backend(task))) {
 		if (monotonic_ns() < spin_until)
@@ -225,9 +227,31 @@ bool task_is_alone(const struct klo_task *task)
 	return true;
 }
 
+/* A task that takes its signal goes on to read the status. Pairs with take_signal(). */
+static bool all_answer_soon(const struct pause *pause)
+{
+	const struct heap *heap = pause->task->heap;
+
+	for (u32 slot = 0; slot < heap_slot_limit(heap); slot++) {
+		const struct klo_task *other = heap_task(heap, slot);
+
+		if (other == pause->task || load_acquire(&other->state) == TASK_FREE)
+			continue;
+		for (;;) {
+			bool runs = load_acquire(&other->state) == TASK_RUNNING;
+
+			if (!(load_acquire(&other->signals) & SIGNAL_GC))
+				break;
+			if (!runs || monotonic_ns() - pause->started > ANSWER_NS)
+				return false;
+		}
+	}
+	return true;
+}
+
 /*
- * After the barrier, a task that unparks sees its signal. One that attaches later starts with the
- * signal set, and reads the status after a fence.
+ * The barrier is for tasks that do not answer: after it, one that unparks sees its signal. One that
+ * attaches later starts with the signal set, and reads the status after a fence.
  */
 static int stop_others(struct pause *pause, u64 payload)
 {
@@ -240,7 +264,7 @@ static int stop_others(struct pause *pause, u64 payload)
 	if (step(heap, KLO_GC_TRY_REQUEST_PAUSE, payload, &pause->status))
 		return -EAGAIN;
 	tasks_signal(heap);
-	if (!task_is_alone(pause->task) && backend_barrier(&heap->backend))
+	if (!all_answer_soon(pause) && backend_barrier(&heap->backend))
 		return -EAGAIN;
 	for (u32 slot = 0; slot < heap_slot_limit(heap); slot++) {
 		if (slot != pause->task->id.slot &&
