@@ -91,6 +91,60 @@ TEST_F(scripts, a_captured_var_is_a_cell_that_c_can_lock)
 	must(klo_unbind(task, callable));
 }
 
+static bool invoke_agrees_with_call(struct klo_value closure, const struct klo_callable *callable,
+				    uint8_t kind, uint64_t a, uint64_t b)
+{
+	struct klo_value args[] = { klo_scalar(kind, a), klo_scalar(kind, b) };
+	struct klo_value expected = klo_null(), result = klo_null();
+
+	return klo_call(task, closure, args, 2, &expected) ==
+		       klo_invoke(task, callable, (uint64_t[]){ a, b }, &result) &&
+	       !memcmp(&expected, &result, sizeof(result));
+}
+
+/* A closure that only computes is bound to code of its own, which has its own tests for errors. */
+TEST_F(scripts, a_bound_call_gives_what_a_checked_one_does)
+{
+	static const char *const bodies[] = {
+		"a + b",
+		"a - b",
+		"a * b",
+		"a / b + a % 7",
+		"(a << b) > b",
+		"table[a as int] * b",
+		"(a as u8 + b as u8) as f32",
+		"if a < b { Side::Buy } else { Side::Sell }",
+		"(a as i8)",
+		"{ if a == b { fail(\"same\"); } }",
+		"{ calls += 1; a * b }",
+	};
+	static const uint64_t edges[] = { 0, 1, 2, 63, 200, BIT(32), INT64_MAX, BIT(63), -2, -1 };
+
+	for (size_t i = 0; i < 2 * ARRAY_SIZE(bodies); i++) {
+		const char *name = i % 2 ? "u64" : "int";
+		struct klo_callable *callable;
+		struct klo_value closure;
+		char source[400];
+
+		snprintf(source, sizeof(source),
+			 "enum Side { Buy, Sell } let table: [%s] = [3, 5]; var calls = 0;"
+			 "publish(\"f\", |a: %s, b: %s| %s);",
+			 name, name, name, bodies[i / 2]);
+		scripted(source, NULL);
+		closure = found("f");
+		must(klo_bind(task, closure, klo_type_of(task, closure), &callable));
+		if (i < 16 && variant->engine == KLO_ENGINE_AUTO)
+			EXPECT_NE(NULL, callable->pure);
+		for (size_t pair = 0; pair < ARRAY_SIZE(edges) * ARRAY_SIZE(edges); pair++) {
+			ASSERT_TRUE(invoke_agrees_with_call(
+				closure, callable, i % 2 ? KLO_KIND_UINT64 : KLO_KIND_INT64,
+				edges[pair / ARRAY_SIZE(edges)], edges[pair % ARRAY_SIZE(edges)]))
+			TH_LOG("%s, pair %zu", source, pair);
+		}
+		must(klo_unbind(task, callable));
+	}
+}
+
 TEST_F(scripts, an_async_closure_gives_a_job)
 {
 	struct klo_value twice = scripted("async fn twice(n: int) -> int { 2 * n }", "twice"),

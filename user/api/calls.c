@@ -5,11 +5,6 @@
 #include "api/value.h"
 #include "run/code.h"
 
-struct klo_callable {
-	struct klo_value closure;
-	const struct klo_type *result;
-};
-
 /* Arguments in slot form, as far as they have been read. Those in @made hold a share. */
 struct arguments {
 	struct root_frame frame;
@@ -132,12 +127,19 @@ static int bind_closure(struct klo_task *task, struct klo_value closure,
 {
 	struct klo_callable bound = { .result = result_type(task, signature) }, *fresh;
 	int err;
+	u8 kind;
 
 	if (!bound.result)
 		return task_errno(task);
+	kind = bound.result->kind;
 	fresh = malloc(sizeof(*fresh));
 	if (!fresh)
 		return task_fail_private_memory(task);
+	/* A pure entry's result goes to C as it is, so it must need no share and no sign. */
+	if (!kind_is_counted(kind) && (!kind_is_signed(kind) || kind_width(kind) == sizeof(u64))) {
+		bound.pure = (__typeof__(bound.pure))closure_pure_entry(task, (void *)closure.bits);
+		bound.ticket = value_lend(bound.result, 0).ticket;
+	}
 	object_retain((void *)closure.bits);
 	err = value_give(task, signature, closure.bits, &bound.closure);
 	if (err) {
@@ -169,8 +171,8 @@ static inline int invoke(struct klo_task *task, const struct klo_callable *calla
 		       value_give(task, callable->result, slot, result);
 }
 
-int klo_invoke(struct klo_task *task, const struct klo_callable *callable, const uint64_t *args,
-	       struct klo_value *result)
+int klo__invoke(struct klo_task *task, const struct klo_callable *callable, const uint64_t *args,
+		struct klo_value *result)
 {
 	return API_CALL(task, invoke(task, callable, args, result));
 }

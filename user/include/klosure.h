@@ -1202,10 +1202,13 @@ int klo_bind(struct klo_task *task, struct klo_value closure, const struct klo_t
  *	from the heap, not klo_text().
  * @result: receives the result
  *
+ * This is in line. A script closure that only reads and computes, with no loop, is then one
+ * indirect call away.
+ *
  * Return: as klo_call().
  */
-int klo_invoke(struct klo_task *task, const struct klo_callable *callable, const uint64_t *args,
-	       struct klo_value *result);
+static inline int klo_invoke(struct klo_task *task, const struct klo_callable *callable,
+			     const uint64_t *args, struct klo_value *result);
 
 /**
  * klo_unbind() - free a callable
@@ -1541,6 +1544,16 @@ struct klo__thread {
 
 extern __thread struct klo__thread klo__thread __attribute__((__tls_model__("initial-exec")));
 
+/* Unless @pure is NULL or gives up, the result is what it stored, with the ticket @ticket. */
+struct klo_callable {
+	struct klo_value closure;
+	long (*pure)(struct klo_task *task, void *closure, const uint64_t *args, uint64_t *result);
+	uint64_t ticket;
+	const struct klo_type *result;
+};
+
+int klo__invoke(struct klo_task *task, const struct klo_callable *callable, const uint64_t *args,
+		struct klo_value *result);
 int klo__cell_add(struct klo_task *task, struct klo_value cell, int64_t amount, int64_t *sum);
 int klo__cell_lock(struct klo_task *task, struct klo_value cell, struct klo_value *content);
 int klo__cell_unlock(struct klo_task *task, struct klo_value cell, struct klo_value content);
@@ -1911,6 +1924,21 @@ static inline int klo_cell_unlock(struct klo_task *task, struct klo_value cell,
 		return klo__cell_unlock(task, cell, content);
 	raw->value = content.bits;
 	klo__cell_leave(task, raw);
+	return 0;
+}
+
+static inline int klo_invoke(struct klo_task *task, const struct klo_callable *callable,
+			     const uint64_t *args, struct klo_value *result)
+{
+	uint64_t bits;
+
+	if (!KLO__LIKELY(
+		    callable->pure && task && klo__thread.task == task &&
+		    klo__is_good(callable->closure, KLO_KIND_CLOSURE) &&
+		    !callable->pure(task, (void *)(uintptr_t)callable->closure.bits, args, &bits)))
+		return klo__invoke(task, callable, args, result);
+	result->bits = bits;
+	result->ticket = callable->ticket;
 	return 0;
 }
 

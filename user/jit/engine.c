@@ -77,6 +77,10 @@ static void module_code_free(struct engine *engine, struct module_code *code)
 		jit_unit_free(engine->jit, link->unit);
 		free(link);
 	}
+	for (struct pure_link *link = code->pure_entries, *next; link; link = next) {
+		next = link->next;
+		free(link);
+	}
 	free(code->codes);
 	free(code);
 }
@@ -309,6 +313,38 @@ static int call(struct klo_task *task, const struct function *function, struct c
 	return err ?: call(task, function, closure, args, result);
 }
 
+static pure_entry *pure_entry_locked(struct klo_task *task, struct engine *engine,
+				     const struct function *function)
+{
+	struct wanted wanted = { .function = function, .ways = FROM_C_IF_PURE };
+	struct module_code *code = code_for(task, engine, function->module);
+	struct pure_link *link;
+
+	for (link = code ? code->pure_entries : NULL; link; link = link->next)
+		if (link->function == function)
+			return link->entry;
+	link = code ? malloc(sizeof(*link)) : NULL;
+	if (!link)
+		return NULL;
+	compile_locked(task, engine, &wanted, 1);
+	*link = (struct pure_link){ code->pure_entries, function, (pure_entry *)wanted.for_c };
+	code->pure_entries = link;
+	return link->entry;
+}
+
+static pure_entry *find_pure_entry(struct klo_task *task, const struct function *function)
+{
+	struct engine *engine = jit_engine_open(task) ? NULL : *engine_slot(task);
+	pure_entry *entry;
+
+	if (!engine)
+		return NULL;
+	pthread_mutex_lock(&engine->lock);
+	entry = pure_entry_locked(task, engine, function);
+	pthread_mutex_unlock(&engine->lock);
+	return entry;
+}
+
 static void forget(struct klo_task *task, u64 module_id)
 {
 	struct engine *engine = *engine_slot(task);
@@ -328,7 +364,9 @@ static void forget(struct klo_task *task, u64 module_id)
 	pthread_mutex_unlock(&engine->lock);
 }
 
-const struct engine_ops jit_engine = { .call = call, .forget = forget, .close = close_engine };
+const struct engine_ops jit_engine = {
+	.call = call, .forget = forget, .close = close_engine, .pure = find_pure_entry
+};
 
 static bool has_inout(const struct function *function)
 {

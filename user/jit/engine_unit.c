@@ -57,11 +57,23 @@ static void add_function(struct compilation *c, struct ir_function *fn, s64 symb
 	arena_free(&c->scratch);
 }
 
+static void add_if_pure(struct compilation *c, struct wanted *wanted)
+{
+	struct ir_function *fn = ir_slot_adaptor(&c->scratch, wanted->function);
+
+	fn->compiler = c->task;
+	if (!ir_optimize(fn, NULL) && ir_make_pure_entry(fn))
+		vec_push(&c->arena, &c->results,
+			 (struct result){ jit_batch_add(c->batch, fn, NO_SYMBOL), &wanted->for_c });
+}
+
 static void add_wanted(struct compilation *c, struct wanted *wanted)
 {
 	const struct function *function = wanted->function;
 	bool is_direct = wanted->ways & FROM_DIRECT_CALL;
 
+	if (wanted->ways & FROM_C_IF_PURE)
+		add_if_pure(c, wanted);
 	if (wanted->ways & FROM_C) {
 		s64 symbol = c->next_symbol++;
 

@@ -11,11 +11,19 @@ struct unit_link {
 	struct jit_unit *unit;
 };
 
+/* A function that has been asked for its pure_entry, which may be NULL. */
+struct pure_link {
+	struct pure_link *next;
+	const struct function *function;
+	pure_entry *entry;
+};
+
 /* What this process has compiled of a module. It may outlive the module. */
 struct module_code {
 	u64 id;
 	struct module_code *next; /* in its hash chain */
 	struct unit_link *units;
+	struct pure_link *pure_entries;
 	u32 code_count;
 	u32 *codes;	      /* of its functions, and then of its closures that have their own */
 	const void *bodies[]; /* by index; NULL until compiled */
@@ -25,6 +33,7 @@ enum way_in {
 	FROM_CLOSURE_CALL = 1 << 0,
 	FROM_C = 1 << 1,
 	FROM_DIRECT_CALL = 1 << 2,
+	FROM_C_IF_PURE = 1 << 3, /* alone; it gives for_c, or leaves that NULL */
 };
 
 struct wanted {

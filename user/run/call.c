@@ -107,3 +107,11 @@ int closure_call(struct klo_task *task, struct closure *closure, const u64 *args
 	self->stack_in_use = false;
 	return err;
 }
+
+pure_entry *closure_pure_entry(struct klo_task *task, const struct closure *closure)
+{
+	const struct function *function = code_function(task, closure->code);
+	const struct engine_ops *engine = engine_of(task, function);
+
+	return engine && engine->pure ? engine->pure(task, function) : NULL;
+}

@@ -49,6 +49,13 @@ struct module {
 };
 
 /*
+ * A way into a function that only reads and computes. Any thread may call it while the module
+ * lives, parked or not. It returns non-zero, having done nothing, where the function would fail.
+ */
+typedef long pure_entry(struct klo_task *task, struct closure *closure, const u64 *args,
+			u64 *result);
+
+/*
  * What runs one form of body in this process.
  *
  * @call: @args are in slot form and borrowed, an inout one being the address of its slot. The
@@ -57,12 +64,14 @@ struct module {
  * @forget: the module with this id, for which the engine called module_watch(), has been freed. It
  * runs on any task, at a poll, while others may be running: it must not poll or use the heap.
  * @close: the process is leaving the run; frees @state, the engine's entry in engine_state().
+ * @pure: optional; the function's pure_entry, or NULL.
  */
 struct engine_ops {
 	int (*call)(struct klo_task *task, const struct function *function, struct closure *closure,
 		    const u64 *args, u64 *result);
 	void (*forget)(struct klo_task *task, u64 module_id);
 	void (*close)(void *state);
+	pure_entry *(*pure)(struct klo_task *task, const struct function *function);
 };
 
 /* In a function_spec: the function has no captures. */
@@ -121,6 +130,9 @@ void **engine_state(struct klo_task *task, enum body_form body);
  * It first moves to the task's script stack, unless it is already there.
  */
 int closure_call(struct klo_task *task, struct closure *closure, const u64 *args, u64 *result);
+
+/* NULL if the closure has none in this process. */
+pure_entry *closure_pure_entry(struct klo_task *task, const struct closure *closure);
 
 /*
  * Calls [callee, arg0 ... argN-1, N] from the task's context, checking it by the kind track alone.
