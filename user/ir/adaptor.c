@@ -77,11 +77,15 @@ static void count_call(struct ir_builder *b, struct ir_ins *closure, hot_closure
 }
 
 static struct ir_function *adapt(struct arena *arena, const struct function *function,
-				 const struct closure *only, hot_closure_fn *hot)
+				 const struct closure *only, const struct closure_pattern *pattern,
+				 hot_closure_fn *hot)
 {
 	const struct klo_type *signature = function->signature;
 	struct ir_value *params = arena_array(arena, struct ir_value, signature_arity(signature));
-	struct ir_builder b = begin(arena, function, only ? "specialised" : NULL);
+	struct ir_builder b = begin(arena, function,
+				    only    ? "specialised" :
+				    pattern ? "by pattern" :
+					      NULL);
 	struct ir_ins *closure = ir_param(&b, IR_REF);
 	struct ir_value result;
 
@@ -92,6 +96,7 @@ static struct ir_function *adapt(struct arena *arena, const struct function *fun
 			params[i] = ir_take_params(&b, type_member(signature, i));
 	}
 	ir_declare_results(b.fn, signature_result(signature));
+	closure->pattern = pattern;
 	if (hot)
 		count_call(&b, closure, hot);
 	if (function->body == BODY_LINEAR)
@@ -104,23 +109,23 @@ static struct ir_function *adapt(struct arena *arena, const struct function *fun
 }
 
 struct ir_function *ir_closure_adaptor(struct arena *arena, const struct function *function,
-				       hot_closure_fn *hot)
+				       const struct closure_pattern *pattern, hot_closure_fn *hot)
 {
 	const struct ir_body *body = function->body == BODY_LINEAR ?
 					     ir_body_of(function->module, function->index) :
 					     NULL;
 
 	if (body && body->calls_captures)
-		return adapt(arena, function, NULL, hot);
+		return adapt(arena, function, NULL, pattern, hot);
 	if (body && ir_takes_closure(function) && !body->owned)
 		return NULL;
-	return adapt(arena, function, NULL, NULL);
+	return adapt(arena, function, NULL, NULL, NULL);
 }
 
 struct ir_function *ir_special_adaptor(struct arena *arena, const struct function *function,
 				       const struct closure *closure)
 {
-	return adapt(arena, function, closure, NULL);
+	return adapt(arena, function, closure, NULL, NULL);
 }
 
 struct ir_function *ir_slot_adaptor(struct arena *arena, const struct function *function)

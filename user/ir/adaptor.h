@@ -5,6 +5,7 @@
 
 #include "ir/build.h"
 #include "ir/pack.h"
+#include "ir/pattern.h"
 
 /* Calls @closure, which has no inout parameter, on slots: by SUPPORT_FOREIGN or SUPPORT_INTERPRET. */
 struct ir_value ir_call_engine(struct ir_builder *b, u32 support_call,
@@ -13,14 +14,15 @@ struct ir_value ir_call_engine(struct ir_builder *b, u32 support_call,
 
 /* Told of every HOT_CALLS calls of a private closure, which counts them in its spare word. */
 typedef void hot_closure_fn(struct klo_task *task, struct closure *closure);
-#define HOT_CALLS (1U << 14)
+#define HOT_CALLS (1U << 9)
 
 /*
  * What CALL_CLOSURE runs for @function: the closure first, and every parameter borrowed. NULL if
  * the function's own body is that already. Calls are counted only where ir_body.calls_captures.
+ * With a @pattern, it serves only closures that have it.
  */
 struct ir_function *ir_closure_adaptor(struct arena *arena, const struct function *function,
-				       hot_closure_fn *hot);
+				       const struct closure_pattern *pattern, hot_closure_fn *hot);
 
 /* The same for @closure alone, whose captures are then constants. */
 struct ir_function *ir_special_adaptor(struct arena *arena, const struct function *function,

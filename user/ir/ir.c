@@ -79,6 +79,7 @@ struct ir_ins *ir_ins_copy(struct ir_function *fn, const struct ir_ins *ins)
 	copy->site = ins->site;
 	copy->imm = ins->imm;
 	copy->of = ins->of;
+	copy->pattern = ins->pattern;
 	return copy;
 }
 

@@ -137,6 +137,7 @@ struct ir_ins {
 		const struct klo_type *type;
 		const struct function *function;
 	} of;
+	const struct closure_pattern *pattern; /* of a closure, where it is known */
 	const struct ir_roots *roots;
 	struct ir_block *block;
 	struct ir_ins *prev, *next;

@@ -2,45 +2,17 @@
 /* What a process has compiled, and the ways into it. */
 #include "jit/engine.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
 #include "base/clock.h"
-#include "base/debug.h"
 #include "interp/interp.h"
 #include "ir/pack.h"
-#include "jit/engine_unit.h"
-#include "sync/block.h"
+#include "jit/engine_state.h"
 
-#define MODULE_CHAINS 256
 #define ENTRIES_SIZE (CODE_TABLE_SIZE * sizeof(void *))
 
-#define MOST_SPECIALS 1024 /* for each module */
-#define FREE_SPECIALISING_NS 2000000
-#define SPECIALISING_SHARE 32
-#define BATCH_NS (64ULL * HOT_CALLS) /* what a batch of calls accounts for */
-#define MOST_SLACK 3		     /* in such batches */
-#define STAMPED (1U << 31)
-
-struct engine {
-	struct jit *jit;
-	/* By code: the way in from C, or NULL. Untouched pages take no memory. */
-	const void **entries;
-	/* Covers @modules and all compiling. Whoever holds it never polls. */
-	pthread_mutex_t lock;
-	struct module_code *modules[MODULE_CHAINS];
-	u32 batches; /* of HOT_CALLS, of any closure */
-	u64 opened_at;
-	u64 specialising_ns; /* in all */
-};
-
-static struct engine **engine_slot(struct klo_task *task)
-{
-	return (struct engine **)engine_state(task, BODY_LINEAR);
-}
-
-static struct module_code **find_module(struct engine *engine, u64 id)
+struct module_code **engine_find_module(struct engine *engine, u64 id)
 {
 	struct module_code **link = &engine->modules[id % MODULE_CHAINS];
 
@@ -81,6 +53,7 @@ static void module_code_free(struct engine *engine, struct module_code *code)
 		next = link->next;
 		free(link);
 	}
+	hot_patterns_free(code);
 	free(code->codes);
 	free(code);
 }
@@ -88,7 +61,7 @@ static void module_code_free(struct engine *engine, struct module_code *code)
 static struct module_code *code_for(struct klo_task *task, struct engine *engine,
 				    const struct module *module)
 {
-	struct module_code **link = find_module(engine, module->id), *code = *link;
+	struct module_code **link = engine_find_module(engine, module->id), *code = *link;
 
 	if (code)
 		return code;
@@ -122,11 +95,8 @@ static void install(struct engine *engine, const struct wanted *wanted)
 		jit_set_code(engine->jit, code, wanted->for_closure_call);
 }
 
-static hot_closure_fn closure_is_hot;
-
-/* All are of one module. The caller holds the lock. */
-static struct module_code *compile_locked(struct klo_task *task, struct engine *engine,
-					  struct wanted *wanted, u32 count)
+struct module_code *engine_compile(struct klo_task *task, struct engine *engine,
+				   struct wanted *wanted, u32 count)
 {
 	struct unit_request request = {
 		.jit = engine->jit,
@@ -142,21 +112,19 @@ static struct module_code *compile_locked(struct klo_task *task, struct engine *
 
 static int compile(struct klo_task *task, struct engine *engine, struct wanted *wanted, u32 count)
 {
-
 	int err;
 
 	pthread_mutex_lock(&engine->lock);
 	for (u32 i = 0; i < count; i++)
 		drop_compiled_ways(engine, &wanted[i]);
-	err = compile_locked(task, engine, wanted, count) ? 0 : task_errno(task);
+	err = engine_compile(task, engine, wanted, count) ? 0 : task_errno(task);
 	for (u32 i = 0; !err && i < count; i++)
 		install(engine, &wanted[i]);
 	pthread_mutex_unlock(&engine->lock);
 	return err;
 }
 
-/* Without memory to note it, the entry stays empty, and each call asks again. */
-static void set_alias(struct engine *engine, struct module_code *code, u32 alias,
+void engine_set_alias(struct engine *engine, struct module_code *code, u32 alias,
 		      const void *address)
 {
 	u32 *codes = reallocarray(code->codes, code->code_count + 1, sizeof(*codes));
@@ -166,58 +134,6 @@ static void set_alias(struct engine *engine, struct module_code *code, u32 alias
 	code->codes = codes;
 	codes[code->code_count++] = alias;
 	jit_set_code(engine->jit, alias, address);
-}
-
-/* The closure gets a code of its own, which only this process knows to be special. */
-static void specialise(struct klo_task *task, struct engine *engine, struct closure *closure)
-{
-	struct wanted wanted = { code_function(task, closure->code), closure, FROM_CLOSURE_CALL,
-				 NULL, NULL };
-	struct module_code *code = *find_module(engine, wanted.function->module->id);
-	u32 alias;
-
-	if (code->code_count >= wanted.function->module->function_count + MOST_SPECIALS ||
-	    !code_alias(task, wanted.function, &alias))
-		return;
-	if (!compile_locked(task, engine, &wanted, 1)) {
-		task_error_clear(task);
-		return;
-	}
-	set_alias(engine, code, alias, wanted.for_closure_call);
-	closure->code = alias;
-}
-
-/*
- * Compiling stalls the caller, so it is done only in a loop that is bound by calls, and for a small
- * share of all time. Slack is the time that has passed, less what the counted calls account for.
- * Above its count, a closure keeps the slack at its last batch of calls.
- */
-static bool is_worth_a_stall(struct engine *engine, struct closure *closure, u64 now)
-{
-	u32 last = closure->reserved - HOT_CALLS;
-	u32 stamp = ((u32)(now / BATCH_NS) - ++engine->batches) * HOT_CALLS | STAMPED;
-	s32 growth = (s32)((stamp - last) << 1) / (s32)(2 * HOT_CALLS);
-
-	closure->reserved = stamp;
-	return (last & STAMPED) && growth <= MOST_SLACK &&
-	       engine->specialising_ns <=
-		       FREE_SPECIALISING_NS + (now - engine->opened_at) / SPECIALISING_SHARE;
-}
-
-static void closure_is_hot(struct klo_task *task, struct closure *closure)
-{
-	struct engine *engine = *engine_slot(task);
-	u64 start = monotonic_ns();
-
-	if (block_depth(task) || pthread_mutex_trylock(&engine->lock))
-		return;
-	if (is_worth_a_stall(engine, closure, start) || debug_enabled("specialise")) {
-		specialise(task, engine, closure);
-		engine->specialising_ns += monotonic_ns() - start;
-		/* The closures that it calls are as hot, but are now part of it: they start over. */
-		engine->batches -= MOST_SPECIALS;
-	}
-	pthread_mutex_unlock(&engine->lock);
 }
 
 static const void *compile_for_call(struct klo_task *task, struct closure *closure)
@@ -232,8 +148,8 @@ static const void *compile_for_call(struct klo_task *task, struct closure *closu
 	address = jit_get_code(engine->jit, wanted.function->code);
 	if (closure->code != wanted.function->code) {
 		pthread_mutex_lock(&engine->lock);
-		set_alias(engine, *find_module(engine, wanted.function->module->id), closure->code,
-			  address);
+		engine_set_alias(engine, *engine_find_module(engine, wanted.function->module->id),
+				 closure->code, address);
 		pthread_mutex_unlock(&engine->lock);
 	}
 	return address;
@@ -284,7 +200,7 @@ int jit_engine_open(struct klo_task *task)
 	if (!engine)
 		return task_fail_private_memory(task);
 	pthread_mutex_init(&engine->lock, NULL);
-	engine->opened_at = monotonic_ns();
+	engine->heat.since = monotonic_ns();
 	engine->entries = mmap(NULL, ENTRIES_SIZE, PROT_READ | PROT_WRITE,
 			       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 	err = engine->entries == MAP_FAILED ? task_fail_private_memory(task) :
@@ -326,7 +242,7 @@ static pure_entry *pure_entry_locked(struct klo_task *task, struct engine *engin
 	link = code ? malloc(sizeof(*link)) : NULL;
 	if (!link)
 		return NULL;
-	compile_locked(task, engine, &wanted, 1);
+	engine_compile(task, engine, &wanted, 1);
 	*link = (struct pure_link){ code->pure_entries, function, (pure_entry *)wanted.for_c };
 	code->pure_entries = link;
 	return link->entry;
@@ -351,7 +267,7 @@ static void forget(struct klo_task *task, u64 module_id)
 	struct module_code **link, *code;
 
 	pthread_mutex_lock(&engine->lock);
-	link = find_module(engine, module_id);
+	link = engine_find_module(engine, module_id);
 	code = *link;
 	*link = code->next;
 	for (u32 i = 0; i < code->code_count; i++) {

@@ -84,7 +84,8 @@ static void add_wanted(struct compilation *c, struct wanted *wanted)
 	if (wanted->ways & FROM_CLOSURE_CALL) {
 		struct ir_function *adaptor =
 			wanted->only ? ir_special_adaptor(&c->scratch, function, wanted->only) :
-				       ir_closure_adaptor(&c->scratch, function, c->request->hot);
+				       ir_closure_adaptor(&c->scratch, function, wanted->pattern,
+							  c->request->hot);
 
 		if (adaptor)
 			add_function(c, adaptor, NO_SYMBOL, &wanted->for_closure_call);

@@ -23,6 +23,7 @@ struct module_code {
 	u64 id;
 	struct module_code *next; /* in its hash chain */
 	struct unit_link *units;
+	struct hot_pattern *patterns;
 	struct pure_link *pure_entries;
 	u32 code_count;
 	u32 *codes;	      /* of its functions, and then of its closures that have their own */
@@ -38,8 +39,9 @@ enum way_in {
 
 struct wanted {
 	const struct function *function;
-	const struct closure
-		*only; /* for FROM_CLOSURE_CALL: the one closure that it is for, or NULL */
+	/* For FROM_CLOSURE_CALL, either may say which closures alone it is for. */
+	const struct closure *only;
+	const struct closure_pattern *pattern;
 	u8 ways;
 	const void *for_closure_call, *for_c; /* the results */
 };

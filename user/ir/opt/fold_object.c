@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "ir/opt/opt.h"
+#include "ir/pattern.h"
 #include "ir/shape.h"
 
 /* A constant reference is uncounted, or belongs to the closure that the code is made for. */
@@ -29,6 +30,8 @@ const struct function *ir_closure_function(const struct ir_function *fn,
 
 	if (closure->op == IR_NEW_CLOSURE)
 		return closure->of.function;
+	if (closure->pattern)
+		return closure->pattern->function;
 	return constant && fn->compiler ? code_function(fn->compiler, constant->code) : NULL;
 }
 
@@ -76,6 +79,10 @@ static struct ir_ins *fold_capture(struct ir_function *fn, struct ir_ins *ins,
 
 	if (ir_closure_function(fn, closure) != ins->of.function)
 		return ins;
+	if (closure->pattern) {
+		ins->pattern = pattern_of_capture(closure->pattern, ins->imm);
+		return ins;
+	}
 	return constant ? constant_member(fn, ins, constant->captures[ins->imm]) :
 			  closure->args[ins->imm];
 }

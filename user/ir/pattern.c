@@ -1,0 +1,46 @@
+// SPDX-License-Identifier: MIT
+#include "ir/pattern.h"
+
+#include <linux/klosure.h>
+
+#include "ir/pack.h"
+
+#define PATTERN_DEPTH 10
+
+static void add_captures(struct klo_task *task, const struct closure *closure,
+			 struct closure_pattern *node, u32 room, u32 depth)
+{
+	const struct function *function = node->function;
+	u32 count = ir_takes_closure(function) && depth < PATTERN_DEPTH ?
+			    function->captures->variants->member_count :
+			    0;
+
+	for (u32 i = 0; i < count && node->size < room; i++) {
+		const struct closure *captured = (const struct closure *)closure->captures[i];
+		struct closure_pattern *child = node + node->size;
+
+		if (function->captures->variants->members[i].kind != KLO_KIND_CLOSURE)
+			continue;
+		*child = (struct closure_pattern){ code_function(task, captured->code), i, 1 };
+		if (child->function->module != function->module)
+			continue;
+		add_captures(task, captured, child, room - node->size, depth + 1);
+		node->size += child->size;
+	}
+}
+
+void pattern_of_closure(struct klo_task *task, const struct closure *closure,
+			struct closure_pattern *pattern)
+{
+	*pattern = (struct closure_pattern){ code_function(task, closure->code), 0, 1 };
+	add_captures(task, closure, pattern, PATTERN_NODES, 0);
+}
+
+const struct closure_pattern *pattern_of_capture(const struct closure_pattern *pattern, u32 capture)
+{
+	for (const struct closure_pattern *child = pattern + 1; child < pattern + pattern->size;
+	     child += child->size)
+		if (child->capture == capture)
+			return child;
+	return NULL;
+}
