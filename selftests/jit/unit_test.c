@@ -368,7 +368,7 @@ TEST_F(back_end, loop_has_no_frame_and_no_moves_and_pays_nothing_for_a_cold_call
 	const char *a64 = hot_path(a64_targets, summing_loop());
 
 	EXPECT_STREQ(" xor xor jmp mov test je add jo add cmp jb cmp jl mov", x64);
-	EXPECT_STREQ(" add movz movz b ldr cbz adds b.vs add ldr cmp b.lo cmp b.lt mov", a64);
+	EXPECT_STREQ(" add movz movz b ldr cbz adds b.vs add ldr tbnz cmp b.lt mov", a64);
 }
 
 static struct ir_function *lock_attempt(void)

@@ -74,11 +74,24 @@ static struct ir_block *outermost_loop_without(const struct ir_block *block,
 static void hoist_offset(struct ir_function *fn, struct ir_ins *access, struct ir_ins **last_sums)
 {
 	u32 first = access->op == IR_STORE;
-	struct ir_ins *base = access->args[first], *sum = last_sums[base->id];
-	struct ir_block *loop = outermost_loop_without(access->block, base);
+	struct ir_ins *whole = access->args[first], *base = whole, *sum;
+	bool has_index = access->argc > first + 1;
+	struct ir_block *loop;
 
-	if (!loop || !access->imm || access->argc < first + 2 || base->op == IR_FRAME)
+	if (!has_index) {
+		if (whole->op != IR_ADD || whole->block != access->block ||
+		    whole->args[1]->op == IR_CONST)
+			return;
+		base = whole->args[0];
+	}
+	loop = outermost_loop_without(access->block, base);
+	if (!loop || !access->imm || base->op == IR_FRAME)
 		return;
+	if (!has_index) {
+		ir_add_arg(fn, access, whole->args[1]);
+		access->scale = 0;
+	}
+	sum = last_sums[base->id];
 	if (!sum || sum->args[1]->imm != access->imm || sum->block != loop->idom) {
 		sum = ir_ins_new(fn, IR_ADD, IR_INT, 2,
 				 (struct ir_ins *[]){ base, ir_const(fn, IR_INT, access->imm) });

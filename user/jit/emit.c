@@ -179,9 +179,9 @@ static void emit_prologue(struct emitter *e)
 	const struct machine *m = e->m;
 
 	if (m->fn->is_entry)
-		e->entry_saved =
-			BIT(target->task) |
-			((m->calls_scripts ? target->allocatable : m->used) & target->c_preserved);
+		e->entry_saved = BIT(target->task) |
+				 ((m->nodes[0].leads_to_script ? target->allocatable : m->used) &
+				  target->c_preserved);
 	e->bare_depth = target->call_bytes + pushed_size(target, e->entry_saved);
 	e->frame_depth = ALIGN_UP(e->bare_depth + m->frame_bytes, 16);
 

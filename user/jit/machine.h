@@ -138,7 +138,8 @@ struct node {
 	struct ir_block *ir;
 	bool cold;
 	bool calls;
-	float frequency; /* estimated runs for each call of the function */
+	bool leads_to_script; /* it, or a block that it dominates, calls one */
+	float frequency;      /* estimated runs for each call of the function */
 	struct node *loop;
 	u32 loop_end; /* of a header: the index after its loop's last block */
 	struct step *first;
@@ -167,7 +168,6 @@ struct machine {
 	struct node *nodes; /* by their block's order */
 	u32 node_count;
 	bool has_loops;
-	bool calls_scripts;
 	u32 *use_counts;       /* by instruction id */
 	struct value **values; /* likewise; NULL where no step needs the value */
 	value_list defined;    /* in order of position */

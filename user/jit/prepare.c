@@ -122,13 +122,17 @@ static void make_nodes(struct machine *m)
 		node->cold = is_cold(m, block);
 		node->loop = block->loop ? node_of(m, block->loop) : NULL;
 		m->has_loops |= !!block->loop;
-		ir_for_each_ins(ins, block)
+		ir_for_each_ins(ins, block) {
 			node->calls |= ir_is(ins, IR_CALLS);
+			node->leads_to_script |= ins->op == IR_CALL || ins->op == IR_CALL_CLOSURE;
+		}
 	}
 	for_each_node_reverse(node, m)
 	{
 		struct ir_block *outer = node->ir->outer_loop;
 
+		if (node->ir->idom)
+			node_of(m, node->ir->idom)->leads_to_script |= node->leads_to_script;
 		if (node->loop && !node->loop->loop_end)
 			node->loop->loop_end = node->ir->order + 1;
 		if (node->loop == node && outer && !node_of(m, outer)->loop_end)

@@ -227,7 +227,6 @@ static void select_call(struct selector *s)
 	const struct ir_ins *ins = s->step->ir;
 	struct arg_cursor cursor = {};
 
-	s->m->calls_scripts |= s->step->op != IR_CALL_C;
 	for (u32 i = 0; i < ins->argc; i++)
 		use_loosely(s, ins->args[i],
 			    next_arg(convention, &cursor, ir_is_float(ins->args[i]->type)));

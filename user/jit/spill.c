@@ -72,13 +72,17 @@ static void spill_early(struct machine *m, struct value *value)
 			insert_move(m, &step->next, value, IN_SLOT, step_results(step)[i].where);
 }
 
+static bool is_spill(const struct step *step)
+{
+	return step->op == STEP_MOVE && step->operands[1].where == IN_SLOT;
+}
+
 static void remove_late_spills(struct node *node)
 {
 	for (struct step **link = &node->first; *link;) {
 		const struct step *step = *link;
 
-		if (step->op == STEP_MOVE && step->operands[1].where == IN_SLOT &&
-		    step->operands[1].value->spills_early)
+		if (is_spill(step) && step->operands[1].value->spills_early)
 			*link = step->next;
 		else
 			link = &(*link)->next;
@@ -193,6 +197,35 @@ static void assign_slots(struct slots *slots)
 	}
 }
 
+static s32 spill_offset(const struct step *spill)
+{
+	return web_of(spill->operands[1].value)->slot;
+}
+
+/* In the order of their slots, neighbouring stores can pair up. */
+static void sort_spills(struct node *node)
+{
+	struct step **run = &node->first;
+
+	for (struct step **link = run; *link;) {
+		struct step *step = *link, **place = run;
+
+		if (!is_spill(step)) {
+			run = link = &step->next;
+			continue;
+		}
+		while (place != link && spill_offset(*place) < spill_offset(step))
+			place = &(*place)->next;
+		if (place == link) {
+			link = &step->next;
+			continue;
+		}
+		*link = step->next;
+		step->next = *place;
+		*place = step;
+	}
+}
+
 void machine_place_spills(struct machine *m)
 {
 	struct slots slots = { .m = m };
@@ -201,6 +234,7 @@ void machine_place_spills(struct machine *m)
 	find_slot_users(&slots);
 	m->frame_bytes = 8 * count_regs(m->target->link);
 	assign_slots(&slots);
+	for_each_node(node, m) sort_spills(node);
 	vec_for_each(object, &slots.objects) {
 		(*object)->own_web.slot = m->frame_bytes;
 		m->frame_bytes += ALIGN_UP((*object)->ir->imm, 8);

@@ -270,6 +270,9 @@ static void emit_stack_test(struct emitter *e, const struct step *step)
 	a64_access_word(&e->as, A64_LOAD, SCRATCH, TASK,
 			polls ? offsetof(struct klo_task, poll) :
 				offsetof(struct klo_task, stack_limit));
+	/* With no call for which to check the stack, only a request matters, and no limit has that bit. */
+	if (polls && !e->node->leads_to_script)
+		return emit_detour(e, step, a64_jump(IF_BIT_CLEAR, SCRATCH, 63) ^ 1);
 	if (!polls)
 		a64_add_any(&e->as, SCRATCH, SCRATCH, step->imm);
 	a64_op(&e->as, A64_SUBS_FROM_SP, ZR, SP, SCRATCH);
