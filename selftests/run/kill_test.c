@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* A kill after every instruction of creating, joining, submitting, serving, naming and recovering. */
+#include "heap/poison.h"
 #include "kselftest_harness.h"
 #include "run/fixture.h"
 #include "run/names.h"
@@ -53,6 +54,9 @@ FIXTURE_SETUP(kills)
 
 	if (!step_supported())
 		SKIP(return, "no ptrace");
+	/* ASan makes each path ten times as long, and so every step of it a hundred times the work. */
+	if (HAS_ASAN)
+		unsetenv("KLOSURE_TEST_FULL");
 	directory_enter();
 	world->task = open_named();
 	world->run = task_run(world->task);

@@ -146,8 +146,8 @@ static int rebuild(struct klo_task *task, u64 size)
 	return 0;
 }
 
-/* Returns 0 and consumes *@name, leaving there the name that it replaced; or a size to grow to. */
-static u64 try_insert(struct klo_task *task, struct name **name)
+/* Returns a size to grow to, or 0 with the name that lost, if any, left in *@name. */
+static u64 try_insert(struct klo_task *task, struct name **name, bool replaces)
 {
 	struct run_shared *shared = run_of(task)->shared;
 	struct name_table *table;
@@ -158,18 +158,18 @@ static u64 try_insert(struct klo_task *task, struct name **name)
 	table = shared->names;
 	if (table)
 		slot = find_slot(table, (*name)->text, (*name)->length, (*name)->hash);
-	if (slot && (*slot || table->filled < table->size / 2)) {
+	if (!slot || (!*slot && table->filled >= table->size / 2)) {
+		size = size_needed(table);
+	} else if (replaces || !name_is_present(*slot)) {
 		table->filled += !*slot;
 		*name = replace(task, slot, *name);
-	} else {
-		size = size_needed(table);
 	}
 	unlock(task);
 	return size;
 }
 
-int name_publish(struct klo_task *task, const char *text, size_t length,
-		 const struct klo_type *type, u64 value)
+static int publish(struct klo_task *task, const char *text, size_t length,
+		   const struct klo_type *type, u64 value, bool replaces)
 {
 	struct name *name = NULL;
 	ROOT_GUARD(task, name);
@@ -190,10 +190,22 @@ int name_publish(struct klo_task *task, const char *text, size_t length,
 	*name = (struct name){ value, type, hash_name(text, length), length,
 			       kind_is_counted(type->kind) };
 	memcpy(name->text, text, length);
-	while (!err && (size = try_insert(task, &name)))
+	while (!err && (size = try_insert(task, &name, replaces)))
 		err = rebuild(task, size);
 	object_release(task, name);
 	return err;
+}
+
+int name_publish(struct klo_task *task, const char *text, size_t length,
+		 const struct klo_type *type, u64 value)
+{
+	return publish(task, text, length, type, value, true);
+}
+
+int name_publish_first(struct klo_task *task, const char *text, size_t length,
+		       const struct klo_type *type, u64 value)
+{
+	return publish(task, text, length, type, value, false);
 }
 
 int name_lookup(struct klo_task *task, const char *text, size_t length,

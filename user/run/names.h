@@ -12,6 +12,10 @@
 int name_publish(struct klo_task *task, const char *text, size_t length,
 		 const struct klo_type *type, u64 value);
 
+/* The same, but a name that is there keeps its value. */
+int name_publish_first(struct klo_task *task, const char *text, size_t length,
+		       const struct klo_type *type, u64 value);
+
 /*
  * Gives a share of the value. *@type is the type that it must have, or NULL to accept any and
  * receive it. Raises `not_found` or `type_mismatch`.
