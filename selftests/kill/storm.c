@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/wait.h>
@@ -12,13 +13,13 @@
 #define MEMBERS (WRITERS + 1)
 #define ACCOUNTS 200
 #define LONGEST_BLOCK 12
+#define LONGEST_FUSE_NS 200000
 
 /* What the dead leak would fill this many times over, if it did not come back. */
 #define HEAP_SIZE (32 << 20)
 
 struct storm {
 	struct bank bank;
-	u64 working[MEMBERS];
 	const char *fault; /* a literal, so it is the same in every fork */
 };
 
@@ -49,45 +50,59 @@ static void move_some(struct klo_task *task, const struct bank *bank, unsigned i
 		block_unwind(task, 0);
 }
 
-static void work(struct klo_task *task, void *arg)
+/* The kernel's timer kills at whatever instruction the member has reached. */
+static void light_fuse(unsigned int *seed)
 {
-	struct member *member = arg;
-	struct storm *storm = member->storm;
+	struct sigevent event = { .sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL };
+	const struct itimerspec fuse = { .it_value.tv_nsec = 1 + rand_r(seed) % LONGEST_FUSE_NS };
+	timer_t timer;
 
-	for (;;) {
-		if (member->index < WRITERS)
-			move_some(task, &storm->bank, &member->seed);
-		else
-			audit(task, storm);
-		store_relaxed(&storm->working[member->index], true);
-		task_safepoint(task);
-	}
+	must(NULL, timer_create(CLOCK_MONOTONIC, &event, &timer));
+	must(NULL, timer_settime(timer, 0, &fuse, NULL));
 }
 
+static void take_turn(struct klo_task *task, struct member *member)
+{
+	if (member->index < WRITERS)
+		move_some(task, &member->storm->bank, &member->seed);
+	else
+		audit(task, member->storm);
+	task_safepoint(task);
+}
+
+/* Most get one turn done, however slow the machine, and some die while they attach. */
 static void start(struct member *member, unsigned int *seed)
 {
-	store_relaxed(&member->storm->working[member->index], false);
+	struct klo_task *task;
+
 	member->seed = rand_r(seed);
-	member->pid = crew_fork(work, member);
+	member->pid = child_fork();
+	if (member->pid)
+		return;
+	if (rand_r(&member->seed) % 8 == 0)
+		light_fuse(&member->seed);
+	task = crew_rejoin();
+	take_turn(task, member);
+	light_fuse(&member->seed);
+	for (;;)
+		take_turn(task, member);
 }
 
-static bool has_ended(pid_t pid)
+static struct member *next_death(struct klo_task *task, struct member *members)
 {
-	siginfo_t info = { 0 };
+	struct storm *storm = members->storm;
+	int status;
+	pid_t pid;
 
-	return waitid(P_PID, pid, &info, WEXITED | WNOHANG | WNOWAIT) || info.si_pid;
-}
-
-/* Most victims are at work, and some are still attaching. */
-static void strike(struct klo_task *task, struct member *member, unsigned int *seed)
-{
-	struct storm *storm = member->storm;
-
-	if (rand_r(seed) % 8)
-		crew_until(task,
-			   load_relaxed(&storm->working[member->index]) || has_ended(member->pid));
-	if (!crew_kill(task, member->pid))
+	task_park(task);
+	pid = wait(&status);
+	task_unpark(task);
+	must_hold(pid > 0);
+	if (status != SIGKILL)
 		storm->fault = storm->fault ?: "a member ended by itself";
+	while (members->pid != pid)
+		members++;
+	return members;
 }
 
 /* The bytes that a collection finds alive, with nobody at work. */
@@ -115,14 +130,10 @@ const char *storm_run(int kills)
 		members[i] = (struct member){ .storm = storm, .index = i };
 		start(&members[i], &seed);
 	}
-	for (int i = 0; i < kills && !load_relaxed(&storm->fault); i++) {
-		struct member *victim = &members[rand_r(&seed) % MEMBERS];
-
-		strike(task, victim, &seed);
-		start(victim, &seed);
-	}
+	for (int i = 0; i < kills && !load_relaxed(&storm->fault); i++)
+		start(next_death(task, members), &seed);
 	for (int i = 0; i < MEMBERS; i++)
-		strike(task, &members[i], &seed);
+		next_death(task, members);
 	if (storm->fault)
 		return storm->fault;
 	live = live_bytes(task, storm);

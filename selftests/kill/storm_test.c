@@ -10,7 +10,7 @@ FIXTURE(storm)
 
 FIXTURE_SETUP(storm)
 {
-	self->kills = test_is_full() ? 100000 : 300;
+	self->kills = test_is_full() ? 100000 : 1000;
 }
 
 FIXTURE_TEARDOWN(storm)
