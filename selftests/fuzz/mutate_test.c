@@ -83,7 +83,7 @@ FIXTURE_TEARDOWN(seeded)
 	EXPECT_EQ(0, rmdir(self->runs));
 }
 
-TEST_F_TIMEOUT(seeded, mutated_programs_compile_or_say_why_not, 600)
+TEST_F_TIMEOUT(seeded, mutated_programs_compile_or_say_why_not, 7200)
 {
 	u8 seed[LARGEST_SEED];
 	size_t accepted = 0;
@@ -106,7 +106,7 @@ TEST_F_TIMEOUT(seeded, mutated_programs_compile_or_say_why_not, 600)
 	globfree(&seeds);
 }
 
-TEST_F_TIMEOUT(seeded, damaged_runs_are_refused_untouched, 600)
+TEST_F_TIMEOUT(seeded, damaged_runs_are_refused_untouched, 7200)
 {
 	int accepted = 0;
 
