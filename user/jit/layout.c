@@ -67,7 +67,7 @@ static bool is_loop_test(const struct machine *m, const struct node *header,
 	if (destination(m, node, 0) != next && destination(m, node, 1) != next)
 		return false;
 	other = node_succ(m, node, destination(m, node, 0) == next);
-	return !other->cold && !node_in_loop(other, header);
+	return !other->cold && node_is_past_loop(other, header);
 }
 
 /* A loop that ends in a plain jump back is turned, so that its last test comes last instead. */
@@ -89,6 +89,24 @@ static void rotate_loop(struct machine *m, const struct node *header, struct nod
 	memcpy(placed + count - split, top, split * sizeof(*top));
 }
 
+/* Puts last the blocks that hot code meets only on its way out, and returns how many others there are. */
+static u32 separate_leaving(struct machine *m, struct node **placed, u32 count)
+{
+	const struct node *header = placed[0];
+	VEC(struct node *) leaving = {};
+	u32 kept = 0;
+
+	for (u32 i = 0; i < count; i++) {
+		if (node_is_past_loop(placed[i], header))
+			vec_push(m->arena, &leaving, placed[i]);
+		else
+			placed[kept++] = placed[i];
+	}
+	for (u32 i = 0; i < leaving.count; i++)
+		placed[kept + i] = leaving.items[i];
+	return kept;
+}
+
 /* Inner loops first. Each stays one run of the layout, which begins at its header until it is turned. */
 static void shape_loops(struct machine *m)
 {
@@ -102,6 +120,7 @@ static void shape_loops(struct machine *m)
 			continue;
 		for (; i + count < m->layout.count && node_in_loop(placed[count], header); count++)
 			innermost &= placed[count]->loop == header;
+		count = separate_leaving(m, placed, count);
 		rotate_loop(m, header, placed, count);
 		if (innermost)
 			placed[0]->loop_bottom = placed[count - 1];

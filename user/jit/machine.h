@@ -137,6 +137,7 @@ typedef VEC(struct value *) value_list;
 struct node {
 	struct ir_block *ir;
 	bool cold;
+	bool is_leaving; /* it is in a loop, but only through cold blocks could it go round again */
 	bool calls;
 	bool leads_to_script; /* it, or a block that it dominates, calls one */
 	float frequency;      /* estimated runs for each call of the function */
@@ -210,6 +211,12 @@ static inline bool node_is_merge(const struct node *node)
 static inline bool node_in_loop(const struct node *node, const struct node *header)
 {
 	return node >= header && node->ir->order < header->loop_end;
+}
+
+/* Whether hot code that gets to @node is done with the loop. */
+static inline bool node_is_past_loop(const struct node *node, const struct node *header)
+{
+	return !node_in_loop(node, header) || (node->loop == header && node->is_leaving);
 }
 
 static inline u32 loop_end_position(const struct machine *m, const struct node *header)

@@ -140,11 +140,22 @@ static void make_nodes(struct machine *m)
 	}
 }
 
+static void find_leaving_nodes(struct machine *m)
+{
+	for_each_node_reverse(node, m)
+	{
+		node->is_leaving = node->loop && node->loop != node && !node->cold;
+		for (u32 i = 0; node->is_leaving && i < node->ir->succs.count; i++)
+			node->is_leaving = node_succ(m, node, i)->cold ||
+					   node_is_past_loop(node_succ(m, node, i), node->loop);
+	}
+}
+
 static float edge_weight(const struct node *from, const struct node *to)
 {
 	if (to->cold && !from->cold)
 		return COLD_SHARE;
-	if (from->loop && !node_in_loop(to, from->loop))
+	if (from->loop && !from->is_leaving && node_is_past_loop(to, from->loop))
 		return 1 / (LOOP_ROUNDS - 1);
 	return to->calls ? CALL_SHARE : 1;
 }
@@ -195,5 +206,6 @@ void machine_prepare(struct machine *m)
 		machine_hoist_offsets(m);
 	count_uses(m);
 	remove_unused(m);
+	find_leaving_nodes(m);
 	estimate_frequencies(m);
 }
