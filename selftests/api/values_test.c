@@ -216,6 +216,20 @@ TEST_F(values, a_buffer_is_copied_only_while_it_is_shared)
 	EXPECT_EQ(-ENOMEM, klo_buffer_new(task, type("[u64]"), SIZE_MAX, &buffer, (void **)&first));
 }
 
+TEST_F(values, a_name_is_replaced_kept_and_removed)
+{
+	struct klo_value winner;
+
+	must(klo_publish_once(task, "name", klo_str("first"), &winner));
+	must(klo_publish_once(task, "name", klo_str("second"), &winner));
+	EXPECT_STREQ("first", shown(winner));
+	EXPECT_EQ(-EPROTOTYPE, klo_publish_once(task, "name", klo_int(3), &winner));
+	must(klo_publish(task, "name", klo_int(3)));
+	EXPECT_ERROR(EPROTOTYPE, "int", klo_lookup(task, "name", type("str"), &winner));
+	must(klo_unpublish(task, "name"));
+	EXPECT_EQ(-ENOENT, klo_unpublish(task, "name"));
+}
+
 TEST_F(values, a_released_share_is_named)
 {
 	struct klo_value cell = new_cell("cell<int>", klo_int(0)), successor;

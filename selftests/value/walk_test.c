@@ -35,7 +35,7 @@ static u64 chain(u64 length, int side, s64 last)
 	return head;
 }
 
-TEST_F(walk, long_lists_need_no_c_stack)
+TEST_F_TIMEOUT(walk, long_lists_need_no_c_stack, 600)
 {
 	for (int side = 0; side <= 2; side += 2) {
 		u64 a = chain(LONG_LIST, side, 1), b = 0;

@@ -817,6 +817,20 @@ int klo_rollback(struct klo_task *task);
 int klo_publish(struct klo_task *task, const char *name, struct klo_value value);
 
 /**
+ * klo_publish_once() - give a value a name, unless another has it already
+ * @task: the calling thread's task
+ * @name: the name
+ * @value: the value
+ * @winner: receives whichever value has the name
+ *
+ * So processes that start in any order all end up with the same value.
+ *
+ * Return: 0, -EPROTOTYPE if the name has a value of another type, or as klo_publish().
+ */
+int klo_publish_once(struct klo_task *task, const char *name, struct klo_value value,
+		     struct klo_value *winner);
+
+/**
  * klo_lookup() - find a value by its name
  * @task: the calling thread's task
  * @name: the name

@@ -53,6 +53,15 @@ void array_retain_elements(const struct array *array, u8 kind)
 		object_retain((void *)array_get(array, 8, i));
 }
 
+/* An undo need not take this back: the block stays as large. */
+static bool array_grow(struct klo_task *task, struct array *array, u64 capacity, size_t width)
+{
+	if (!heap_grow(task, array, array_bytes(capacity, width)))
+		return false;
+	store_release(&array->capacity, capacity);
+	return true;
+}
+
 /* Makes the array at @place unique, with room for another element. */
 static noinline struct array *array_make_room(struct klo_task *task, const struct place *place,
 					      u8 kind)
@@ -61,11 +70,12 @@ static noinline struct array *array_make_room(struct klo_task *task, const struc
 	size_t width = kind_width(kind);
 	u64 capacity = max(old->length * 2, ARRAY_FIRST_BYTES / width);
 
-	/* An undo need not take this back: the block stays as large. */
-	if (change_in_place(place) && heap_grow(task, old, array_bytes(capacity, width))) {
-		store_release(&old->capacity, capacity);
+	/* Near the heap's cap there may be room to grow by an eighth, though not to double. */
+	if (change_in_place(place) &&
+	    (array_grow(task, old, capacity, width) ||
+	     (old->length * width >= GROW_GENTLY_BYTES &&
+	      array_grow(task, old, old->length + old->length / 8, width))))
 		return old;
-	}
 	fresh = array_new(task, object_type(task, old), capacity);
 	if (unlikely(!fresh))
 		return NULL;

@@ -20,6 +20,9 @@
 #include "sync/block.h"
 #include "value/array.h"
 
+/* From this size, an array or string that cannot double in place tries for less before it moves. */
+#define GROW_GENTLY_BYTES (1 << 20)
+
 static inline bool place_is_held(const struct place *place)
 {
 	return place->mode != PLACE_PLAIN;

@@ -104,7 +104,9 @@ DEFINE_BUILTIN(builtin_str_append)
 	if (unlikely(change_reserve(task, place, 2)))
 		return result_status(-ENOMEM);
 	if (likely(change_in_place(place)) &&
-	    (likely(length <= string->capacity) || string_extend(task, string, room))) {
+	    (likely(length <= string->capacity) || string_extend(task, string, room) ||
+	     (length >= GROW_GENTLY_BYTES &&
+	      string_extend(task, string, (length + length / 8) | 7)))) {
 		/* Of the old string, only the NUL is overwritten. */
 		if (unlikely(place_is_held(place)))
 			undo_push(task, UNDO_WORD, string, terminator, *terminator);
