@@ -36,7 +36,9 @@ struct step_test {
 };
 
 void step_begin(void);
-__attribute__((__noreturn__)) void step_end(void);
+
+/* Never returns, but is not marked so: ASan would put thousands of instructions before the call. */
+void step_end(void);
 
 /* Returns the path's length in instructions, or -1 after printing the step and what went wrong. */
 long step_kill_everywhere(const struct step_test *test);

@@ -3,9 +3,9 @@
 . ../lib/tap.sh
 . ./spin.sh
 
-check "two senders and a death" holds channel.pml
 check "a close at any time, and a death" holds channel.pml -DSENDERS=1 -DEARLY_CLOSE=1
 if [ "${KLOSURE_TEST_FULL:-}" = 1 ]; then
+	check "two senders and a death" holds channel.pml
 	check "two receivers and a death" holds channel.pml -DSENDERS=1 -DRECEIVERS=2
 	check "two slots and a death" holds channel.pml -DCAPACITY=2
 	check "two senders and a close at any time" holds channel.pml -DEARLY_CLOSE=1 -DDEATHS=0
