@@ -8,7 +8,7 @@ lock_is_inline() {
 	"$KLOSURE" dump --asm main_job/count.klo >"$SCRATCH/listing" || return
 	cat "$SCRATCH/listing"
 	awk '
-		/lock cmpxchg byte|casab|ldaxrb/ { held = 1; next }
+		/lock cmpxchg byte|casalb|ldaxrb/ { held = 1; next }
 		held && /[ \t](call|bl|blr)[ \t]/ { exit 1 }
 		held && /mov byte ptr .*, 0$|stlrb/ { held = 0; pairs++ }
 		END { exit held || pairs < 2 }' "$SCRATCH/listing"
