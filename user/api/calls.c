@@ -5,11 +5,11 @@
 #include "api/value.h"
 #include "run/code.h"
 
-/* Arguments in slot form, as far as they have been read. Those in @made hold a share. */
+/* Arguments in slot form, and the @count objects that had to be made for them. */
 struct arguments {
 	struct root_frame frame;
 	u64 *slots;
-	bool *made;
+	void **made;
 	u32 count;
 };
 
@@ -17,10 +17,8 @@ static void arguments_publish(struct klo_task *task, struct root_frame *frame)
 {
 	const struct arguments *arguments = container_of(frame, struct arguments, frame);
 
-	for (u32 i = 0; i < arguments->count; i++) {
-		if (arguments->made[i])
-			roots_add(task, (const void *)arguments->slots[i]);
-	}
+	for (u32 i = 0; i < arguments->count; i++)
+		roots_add(task, arguments->made[i]);
 }
 
 static int arguments_read(struct klo_task *task, const struct function *function,
@@ -38,7 +36,8 @@ static int arguments_read(struct klo_task *task, const struct function *function
 		if (unlikely(status < 0))
 			return task_fail(task, task->error.code, "argument %u of '%s': %s", i + 1,
 					 function->name, task->error.message);
-		arguments->made[arguments->count++] = status == VALUE_MADE;
+		if (status == VALUE_MADE)
+			arguments->made[arguments->count++] = (void *)arguments->slots[i];
 	}
 	return 0;
 }
@@ -64,7 +63,7 @@ static int call_function(struct klo_task *task, const struct function *function,
 			 struct klo_value *result)
 {
 	u64 slots[count + 1], slot = 0;
-	bool made[count + 1];
+	void *made[count + 1];
 	struct arguments arguments = { .slots = slots, .made = made };
 	const struct klo_type *type = result_type(task, function->signature);
 	int err;
@@ -75,10 +74,8 @@ static int call_function(struct klo_task *task, const struct function *function,
 	err = arguments_read(task, function, values, &arguments) ?:
 		      closure_call(task, (struct closure *)closure.bits, slots, &slot);
 	root_frame_pop(task, &arguments.frame);
-	for (u32 i = 0; i < arguments.count; i++) {
-		if (made[i])
-			object_release(task, (void *)slots[i]);
-	}
+	for (u32 i = 0; i < arguments.count; i++)
+		object_release(task, made[i]);
 	return err ?: value_give(task, type, slot, result);
 }
 

@@ -32,7 +32,8 @@ static bool is_record(const struct klo_type *type)
 
 static int fail_not_a(struct klo_task *task, const char *wanted, const struct klo_type *type)
 {
-	return task_fail(task, ERROR_TYPE_MISMATCH, "expected %s, found %s", wanted, type->name);
+	task_fail(task, ERROR_TYPE_MISMATCH, "expected %s, found %s", wanted, type->name);
+	return -EPROTOTYPE;
 }
 
 /* With ANY_KIND, what a cell holds is not checked. */
@@ -255,7 +256,7 @@ static int change_begin(struct klo_task *task, struct klo_value container, u8 ki
 		return fail_not_a(task, "an array, a map, a struct or a variant", access->type);
 	access->root = value_root(task, container);
 	if (!access->root)
-		return task_errno(task);
+		return -EINVAL;
 	access->place = place_of_local(&access->root->slot);
 	access->is_shared = object_count((void *)container.bits) <= 0;
 	return 0;
