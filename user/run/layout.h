@@ -57,7 +57,7 @@ struct run_shared {
 
 	task_key recoverer;
 	bool members_unsettled; /* a member may have lost its last task */
-	u64 last_search;	/* for the dead; a time */
+	u64 next_search;	/* for the dead; a time */
 	u64 deaths;
 	u64 recoveries;
 	u64 jobs_lost;

@@ -90,15 +90,21 @@ const struct native *native_find(struct klo_task *task, const char *name,
 	return NULL;
 }
 
+/* It polls, so that recursion through C ends in `stack_overflow` too. */
+static inline int call_checked(struct klo_task *task, const struct native *native,
+			       struct closure *closure, const u64 *args, u64 *result)
+{
+	return task_check(task) ?: native->call(task, native, closure, args, result);
+}
+
 int native_call(struct klo_task *task, const char *name, const struct klo_type *signature,
 		const u64 *args, u64 *result)
 {
 	const struct native *native = native_find(task, name, signature);
 
-	return native ? native->call(task, native, NULL, args, result) : task_errno(task);
+	return native ? call_checked(task, native, NULL, args, result) : task_errno(task);
 }
 
-/* It polls, so that recursion through C alone ends in `stack_overflow` too. */
 static int call_closure(struct klo_task *task, const struct function *function,
 			struct closure *closure, const u64 *args, u64 *result)
 {
@@ -112,7 +118,7 @@ static int call_closure(struct klo_task *task, const struct function *function,
 		self->last_native = native;
 		self->last_native_id = function->id;
 	}
-	return task_check(task) ?: native->call(task, native, closure, args, result);
+	return call_checked(task, native, closure, args, result);
 }
 
 const struct engine_ops native_engine = { .call = call_closure };

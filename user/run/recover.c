@@ -11,9 +11,10 @@
 /* A step that meets a live task is tried this often, and then left to a later call. */
 #define RECOVERY_ROUNDS 4
 
-/* With more slots than this, sleepers share their searches. */
+/* With more slots than this, sleepers share their searches, and rest for a multiple of each. */
 #define FEW_SLOTS 32
-#define SEARCH_PAUSE_NS_PER_SLOT 2000
+#define REST_FACTOR 20
+#define LONGEST_REST_NS (100 * NS_PER_MS)
 
 /* A task that leaves frees its slot before it counts as dead, so look at the slot again. */
 static bool slot_is_dead(const struct klo_run *run, const struct klo_task *task)
@@ -149,14 +150,19 @@ void run_recover(struct klo_task *task)
 
 void run_recover_if_due(struct klo_task *task)
 {
-	u64 *last = &run_of(task)->shared->last_search;
-	u64 slots = heap_slot_limit(task->heap), now;
+	u64 *next = &run_of(task)->shared->next_search;
+	u64 due = load_relaxed(next), start, now;
 
-	if (slots > FEW_SLOTS) {
-		now = monotonic_ns();
-		if (now - load_relaxed(last) < slots * SEARCH_PAUSE_NS_PER_SLOT)
-			return;
-		store_relaxed(last, now);
+	if (heap_slot_limit(task->heap) <= FEW_SLOTS) {
+		run_recover(task);
+		return;
 	}
+	start = monotonic_ns();
+	/* A time far ahead is from another time namespace. */
+	if (due - start <= LONGEST_REST_NS ||
+	    !try_cmpxchg(next, &due, start + LONGEST_REST_NS, RELAXED))
+		return;
 	run_recover(task);
+	now = monotonic_ns();
+	store_relaxed(next, now + min((now - start) * REST_FACTOR, LONGEST_REST_NS));
 }
