@@ -29,7 +29,8 @@ void *vec_grow(struct arena *arena, void *items, u32 *capacity, size_t item_size
 #define vec_last(vec) ((vec)->items[(vec)->count - 1])
 
 /* Declares @item as a pointer to each item in turn. The body must not grow the vector. */
-#define vec_for_each(item, vec) \
-	for (__auto_type item = (vec)->items; item && item < (vec)->items + (vec)->count; item++)
+#define vec_for_each(item, vec)                              \
+	for (__typeof__(*(vec)->items) *item = (vec)->items; \
+	     item && item < (vec)->items + (vec)->count; item++)
 
 #endif

@@ -7,18 +7,18 @@
  */
 
 /* Values with no code of their own */
-OP(CONST, 0, PURE) /* imm, a float's being its bits. In no block: each use makes it anew. */
-OP(TASK, 0, PURE) /* the task's slot, which stays in a register. In no block. */
-OP(FRAME, 0, 0) /* the address of imm bytes, 8-aligned, of this frame. In no block. */
-OP(PARAM, 0, PINNED) /* parameter imm; these open the entry block */
+OP(CONST, 0, PURE)    /* imm, a float's being its bits. In no block: each use makes it anew. */
+OP(TASK, 0, PURE)     /* the task's slot, which stays in a register. In no block. */
+OP(FRAME, 0, 0)	      /* the address of imm bytes, 8-aligned, of this frame. In no block. */
+OP(PARAM, 0, PINNED)  /* parameter imm; these open the entry block */
 OP(RESULT, 1, PINNED) /* result imm of a call; these follow it directly */
-OP(PHI, ANY, PINNED) /* an operand for each predecessor; these open their block */
+OP(PHI, ANY, PINNED)  /* an operand for each predecessor; these open their block */
 
 /* Arithmetic. Integers wrap, and a shift count is below 64. */
 OP(ADD, 2, PURE | COMMUTES) /* or float */
-OP(SUB, 2, PURE) /* or float */
+OP(SUB, 2, PURE)	    /* or float */
 OP(MUL, 2, PURE | COMMUTES) /* or float */
-OP(NEG, 1, PURE) /* or float */
+OP(NEG, 1, PURE)	    /* or float */
 OP(SMUL_HIGH, 2, PURE | COMMUTES)
 OP(UMUL_HIGH, 2, PURE | COMMUTES)
 OP(SDIV, 2, PURE | PINNED) /* these four are never given operands that trap */
@@ -31,9 +31,9 @@ OP(XOR, 2, PURE | COMMUTES)
 OP(SHL, 2, PURE)
 OP(SHR, 2, PURE)
 OP(SAR, 2, PURE)
-OP(EXTEND, 1, PURE) /* from the low bits, by width */
+OP(EXTEND, 1, PURE)  /* from the low bits, by width */
 OP(COMPARE, 2, PURE) /* 1 if a cond b, else 0 */
-OP(SELECT, 4, PURE) /* a cond b ? c : d, where c and d are integers */
+OP(SELECT, 4, PURE)  /* a cond b ? c : d, where c and d are integers */
 OP(FDIV, 2, PURE)
 OP(FABS, 1, PURE)
 OP(FSQRT, 1, PURE)
@@ -54,10 +54,11 @@ OP(UADD_CHECKED, 2, PURE | FAILS | COMMUTES)
 OP(USUB_CHECKED, 2, PURE | FAILS)
 OP(UMUL_CHECKED, 2, PURE | FAILS | COMMUTES)
 OP(CHECK, 2, PURE | FAILS) /* fails with imm unless a cond b */
-OP(POLL, 0, FAILS | EFFECT) /* if the stack pointer is below task->poll: task_poll(), which may fail */
+OP(POLL, 0,
+   FAILS | EFFECT) /* if the stack pointer is below task->poll: task_poll(), which may fail */
 
 /* Memory, at base + imm + (index << scale), by width. Accesses keep their order. */
-OP(LOAD, ANY, PINNED) /* base, [index] */
+OP(LOAD, ANY, PINNED)  /* base, [index] */
 OP(STORE, ANY, EFFECT) /* value, base, [index] */
 
 /* Calls. Each result is an IR_RESULT, and an unused one may be missing. */
@@ -74,6 +75,7 @@ OP(CALL_C, ANY, EFFECT | CALLS)
 OP(JUMP, 0, ENDS)
 OP(BRANCH, 2, ENDS) /* to successor 0 if a cond b, else 1 */
 OP(SWITCH, 1, ENDS) /* to successor a, or to the last if a is not below their number */
-OP(TRY_LOCK, 1, ENDS) /* CAS of the byte at a, 0 to 1, acquire and release; to successor 0 if it won */
+OP(TRY_LOCK, 1,
+   ENDS) /* CAS of the byte at a, 0 to 1, acquire and release; to successor 0 if it won */
 OP(RETURN, ANY, ENDS)
 OP(RAISE, 0, ENDS | FAILS) /* fails with imm */

@@ -11,7 +11,7 @@
 
 /* Made into a CONST by unpacking */
 OP(CONSTANT, 0, PURE) /* the module's constant imm */
-OP(TEXT, 0, PURE) /* the address of the tree's string imm */
+OP(TEXT, 0, PURE)     /* the address of the tree's string imm */
 
 /* Variables, between a pass that needs them and ir_build_ssa() */
 OP(VAR_GET, 0, PINNED) /* variable imm */
@@ -29,9 +29,9 @@ OP(CAPTURE, 1, PURE | PINNED | OF_FUNCTION) /* capture imm */
 OP(VARIANT, 1, PURE | PINNED)
 OP(CODE, 1, PURE | PINNED) /* of a closure */
 OP(LENGTH, 1, PURE | PINNED)
-OP(ELEMENT, 2, PURE | PINNED) /* array, index */
+OP(ELEMENT, 2, PURE | PINNED)	     /* array, index */
 OP(FIND, 2, PURE | PINNED | OF_TYPE) /* map, key in slot form: the value's address, or 0 */
-OP(ENTRY, 2, PURE | PINNED) /* map, what FIND gave */
+OP(ENTRY, 2, PURE | PINNED)	     /* map, what FIND gave */
 
 /* Changing a value that is in a register */
 OP(UNIQUE, 1, FAILS)
@@ -42,16 +42,16 @@ OP(APPEND, 2, EFFECT) /* an array that has room, the element */
  * Slots, at operand 0 + imm: a variable, an inout parameter, part of a unique object, or with
  * IR_IN_CELL the value of the cell that is operand 0.
  */
-OP(SLOT_LOAD, 1, PINNED) /* borrowed until the slot may be clobbered */
+OP(SLOT_LOAD, 1, PINNED)	    /* borrowed until the slot may be clobbered */
 OP(SLOT_INIT, 2, EFFECT | CLOBBERS) /* into a slot that holds nothing */
 OP(SLOT_STORE, 2, EFFECT | CLOBBERS)
-OP(SLOT_TAKE, 1, EFFECT | CLOBBERS) /* leaves it holding nothing */
+OP(SLOT_TAKE, 1, EFFECT | CLOBBERS)	      /* leaves it holding nothing */
 OP(SLOT_UNIQUE, 1, FAILS | EFFECT | CLOBBERS) /* gives the object's address */
 OP(SLOT_CHANGED, 1, EFFECT | CLOBBERS)
 OP(SLOT_CHANGE, ANY, FAILS | EFFECT | CALLS | CLOBBERS | OF_TYPE) /* as BUILTIN; the offset is 0 */
 
 /* Cells and lock blocks; see sync/cell.h and sync/block.h */
-OP(CELL_IS_PLAIN, 1, ENDS) /* to successor 0 if it is, else 1 */
+OP(CELL_IS_PLAIN, 1, ENDS)		     /* to successor 0 if it is, else 1 */
 OP(CELL_ENTER, 1, FAILS | EFFECT | CLOBBERS) /* one that is not plain */
 OP(CELL_LEAVE, 1, EFFECT | CLOBBERS)
 OP(BLOCK_BEGIN, ANY, FAILS | EFFECT | CLOBBERS)
