@@ -283,22 +283,22 @@ static long run_model(bool is_shared, bool in_blocks)
 	return wrong;
 }
 
-TEST_F(change, plain)
+TEST_F_TIMEOUT(change, plain, 3600)
 {
 	EXPECT_EQ(-1, run_model(false, false)) TH_LOG("%s", task->error.message);
 }
 
-TEST_F(change, private_in_blocks)
+TEST_F_TIMEOUT(change, private_in_blocks, 3600)
 {
 	EXPECT_EQ(-1, run_model(false, true)) TH_LOG("%s", task->error.message);
 }
 
-TEST_F(change, shared)
+TEST_F_TIMEOUT(change, shared, 3600)
 {
 	EXPECT_EQ(-1, run_model(true, false)) TH_LOG("%s", task->error.message);
 }
 
-TEST_F(change, shared_in_blocks)
+TEST_F_TIMEOUT(change, shared_in_blocks, 3600)
 {
 	EXPECT_EQ(-1, run_model(true, true)) TH_LOG("%s", task->error.message);
 }

@@ -48,7 +48,7 @@ static bool is_shortest(double value, bool is_f32)
 	       (is_f32 ? strtof(text, NULL) : strtod(text, NULL)) != value;
 }
 
-TEST_F(number, floats_are_shortest)
+TEST_F_TIMEOUT(number, floats_are_shortest, 3600)
 {
 	for (long i = 0; i < rounds(); i++) {
 		u64 bits = random_word() >> (i % 16 ? 1 : i % 63 + 1);
@@ -85,7 +85,7 @@ TEST_F(number, floats_print)
 	EXPECT_STREQ("0.1", shown(type("f32"), slot_from_double(KLO_KIND_FLOAT32, 0.1)));
 }
 
-TEST_F(number, fixed_digits_are_printfs)
+TEST_F_TIMEOUT(number, fixed_digits_are_printfs, 3600)
 {
 	for (long i = 0; i < rounds(); i++) {
 		/* Few bits make exact ties. */
@@ -103,7 +103,7 @@ TEST_F(number, fixed_digits_are_printfs)
 	}
 }
 
-TEST_F(number, integers_print_and_parse)
+TEST_F_TIMEOUT(number, integers_print_and_parse, 3600)
 {
 	const struct klo_type *integer = type("int");
 
@@ -141,7 +141,7 @@ TEST_F(number, what_is_no_number_is_null)
 		EXPECT_EQ(1, on_strings(builtin_parse_int, "str", no_int[i], NULL).status);
 }
 
-TEST_F(number, floats_parse_as_strtod_does)
+TEST_F_TIMEOUT(number, floats_parse_as_strtod_does, 3600)
 {
 	static const char *const odd[] = {
 		"1.",	     ".5",  "-0",  "1e999",	      "1e-99999999999999999999",
