@@ -48,7 +48,7 @@ static u64 draw(struct generator *g)
 
 static u32 below(struct generator *g, u32 limit)
 {
-	return draw(g) % limit;
+	return (draw(g) >> 32) * limit >> 32;
 }
 
 static bool one_in(struct generator *g, u32 odds)

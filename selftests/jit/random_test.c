@@ -120,13 +120,11 @@ static const char *try_program(struct klo_task *task, struct arena *arena, u64 s
 	return NULL;
 }
 
-static u64 current_seed;
+static char crash_message[64];
 
 static void report_crash(int signal)
 {
-	dprintf(STDOUT_FILENO, "# seed %llu: %s\n", (unsigned long long)current_seed,
-		strsignal(signal));
-	_exit(KSFT_FAIL);
+	_exit(write(STDOUT_FILENO, crash_message, strlen(crash_message)) < 0 ? signal : KSFT_FAIL);
 }
 
 static void try_programs(struct __test_metadata *_metadata, const struct target *target, u64 first)
@@ -141,12 +139,15 @@ static void try_programs(struct __test_metadata *_metadata, const struct target 
 	compiled.verbose = only;
 	signal(SIGSEGV, report_crash);
 	signal(SIGILL, report_crash);
-	for (current_seed = only ? strtoull(only, NULL, 0) : first; count--; current_seed++) {
+	for (u64 seed = only ? strtoull(only, NULL, 0) : first; count--; seed++) {
 		struct arena arena = {};
-		const char *problem = try_program(task, &arena, current_seed);
+		const char *problem;
 
+		snprintf(crash_message, sizeof(crash_message), "# seed %llu crashed\n",
+			 (unsigned long long)seed);
+		problem = try_program(task, &arena, seed);
 		EXPECT_EQ(NULL, problem)
-		TH_LOG("seed %llu: %s", (unsigned long long)current_seed, problem);
+		TH_LOG("seed %llu: %s", (unsigned long long)seed, problem);
 		arena_free(&arena);
 		if (problem)
 			break;

@@ -4,7 +4,7 @@
 #include "jit/binutils.h"
 #include "jit/x64/encode.h"
 
-#define for_each_gpr(reg) for (u8 reg = RAX; reg <= R15; reg++)
+#define for_each_gpr(reg) for (u32 reg = RAX; reg <= R15; reg++)
 #define for_each_size(size) for (u32 size = 1; size <= 8; size *= 2)
 #define for_each_item(item, array) \
 	for (__auto_type item = &(array)[0]; item < (array) + ARRAY_SIZE(array); item++)

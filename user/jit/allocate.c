@@ -19,7 +19,7 @@ static void evict(struct allocator *a, u8 reg)
 static u8 choose_victim(const struct allocator *a, regset choices)
 {
 	u64 best_score = 0;
-	u8 best = NO_REG;
+	u8 best = first_reg(choices);
 
 	for_each_reg(reg, choices)
 	{

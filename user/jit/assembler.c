@@ -57,11 +57,11 @@ void asm_refer(struct assembler *as, u8 kind, enum reference_to to, s64 what)
 
 void asm_note(struct assembler *as, struct frame_note note)
 {
-	const struct frame_note *last = as->notes.count ? &vec_last(&as->notes) : NULL;
+	const struct frame_note *last =
+		as->notes.count ? &vec_last(&as->notes) : &(struct frame_note){ .base = NO_REG };
 
-	if (last && last->base == note.base && last->link == note.link &&
-	    last->depth == note.depth && last->return_below == note.return_below &&
-	    last->saved == note.saved)
+	if (last->base == note.base && last->link == note.link && last->depth == note.depth &&
+	    last->return_below == note.return_below && last->saved == note.saved)
 		return;
 	note.label = asm_here(as);
 	vec_push(as->arena, &as->notes, note);

@@ -22,6 +22,13 @@ static void *find(const char *name)
 
 #define REAL(function) ((__typeof__(&function))find(#function))
 
+extern __typeof__(cs_open) capstone_open;
+extern __typeof__(cs_strerror) capstone_strerror;
+extern __typeof__(cs_close) capstone_close;
+extern __typeof__(cs_malloc) capstone_malloc;
+extern __typeof__(cs_free) capstone_free;
+extern __typeof__(cs_disasm_iter) capstone_disasm_iter;
+
 cs_err capstone_open(cs_arch arch, cs_mode mode, csh *handle)
 {
 	return REAL(cs_open) ? REAL(cs_open)(arch, mode, handle) : CS_ERR_VERSION;

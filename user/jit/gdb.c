@@ -29,6 +29,9 @@ struct gdb_descriptor {
 /* GDB looks for both names in each library. Weak, since a static host may have another JIT. */
 #define FOR_GDB __attribute__((__weak__, __visibility__("protected")))
 
+extern struct gdb_descriptor __jit_debug_descriptor;
+void __jit_debug_register_code(void);
+
 FOR_GDB struct gdb_descriptor __jit_debug_descriptor = { .version = 1 };
 
 FOR_GDB noinline void __jit_debug_register_code(void)

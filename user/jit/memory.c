@@ -21,6 +21,11 @@ static_assert(CODE_TABLE_BYTES == CODE_TABLE_SIZE * sizeof(u32), "an entry for e
 #if defined(__aarch64__)
 #define PROT_GUARDED PROT_BTI
 
+static void clean_caches(const struct jit_unit *unit)
+{
+	__builtin___clear_cache((char *)unit->code, (char *)unit->code + unit->size);
+}
+
 /* Another core may have fetched ahead from these addresses, even after the caches are cleaned. */
 static int prepare_other_cores(void)
 {
@@ -33,6 +38,11 @@ static int serialize_other_cores(void)
 }
 #else
 #define PROT_GUARDED 0
+
+static void clean_caches(const struct jit_unit *unit)
+{
+	(void)unit;
+}
 
 /*
  * No core can have fetched from a page while it was not executable, and the unmapping of a freed
@@ -167,7 +177,7 @@ int code_memory_seal(struct klo_task *task, const struct jit *jit, const struct 
 {
 	bool guarded = jit->target->guards_branches && jit->target == jit_host();
 
-	__builtin___clear_cache((char *)unit->code, (char *)unit->code + unit->size);
+	clean_caches(unit);
 	if (mprotect(first_byte(jit, unit), mapped_size(jit, unit),
 		     PROT_READ | PROT_EXEC | (guarded ? PROT_GUARDED : 0)))
 		return fail_errno(task, "executable memory is denied");

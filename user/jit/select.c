@@ -293,7 +293,7 @@ static void start_step(struct selection *all, const struct ir_ins *ins, u32 arg_
 	struct selector *s = &all->selector;
 	u32 room = arg_count + (ins->roots ? ins->roots->count : 0) + MAX_FIXED_OPERANDS;
 
-	if (room > all->room) {
+	if (!s->step || room > all->room) {
 		all->room = 2 * room;
 		s->step = arena_alloc(s->m->arena,
 				      sizeof(struct step) + all->room * sizeof(struct operand));

@@ -64,6 +64,7 @@ static void resolve_symbols(struct jit_batch *batch, const struct jit_unit_spec 
 		if (reference->to != TO_SYMBOL)
 			continue;
 		own = bsearch(&key, sorted, count, sizeof(*sorted), by_symbol);
+		assert(own || spec->resolve);
 		reference->to = own ? TO_LABEL : TO_ADDRESS;
 		reference->what =
 			own ? own->offset : (intptr_t)spec->resolve(spec->data, key.symbol);
