@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <signal.h>
+#include <sys/syscall.h>
 
 #include "expect.h"
 #include "lib/child.h"
@@ -212,8 +213,18 @@ FIXTURE(shuffled)
 	pid_t children[3];
 };
 
+FIXTURE_VARIANT(shuffled)
+{
+	bool denies_membarrier;
+};
+
+FIXTURE_VARIANT_ADD(shuffled, with_barrier){ false };
+FIXTURE_VARIANT_ADD(shuffled, with_fences){ true };
+
 FIXTURE_SETUP(shuffled)
 {
+	if (variant->denies_membarrier)
+		child_deny(SYS_membarrier, EPERM);
 	self->task = test_open(128 * MB);
 	test_allow_cycles(self->task);
 	test.header->roots[0] = nodes_new(self->task, 2000);
