@@ -133,6 +133,7 @@ static int run_map(const struct heap_config *config, bool create, enum backend_k
 	}
 	run_init(run, config->fd);
 	run->created = create;
+	run->settings.is_named = !config->is_anonymous;
 	err = check_boot(run->shared) ?: start_backend(run, backend);
 	if (err)
 		goto close_heap;
@@ -203,9 +204,11 @@ static int map_new(const struct run_options *options, struct klo_run **run)
 {
 	enum backend_kind backend = options->backend;
 	struct heap_config config;
-	int fd, err;
+	int fd, err = default_backend(&backend);
 
-	fd = default_backend(&backend) ?: run_file_create(options->name, options->group);
+	if (err)
+		return err;
+	fd = run_file_create(options->name, options->group);
 	if (fd < 0)
 		return fd;
 	config = config_for(fd);
@@ -214,8 +217,6 @@ static int map_new(const struct run_options *options, struct klo_run **run)
 	if (options->name)
 		run_file_list(avoid_range, &config);
 	err = run_map(&config, true, backend, run);
-	if (!err)
-		(*run)->settings.is_named = options->name;
 	free((void *)config.avoid);
 	return err;
 }
@@ -246,10 +247,7 @@ static int map_named(const char *name, enum backend_kind backend, struct klo_run
 	if (fd < 0)
 		return fd;
 	err = run_map(&config, false, backend, run);
-	if (err)
-		return run_fail(err, "cannot join run '%s': %s", name, run_message());
-	(*run)->settings.is_named = true;
-	return 0;
+	return err ? run_fail(err, "cannot join run '%s': %s", name, run_message()) : 0;
 }
 
 static int open_named(const struct run_options *options, struct klo_task **task)
