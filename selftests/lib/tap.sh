@@ -9,6 +9,9 @@
 #   $SOURCE_DIR   the checkout; absent in a guest
 #   $SCRATCH      an empty folder, removed at the end; named runs go there too
 
+# kselftest's runner preloads stdbuf's library, behind which ASan refuses to start.
+unset LD_PRELOAD
+
 BUILD_DIR=$(cd ../.. && pwd)
 SOURCE_DIR=$(cat ../source-dir)
 KLOSURE=${KLOSURE:-$BUILD_DIR/bin/klosure}
