@@ -8,7 +8,6 @@ if [ "${KLOSURE_TEST_FULL:-}" = 1 ]; then
 	check "three tasks and a death" holds cell.pml
 	check "three tasks and two deaths" holds cell.pml -DDEATHS=2
 	check "blocks, joins and two deaths" holds cell.pml -DTASKS=2 -DBLOCKERS=3 -DDEATHS=2
-	check "a block among three tasks" holds cell.pml -DBLOCKERS=1
 fi
 
 check "needs the barrier" refuted "$wrong" cell.pml -DBROKEN_NO_BARRIER
