@@ -311,8 +311,6 @@ static void map_trace(struct visitor *visitor, const struct klo_type *type, void
 	}
 }
 
-const struct object_ops map_ops = { .trace = map_trace };
-
 static void retain_entries(const struct map *map)
 {
 	u64 key, value;
@@ -324,6 +322,18 @@ static void retain_entries(const struct map *map)
 		value_retain(map->value_kind, value);
 	}
 }
+
+/* Of the table alone: a copy of a whole large block would need a larger block each time. */
+static void *map_copy(struct klo_task *task, void *object)
+{
+	struct map *copy = object_new(task, object_type(task, object), 0, map_bytes(object));
+
+	if (likely(copy))
+		retain_entries(memcpy(copy, object, map_bytes(object)));
+	return copy;
+}
+
+const struct object_ops map_ops = { .trace = map_trace, .copy = map_copy };
 
 /* Replaces the map at @place by a unique one that is at most half as full as it may be. */
 static noinline struct map *map_rebuild(struct klo_task *task, const struct place *place)
