@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Calls: into the interpreter, within it, and out of it. */
 #include "interp/frame.h"
+#include "run/layout.h"
 #include "run/native.h"
 #include "value/array.h"
 
@@ -11,6 +12,9 @@ static void frame_publish(struct klo_task *task, struct root_frame *roots)
 	roots_add(task, frame->module);
 	roots_add(task, frame->closure);
 }
+
+static int interp_call(struct klo_task *task, const struct function *function,
+		       struct closure *closure, const u64 *args, u64 *value);
 
 /* @locals holds the arguments, which the caller releases. */
 static outcome run_function(struct klo_task *task, const struct function *function,
@@ -26,8 +30,15 @@ static outcome run_function(struct klo_task *task, const struct function *functi
 		.closure = closure ?: function->closure,
 		.locals = locals,
 	};
-	outcome result;
+	bool counts = !(code->flags & TREE_HIDDEN);
+	outcome result = result_value(0);
 
+	if (unlikely(stack_needs_extension(task))) {
+		result.status = stack_extend(task, function, closure, locals->values, &result.value,
+					     interp_call);
+		return result;
+	}
+	run_task(task)->interpreted_calls += counts;
 	root_frame_push(task, &frame.roots, frame_publish);
 	result = result_status(task_check(task));
 	if (!result.status)
@@ -38,6 +49,7 @@ static outcome run_function(struct klo_task *task, const struct function *functi
 	else
 		result.status = 0;
 	root_frame_pop(task, &frame.roots);
+	run_task(task)->interpreted_calls -= counts;
 	return result;
 }
 

@@ -9,7 +9,7 @@
 
 #include "run/layout.h"
 
-/* What 10,000 nested calls may take, with either engine. ASan makes C's frames much larger. */
+/* What 10,000 usual calls may take, with either engine. ASan makes C's frames much larger. */
 #ifdef __SANITIZE_ADDRESS__
 #define STACK_NEEDED (192UL << 20)
 #else
@@ -25,6 +25,12 @@
 /* The largest page of any supported system. */
 #define STACK_GUARD (64 << 10)
 
+/* Above this, a stack that extends another holds that one's address. */
+#define STACK_TOP (STACK_SIZE - 16)
+
+/* The language promises 10,000. The rest is for the calls that lead up to a recursion. */
+#define CALLS_PROMISED 10500
+
 /* Calls @call with the first five arguments, and with the stack pointer at @top. */
 int stack_call(struct klo_task *task, const struct function *function, struct closure *closure,
 	       const u64 *args, u64 *result, __typeof__(((struct engine_ops *)0)->call) call,
@@ -34,6 +40,17 @@ static inline bool stack_is_current(const struct run_task *self)
 {
 	return self->stack_in_use &&
 	       (u64)__builtin_frame_address(0) - (u64)self->stack < STACK_SIZE;
+}
+
+static char **stack_link(char *stack)
+{
+	return (char **)(stack + STACK_TOP);
+}
+
+static void stack_use(struct klo_task *task, char *stack)
+{
+	run_task(task)->stack = stack;
+	task_set_stack_limit(task, (u64)stack + STACK_MARGIN);
 }
 
 static int stack_map(struct klo_task *task)
@@ -47,15 +64,40 @@ static int stack_map(struct klo_task *task)
 	/* Before Linux 6.7, MAP_STACK does not keep the first touch from taking a huge page. */
 	madvise(stack, STACK_SIZE, MADV_NOHUGEPAGE);
 	mprotect(stack, STACK_GUARD, PROT_NONE);
-	run_task(task)->stack = stack;
-	task_set_stack_limit(task, (u64)stack + STACK_MARGIN);
+	*stack_link(stack) = run_task(task)->stack;
+	stack_use(task, stack);
 	return 0;
 }
 
 void stack_unmap(char *stack)
 {
-	if (stack)
+	while (stack) {
+		char *extended = *stack_link(stack);
+
 		munmap(stack, STACK_SIZE);
+		stack = extended;
+	}
+}
+
+/* One function's body takes less than the margin. */
+bool stack_needs_extension(const struct klo_task *task)
+{
+	return (u64)__builtin_frame_address(0) - task->stack_limit < STACK_MARGIN &&
+	       run_task(task)->interpreted_calls < CALLS_PROMISED;
+}
+
+int stack_extend(struct klo_task *task, const struct function *function, struct closure *closure,
+		 const u64 *args, u64 *result, __typeof__(((struct engine_ops *)0)->call) call)
+{
+	int err = stack_map(task);
+	char *stack = run_task(task)->stack;
+
+	if (err)
+		return err;
+	err = stack_call(task, function, closure, args, result, call, stack + STACK_TOP);
+	stack_use(task, *stack_link(stack));
+	munmap(stack, STACK_SIZE);
+	return err;
 }
 
 bool stack_has_room(const struct klo_task *task)
@@ -103,7 +145,7 @@ int closure_call(struct klo_task *task, struct closure *closure, const u64 *args
 		return call_slowly(task, closure, args, result);
 	self->stack_in_use = true;
 	err = stack_call(task, function, closure, args, result, engine->call,
-			 self->stack + STACK_SIZE);
+			 self->stack + STACK_TOP);
 	self->stack_in_use = false;
 	return err;
 }

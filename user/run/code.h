@@ -131,6 +131,14 @@ void **engine_state(struct klo_task *task, enum body_form body);
  */
 int closure_call(struct klo_task *task, struct closure *closure, const u64 *args, u64 *result);
 
+/*
+ * For the interpreter, whose frames grow with a body's nesting. Whether the stack is nearly full though
+ * fewer calls are open than the language promises, and the way to make the next one on a further stack.
+ */
+bool stack_needs_extension(const struct klo_task *task);
+int stack_extend(struct klo_task *task, const struct function *function, struct closure *closure,
+		 const u64 *args, u64 *result, __typeof__(((struct engine_ops *)0)->call) call);
+
 /* NULL if the closure has none in this process. */
 pure_entry *closure_pure_entry(struct klo_task *task, const struct closure *closure);
 

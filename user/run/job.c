@@ -242,6 +242,7 @@ static bool may_run_inline(const struct klo_task *task, const struct job *job)
 static void run_inline(struct klo_task *task, struct job *job)
 {
 	struct run_task *self = run_task(task);
+	u32 outer_calls = self->interpreted_calls;
 	struct job *outer = self->job;
 
 	job->outer = outer;
@@ -257,7 +258,9 @@ static void run_inline(struct klo_task *task, struct job *job)
 	object_retain(job);
 	fetch_add(&run_of(task)->spawns_started, 1, RELAXED);
 	self->inline_depth++;
+	self->interpreted_calls = 0;
 	run_current(task, outer);
+	self->interpreted_calls = outer_calls;
 	self->inline_depth--;
 	job_check_cancel(task);
 }

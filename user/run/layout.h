@@ -141,6 +141,7 @@ struct run_task {
 	bool pinned;
 	bool stack_in_use;
 	u32 inline_depth;
+	u32 interpreted_calls; /* that are open in the innermost job */
 	char *stack;
 	u64 last_native_id; /* of the native closure's function that it last called */
 	const struct native *last_native;

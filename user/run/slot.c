@@ -62,6 +62,7 @@ static void reset_slot(struct run_task *self, struct klo_task_id id, task_key me
 	self->wait_channel = NULL;
 	self->pinned = false;
 	self->inline_depth = 0;
+	self->interpreted_calls = 0;
 	self->stack = NULL;
 	self->last_native_id = 0;
 	self->stack_in_use = false;
