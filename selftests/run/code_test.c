@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The code table and the name table. */
+#include <signal.h>
+
 #include "kselftest_harness.h"
 #include "run/fixture.h"
 #include "run/names.h"
@@ -126,6 +128,44 @@ TEST_F(code, a_parked_process_forgets_before_it_runs_again)
 	EXPECT_EQ(0U, forgotten);
 	task_unpark(task);
 	EXPECT_EQ(1U, forgotten);
+}
+
+static void stop_and_prune(struct klo_task *task, const struct marks *marks)
+{
+	static bool stopped;
+
+	if (!exchange(&stopped, true, RELAXED))
+		raise(SIGSTOP);
+	code_prune(task, marks);
+}
+
+/* The second module takes an unmarked block in the first one's page. */
+TEST_F(code, a_collector_that_was_stopped_spares_a_later_module)
+{
+	struct klo_task *task = self->task;
+	struct module *first = new_module(task), *second = NULL;
+	ROOT_GUARD(task, first);
+	ROOT_GUARD(task, second);
+	struct klo_run *run = task_run(task);
+	struct heap_ops ops = run_heap_ops;
+	pid_t child;
+
+	ops.prune = stop_and_prune;
+	task_park(task);
+	child = child_fork();
+	if (!child) {
+		task = rejoin(run);
+		task->heap->ops = &ops;
+		_exit(gc_collect(task));
+	}
+	waitpid(child, NULL, WUNTRACED);
+	task_unpark(task);
+	second = new_module(task);
+	task_park(task);
+	kill(child, SIGCONT);
+	EXPECT_EQ(0, child_status(child));
+	task_unpark(task);
+	EXPECT_EQ(0, call_by_id(task, second->functions[0].id));
 }
 
 TEST_F_TIMEOUT(code, replacing_modules_takes_flat_memory, 600)

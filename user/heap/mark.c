@@ -40,12 +40,14 @@ static __always_inline bool find_old(const struct marks *marks, const void *obje
 	       block->state.epoch != marks->phase.epoch;
 }
 
+/* Once the marks are void, an unmarked block may hold a new object. */
 bool marks_keep(const struct marks *marks, const void *object)
 {
 	struct block block;
 
 	return !find_old(marks, object, &block) ||
-	       *mark_word(marks, &block) & BIT(block.index % 64);
+	       *mark_word(marks, &block) & BIT(block.index % 64) ||
+	       gc_phase(marks->heap).word != marks->phase.word;
 }
 
 static noinline bool grow_stack(struct marks *marks)

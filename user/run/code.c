@@ -70,6 +70,7 @@ void code_prune(struct klo_task *task, const struct marks *marks)
 {
 	struct function **table = code_table(task);
 	u32 limit = code_limit(task);
+	bool cleared = false;
 
 	for (u32 code = 0; code < limit; code++) {
 		struct function *function = table[code], *first;
@@ -84,7 +85,11 @@ void code_prune(struct klo_task *task, const struct marks *marks)
 			store_relaxed(&table[first->code], NULL);
 		barrier();
 		store_relaxed(&table[code], NULL);
+		cleared = true;
 	}
+	/* If the collector was stopped after a count, the others have looked too early. */
+	if (cleared)
+		fetch_add(&run_of(task)->shared->code_prunes, 1, SEQ_CST);
 	store_relaxed(&run_of(task)->shared->code_cursor, 0);
 }
 

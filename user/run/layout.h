@@ -52,7 +52,7 @@ struct run_shared {
 
 	u32 code_limit;	 /* entries of the code table that are backed */
 	u32 code_cursor; /* a hint: no entry below it is free */
-	u64 code_prunes; /* entries that have been cleared */
+	u64 code_prunes; /* grows whenever entries are cleared */
 	u64 module_count;
 
 	task_key recoverer;
