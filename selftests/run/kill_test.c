@@ -271,6 +271,33 @@ TEST_F_TIMEOUT(kills, serving, 3600)
 	EXPECT_LT(0U, self->world.run->shared->jobs_lost);
 }
 
+static int await_good(struct klo_task *task, void *arg, u64 *result)
+{
+	struct world *world = arg;
+
+	world->jobs[GOOD] = submit(task, world->closures[GOOD]);
+	return job_await(task, handle_of(world->jobs[GOOD]), KLO_FOREVER, result);
+}
+
+/* A worker's slot names the queue's head before it looks at it, and recovery follows @outer. */
+TEST_F(kills, a_job_run_within_an_await_keeps_no_link_to_its_freed_awaiter)
+{
+	struct world *world = &self->world;
+	struct klo_task *task = world->task;
+	struct job *inner;
+
+	task_unpark(task);
+	world->run->servers = 1;
+	world->run->job_threads = JOB_TASK_LIMIT;
+	drop(task, submit(task, make_job(task, "outer", await_good, world)));
+	EXPECT_TRUE(serve_one(task));
+	inner = handle_of(world->jobs[GOOD])->job;
+	EXPECT_EQ(JOB_DONE, job_phase(inner->state));
+	EXPECT_EQ(inner, board_of(task)->submitted.head);
+	EXPECT_EQ(NULL, inner->outer);
+	task_park(task);
+}
+
 /* A member with a job of its own queued, and one of the survivor's taken, dies when told. */
 static void recover(void *arg)
 {

@@ -261,6 +261,7 @@ static void run_inline(struct klo_task *task, struct job *job)
 	self->interpreted_calls = 0;
 	run_current(task, outer);
 	self->interpreted_calls = outer_calls;
+	job->outer = NULL; /* it is still queued, and may outlive @outer */
 	self->inline_depth--;
 	job_check_cancel(task);
 }
