@@ -268,13 +268,16 @@ static int array_permute(struct klo_task *task, const struct place *place, u8 ki
 		permute(array->elements, array->length, kind);
 		return 0;
 	}
-	if (unlikely(change_reserve(task, place, 0)))
+	if (unlikely(change_reserve(task, place, 1)))
 		return -ENOMEM;
 	array = object_copy(task, array);
 	if (unlikely(!array))
 		return -ENOMEM;
 	permute(array->elements, array->length, kind);
 	change_object(task, place, array);
+	/* The copy may lead to elements that the block has changed in place. */
+	if (place_is_held(place))
+		undo_push(task, UNDO_TOUCH, array, NULL, 0);
 	return 0;
 }
 
