@@ -194,6 +194,23 @@ TEST_F(block, an_undo_leaves_no_private_value_in_a_transferred_cell)
 	EXPECT_EQ(-1, object_count(first));
 }
 
+TEST_F(block, a_handle_that_an_undo_puts_in_a_transferred_cell_is_counted_atomically)
+{
+	struct klo_task *task = self->task;
+	const struct klo_type *type = type_primitive(task, KLO_KIND_HANDLE);
+	struct klo_cell *cell = cell_new(task, type_cell(task, type_nullable(task, type)), 0);
+	ROOT_GUARD(task, cell);
+	void *handle = object_new(task, type, 0, sizeof(u64));
+
+	ASSERT_EQ(0, cell_set(task, cell, (u64)handle));
+	ASSERT_EQ(0, block_begin_one(task, cell));
+	ASSERT_EQ(0, cell_set(task, cell, 0));
+	crew_keep(task, cell);
+	block_unwind(task, 0);
+	EXPECT_EQ(-1, object_count(handle));
+	EXPECT_NE(0, object_transfer(task, handle));
+}
+
 /* What the table should hold, beside a share that was taken when it did. */
 struct model {
 	u64 entries[ROWS][COLUMNS];

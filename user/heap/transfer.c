@@ -63,9 +63,8 @@ static void reach(struct visitor *visitor, void *object)
 
 	if (walk->refused || walk->exhausted)
 		return;
-	if (is_local(object_type(visitor->task, object))) {
-		if (walk->refuses)
-			walk->refused = object;
+	if (walk->refuses && is_local(object_type(visitor->task, object))) {
+		walk->refused = object;
 		return;
 	}
 	if (object_count(object) <= 0)

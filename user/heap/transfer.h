@@ -11,7 +11,7 @@
  */
 int object_transfer(struct klo_task *task, void *object);
 
-/* For an undo, which cannot fail: refuses nothing, and sets no error. */
+/* For an undo, which cannot fail: marks even a task or a handle, and sets no error. */
 void object_transfer_anyway(struct klo_task *task, void *object);
 
 static inline int value_transfer(struct klo_task *task, u8 kind, u64 slot)
