@@ -63,14 +63,23 @@ static bool is_stale(const struct klo_run *run, const struct job *job)
 	       (job_phase(state) == JOB_DIED && program_is_ending(run, job->program));
 }
 
+/* A death waits even if it is abandoned, until the same signal can have reached the program. */
+static u64 due_time(const struct job *job)
+{
+	u64 state = load_relaxed(&job->state);
+
+	if (!(state & JOB_ABANDONED))
+		return job->failed_at + REPORT_AFTER_NS;
+	return job_phase(state) == JOB_DIED ? job->failed_at + REPORT_AFTER_NS / 2 : 0;
+}
+
 static bool claim_if_due(const struct klo_run *run, struct job *job, struct walk *walk)
 {
-	u64 due = job->failed_at + REPORT_AFTER_NS;
+	u64 due = due_time(job);
 
 	if (member_of_program(run, job->program) != run->member_key)
 		return false;
-	if (job->program != walk->flushed && !(load_relaxed(&job->state) & JOB_ABANDONED) &&
-	    walk->now < due) {
+	if (job->program != walk->flushed && walk->now < due) {
 		walk->next_due = min(walk->next_due, due);
 		return false;
 	}

@@ -96,8 +96,9 @@ static pid_t fork_worker(struct klo_run *run, pid_t *place, bool is_first)
 	if (pid > 0) {
 		*place = pid;
 		pool->alive++;
+		/* It takes the signal before it takes a job, and leaves the run in order. */
 		if (pool->stopping)
-			kill(pid, SIGKILL);
+			kill(pid, SIGTERM);
 	} else if (is_first) {
 		pool->error = pid;
 	}

@@ -223,9 +223,12 @@ static int map_new(const struct run_options *options, struct klo_run **run)
 
 static int run_create(const struct run_options *options, struct klo_task **task)
 {
-	struct klo_run *run;
-	int err = map_new(options, &run) ?: run_enter(run, task);
+	struct klo_run *run = NULL;
+	int err = map_new(options, &run);
 
+	if (!run)
+		return run_error(err);
+	err = run_enter(run, task);
 	if (err)
 		return err;
 	cell_init_embedded(*task, &run->shared->board.lock);
