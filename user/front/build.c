@@ -137,9 +137,7 @@ struct node *build_hoisted(struct builder builder, node_list *statements, struct
 
 struct node *build_stable(struct builder builder, node_list *statements, struct node *value)
 {
-	if (is_literal(value) || (value->op == TREE_LOCAL && !value->variable->flags))
-		return value;
-	return build_hoisted(builder, statements, value);
+	return is_stable(value) ? value : build_hoisted(builder, statements, value);
 }
 
 struct node *build_closure(struct builder builder, struct routine *routine)

@@ -52,11 +52,6 @@ static void forbid_overlaps(struct resolver *resolver, struct node *call, node_l
 					       before);
 }
 
-static bool is_on_cell(const struct node *operand)
-{
-	return operand->op == TREE_PLACE && is_cell(operand->operands[0]);
-}
-
 static void add_distinct(struct builder builder, node_list *cells, struct node *root)
 {
 	vec_for_each(cell, cells)

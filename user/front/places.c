@@ -232,6 +232,8 @@ static void resolve_guarded(struct resolver *resolver, struct node **body, u32 l
 
 struct node *resolve_node(struct resolver *resolver, struct node *node)
 {
+	struct node *specialized;
+
 	switch (node->op) {
 	case TREE_LOCAL:
 	case TREE_FIELD:
@@ -254,6 +256,9 @@ struct node *resolve_node(struct resolver *resolver, struct node *node)
 	case TREE_CALL:
 	case TREE_CALL_CLOSURE:
 	case TREE_CALL_EXTERN:
+		specialized = specialize_reader(resolver, node);
+		if (specialized)
+			return specialized;
 		if (!has_place(node) && !resolver->lent.count)
 			break;
 		return resolve_lending_call(resolver, node);

@@ -6,6 +6,9 @@
 #include "front/program.h"
 #include "value/builtin.h"
 
+/* Of clones that call clones. Past it, a call works on copies. */
+#define DEEPEST_CALLS 8
+
 struct resolver {
 	struct program *program;
 	struct routine *routine;
@@ -23,6 +26,11 @@ static inline struct builder builder_for(const struct resolver *resolver, const 
 static inline bool is_cell(const struct node *node)
 {
 	return node->op == TREE_LOCAL && (node->variable->flags & TREE_CELL);
+}
+
+static inline bool is_on_cell(const struct node *operand)
+{
+	return operand->op == TREE_PLACE && is_cell(operand->operands[0]);
 }
 
 static inline struct span root_span(const struct node *root)
@@ -53,6 +61,15 @@ void report_needs_lock(struct resolver *resolver, const struct node *root, const
 /* lend.c: for a call that has inout arguments, or that is made while cells are lent. */
 struct node *resolve_lending_call(struct resolver *resolver, struct node *call);
 
+/* judge.c. Whether it is an array or a map, or a struct with one not far down. */
+bool holds_containers(const struct front_type *type);
+/* The first field that makes a struct so. */
+u32 container_field(const struct front_type *type);
+/* Only before any routine is resolved. */
+bool may_be_cloned(struct routine *routine);
+/* Whether a clone of the callee could read operand @index where it lies. @depth counts callers. */
+bool passes_in_place(const struct node *call, u32 index, u32 depth);
+
 /* specialize.c. The first runs before any routine is resolved. */
 void prepare_specializing(struct program *program);
 /*
@@ -60,5 +77,7 @@ void prepare_specializing(struct program *program);
  * places on them. NULL if the callee had better work on copies.
  */
 struct node *specialize_call(struct resolver *resolver, struct node *call, const node_list *cells);
+/* For an unresolved call: one that reads locked cells in place, or NULL. */
+struct node *specialize_reader(struct resolver *resolver, struct node *call);
 
 #endif

@@ -29,6 +29,7 @@ struct variable {
 	u32 declared_at;    /* on the checker's clock */
 	u32 index;	    /* among its owner's locals in the tree */
 	bool is_captured;   /* a cell that is not is only locked, so nothing else can see it */
+	bool is_read_whole; /* for judge.c: a container in it is used other than in place */
 	u8 flags;	    /* enum tree_variable_flag */
 	u8 origin;	    /* the token that declared it; TOKEN_OPEN_PAREN for a parameter */
 };
@@ -53,7 +54,7 @@ struct routine {
 	u8 flags;	  /* enum tree_function_flag */
 	bool is_constant; /* it computes a `const` */
 
-	/* For specialize.c. */
+	/* For judge.c and specialize.c. */
 	bool is_leaf; /* it calls nothing */
 	bool is_judged;
 	bool suits_cloning;
@@ -149,7 +150,7 @@ struct node *build_sequence(struct builder builder, node_list *statements, struc
 struct variable *build_temporary(struct builder builder, struct front_type *type);
 /* Adds a LET of @value to @statements, and gives the use of its temporary. */
 struct node *build_hoisted(struct builder builder, node_list *statements, struct node *value);
-/* The same, unless @value is free to evaluate and always gives the same. */
+/* The same, unless @value is stable. */
 struct node *build_stable(struct builder builder, node_list *statements, struct node *value);
 void nodes_append(struct builder builder, node_list *list, struct node *node);
 
@@ -161,6 +162,12 @@ struct front_type *routine_signature(struct program *program, const struct routi
 static inline bool is_literal(const struct node *node)
 {
 	return node->op <= TREE_NULL;
+}
+
+/* Whether it is free to evaluate, and always gives the same. */
+static inline bool is_stable(const struct node *node)
+{
+	return is_literal(node) || (node->op == TREE_LOCAL && !node->variable->flags);
 }
 
 static inline bool is_step(const struct node *node)

@@ -6,86 +6,17 @@
  * copy, which costs as much as the arrays and maps that it changes. To avoid that, the call goes to
  * a clone of the callee: a closure over the cell, with the cell's place where the parameter was.
  *
- * Reading a container that the open block has changed copies it too. So a callee is cloned only if
- * it never reads a whole one out of an `inout` parameter, nor passes one to another that would.
+ * Reading a container that the open block has changed copies it too, so `valid(book, order)` goes
+ * to such a clone as well. judge.c says which callees suit.
  */
+#include "front/limits.h"
 #include "front/places.h"
 
-/* Past these, a call works on copies. */
-#define DEEPEST_CALLS 8
-#define DEEPEST_STRUCTS 3
-#define LARGEST_CALLEE 2000 /* nodes */
-#define MOST_CLONED (1 << 20)
+#define MOST_CLONED (1 << 20) /* nodes; past this, a call works on copies */
 
 struct cloner {
 	struct builder builder; /* for the clone */
 };
-
-static bool judge(struct routine *routine, u32 depth);
-
-static bool holds_containers(const struct front_type *type, u32 depth)
-{
-	for (u32 i = 0; type->form == TYPE_STRUCT && depth && i < member_count(type); i++)
-		if (holds_containers(members_of(type)[i].type, depth - 1))
-			return true;
-	return type->form == TYPE_ARRAY || type->form == TYPE_MAP;
-}
-
-static bool is_whole_container(const struct node *node)
-{
-	const struct node *root = node;
-
-	while (root->op == TREE_FIELD)
-		root = root->operands[0];
-	return root->op == TREE_LOCAL && (root->variable->flags & TREE_INOUT) &&
-	       holds_containers(node->type, DEEPEST_STRUCTS);
-}
-
-static bool selects(const struct node *node)
-{
-	return is_step(node) || (node->op == TREE_BUILTIN && reads_in_place(node->sub));
-}
-
-/* Whether @node uses its operand @index where it lies. */
-static bool uses_in_place(const struct node *node, u32 index)
-{
-	return !index && (selects(node) || node->op == TREE_PLACE);
-}
-
-static bool suits_cloning(const struct node *node, u32 depth, u32 *size)
-{
-	if (++*size > LARGEST_CALLEE || node->op == TREE_LOCK ||
-	    (node->op == TREE_CLOSURE && node->routine->captures.count))
-		return false;
-	/* A cell is read after its index is evaluated, and a parameter before. */
-	if (selects(node) && (node->flags & TREE_WRITES))
-		return false;
-	for (u32 i = 0; i < node->count; i++) {
-		const struct node *operand = node->operands[i];
-
-		if (!suits_cloning(operand, depth, size) ||
-		    (!uses_in_place(node, i) && is_whole_container(operand)))
-			return false;
-		if (operand->op == TREE_PLACE && node->op < TREE_PLACE &&
-		    is_whole_container(operand->operands[0]) &&
-		    !(node->op == TREE_CALL && judge(node->routine, depth + 1)))
-			return false;
-	}
-	return true;
-}
-
-/* One that is being judged does not suit, so neither does one that passes a container to itself. */
-static bool judge(struct routine *routine, u32 depth)
-{
-	u32 size = 0;
-
-	if (routine->is_judged || depth > DEEPEST_CALLS)
-		return routine->suits_cloning;
-	routine->is_judged = true;
-	routine->suits_cloning = !routine->parent && !(routine->flags & TREE_HIDDEN) &&
-				 suits_cloning(routine->body, depth, &size);
-	return routine->suits_cloning;
-}
 
 /* What stands for @variable in the clone. */
 static struct node **replacement(struct cloner *cloner, const struct variable *variable)
@@ -106,14 +37,14 @@ static struct variable *clone_variable(struct cloner *cloner, const struct varia
 	return clone;
 }
 
-/* A chain of fields, as it is written at @position. */
+/* A chain of steps, as it is written at @position. */
 static struct node *repeat_chain(struct cloner *cloner, const struct node *chain, u32 position)
 {
-	struct node *inner =
-		chain->count ? repeat_chain(cloner, chain->operands[0], position) : NULL;
-	struct node *node =
-		build_list(cloner->builder, chain->op, chain->type, &inner, chain->count);
+	struct node *operands[2], *node;
 
+	for (u32 i = 0; i < chain->count; i++)
+		operands[i] = repeat_chain(cloner, chain->operands[i], position);
+	node = build_list(cloner->builder, chain->op, chain->type, operands, chain->count);
 	node->position = position;
 	node->bits = chain->bits;
 	return node;
@@ -159,14 +90,6 @@ static bool makes_calls(const struct node *node)
 	return node->op >= TREE_CALL && node->op <= TREE_CALL_EXTERN;
 }
 
-static bool takes_inout(const struct routine *routine)
-{
-	vec_for_each(parameter, &routine->parameters)
-		if ((*parameter)->flags & TREE_INOUT)
-			return true;
-	return false;
-}
-
 void prepare_specializing(struct program *program)
 {
 	if (!program->has_cells)
@@ -176,7 +99,7 @@ void prepare_specializing(struct program *program)
 		struct cloner cloner;
 
 		routine->is_leaf = !makes_calls(routine->body);
-		if (!takes_inout(routine) || !judge(routine, 0))
+		if (!may_be_cloned(routine))
 			continue;
 		cloner = start_clone(program, routine);
 		vec_for_each(parameter, &routine->parameters)
@@ -186,72 +109,123 @@ void prepare_specializing(struct program *program)
 	}
 }
 
-/* The chain that a PLACE on a cell reads, or NULL if it is none or has a step with an index. */
-static struct node *field_chain(struct builder builder, const struct node *place)
+/* The clone's version of a PLACE on a cell. Each index becomes a parameter, and joins @operands. */
+static struct node *adopt_place(struct cloner *cloner, const struct node *place,
+				node_list *operands)
 {
-	struct node *chain;
+	struct builder builder = cloner->builder;
+	struct node *chain = place->operands[0];
 
-	if (place->op != TREE_PLACE || !is_cell(place->operands[0]))
-		return NULL;
-	chain = place->operands[0];
 	for (u32 i = 1; i < place->count; i++) {
 		const struct node *step = place->operands[i];
+		struct variable *key;
 
-		if (step->op != TREE_STEP_FIELD)
-			return NULL;
-		chain = with_index(build(builder, TREE_FIELD, step->type, chain), step->index);
+		if (step->op == TREE_STEP_FIELD) {
+			chain = with_index(build(builder, TREE_FIELD, step->type, chain),
+					   step->index);
+			continue;
+		}
+		key = build_temporary(builder, step->operands[0]->type);
+		vec_push(&builder.program->compiler->arena, &builder.routine->parameters, key);
+		nodes_append(builder, operands, step->operands[0]);
+		chain = build(builder, step->op == TREE_STEP_ELEMENT ? TREE_ELEMENT : TREE_ENTRY,
+			      step->type, chain, build_use(builder, key));
 	}
 	return chain;
 }
 
-static bool is_worth_cloning(struct builder builder, const struct node *call)
+static u32 count_indices(const struct node *place)
 {
+	u32 count = 0;
+
+	for (u32 i = 1; i < place->count; i++)
+		count += place->operands[i]->op != TREE_STEP_FIELD;
+	return count;
+}
+
+/* Raises what a bad index in @place does, with no copy of a container. */
+static struct node *probe_place(struct builder builder, const struct node *place)
+{
+	struct front_type *type = place->type;
+	node_list steps = { 0 };
+	struct node *probe;
+
+	for (u32 i = 0; i < place->count; i++)
+		nodes_append(builder, &steps, place->operands[i]);
+	while (type->form == TYPE_STRUCT && holds_containers(type)) {
+		u32 field = container_field(type);
+
+		type = members_of(type)[field].type;
+		nodes_append(builder, &steps,
+			     with_index(build_leaf(builder, TREE_STEP_FIELD, type), field));
+	}
+	probe = build_list(builder, TREE_PLACE, type, steps.items, steps.count);
+	if (!holds_containers(type) && type->kind != KLO_KIND_STRING)
+		return build(builder, TREE_READ, type, probe);
+	return with_sub(build(builder, TREE_QUERY, builder.program->types.integer, probe),
+			BUILTIN_LENGTH);
+}
+
+static void add_probe(struct resolver *resolver, node_list *before, const struct node *argument)
+{
+	struct builder builder = builder_for(resolver, argument);
+
+	if (is_on_cell(argument) && count_indices(argument))
+		nodes_append(builder, before, probe_place(builder, argument));
+}
+
+static bool can_specialize(const struct resolver *resolver, const struct node *call)
+{
+	return call->op == TREE_CALL && call->routine->unresolved &&
+	       resolver->clone_depth < DEEPEST_CALLS &&
+	       resolver->program->cloned_nodes <= MOST_CLONED;
+}
+
+static bool is_worth_cloning(const struct node *call)
+{
+	u32 parameters = call->count;
 	bool saves_a_copy = false;
 
-	if (call->op != TREE_CALL || !call->routine->unresolved ||
-	    builder.program->cloned_nodes > MOST_CLONED)
-		return false;
 	for (u32 i = 0; i < call->count; i++) {
 		const struct node *argument = call->operands[i];
 
-		if (argument->op != TREE_PLACE || !is_cell(argument->operands[0]))
+		if (!is_on_cell(argument))
 			continue;
-		if (!field_chain(builder, argument))
-			return false;
-		saves_a_copy |= holds_containers(argument->type, DEEPEST_STRUCTS) ||
-				argument->type->kind == KLO_KIND_STRING;
+		parameters += count_indices(argument);
+		saves_a_copy |=
+			holds_containers(argument->type) || argument->type->kind == KLO_KIND_STRING;
 	}
-	return saves_a_copy;
+	return saves_a_copy && parameters <= LIMIT_PARAMETERS;
 }
 
-struct node *specialize_call(struct resolver *resolver, struct node *call, const node_list *cells)
+/* Calls a clone, in which each argument that is a PLACE on a cell stands for its parameter. */
+static struct node *call_clone(struct resolver *resolver, struct node *call, const node_list *lent)
 {
+	const struct routine *callee = call->routine->unresolved;
 	struct builder builder = builder_for(resolver, call);
 	struct program *program = resolver->program;
+	struct cloner cloner = start_clone(program, callee);
+	node_list operands = { 0 };
 	u64 nodes_before = program->node_count;
 	struct resolver inner = *resolver;
-	const struct routine *callee;
-	node_list operands = { 0 };
-	struct cloner cloner;
 
-	if (++inner.clone_depth > DEEPEST_CALLS || !is_worth_cloning(builder, call))
-		return NULL;
-	callee = call->routine->unresolved;
-	cloner = start_clone(program, callee);
 	inner.routine = cloner.builder.routine;
-	inner.lent = *cells;
-	vec_for_each(cell, cells)
+	inner.lent = *lent;
+	inner.clone_depth++;
+	vec_for_each(cell, lent)
 		routine_capture(program, inner.routine, (*cell)->variable);
 	nodes_append(builder, &operands, NULL);
 	for (u32 i = 0; i < call->count; i++) {
-		struct node *chain = field_chain(builder, call->operands[i]);
+		struct node *argument = call->operands[i], *chain;
 
-		if (chain) {
-			*replacement(&cloner, callee->parameters.items[i]) = chain;
-		} else {
+		if (!is_on_cell(argument)) {
 			clone_parameter(&cloner, callee->parameters.items[i]);
-			nodes_append(builder, &operands, call->operands[i]);
+			nodes_append(builder, &operands, argument);
+			continue;
 		}
+		routine_capture(program, inner.routine, argument->operands[0]->variable);
+		chain = adopt_place(&cloner, argument, &operands);
+		*replacement(&cloner, callee->parameters.items[i]) = chain;
 	}
 	inner.routine->type = routine_signature(program, inner.routine, callee->result);
 	inner.routine->body = clone_node(&cloner, callee->body);
@@ -261,4 +235,50 @@ struct node *specialize_call(struct resolver *resolver, struct node *call, const
 	return with_flags(
 		build_list(builder, TREE_CALL_CLOSURE, call->type, operands.items, operands.count),
 		call->flags);
+}
+
+struct node *specialize_call(struct resolver *resolver, struct node *call, const node_list *cells)
+{
+	node_list before = { 0 };
+
+	if (!can_specialize(resolver, call) || !is_worth_cloning(call))
+		return NULL;
+	for (u32 i = 0; i < call->count; i++)
+		add_probe(resolver, &before, call->operands[i]);
+	return build_sequence(builder_for(resolver, call), &before,
+			      call_clone(resolver, call, cells));
+}
+
+static bool reads_cell_in_place(const struct node *call, u32 index)
+{
+	return is_cell(chain_root(call->operands[index])) && passes_in_place(call, index, 0);
+}
+
+struct node *specialize_reader(struct resolver *resolver, struct node *call)
+{
+	struct builder builder = builder_for(resolver, call);
+	node_list before = { 0 };
+	bool saves_a_copy = false;
+	u32 parameters = call->count;
+
+	if (!resolver->locks || !can_specialize(resolver, call))
+		return NULL;
+	for (u32 i = 0; i < call->count; i++) {
+		if (!reads_cell_in_place(call, i))
+			continue;
+		saves_a_copy = true;
+		parameters += count_indices(flatten_place(resolver, call->operands[i]));
+	}
+	if (!saves_a_copy || parameters > LIMIT_PARAMETERS)
+		return NULL;
+	for (u32 i = 0; i < call->count; i++) {
+		struct node **argument = &call->operands[i];
+
+		*argument =
+			reads_cell_in_place(call, i) ?
+				flatten_place(resolver, *argument) :
+				build_stable(builder, &before, resolve_node(resolver, *argument));
+		add_probe(resolver, &before, *argument);
+	}
+	return build_sequence(builder, &before, call_clone(resolver, call, &(node_list){ 0 }));
 }
