@@ -48,10 +48,11 @@ static int hold(void)
 	struct klo_value value;
 	int err = klo_cell_lock(task, subject, &value);
 
+	if (err)
+		return err;
 	store_release(ready, 1);
-	while (!err)
+	for (;;)
 		cpu_relax();
-	return err;
 }
 
 static pid_t fork_holder(void)
