@@ -20,7 +20,8 @@ static void domain_free(struct kref *ref)
 {
 	struct klo_domain *domain = container_of(ref, struct klo_domain, ref);
 
-	WARN_ON_ONCE(domain->waiter_count || !xa_empty(&domain->members));
+	WARN_ON_ONCE(domain->waiter_count);
+	xa_destroy(&domain->members); /* a store that failed can leave an empty node */
 	hrtimer_cancel(&domain->timer);
 	klo_hooks_put(domain->track_cpu);
 	vfree(domain->status);
