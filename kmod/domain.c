@@ -51,9 +51,6 @@ static struct klo_domain *domain_create(const struct inode *inode)
 	struct klo_domain *domain;
 	int err = -ENOMEM;
 
-	lockdep_assert_held(&domains_lock);
-	if (domains_made_by(current_uid()) >= KLO_MAX_DOMAINS)
-		return ERR_PTR(-EDQUOT);
 	domain = kzalloc(sizeof(*domain), GFP_KERNEL_ACCOUNT);
 	if (!domain)
 		return ERR_PTR(-ENOMEM);
@@ -66,13 +63,11 @@ static struct klo_domain *domain_create(const struct inode *inode)
 		goto free_status;
 
 	kref_init(&domain->ref);
-	domain->id = ++last_domain_id;
 	domain->inode = inode;
 	domain->creator = current_uid();
 	mutex_init(&domain->members_lock);
 	xa_init_flags(&domain->members, XA_FLAGS_ACCOUNT);
 	klo_waits_init(domain);
-	hash_add(domains, &domain->node, (unsigned long)inode);
 	return domain;
 
 free_status:
@@ -96,15 +91,44 @@ static struct klo_domain *domain_find(const struct inode *inode)
 	return NULL;
 }
 
-static struct klo_domain *domain_join(const struct inode *inode)
+static struct klo_domain *domain_insert(struct klo_domain *domain)
+{
+	lockdep_assert_held(&domains_lock);
+	if (domains_made_by(domain->creator) >= KLO_MAX_DOMAINS)
+		return ERR_PTR(-EDQUOT);
+	domain->id = ++last_domain_id;
+	hash_add(domains, &domain->node, (unsigned long)domain->inode);
+	return domain;
+}
+
+/* Adds a client to the domain of @inode, or else to @spare, which may be NULL. */
+static struct klo_domain *domain_enter(const struct inode *inode, struct klo_domain *spare)
 {
 	struct klo_domain *domain;
 
 	mutex_lock(&domains_lock);
-	domain = domain_find(inode) ?: domain_create(inode);
-	if (!IS_ERR(domain))
+	domain = domain_find(inode);
+	if (!domain && spare)
+		domain = domain_insert(spare);
+	if (!IS_ERR_OR_NULL(domain))
 		domain->clients++;
 	mutex_unlock(&domains_lock);
+	return domain;
+}
+
+/* A charged allocation can be throttled for seconds, so none is made under domains_lock. */
+static struct klo_domain *domain_join(const struct inode *inode)
+{
+	struct klo_domain *domain = domain_enter(inode, NULL), *spare;
+
+	if (domain)
+		return domain;
+	spare = domain_create(inode);
+	if (IS_ERR(spare))
+		return spare;
+	domain = domain_enter(inode, spare);
+	if (domain != spare)
+		klo_domain_put(spare);
 	return domain;
 }
 

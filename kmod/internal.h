@@ -5,8 +5,8 @@
  *
  * Lock order:
  *
- *   domains_lock (domain.c) -> hooks_lock (hooks.c)
- *   klo_client.attach_lock -> domains_lock
+ *   klo_client.attach_lock -> domains_lock (domain.c)
+ *   klo_client.attach_lock -> hooks_lock (hooks.c)
  *   klo_domain.members_lock -> threads_lock (hooks.c)
  *   klo_domain.members_lock -> klo_domain.wait_lock
  */
