@@ -8,6 +8,7 @@
  */
 #include <linux/binfmts.h>
 #include <linux/rculist.h>
+#include <linux/slab.h>
 #include <linux/string.h>
 #include <linux/tracepoint.h>
 #include <trace/events/sched.h>
@@ -28,10 +29,19 @@ struct hook {
 	bool registered;    /* hooks_lock */
 };
 
+/* One entry however many slots a thread has, so that they cost other threads' switches nothing. */
+struct hooked_thread {
+	struct hlist_node node;
+	const struct task_struct *task; /* its members pin it */
+	struct hlist_head members;
+	unsigned int member_count;
+	struct rcu_head rcu;
+};
+
 static DEFINE_MUTEX(hooks_lock);
 static DEFINE_MUTEX(threads_lock);
 
-/* Every member, by thread. Written under threads_lock and read under RCU. */
+/* Every thread that has members. Written under threads_lock and read under RCU. */
 static DEFINE_READ_MOSTLY_HASHTABLE(threads, 12);
 
 static __always_inline struct hlist_head *bucket_of(const struct task_struct *thread)
@@ -39,12 +49,26 @@ static __always_inline struct hlist_head *bucket_of(const struct task_struct *th
 	return &threads[hash_ptr(thread, HASH_BITS(threads))];
 }
 
-static __always_inline void publish(const struct task_struct *thread, u32 off_cpu)
+static __always_inline struct hooked_thread *find_thread(const struct task_struct *task)
 {
+	struct hooked_thread *thread;
+
+	hlist_for_each_entry_rcu(thread, bucket_of(task), node, lockdep_is_held(&threads_lock)) {
+		if (thread->task == task)
+			return thread;
+	}
+	return NULL;
+}
+
+static __always_inline void publish(const struct task_struct *task, u32 off_cpu)
+{
+	struct hooked_thread *thread = find_thread(task);
 	struct klo_member *member;
 
-	hlist_for_each_entry_rcu(member, bucket_of(thread), node, rcu_read_lock_sched_held()) {
-		if (member->thread == thread && member->off_cpu && !atomic_read(&member->gone))
+	if (!thread)
+		return;
+	hlist_for_each_entry_rcu(member, &thread->members, node) {
+		if (member->off_cpu && !atomic_read(&member->gone))
 			WRITE_ONCE(*member->off_cpu, off_cpu);
 	}
 }
@@ -57,13 +81,15 @@ static void probe_switch(void *data, bool preempt, struct task_struct *prev,
 	publish(next, 0);
 }
 
-static void thread_ended(const struct task_struct *thread)
+static void thread_ended(const struct task_struct *task)
 {
+	struct hooked_thread *thread;
 	struct klo_member *member;
 
 	rcu_read_lock();
-	hlist_for_each_entry_rcu(member, bucket_of(thread), node) {
-		if (member->thread == thread)
+	thread = find_thread(task);
+	if (thread) {
+		hlist_for_each_entry_rcu(member, &thread->members, node)
 			klo_member_died(member);
 	}
 	rcu_read_unlock();
@@ -142,23 +168,39 @@ int klo_hooks_get(bool track_cpu)
 /* The limit bounds the work of a hook. */
 int klo_hooks_add(struct klo_member *member)
 {
-	struct hlist_head *bucket = bucket_of(member->thread);
-	struct klo_member *other;
-	unsigned int count = 0;
+	struct hooked_thread *thread, *spare = kzalloc(sizeof(*spare), GFP_KERNEL_ACCOUNT);
+	int err = -EDQUOT;
 
+	if (!spare)
+		return -ENOMEM;
 	mutex_lock(&threads_lock);
-	hlist_for_each_entry(other, bucket, node)
-		count += other->thread == member->thread;
-	if (count < KLO_MAX_THREAD_TASKS)
-		hlist_add_head_rcu(&member->node, bucket);
+	thread = find_thread(member->thread);
+	if (!thread) {
+		swap(thread, spare);
+		thread->task = member->thread;
+		hlist_add_head_rcu(&thread->node, bucket_of(thread->task));
+	}
+	if (thread->member_count < KLO_MAX_THREAD_TASKS) {
+		thread->member_count++;
+		hlist_add_head_rcu(&member->node, &thread->members);
+		err = 0;
+	}
 	mutex_unlock(&threads_lock);
-	return count < KLO_MAX_THREAD_TASKS ? 0 : -EDQUOT;
+	kfree(spare);
+	return err;
 }
 
 void klo_hooks_remove(struct klo_member *member)
 {
+	struct hooked_thread *thread;
+
 	mutex_lock(&threads_lock);
+	thread = find_thread(member->thread);
 	hlist_del_rcu(&member->node);
+	if (!--thread->member_count) {
+		hlist_del_rcu(&thread->node);
+		kfree_rcu(thread, rcu);
+	}
 	mutex_unlock(&threads_lock);
 }
 

@@ -103,7 +103,7 @@ struct klo_client {
 
 /**
  * struct klo_member - a thread in a task slot
- * @node: in the table of hooks.c
+ * @node: among its thread's members, in hooks.c
  * @thread: counted
  * @off_cpu: in the status pages, or NULL if it is not to be kept
  * @gone: whoever sets this retires the member

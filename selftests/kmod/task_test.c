@@ -146,6 +146,33 @@ TEST_F(death, wakes_those_who_named_an_owner)
 	child_kill(victim);
 }
 
+TEST(the_hooks_reach_every_slot_of_a_thread)
+{
+	struct device runs[2];
+	pid_t child;
+
+	device_create(&runs[0]);
+	device_create(&runs[1]);
+	child = child_fork();
+	if (!child) {
+		struct klo_task_id dropped = device_register(&runs[0], 1);
+
+		device_register(&runs[0], 100);
+		device_ioctl(runs[0].fd, KLO_IOC_UNREGISTER, &dropped);
+		device_register(&runs[1], 100);
+		_exit(raise(SIGSTOP));
+	}
+	ASSERT_EQ(child, waitpid(child, NULL, WUNTRACED));
+	for (int i = 0; i < 2; i++)
+		EXPECT_TRUE(eventually(load_relaxed(&runs[i].status->tasks[100].off_cpu)));
+	child_kill(child);
+	for (int i = 0; i < 2; i++) {
+		EXPECT_TRUE(
+			device_task_is(&runs[i], (struct klo_task_id){ 100, 1 }, KLO_TASK_GONE));
+		EXPECT_EQ(1, device_count(&runs[i], "deaths"));
+	}
+}
+
 TEST(a_failed_exec_and_a_stop_are_not_deaths)
 {
 	pid_t victim;
