@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* IORING_OP_URING_CMD: the way in, and waits that end as completions. */
+#include <linux/sched/signal.h>
 #include <linux/slab.h>
 
 #include "internal.h"
@@ -27,9 +28,16 @@ static void complete_in_submitter(struct klo_waiter *waiter)
 	io_uring_cmd_complete_in_task(waiter->cmd, completion_work);
 }
 
+/* An SQPOLL thread has taken its fatal signal by the time that it waits for its commands. */
+static bool process_is_leaving(void)
+{
+	return current->in_execve || READ_ONCE(current->signal->group_exec_task) ||
+	       (READ_ONCE(current->signal->flags) & SIGNAL_GROUP_EXIT);
+}
+
 /*
  * Where io_uring cannot cancel a command, exec waits for it unkillably and a closed ring lingers.
- * There a wait is cut short, and exec refuses the next in a chain.
+ * There a wait is cut short, and exec and exit refuse the next in a chain.
  */
 static int bound_wait(struct klo_waiter *waiter)
 {
@@ -39,7 +47,7 @@ static int bound_wait(struct klo_waiter *waiter)
 		waiter->deadline.expires = ktime_add_ns(ktime_get(), KLO_RING_WAIT_BOUND_NS);
 		waiter->expiry_result = -EAGAIN;
 	}
-	return current->in_execve ? -ECANCELED : 0;
+	return process_is_leaving() ? -ECANCELED : 0;
 }
 
 int klo_ring_wait(const struct klo_call *call, const struct klo_wait_args *args)

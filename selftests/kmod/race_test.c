@@ -220,4 +220,25 @@ TEST_F(race, exec_gets_past_a_wait_that_nobody_wakes)
 	EXPECT_TRUE(eventually(!device_count(&device, "waiters")));
 }
 
+/* A hard link starts the next wait however the last one ended, and the ring's thread awaits all. */
+TEST_F(race, a_kill_gets_past_a_chain_of_waits)
+{
+	struct klo_wait_args args = wait_on(device.words);
+	pid_t waiter = child_fork();
+	struct io_uring ring;
+
+	if (!waiter) {
+		ring_open(&ring, IORING_SETUP_SQPOLL);
+		for (int i = 0; i < 60; i++)
+			ring_prepare(&ring, device.fd, KLO_IOC_WAIT, &args)->flags =
+				IOSQE_IO_HARDLINK;
+		io_uring_submit(&ring);
+		_exit(pause());
+	}
+	ASSERT_TRUE(eventually(device_count(&device, "waiters")));
+	child_kill(waiter);
+	EXPECT_LT(device_count(&device, "timed-out"), 30);
+	EXPECT_TRUE(eventually(!device_count(&device, "waiters")));
+}
+
 TEST_HARNESS_MAIN
