@@ -445,6 +445,9 @@ TEST_F(backend, a_poller_is_readable_once_its_wait_ends)
 	ASSERT_EQ(0, backend_poller_arm(poller, &wait));
 	EXPECT_TRUE(readable(poller, 20000));
 	wait.value = 1;
+	wait.timeout_ns = 0;
+	ASSERT_EQ(0, backend_poller_arm(poller, &wait));
+	EXPECT_TRUE(readable(poller, 20000));
 	wait.timeout_ns = NS_PER_MS;
 	ASSERT_EQ(0, backend_poller_arm(poller, &wait));
 	EXPECT_TRUE(readable(poller, 20000));

@@ -147,7 +147,7 @@ static int kmod_poller_start(struct backend_poller *poller, const struct backend
 	args.eventfd = poller->fd;
 	args.tag = (uintptr_t)poller;
 	err = command(poller->backend, KLO_IOC_WAIT, &args);
-	if (err == -EAGAIN || err == -EOWNERDEAD)
+	if (err == -EAGAIN || err == -EOWNERDEAD || err == -ETIMEDOUT)
 		return backend_result(eventfd_write(poller->fd, 1));
 	return err;
 }
