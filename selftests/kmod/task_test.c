@@ -239,6 +239,7 @@ TEST(the_on_cpu_state_follows_the_scheduler)
 	store_release(&device.words[GO], 1);
 	EXPECT_TRUE(eventually(!victim_off_cpu()));
 	kill(victim, SIGSTOP);
+	ASSERT_EQ(victim, waitpid(victim, NULL, WUNTRACED));
 	EXPECT_TRUE(eventually(victim_off_cpu()));
 	EXPECT_EQ(0, device_ioctl(device.fd, KLO_IOC_YIELD, &VICTIM));
 	child_kill(victim);
