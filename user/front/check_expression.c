@@ -119,7 +119,10 @@ static struct node *check_wrapped(struct checker *checker, struct syntax *syntax
 	if (form == TYPE_NULLABLE) {
 		report_at(checker->compiler, syntax->span, "`!` needs a nullable, found `%s`",
 			  spell(checker, operand->type));
-		report_help(checker->compiler, "it is never null: remove the `!`");
+		report_help(checker->compiler,
+			    operand->type->form == TYPE_TASK ?
+				    "`!` binds tighter than `await`: write `(await t)!`" :
+				    "it is never null: remove the `!`");
 	} else {
 		report_at(checker->compiler, syntax->left->span, "`await` needs a task, found `%s`",
 			  spell(checker, operand->type));

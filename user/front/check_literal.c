@@ -137,7 +137,7 @@ struct node *check_printable(struct checker *checker, struct syntax *syntax)
 				       checker->types->integer));
 }
 
-static struct node *check_precision(struct checker *checker, struct syntax *syntax)
+static struct node *check_precision(struct checker *checker, struct syntax *syntax, u32 precision)
 {
 	struct node *value = check_settled(checker, syntax->left, checker->types->floating);
 
@@ -153,7 +153,35 @@ static struct node *check_precision(struct checker *checker, struct syntax *synt
 				    "remove it, or convert a number with `as float`");
 	}
 	return with_index(build(at(checker, syntax), TREE_PRECISION, value->type, value),
-			  syntax->integer);
+			  precision);
+}
+
+static struct node *check_specified(struct checker *checker, struct syntax *syntax)
+{
+	union format format = { .bits = syntax->integer };
+	struct node *value = format.has_precision ?
+				     check_precision(checker, syntax, format.precision) :
+				     check_printable(checker, syntax->left);
+	struct builder builder = at(checker, syntax);
+	struct types *types = checker->types;
+	struct node *call;
+
+	if (!format.width)
+		return value;
+	if (format.has_zeros && is_number(value->type)) {
+		format.fill = '0';
+		format.alignment = '=';
+	} else if (!format.alignment) {
+		format.alignment = is_number(value->type) ? '>' : '<';
+	}
+	call = build(builder, TREE_CALL, types->string,
+		     build(builder, TREE_FORMAT, types->string, value),
+		     build_constant(builder, types->integer, format.width),
+		     build_constant(builder, types->character, format.fill),
+		     build_constant(builder, types->character, format.alignment));
+	call->routine = prelude_item(checker, intern_string(checker->compiler, "pad"))->routine;
+	call->routine->is_constant = true;
+	return call;
 }
 
 struct node *check_format(struct checker *checker, struct syntax *syntax)
@@ -165,7 +193,7 @@ struct node *check_format(struct checker *checker, struct syntax *syntax)
 	for (u32 i = 0; i < syntax->list.count; i++) {
 		struct syntax *part = syntax->list.items[i];
 
-		parts[i] = part->kind == SYNTAX_PRECISION ? check_precision(checker, part) :
+		parts[i] = part->kind == SYNTAX_SPECIFIED ? check_specified(checker, part) :
 							    check_printable(checker, part);
 	}
 	if (syntax->list.count == 1 && parts[0]->op == TREE_STRING)

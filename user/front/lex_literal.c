@@ -230,26 +230,61 @@ void lex_string(struct lexer *lexer)
 	add_text_token(lexer, TOKEN_STRING, start);
 }
 
-/* Takes what follows a colon up to the brace, unless it is a part of the expression. */
-static bool lex_precision(struct lexer *lexer)
+static u32 take_format_number(struct lexer *lexer, const char *start, const char *what)
 {
-	const char *start = lexer->at, *digit = start + 2, *end = start + 1;
-	u32 precision = 0;
+	u32 number = 0;
+
+	for (; is_digit(*lexer->at) && number <= LIMIT_FORMAT; lexer->at++)
+		number = number * 10 + digit_value(*lexer->at);
+	if (number > LIMIT_FORMAT)
+		report_limit(lexer->compiler, lexer_span(lexer, start), what, LIMIT_FORMAT);
+	return number;
+}
+
+static bool is_alignment(char c)
+{
+	return c == '<' || c == '^' || c == '>';
+}
+
+static void take_alignment(struct lexer *lexer, const char *end, union format *format)
+{
+	s32 fill;
+	ssize_t size = utf8proc_iterate((const u8 *)lexer->at, end - lexer->at, &fill);
+
+	if (size > 0 && is_alignment(lexer->at[size])) {
+		format->fill = fill;
+		lexer->at += size;
+	}
+	if (is_alignment(*lexer->at))
+		format->alignment = *lexer->at++;
+}
+
+/* Takes what follows a colon up to the brace, unless it is a part of the expression. */
+static bool lex_specification(struct lexer *lexer)
+{
+	const char *start = lexer->at, *end = start + 1;
+	union format format = { .bits = 0 };
 
 	while (end - start < LONGEST_SPECIFICATION && !strchr("{}|:\"\n", *end))
 		end++;
 	if (*end != '}')
 		return false;
-	lexer->at = end;
-	for (; digit < end && is_digit(*digit) && precision <= LIMIT_PRECISION; digit++)
-		precision = precision * 10 + digit_value(*digit);
-	if (precision > LIMIT_PRECISION)
-		report_limit(lexer->compiler, lexer_span(lexer, start), "digits after the point",
-			     LIMIT_PRECISION);
-	if (start[1] != '.' || digit != end || end == start + 2)
+	lexer->at++;
+	format.fill = ' ';
+	take_alignment(lexer, end, &format);
+	format.has_zeros = *lexer->at == '0';
+	format.width = take_format_number(lexer, start, "characters in a width");
+	if (*lexer->at == '.' && is_digit(lexer->at[1])) {
+		lexer->at++;
+		format.has_precision = true;
+		format.precision = take_format_number(lexer, start, "digits after the point");
+	}
+	if (lexer->at != end) {
+		lexer->at = end;
 		lexer_error(lexer, start, "this format is not valid",
-			    "only a precision can follow the value, as in `{price:.2}`");
-	lexer_add(lexer, TOKEN_PRECISION, start)->integer = precision;
+			    "it holds an alignment, a width and a precision, as in `{price:>8.2}`");
+	}
+	lexer_add(lexer, TOKEN_SPECIFICATION, start)->integer = format.bits;
 	return true;
 }
 
@@ -281,7 +316,7 @@ static void lex_hole(struct lexer *lexer)
 		/* A quote just after a value was meant to end the f-string. */
 		if (c == '"' && (continues_name(lexer->at[-1]) || lexer->at[-1] == ')'))
 			reject_hole(lexer, start, false);
-		if (c == ':' && depth == 1 && lex_precision(lexer))
+		if (c == ':' && depth == 1 && lex_specification(lexer))
 			continue;
 		depth += (c == '{') - (c == '}');
 		lex_token(lexer);

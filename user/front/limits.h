@@ -13,7 +13,7 @@
 #define LIMIT_VARIANTS 65535
 #define LIMIT_LOCKED 64	      /* variables that one `lock` names */
 #define LIMIT_TYPE_PARTS 1024 /* names and brackets in one type, spelled out */
-#define LIMIT_PRECISION 1000
+#define LIMIT_FORMAT 1000     /* an f-string's width, and its precision */
 #define LIMIT_INSTANCES 65536
 #define LIMIT_INSTANCE_DEPTH 64
 #define LIMIT_EXPANSION (2 << 20)	/* nodes in all instances of generic functions */

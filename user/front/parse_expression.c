@@ -107,8 +107,8 @@ static struct syntax *parse_hole(struct parser *parser)
 		parser_expected(parser, "an expression",
 				"put the value between the braces, or write `{{}}` for the braces");
 	value = parse_expression(parser, IN_BRACKETS);
-	if (parser_at(parser, TOKEN_PRECISION)) {
-		value = syntax_extend(parser, SYNTAX_PRECISION, value);
+	if (parser_at(parser, TOKEN_SPECIFICATION)) {
+		value = syntax_extend(parser, SYNTAX_SPECIFIED, value);
 		value->integer = parser_advance(parser)->integer;
 		syntax_end(parser, value);
 	}

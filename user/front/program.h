@@ -52,7 +52,7 @@ struct routine {
 	u32 position;
 	u32 index;	  /* in the tree, plus 1 */
 	u8 flags;	  /* enum tree_function_flag */
-	bool is_constant; /* it computes a `const` */
+	bool is_constant; /* it computes a `const`, or is a built-in that may be part of one */
 
 	/* For judge.c and specialize.c. */
 	bool is_leaf; /* it calls nothing */

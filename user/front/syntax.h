@@ -18,7 +18,7 @@ enum syntax_kind {
 	SYNTAX_NULL,
 	SYNTAX_UNIT,	  /* (), as a value or a type */
 	SYNTAX_FORMAT,	  /* f"list" */
-	SYNTAX_PRECISION, /* {left:.integer} */
+	SYNTAX_SPECIFIED, /* {left:integer}, with a union format */
 	SYNTAX_NAME,	  /* name */
 	SYNTAX_PATH,	  /* type::name */
 	SYNTAX_ARRAY,	  /* [list] */

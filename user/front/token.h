@@ -86,15 +86,28 @@ enum token_kind {
 	TOKEN_SUFFIX, /* the type's name that ends the number before it */
 	TOKEN_CHAR,
 	TOKEN_STRING,
-	/* An f-string is FORMAT, then TEXTs and `{` expression [PRECISION] `}`s, then FORMAT_END. */
+	/* An f-string is FORMAT, then TEXTs and `{` expression [SPECIFICATION] `}`s, then FORMAT_END. */
 	TOKEN_FORMAT,
 	TOKEN_TEXT,
-	TOKEN_PRECISION,
+	TOKEN_SPECIFICATION,
 	TOKEN_FORMAT_END,
 	TOKEN_UPDATE, /* such as `+=`; the integer is the operator's token */
 #define X(name, text) TOKEN_##name,
 	KEYWORDS(X) PUNCTUATION(X)
 #undef X
+};
+
+/* A SPECIFICATION's integer. */
+union format {
+	struct {
+		u32 fill : 21;
+		u32 alignment : 8; /* '<', '^', '>' or 0 */
+		u32 has_zeros : 1;
+		u32 has_precision : 1;
+		u16 width;
+		u16 precision;
+	};
+	u64 bits;
 };
 
 struct token {
