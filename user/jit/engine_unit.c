@@ -107,9 +107,11 @@ static int publish(struct compilation *c)
 				      .resolve = resolve,
 				      .data = request->code };
 	struct unit_link *link = malloc(sizeof(*link));
-	int err = link ? jit_publish(c->task, c->batch, &spec, &link->unit) :
-			 task_fail_private_memory(c->task);
+	int err;
 
+	if (!link)
+		return task_fail_private_memory(c->task);
+	err = jit_publish(c->task, c->batch, &spec, &link->unit);
 	if (err) {
 		free(link);
 		return err;

@@ -108,7 +108,7 @@ struct ir_value emit_builtin(struct lowering *l, u32 id, const struct klo_type *
 
 struct ir_value lower_builtin(struct lowering *l, const struct tree_node *node)
 {
-	struct ir_ins *slots[3];
+	struct ir_ins *slots[3] = {};
 	u32 argc = lower_slots(l, node, 0, slots);
 
 	return emit_builtin(l, node->sub, argc ? type_of(l, tree_operand(node, 0)) : NULL,

@@ -35,16 +35,17 @@ struct ir_value lower_call(struct lowering *l, const struct tree_node *node)
 	struct lowered_module *module = l->module;
 	struct inout *inouts =
 		has_inout(node) ? arena_array(module->arena, struct inout, node->count) : NULL;
-	const struct tree_node *callee = node->op == TREE_CALL ? NULL : tree_operand(node, 0);
+	bool is_closure = node->op == TREE_CALL_CLOSURE;
+	const struct tree_node *callee = tree_operand(node, 0);
 	const struct function *known =
-		callee ? known_closure(l, callee) : &module->functions[node->index];
+		is_closure ? known_closure(l, callee) : &module->functions[node->index];
 	struct ir_value value;
 	ir_values args = {};
 	struct ir_ins *call;
 
 	if (!known || tree_function(module->tree, known->index)->capture_count)
 		vec_push(module->arena, &args, lower_scalar(l, callee));
-	lower_arguments(l, node, callee ? 1 : 0, &args, inouts);
+	lower_arguments(l, node, is_closure, &args, inouts);
 
 	call = ir_emit_args(&l->b, known ? IR_CALL_BODY : IR_CALL_CLOSURE, IR_VOID, args.count,
 			    args.items);

@@ -39,12 +39,17 @@ static void set_up(struct ir_duplicator *d)
 
 static u32 region_of(const struct ir_duplicator *d, const struct ir_block *block)
 {
-	return block ? d->region.items[block->id] : 0;
+	return d->region.items[block->id];
+}
+
+static u32 region_of_value(const struct ir_duplicator *d, const struct ir_ins *value)
+{
+	return value->block ? region_of(d, value->block) : 0;
 }
 
 static struct ir_ins *copy_of(const struct ir_duplicator *d, struct ir_ins *value, u32 region)
 {
-	return region_of(d, value->block) == region ? d->latest[value->id] : value;
+	return region_of_value(d, value) == region ? d->latest[value->id] : value;
 }
 
 static void copy_block(struct ir_duplicator *d, struct ir_block *block)
@@ -134,8 +139,8 @@ static u32 read_variables(struct ir_duplicator *d)
 				struct ir_ins *value = ins->args[i];
 				struct ir_builder b = ir_before(d->fn, user);
 
-				if (value->id >= d->known_values || !region_of(d, value->block) ||
-				    region_of(d, value->block) == region_of(d, user->block))
+				if (value->id >= d->known_values || !region_of_value(d, value) ||
+				    region_of_value(d, value) == region_of(d, user->block))
 					continue;
 				if (!d->variable[value->id])
 					d->variable[value->id] = ++count;

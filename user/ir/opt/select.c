@@ -89,10 +89,10 @@ static bool convert(struct ir_function *fn, struct ir_block *block)
 	ir_for_each_phi(phi, join) {
 		struct ir_ins *then = phi->args[index[0]], *otherwise = phi->args[index[1]];
 
-		if (otherwise == steps[1] && otherwise->args[0] == then)
+		if (steps[1] && otherwise == steps[1] && otherwise->args[0] == then)
 			then = otherwise;
 		else if (!ir_same(then, otherwise) &&
-			 !(then == steps[0] && then->args[0] == otherwise))
+			 !(steps[0] && then == steps[0] && then->args[0] == otherwise))
 			then = choose(&b, then, otherwise);
 		phi->args[index[0]] = then;
 	}
