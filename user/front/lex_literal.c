@@ -256,7 +256,7 @@ static void take_alignment(struct lexer *lexer, const char *end, union format *f
 		lexer->at += size;
 	}
 	if (is_alignment(*lexer->at))
-		format->alignment = *lexer->at++;
+		format->alignment = (u8)*lexer->at++;
 }
 
 /* Takes what follows a colon up to the brace, unless it is a part of the expression. */
