@@ -59,6 +59,7 @@ static void improve(struct pipeline *p)
 	RUN(p, ir_keep_locked_cells);
 	for (u32 round = 0; round < THREAD_ROUNDS && RUN(p, ir_thread_jumps); round++)
 		;
+	RUN(p, ir_append_in_place);
 	RUN(p, ir_peel_loops);
 	RUN(p, ir_use_ranges);
 	RUN(p, ir_make_selects);
