@@ -3,9 +3,9 @@
  * Tells which functions specialize.c may clone.
  *
  * Reading a container that the open block has changed copies it. So a function with `inout`
- * parameters suits only if it never reads a whole one out of them, nor passes one to another that
- * would. A reader has none, and can reach no cell, so a locked cell can stand for any parameter that
- * it does not read whole.
+ * parameters suits only if no loop of it reads a whole one out of them, or passes one to another
+ * that would. A reader has none, and can reach no cell, so a locked cell can stand for any parameter
+ * that it does not read whole.
  */
 #include "front/places.h"
 
@@ -57,6 +57,14 @@ static bool selects(const struct node *node)
 static bool uses_in_place(const struct node *node, u32 index)
 {
 	return !index && (selects(node) || node->op == TREE_PLACE);
+}
+
+static bool takes_inout(const struct routine *routine)
+{
+	vec_for_each(parameter, &routine->parameters)
+		if ((*parameter)->flags & TREE_INOUT)
+			return true;
+	return false;
 }
 
 static bool can_clone(const struct node *node, u32 *size)
@@ -131,37 +139,47 @@ static bool suits_reading(struct node *node, u32 depth, u32 *size)
 	return true;
 }
 
-static bool suits_changing(const struct node *node, u32 depth, u32 *size)
+/* Whether a clone might copy a container to give @node its operand @index. */
+static bool may_copy(const struct node *node, u32 index, u32 depth)
 {
-	if (!can_clone(node, size))
-		return false;
-	/* A cell is read after its index is evaluated, and a parameter before. */
-	if (selects(node) && (node->flags & TREE_WRITES))
-		return false;
-	for (u32 i = 0; i < node->count; i++) {
-		const struct node *operand = node->operands[i];
+	const struct node *operand = node->operands[index];
 
-		if (!suits_changing(operand, depth, size) ||
-		    (!uses_in_place(node, i) && is_whole_container(operand) &&
-		     !passes_in_place(node, i, depth)))
+	if (operand->op != TREE_PLACE)
+		return !uses_in_place(node, index) && is_whole_container(operand) &&
+		       !passes_in_place(node, index, depth);
+	return node->op < TREE_PLACE && is_whole_container(operand->operands[0]) &&
+	       (node->op != TREE_CALL || !judge(node->routine, depth + 1) ||
+		node->routine->may_copy);
+}
+
+/* Clones of a function that calls itself would multiply. One function of each cycle says so. */
+static bool closes_cycle(const struct node *node, u32 depth)
+{
+	return node->op == TREE_CALL && takes_inout(node->routine) &&
+	       !judge(node->routine, depth + 1) && node->routine->is_being_judged;
+}
+
+static bool suits_changing(struct routine *routine, const struct node *node, bool in_loop,
+			   u32 depth, u32 *size)
+{
+	/* A cell is read after its index is evaluated, and a parameter before. */
+	if (!can_clone(node, size) || (selects(node) && (node->flags & TREE_WRITES)) ||
+	    closes_cycle(node, depth))
+		return false;
+	in_loop |= node->op == TREE_LOOP || node->op == TREE_RANGE;
+	for (u32 i = 0; i < node->count; i++) {
+		if (!suits_changing(routine, node->operands[i], in_loop, depth, size))
 			return false;
-		if (operand->op == TREE_PLACE && node->op < TREE_PLACE &&
-		    is_whole_container(operand->operands[0]) &&
-		    !(node->op == TREE_CALL && judge(node->routine, depth + 1)))
+		if (!may_copy(node, i, depth))
+			continue;
+		if (in_loop)
 			return false;
+		routine->may_copy = true;
 	}
 	return true;
 }
 
-static bool takes_inout(const struct routine *routine)
-{
-	vec_for_each(parameter, &routine->parameters)
-		if ((*parameter)->flags & TREE_INOUT)
-			return true;
-	return false;
-}
-
-/* One that is being judged does not suit, so neither does one that passes a container to itself. */
+/* One that is being judged does not suit. */
 static bool judge(struct routine *routine, u32 depth)
 {
 	u32 size = 0;
@@ -171,12 +189,15 @@ static bool judge(struct routine *routine, u32 depth)
 	routine->is_judged = true;
 	if (routine->parent || (routine->flags & TREE_HIDDEN))
 		return false;
+	routine->is_being_judged = true;
 	if (takes_inout(routine)) {
-		routine->suits_cloning = suits_changing(routine->body, depth, &size);
+		routine->suits_cloning =
+			suits_changing(routine, routine->body, false, depth, &size);
 	} else {
 		routine->suits_cloning = suits_reading(routine->body, depth, &size);
 		note_whole_read(routine->body);
 	}
+	routine->is_being_judged = false;
 	return routine->suits_cloning;
 }
 

@@ -57,7 +57,9 @@ struct routine {
 	/* For judge.c and specialize.c. */
 	bool is_leaf; /* it calls nothing */
 	bool is_judged;
+	bool is_being_judged;
 	bool suits_cloning;
+	bool may_copy;		    /* a clone of it, though not in a loop */
 	struct routine *unresolved; /* if so, a copy from before resolve_places() */
 };
 
