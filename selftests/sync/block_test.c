@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: MIT
 #include "heap/alloc.h"
+#include "heap/collector.h"
 #include "heap/gc.h"
 #include "kselftest_harness.h"
 #include "lib/crew.h"
 #include "lib/stepper.h"
+#include "sync/log.h"
 #include "value/array.h"
 #include "value/map.h"
 
@@ -379,6 +381,37 @@ TEST_F(block, one_that_times_out_holds_nothing)
 			EXPECT_EQ(i == busy, self->cells[i]->state);
 		self->cells[busy]->state = KLO_CELL_UNLOCKED;
 	}
+}
+
+struct stalled_scan {
+	struct visitor visitor;
+	struct pause pause;
+	int visits;
+};
+
+/* What the others do to a collector that is stopped at its third root. */
+static void end_pause_midway(struct visitor *visitor, void *object __attribute__((__unused__)))
+{
+	struct stalled_scan *scan = container_of(visitor, struct stalled_scan, visitor);
+
+	if (++scan->visits == 3)
+		pause_abandon(&scan->pause);
+}
+
+TEST_F(block, a_collector_that_has_lost_its_pause_reads_no_more_of_a_log)
+{
+	struct klo_task *task = self->task;
+	struct stalled_scan scan = { .visitor = { .visit = end_pause_midway, .task = task } };
+
+	ASSERT_EQ(0, block_begin(task, self->cells, CELLS));
+	for (int i = 0; i < CELLS; i++)
+		ASSERT_EQ(0, undo_word(task, self->cells[i], &self->cells[i]->value));
+	ASSERT_TRUE(collector_try_lock(task));
+	ASSERT_EQ(0, pause_begin(&scan.pause, task));
+	log_trace(&scan.visitor, sync_of(task));
+	collector_unlock(task);
+	EXPECT_EQ(3, scan.visits);
+	block_unwind(task, 0);
 }
 
 TEST_HARNESS_MAIN

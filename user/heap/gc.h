@@ -18,6 +18,17 @@ void gc_collect_if_due(struct klo_task *task);
 int gc_disable(struct klo_task *task);
 int gc_enable(struct klo_task *task);
 
+/*
+ * For heap_ops.trace_task: was all that it has read so far read within the pause? Others end the
+ * pause of a collector that is stopped, and go on to free what it was reading. So it asks before it
+ * follows any pointer, and gives up on a no. Its marks are void by then.
+ */
+static inline bool gc_pause_holds(const struct heap *heap)
+{
+	fence(ACQUIRE); /* the reads come first; pairs with the transition that ends the pause */
+	return KLO_GC_TAG(backend_gc_status(&heap->backend)) == KLO_GC_IN_PAUSE;
+}
+
 /* Once it has changed, every task passes heap_ops.polled before it runs on. */
 u32 gc_epoch(const struct heap *heap);
 

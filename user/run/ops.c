@@ -23,7 +23,8 @@ static void trace_run(struct visitor *visitor)
 static void trace_task(struct visitor *visitor, struct klo_task *owner)
 {
 	sync_task_trace(visitor, owner);
-	for (struct job *job = run_task(owner)->job; job; job = job->outer)
+	for (struct job *job = run_task(owner)->job; job && gc_pause_holds(visitor->task->heap);
+	     job = job->outer)
 		visit_object(visitor, job);
 }
 

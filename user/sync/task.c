@@ -2,6 +2,7 @@
 /* This layer's part of a task's slot: setting it up, its roots, and leaving it. */
 #include <stdlib.h>
 
+#include "heap/gc.h"
 #include "sync/block.h"
 #include "sync/log.h"
 
@@ -33,7 +34,8 @@ void sync_task_exit(struct klo_task *task)
 
 static void visit_cell(struct visitor *visitor, const struct klo_cell *cell)
 {
-	if (cell && !(load_relaxed(&cell->flags) & CELL_EMBEDDED))
+	if (cell && gc_pause_holds(visitor->task->heap) &&
+	    !(load_relaxed(&cell->flags) & CELL_EMBEDDED))
 		visit_object(visitor, cell);
 }
 
@@ -46,7 +48,7 @@ void sync_task_trace(struct visitor *visitor, struct klo_task *owner)
 	visit_cell(visitor, sync->waiting_for);
 	for (unsigned int i = 0; i < BLOCK_NAMED_CELLS; i++)
 		visit_cell(visitor, sync->named[i]);
-	for (size_t i = 0; i < sync->joined_count; i++)
+	for (size_t i = 0; i < sync->joined_count && gc_pause_holds(visitor->task->heap); i++)
 		visit_cell(visitor, sync->joined[i]);
 	if (sync->joined != sync->first_joined)
 		visit_object(visitor, sync->joined);

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 
 #include "heap/alloc.h"
+#include "heap/gc.h"
 #include "heap/safepoint.h"
 #include "heap/transfer.h"
 #include "sync/log.h"
@@ -143,7 +144,9 @@ bool log_recover(struct klo_task *task, struct sync_task *dead)
 
 void log_trace(struct visitor *visitor, const struct sync_task *owner)
 {
-	for (const struct undo_entry *entry = owner->undo_top; entry;) {
+	const struct heap *heap = visitor->task->heap;
+
+	for (const struct undo_entry *entry = owner->undo_top; entry && gc_pause_holds(heap);) {
 		entry--;
 		visit_object(visitor, entry_object(entry));
 		if (entry_form(entry) == UNDO_BOTTOM)
