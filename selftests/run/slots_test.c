@@ -235,4 +235,41 @@ TEST(racing_creators_make_one_run)
 	directory_leave();
 }
 
+static int never_run(struct klo_task *task __attribute__((__unused__)),
+		     void *data __attribute__((__unused__)),
+		     u64 *result __attribute__((__unused__)))
+{
+	return 0;
+}
+
+TEST_F(slots, a_dead_members_queue_is_cleared_only_under_the_lock)
+{
+	struct klo_task *task = self->task;
+	struct klo_cell *lock = &board_of(task)->lock;
+	struct job_queue *queue;
+	pid_t child;
+
+	task_park(task);
+	child = child_fork();
+	if (!child) {
+		task = rejoin(self->run);
+		run_of(task)->spawn_searchers = 1; /* so that no thread takes the job */
+		spawn(task, make_job(task, "queued", never_run, NULL));
+		*self->count = task->member;
+		raise(SIGKILL);
+	}
+	ASSERT_EQ(128 + SIGKILL, child_status(child));
+	task_unpark(task);
+	queue = &run_slot(self->run, *self->count)->member.spawned;
+	lock->state = KLO_CELL_LOCKED;
+	run_recover(task);
+	EXPECT_NE(NULL, queue->head);
+	EXPECT_EQ(2U, member_count(self->run));
+	lock->state = KLO_CELL_UNLOCKED;
+	run_recover(task);
+	EXPECT_EQ(NULL, queue->head);
+	EXPECT_EQ(NULL, queue->tail);
+	EXPECT_EQ(1U, member_count(self->run));
+}
+
 TEST_HARNESS_MAIN

@@ -201,6 +201,21 @@ static bool lock_for_recovery(struct klo_task *task)
 	return false;
 }
 
+/* A task that found the member alive may still be sweeping its queue. */
+int jobs_recover_spawned(struct klo_task *task, struct member *dead)
+{
+	if (!load_relaxed(&dead->spawned.head))
+		return 0;
+	if (!lock_for_recovery(task))
+		return -EAGAIN;
+	dead->spawned.tail = NULL;
+	gc_barrier(task, dead->spawned.head);
+	barrier();
+	store_relaxed(&dead->spawned.head, NULL);
+	board_unlock(task);
+	return 0;
+}
+
 int jobs_recover_late(struct klo_task *task, struct klo_task *dead)
 {
 	struct klo_run *run = run_of(task);

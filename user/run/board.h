@@ -141,6 +141,9 @@ void jobs_sweep(struct klo_task *task);
 void jobs_recover_early(struct klo_task *dead);
 int jobs_recover_late(struct klo_task *task, struct klo_task *dead);
 
+/* Leaves what a dead member had spawned to the collector. May return -EAGAIN. */
+int jobs_recover_spawned(struct klo_task *task, struct member *dead);
+
 /* job.c: one job's life. */
 
 extern const struct object_ops job_ops;

@@ -10,7 +10,7 @@
 /* A cancelled job that does not end in this time is stuck in C, or its worker is stopped. */
 #define CANCEL_PATIENCE_NS (2 * NS_PER_SECOND)
 
-/* A dead member's queue is cleared without the lock, so it must not be walked. */
+/* A dead member's queue is left to whoever recovers it. */
 static bool has_spawned(struct klo_task *task, u32 number, task_key program)
 {
 	struct member *member = &run_slot(run_of(task), number)->member;

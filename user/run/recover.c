@@ -98,23 +98,22 @@ static bool recover_marked(struct klo_task *task)
 	return complete;
 }
 
-/* For a member that has no task but @task, if any. What a dead one had spawned is garbage. */
+/* For a member that has no task but @task, if any, and no job in its queue. */
 void member_end(struct klo_task *task, u32 number)
 {
 	struct member *member = &run_slot(run_of(task), number)->member;
 
 	heap_member_end(task, number);
-	store_relaxed(&member->spawned.tail, NULL);
-	gc_barrier(task, member->spawned.head);
-	store_relaxed(&member->spawned.head, NULL);
 	store_release(&member->word, 0); /* pairs with can_take() */
 }
 
-static void end_empty_members(struct klo_task *task)
+/* Returns false if one has to be left to a later call. */
+static bool end_empty_members(struct klo_task *task)
 {
 	struct klo_run *run = run_of(task);
 	u32 limit = heap_slot_limit(&run->heap);
 	u64 words[KLO_MAX_TASKS];
+	bool complete = true;
 
 	for (u32 i = 0; i < limit; i++)
 		words[i] = load_acquire(&run_slot(run, i)->member.word); /* see enter_member() */
@@ -128,10 +127,17 @@ static void end_empty_members(struct klo_task *task)
 			words[member.slot] = 0;
 	}
 	for (u32 i = 0; i < limit; i++) {
-		if (words[i] && try_cmpxchg(&run_slot(run, i)->member.word, &words[i],
-					    words[i] | MEMBER_ENDING, ACQ_REL))
+		struct member *member = &run_slot(run, i)->member;
+
+		if (!words[i] ||
+		    !try_cmpxchg(&member->word, &words[i], words[i] | MEMBER_ENDING, ACQ_REL))
+			continue;
+		if (jobs_recover_spawned(task, member))
+			complete = false;
+		else
 			member_end(task, i);
 	}
+	return complete;
 }
 
 void run_recover(struct klo_task *task)
@@ -143,8 +149,7 @@ void run_recover(struct klo_task *task)
 	mark_the_dead(task);
 	for (int round = 1; !recover_marked(task) && round < RECOVERY_ROUNDS; round++)
 		sched_yield();
-	end_empty_members(task);
-	store_relaxed(&run->shared->members_unsettled, false);
+	store_relaxed(&run->shared->members_unsettled, !end_empty_members(task));
 	store_release(&run->shared->recoverer, 0); /* pairs with become_recoverer() */
 }
 
