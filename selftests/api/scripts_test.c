@@ -269,4 +269,45 @@ TEST_F_TIMEOUT(scripts, a_rule_is_replaced_under_load_in_flat_memory, 3600)
 	EXPECT_LE(heap_in_use(), early + (1 << 20));
 }
 
+static int use_file(struct klo_task *own, struct klo_frame *frame)
+{
+	void *pointer;
+
+	return klo_handle_get(own, frame->args[0], &file_class, &pointer);
+}
+
+TEST_F(scripts, what_an_undo_lets_out_is_of_no_use_to_another_task)
+{
+	static int closed;
+	struct klo_value run;
+
+	must(klo_register(
+		task, &(struct klo_native){ "open", "fn(str) -> handle", NULL, open_file, &closed },
+		NULL));
+	must(klo_register(task, &(struct klo_native){ "touch", "fn(handle)", NULL, use_file, NULL },
+			  NULL));
+	run = scripted("extern fn open(str) -> handle;"
+		       "extern fn touch(handle);"
+		       "fn run() -> [str] {"
+		       "    var files = [open(\"a\")];"
+		       "    var jobs = [spawn(|| 7)];"
+		       "    let f = || [try { touch(files[0]); \"ok\" } catch e { e.code },"
+		       "                try { await jobs[0]; \"ok\" } catch e { e.code },"
+		       "                try { jobs[0].cancel(); \"ok\" } catch e { e.code }];"
+		       "    var shared = || [\"\"];"
+		       "    await spawn(|| { shared(); });"
+		       "    try {"
+		       "        lock shared, files, jobs {"
+		       "            files = []; jobs = []; shared = f; fail(\"undo\");"
+		       "        }"
+		       "    } catch e {}"
+		       "    let other: chan<[str]> = chan(1);"
+		       "    spawn(|| { other.send(f()); });"
+		       "    other.recv() ?? []"
+		       "}",
+		       "run");
+	EXPECT_STREQ("[\"not_transferable\", \"not_transferable\", \"not_transferable\"]",
+		     shown(called(run, NULL, 0)));
+}
+
 TEST_HARNESS_MAIN

@@ -53,6 +53,8 @@ struct subscription *subscription_of(struct klo_task *task, struct klo_value val
 {
 	const struct handle *handle = value_object(task, value, KLO_KIND_HANDLE);
 
+	if (handle && handle_check(task, handle))
+		return NULL;
 	if (handle && handle->sort == &subscription_class)
 		return handle->pointer;
 	value_fail_type(task, "a subscription", value);

@@ -138,7 +138,7 @@ int klo_handle_get(struct klo_task *task, struct klo_value handle,
 	if (err)
 		return err;
 	object = value_object(task, handle, KLO_KIND_HANDLE);
-	if (!object)
+	if (!object || handle_check(task, object))
 		return task_errno(task);
 	if (object->sort != sort)
 		return task_fail(task, ERROR_TYPE_MISMATCH,

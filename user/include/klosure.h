@@ -516,7 +516,7 @@ int klo_handle_new(struct klo_task *task, const struct klo_handle_class *sort, v
  * @sort: what it must be
  * @pointer: receives what klo_handle_new() was given
  *
- * Return: 0, or -EPROTOTYPE for a handle of another class.
+ * Return: 0, -EPROTOTYPE for a handle of another class, or -EXDEV for one that another task made.
  */
 int klo_handle_get(struct klo_task *task, struct klo_value handle,
 		   const struct klo_handle_class *sort, void **pointer);

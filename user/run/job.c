@@ -325,11 +325,20 @@ static int wait_until_ended(struct klo_task *task, struct job *job, u64 deadline
 	return err;
 }
 
+/* An undo can put a handle back into a cell that its block has transferred, for others to find. */
+static int check_submitter(struct klo_task *task, const struct job *job)
+{
+	if (likely(job->submitter == key_of(task->id)))
+		return 0;
+	return task_fail(task, ERROR_NOT_TRANSFERABLE,
+			 "a task can be awaited or cancelled only by the task that started it");
+}
+
 int job_await(struct klo_task *task, struct job_handle *handle, u64 timeout_ns, u64 *result)
 {
 	u64 deadline = timeout_ns == KLO_FOREVER ? DEADLINE_NEVER : deadline_after(timeout_ns);
 	struct job *job = handle->job;
-	int err = block_forbid(task, "await a task");
+	int err = check_submitter(task, job) ?: block_forbid(task, "await a task");
 
 	if (err)
 		return err;
@@ -352,10 +361,11 @@ int job_await(struct klo_task *task, struct job_handle *handle, u64 timeout_ns, 
 int job_cancel(struct klo_task *task, struct job_handle *handle)
 {
 	struct job *job = handle->job;
+	int err = check_submitter(task, job);
 	u64 state;
 
-	if (job_advance(task, job, JOB_QUEUED, JOB_CANCELLED, 0))
-		return 0;
+	if (err || job_advance(task, job, JOB_QUEUED, JOB_CANCELLED, 0))
+		return err;
 	state = fetch_or(&job->state, JOB_CANCEL, SEQ_CST); /* pairs with job_check_cancel() */
 	if (job_phase(state) == JOB_RUNNING)
 		task_poke(run_of(task), heap_task(task->heap, job_runner(state).slot));

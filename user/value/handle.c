@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "heap/alloc.h"
+#include "heap/error.h"
 #include "value/handle.h"
 
 struct handle *handle_new(struct klo_task *task, const struct klo_handle_class *sort, void *pointer)
@@ -12,13 +13,26 @@ struct handle *handle_new(struct klo_task *task, const struct klo_handle_class *
 	return handle;
 }
 
+static bool is_maker(const struct klo_task *task, const struct handle *handle)
+{
+	return handle->maker.slot == task->id.slot &&
+	       handle->maker.generation == task->id.generation;
+}
+
+int handle_check(struct klo_task *task, const struct handle *handle)
+{
+	if (likely(is_maker(task, handle)))
+		return 0;
+	return task_fail(task, ERROR_NOT_TRANSFERABLE,
+			 "a handle can be used only by the task that made it");
+}
+
 /* The last share may also go when another process undoes a dead task's block. */
 static void handle_drop(struct klo_task *task, void *object)
 {
 	const struct handle *handle = object;
 
-	if (handle->maker.slot == task->id.slot &&
-	    handle->maker.generation == task->id.generation && handle->sort->destroy)
+	if (is_maker(task, handle) && handle->sort->destroy)
 		handle->sort->destroy(handle->pointer);
 }
 

@@ -20,4 +20,10 @@ extern const struct object_ops handle_ops;
 struct handle *handle_new(struct klo_task *task, const struct klo_handle_class *sort,
 			  void *pointer);
 
+/*
+ * Comes before any use of the pointers, and raises `not_transferable` in all tasks but the maker. An
+ * undo can put a handle back into a cell that its block has transferred, for others to find.
+ */
+int handle_check(struct klo_task *task, const struct handle *handle);
+
 #endif
