@@ -166,7 +166,6 @@ static int publish_stubs(struct klo_task *task, struct jit *jit, struct arena *a
 {
 	struct assembler as = { .arena = arena, .target = jit->target };
 	struct jit_batch *batch = jit_batch_new(jit, arena);
-	struct jit_unit *unit = NULL;
 	u32 labels[STUBS];
 	int err;
 
@@ -175,7 +174,7 @@ static int publish_stubs(struct klo_task *task, struct jit *jit, struct arena *a
 	jit->target->make_stubs(&as, jit, labels);
 	batch_append(batch, &as, 1, (struct batch_function){ .name = "klosure stubs" },
 		     asm_here(&as));
-	err = jit_publish(task, batch, &(struct jit_unit_spec){}, &unit);
+	err = jit_publish(task, batch, &(struct jit_unit_spec){}, &jit->stub_unit);
 	for (u32 i = 0; !err && i < STUBS; i++)
 		jit->stubs[i] = jit->code + asm_offset(&as, labels[i]);
 	return err;

@@ -75,7 +75,8 @@ struct jit {
 	const struct target *target;
 	struct jit_hooks hooks;
 	u32 *code_table;
-	u8 *code; /* of @page_count pages, which begin with the stubs */
+	u8 *code;		    /* of @page_count pages, which begin with the stubs */
+	struct jit_unit *stub_unit; /* also here, where a leak checker looks in a forked child */
 	const u8 *stubs[STUBS];
 	u32 page_size, page_count;
 

@@ -146,7 +146,7 @@ static void count_block(struct counting *c, struct ir_block *block, u32 known_va
 		prev = ins->prev;
 		if (ins->id >= known_values)
 			continue;
-		if (s->is_owned[ins->id] && is_read(ins) == is_live(s, ins))
+		if (after && s->is_owned[ins->id] && is_read(ins) == is_live(s, ins))
 			count_before(c, after, is_read(ins) ? IR_RETAIN : IR_RELEASE, ins);
 		make_dead(s, ins);
 		count_operands(c, ins, after);
