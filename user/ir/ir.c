@@ -147,14 +147,6 @@ void ir_resolve(struct ir_function *fn)
 	}
 }
 
-struct ir_ins *ir_result(const struct ir_ins *call, u32 index)
-{
-	for (struct ir_ins *ins = call->next; ins && ins->op == IR_RESULT; ins = ins->next)
-		if (ins->imm == index)
-			return ins;
-	return NULL;
-}
-
 struct ir_ins *ir_block_body(const struct ir_block *block)
 {
 	struct ir_ins *ins = block->first;

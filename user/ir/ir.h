@@ -270,8 +270,6 @@ void ir_remove(struct ir_ins *ins);
 void ir_replace(struct ir_ins *ins, struct ir_ins *value);
 void ir_resolve(struct ir_function *fn);
 void ir_add_arg(struct ir_function *fn, struct ir_ins *ins, struct ir_ins *arg);
-/* The result that follows @call, or NULL. */
-struct ir_ins *ir_result(const struct ir_ins *call, u32 index);
 /* The first instruction that is no phi or parameter. */
 struct ir_ins *ir_block_body(const struct ir_block *block);
 /* How often each value is an operand or a root, by id. */
