@@ -365,9 +365,7 @@ static const char *slot_is_free(void *unused, bool finished)
 
 TEST_F_TIMEOUT(backend, a_kill_anywhere_in_registering_frees_the_slot, 3000)
 {
-	struct step_test test = { .victim = register_and_leave,
-				  .check = slot_is_free,
-				  .budget = 4000 };
+	struct step_test test = { .victim = register_and_leave, .check = slot_is_free };
 
 	EXPECT_GT(step_kill_everywhere(&test), 0);
 }

@@ -7,7 +7,6 @@
 
 #define KEPT_DEPTH 2
 #define KEPT_SIZE 7
-#define WATCHED_UNITS 8
 
 static struct klo_task *survivor;
 
@@ -73,34 +72,6 @@ static const char *stopped(void *arg)
 	fault = use_the_heap();
 	task_park(survivor);
 	return fault;
-}
-
-static u64 mix(u64 hash, const void *start, size_t size)
-{
-	for (size_t i = 0; i < size / sizeof(u64); i++)
-		hash = (hash ^ ((const u64 *)start)[i]) * 0x9e3779b97f4a7c15 + (hash >> 32);
-	return hash;
-}
-
-/* All that a survivor reads, but for the links in free blocks and the victim's private fields. */
-static u64 fingerprint(void *arg)
-{
-	const struct heap *heap = &test.heap;
-	const struct klo_task *victim = heap_task(heap, 1);
-	const u64 notes[] = { victim->state,
-			      victim->in_spans,
-			      victim->claimed_page,
-			      backend_gc_status(&heap->backend),
-			      test.heap.members[1].disable_depth,
-			      (u64)test.header->roots[0],
-			      (u64)object_count(test.header->roots[0]) };
-	u64 hash = mix(0, notes, sizeof(notes));
-
-	(void)arg;
-	hash = mix(hash, heap->header, offsetof(struct heap_header, scratch_owners));
-	hash = mix(hash, heap->types, heap->header->type_count * sizeof(void *));
-	return mix(hash, heap->zones,
-		   (size_t)((char *)unit_page(heap, WATCHED_UNITS) - (char *)heap->zones));
 }
 
 static void allocate_small(void *arg)
@@ -233,8 +204,6 @@ TEST_F_TIMEOUT(path, is_killed_everywhere, 7200)
 		.victim = variant->victim,
 		.stopped = variant->may_pause ? NULL : stopped,
 		.check = check,
-		.fingerprint = fingerprint,
-		.budget = 60000,
 	};
 
 	EXPECT_GT(step_kill_everywhere(&steps), 0);

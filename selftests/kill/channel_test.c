@@ -213,7 +213,7 @@ KILL_TEST(kill, a_waker)
 	self->scene.path = send_one;
 	self->test.prepare = start_sleeper;
 	self->test.check = after_waker;
-	self->test.budget = 8000;
+	self->test.sample = 20;
 	EXPECT_LT(0, step_kill_everywhere(&self->test));
 }
 

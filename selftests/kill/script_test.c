@@ -96,7 +96,9 @@ static const char *before_or_after(void *arg, bool finished)
 	scene->steps += taken;
 	if (taken != 2 && (finished || taken != 1))
 		return "a step was lost or doubled";
-	return klo_verify(scene->task) ? klo_error_message(scene->task) : NULL;
+	if (klo_verify(scene->task) || klo_collect(scene->task) || klo_verify(scene->task))
+		return klo_error_message(scene->task);
+	return NULL;
 }
 
 FIXTURE(script)

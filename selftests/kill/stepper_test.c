@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* The harness itself: it must find a fault that is one instruction wide. */
-#include <sys/mman.h>
-
 #include "base/atomic.h"
 #include "kselftest_harness.h"
+#include "lib/child.h"
 #include "lib/stepper.h"
 
 struct pair {
@@ -44,29 +43,54 @@ static const char *refuse_torn(void *arg, bool finished)
 	return !finished && pair->first != pair->second ? "torn, as this test expects" : NULL;
 }
 
-static u64 fingerprint(void *arg)
-{
-	const struct pair *pair = arg;
-
-	return pair->first + 2 * pair->second;
-}
-
 TEST(finds_the_step_between_two_stores)
 {
-	struct pair *pair = mmap(NULL, sizeof(*pair), PROT_READ | PROT_WRITE,
-				 MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	struct pair *pair = child_shared(sizeof(*pair));
 	struct step_test test = { .prepare = clear, .victim = store_both, .arg = pair };
 
-	ASSERT_NE(MAP_FAILED, pair);
+	setenv("KLOSURE_TEST_FULL", "1", 1);
 	test.check = count_torn;
 	EXPECT_LT(2, step_kill_everywhere(&test));
 	EXPECT_LT(0, pair->torn);
-	pair->torn = 0;
-	test.fingerprint = fingerprint;
-	EXPECT_LT(2, step_kill_everywhere(&test));
-	EXPECT_EQ(1, pair->torn);
 	test.check = refuse_torn;
 	EXPECT_EQ(-1, step_kill_everywhere(&test));
+}
+
+#define LAPS 30
+
+struct laps {
+	int done;
+	bool seen[LAPS + 1];
+};
+
+static void run_laps(void *arg)
+{
+	struct laps *laps = arg;
+
+	laps->done = 0;
+	step_begin();
+	for (int i = 1; i <= LAPS; i++)
+		store_release(&laps->done, i);
+	step_end();
+}
+
+static const char *note_lap(void *arg, bool finished __attribute__((__unused__)))
+{
+	struct laps *laps = arg;
+
+	laps->seen[laps->done] = true;
+	return NULL;
+}
+
+TEST(reaches_each_round_of_a_loop)
+{
+	struct laps *laps = child_shared(sizeof(*laps));
+
+	setenv("KLOSURE_TEST_FULL", "1", 1);
+	EXPECT_LT(LAPS, step_kill_everywhere(&(struct step_test){
+				.victim = run_laps, .check = note_lap, .arg = laps }));
+	for (int i = 0; i <= LAPS; i++)
+		EXPECT_TRUE(laps->seen[i]);
 }
 
 TEST_HARNESS_MAIN

@@ -2,10 +2,13 @@
 /*
  * Kills a process after every instruction of a path.
  *
- * Each round forks a fresh victim, single-steps it from step_begin(), kills it, and lets the test
- * look at what is left. The first round runs to step_end(), which measures the path. With
- * KLOSURE_TEST_FULL=1 a round follows for each step; otherwise for a sample, which
- * KLOSURE_TEST_SEED chooses.
+ * One victim is single-stepped from step_begin() to step_end(), which records the path. Then each
+ * round forks a fresh victim, brings it to one of those steps by a few breakpoints, kills it, and
+ * lets the test look at what is left. With KLOSURE_TEST_FULL=1 there is a round for each step;
+ * otherwise for a sample, which KLOSURE_TEST_SEED chooses.
+ *
+ * A victim that takes another way has to be single-stepped, at a cost that is quadratic in all. So
+ * a long path should be the same in every round.
  */
 #ifndef KLO_SELFTESTS_STEPPER_H
 #define KLO_SELFTESTS_STEPPER_H
@@ -19,9 +22,7 @@
  * @stopped: optional; in the test's process, while the victim stands at the fatal step
  * @check: in the test's process, after the victim is reaped. @finished: it reached step_end().
  * @arg: for all of them
- * @budget: about how many single steps a sample may take in all; 0 for the default
- * @fingerprint: optional; a hash of all that would survive the victim. Of the steps that leave it
- *               unchanged, only the first gets a round.
+ * @sample: about how many kills a sample has; 0 for the default
  *
  * The hooks that return text return NULL if all is well, and otherwise what is wrong.
  */
@@ -31,8 +32,7 @@ struct step_test {
 	const char *(*stopped)(void *arg);
 	const char *(*check)(void *arg, bool finished);
 	void *arg;
-	long budget;
-	u64 (*fingerprint)(void *arg);
+	long sample;
 };
 
 void step_begin(void);

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* A kill after every instruction of creating, joining, submitting, serving, naming and recovering. */
-#include "heap/poison.h"
 #include "kselftest_harness.h"
 #include "run/fixture.h"
 #include "run/names.h"
@@ -54,9 +53,6 @@ FIXTURE_SETUP(kills)
 
 	if (!step_supported())
 		SKIP(return, "no ptrace");
-	/* ASan makes each path ten times as long, and so every step of it a hundred times the work. */
-	if (HAS_ASAN)
-		unsetenv("KLOSURE_TEST_FULL");
 	directory_enter();
 	world->task = open_named();
 	world->run = task_run(world->task);
@@ -134,15 +130,10 @@ static const char *check_created(void *arg __attribute__((__unused__)), bool fin
 	return fault;
 }
 
-/* Every step would take hours, and all but the last few work on a file that nobody else can see. */
 TEST_F_TIMEOUT(kills, creating, 3600)
 {
-	struct step_test test = { .victim = create,
-				  .check = check_created,
-				  .budget = test_is_full() ? 10000000 : 0 };
-
-	unsetenv("KLOSURE_TEST_FULL");
-	EXPECT_LT(0, step_kill_everywhere(&test));
+	EXPECT_LT(0, step_kill_everywhere(
+			     &(struct step_test){ .victim = create, .check = check_created }));
 }
 
 static void join_and_leave(void *arg)
