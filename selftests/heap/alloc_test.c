@@ -197,4 +197,23 @@ TEST(a_free_block_is_spoiled_when_checking)
 	EXPECT_EQ(POISON_BYTE, (u8)node->value);
 }
 
+/* The first searches find the zone barren, and the later ones must look again. */
+TEST(memory_that_is_freed_in_a_full_zone_is_used_again)
+{
+	struct klo_task *task = test_open(128 * MB);
+	void *small = heap_alloc(task, 9000, BYTES_HEADER);
+	void *large = heap_alloc(task, MB, BYTES_HEADER);
+	u32 page = object_unit(&test.heap, small);
+	u32 span = object_unit(&test.heap, large);
+
+	while (heap_frontier(&test.heap) < 2 * ZONE_UNITS)
+		ASSERT_NE(NULL, heap_alloc(task, 9000, BYTES_HEADER));
+	EXPECT_EQ(1U, *barren_word(&test.heap, ROW_USED, 0) & 1);
+	heap_free(task, large);
+	heap_free(task, small);
+	bins_flush(task);
+	EXPECT_EQ(page, object_unit(&test.heap, heap_alloc(task, 9000, BYTES_HEADER)));
+	EXPECT_EQ(span, object_unit(&test.heap, heap_alloc(task, MB, BYTES_HEADER)));
+}
+
 TEST_HARNESS_MAIN

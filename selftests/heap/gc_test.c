@@ -156,6 +156,24 @@ TEST(what_is_freed_while_marking_stays_readable_and_then_comes_back)
 	EXPECT_CLEAN(task);
 }
 
+TEST(a_survey_spares_units_that_were_only_in_transit)
+{
+	struct klo_task *task = test_open(8 * MB);
+	u32 taken = span_take(task, 3), lost = span_take(task, 2), freed = span_take(task, 2);
+	struct span_damage damage;
+
+	ASSERT_EQ(0, span_survey(&test.heap, &damage));
+	span_publish(task, taken, CLASS_LARGE);
+	span_publish(task, freed, CLASS_LARGE);
+	ASSERT_TRUE(span_release(task, freed, page_state(unit_page(&test.heap, freed))));
+	span_confirm(&test.heap, &damage);
+	EXPECT_EQ(BIT(lost) | BIT(lost + 1), damage.lost[0]);
+	span_repair(task, &damage);
+	free(damage.lost);
+	EXPECT_EQ(3, spans_used(&test.heap));
+	EXPECT_EQ(0, heap_verify(task));
+}
+
 #define SHUFFLED_DEPTH 4
 
 /* Trades trees with the other tasks through an array, so that pointers move under the marker. */

@@ -87,17 +87,26 @@ static void forfeit_pending(const struct heap *heap)
 	}
 }
 
+/* A death from here on leaves a note for the next collection. */
+static int survey_damage(struct collection *collection)
+{
+	struct heap *heap = collection->pause.task->heap;
+
+	if (!exchange(&heap->header->spans.suspect, false, ACQUIRE) || /* see heap_task_recover() */
+	    !span_survey(heap, &collection->damage))
+		return 0;
+	store_relaxed(&heap->header->spans.suspect, true);
+	return -ENOMEM;
+}
+
 static int take_snapshot(struct collection *collection)
 {
 	struct pause *pause = &collection->pause;
 	struct heap *heap = pause->task->heap;
 
 	collection->took_death = exchange(&heap->header->gc.death_pending, false, RELAXED);
-	if (load_relaxed(&heap->header->spans.suspect)) {
-		if (span_survey(heap, &collection->damage))
-			return -ENOMEM;
-		store_relaxed(&heap->header->spans.suspect, false);
-	}
+	if (collection->damage.lost)
+		span_confirm(heap, &collection->damage);
 	if (pause_advance(pause, STAGE_MARKING))
 		return -EAGAIN;
 	if (pause->task->desperate)
@@ -112,7 +121,7 @@ int collection_begin(struct collection *collection, struct klo_task *task)
 	int err;
 
 	*collection = (struct collection){ .pause.task = task };
-	err = marks_init(&collection->marks, task);
+	err = survey_damage(collection) ?: marks_init(&collection->marks, task);
 	if (!err)
 		err = pause_begin(&collection->pause, task);
 	if (!err)

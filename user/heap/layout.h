@@ -66,6 +66,7 @@ enum zone_row {
 
 struct zone {
 	u64 rows[ZONE_ROWS][ZONE_WORDS];
+	u64 barren[ZONE_ROWS]; /* of every 64th zone: a bit for it and each of the next 63 */
 	struct page pages[ZONE_UNITS];
 };
 
@@ -192,28 +193,6 @@ static inline char *unit_start(const struct heap *heap, u32 unit)
 static inline u32 object_unit(const struct heap *heap, const void *object)
 {
 	return (u32)(((u64)object - (u64)heap->units) >> UNIT_SHIFT);
-}
-
-static inline u64 *row_word(const struct heap *heap, u32 row, u32 unit)
-{
-	return &heap->zones[unit / ZONE_UNITS].rows[row][unit / 64 % ZONE_WORDS];
-}
-
-static inline bool row_test(const struct heap *heap, u32 row, u32 unit)
-{
-	return __atomic_load_n(row_word(heap, row, unit), SEQ_CST) & BIT(unit % 64);
-}
-
-/* The hints are fully ordered: one side changes a page and sets, the other clears and looks. */
-static inline void row_set(const struct heap *heap, u32 row, u32 unit)
-{
-	if (!row_test(heap, row, unit))
-		fetch_or(row_word(heap, row, unit), BIT(unit % 64), SEQ_CST);
-}
-
-static inline bool row_clear(const struct heap *heap, u32 row, u32 unit)
-{
-	return fetch_and(row_word(heap, row, unit), ~BIT(unit % 64), SEQ_CST) & BIT(unit % 64);
 }
 
 /* Pairs with the release that made the page, or ended a claim on it. */

@@ -267,7 +267,7 @@ bool marks_advance(struct marks *marks, u64 budget)
 	while (marks->pending_count)
 		mark_pending(marks, marks->pending[--marks->pending_count]);
 	for (u32 unit = 0; drain_stack(marks, until); unit++) {
-		unit = row_find(marks->heap, ROW_RECORDED, true, unit, marks->limit);
+		unit = row_search(marks->heap, ROW_RECORDED, unit, marks->limit);
 		if (unit == marks->limit)
 			return true;
 		if (marks->work > until)

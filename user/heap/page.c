@@ -250,7 +250,7 @@ void *pages_take(struct klo_task *task, u32 class, u32 wanted, u32 spared)
 	if (state->page && !is_anothers(task, state->page - 1))
 		list = take_from(task, state->page - 1, class, wanted);
 	for (u32 unit = 0; !list; unit++) {
-		unit = row_find(heap, class, true, unit, limit);
+		unit = row_search(heap, class, unit, limit);
 		state->page = unit < limit ? unit + 1 : 0;
 		state->word = 0;
 		if (unit == limit)

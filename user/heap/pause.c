@@ -9,7 +9,6 @@
 #include "heap/collector.h"
 
 #define PAYLOAD_SLOT_BITS 10
-#define ANSWER_NS (3 * NS_PER_US)
 #define SPIN_NS (20 * NS_PER_US)
 #define SIT_OUT_SPIN_NS (60 * NS_PER_US)
 #define YIELD_NS (200 * NS_PER_US)
@@ -227,7 +226,10 @@ bool task_is_alone(const struct klo_task *task)
 	return true;
 }
 
-/* A task that takes its signal goes on to read the status. Pairs with take_signal(). */
+/*
+ * A task that takes its signal goes on to read the status. Pairs with take_signal(). One that runs
+ * has to be waited for in any case, and the barrier would only interrupt it.
+ */
 static bool all_answer_soon(const struct pause *pause)
 {
 	const struct heap *heap = pause->task->heap;
@@ -242,7 +244,7 @@ static bool all_answer_soon(const struct pause *pause)
 
 			if (!(load_acquire(&other->signals) & SIGNAL_GC))
 				break;
-			if (!runs || monotonic_ns() - pause->started > ANSWER_NS)
+			if (!runs || monotonic_ns() - pause->started > SPIN_NS)
 				return false;
 		}
 	}

@@ -23,41 +23,11 @@
 #define REGRET_NS (2 * NS_PER_SECOND)
 #define ALLOWANCE_NS (10 * NS_PER_SECOND)
 
-u32 row_find(const struct heap *heap, u32 row, bool value, u32 from, u32 limit)
-{
-	u64 flip = value ? 0 : UINT64_MAX;
-
-	for (u32 unit = from; unit < limit; unit = (unit | 63) + 1) {
-		u64 bits = (load_acquire(row_word(heap, row, unit)) ^ flip) >> unit % 64;
-
-		if (bits)
-			return min(unit + (u32)__builtin_ctzll(bits), limit);
-	}
-	return limit;
-}
-
-/* The bits of [@unit, @end) that lie in @unit's word. */
-static u64 word_mask(u32 unit, u32 end)
-{
-	return UINT64_MAX >> (64 - min(end - unit, 64 - unit % 64)) << unit % 64;
-}
-
-/* Release order hands the units' contents and backed bits to their next owner. */
-static void row_fill(const struct heap *heap, u32 row, bool value, u32 first, u32 end)
-{
-	for (u32 unit = first; unit < end; unit = (unit | 63) + 1) {
-		if (value)
-			fetch_or(row_word(heap, row, unit), word_mask(unit, end), RELEASE);
-		else
-			fetch_and(row_word(heap, row, unit), ~word_mask(unit, end), RELEASE);
-	}
-}
-
 static bool claim_units(const struct heap *heap, u32 first, u32 end)
 {
 	for (u32 unit = first; unit < end; unit = (unit | 63) + 1) {
 		u64 *word = row_word(heap, ROW_USED, unit);
-		u64 mask = word_mask(unit, end);
+		u64 mask = row_mask(unit, end);
 		u64 bits = load_relaxed(word);
 
 		do {
@@ -102,7 +72,7 @@ static u32 find_gap(const struct heap *heap, u32 count)
 	u32 end = 0;
 
 	for (;;) {
-		u32 first = row_find(heap, ROW_USED, false, end, frontier);
+		u32 first = row_search(heap, ROW_USED, end, frontier);
 		u32 limit = min(first + count, frontier);
 
 		end = row_find(heap, ROW_USED, true, first, limit);
@@ -366,26 +336,52 @@ int span_survey(const struct heap *heap, struct span_damage *damage)
 {
 	u32 covered = 0;
 
-	*damage = (struct span_damage){
-		.limit = heap_frontier(heap),
-		.excess_used = spans_used(heap),
-		.excess_backed = load_relaxed(&heap->header->spans.backed),
-	};
+	*damage = (struct span_damage){ .limit = heap_frontier(heap) };
 	damage->lost = calloc(damage->limit / 64 + 1, sizeof(u64));
 	if (!damage->lost)
 		return -ENOMEM;
 	for (u32 unit = 0; unit < damage->limit; unit++) {
 		const struct page *page = unit_page(heap, unit);
 
-		damage->excess_backed -= row_test(heap, ROW_BACKED, unit);
 		if (unit >= covered && page_state(page).class != CLASS_NONE)
 			covered = unit + load_relaxed(&page->units);
-		if (unit < covered)
-			damage->excess_used--;
-		else if (row_test(heap, ROW_USED, unit))
+		if (unit >= covered && row_test(heap, ROW_USED, unit))
 			damage->lost[unit / 64] |= BIT(unit % 64);
 	}
 	return 0;
+}
+
+/* The end of the nearest span that starts in [@from, @unit] and could hold @unit, or else 0. */
+static u32 end_of_span_before(const struct heap *heap, u32 from, u32 unit)
+{
+	for (u32 first = unit + 1; first-- > from && row_test(heap, ROW_USED, first);) {
+		const struct page *page = unit_page(heap, first);
+
+		if (page_state(page).class != CLASS_NONE)
+			return first + load_relaxed(&page->units);
+	}
+	return 0;
+}
+
+void span_confirm(const struct heap *heap, struct span_damage *damage)
+{
+	u32 covered = 0, seen = 0;
+
+	damage->excess_used = spans_used(heap) - row_count(heap, ROW_USED);
+	damage->excess_backed =
+		load_relaxed(&heap->header->spans.backed) - row_count(heap, ROW_BACKED);
+	for (u32 word = 0; word <= damage->limit / 64; word++) {
+		for (u64 bits = damage->lost[word]; bits; bits &= bits - 1) {
+			u32 unit = word * 64 + (u32)__builtin_ctzll(bits);
+
+			covered = max(covered, end_of_span_before(heap, seen, unit));
+			seen = unit + 1;
+			if (unit >= covered && row_test(heap, ROW_USED, unit))
+				damage->excess_used++;
+			else
+				damage->lost[word] &= ~BIT(unit % 64);
+		}
+	}
 }
 
 void span_repair(struct klo_task *task, const struct span_damage *damage)
@@ -395,7 +391,9 @@ void span_repair(struct klo_task *task, const struct span_damage *damage)
 	set_in_spans(task, true);
 	fetch_sub(&heap->header->spans.used, damage->excess_used, RELAXED);
 	fetch_sub(&heap->header->spans.backed, damage->excess_backed, RELAXED);
-	for (u32 unit = 0; unit < damage->limit; unit += 64)
-		fetch_and(row_word(heap, ROW_USED, unit), ~damage->lost[unit / 64], RELEASE);
+	for (u32 unit = 0; unit < damage->limit; unit += 64) {
+		fetch_and(row_word(heap, ROW_USED, unit), ~damage->lost[unit / 64], SEQ_CST);
+		row_reopen(heap, ROW_USED, unit);
+	}
 	set_in_spans(task, false);
 }

@@ -3,10 +3,7 @@
 #ifndef KLO_HEAP_SPAN_H
 #define KLO_HEAP_SPAN_H
 
-#include "heap/layout.h"
-
-/* The first unit in [@from, @limit) whose bit in @row is @value, or else @limit. */
-u32 row_find(const struct heap *heap, u32 row, bool value, u32 from, u32 limit);
+#include "heap/row.h"
 
 /*
  * Takes and backs @count units. Returns the first or NO_UNIT. The caller fills its descriptor in
@@ -23,7 +20,7 @@ bool span_extend(struct klo_task *task, u32 unit, u32 count);
 /* Lets pages use the last part of the cap, so that out_of_memory can be handled. */
 void span_open_reserve(struct heap *heap);
 
-/* What dead tasks lost: found in a pause, and put right once the pause is known to have held. */
+/* What dead tasks lost. */
 struct span_damage {
 	u64 *lost;
 	u32 limit;
@@ -31,7 +28,12 @@ struct span_damage {
 	s32 excess_backed;
 };
 
+/*
+ * The survey runs beside the others, and so also lists units that they are taking or freeing. Those
+ * are struck off in a pause, and the repair follows once that is known to have held.
+ */
 int span_survey(const struct heap *heap, struct span_damage *damage);
+void span_confirm(const struct heap *heap, struct span_damage *damage);
 void span_repair(struct klo_task *task, const struct span_damage *damage);
 
 static inline s32 spans_used(const struct heap *heap)

@@ -89,7 +89,7 @@ int heap_task_recover(struct klo_task *task, struct klo_task *dead)
 	const struct heap *heap = task->heap;
 
 	if (dead->in_spans)
-		store_relaxed(&heap->header->spans.suspect, true);
+		store_release(&heap->header->spans.suspect, true); /* pairs with survey_damage() */
 	note_leak(heap);
 	page_recover(heap, dead);
 	collector_recover(task, dead);

@@ -9,6 +9,7 @@
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -135,13 +136,16 @@ static void measure_ours(const char *size, u64 megabytes, int collections)
 	measure_pin(0);
 	while (!load_acquire(&samples->turn))
 		cpu_relax();
-	for (int i = 0; i < collections; i++) {
+	for (int i = 0; i <= collections; i++) {
 		if (gc_collect(task))
 			errx(1, "%s", task->error.message);
 	}
 	store_release(&samples->turn, 0);
 	join_child();
 	task_detach(task);
+	/* The first collection's pauses take each process's first page faults. */
+	samples->count -= 2;
+	memmove(samples->us, samples->us + 2, samples->count * sizeof(*samples->us));
 	report(size, "klosure", percentile(samples, 0.5), percentile(samples, 0.99));
 }
 
