@@ -123,18 +123,31 @@ static bool round_goes_on(const struct round *round)
 	return round->signal == SIGTRAP && !load_relaxed(finished);
 }
 
-/* Kills the victim where it stands. */
-static const char *round_end(const struct step_test *test, struct round *round)
+static const char *fault_of(const struct round *round)
 {
-	const char *fault = NULL;
-
 	if (round->signal == TRACEE_ENDED)
 		return "the victim ended by itself";
 	if (round->signal > 0 && round->signal != SIGTRAP && !load_relaxed(finished))
-		fault = strsignal(round->signal);
-	if (round->signal != TRACEE_TRAPPED_ELSEWHERE) {
-		if (!fault && test->stopped)
-			fault = test->stopped(test->arg);
+		return strsignal(round->signal);
+	return NULL;
+}
+
+static bool is_reaped(const struct round *round)
+{
+	return round->signal == TRACEE_ENDED || round->signal == TRACEE_TRAPPED_ELSEWHERE;
+}
+
+static const char *round_end(const struct step_test *test, struct round *round)
+{
+	const char *fault = fault_of(round);
+
+	if (!fault && !is_reaped(round) && test->stopped)
+		fault = test->stopped(test->arg);
+	if (!fault && !is_reaped(round) && test->survives) {
+		round->signal = tracee_continue(round->victim);
+		fault = fault_of(round);
+	}
+	if (!is_reaped(round)) {
 		kill(round->victim, SIGKILL);
 		while (tracee_wait(round->victim) > 0)
 			;

@@ -22,6 +22,7 @@
  * @stopped: optional; in the test's process, while the victim stands at the fatal step
  * @check: in the test's process, after the victim is reaped. @finished: it reached step_end().
  * @arg: for all of them
+ * @survives: the victim is not killed, but goes on to step_end() after @stopped
  * @sample: about how many kills a sample has; 0 for the default
  *
  * The hooks that return text return NULL if all is well, and otherwise what is wrong.
@@ -32,6 +33,7 @@ struct step_test {
 	const char *(*stopped)(void *arg);
 	const char *(*check)(void *arg, bool finished);
 	void *arg;
+	bool survives;
 	long sample;
 };
 

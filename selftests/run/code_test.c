@@ -2,6 +2,7 @@
 /* The code table and the name table. */
 #include <signal.h>
 
+#include "heap/layout.h"
 #include "kselftest_harness.h"
 #include "run/fixture.h"
 #include "run/names.h"
@@ -166,6 +167,118 @@ TEST_F(code, a_collector_that_was_stopped_spares_a_later_module)
 	EXPECT_EQ(0, child_status(child));
 	task_unpark(task);
 	EXPECT_EQ(0, call_by_id(task, second->functions[0].id));
+}
+
+/* A module that only its id leads to, and what the survivor made of it while the collector stood. */
+struct revival {
+	struct klo_task *task;
+	struct function function;
+	u64 module_id;
+	struct root *revived;
+	struct root *later;
+};
+
+static void make_garbage_module(void *arg)
+{
+	struct revival *revival = arg;
+	struct module *module = new_module(revival->task);
+
+	revival->function = module->functions[FUNCTIONS - 1];
+	revival->module_id = module->id;
+	revival->revived = NULL;
+	task_park(revival->task);
+}
+
+static void step_and_prune(struct klo_task *task, const struct marks *marks)
+{
+	static bool began;
+
+	if (!exchange(&began, true, RELAXED))
+		step_begin();
+	code_prune(task, marks);
+}
+
+static void collect_in_steps(void *arg)
+{
+	struct revival *revival = arg;
+	struct klo_task *task = rejoin(task_run(revival->task));
+	struct heap_ops ops = run_heap_ops;
+
+	ops.prune = step_and_prune;
+	task->heap->ops = &ops;
+	must(task, gc_collect(task));
+	step_end();
+}
+
+static const char *revive_by_id(void *arg)
+{
+	struct revival *revival = arg;
+	struct klo_task *task = revival->task;
+	const struct function *function;
+	bool is_confused;
+
+	store_relaxed(&task->heap->header->gc.heartbeat, 0); /* it has stood for long */
+	task_unpark(task);
+	function = code_function_by_id(task, revival->function.id);
+	if (function)
+		revival->revived = root_new(task, KLO_KIND_CLOSURE, (u64)function->closure);
+	function = &new_module(task)->functions[0];
+	revival->later = root_new(task, KLO_KIND_CLOSURE, (u64)function->closure);
+	is_confused =
+		function->code <= revival->function.code && last_forgotten != revival->module_id;
+	task_park(task);
+	return is_confused ? "an entry was reused before its module was forgotten" : NULL;
+}
+
+static bool call_and_drop(struct klo_task *task, struct root *root)
+{
+	struct closure *closure = (struct closure *)root->slot;
+	const struct function *function = code_function(task, closure->code);
+	bool works = function && function->closure == closure && !call_by_id(task, function->id);
+
+	task->context.sp = 0;
+	drop(task, root);
+	return works;
+}
+
+static const char *check_revival(void *arg, bool finished __attribute__((__unused__)))
+{
+	struct revival *revival = arg;
+	struct klo_task *task = revival->task;
+
+	task_unpark(task);
+	if (revival->revived && !call_and_drop(task, revival->revived))
+		return "a module in use was dropped";
+	if (!call_and_drop(task, revival->later))
+		return "a later module was dropped";
+	return check_heap(task) ?: forgotten == revival->module_id + 1 ? NULL : "a module stays";
+}
+
+static void expect_sound_pruning(struct __test_metadata *_metadata, struct klo_task *task,
+				 bool survives)
+{
+	struct revival revival = { .task = task };
+
+	if (!step_supported())
+		SKIP(return, "no ptrace");
+	task_run(task)->has_monitor = true;
+	EXPECT_LT(0, step_kill_everywhere(&(struct step_test){ .prepare = make_garbage_module,
+							       .victim = collect_in_steps,
+							       .stopped = revive_by_id,
+							       .check = check_revival,
+							       .arg = &revival,
+							       .survives = survives,
+							       .sample = 300 }));
+}
+
+TEST_F_TIMEOUT(code, a_collector_stands_still_anywhere_from_its_prune_on, 3600)
+{
+	expect_sound_pruning(_metadata, self->task, true);
+}
+
+TEST_F_TIMEOUT(code, a_collector_is_killed_anywhere_from_its_prune_on, 3600)
+{
+	expect_sound_pruning(_metadata, self->task, false);
 }
 
 TEST_F_TIMEOUT(code, replacing_modules_takes_flat_memory, 600)

@@ -166,7 +166,11 @@ static int commit_marks(struct collection *collection)
 	marks_clamp_counts(&collection->marks);
 	if (task->heap->ops->prune)
 		task->heap->ops->prune(task, &collection->marks);
-	return pause_resume(&collection->pause, KLO_GC_SET_NOT_IN_GC);
+	if (pause_resume(&collection->pause, KLO_GC_SET_NOT_IN_GC))
+		return -EAGAIN;
+	if (task->heap->ops->pruned)
+		task->heap->ops->pruned(task);
+	return 0;
 }
 
 int collection_finish(struct collection *collection)

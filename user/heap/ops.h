@@ -73,6 +73,7 @@ struct marks;
  * @prune: Called in the last pause of a collection, to unlink weak references to what
  *	marks_keep() says is garbage. If the collector dies in it, nothing is freed. A task that
  *	reads a weak reference passes it to gc_barrier().
+ * @pruned: Called once that pause has ended, if it held throughout @prune.
  * @polled: Called by a running task after every pause, before it goes on, and after
  *	task_request_poll(). It may not allocate in the heap, wait or poll.
  * @recover: Looks for dead tasks, and recovers them if it can. Called before a collection, and
@@ -87,6 +88,7 @@ struct heap_ops {
 	void (*trace_run)(struct visitor *visitor);
 	void (*trace_task)(struct visitor *visitor, struct klo_task *owner);
 	void (*prune)(struct klo_task *task, const struct marks *marks);
+	void (*pruned)(struct klo_task *task);
 	void (*polled)(struct klo_task *task);
 	void (*recover)(struct klo_task *task);
 	bool (*start_collector)(struct klo_task *task);

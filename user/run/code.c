@@ -2,8 +2,10 @@
 /*
  * Modules, and the table that leads from a closure's code to its function.
  *
- * The table's entries are weak. The collector clears those of garbage modules in a pause, and every
- * task passes code_forget_freed() before it runs again. So an entry can be reused at once.
+ * The table's entries are weak. The collector retires those of garbage modules in its last pause,
+ * and frees them once that is known to have held: every task then passes code_forget_freed() before
+ * it runs again. A collector that was stopped may still retire entries while the others run, so it
+ * settles each module's fate with whoever has found it by an id.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -47,7 +49,7 @@ void *code_module(struct klo_task *task, u32 code)
 	return function ? function->module : NULL;
 }
 
-/* A module's first entry is the first to be cleared, so it speaks for the others. */
+/* A module's entries are freed together, so the first speaks for the others. */
 static bool module_is_listed(const struct klo_task *task, u32 first_code, u64 module_id)
 {
 	const struct function *first = code_entry(task, first_code);
@@ -55,42 +57,80 @@ static bool module_is_listed(const struct klo_task *task, u32 first_code, u64 mo
 	return first && first->id / CODE_TABLE_SIZE == module_id;
 }
 
+/* One word decides, and the end of the pause orders this after a doubt that was raised in it. */
+static bool module_revive(struct module *module)
+{
+	u32 fate = load_relaxed(&module->fate);
+
+	if (fate == MODULE_DOUBTED)
+		try_cmpxchg(&module->fate, &fate, MODULE_KEPT, RELAXED);
+	return fate != MODULE_DROPPED;
+}
+
 const struct function *code_function_by_id(struct klo_task *task, u64 id)
 {
 	const struct function *function = code_entry(task, id % CODE_TABLE_SIZE);
 
-	if (!function || function->id != id ||
-	    !module_is_listed(task, function->module->functions[0].code, function->module->id))
+	if (!function || function->id != id || !function->module ||
+	    !module_revive(function->module))
 		return NULL;
 	gc_barrier(task, function->module);
 	return function;
 }
 
+/* The second question tells that the marks still held when the doubt was visible. */
+static bool module_drop(struct module *module, const struct marks *marks)
+{
+	u32 fate = MODULE_DOUBTED;
+
+	if (load_relaxed(&module->fate) == MODULE_DROPPED)
+		return true;
+	if (marks_keep(marks, module))
+		return false;
+	exchange(&module->fate, MODULE_DOUBTED, SEQ_CST); /* pairs with module_revive() */
+	return !marks_keep(marks, module) &&
+	       try_cmpxchg(&module->fate, &fate, MODULE_DROPPED, RELAXED);
+}
+
+static bool module_has(const struct module *module, const struct function *function)
+{
+	return module &&
+	       (u64)function - (u64)module->functions < module->function_count * sizeof(*function);
+}
+
 void code_prune(struct klo_task *task, const struct marks *marks)
 {
-	struct function **table = code_table(task);
+	struct run_shared *shared = run_of(task)->shared;
+	const struct module *kept = NULL;
 	u32 limit = code_limit(task);
-	bool cleared = false;
+	bool retired = false;
 
 	for (u32 code = 0; code < limit; code++) {
-		struct function *function = table[code], *first;
+		struct function *function = load_acquire(&code_table(task)[code]);
 
-		if (!function || marks_keep(marks, function->module))
+		if (!function || module_has(kept, function))
 			continue;
-		/* Counted first, in case the collector dies here. */
-		fetch_add(&run_of(task)->shared->code_prunes, 1, RELAXED);
-		barrier();
-		first = function->module->functions;
-		if (first->code < limit && table[first->code] == first)
-			store_relaxed(&table[first->code], NULL);
-		barrier();
-		store_relaxed(&table[code], NULL);
-		cleared = true;
+		if (function != &shared->retired_code && !module_drop(function->module, marks)) {
+			kept = function->module;
+			continue;
+		}
+		store_relaxed(&code_table(task)[code], &shared->retired_code);
+		retired = true;
 	}
-	/* If the collector was stopped after a count, the others have looked too early. */
-	if (cleared)
-		fetch_add(&run_of(task)->shared->code_prunes, 1, SEQ_CST);
-	store_relaxed(&run_of(task)->shared->code_cursor, 0);
+	if (retired)
+		fetch_add(&shared->code_prunes, 1, RELAXED);
+}
+
+void code_free_retired(struct klo_task *task)
+{
+	struct run_shared *shared = run_of(task)->shared;
+	u32 limit = code_limit(task);
+
+	for (u32 code = 0; code < limit; code++) {
+		if (load_relaxed(&code_table(task)[code]) == &shared->retired_code)
+			store_relaxed(&code_table(task)[code], NULL);
+	}
+	store_release(&shared->code_cursor, 0); /* pairs with code_find_free() */
 }
 
 static int code_grow(struct klo_task *task, u32 limit)
@@ -108,14 +148,15 @@ static int code_grow(struct klo_task *task, u32 limit)
 static int code_find_free(struct klo_task *task, u32 *code)
 {
 	u32 *cursor = &run_of(task)->shared->code_cursor;
+	u32 start = load_acquire(cursor);
 
-	for (*code = load_relaxed(cursor); *code < CODE_TABLE_SIZE; ++*code) {
+	for (*code = start; *code < CODE_TABLE_SIZE; ++*code) {
 		if (*code >= code_limit(task) && code_grow(task, code_limit(task)))
 			return -ENOMEM;
 		if (!load_relaxed(&code_table(task)[*code]))
 			break;
 	}
-	store_relaxed(cursor, *code);
+	try_cmpxchg(cursor, &start, *code, RELAXED); /* unless it has been set back meanwhile */
 	return *code < CODE_TABLE_SIZE ? 0 : -ENOSPC;
 }
 

@@ -35,6 +35,12 @@ struct function {
 	struct closure *closure; /* with no captures: its only, uncounted, closure */
 };
 
+enum module_fate {
+	MODULE_KEPT,
+	MODULE_DOUBTED,
+	MODULE_DROPPED,
+};
+
 struct module {
 	u64 id; /* never reused */
 	const char *name;
@@ -46,6 +52,7 @@ struct module {
 	u32 type_count;
 	u32 constant_count;
 	u32 function_count;
+	u32 fate; /* an enum module_fate, and all that ever changes */
 };
 
 /*

@@ -50,9 +50,10 @@ struct run_shared {
 	struct name_table *names;
 	u64 name_changes; /* counted after a name or a table is unlinked, and before it is freed */
 
-	u32 code_limit;	 /* entries of the code table that are backed */
-	u32 code_cursor; /* a hint: no entry below it is free */
-	u64 code_prunes; /* grows whenever entries are cleared */
+	u32 code_limit;		      /* entries of the code table that are backed */
+	u32 code_cursor;	      /* a hint: no entry below it is free */
+	u64 code_prunes;	      /* grows whenever entries are retired */
+	struct function retired_code; /* all zeros; what a retired entry points to */
 	u64 module_count;
 
 	task_key recoverer;
@@ -320,6 +321,7 @@ u32 run_cpu_count(const struct klo_run *run);
 extern const struct object_ops module_ops;
 void *code_module(struct klo_task *task, u32 code);
 void code_prune(struct klo_task *task, const struct marks *marks);
+void code_free_retired(struct klo_task *task);
 void code_forget_freed(struct klo_task *task);
 void code_close(struct klo_run *run);
 

@@ -69,6 +69,7 @@ const struct heap_ops run_heap_ops = {
 	.trace_run = trace_run,
 	.trace_task = trace_task,
 	.prune = code_prune,
+	.pruned = code_free_retired,
 	.polled = polled,
 	.recover = run_recover,
 	.start_collector = start_collector,
