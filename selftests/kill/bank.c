@@ -5,18 +5,35 @@
 
 #define JOURNAL_LONGEST 40
 
+static const struct klo_type *content_of(struct klo_task *task, const struct klo_cell *cell)
+{
+	return type_member(object_type(task, cell), 0);
+}
+
+static void replace(struct klo_task *task, struct klo_cell *cell, void *value)
+{
+	must(task, cell_set(task, cell, (u64)must_get(task, value)));
+}
+
+void bank_reset(struct klo_task *task, const struct bank *bank)
+{
+	replace(task, bank->vaults, crew_array(task, BANK_VAULTS, BANK_TOTAL / BANK_VAULTS));
+	replace(task, bank->accounts, map_new(task, content_of(task, bank->accounts)));
+	replace(task, bank->journal, array_new(task, content_of(task, bank->journal), 0));
+	must(task, cell_set(task, bank->moves, 0));
+}
+
 struct bank bank_open(struct klo_task *task)
 {
 	const struct klo_type *number = crew_int(task), *numbers = type_array(task, number);
-	const struct klo_type *accounts = type_map(task, number, number);
-	const struct klo_type *journal = type_array(task, numbers);
-	struct bank bank;
+	const struct bank bank = {
+		.vaults = crew_cell(task, numbers, 0),
+		.accounts = crew_cell(task, type_map(task, number, number), 0),
+		.journal = crew_cell(task, type_array(task, numbers), 0),
+		.moves = crew_cell(task, number, 0),
+	};
 
-	bank.vaults = crew_cell(task, numbers,
-				(u64)crew_array(task, BANK_VAULTS, BANK_TOTAL / BANK_VAULTS));
-	bank.accounts = crew_cell(task, accounts, (u64)map_new(task, accounts));
-	bank.journal = crew_cell(task, journal, (u64)array_new(task, journal, 0));
-	bank.moves = crew_cell(task, number, 0);
+	bank_reset(task, &bank);
 	return bank;
 }
 
@@ -39,9 +56,7 @@ static void write_journal(struct klo_task *task, const struct bank *bank)
 	must(task, place_of_cell(task, bank->journal, &place));
 	journal = (const struct array *)*place.slot;
 	if (journal->length == JOURNAL_LONGEST)
-		must(task,
-		     cell_set(task, bank->journal,
-			      (u64)must_get(task, array_new(task, object_type(task, journal), 0))));
+		replace(task, bank->journal, array_new(task, object_type(task, journal), 0));
 	crew_add(task, bank->moves, 1);
 	line = crew_array(task, 2, bank->moves->value);
 	must(task, array_push(task, &place, KLO_KIND_ARRAY, (u64)line));

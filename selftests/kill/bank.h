@@ -21,6 +21,9 @@ struct bank {
 
 struct bank bank_open(struct klo_task *task);
 
+/* Makes it as it was when it was opened. */
+void bank_reset(struct klo_task *task, const struct bank *bank);
+
 /* In a block of its own: opens an account from a vault, or closes it. */
 void bank_move(struct klo_task *task, const struct bank *bank, u64 account);
 

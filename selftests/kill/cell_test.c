@@ -180,7 +180,7 @@ static void reset_bank(void *arg)
 {
 	struct scene *scene = arg;
 
-	scene->bank = bank_open(scene->task);
+	bank_reset(scene->task, &scene->bank);
 	reset(scene);
 }
 
