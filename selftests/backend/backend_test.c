@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* What backend.h promises, on each backend. "auto" is kmod wherever the module is loaded. */
 #include <errno.h>
+#include <linux/futex.h>
 #include <poll.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -301,6 +302,38 @@ TEST_F(backend, exec_from_a_second_thread_is_a_death)
 {
 	expect_death(_metadata, fork_second_thread(true), false);
 	EXPECT_TRUE(backend_task_dead(&backend, heap->ids[2]));
+}
+
+/* Two slots, as of two runs. The kernel's walk of the thread's robust list comes to 1 first. */
+static void *take_two_and_exec(void *unused)
+{
+	take_slot(3);
+	take_slot(1);
+	await_go();
+	child_exec_sleep();
+	return unused;
+}
+
+/* The test takes the walk's first step itself, which stands for a kernel that is preempted there. */
+TEST(a_slot_is_not_reused_while_an_exec_may_still_read_it)
+{
+	struct klo_task_id id;
+	pthread_t thread;
+	pid_t victim;
+
+	ASSERT_EQ(0, create(BACKEND_FUTEX));
+	victim = fork_member(2);
+	if (!victim) {
+		pthread_create(&thread, NULL, take_two_and_exec, NULL);
+		pthread_join(thread, NULL);
+	}
+	ASSERT_TRUE(eventually(load_acquire(&heap->ids[1].generation)));
+	store_release(&heap->slots[1].exec_life.__data.__lock, FUTEX_OWNER_DIED);
+	EXPECT_EQ(-EBUSY, backend_register(&backend, 1, &id));
+	store_release(&heap->go, 1);
+	ASSERT_TRUE(eventually(backend_task_dead(&backend, heap->ids[3])));
+	EXPECT_TRUE(eventually(!backend_register(&backend, 1, &id)));
+	child_kill(victim);
 }
 
 TEST_F(backend, a_stopped_task_is_alive)

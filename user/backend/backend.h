@@ -40,6 +40,7 @@ struct backend_shared {
 struct backend_slot {
 	u32 generation;
 	u32 interrupted;
+	u64 exec_byte;
 	pthread_mutex_t life;
 	pthread_mutex_t exec_life;
 	pthread_mutex_t claim;
@@ -82,6 +83,7 @@ struct backend {
 	const u64 *gc_status;
 	const struct klo_status *status;
 	struct life_locks *life_locks;
+	u64 exec_byte;
 	int fd;
 	bool forked;
 };

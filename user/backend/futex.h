@@ -9,6 +9,11 @@
 
 #define LIFE_WORDS_MAX 2
 
+/* Bytes of the heap file that are locked: far past its end, clear of whatever else locks it. */
+#define CLAIM_BYTES (1LL << 60)
+#define LIFE_BYTES (CLAIM_BYTES + KLO_MAX_TASKS)
+#define EXEC_BYTES (LIFE_BYTES + KLO_MAX_TASKS)
+
 /* futex.c */
 int futex_wake(const void *word, int count);
 /* As backend_wait(), ended with -EINTR by a non-zero *@interrupted, which it clears. */
@@ -31,6 +36,9 @@ void life_wake_watchers(struct backend *backend, u32 index);
 u32 life_next_generation(struct backend_slot *slot);
 
 /* life_locks.c */
+/* @command is F_SETLK or F_OFD_SETLK. Fails with -EBUSY if another has the byte. */
+int byte_set_lock(int fd, int command, short type, off_t offset);
+bool byte_is_locked(int fd, off_t offset);
 int life_locks_open(struct backend *backend);
 void life_locks_close(struct backend *backend);
 void life_locks_after_fork(struct backend *backend);

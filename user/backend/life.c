@@ -12,7 +12,12 @@
  * process's id put in its word.
  *
  *   alive = the generation matches, @life is held, and @exec_life is not marked
+ *
+ * After it marks @exec_life, the kernel goes on through @life to the thread's other mutexes. So the
+ * slot stays out of use until the exec has closed the heap file, which it does later. A record lock,
+ * which no child inherits, shows that.
  */
+#include <fcntl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -78,8 +83,26 @@ u32 life_next_generation(struct backend_slot *slot)
 	return generation;
 }
 
-static void hold_words(struct backend_slot *slot)
+/* Names the process's byte after its first task that needs one. Without the lock, reuse is early. */
+static u64 lock_until_exec(struct backend *backend, struct klo_task_id id)
 {
+	u64 first = 0, byte = EXEC_BYTES + (u64)id.generation * KLO_MAX_TASKS + id.slot;
+
+	if (!try_cmpxchg(&backend->exec_byte, &first, byte, RELAXED))
+		byte = first;
+	byte_set_lock(backend->config.heap_fd, F_SETLK, F_RDLCK, (off_t)byte);
+	return byte;
+}
+
+static bool exec_is_under_way(const struct backend *backend, struct backend_slot *slot)
+{
+	return (load_acquire(word_of(&slot->exec_life)) & FUTEX_OWNER_DIED) &&
+	       byte_is_locked(backend->config.heap_fd, (off_t)slot->exec_byte);
+}
+
+static void hold_words(struct backend *backend, struct klo_task_id id)
+{
+	struct backend_slot *slot = backend_slot(backend, id.slot);
 	pid_t process = getpid();
 
 	init_robust(&slot->life);
@@ -87,6 +110,7 @@ static void hold_words(struct backend_slot *slot)
 	/* The kernel walks from the latest lock back, so it is done with the slot once @life falls. */
 	pthread_mutex_lock(&slot->life);
 	if (gettid() != process) {
+		slot->exec_byte = lock_until_exec(backend, id);
 		pthread_mutex_lock(&slot->exec_life);
 		store_relaxed(word_of(&slot->exec_life), process);
 	}
@@ -101,11 +125,11 @@ int life_begin(struct backend *backend, u32 index, struct klo_task_id *id)
 		return life_lock_take(backend, index, id);
 	if (!try_claim(slot))
 		return -EBUSY;
-	taken = words_show_life(slot);
+	taken = words_show_life(slot) || exec_is_under_way(backend, slot);
 	if (!taken) {
 		*id = (struct klo_task_id){ index, life_next_generation(slot) };
 		life_wake_watchers(backend, index);
-		hold_words(slot);
+		hold_words(backend, *id);
 	}
 	pthread_mutex_unlock(&slot->claim);
 	return taken ? -EBUSY : 0;

@@ -11,10 +11,6 @@
 
 #include "backend/futex.h"
 
-/* Far past the end of any heap, clear of whatever else locks the file. */
-#define CLAIM_BYTES (1LL << 60)
-#define LIFE_BYTES (CLAIM_BYTES + KLO_MAX_TASKS)
-
 struct life_locks {
 	pthread_key_t at_thread_exit;
 	struct {
@@ -30,19 +26,29 @@ static struct flock one_byte(short type, off_t offset)
 	};
 }
 
-static int set_lock(int fd, short type, off_t offset)
+int byte_set_lock(int fd, int command, short type, off_t offset)
 {
 	struct flock lock = one_byte(type, offset);
-	int err = backend_result(fcntl(fd, F_OFD_SETLK, &lock));
+	int err = backend_result(fcntl(fd, command, &lock));
 
 	return err == -EAGAIN || err == -EACCES ? -EBUSY : err;
 }
 
+bool byte_is_locked(int fd, off_t offset)
+{
+	struct flock lock = one_byte(F_WRLCK, offset);
+
+	return fcntl(fd, F_OFD_GETLK, &lock) || lock.l_type != F_UNLCK;
+}
+
+static int set_lock(int fd, short type, off_t offset)
+{
+	return byte_set_lock(fd, F_OFD_SETLK, type, offset);
+}
+
 bool life_lock_held(const struct backend *backend, u32 slot)
 {
-	struct flock lock = one_byte(F_WRLCK, LIFE_BYTES + slot);
-
-	return fcntl(backend->config.heap_fd, F_OFD_GETLK, &lock) || lock.l_type != F_UNLCK;
+	return byte_is_locked(backend->config.heap_fd, LIFE_BYTES + slot);
 }
 
 int life_lock_take(struct backend *backend, u32 slot, struct klo_task_id *id)
