@@ -192,6 +192,23 @@ TEST_F(cell, a_stopped_waiters_preference_expires)
 	EXPECT_EQ(UPDATES + 1, crew_read(self->task, self->counter));
 }
 
+/* Or every later unlock would take the slow path. */
+TEST_F(cell, turns_end_when_the_rival_has_gone)
+{
+	struct turn *turn = &sync_of(self->task)->turn;
+
+	for (int trust = 0; trust <= 1; trust++) {
+		*turn = (struct turn){ .cell = self->counter,
+				       .began = monotonic_ns(),
+				       .pace = 100,
+				       .planned = 1,
+				       .trust = trust };
+		fetch_or(&self->counter->waiters, CELL_TURNS, RELAXED);
+		add_many(self->task, self->counter);
+		EXPECT_EQ(0, self->counter->waiters & ~CELL_FENCE);
+	}
+}
+
 static void read_until_last(struct klo_task *task, void *cell)
 {
 	for (s64 fill = 0, before = 0; fill != LARGE; before = fill) {

@@ -12,7 +12,7 @@
 #include "heap/heap.h"
 
 #define HEAP_MAGIC "KLOSURE"
-#define HEAP_LAYOUT_VERSION 1
+#define HEAP_LAYOUT_VERSION 2
 
 /* A multiple of every page size. */
 #define UNIT_SHIFT 16

@@ -153,7 +153,7 @@ const char *support_name(const void *address)
 		NAMED(support_held_store),   NAMED(heap_alloc),
 		NAMED(object_release_slow),  NAMED(gc_record),
 		NAMED(map_find_int),	     NAMED(map_find_string),
-		NAMED(cell_lock_slow),	     NAMED(cell_unlock_slow),
+		NAMED(cell_lock_slow),	     NAMED(cell_serve_waiters),
 		NAMED(block_begin),	     NAMED(block_take_slow),
 		NAMED(block_wake),	     NAMED(block_commit_slow),
 	};

@@ -25,6 +25,7 @@
 #define CELL_WANTED_ASLEEP 0x04U /* a sleeper has: stand aside while it wakes */
 #define CELL_PROBE 0x08U	 /* a recoverer is looking for the holder */
 #define CELL_FENCE 0x10U	 /* for life: the run has no asymmetric barrier */
+#define CELL_TURNS 0x20U	 /* two tasks take turns: count the update; see turn.c */
 
 /* In klo_cell.holder, above sync_task.holder. */
 #define CELL_LENT 0x8000U
@@ -45,8 +46,23 @@ int cell_set(struct klo_task *task, struct klo_cell *cell, u64 value);
 /* After klo__cell_try() on sync_task.announced failed. On an error nothing is announced. */
 int cell_lock_slow(struct klo_task *task, struct klo_cell *cell);
 
+/* After an unlock that found CELL_TURNS: counts it, unless it is time to look at the clock. */
+static inline bool turn_goes_on(struct klo_task *task)
+{
+	if (unlikely(!sync_of(task)->turn.left))
+		return false;
+	sync_of(task)->turn.left--;
+	return true;
+}
+
+void cell_serve_waiters(struct klo_task *task, struct klo_cell *cell);
+
 /* Between the unlock and the withdrawal. It neither fails nor collects. */
-void cell_unlock_slow(struct klo_task *task, struct klo_cell *cell);
+static inline void cell_unlock_slow(struct klo_task *task, struct klo_cell *cell)
+{
+	if (unlikely(load_relaxed(&cell->waiters) != CELL_TURNS || !turn_goes_on(task)))
+		cell_serve_waiters(task, cell);
+}
 
 /* As cell_lock(). At the deadline it returns -ETIMEDOUT, and sets no error. */
 int cell_lock_until(struct klo_task *task, struct klo_cell *cell, u64 deadline);

@@ -18,7 +18,7 @@ void sync_task_init(struct klo_task *task, const struct sync_process *process)
 	self->joined = self->first_joined;
 	self->joined_capacity = BLOCK_FIRST_JOINED;
 	self->waits = (struct wait_counts){ 0 };
-	self->contention = (struct contention){ 0 };
+	self->turn = (struct turn){ 0 };
 	self->process = process;
 	self->marks = NULL;
 	self->mark_count = 0;

@@ -56,11 +56,18 @@ struct wait_counts {
 };
 
 /* What a task remembers of the last cell that it won after a collision. Only hints. */
-struct contention {
+struct turn {
 	const struct klo_cell *cell;
-	u64 won_at;
+	u64 began;
+	u64 rival_since;
 	u64 crowded_until;
+	u64 retry_at;
+	u32 pace;
+	u32 planned; /* updates between two looks at the clock; 0 after a wait for a slice */
+	u32 left;    /* unlocks that may yet pass without a look */
+	u8 trust;
 	u8 rival;
+	u8 rival_changes;
 };
 
 /* Once in the run, for statistics. Starts as zeros. */
@@ -121,7 +128,7 @@ struct sync_task {
 	/* Counts each start and end of a wait for a cell, so that a reader can tell two apart. */
 	u32 wait_number;
 	struct wait_counts waits;
-	struct contention contention;
+	struct turn turn;
 
 	/* These point into the task's own process. */
 	const struct sync_process *process;

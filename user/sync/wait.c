@@ -1,24 +1,15 @@
 // SPDX-License-Identifier: MIT
 /*
  * The contended cell. A waiter first leaves a hot cell alone, so that the holder keeps the line
- * for a run of updates. If it then fails again it asks for a turn, which the next unlock gives by
+ * for a run of updates; see turn.c. If it then fails again it asks for a turn, which the next unlock gives by
  * standing aside for a bounded time. Nothing is ever handed to a waiter, so its death costs no more
  * than that time.
  */
 #include <sched.h>
 
 #include "heap/safepoint.h"
+#include "sync/turn.h"
 #include "sync/wait.h"
-
-/*
- * A cell is hot for a task that collides again this soon after a win. Its holder then gets a turn
- * undisturbed, which buys throughput at the cost of the tail. A crowd needs longer turns, or they
- * would be all hand-overs.
- */
-#define HOT_NS (4 * NS_PER_US)
-#define TURN_NS 400
-#define CROWDED_TURN_NS 2000
-#define CROWD_MEMORY_NS (100 * NS_PER_MS)
 
 #define POLL_STEP_NS 25
 #define POLL_LONGEST_NS 400
@@ -91,47 +82,15 @@ static bool holder_is_off_cpu(const struct waiter *waiter)
 	return holder && backend_off_cpu(&heap->backend, task_id_of(holder).slot);
 }
 
-static void back_off(struct waiter *waiter, u64 ns)
+static void back_off(struct waiter *waiter, u64 rounds)
 {
-	const u64 until = waiter->now + ns;
+	u64 until = waiter->now + 1;
 
-	do {
-		cpu_relax();
-		waiter->now = monotonic_ns();
-	} while (waiter->now < until);
-}
-
-/* How long to leave the cell alone before the first try. */
-static u64 first_pause(const struct waiter *waiter)
-{
-	const struct contention *last = &sync_of(waiter->task)->contention;
-
-	if (last->cell != waiter->cell || waiter->now - last->won_at > HOT_NS)
-		return POLL_STEP_NS;
-	return waiter->now < last->crowded_until ? CROWDED_TURN_NS : TURN_NS;
-}
-
-/* With the lock. A task that finds a new name among the winners has more than one rival. */
-static void note_win(const struct waiter *waiter)
-{
-	struct contention *last = &sync_of(waiter->task)->contention;
-	const u8 flags = load_relaxed(&waiter->cell->flags), rival = flags & CELL_WINNER_MASK;
-	const u8 name = sync_of(waiter->task)->holder << CELL_WINNER_SHIFT;
-
-	if (last->cell != waiter->cell)
-		*last = (struct contention){ .cell = waiter->cell };
-	last->won_at = waiter->now;
-	if (rival == name)
-		return;
-	store_relaxed(&waiter->cell->flags, flags - rival + name);
-	if (last->rival && rival != last->rival)
-		last->crowded_until = waiter->now + CROWD_MEMORY_NS;
-	last->rival = rival;
-}
-
-static u64 later_pause(u64 rounds)
-{
-	return rounds < BLIND_ROUNDS ? 0 : min(rounds * POLL_STEP_NS, (u64)POLL_LONGEST_NS);
+	if (!rounds)
+		until = max(until, turn_collided(waiter->task, waiter->cell, waiter->now));
+	else if (rounds >= BLIND_ROUNDS)
+		until += min(rounds * POLL_STEP_NS, (u64)POLL_LONGEST_NS);
+	waiter->now = spin_until(waiter->now, until);
 }
 
 static bool spin(struct waiter *waiter)
@@ -146,7 +105,7 @@ static bool spin(struct waiter *waiter)
 			break;
 		if (rounds)
 			ask_for_turn(waiter, CELL_WANTED);
-		back_off(waiter, rounds ? later_pause(rounds) : first_pause(waiter));
+		back_off(waiter, rounds);
 		counts->spins++;
 		/* A look before the swap would move the line twice. */
 		if (!waiter->slept && rounds < BLIND_ROUNDS ? try_blindly(waiter) :
@@ -263,7 +222,7 @@ static void stop_waiting(struct waiter *waiter, bool has_lock)
 	struct klo_cell *cell = waiter->cell;
 
 	if (has_lock)
-		note_win(waiter);
+		turn_won(waiter->task, cell, waiter->now);
 	if (waiter->asked)
 		fetch_and(&cell->waiters, ~waiter->asked, RELAXED);
 	if (load_relaxed(&sync_of(waiter->task)->waiting_for))
@@ -350,7 +309,7 @@ void cell_answer_probe(struct klo_cell *cell)
 		answer_probe(cell);
 }
 
-void cell_unlock_slow(struct klo_task *task, struct klo_cell *cell)
+void cell_serve_waiters(struct klo_task *task, struct klo_cell *cell)
 {
 	const u32 waiters = answer_probe(cell);
 
@@ -361,4 +320,6 @@ void cell_unlock_slow(struct klo_task *task, struct klo_cell *cell)
 		stand_aside(cell, CELL_WANTED_ASLEEP, STAND_ASIDE_ASLEEP_NS);
 	else if (waiters & CELL_WANTED)
 		stand_aside(cell, CELL_WANTED, STAND_ASIDE_NS);
+	else if (waiters & CELL_TURNS && !turn_goes_on(task))
+		turn_change(task, cell);
 }

@@ -68,6 +68,21 @@ static void enter(struct expansion *x, struct ir_ins *cell)
 	end_slow_path(x, &in_block, NULL);
 }
 
+static void unlock_slow(struct expansion *x, struct ir_ins *cell)
+{
+	struct ir_builder *b = &x->b;
+	struct ir_ins *left = task_load(x, IR_U32, TASK_FIELD(turn.left));
+	struct detour more_to_do = {};
+
+	fast_if(x, &more_to_do, IR_EQ, ir_load(b, IR_INT, IR_U32, cell, CELL_FIELD(waiters)),
+		ir_int(b, CELL_TURNS));
+	fast_if(x, &more_to_do, IR_NE, left, ir_int(b, 0));
+	task_store(x, IR_U32, TASK_FIELD(turn.left), ir_offset(b, left, -1));
+	begin_slow_path(x, &more_to_do, NULL);
+	call_c(x, cell_serve_waiters, IR_ARGS(cell));
+	end_slow_path(x, &more_to_do, NULL);
+}
+
 /* A cell that is not plain was locked by enter() exactly when no block is open. */
 static void leave(struct expansion *x, struct ir_ins *cell)
 {
@@ -77,7 +92,7 @@ static void leave(struct expansion *x, struct ir_ins *cell)
 	fast_if(x, &in_block, IR_EQ, task_load(x, IR_S32, TASK_FIELD(cell_gate)), ir_int(b, 0));
 	fast_if(x, &waited_for, IR_EQ, open_cell(x, cell), ir_int(b, 0));
 	begin_slow_path(x, &waited_for, NULL);
-	call_c(x, cell_unlock_slow, IR_ARGS(cell));
+	unlock_slow(x, cell);
 	end_slow_path(x, &waited_for, NULL);
 	withdraw(x, TASK_FIELD(announced));
 	begin_slow_path(x, &in_block, NULL);
