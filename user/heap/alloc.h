@@ -60,17 +60,21 @@ static inline void *heap_alloc_inline(struct klo_task *task, size_t bytes, u64 h
 	return object;
 }
 
+/* The bin has room, which it never has while the collector marks. */
+static inline void bin_push(struct bin *bin, void *object)
+{
+	bin->room--;
+	*block_link(object) = bin->free;
+	bin->free = object;
+}
+
 /* heap_free() of an object that was allocated with at least @words, up to INLINE_BIN_WORDS. */
 static inline void heap_free_inline(struct klo_task *task, void *object, u32 words)
 {
-	struct bin *bin = &task->bins[words];
-
-	if (unlikely(--bin->room < 0)) {
+	if (likely(task->bins[words].room > 0))
+		bin_push(&task->bins[words], object);
+	else
 		heap_free(task, object);
-		return;
-	}
-	*block_link(object) = bin->free;
-	bin->free = object;
 }
 
 /* A private object with one share. */

@@ -13,15 +13,12 @@
 
 #define RELEASE_BUDGET 4096
 #define BACKLOG_MAX 10
-#define RELEASE_DEPTH 192
 /* The most members that one step releases. A longer array is emptied by this many at a time. */
 #define STEP 64
-
-struct releaser {
-	struct visitor visitor;
-	void **top;
-	void *stack[RELEASE_DEPTH + STEP];
-};
+/* The objects of one run. Each stacks fewer than SHAPE_WORDS_MAX more, unless it is an array. */
+#define RUN 32
+/* A run or a step may start on a stack of up to this depth. */
+#define RELEASE_DEPTH (DYING_ROOM - RUN * SHAPE_WORDS_MAX - STEP)
 
 int object_retain_many(struct klo_task *task, void *object, u64 shares)
 {
@@ -48,13 +45,13 @@ static __always_inline bool drop_share(void *object)
 	s32 *field = &object_header(object)->count;
 	s32 count = load_relaxed(field);
 
+	if (count > 1) {
+		*field = count - 1;
+		return false;
+	}
 	if (likely(count == 1))
 		return true;
-	if (count > 1)
-		*field = count - 1;
-	else if (count < 0)
-		return load_acquire(field) == -1 || fetch_add(field, 1, ACQ_REL) == -1;
-	return false;
+	return count && (load_acquire(field) == -1 || fetch_add(field, 1, ACQ_REL) == -1);
 }
 
 static void postpone(struct klo_task *task, void *object)
@@ -65,32 +62,29 @@ static void postpone(struct klo_task *task, void *object)
 
 static void release_member(struct visitor *visitor, void *object)
 {
-	struct releaser *releaser = container_of(visitor, struct releaser, visitor);
+	struct dying *dying = &visitor->task->dying;
 
 	if (!drop_share(object))
 		return;
-	if (releaser->top < releaser->stack + RELEASE_DEPTH)
-		*releaser->top++ = object;
+	if (dying->top < dying->stack + RELEASE_DEPTH)
+		*dying->top++ = object;
 	else
 		postpone(visitor->task, object);
 }
 
-static noinline void dismantle(struct klo_task *task, struct releaser *releaser, void *object)
+static void dismantle(struct klo_task *task, void *object)
 {
+	struct visitor visitor = { .visit = release_member, .task = task };
 	const struct klo_type *type = object_type(task, object);
 
-	releaser->visitor = (struct visitor){ .visit = release_member, .task = task };
 	if (type->layout == LAYOUT_CUSTOM) {
 		const struct object_ops *ops =
 			custom_ops(task->heap, type, object_header(object)->variant);
 
-		/* What it releases is postponed, so that this does not recurse. */
-		task->releasing = true;
 		if (ops && ops->drop)
 			ops->drop(task, object);
-		task->releasing = false;
 	}
-	object_trace(&releaser->visitor, object);
+	object_trace(&visitor, object);
 	heap_free(task, object);
 }
 
@@ -104,11 +98,11 @@ static __always_inline void **release_elements(void **top, void *const *elements
 }
 
 /* Moves the next pending work to the stack, which is empty. Returns the stack's top. */
-static noinline void **resume(struct klo_task *task, void **top, s64 *budget)
+static void **resume(struct klo_task *task, s64 *budget)
 {
 	struct array *array = block_from_number(task->heap, task->pending);
 	void **elements = (void **)array->elements;
-	void **bottom = top;
+	void **bottom = task->dying.stack, **top = bottom;
 
 	if (object_type(task, array)->shape == SHAPE_POINTER_ARRAY) {
 		while (array->length > STEP && top == bottom && *budget > 0) {
@@ -134,77 +128,110 @@ static __always_inline u32 shape_of(const struct klo_task *task, const void *obj
 {
 	const struct klo_type *type = object_type(task, object);
 
-	return type->shape == SHAPE_BY_VARIANT ?
+	return unlikely(type->shape == SHAPE_BY_VARIANT) ?
 		       type->variants[object_header(object)->variant].shape :
 		       type->shape;
 }
 
-/* Keeps the last member that dies as the next object, and stacks the others. */
-static __always_inline void release_word(void *member, void **next, void ***top)
+/* Any object, with any room in its bin. The members that die are stacked. */
+static void free_slowly(struct klo_task *task, void **object)
+{
+	const struct type_variant *variants = object_type(task, object)->variants;
+	const struct array *array = (const struct array *)object;
+	struct dying *dying = &task->dying;
+
+	switch (shape_of(task, object)) {
+	case SHAPE_OTHER:
+		dismantle(task, object);
+		return;
+	case SHAPE_NO_POINTERS:
+		break;
+	case SHAPE_POINTER_ARRAY:
+		if (array->length > STEP) {
+			postpone(task, object);
+			return;
+		}
+		dying->top = release_elements(dying->top, (void **)array->elements, array->length);
+		break;
+	case SHAPE_RECORD:
+		for (u64 bits = variants[object_header(object)->variant].counted; bits;
+		     bits &= bits - 1)
+			dying->top =
+				release_elements(dying->top, object + __builtin_ctzll(bits), 1);
+		break;
+	default:
+		for (u32 bits = shape_of(task, object); bits & (bits - 1); bits &= bits - 1)
+			dying->top = release_elements(dying->top, object + __builtin_ctz(bits), 1);
+	}
+	heap_free(task, object);
+}
+
+/* The state of a run, which stays in registers. */
+struct run {
+	void **object;
+	void **top;
+	void *next; /* the last member that died; the others are stacked */
+};
+
+static __always_inline void release_word(struct run *run, void *member)
 {
 	if (!member || !drop_share(member))
 		return;
-	if (*next)
-		*(*top)++ = *next;
-	*next = member;
+	if (run->next)
+		*run->top++ = run->next;
+	run->next = member;
 }
 
-static __always_inline void *free_small(struct klo_task *task, void **object, u32 shape,
-					void ***top)
+static __always_inline bool free_record(struct klo_task *task, struct run *run, u32 words,
+					u64 counted)
 {
-	u32 words = 31 - (u32)__builtin_clz(shape);
-	void *next = NULL;
-
+	if (unlikely(words > INLINE_BIN_WORDS || task->bins[words].room <= 0))
+		return false;
+	if (__builtin_constant_p(counted)) {
 #pragma GCC unroll 8
-	for (u32 i = 0; i < words; i++) {
-		if (shape & BIT(i))
-			release_word(object[i], &next, top);
+		for (u32 i = 0; i < words; i++)
+			if (counted & BIT(i))
+				release_word(run, run->object[i]);
+	} else {
+		for (; counted; counted &= counted - 1)
+			release_word(run, run->object[__builtin_ctzll(counted)]);
 	}
-	heap_free_inline(task, object, words);
-	return next;
+	bin_push(&task->bins[words], run->object);
+	return true;
 }
 
-static __always_inline void *free_record(struct klo_task *task, void **object, void ***top)
+/* An array or a string, whose size only its page knows. */
+static __always_inline bool free_sequence(struct klo_task *task, struct run *run, u64 pointers)
 {
-	const struct klo_type *type = object_type(task, object);
-	const struct type_variant *variant = &type->variants[object_header(object)->variant];
-	void *next = NULL;
+	u32 class = page_state(unit_page(task->heap, object_unit(task->heap, run->object))).class;
 
-	for (u64 bits = variant->counted; bits; bits &= bits - 1)
-		release_word(object[__builtin_ctzll(bits)], &next, top);
-	if (variant->words <= INLINE_BIN_WORDS)
-		heap_free_inline(task, object, variant->words);
-	else
-		heap_free(task, object);
-	return next;
+	if (unlikely(!class_is_small(class) || task->bins[class].room <= 0 ||
+		     pointers >= SHAPE_WORDS_MAX))
+		return false;
+	run->top = release_elements(run->top, (void **)((struct array *)run->object)->elements,
+				    pointers);
+	bin_push(&task->bins[class], run->object);
+	return true;
 }
 
-static __always_inline void free_array(struct klo_task *task, struct array *array, void ***top)
-{
-	if (array->length > STEP) {
-		postpone(task, array);
-		return;
-	}
-	*top = release_elements(*top, (void **)array->elements, array->length);
-	heap_free(task, array);
-}
-
+#define SHAPE_WORDS(shape) (31 - __builtin_clz(shape))
 #define SHAPE_CASE(shape) \
 	case shape:       \
-		return free_small(task, object, shape, top);
+		return free_record(task, run, SHAPE_WORDS(shape), (shape)-BIT(SHAPE_WORDS(shape)));
 #define TWO_CASES(shape) SHAPE_CASE(shape) SHAPE_CASE((shape) + 1)
 #define FOUR_CASES(shape) TWO_CASES(shape) TWO_CASES((shape) + 2)
 #define EIGHT_CASES(shape) FOUR_CASES(shape) FOUR_CASES((shape) + 4)
 #define SIXTEEN_CASES(shape) EIGHT_CASES(shape) EIGHT_CASES((shape) + 8)
 
 /*
- * Frees one object, and returns a member to free next, or NULL. Each small shape has its own code,
- * so that the CPU predicts an object's layout and need not wait for its type to load.
+ * Frees an object if that takes no call. Each small shape has its own code, so that the CPU predicts
+ * an object's layout and need not wait for its type to load.
  */
-static __always_inline void *free_one(struct klo_task *task, struct releaser *releaser,
-				      void *object, void ***top)
+static __always_inline bool free_quickly(struct klo_task *task, struct run *run)
 {
-	switch (shape_of(task, object)) {
+	const struct type_variant *variant;
+
+	switch (shape_of(task, run->object)) {
 		TWO_CASES(SHAPE_OF(1, 0))
 		FOUR_CASES(SHAPE_OF(2, 0))
 		EIGHT_CASES(SHAPE_OF(3, 0))
@@ -212,79 +239,119 @@ static __always_inline void *free_one(struct klo_task *task, struct releaser *re
 		SIXTEEN_CASES(SHAPE_OF(5, 0))
 		SIXTEEN_CASES(SHAPE_OF(5, 16))
 	case SHAPE_RECORD:
-		return free_record(task, object, top);
+		variant = &object_type(task, run->object)
+				   ->variants[object_header(run->object)->variant];
+		return run->top < task->dying.stack + RELEASE_DEPTH &&
+		       free_record(task, run, variant->words, variant->counted);
 	case SHAPE_NO_POINTERS:
-		heap_free(task, object);
-		return NULL;
+		return free_sequence(task, run, 0);
 	case SHAPE_POINTER_ARRAY:
-		free_array(task, object, top);
-		return NULL;
+		return free_sequence(task, run, ((struct array *)run->object)->length);
+	case SHAPE_OTHER:
+	case SHAPE_BY_VARIANT:
+		return false;
 	default:
-		releaser->top = *top;
-		dismantle(task, releaser, object);
-		*top = releaser->top;
-		return NULL;
+		__builtin_unreachable();
 	}
 }
 
-static noinline void postpone_all(struct klo_task *task, void **from, void **to)
-{
-	while (from < to)
-		postpone(task, *from++);
-}
+static void *finish_release(struct klo_task *task, void *object);
 
-/* Frees @object, if any, then what it alone held, and then pending objects as far as @older. */
-static __always_inline bool free_from(struct klo_task *task, void *object, u32 older, s64 budget)
+/*
+ * Frees @object and what is stacked, for as long as that is quick. Nearly every release is one run
+ * and no more, so it needs no frame. Within a longer release, it returns the object that it stopped
+ * at, if any.
+ */
+static noinline void *free_run(struct klo_task *task, void *object, void **top)
 {
-	struct releaser releaser;
-	void **top = releaser.stack;
+	struct run run = { object, top, NULL };
+	u32 left = RUN;
 
-	for (;;) {
-		while (likely(object)) {
-			if (unlikely(--budget < 0 || top > releaser.stack + RELEASE_DEPTH)) {
-				postpone_all(task, releaser.stack, top);
-				top = releaser.stack;
-				if (budget < 0) {
-					postpone(task, object);
-					return false;
-				}
+	while (likely(left) && likely(free_quickly(task, &run))) {
+		left--;
+		if (!run.next) {
+			if (run.top == task->dying.stack) {
+				task->dying.run_left = left;
+				return NULL;
 			}
-			object = free_one(task, &releaser, object, &top);
+			run.next = *--run.top;
 		}
-		if (top == releaser.stack) {
-			s64 left = budget;
-
-			if (likely(task->pending == older))
-				return true;
-			top = resume(task, top, &left);
-			budget = left;
-			if (top == releaser.stack)
-				return false;
-		}
-		object = *--top;
+		run.object = run.next;
+		run.next = NULL;
 	}
+	task->dying.top = run.top;
+	task->dying.run_left = left;
+	return task->releasing ? run.object : finish_release(task, run.object);
+}
+
+static void postpone_stack(struct klo_task *task)
+{
+	struct dying *dying = &task->dying;
+
+	for (void **object = dying->stack; object < dying->top; object++)
+		postpone(task, *object);
+	dying->top = dying->stack;
+}
+
+/* Frees @object and what it can of the stack. Returns how many objects that counts for. */
+static s64 free_some(struct klo_task *task, void *object)
+{
+	struct dying *dying = &task->dying;
+
+	if (dying->top > dying->stack + RELEASE_DEPTH)
+		postpone_stack(task);
+	object = free_run(task, object, dying->top);
+	if (!object)
+		dying->top = dying->stack;
+	else if (dying->run_left && dying->top <= dying->stack + RELEASE_DEPTH)
+		free_slowly(task, object);
+	else
+		*dying->top++ = object;
+	return RUN + 1 - dying->run_left;
+}
+
+/* Frees what is stacked, and then pending objects as far as @older. Returns whether that was all. */
+static bool free_stack(struct klo_task *task, u32 older, s64 budget)
+{
+	struct dying *dying = &task->dying;
+
+	task->releasing = true;
+	while (budget > 0 && (dying->top > dying->stack || task->pending != older)) {
+		if (dying->top == dying->stack)
+			dying->top = resume(task, &budget);
+		else
+			budget -= free_some(task, *--dying->top);
+	}
+	postpone_stack(task);
+	task->releasing = false;
+	return task->pending == older;
+}
+
+void release_pending(struct klo_task *task, s64 budget)
+{
+	task->dying.top = task->dying.stack;
+	free_stack(task, 0, budget);
 }
 
 /*
  * Pending work is normally done by allocations. A task that only frees would fall behind for ever,
  * so each large release that finds work still pending does four times as much of it as the last.
  */
-static noinline void catch_up(struct klo_task *task, bool was_pending)
+static void catch_up(struct klo_task *task, bool was_pending)
 {
 	task->backlog = was_pending ? min(task->backlog + 1, BACKLOG_MAX) : 0;
 	if (task->backlog)
 		release_pending(task, (s64)RELEASE_BUDGET << 2 * task->backlog);
 }
 
-static noinline void release_from(struct klo_task *task, void *object, u32 older, s64 budget)
+static noinline void *finish_release(struct klo_task *task, void *object)
 {
-	if (unlikely(!free_from(task, object, older, budget)) && object)
-		catch_up(task, older);
-}
+	u32 older = task->pending;
 
-void release_pending(struct klo_task *task, s64 budget)
-{
-	release_from(task, NULL, 0, budget);
+	*task->dying.top++ = object;
+	if (!free_stack(task, older, RELEASE_BUDGET))
+		catch_up(task, older);
+	return NULL;
 }
 
 void heap_drain(struct klo_task *task)
@@ -293,19 +360,13 @@ void heap_drain(struct klo_task *task)
 		release_pending(task, INT64_MAX);
 }
 
+/* What an object's own way of dying releases is postponed, so that nothing recurses. */
 void object_release_slow(struct klo_task *task, void *object)
 {
-	u32 shape;
-
 	if (!drop_share(object))
 		return;
-	shape = object_type(task, object)->shape;
-	if (shape == SHAPE_NO_POINTERS)
-		heap_free(task, object);
-	else if (shape >= SHAPE_OF(1, 0) && shape < SHAPE_RECORD && !(shape & (shape - 1)))
-		heap_free_inline(task, object, (u32)__builtin_ctz(shape));
-	else if (unlikely(task->releasing))
+	if (unlikely(task->releasing))
 		postpone(task, object);
 	else
-		release_from(task, object, task->pending, RELEASE_BUDGET);
+		free_run(task, object, task->dying.stack);
 }

@@ -58,6 +58,15 @@ struct root_buffer {
 	void *inline_roots[INLINE_ROOTS];
 };
 
+#define DYING_ROOM 384
+
+/* Objects that have lost their last share, during one release. No pause can see it. */
+struct dying {
+	void **top;
+	u32 run_left;
+	void *stack[DYING_ROOM];
+};
+
 enum task_state {
 	TASK_FREE,
 	TASK_RUNNING,
@@ -128,6 +137,7 @@ struct klo_task {
 	u64 stress_cycles;
 	struct collection *stress_cycle;
 	struct root_buffer published;
+	struct dying dying;
 
 	/* Outlives the task. */
 	struct backend_slot backend_slot;
