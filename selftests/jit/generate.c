@@ -382,7 +382,7 @@ static void call_script(struct generator *g, u32 index)
 	call = ir_emit_args(&g->b, by_closure ? IR_CALL_CLOSURE : IR_CALL, IR_VOID, argc + catches,
 			    args);
 	call->imm = index;
-	call->flags = catches ? IR_CATCHES : 0;
+	call->flags = (catches ? IR_CATCHES : 0) | (by_closure && one_in(g, 2) ? IR_OWNED : 0);
 	with_roots(g, call);
 	for (u32 i = 0; i < callee->results.count; i++)
 		if (!one_in(g, 4))

@@ -30,15 +30,16 @@ static const void *address_of(void *data, s64 symbol)
 	return jit_unit_address(compiled.units[second], symbol - second * compiled.split);
 }
 
-static const void *compile_hook(struct klo_task *task, struct closure *closure)
+static const void *compile_hook(struct klo_task *task, struct closure *closure,
+				enum closure_call call)
 {
 	u64 history = world.history;
 
 	(void)task;
 	world_blend(0, 0, 0); /* for what it does to the registers */
 	world.history = history;
-	jit_set_code(compiled.jit, closure->code, address_of(NULL, closure->code));
-	return jit_get_code(compiled.jit, closure->code);
+	jit_set_code(compiled.jit, call, closure->code, address_of(NULL, closure->code));
+	return jit_get_code(compiled.jit, call, closure->code);
 }
 
 static void trace_hook(struct klo_task *task, const struct ir_site *sites, u32 site,
@@ -56,7 +57,8 @@ static int compile_unit(struct klo_task *task, const struct program *program, u3
 
 	for (u32 i = from; i < to; i++) {
 		jit_batch_add(batch, program->functions[i], i);
-		jit_set_code(compiled.jit, i, NULL);
+		for (u32 call = 0; call < CLOSURE_CALLS; call++)
+			jit_set_code(compiled.jit, call, i, NULL);
 		if (compiled.verbose)
 			ir_print(program->functions[i], stdout);
 	}

@@ -14,8 +14,10 @@ static struct klo_task *task;
 static struct jit *jit;
 static __thread struct arena arena;
 
-static const void *refuse_to_compile(struct klo_task *caller, struct closure *closure)
+static const void *refuse_to_compile(struct klo_task *caller, struct closure *closure,
+				     enum closure_call call)
 {
+	(void)call;
 	task_fail(caller, ERROR_LIMIT, "no code %u", closure->code);
 	return NULL;
 }

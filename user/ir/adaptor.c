@@ -77,15 +77,12 @@ static void count_call(struct ir_builder *b, struct ir_ins *closure, hot_closure
 }
 
 static struct ir_function *adapt(struct arena *arena, const struct function *function,
-				 const struct closure *only, const struct closure_pattern *pattern,
-				 hot_closure_fn *hot)
+				 const char *role, const struct closure *only,
+				 const struct closure_pattern *pattern, hot_closure_fn *hot)
 {
 	const struct klo_type *signature = function->signature;
 	struct ir_value *params = arena_array(arena, struct ir_value, signature_arity(signature));
-	struct ir_builder b = begin(arena, function,
-				    only    ? "specialised" :
-				    pattern ? "by pattern" :
-					      NULL);
+	struct ir_builder b = begin(arena, function, role);
 	struct ir_ins *closure = ir_param(&b, IR_REF);
 	struct ir_value result;
 
@@ -116,16 +113,26 @@ struct ir_function *ir_closure_adaptor(struct arena *arena, const struct functio
 					     NULL;
 
 	if (body && body->calls_captures)
-		return adapt(arena, function, NULL, pattern, hot);
+		return adapt(arena, function, pattern ? "by pattern" : NULL, NULL, pattern, hot);
 	if (body && ir_takes_closure(function) && !body->owned)
 		return NULL;
-	return adapt(arena, function, NULL, NULL, NULL);
+	return adapt(arena, function, NULL, NULL, NULL, NULL);
+}
+
+struct ir_function *ir_last_call_adaptor(struct arena *arena, const struct function *function)
+{
+	struct closure_pattern alone = { function, 0, 1 };
+	struct ir_function *fn = adapt(arena, function, "last call", NULL,
+				       arena_copy(arena, &alone, sizeof(alone)), NULL);
+
+	fn->blocks.items[0]->first->flags |= IR_OWNED;
+	return fn;
 }
 
 struct ir_function *ir_special_adaptor(struct arena *arena, const struct function *function,
 				       const struct closure *closure)
 {
-	return adapt(arena, function, closure, NULL, NULL);
+	return adapt(arena, function, "specialised", closure, NULL, NULL);
 }
 
 struct ir_function *ir_slot_adaptor(struct arena *arena, const struct function *function)

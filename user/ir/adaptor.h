@@ -28,6 +28,9 @@ struct ir_function *ir_closure_adaptor(struct arena *arena, const struct functio
 struct ir_function *ir_special_adaptor(struct arena *arena, const struct function *function,
 				       const struct closure *closure);
 
+/* The same for a call with IR_OWNED, which gives it the closure to free. */
+struct ir_function *ir_last_call_adaptor(struct arena *arena, const struct function *function);
+
 /* Takes the closure, the address of the arguments' slots, and the address of the result's slot. */
 struct ir_function *ir_slot_adaptor(struct arena *arena, const struct function *function);
 

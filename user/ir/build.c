@@ -130,6 +130,22 @@ struct ir_ins *ir_take_result(struct ir_builder *b, struct ir_ins *call, u32 ind
 	return ins;
 }
 
+struct ir_ins *ir_copy_call(struct ir_builder *b, const struct ir_ins *call,
+			    struct ir_value *results)
+{
+	struct ir_ins *copy = ir_insert(b->block, b->before, ir_ins_copy(b->fn, call));
+
+	copy->roots = call->roots;
+	results->count = 0;
+	for (const struct ir_ins *result = call->next; result->op == IR_RESULT;
+	     result = result->next) {
+		results->parts[results->count] =
+			ir_insert(b->block, b->before, ir_ins_copy(b->fn, result));
+		results->parts[results->count++]->args[0] = copy;
+	}
+	return copy;
+}
+
 struct ir_ins *ir_param(struct ir_builder *b, enum ir_type type)
 {
 	struct ir_ins *ins = ir_emit_args(b, IR_PARAM, type, 0, NULL);

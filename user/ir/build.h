@@ -71,6 +71,9 @@ struct ir_ins *ir_store(struct ir_builder *b, enum ir_width width, struct ir_ins
 			struct ir_ins *value);
 struct ir_ins *ir_take_result(struct ir_builder *b, struct ir_ins *call, u32 index,
 			      enum ir_type type);
+/* Emits a copy of @call and of the results that follow it, which go to @results. */
+struct ir_ins *ir_copy_call(struct ir_builder *b, const struct ir_ins *call,
+			    struct ir_value *results);
 struct ir_ins *ir_param(struct ir_builder *b, enum ir_type type);
 
 /* As cold as the current block, or colder. */

@@ -90,9 +90,14 @@ enum ir_flag {
 	IR_CATCHES = 1 << 1,
 	/* CONST: an address, which a dump need not show as a number. */
 	IR_ADDRESS = 1 << 2,
+	/*
+	 * CALL_CLOSURE: the callee takes the closure's share, which to a back end is its only one.
+	 * PARAM: the caller hands its share over. UNIQUE: it is so already. RELEASE: it is all but
+	 * sure to be the last.
+	 */
+	IR_OWNED = 1 << 3,
 	/* The rest is not for back ends. */
-	IR_NULLABLE = 1 << 3, /* a reference, or the one in a slot, that may be 0 */
-	IR_OWNED = 1 << 4, /* PARAM: the caller hands its share over. UNIQUE: it is so already. */
+	IR_NULLABLE = 1 << 4, /* a reference, or the one in a slot, that may be 0 */
 	IR_RESIZES =
 		1 << 5, /* UNIQUE: makes room for one more element. CHANGED: the length changed. */
 	IR_IN_CELL = 1 << 6, /* the slot is a cell's value */
@@ -223,6 +228,14 @@ static inline bool ir_same(const struct ir_ins *a, const struct ir_ins *b)
 static inline s64 ir_field_key(u32 variant, u32 field)
 {
 	return (s64)variant << 32 | field;
+}
+
+#define IR_MOVABLE_MEMBERS 16
+
+/* In the imm of a RELEASE. */
+static inline s64 ir_moved_bit(u32 member)
+{
+	return (s64)1 << (32 + member);
 }
 
 /* Exact for integers only. */

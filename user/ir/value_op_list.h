@@ -73,4 +73,8 @@ OP(CHECK_QUOTIENT, 2, PURE | FAILS) /* fails with an overflow if a is imm and b 
 /* Counts */
 OP(KEEP, ANY, EFFECT) /* its operands live until here */
 OP(RETAIN, 1, EFFECT)
-OP(RELEASE, 1, EFFECT | OF_TYPE) /* typed if it was made here, as variant imm or as a closure */
+/*
+ * Typed where the layout is known and this is likely to be the last share. The low half of imm is
+ * then the variant, and each member with its ir_moved_bit() there gets a share first.
+ */
+OP(RELEASE, 1, EFFECT | OF_TYPE)

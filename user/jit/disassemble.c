@@ -26,11 +26,13 @@ static const char *name_in_unit(const struct listing *listing, u32 offset)
 
 static const char *name_elsewhere(const struct listing *listing, const void *address)
 {
-	static const char *const stub_names[STUBS] = { "the code table", "fail", "poll" };
+	static const char *const stub_names[STUBS] = { "the code table", "the table of last calls",
+						       "fail", "poll" };
 	const struct jit *jit = listing->batch->jit;
 
-	if (address == jit->code_table)
-		return stub_names[STUB_COMPILE];
+	for (u32 call = 0; call < CLOSURE_CALLS; call++)
+		if (address == jit->code_tables[call])
+			return stub_names[STUB_COMPILE + call];
 	for (u32 i = 0; i < STUBS; i++)
 		if (address == jit->stubs[i])
 			return stub_names[i];

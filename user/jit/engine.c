@@ -81,8 +81,10 @@ static void drop_compiled_ways(const struct engine *engine, struct wanted *wante
 
 	if (engine->entries[code])
 		wanted->ways &= ~FROM_C;
-	if (jit_get_code(engine->jit, code))
+	if (jit_get_code(engine->jit, ANY_CALL, code))
 		wanted->ways &= ~FROM_CLOSURE_CALL;
+	if (jit_get_code(engine->jit, LAST_CALL, code))
+		wanted->ways &= ~FROM_LAST_CALL;
 }
 
 static void install(struct engine *engine, const struct wanted *wanted)
@@ -92,7 +94,9 @@ static void install(struct engine *engine, const struct wanted *wanted)
 	if (wanted->for_c)
 		store_release(&engine->entries[code], wanted->for_c); /* pairs with call() */
 	if (wanted->for_closure_call)
-		jit_set_code(engine->jit, code, wanted->for_closure_call);
+		jit_set_code(engine->jit, ANY_CALL, code, wanted->for_closure_call);
+	if (wanted->for_last_call)
+		jit_set_code(engine->jit, LAST_CALL, code, wanted->for_last_call);
 }
 
 struct module_code *engine_compile(struct klo_task *task, struct engine *engine,
@@ -124,8 +128,8 @@ static int compile(struct klo_task *task, struct engine *engine, struct wanted *
 	return err;
 }
 
-void engine_set_alias(struct engine *engine, struct module_code *code, u32 alias,
-		      const void *address)
+void engine_set_alias(struct engine *engine, struct module_code *code, enum closure_call call,
+		      u32 alias, const void *address)
 {
 	u32 *codes = reallocarray(code->codes, code->code_count + 1, sizeof(*codes));
 
@@ -133,23 +137,24 @@ void engine_set_alias(struct engine *engine, struct module_code *code, u32 alias
 		return;
 	code->codes = codes;
 	codes[code->code_count++] = alias;
-	jit_set_code(engine->jit, alias, address);
+	jit_set_code(engine->jit, call, alias, address);
 }
 
-static const void *compile_for_call(struct klo_task *task, struct closure *closure)
+static const void *compile_for_call(struct klo_task *task, struct closure *closure,
+				    enum closure_call call)
 {
 	struct wanted wanted = { .function = code_function(task, closure->code),
-				 .ways = FROM_CLOSURE_CALL };
+				 .ways = call == LAST_CALL ? FROM_LAST_CALL : FROM_CLOSURE_CALL };
 	struct engine *engine = *engine_slot(task);
 	const void *address;
 
 	if (compile(task, engine, &wanted, 1))
 		return NULL;
-	address = jit_get_code(engine->jit, wanted.function->code);
+	address = jit_get_code(engine->jit, call, wanted.function->code);
 	if (closure->code != wanted.function->code) {
 		pthread_mutex_lock(&engine->lock);
 		engine_set_alias(engine, *engine_find_module(engine, wanted.function->module->id),
-				 closure->code, address);
+				 call, closure->code, address);
 		pthread_mutex_unlock(&engine->lock);
 	}
 	return address;
@@ -273,8 +278,9 @@ static void forget(struct klo_task *task, u64 module_id)
 	for (u32 i = 0; i < code->code_count; i++) {
 		if (engine->entries[code->codes[i]])
 			store_relaxed(&engine->entries[code->codes[i]], NULL);
-		if (jit_get_code(engine->jit, code->codes[i]))
-			jit_set_code(engine->jit, code->codes[i], NULL);
+		for (u32 call = 0; call < CLOSURE_CALLS; call++)
+			if (jit_get_code(engine->jit, call, code->codes[i]))
+				jit_set_code(engine->jit, call, code->codes[i], NULL);
 	}
 	module_code_free(engine, code);
 	pthread_mutex_unlock(&engine->lock);
@@ -316,9 +322,13 @@ int jit_compile_ahead(struct klo_task *task, const struct module *module)
 
 	if (!wanted)
 		return task_errno(task);
-	for (u32 i = 0; i < module->function_count; i++)
-		if (!has_inout(wanted[i].function))
-			wanted[i].ways |= FROM_C;
+	for (u32 i = 0; i < module->function_count; i++) {
+		if (has_inout(wanted[i].function))
+			continue;
+		wanted[i].ways |= FROM_C;
+		if (ir_takes_closure(wanted[i].function))
+			wanted[i].ways |= FROM_LAST_CALL;
+	}
 	err = compile(task, *engine_slot(task), wanted, module->function_count);
 	free(wanted);
 	return err;

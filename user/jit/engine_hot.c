@@ -13,7 +13,7 @@
 #include "sync/block.h"
 
 #define PATTERN_BATCHES 16 /* of HOT_CALLS, by all closures of a pattern */
-#define CLOSURE_CALLS (128 * HOT_CALLS)
+#define CONSTANT_CALLS (128 * HOT_CALLS)
 #define MOST_PATTERNS 256 /* for each module */
 #define MOST_ALIASES 1024
 
@@ -94,7 +94,7 @@ static u32 compile_again(struct klo_task *task, struct engine *engine, struct mo
 		return 0;
 	start = monotonic_ns();
 	if (engine_compile(task, engine, wanted, 1) && code_alias(task, wanted->function, &alias)) {
-		engine_set_alias(engine, code, alias, wanted->for_closure_call);
+		engine_set_alias(engine, code, ANY_CALL, alias, wanted->for_closure_call);
 	} else {
 		task_error_clear(task);
 		alias = 0;
@@ -131,7 +131,7 @@ static u32 better_code(struct klo_task *task, struct engine *engine, const struc
 	bool is_eager = debug_enabled("specialise");
 	struct hot_pattern *pattern;
 
-	if (closure->reserved >= (is_eager ? 2 : CLOSURE_CALLS)) {
+	if (closure->reserved >= (is_eager ? 2 : CONSTANT_CALLS)) {
 		wanted.only = closure;
 		return may_stall(task, engine) ? compile_again(task, engine, code, &wanted) : 0;
 	}

@@ -39,8 +39,8 @@ struct module_code **engine_find_module(struct engine *engine, u64 id);
 struct module_code *engine_compile(struct klo_task *task, struct engine *engine,
 				   struct wanted *wanted, u32 count);
 /* Without memory to note it, the entry stays empty, and each call asks again. */
-void engine_set_alias(struct engine *engine, struct module_code *code, u32 alias,
-		      const void *address);
+void engine_set_alias(struct engine *engine, struct module_code *code, enum closure_call call,
+		      u32 alias, const void *address);
 
 /* engine_hot.c */
 hot_closure_fn closure_is_hot;

@@ -91,6 +91,9 @@ static void add_wanted(struct compilation *c, struct wanted *wanted)
 			add_function(c, adaptor, NO_SYMBOL, &wanted->for_closure_call);
 		is_direct |= !adaptor;
 	}
+	if (wanted->ways & FROM_LAST_CALL)
+		add_function(c, ir_last_call_adaptor(&c->scratch, function), NO_SYMBOL,
+			     &wanted->for_last_call);
 	if (is_direct)
 		queue_body(c, function->index);
 }

@@ -35,6 +35,7 @@ enum way_in {
 	FROM_C = 1 << 1,
 	FROM_DIRECT_CALL = 1 << 2,
 	FROM_C_IF_PURE = 1 << 3, /* alone; it gives for_c, or leaves that NULL */
+	FROM_LAST_CALL = 1 << 4,
 };
 
 struct wanted {
@@ -43,7 +44,7 @@ struct wanted {
 	const struct closure *only;
 	const struct closure_pattern *pattern;
 	u8 ways;
-	const void *for_closure_call, *for_c; /* the results */
+	const void *for_closure_call, *for_last_call, *for_c; /* the results */
 };
 
 struct unit_request {

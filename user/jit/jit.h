@@ -21,13 +21,26 @@ struct jit_batch;
 struct jit_unit;
 struct target;
 
+/* Each has a code table. */
+enum closure_call {
+	ANY_CALL,
+	LAST_CALL, /* with IR_OWNED */
+	CLOSURE_CALLS,
+};
+
+static inline enum closure_call closure_call_of(const struct ir_ins *call)
+{
+	return call->flags & IR_OWNED ? LAST_CALL : ANY_CALL;
+}
+
 /* Neither may collect. */
 struct jit_hooks {
 	/*
 	 * A call met a closure whose code has no address yet. Returns it, normally after giving it
 	 * to jit_set_code(), or NULL with the task's error set. It runs on the script's stack.
 	 */
-	const void *(*compile)(struct klo_task *task, struct closure *closure);
+	const void *(*compile)(struct klo_task *task, struct closure *closure,
+			       enum closure_call call);
 	/*
 	 * An error is leaving a frame that stood at @sites[@site], which is never site 0. If
 	 * @is_omitted, it is so far from both ends that a trace need only count it.
@@ -56,8 +69,8 @@ void jit_close(struct jit *jit);
  * Where IR_CALL_CLOSURE goes for closures of this @code, or NULL to ask the hook again. The function
  * is given all the call's operands, the closure first.
  */
-void jit_set_code(struct jit *jit, u32 code, const void *address);
-const void *jit_get_code(const struct jit *jit, u32 code);
+void jit_set_code(struct jit *jit, enum closure_call call, u32 code, const void *address);
+const void *jit_get_code(const struct jit *jit, enum closure_call call, u32 code);
 
 /* A batch is nothing but memory of @arena, so it may be abandoned at any point. */
 struct jit_batch *jit_batch_new(struct jit *jit, struct arena *arena);

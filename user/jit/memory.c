@@ -69,7 +69,7 @@ static int fail_errno(struct klo_task *task, const char *what)
 static size_t tables_size(const struct jit *jit)
 {
 	return ALIGN_UP(jit->page_count * sizeof(*jit->page_units), jit->page_size) +
-	       CODE_TABLE_BYTES;
+	       (size_t)CLOSURE_CALLS * CODE_TABLE_BYTES;
 }
 
 static size_t code_size(const struct jit *jit)
@@ -100,7 +100,8 @@ int code_memory_open(struct klo_task *task, struct jit *jit)
 		return fail_errno(task, "cannot reserve addresses for machine code");
 	jit->page_units = (struct jit_unit **)memory;
 	jit->code = memory + tables_size(jit);
-	jit->code_table = (u32 *)(jit->code - CODE_TABLE_BYTES);
+	for (size_t call = 0; call < CLOSURE_CALLS; call++)
+		jit->code_tables[call] = (u32 *)(jit->code - (call + 1) * CODE_TABLE_BYTES);
 	if (mprotect(memory, tables_size(jit), PROT_READ | PROT_WRITE)) {
 		int err = fail_errno(task, "cannot map the code table");
 

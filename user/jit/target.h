@@ -44,7 +44,8 @@ struct convention {
 
 /* The code that all units share. */
 enum stub {
-	STUB_COMPILE, /* first, so that a zero in the code table leads to it */
+	STUB_COMPILE, /* one for each enum closure_call: a zero in its code table leads here */
+	STUB_COMPILE_LAST,
 	STUB_FAIL,
 	STUB_POLL,
 	STUBS,

@@ -232,15 +232,16 @@ void jit_close(struct jit *jit)
 	free(jit);
 }
 
-void jit_set_code(struct jit *jit, u32 code, const void *address)
+void jit_set_code(struct jit *jit, enum closure_call call, u32 code, const void *address)
 {
 	/* Pairs with jit_get_code(), and with the load in a closure call, on which its jump depends. */
-	store_release(&jit->code_table[code], address ? (const u8 *)address - jit->code : 0);
+	store_release(&jit->code_tables[call][code],
+		      address ? (const u8 *)address - jit->stubs[STUB_COMPILE + call] : 0);
 }
 
-const void *jit_get_code(const struct jit *jit, u32 code)
+const void *jit_get_code(const struct jit *jit, enum closure_call call, u32 code)
 {
-	u32 offset = load_acquire(&jit->code_table[code]); /* pairs with jit_set_code() */
+	u32 offset = load_acquire(&jit->code_tables[call][code]); /* pairs with jit_set_code() */
 
-	return offset ? jit->code + offset : NULL;
+	return offset ? jit->stubs[STUB_COMPILE + call] + offset : NULL;
 }

@@ -8,7 +8,7 @@
 #include "jit/assembler.h"
 #include "jit/jit.h"
 
-/* The code table ends where the stubs begin. An entry is a function's distance from there. */
+/* The code tables end where the stubs begin. An entry is a function's distance from its stub. */
 #define CODE_TABLE_BYTES (4U << 20)
 
 /* Beside enum ir_failure: the function's frame does not fit on the stack. */
@@ -74,7 +74,7 @@ struct jit_batch {
 struct jit {
 	const struct target *target;
 	struct jit_hooks hooks;
-	u32 *code_table;
+	u32 *code_tables[CLOSURE_CALLS];
 	u8 *code;		    /* of @page_count pages, which begin with the stubs */
 	struct jit_unit *stub_unit; /* also here, where a leak checker looks in a forked child */
 	const u8 *stubs[STUBS];

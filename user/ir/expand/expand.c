@@ -134,6 +134,35 @@ static void expand_quotient_check(struct expansion *x)
 	end_slow_path(x, &detour, NULL);
 }
 
+/* A closure that turns out to have other shares is called as any other is, and then released. */
+static void expand_last_call(struct expansion *x)
+{
+	struct ir_ins *call = x->ins, *closure = call->args[0], *plain;
+	struct ir_builder *b = &x->b;
+	struct ir_block *shared = ir_side_block(b, false);
+	struct ir_roots *roots = arena_alloc(
+		b->fn->arena, sizeof(*roots) + (call->roots->count + 1) * sizeof(closure));
+	struct ir_join join = {};
+	struct ir_value value;
+	u32 part = 0;
+
+	for (; roots->count < call->roots->count; roots->count++)
+		roots->values[roots->count] = call->roots->values[roots->count];
+	roots->values[roots->count++] = closure;
+
+	ir_require(b, IR_EQ, load_count(x, closure), ir_int(b, 1), shared);
+	ir_copy_call(b, call, &value);
+	ir_join_from(b, &join, value);
+	b->block = shared;
+	plain = ir_copy_call(b, call, &value);
+	plain->flags &= ~IR_OWNED;
+	plain->roots = roots;
+	expand_release(x, closure, false);
+	value = ir_join_last(b, &join, value);
+	for (struct ir_ins *result = call->next; result->op == IR_RESULT; result = result->next)
+		result->replacement = value.parts[part++];
+}
+
 static struct ir_ins *expand_ins(struct expansion *x, struct ir_ins *place)
 {
 	struct ir_ins *ins = x->ins;
@@ -163,7 +192,7 @@ static struct ir_ins *expand_ins(struct expansion *x, struct ir_ins *place)
 		break;
 	case IR_RELEASE:
 		if (ins->of.type)
-			expand_free(x, ins->args[0], &ins->of.type->variants[ins->imm]);
+			expand_free(x, ins->args[0]);
 		else
 			expand_release(x, ins->args[0], ins->flags & IR_NULLABLE);
 		break;
@@ -189,7 +218,9 @@ static void expand_block(struct ir_function *fn, struct ir_block *block, struct 
 		x.b.site = x.ins->site;
 		if (x.ins->op == IR_CALL_BODY)
 			x.ins->op = IR_CALL;
-		if (x.ins->op < IR_MACHINE_OPS)
+		if (x.ins->op == IR_CALL_CLOSURE && (x.ins->flags & IR_OWNED))
+			expand_last_call(&x);
+		else if (x.ins->op < IR_MACHINE_OPS)
 			ir_insert(x.b.block, NULL, x.ins);
 		else
 			x.ins->replacement = expand_ins(&x, place);

@@ -70,8 +70,8 @@ struct ir_ins *expand_change(struct expansion *x);
 void expand_retain(struct expansion *x, struct ir_ins *object, bool nullable);
 void expand_release(struct expansion *x, struct ir_ins *object, bool nullable);
 
-/* Releases an object of a known layout, whose share is likely to be the last. */
-void expand_free(struct expansion *x, struct ir_ins *object, const struct type_variant *layout);
+/* A typed RELEASE. */
+void expand_free(struct expansion *x, struct ir_ins *object);
 
 /* map.c */
 struct ir_ins *expand_find(struct expansion *x, struct ir_ins *map, struct ir_ins *key);

@@ -12,6 +12,8 @@
 /* An object with more references than this is not freed in line. */
 #define MOST_FREED_MEMBERS 3
 
+static_assert(INLINE_BIN_WORDS <= IR_MOVABLE_MEMBERS, "count_members() sees them all");
+
 static s64 bin_field(u32 words, s64 field)
 {
 	return TASK_FIELD(base.bins) + words * sizeof(struct bin) + field;
@@ -258,33 +260,59 @@ void expand_release(struct expansion *x, struct ir_ins *object, bool nullable)
 		step_count(x, object, nullable, 1, -1, object_release_slow);
 }
 
-void expand_free(struct expansion *x, struct ir_ins *object, const struct type_variant *layout)
+/* Gives each counted member that is @moved out a share, or takes one from each that is not. */
+static void count_members(struct expansion *x, struct ir_ins *object,
+			  const struct type_variant *layout, bool moved)
+{
+	u32 first_word = layout->words - layout->member_count;
+
+	for (u32 i = 0; i < min(layout->member_count, (u32)IR_MOVABLE_MEMBERS); i++) {
+		u8 kind = layout->members[i].kind;
+
+		if (kind_is_counted(kind) && moved == !!(x->ins->imm & ir_moved_bit(i)))
+			(moved ? expand_retain :
+				 expand_release)(x,
+						 ir_load(&x->b, IR_INT, IR_W64, object,
+							 (first_word + i) * sizeof(u64)),
+						 kind_is_nullable(kind));
+	}
+}
+
+/* The block goes last, since the members' own frees may empty the bin's list into its pages. */
+static void free_if_unique(struct expansion *x, struct ir_ins *object,
+			   const struct type_variant *layout, struct ir_block *done)
 {
 	s64 list = bin_field(layout->words, offsetof(struct bin, free));
 	s64 room_field = bin_field(layout->words, offsetof(struct bin, room));
 	struct ir_builder *b = &x->b;
-	struct detour detour = {};
+	struct ir_block *otherwise = ir_side_block(b, x->ins->flags & IR_OWNED);
 	struct ir_ins *room;
 
-	if (b->block->cold || layout->words > INLINE_BIN_WORDS ||
-	    __builtin_popcountll(layout->counted) > MOST_FREED_MEMBERS) {
-		expand_release(x, object, false);
-		return;
-	}
-	fast_if(x, &detour, IR_EQ, load_count(x, object), ir_int(b, 1));
+	ir_require(b, IR_EQ, load_count(x, object), ir_int(b, 1), otherwise);
 	room = task_load(x, IR_W64, room_field);
-	fast_if(x, &detour, IR_GT, room, ir_int(b, 0));
+	ir_require(b, IR_GT, room, ir_int(b, 0), otherwise);
 	task_store(x, IR_W64, room_field, ir_binary_imm(b, IR_ADD, room, -1));
-	for (u64 bits = layout->counted; bits; bits &= bits - 1) {
-		u32 word = __builtin_ctzll(bits);
-		u8 kind = layout->members[word - (layout->words - layout->member_count)].kind;
-
-		expand_release(x, ir_load(b, IR_INT, IR_W64, object, word * sizeof(u64)),
-			       kind_is_nullable(kind));
-	}
+	count_members(x, object, layout, false);
 	ir_store(b, IR_W64, object, HEADER_OFFSET, task_load(x, IR_W64, list));
 	task_store(x, IR_W64, list, object);
-	begin_slow_path(x, &detour, NULL);
+	ir_jump(b, done);
+	b->block = otherwise;
+}
+
+void expand_free(struct expansion *x, struct ir_ins *object)
+{
+	const struct type_variant *layout = &x->ins->of.type->variants[(u32)x->ins->imm];
+	int released =
+		__builtin_popcountll(layout->counted) - __builtin_popcountll(x->ins->imm >> 32);
+	struct ir_builder *b = &x->b;
+	struct ir_block *done = ir_side_block(b, false);
+
+	if (x->ins->flags & IR_NULLABLE)
+		ir_require(b, IR_NE, object, ir_int(b, 0), done);
+	if (!b->block->cold && layout->words <= INLINE_BIN_WORDS && released <= MOST_FREED_MEMBERS)
+		free_if_unique(x, object, layout, done);
+	count_members(x, object, layout, true);
 	expand_release(x, object, false);
-	end_slow_path(x, &detour, NULL);
+	ir_jump(b, done);
+	b->block = done;
 }

@@ -112,6 +112,7 @@ void choose_owners(struct shares *s)
 				s->is_owned[ins->id] =
 					ins->op != IR_PARAM || (ins->flags & IR_OWNED);
 	choose_for_phis(s);
+	take_apart(s);
 	find_liveness(s, if_at_risk);
 	/* A read that has become owned may itself be given away, under what was read from it. */
 	while (protect_reads(s))

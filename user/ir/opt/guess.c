@@ -20,14 +20,9 @@ static u32 count_candidates(const struct module *module, u32 first)
 static struct ir_ins *call_and_join(struct ir_builder *b, const struct ir_ins *call,
 				    struct ir_join *join)
 {
-	struct ir_ins *copy = ir_insert(b->block, NULL, ir_ins_copy(b->fn, call));
-	struct ir_value value = {};
+	struct ir_value value;
+	struct ir_ins *copy = ir_copy_call(b, call, &value);
 
-	for (const struct ir_ins *result = call->next; result->op == IR_RESULT;
-	     result = result->next) {
-		value.parts[value.count] = ir_insert(b->block, NULL, ir_ins_copy(b->fn, result));
-		value.parts[value.count++]->args[0] = copy;
-	}
 	ir_join_from(b, join, value);
 	return copy;
 }

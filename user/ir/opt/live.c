@@ -16,6 +16,8 @@ static bool takes_share(const struct ir_ins *user, u32 index)
 		return index == 1;
 	case IR_CALL_BODY:
 		return index < IR_OWNABLE_PARAMS && (ir_callee(user)->owned & BIT(index));
+	case IR_CALL_CLOSURE:
+		return !index && (user->flags & IR_OWNED);
 	default:
 		return false;
 	}

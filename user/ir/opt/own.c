@@ -8,6 +8,8 @@
 
 #include "ir/opt/shares.h"
 
+#define FARTHEST_RETAIN 32 /* instructions */
+
 struct counting {
 	struct shares s;
 	ir_values dying; /* at the current instruction, which only borrows them */
@@ -20,6 +22,23 @@ static bool is_counted(const struct ir_ins *value)
 	return value->op != IR_CONST || (value->imm && object_count((const void *)value->imm));
 }
 
+static void note_layout(const struct counting *c, struct ir_ins *release,
+			const struct ir_ins *value)
+{
+	const struct ir_ins *read;
+
+	if (value->op == IR_NEW || value->op == IR_NEW_CLOSURE) {
+		release->of.type =
+			value->op == IR_NEW ? value->of.type : value->of.function->captures;
+		release->imm = value->imm;
+		release->flags |= IR_OWNED;
+	} else if ((read = read_showing_layout(&c->s, value, release->block))) {
+		release->of.type = type_read(read);
+		release->imm = variant_read(read);
+		release->flags |= value->pattern ? IR_OWNED : 0;
+	}
+}
+
 static void count_before(struct counting *c, struct ir_ins *before, enum ir_op op,
 			 struct ir_ins *value)
 {
@@ -27,10 +46,8 @@ static void count_before(struct counting *c, struct ir_ins *before, enum ir_op o
 	struct ir_ins *ins = ir_emit(&b, op, IR_VOID, value);
 
 	ins->flags = value->flags & IR_NULLABLE;
-	if (op == IR_RELEASE && (value->op == IR_NEW || value->op == IR_NEW_CLOSURE)) {
-		ins->of.type = value->op == IR_NEW ? value->of.type : value->of.function->captures;
-		ins->imm = value->imm;
-	}
+	if (op == IR_RELEASE)
+		note_layout(c, ins, value);
 }
 
 static struct ir_ins *first_after(struct ir_ins *ins)
@@ -118,8 +135,24 @@ static void give_operands(struct counting *c, struct ir_ins *ins)
 		count_before(c, ins, IR_RELEASE, *value);
 }
 
+/* The last call of a fresh closure hands it over, to the code that knows how to take it apart. */
+static bool is_last_call(const struct shares *s, const struct ir_ins *call)
+{
+	const struct ir_ins *closure = call->op == IR_CALL_CLOSURE ? call->args[0] : NULL;
+
+	if (!closure || !s->is_fresh[closure->id] || !s->is_owned[closure->id] ||
+	    is_live(s, closure) || call->block->cold || (call->flags & IR_HAS_INOUT))
+		return false;
+	for (u32 i = 1; i < call->argc; i++)
+		if (holder_of(s, call->args[i]) == closure)
+			return false;
+	return true;
+}
+
 static void count_operands(struct counting *c, struct ir_ins *ins, struct ir_ins *after)
 {
+	if (is_last_call(&c->s, ins))
+		ins->flags |= IR_OWNED;
 	c->dying.count = 0;
 	for_each_operand(operand, &c->s, ins)
 		if (!operand.is_taken)
@@ -153,6 +186,35 @@ static void count_block(struct counting *c, struct ir_block *block, u32 known_va
 	}
 }
 
+static bool is_counted_member(const struct ir_ins *count, const struct ir_ins *object)
+{
+	return is_member(count->args[0]) && count->args[0]->args[0] == object;
+}
+
+/* A member that is retained just before its object is released can be moved out of it instead. */
+static void move_members(struct ir_ins *release)
+{
+	struct ir_ins *ins = release->prev;
+
+	for (u32 i = 0; ins && i < FARTHEST_RETAIN; i++, ins = ins->prev) {
+		bool is_count = ins->op == IR_RETAIN || ins->op == IR_RELEASE;
+		u32 member;
+
+		if (!is_count && (!ir_is(ins, IR_PURE) || ir_is(ins, IR_FAILS)))
+			return;
+		if (ins->op == IR_RELEASE &&
+		    (ins->args[0] == release->args[0] || is_counted_member(ins, release->args[0])))
+			return;
+		if (ins->op != IR_RETAIN || !is_counted_member(ins, release->args[0]))
+			continue;
+		member = (u32)ins->args[0]->imm;
+		if (member < IR_MOVABLE_MEMBERS && !(release->imm & ir_moved_bit(member))) {
+			release->imm |= ir_moved_bit(member);
+			ir_remove(ins);
+		}
+	}
+}
+
 /* A closure with no captures is one uncounted object. */
 static void use_static_closures(struct ir_function *fn)
 {
@@ -179,5 +241,9 @@ bool ir_count_shares(struct ir_function *fn)
 	find_liveness(&c.s, holder_of);
 	ir_for_each_block(block, fn)
 		count_block(&c, block, known_values);
+	ir_for_each_block(block, fn)
+		ir_for_each_ins(ins, block)
+			if (ins->op == IR_RELEASE && ins->of.type)
+				move_members(ins);
 	return true;
 }

@@ -20,6 +20,8 @@ struct shares {
 	bool *is_owned;	    /* by id */
 	ir_values *live_in; /* by block id; phis are not in their own block's */
 	struct value_set live;
+	bool *is_fresh;	  /* by id: likely to have just the one share */
+	ir_values *users; /* by id, of those */
 };
 
 /* What an instruction is given. A jump's operands are those that it brings to phis. */
@@ -57,6 +59,28 @@ void make_dead(struct shares *s, const struct ir_ins *value);
 void choose_owners(struct shares *s);
 /* The owned value that keeps @value, a reference or an address, alive; or NULL if none has to. */
 struct ir_ins *holder_of(const struct shares *s, struct ir_ins *value);
+
+/* take_apart.c */
+/* Fills in is_fresh and users, and makes the members of such values owned where that pays. */
+void take_apart(struct shares *s);
+/* A read of a fresh @object whose layout it has in @block, unless it is null there; or NULL. */
+const struct ir_ins *read_showing_layout(const struct shares *s, const struct ir_ins *object,
+					 const struct ir_block *block);
+
+static inline bool is_member(const struct ir_ins *ins)
+{
+	return (ins->op == IR_FIELD && ins->of.type) || ins->op == IR_CAPTURE;
+}
+
+static inline const struct klo_type *type_read(const struct ir_ins *read)
+{
+	return read->op == IR_FIELD ? read->of.type : read->of.function->captures;
+}
+
+static inline u32 variant_read(const struct ir_ins *read)
+{
+	return read->op == IR_FIELD ? read->imm >> 32 : 0;
+}
 
 static inline bool is_read(const struct ir_ins *value)
 {

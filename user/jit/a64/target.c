@@ -80,14 +80,19 @@ static void set_anchor(struct assembler *as, u32 above, u8 return_address)
 	a64_access_word(as, A64_STORE, SCRATCH, TASK, ANCHOR);
 }
 
-static void call_closure(struct emitter *e)
+static void call_closure(struct emitter *e, enum closure_call call)
 {
+	const struct jit *jit = e->batch->jit;
+	s64 stub = jit->stubs[STUB_COMPILE + call] - jit->code;
 	struct assembler *as = &e->as;
 
 	a64_access(as, A64_LOAD | A64_SIZE(2), SCRATCH, X0, offsetof(struct closure, code));
-	a64_page_address(as, ADDRESS_SCRATCH, e->batch->jit->code_table);
+	a64_page_address(as, ADDRESS_SCRATCH, jit->code_tables[call]);
 	a64_access_indexed(as, A64_LOAD | A64_SIZE(2), SCRATCH, ADDRESS_SCRATCH, SCRATCH, true);
-	a64_add_imm(as, A64_ADD, ADDRESS_SCRATCH, ADDRESS_SCRATCH, CODE_TABLE_BYTES);
+	a64_add_imm(as, A64_ADD, ADDRESS_SCRATCH, ADDRESS_SCRATCH,
+		    jit->code - (const u8 *)jit->code_tables[call]);
+	if (stub)
+		a64_add_imm(as, A64_ADD, ADDRESS_SCRATCH, ADDRESS_SCRATCH, stub);
 	a64_op(as, A64_ADD, SCRATCH, ADDRESS_SCRATCH, SCRATCH);
 	a64_op(as, A64_BLR, 0, SCRATCH, 0);
 }
@@ -111,7 +116,7 @@ static void call(struct emitter *e, const struct step *step)
 	if (step->op == IR_CALL)
 		a64_call(&e->as, TO_SYMBOL, step->imm);
 	else if (step->op == IR_CALL_CLOSURE)
-		call_closure(e);
+		call_closure(e, closure_call_of(step->ir));
 	else
 		call_c(e, step);
 }
@@ -160,24 +165,33 @@ static void save_site(struct assembler *as)
 	set_anchor(as, pushed_size(as->target, STUB_SAVED), LR);
 }
 
-static void make_stubs(struct assembler *as, const struct jit *jit, const u32 labels[STUBS])
+/* If the hook fails, it is as if the caller had called STUB_FAIL. */
+static void make_compile_stub(struct assembler *as, const struct jit *jit, enum closure_call call,
+			      const u32 labels[STUBS])
 {
 	regset args = ARG_REGS | BIT(LR) | FLOAT_ARG_REGS;
-	u32 unwind = asm_label(as);
 
-	/* If the hook fails, it is as if the caller had called STUB_FAIL. */
-	asm_bind(as, labels[STUB_COMPILE]);
+	asm_bind(as, labels[STUB_COMPILE + call]);
 	note_stub_frame(as, 0);
 	landing(as, true);
 	push(as, args);
 	note_stub_frame(as, args);
 	copy(as, X1, X0);
+	a64_mov_imm(as, X2, call);
 	call_runtime(as, jit->hooks.compile);
 	copy(as, SCRATCH, X0);
 	pop(as, args);
 	note_stub_frame(as, 0);
 	asm_jump(as, a64_jump(IF_ZERO, SCRATCH, 0), labels[STUB_FAIL]);
 	a64_op(as, A64_BR, 0, SCRATCH, 0);
+}
+
+static void make_stubs(struct assembler *as, const struct jit *jit, const u32 labels[STUBS])
+{
+	u32 unwind = asm_label(as);
+
+	for (u32 call = 0; call < CLOSURE_CALLS; call++)
+		make_compile_stub(as, jit, call, labels);
 
 	/* It goes on with a return, which needs no landing mark, past the clearing of the result. */
 	asm_bind(as, labels[STUB_FAIL]);

@@ -58,14 +58,15 @@ static void landing(struct assembler *as, bool is_call)
 	(void)as, (void)is_call;
 }
 
-static void call_closure(struct emitter *e)
+static void call_closure(struct emitter *e, enum closure_call call)
 {
+	const u8 *stub = e->batch->jit->stubs[STUB_COMPILE + call];
+	s32 table = (s32)((intptr_t)e->batch->jit->code_tables[call] - (intptr_t)stub);
 	struct assembler *as = &e->as;
 
 	x64_op(as, X64_MOV32, SCRATCH, x64_mem(RDI, offsetof(struct closure, code)));
-	x64_op(as, X64_LEA, CALL_TEMPORARY,
-	       x64_relative(TO_ADDRESS, (intptr_t)e->batch->jit->code));
-	x64_op(as, X64_MOV32, SCRATCH, x64_indexed(CALL_TEMPORARY, SCRATCH, 2, -CODE_TABLE_BYTES));
+	x64_op(as, X64_LEA, CALL_TEMPORARY, x64_relative(TO_ADDRESS, (intptr_t)stub));
+	x64_op(as, X64_MOV32, SCRATCH, x64_indexed(CALL_TEMPORARY, SCRATCH, 2, table));
 	x64_alu(as, ALU_ADD, 8, SCRATCH, x64_reg(CALL_TEMPORARY));
 	x64_call_rm(as, x64_reg(SCRATCH));
 }
@@ -75,7 +76,7 @@ static void call(struct emitter *e, const struct step *step)
 	if (step->op == IR_CALL)
 		return x64_call(&e->as, TO_SYMBOL, step->imm);
 	if (step->op == IR_CALL_CLOSURE)
-		return call_closure(e);
+		return call_closure(e, closure_call_of(step->ir));
 	if (call_sets_anchor(step))
 		x64_store(&e->as, 8, ANCHOR, RSP);
 	asm_refer(&e->as, REFERENCE_NOTE, TO_ADDRESS, step->imm);
@@ -122,22 +123,31 @@ static void save_site(struct assembler *as)
 	x64_store(as, 8, ANCHOR, SCRATCH);
 }
 
-static void make_stubs(struct assembler *as, const struct jit *jit, const u32 labels[STUBS])
+/* If the hook fails, it is as if the caller had called STUB_FAIL. */
+static void make_compile_stub(struct assembler *as, const struct jit *jit, enum closure_call call,
+			      const u32 labels[STUBS])
 {
 	regset args = (GENERAL_REGS & ~BIT(SCRATCH)) | XMM_REGS(FLOAT_ARGS);
-	u32 unwind = asm_label(as);
 
-	/* If the hook fails, it is as if the caller had called STUB_FAIL. */
-	asm_bind(as, labels[STUB_COMPILE]);
+	asm_bind(as, labels[STUB_COMPILE + call]);
 	note_stub_frame(as, RSP, 0);
 	push(as, args);
 	x64_op(as, X64_MOV, RSI, x64_reg(RDI));
+	x64_mov_imm(as, RDX, call);
 	call_runtime(as, jit->hooks.compile, count_regs(args));
 	pop(as, args);
 	note_stub_frame(as, RSP, 0);
 	x64_test(as, 8, x64_reg(RAX), RAX);
 	asm_jump(as, CC_E, labels[STUB_FAIL]);
 	x64_jmp_rm(as, x64_reg(RAX));
+}
+
+static void make_stubs(struct assembler *as, const struct jit *jit, const u32 labels[STUBS])
+{
+	u32 unwind = asm_label(as);
+
+	for (u32 call = 0; call < CLOSURE_CALLS; call++)
+		make_compile_stub(as, jit, call, labels);
 
 	asm_bind(as, labels[STUB_FAIL]);
 	save_site(as);
