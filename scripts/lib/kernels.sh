@@ -4,6 +4,7 @@
 # tree to build modules against as `build`. Packages are unpacked there and never installed.
 
 KERNELS=$CACHE/kernels
+DEBUG_CONFIG=$ROOT/scripts/lib/debug-kernel.config
 
 # apt_for ARCH COMMAND ARGUMENT...: apt on package lists of its own, which needs no root.
 apt_for() {
@@ -54,29 +55,35 @@ fetch_debian_kernel() {
 	ln -s "$(find root -path '*/bin/busybox')" busybox
 }
 
+# options_missing TREE: prints those of the debug kernel that TREE lacks, and fails if there is none.
+options_missing() {
+	grep ^CONFIG "$DEBUG_CONFIG" | grep -vxFf "$1/.config"
+}
+
 build_debug_kernel() {
-	local config=$ROOT/scripts/lib/debug-kernel.config missing
+	local missing
 
 	need_packages bc bison flex libelf-dev busybox-static
 	"$ROOT/scripts/linux-files" >/dev/null
 	mkdir build
 	tar -xf "$CACHE/linux-source-6.12.tar.xz" -C build --strip-components=1
-	make -s -C build KCONFIG_ALLCONFIG="$config" allnoconfig
-	missing=$(grep ^CONFIG "$config" | grep -vxFf build/.config) &&
-		die "the debug kernel's configuration lost: $missing"
+	make -s -C build KCONFIG_ALLCONFIG="$DEBUG_CONFIG" allnoconfig
+	missing=$(options_missing build) && die "the debug kernel's configuration lost: $missing"
 	make -s -C build -j"${KLOSURE_KERNEL_JOBS:-$(nproc)}" bzImage modules
 	ln -s build/arch/x86/boot/bzImage vmlinuz
 	cp /bin/busybox busybox
 }
 
-# need_kernel NAME: makes $KERNELS/NAME, once.
+# need_kernel NAME: makes $KERNELS/NAME, once, or again if it lacks an option.
 need_kernel() (
 	local folder=$KERNELS/$1
 
 	mkdir -p "$KERNELS"
 	exec 9>"$folder.lock"
 	flock 9
-	[ -d "$folder" ] && return
+	if [ -d "$folder" ]; then
+		[ "$1" = debug ] && options_missing "$folder/build" >/dev/null || return 0
+	fi
 	say "preparing the $1 kernel in $folder"
 	rm -rf "$folder.partial"
 	mkdir "$folder.partial"
@@ -88,5 +95,6 @@ need_kernel() (
 	debug) build_debug_kernel ;;
 	*) die "no kernel is called '$1': choose 6.1, 6.12, arm64 or debug" ;;
 	esac
+	rm -rf "$folder"
 	mv "$folder.partial" "$folder"
 )
