@@ -3,6 +3,7 @@
 #include "kselftest_harness.h"
 #include "lib/crew.h"
 #include "sync/broadcast.h"
+#include "sync/tickless.h"
 
 #define READERS 4
 #define MESSAGES 10000
@@ -116,12 +117,14 @@ static void subscribe_and_stall(struct klo_task *task, void *arg)
 	event_sleep_until(task, DEADLINE_NEVER);
 }
 
-TEST_F(broadcast, every_reader_accounts_for_every_message_though_one_dies)
+TEST_F_TIMEOUT(broadcast, every_reader_accounts_for_every_message_though_one_dies,
+	       TICKLESS_LIMIT_SECONDS)
 {
 	struct klo_task *task = self->task;
 	struct audience *audience = child_shared(sizeof(*audience));
 	pid_t readers[READERS], stalled;
 
+	tick_off();
 	for (int is_lossy = 0; is_lossy < 2; is_lossy++) {
 		*audience = (struct audience){
 			make(task, type_array(task, crew_int(task)), 16, is_lossy), is_lossy, 0

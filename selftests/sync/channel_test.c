@@ -6,6 +6,7 @@
 #include "kselftest_harness.h"
 #include "lib/crew.h"
 #include "sync/ring.h"
+#include "sync/tickless.h"
 
 #define SIDES 3
 #define MESSAGES 5000
@@ -194,14 +195,17 @@ static bool delivers_once(struct klo_task *task, s64 capacity, int close_after)
 	return !memcmp(traffic->sent, traffic->received, sizeof(traffic->sent));
 }
 
-TEST_F(channel, many_senders_and_receivers_deliver_each_message_once)
+TEST_F_TIMEOUT(channel, many_senders_and_receivers_deliver_each_message_once,
+	       TICKLESS_LIMIT_SECONDS)
 {
+	tick_off();
 	EXPECT_TRUE(delivers_once(self->task, 1, MESSAGES));
 	EXPECT_TRUE(delivers_once(self->task, 7, MESSAGES));
 }
 
-TEST_F(channel, a_close_in_mid_stream_loses_no_accepted_message)
+TEST_F_TIMEOUT(channel, a_close_in_mid_stream_loses_no_accepted_message, TICKLESS_LIMIT_SECONDS)
 {
+	tick_off();
 	for (int capacity = 0; capacity < 8; capacity++)
 		EXPECT_TRUE(delivers_once(self->task, capacity, 100));
 }

@@ -1,0 +1,3 @@
+# SPDX-License-Identifier: MIT
+$(addprefix $(BUILD)/selftests/sync/,broadcast_test channel_test): \
+	private LDFLAGS += -Wl,--wrap=backend_wait
