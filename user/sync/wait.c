@@ -166,7 +166,8 @@ static void sleep_once(struct waiter *waiter)
 		waiter->buried = wait.owner;
 		waiter->nap = NAP_FIRST_NS;
 	}
-	if (err == -EOWNERDEAD || err == -ETIMEDOUT)
+	/* A named holder's death ends this sleep or the next, so only an unknown one is sought. */
+	if (err == -EOWNERDEAD || (err == -ETIMEDOUT && !wait.owner.generation))
 		sync_recover(task);
 }
 
