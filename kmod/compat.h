@@ -6,6 +6,7 @@
 #include <linux/eventfd.h>
 #include <linux/hrtimer.h>
 #include <linux/mm.h>
+#include <linux/mmu_notifier.h>
 #include <linux/sched.h>
 #include <linux/version.h>
 
@@ -83,6 +84,21 @@ static inline void klo_hrtimer_setup(struct hrtimer *timer,
 #define KLO_EXIT_PROBE(name, thread) name(void *data, struct task_struct *thread, bool group_dead)
 #else
 #define KLO_EXIT_PROBE(name, thread) name(void *data, struct task_struct *thread)
+#endif
+
+/*
+ * Notice of the end of the caller's address space. An interval notifier, on a page that nobody maps,
+ * since the plain sort would make each exit wait for an SRCU grace period. A module cannot select
+ * MMU notifiers, and without them the exit and exec hooks tell of a death a little later.
+ */
+#ifdef CONFIG_MMU_NOTIFIER
+#define klo_mm_watch(watch, ops) mmu_interval_notifier_insert(watch, current->mm, 0, 1, ops)
+#define klo_mm_unwatch(watch) mmu_interval_notifier_remove(watch)
+#define klo_mm_is_ending(range) ((range)->event == MMU_NOTIFY_RELEASE)
+#else
+#define klo_mm_watch(watch, ops) ((void)(watch), (void)(ops), 0)
+#define klo_mm_unwatch(watch) ((void)(watch))
+#define klo_mm_is_ending(range) ((void)(range), false)
 #endif
 
 #ifdef CONFIG_SMP

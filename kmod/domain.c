@@ -20,9 +20,8 @@ static void domain_free(struct kref *ref)
 {
 	struct klo_domain *domain = container_of(ref, struct klo_domain, ref);
 
-	WARN_ON_ONCE(domain->waiter_count);
+	klo_queue_destroy(domain);
 	xa_destroy(&domain->members); /* a store that failed can leave an empty node */
-	hrtimer_cancel(&domain->timer);
 	klo_hooks_put(domain->track_cpu);
 	vfree(domain->status);
 	mutex_destroy(&domain->members_lock);
@@ -67,7 +66,7 @@ static struct klo_domain *domain_create(const struct inode *inode)
 	domain->creator = current_uid();
 	mutex_init(&domain->members_lock);
 	xa_init_flags(&domain->members, XA_FLAGS_ACCOUNT);
-	klo_waits_init(domain);
+	klo_queue_init(domain);
 	return domain;
 
 free_status:

@@ -19,14 +19,13 @@
 #include <linux/kref.h>
 #include <linux/mutex.h>
 #include <linux/path.h>
+#include <linux/rbtree.h>
 #include <linux/spinlock.h>
 #include <linux/timerqueue.h>
 #include <linux/workqueue.h>
 #include <linux/xarray.h>
 
 #include "compat.h"
-
-#define KLO_WAIT_HASH_BITS 6
 
 enum klo_counter {
 	KLO_COUNT_COMMANDS,
@@ -56,11 +55,13 @@ enum klo_counter {
  * @members_lock: serialises registration and detaching
  * @members: by slot; read under RCU
  * @wait_lock: guards all that follows, and every waiter that is queued
- * @waiters: all of them, oldest first
- * @by_addr: the same, hashed by address, oldest first
- * @waiter_count: at most KLO_MAX_WAITERS
- * @deadlines: of waiters that have no thread to sleep for them
- * @timer: fires no later than the first of @deadlines
+ * @waiters: all of them, by struct klo_wait_key
+ * @last_serial: that of the newest waiter
+ * @waiter_count: of @waiters
+ * @threadless_count: of those that have no thread to sleep for them; at most KLO_MAX_WAITERS
+ * @deadlines: of the same
+ * @timer: fires no later than the first of @deadlines, and queues @expiry_work
+ * @expiry_work: ends the waits whose time is up
  * @interrupted: slots whose next wait is to fail
  */
 struct klo_domain {
@@ -79,11 +80,13 @@ struct klo_domain {
 	struct xarray members;
 
 	spinlock_t wait_lock; /* see above */
-	struct list_head waiters;
-	struct list_head by_addr[1 << KLO_WAIT_HASH_BITS];
+	struct rb_root waiters;
+	u64 last_serial;
 	unsigned int waiter_count;
+	unsigned int threadless_count;
 	struct timerqueue_head deadlines;
 	struct hrtimer timer;
+	struct work_struct expiry_work;
 	DECLARE_BITMAP(interrupted, KLO_MAX_TASKS);
 };
 
@@ -110,7 +113,8 @@ struct klo_client {
  * @domain: counted
  * @client: the one it came through; compared and never followed
  * @id: its slot and generation
- * @retire_work: for a death, which is noticed where little can be done
+ * @mm_watch: tells of the end of the thread's address space
+ * @retire_work: for a death that a hook notices, where little can be done
  * @free_work: after the hooks and the readers of klo_domain.members are done with it
  */
 struct klo_member {
@@ -121,15 +125,23 @@ struct klo_member {
 	struct klo_domain *domain;
 	const struct klo_client *client;
 	struct klo_task_id id;
+	struct mmu_interval_notifier mm_watch;
 	struct work_struct retire_work;
 	struct rcu_work free_work;
+};
+
+/* Orders waiters by address, and then oldest first. */
+struct klo_wait_key {
+	u64 addr;
+	u64 serial;
 };
 
 /**
  * struct klo_waiter - a wait
  * @node: in klo_domain.waiters. Whoever takes it off, under wait_lock, has claimed the waiter: so
  *        exactly one of wake, time-out, cancel and death ends it.
- * @addr_node: in klo_domain.by_addr
+ * @key: its place there
+ * @queued: whether it is there; @sleeper reads this without the lock
  * @deadline: in klo_domain.deadlines, unless @sleeper keeps the time itself
  * @client: whose it is
  * @args: the one copy of the caller's
@@ -141,8 +153,9 @@ struct klo_member {
  * @cmd: for a wait on a ring
  */
 struct klo_waiter {
-	struct list_head node;
-	struct list_head addr_node;
+	struct rb_node node;
+	struct klo_wait_key key;
+	bool queued;
 	struct timerqueue_node deadline;
 	struct klo_client *client;
 	struct klo_wait_args args;
@@ -214,6 +227,17 @@ void klo_member_died(struct klo_member *member);
 int klo_yield(struct klo_domain *domain, struct klo_task_id id);
 int klo_barrier(struct klo_domain *domain);
 
+/* queue.c; all may sleep but klo_queue_add(), which needs wait_lock, and klo_waiter_end() */
+void klo_queue_init(struct klo_domain *domain);
+void klo_queue_destroy(struct klo_domain *domain);
+int klo_queue_add(struct klo_domain *domain, struct klo_waiter *waiter);
+void klo_waiter_end(struct klo_waiter *waiter, int result);
+int klo_wake(struct klo_domain *domain, u64 addr, u32 count);
+int klo_cancel(struct klo_client *client, u64 tag);
+int klo_interrupt(struct klo_domain *domain, struct klo_task_id id);
+void klo_queue_task_begins(struct klo_domain *domain, u32 slot);
+void klo_queue_task_gone(struct klo_domain *domain, struct klo_task_id id, bool died);
+
 /* ring.c */
 int klo_ring_command(struct io_uring_cmd *cmd, unsigned int issue_flags);
 int klo_ring_wait(const struct klo_call *call, const struct klo_wait_args *args);
@@ -226,17 +250,10 @@ int klo_gc_transition(struct klo_domain *domain, enum klo_gc_op op, struct klo_g
 /* wait.c */
 #define KLO_GC_WAIT_ADDR 0
 
-void klo_waits_init(struct klo_domain *domain);
 void klo_waiter_init(struct klo_waiter *waiter, struct klo_client *client,
 		     const struct klo_wait_args *args);
 int klo_waiter_queue(struct klo_waiter *waiter);
-void klo_waiter_end(struct klo_waiter *waiter, int result);
 int klo_wait_blocking(struct klo_client *client, const struct klo_wait_args *args);
 int klo_wait_eventfd(struct klo_client *client, const struct klo_wait_args *args);
-int klo_wake(struct klo_domain *domain, u64 addr, u32 count);
-int klo_cancel(struct klo_client *client, u64 tag);
-int klo_interrupt(struct klo_domain *domain, struct klo_task_id id);
-void klo_waits_task_begins(struct klo_domain *domain, u32 slot);
-void klo_waits_task_gone(struct klo_domain *domain, struct klo_task_id id, bool died);
 
 #endif

@@ -39,6 +39,7 @@ static void free_member(struct work_struct *work)
 {
 	struct klo_member *member = container_of(to_rcu_work(work), struct klo_member, free_work);
 
+	klo_mm_unwatch(&member->mm_watch);
 	put_task_struct(member->thread);
 	klo_domain_put(member->domain);
 	kfree(member);
@@ -46,7 +47,7 @@ static void free_member(struct work_struct *work)
 
 static void retire(struct klo_member *member, bool died)
 {
-	klo_waits_task_gone(member->domain, member->id, died);
+	klo_queue_task_gone(member->domain, member->id, died);
 	xa_cmpxchg(&member->domain->members, member->id.slot, member, NULL, 0);
 	klo_hooks_remove(member);
 	queue_rcu_work(klo_workqueue, &member->free_work);
@@ -57,14 +58,50 @@ static void retire_dead(struct work_struct *work)
 	retire(container_of(work, struct klo_member, retire_work), true);
 }
 
+static bool claim_death(struct klo_member *member)
+{
+	if (!claim_end(member))
+		return false;
+	klo_count(member->domain, KLO_COUNT_DEATHS);
+	trace_klosure_death(member->domain->id, member->id.slot, member->id.generation);
+	return true;
+}
+
 /* From a hook, on the thread that ended, with preemption off. */
 void klo_member_died(struct klo_member *member)
 {
-	if (!claim_end(member))
-		return;
-	klo_count(member->domain, KLO_COUNT_DEATHS);
-	trace_klosure_death(member->domain->id, member->id.slot, member->id.generation);
-	queue_work(klo_workqueue, &member->retire_work);
+	if (claim_death(member))
+		queue_work(klo_workqueue, &member->retire_work);
+}
+
+/*
+ * A process's last thread reaches the hooks only after it has freed the address space, which can
+ * take seconds. This is called before that, when no thread can store through it any more.
+ */
+static bool mm_changes(struct mmu_interval_notifier *watch, const struct mmu_notifier_range *range,
+		       unsigned long sequence)
+{
+	struct klo_member *member = container_of(watch, struct klo_member, mm_watch);
+
+	if (klo_mm_is_ending(range) && claim_death(member))
+		retire(member, true);
+	return true;
+}
+
+static const struct mmu_interval_notifier_ops mm_watch_ops = {
+	.invalidate = mm_changes,
+};
+
+static int watch_thread(struct klo_member *member)
+{
+	int err = klo_mm_watch(&member->mm_watch, &mm_watch_ops);
+
+	if (err)
+		return err;
+	err = klo_hooks_add(member);
+	if (err)
+		klo_mm_unwatch(&member->mm_watch);
+	return err;
 }
 
 static int take_slot(struct klo_client *client, struct klo_member *member)
@@ -86,7 +123,7 @@ static int take_slot(struct klo_client *client, struct klo_member *member)
 	if (err)
 		return err;
 	WRITE_ONCE(domain->status->tasks[slot].off_cpu, 0);
-	klo_waits_task_begins(domain, slot);
+	klo_queue_task_begins(domain, slot);
 	set_life(member, KLO_TASK_LIVE);
 	atomic_set_release(&member->gone, 0);
 	return 0;
@@ -112,7 +149,7 @@ int klo_register(struct klo_client *client, struct klo_task_id *id)
 	atomic_set(&member->gone, 1); /* until it has the slot */
 	INIT_WORK(&member->retire_work, retire_dead);
 	INIT_RCU_WORK(&member->free_work, free_member);
-	err = klo_hooks_add(member);
+	err = watch_thread(member);
 	if (err) {
 		kfree(member);
 		return err;

@@ -9,8 +9,9 @@
 
 struct klo_status *klo_status_alloc(bool track_cpu)
 {
-	/* vmalloc_user() would charge nobody. */
-	struct klo_status *status = __vmalloc(STATUS_SIZE, GFP_KERNEL_ACCOUNT | __GFP_ZERO);
+	/* vmalloc_user() would charge nobody. Any user can make this fail, so it logs nothing. */
+	const gfp_t flags = GFP_KERNEL_ACCOUNT | __GFP_ZERO | __GFP_NOWARN;
+	struct klo_status *status = __vmalloc(STATUS_SIZE, flags);
 
 	if (status)
 		status->features = (track_cpu ? KLO_FEATURE_ON_CPU : 0) |

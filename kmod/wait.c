@@ -1,100 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The queue of waiters.
+ * Beginning a wait, and the two sorts that come by ioctl(): blocking, and with an eventfd.
  *
  * Every member maps the heap at one address, so the address itself is the key. No page is looked up
  * or pinned, and the word is read once, when the wait begins: unmapping or truncating the heap does
  * nothing to a waiter.
  */
-#include <linux/hash.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
 #include "internal.h"
-#include "trace.h"
-
-static struct list_head *bucket_of(struct klo_domain *domain, u64 addr)
-{
-	return &domain->by_addr[hash_64(addr, KLO_WAIT_HASH_BITS)];
-}
-
-static enum klo_counter counter_of(int result)
-{
-	switch (result) {
-	case 0:
-		return KLO_COUNT_WOKEN;
-	case -EOWNERDEAD:
-		return KLO_COUNT_OWNER_DIED;
-	case -ETIMEDOUT:
-	case -EAGAIN:
-		return KLO_COUNT_TIMED_OUT;
-	default:
-		return KLO_COUNT_CANCELED;
-	}
-}
-
-static void finish(struct klo_domain *domain, struct klo_waiter *waiter, int result)
-{
-	lockdep_assert_held(&domain->wait_lock);
-	list_del_init(&waiter->node);
-	list_del(&waiter->addr_node);
-	if (timerqueue_node_queued(&waiter->deadline))
-		timerqueue_del(&domain->deadlines, &waiter->deadline);
-	WRITE_ONCE(domain->waiter_count, domain->waiter_count - 1);
-	klo_count(domain, counter_of(result));
-	trace_klosure_wait_end(domain->id, waiter->args.addr, result);
-	waiter->result = result;
-	waiter->complete(waiter);
-}
-
-/* Ends the wait with @result, unless it has ended or not begun. */
-void klo_waiter_end(struct klo_waiter *waiter, int result)
-{
-	struct klo_domain *domain = waiter->client->domain;
-
-	spin_lock_bh(&domain->wait_lock);
-	if (!list_empty(&waiter->node))
-		finish(domain, waiter, result);
-	spin_unlock_bh(&domain->wait_lock);
-}
-
-/* One timer serves the domain, so that no waiter's life depends on a running callback. */
-static enum hrtimer_restart expire_waiters(struct hrtimer *timer)
-{
-	struct klo_domain *domain = container_of(timer, struct klo_domain, timer);
-	struct timerqueue_node *first;
-	ktime_t now = ktime_get();
-
-	spin_lock(&domain->wait_lock);
-	while ((first = timerqueue_getnext(&domain->deadlines)) && first->expires <= now) {
-		struct klo_waiter *waiter = container_of(first, struct klo_waiter, deadline);
-
-		finish(domain, waiter, waiter->expiry_result);
-	}
-	if (first)
-		hrtimer_start(timer, first->expires, HRTIMER_MODE_ABS_SOFT);
-	spin_unlock(&domain->wait_lock);
-	return HRTIMER_NORESTART;
-}
-
-void klo_waits_init(struct klo_domain *domain)
-{
-	unsigned int i;
-
-	spin_lock_init(&domain->wait_lock);
-	INIT_LIST_HEAD(&domain->waiters);
-	for (i = 0; i < ARRAY_SIZE(domain->by_addr); i++)
-		INIT_LIST_HEAD(&domain->by_addr[i]);
-	timerqueue_init_head(&domain->deadlines);
-	klo_hrtimer_setup(&domain->timer, expire_waiters, CLOCK_MONOTONIC, HRTIMER_MODE_ABS_SOFT);
-}
 
 void klo_waiter_init(struct klo_waiter *waiter, struct klo_client *client,
 		     const struct klo_wait_args *args)
 {
 	*waiter = (struct klo_waiter){ .client = client, .args = *args };
-	INIT_LIST_HEAD(&waiter->node);
 	timerqueue_init(&waiter->deadline);
 	waiter->expiry_result = -ETIMEDOUT;
 	waiter->deadline.expires = KTIME_MAX;
@@ -136,32 +57,18 @@ static int reason_not_to_wait(struct klo_domain *domain, const struct klo_waiter
 	if (waiter->sleeper && args->self.generation &&
 	    __test_and_clear_bit(args->self.slot, domain->interrupted))
 		return -EINTR;
-	if (!args->timeout_ns)
-		return -ETIMEDOUT;
-	return domain->waiter_count < KLO_MAX_WAITERS ? 0 : -EDQUOT;
+	return args->timeout_ns ? 0 : -ETIMEDOUT;
 }
 
 static int try_queue(struct klo_domain *domain, struct klo_waiter *waiter)
 {
-	const struct klo_wait_args *args = &waiter->args;
 	int err;
 
-	spin_lock_bh(&domain->wait_lock);
+	spin_lock(&domain->wait_lock);
 	/* Pairs with the waker's fence between changing the word and looking for sleepers. */
 	smp_mb__after_spinlock();
-	err = reason_not_to_wait(domain, waiter);
-	if (err)
-		goto unlock;
-	list_add_tail(&waiter->node, &domain->waiters);
-	list_add_tail(&waiter->addr_node, bucket_of(domain, args->addr));
-	WRITE_ONCE(domain->waiter_count, domain->waiter_count + 1);
-	if (!waiter->sleeper && waiter->deadline.expires != KTIME_MAX &&
-	    timerqueue_add(&domain->deadlines, &waiter->deadline))
-		hrtimer_start(&domain->timer, waiter->deadline.expires, HRTIMER_MODE_ABS_SOFT);
-	klo_count(domain, KLO_COUNT_SLEEPS);
-	trace_klosure_wait(domain->id, args->addr, args->value, args->timeout_ns);
-unlock:
-	spin_unlock_bh(&domain->wait_lock);
+	err = reason_not_to_wait(domain, waiter) ?: klo_queue_add(domain, waiter);
+	spin_unlock(&domain->wait_lock);
 	return err;
 }
 
@@ -197,7 +104,7 @@ static int sleep_while_queued(struct klo_waiter *waiter)
 
 	while (!result) {
 		set_current_state(TASK_INTERRUPTIBLE | TASK_FREEZABLE);
-		if (list_empty(&waiter->node))
+		if (!READ_ONCE(waiter->queued))
 			break;
 		if (signal_pending(current))
 			result = deadline ? -EINTR : -ERESTARTNOHAND;
@@ -258,95 +165,4 @@ int klo_wait_eventfd(struct klo_client *client, const struct klo_wait_args *args
 	if (err)
 		free_eventfd_waiter(waiter);
 	return err;
-}
-
-int klo_wake(struct klo_domain *domain, u64 addr, u32 count)
-{
-	struct klo_waiter *waiter, *next;
-	int woken = 0;
-
-	spin_lock_bh(&domain->wait_lock);
-	list_for_each_entry_safe(waiter, next, bucket_of(domain, addr), addr_node) {
-		if (waiter->args.addr != addr)
-			continue;
-		finish(domain, waiter, 0);
-		if (++woken == count)
-			break;
-	}
-	spin_unlock_bh(&domain->wait_lock);
-	trace_klosure_wake(domain->id, addr, woken);
-	return woken;
-}
-
-/* Cancels the client's waits that have @tag, or all if that is 0, and says how many. */
-int klo_cancel(struct klo_client *client, u64 tag)
-{
-	struct klo_domain *domain = client->domain;
-	struct klo_waiter *waiter, *next;
-	int canceled = 0;
-
-	spin_lock_bh(&domain->wait_lock);
-	list_for_each_entry_safe(waiter, next, &domain->waiters, node) {
-		if (waiter->client == client && (!tag || waiter->args.tag == tag)) {
-			finish(domain, waiter, -ECANCELED);
-			canceled++;
-		}
-	}
-	spin_unlock_bh(&domain->wait_lock);
-	return canceled;
-}
-
-static int interrupt_locked(struct klo_domain *domain, struct klo_task_id id)
-{
-	struct klo_waiter *waiter;
-
-	lockdep_assert_held(&domain->wait_lock);
-	if (!klo_task_live(domain, id))
-		return -ESRCH;
-	list_for_each_entry(waiter, &domain->waiters, node) {
-		if (waiter->sleeper && klo_same_task(waiter->args.self, id)) {
-			finish(domain, waiter, -EINTR);
-			return 0;
-		}
-	}
-	__set_bit(id.slot, domain->interrupted);
-	return 0;
-}
-
-int klo_interrupt(struct klo_domain *domain, struct klo_task_id id)
-{
-	int err;
-
-	spin_lock_bh(&domain->wait_lock);
-	err = interrupt_locked(domain, id);
-	spin_unlock_bh(&domain->wait_lock);
-	return err;
-}
-
-void klo_waits_task_begins(struct klo_domain *domain, u32 slot)
-{
-	spin_lock_bh(&domain->wait_lock);
-	__clear_bit(slot, domain->interrupted);
-	spin_unlock_bh(&domain->wait_lock);
-}
-
-/*
- * An owner is a guess, since a lock can change hands while its waiters sleep. So a death also wakes
- * those who named somebody else, to look again.
- */
-void klo_waits_task_gone(struct klo_domain *domain, struct klo_task_id id, bool died)
-{
-	struct klo_waiter *waiter, *next;
-
-	spin_lock_bh(&domain->wait_lock);
-	list_for_each_entry_safe(waiter, next, &domain->waiters, node) {
-		if (klo_same_task(waiter->args.self, id))
-			finish(domain, waiter, -ECANCELED);
-		else if (klo_same_task(waiter->args.owner, id))
-			finish(domain, waiter, -EOWNERDEAD);
-		else if (died && waiter->args.owner.generation)
-			finish(domain, waiter,
-			       klo_task_live(domain, waiter->args.owner) ? 0 : -EOWNERDEAD);
-	}
-	spin_unlock_bh(&domain->wait_lock);
 }

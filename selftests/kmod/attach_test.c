@@ -182,29 +182,6 @@ TEST(a_thread_has_a_limited_number_of_slots)
 	device_register(&other, 0);
 }
 
-/* Fills the domain with waiters, and says how many it took. */
-static int fill_with_waiters(const struct device *device)
-{
-	struct klo_wait_args args = wait_on(device->words);
-	int count = 0;
-
-	args.flags = KLO_WAIT_EVENTFD;
-	args.eventfd = eventfd(0, 0);
-	while (!device_ioctl(device->fd, KLO_IOC_WAIT, &args))
-		count++;
-	return errno == EDQUOT ? count : -errno;
-}
-
-TEST(a_domain_has_a_limited_number_of_waiters)
-{
-	struct device device;
-
-	device_create(&device);
-	EXPECT_EQ(KLO_MAX_WAITERS, fill_with_waiters(&device));
-	EXPECT_EQ(5, device_wake(&device, device.words, 5));
-	EXPECT_EQ(5, fill_with_waiters(&device));
-}
-
 static bool write_text(const char *path, const char *text)
 {
 	int fd = open(path, O_WRONLY);
@@ -236,7 +213,7 @@ TEST(domains_and_waiters_are_charged_to_the_caller)
 
 	/* The counter moves in batches of 64 pages for each CPU, so both amounts are well above. */
 	before = charged_bytes();
-	EXPECT_EQ(KLO_MAX_WAITERS, fill_with_waiters(&device));
+	EXPECT_EQ(KLO_MAX_WAITERS, device_fill(&device, wait_on(device.words), eventfd(0, 0)));
 	EXPECT_GT(charged_bytes() - before, KLO_MAX_WAITERS * (long)sizeof(struct klo_wait_args));
 	before = charged_bytes();
 	for (int i = 0; i < 200; i++)

@@ -108,6 +108,17 @@ struct klo_wait_args wait_on(const u32 *word)
 				       .size = 4 };
 }
 
+int device_fill(const struct device *device, struct klo_wait_args args, int event)
+{
+	int count = 0, err;
+
+	args.flags = KLO_WAIT_EVENTFD;
+	args.eventfd = event;
+	while (!(err = device_ioctl(device->fd, KLO_IOC_WAIT, &args)))
+		count++;
+	return err == -EDQUOT ? count : err;
+}
+
 pid_t device_fork_sleeper(const struct device *device, unsigned int number,
 			  const struct klo_wait_args *args)
 {

@@ -40,6 +40,9 @@ int device_wake(const struct device *device, const void *addr, u32 count);
 /* A wait for ever on a word that holds 0. */
 struct klo_wait_args wait_on(const u32 *word);
 
+/* Begins the wait with @event as its eventfd until the domain is full, and says how many times. */
+int device_fill(const struct device *device, struct klo_wait_args args, int event);
+
 /* A child that is asleep in the wait by the time this returns. Its status is the wait's errno. */
 pid_t device_fork_sleeper(const struct device *device, unsigned int number,
 			  const struct klo_wait_args *args);

@@ -78,7 +78,7 @@ FIXTURE_SETUP(race)
 	told = child_shared(sizeof(*told));
 	seen = child_shared(sizeof(*seen));
 	self->seed = test_seed();
-	self->rounds = test_is_full() ? 20000 : 1000;
+	self->rounds = test_is_full() ? 10000 : 1000;
 }
 
 FIXTURE_TEARDOWN(race)

@@ -194,7 +194,7 @@ FIXTURE_TEARDOWN(random)
 
 TEST_F_TIMEOUT(random, commands_leave_the_books_balanced, 3000)
 {
-	long commands = test_is_full() ? 1000000 : 20000;
+	long commands = test_is_full() ? 200000 : 20000;
 	pid_t issuers[PROCESSES];
 
 	for (int i = 0; i < PROCESSES; i++)

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: MIT
 /* The runtime really uses what the module offers, as the domain's own counters show. */
 #include <klosure.h>
+#include <sys/eventfd.h>
 
 #include "heap/heap.h"
 #include "kmod/device.h"
+#include "sync/task.h"
 
 #include "kselftest_harness.h"
 
@@ -64,25 +66,46 @@ static pid_t fork_holder(void)
 	return eventually(load_acquire(ready)) ? pid : -1;
 }
 
-static int add_one(void)
+/* Fails unless it was the backend that told it of the holder's death. */
+static int outlive_holder(void)
 {
-	return klo_cell_add(task, subject, 1, NULL);
+	return klo_cell_add(task, subject, 1, NULL) ?: sync_of(task)->waits.deaths ? 0 : -ETIME;
 }
 
-/* A waiter wakes now and then by itself, so the death need not find it asleep in every round. */
+/* A waiter naps, so a death can find it awake or asleep. No nap may run out after it. */
 TEST_F(runtime, a_holders_death_ends_the_wait_for_its_cell)
 {
-	for (int round = 0; round < 50 && !device_count(&device, "owner-died"); round++) {
+	for (int round = 0; round < 20; round++) {
 		pid_t holder = fork_holder(), waiter;
-		long sleeps = device_count(&device, "sleeps");
+		long sleeps = device_count(&device, "sleeps"), timed_out;
 
-		waiter = fork_member(add_one);
+		waiter = fork_member(outlive_holder);
 		ASSERT_TRUE(eventually(device_count(&device, "sleeps") > sleeps + 10));
 		child_kill(holder);
+		timed_out = device_count(&device, "timed-out");
 		ASSERT_EQ(0, child_status(waiter));
+		EXPECT_EQ(timed_out, device_count(&device, "timed-out"));
 	}
 	EXPECT_GT(device_count(&device, "owner-died"), 0);
 	EXPECT_EQ(0, klo_verify(task));
+}
+
+TEST_F(runtime, in_a_full_domain_a_task_sleeps_and_an_event_loop_is_refused)
+{
+	const struct klo_wait_args crowd = wait_on(child_shared(sizeof(u32)));
+	struct klo_value channel, message;
+	struct klo_wait_args args;
+	struct klo_watch *watch;
+	struct io_uring_sqe sqe;
+	long commands;
+
+	ASSERT_EQ(0, klo_channel_new(task, klo_type_from(task, "chan<int>"), 1, &channel));
+	ASSERT_EQ(KLO_MAX_WAITERS, device_fill(&device, crowd, eventfd(0, 0)));
+	commands = device_count(&device, "commands");
+	EXPECT_EQ(-ETIMEDOUT, klo_recv(task, channel, &message, 200 * NS_PER_MS));
+	EXPECT_LT(device_count(&device, "commands") - commands, 10);
+	EXPECT_EQ(-EDQUOT, klo_watch_open(task, channel, KLO_CAN_RECV, &watch));
+	EXPECT_EQ(-EDQUOT, klo_prep_wait(task, &sqe, &args, channel, KLO_CAN_RECV));
 }
 
 TEST_F(runtime, a_waiter_yields_to_a_preempted_holder)

@@ -106,20 +106,25 @@ static void *live_and_end(void *argument)
 	return NULL;
 }
 
+static void be_victim(const enum ending *ending)
+{
+	pthread_t thread;
+
+	if (*ending < THREAD_EXITS)
+		live_and_end((void *)ending);
+	pthread_create(&thread, NULL, live_and_end, (void *)ending);
+	_exit(pause());
+}
+
 /* The victim uses the file that this process keeps open, so no release can tell of its end. */
 TEST_F(death, wakes_those_who_named_an_owner)
 {
 	struct klo_wait_args of_victim = wait_on(device.words), of_other = of_victim;
 	pid_t victim = child_fork(), sleeper, guesser, bystander;
 	struct io_uring ring;
-	pthread_t thread;
 
-	if (!victim) {
-		if (variant->ending < THREAD_EXITS)
-			live_and_end((void *)&variant->ending);
-		pthread_create(&thread, NULL, live_and_end, (void *)&variant->ending);
-		_exit(pause());
-	}
+	if (!victim)
+		be_victim(&variant->ending);
 	ASSERT_TRUE(eventually(device_task_is(&device, VICTIM, KLO_TASK_LIVE)));
 	bystander = device_fork_sleeper(&device, KLO_IOC_WAIT, &of_other);
 	of_victim.owner = VICTIM;
@@ -144,6 +149,33 @@ TEST_F(death, wakes_those_who_named_an_owner)
 	EXPECT_EQ(1, device_wake(&device, device.words, 10));
 	EXPECT_EQ(0, child_status(bystander));
 	child_kill(victim);
+}
+
+/*
+ * A file cannot be sealed while it is mapped for writing, which shows whether the victim's memory is
+ * still there. The waiter is a real-time task on its CPU, so it runs as soon as it is woken.
+ */
+TEST_F(death, is_told_before_the_memory_is_freed)
+{
+	const int file = memfd_create("victim", MFD_ALLOW_SEALING);
+	struct klo_wait_args args = wait_on(device.words);
+	pid_t victim;
+
+	child_pin(0);
+	victim = child_fork();
+	if (!victim) {
+		if (mmap(NULL, 1, PROT_WRITE, MAP_SHARED, file, 0) == MAP_FAILED)
+			_exit(1);
+		be_victim(&variant->ending);
+	}
+	ASSERT_TRUE(eventually(device_task_is(&device, VICTIM, KLO_TASK_LIVE)));
+	ASSERT_EQ(0, sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 }));
+	store_release(&device.words[GO], 1);
+	args.owner = VICTIM;
+	EXPECT_EQ(-EOWNERDEAD, device_ioctl(device.fd, KLO_IOC_WAIT, &args));
+	EXPECT_TRUE(fcntl(file, F_ADD_SEALS, F_SEAL_WRITE) && errno == EBUSY);
+	child_kill(victim);
+	EXPECT_EQ(0, fcntl(file, F_ADD_SEALS, F_SEAL_WRITE));
 }
 
 TEST(the_hooks_reach_every_slot_of_a_thread)

@@ -195,7 +195,7 @@ static inline __u64 klo_gc_next(__u64 from, enum klo_gc_op op, __u64 payload)
 #define KLO_DEVICE_PATH "/dev/klosure"
 
 #define KLO_MAX_TASKS 1024	  /* slots in a domain */
-#define KLO_MAX_WAITERS 8192	  /* pending waits in a domain */
+#define KLO_MAX_WAITERS 8192	  /* pending ring and eventfd waits in a domain */
 #define KLO_MAX_DOMAINS 1024	  /* made by one user */
 #define KLO_MAX_THREAD_TASKS 1024 /* slots of one thread, in all domains */
 
@@ -221,13 +221,15 @@ struct klo_task_status {
  * struct klo_status - a domain's status pages, which mmap() gives read-only
  * @gc: the GC status word
  * @features: KLO_FEATURE_ bits, fixed for the domain's life
+ * @queue_full: 1 while the domain has KLO_MAX_WAITERS
  * @reserved: zero; keeps @tasks out of the cache line of @gc
  * @tasks: indexed by slot
  */
 struct klo_status {
 	__u64 gc;
 	__u64 features;
-	__u64 reserved[14];
+	__u64 queue_full;
+	__u64 reserved[13];
 	struct klo_task_status tasks[KLO_MAX_TASKS];
 };
 

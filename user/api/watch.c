@@ -19,7 +19,11 @@ static int backend_status(struct klo_task *task, int err, const char *action)
 		return task_fail(
 			task, ERROR_UNSUPPORTED,
 			"waits on an io_uring need the kmod backend; poll the descriptor from klo_watch_open() instead");
-	if (err < 0)
+	if (err == -EDQUOT)
+		task_fail(task, ERROR_LIMIT,
+			  "cannot %s: the run's event loops have %d waits pending", action,
+			  KLO_MAX_WAITERS);
+	else if (err < 0)
 		task_fail(task, err == -ENOENT ? ERROR_NOT_FOUND : ERROR_SYSTEM, "cannot %s: %s",
 			  action, strerrordesc_np(-err));
 	return err;

@@ -224,6 +224,7 @@ bool backend_poller_disarm(struct backend_poller *poller);
  * Waits as completions on the caller's own io_uring; -EOPNOTSUPP on futex. They fill @sqe, all but
  * its user_data, and @args, which must stay put until the completion. Its res is 0 or -EAGAIN for
  * "look again", -ETIMEDOUT, -EOWNERDEAD or -ECANCELED, which the end of @wait's self causes too.
+ * Like backend_poller_arm(), they fail with -EDQUOT while the run has KLO_MAX_WAITERS such waits.
  */
 struct io_uring_sqe;
 

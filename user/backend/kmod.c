@@ -37,8 +37,11 @@ static int kmod_register(struct backend *backend, u32 slot, struct klo_task_id *
 {
 	u32 *generation = &backend_slot(backend, slot)->generation;
 	struct klo_task_id args = { slot, load_relaxed(generation) };
-	int err = command(backend, KLO_IOC_REGISTER, &args);
+	int err;
 
+	do
+		err = command(backend, KLO_IOC_REGISTER, &args);
+	while (err == -EINTR);
 	if (err)
 		return err;
 	store_relaxed(generation, args.generation);
@@ -171,6 +174,9 @@ static int prepare(struct backend *backend, struct io_uring_sqe *sqe, unsigned i
 
 	if (backend->kind != BACKEND_KMOD)
 		return -EOPNOTSUPP;
+	/* The completion would say so too, but a loop that takes it for a wake-up would spin. */
+	if (load_relaxed(&backend->status->queue_full))
+		return -EDQUOT;
 	args->tag = (uintptr_t)args;
 	io_uring_prep_rw(IORING_OP_URING_CMD, sqe, backend->fd, NULL, 0, 0);
 	sqe->cmd_op = number;

@@ -1012,7 +1012,8 @@ int klo_watch_close(struct klo_task *task, struct klo_watch *watch);
  *
  * Whatever the completion's result, unless it is -ECANCELED, try the operation.
  *
- * Return: 0, or -EOPNOTSUPP on the futex backend: poll a watch's descriptor there.
+ * Return: 0; -EOPNOTSUPP on the futex backend: poll a watch's descriptor there; or -EDQUOT while
+ * the run's event loops have KLO_MAX_WAITERS waits pending.
  */
 int klo_prep_wait(struct klo_task *task, struct io_uring_sqe *sqe, struct klo_wait_args *args,
 		  struct klo_value source, enum klo_event event);
