@@ -9,6 +9,8 @@
 /* Slots that the last pause may mark. With more to do, it lets the others run and tries again. */
 #define PAUSE_BUDGET 1024UL
 #define PAUSE_ROUNDS_MAX 16
+/* Slots that are marked in about the time that a thread takes to start. */
+#define QUICK_WORK 8192
 
 /* All in units. */
 #define GROWTH_MIN 64
@@ -186,6 +188,7 @@ int collection_finish(struct collection *collection)
 		return fail_collection(collection, -EAGAIN);
 	store_relaxed(&gc->unswept, false);
 	store_relaxed(&gc->live, collection->marks.live);
+	store_relaxed(&gc->was_quick, collection->marks.work < QUICK_WORK);
 	store_relaxed(&gc->uncounted_bytes, 0);
 	store_relaxed(&gc->failures, min(load_relaxed(&gc->failures), 16U) / 2);
 	store_relaxed(&gc->not_before, 0);
@@ -340,7 +343,10 @@ void gc_collect_if_due(struct klo_task *task)
 	store_relaxed(&gc_state(task)->helper_started, 0);
 }
 
-/* A lone task with a small heap loses less by marking than by starting a thread. */
+/*
+ * With a small heap, a task that is alone or has little to mark loses less by marking than by
+ * starting a thread. Where no CPU is idle, the thread would also hold up every pause.
+ */
 static bool hand_to_helper(struct klo_task *task)
 {
 	const struct heap *heap = task->heap;
@@ -349,7 +355,8 @@ static bool hand_to_helper(struct klo_task *task)
 	u64 now = monotonic_ns();
 
 	if (!heap->ops->start_collector ||
-	    (spans_used(heap) < INLINE_HEAP_MAX && task_is_alone(task)))
+	    (spans_used(heap) < INLINE_HEAP_MAX &&
+	     (load_relaxed(&gc_state(task)->was_quick) || task_is_alone(task))))
 		return false;
 	if ((seen && now - seen < STALL_NS) || !try_cmpxchg(started, &seen, now, RELAXED))
 		return true;

@@ -140,6 +140,7 @@ struct gc_state {
 	u64 helper_started;
 	u64 late; /* a struct klo_task_id, or 0 */
 	u32 failures;
+	bool was_quick; /* the last marking */
 
 	u32 finished; /* the epoch of the last whole collection */
 	u64 live;

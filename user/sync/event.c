@@ -13,6 +13,12 @@
 
 /* Longer than a wake-up takes, so that two tasks which talk do not keep missing each other. */
 #define SPIN_NS (20 * NS_PER_US)
+/*
+ * After so many waits in a row that needed no sleep, a silence is likely to be an interrupt or a
+ * pause at the other end, to which a wake-up would only add.
+ */
+#define STEADY_WAITS 16
+#define STEADY_SPIN_NS (200 * NS_PER_US)
 #define ATTEMPTS_PER_CLOCK 32
 
 u64 deadline_after(u64 ns)
@@ -78,21 +84,26 @@ static bool spinning_is_useless(const struct klo_task *task, const struct event 
 static int spin(struct klo_task *task, struct event *event, struct condition *condition,
 		u64 deadline)
 {
-	u64 until = 0, now;
+	u32 *quick_waits = &sync_of(task)->quick_waits;
+	const u64 longest = *quick_waits < STEADY_WAITS ? SPIN_NS : STEADY_SPIN_NS;
+	u64 start = 0, now = 0;
 
-	while (!spinning_is_useless(task, event, condition)) {
+	while (now - start < longest && now < deadline &&
+	       !spinning_is_useless(task, event, condition)) {
 		for (int i = 0; i < ATTEMPTS_PER_CLOCK; i++) {
 			const int result = condition->attempt(task, condition);
 
-			if (!is_pending(result))
+			if (!is_pending(result)) {
+				*quick_waits = now - start < SPIN_NS ? *quick_waits + 1 : 0;
 				return result;
+			}
 			cpu_relax();
 		}
+		task_safepoint(task);
 		now = monotonic_ns();
-		until = until ?: min(now + SPIN_NS, deadline);
-		if (now >= until)
-			break;
+		start = start ?: now;
 	}
+	*quick_waits = 0;
 	return -EAGAIN;
 }
 

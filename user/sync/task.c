@@ -19,6 +19,7 @@ void sync_task_init(struct klo_task *task, const struct sync_process *process)
 	self->joined_capacity = BLOCK_FIRST_JOINED;
 	self->waits = (struct wait_counts){ 0 };
 	self->turn = (struct turn){ 0 };
+	self->quick_waits = 0;
 	self->process = process;
 	self->marks = NULL;
 	self->mark_count = 0;

@@ -129,6 +129,8 @@ struct sync_task {
 	u32 wait_number;
 	struct wait_counts waits;
 	struct turn turn;
+	/* How many waits for an event in a row a short spin has ended. */
+	u32 quick_waits;
 
 	/* These point into the task's own process. */
 	const struct sync_process *process;
