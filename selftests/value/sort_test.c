@@ -56,7 +56,7 @@ static bool sorts_as_qsort(int pattern, size_t count)
 		packed_store((u8 *)sorted + i * width, width, expected[i]);
 	}
 	qsort(expected, count, sizeof(u64), compare_slots);
-	sort_elements(sorted, count, current_kind);
+	sort_by_kind(NULL, sorted, count, current_kind);
 	for (size_t i = 0; i < count; i++) {
 		u64 found = packed_load((u8 *)sorted + i * width, width);
 
@@ -102,11 +102,36 @@ TEST(no_input_is_quadratic)
 	/* Out of order, so that the first pass does not find it sorted. */
 	ranks[1] = ranks_given++;
 	ranks[0] = ranks_given++;
-	quick_sort((struct order){ 8, adversary_less }, (u8 *)sorted, COUNT_MAX);
+	quick_sort(NULL, (struct order){ 8, adversary_less }, (u8 *)sorted, COUNT_MAX);
 	for (size_t i = 1; i < COUNT_MAX; i++)
 		ASSERT_LE(ranks[sorted[i - 1]], ranks[sorted[i]]);
 	EXPECT_GT(comparisons, 2 * COUNT_MAX * log2(COUNT_MAX));
 	EXPECT_LT(comparisons, 5 * COUNT_MAX * log2(COUNT_MAX));
+}
+
+VALUE_FIXTURE(sort)
+
+TEST_F(sort, a_long_one_answers_the_collector_and_a_cancel)
+{
+	struct array *array = array_new(task, type("[int]"), COUNT_MAX);
+	const s64 *items = (const s64 *)array->elements;
+	s64 sum = 0, descents = 0;
+
+	for (s64 i = 0; i < COUNT_MAX; i++)
+		array_fill(array, sizeof(u64), i * 7919 % COUNT_MAX - COUNT_MAX / 2);
+	task_request_poll(task);
+	task_cancel(task->heap, task);
+	EXPECT_EQ(-ECANCELED, sort_array(task, array, KLO_KIND_INT64));
+	EXPECT_EQ(0, task->signals & SIGNAL_GC);
+	for (s64 i = 0; i < COUNT_MAX; i++) {
+		sum += items[i];
+		descents += i && items[i] < items[i - 1];
+	}
+	EXPECT_EQ(-COUNT_MAX / 2, sum);
+	EXPECT_LT(0, descents);
+	task_clear_cancel(task);
+	task_error_clear(task);
+	object_release(task, array);
 }
 
 TEST_HARNESS_MAIN

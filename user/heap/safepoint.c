@@ -131,6 +131,15 @@ void task_safepoint(struct klo_task *task)
 	take_signal(task);
 }
 
+int task_poll_in_loop(struct klo_task *task)
+{
+	if (!task_poll_is_requested(task))
+		return 0;
+	task_safepoint(task);
+	reset_poll(task);
+	return task_is_cancelled(task) ? task_fail_cancelled(task) : 0;
+}
+
 int task_poll(struct klo_task *task)
 {
 	u64 frame = (u64)__builtin_frame_address(0);

@@ -14,7 +14,7 @@
  */
 int task_poll(struct klo_task *task);
 
-/* Sits out a pause if one is wanted, and cannot fail. For long loops in C. */
+/* Sits out a pause if one is wanted, and cannot fail. */
 void task_safepoint(struct klo_task *task);
 
 static __always_inline int task_check(struct klo_task *task)
@@ -23,6 +23,14 @@ static __always_inline int task_check(struct klo_task *task)
 		       task_poll(task) :
 		       0;
 }
+
+static inline bool task_poll_is_requested(const struct klo_task *task)
+{
+	return load_relaxed(&task->poll) == POLL_REQUESTED;
+}
+
+/* A poll for long loops in C, on any stack: sits out a pause, and fails only with cancelled. */
+int task_poll_in_loop(struct klo_task *task);
 
 /* Polls fail below this address; 0 for no limit. Returns the old limit. */
 u64 task_set_stack_limit(struct klo_task *task, u64 limit);

@@ -246,34 +246,38 @@ static __always_inline void reverse_packed(u8 *elements, size_t count, unsigned 
 	}
 }
 
-static void reverse_elements(void *elements, size_t count, u8 kind)
+static int reverse_array(struct klo_task *task, struct array *array, u8 kind)
 {
+	if (unlikely(task->marking))
+		gc_record_members(task, array);
 	if (kind_width(kind) == 8)
-		reverse_packed(elements, count, 8);
+		reverse_packed(array->elements, array->length, 8);
 	else
-		reverse_packed(elements, count, kind_width(kind));
+		reverse_packed(array->elements, array->length, kind_width(kind));
+	return 0;
 }
 
 /* Under a held cell a copy is permuted, so that one word is logged. */
 static int array_permute(struct klo_task *task, const struct place *place, u8 kind,
-			 void (*permute)(void *elements, size_t count, u8 kind))
+			 int (*permute)(struct klo_task *task, struct array *array, u8 kind))
 {
 	struct array *array = place_object(place);
+	int err;
 
 	if (array->length < 2)
 		return 0;
-	if (!place_is_held(place) && change_in_place(place)) {
-		if (unlikely(task->marking))
-			gc_record_members(task, array);
-		permute(array->elements, array->length, kind);
-		return 0;
-	}
+	if (!place_is_held(place) && change_in_place(place))
+		return permute(task, array, kind);
 	if (unlikely(change_reserve(task, place, 1)))
 		return -ENOMEM;
 	array = object_copy(task, array);
 	if (unlikely(!array))
 		return -ENOMEM;
-	permute(array->elements, array->length, kind);
+	err = permute(task, array, kind);
+	if (unlikely(err)) {
+		object_release(task, array);
+		return err;
+	}
 	change_object(task, place, array);
 	/* The copy may lead to elements that the block has changed in place. */
 	if (place_is_held(place))
@@ -284,11 +288,11 @@ static int array_permute(struct klo_task *task, const struct place *place, u8 ki
 DEFINE_BUILTIN(builtin_array_reverse)
 {
 	return result_status(
-		array_permute(task, (const struct place *)a, element_kind(type), reverse_elements));
+		array_permute(task, (const struct place *)a, element_kind(type), reverse_array));
 }
 
 DEFINE_BUILTIN(builtin_array_sort)
 {
 	return result_status(
-		array_permute(task, (const struct place *)a, element_kind(type), sort_elements));
+		array_permute(task, (const struct place *)a, element_kind(type), sort_array));
 }

@@ -15,7 +15,7 @@
  */
 
 /* Any value */
-BUILTIN(EQUAL, builtin_equal, 2, 0)	   /* never collects; see value_equal() */
+BUILTIN(EQUAL, builtin_equal, 2, 0)
 BUILTIN(COMPARE, builtin_compare, 2, PURE) /* str, decimal: an int below, at or above 0 */
 BUILTIN(LENGTH, builtin_length, 1, PURE)   /* str, array, map: the first u64 */
 BUILTIN(TO_STR, builtin_to_str, 1, 0)
@@ -65,7 +65,7 @@ BUILTIN(STR_JOIN, builtin_str_join, 2, 0)
 BUILTIN(ARRAY_WITH_ROOM, builtin_array_with_room, 1, TYPED_BY_RESULT) /* empty, of a capacity */
 BUILTIN(ARRAY_REPEAT, builtin_array_repeat, 2, TYPED_BY_RESULT)	      /* element, count */
 BUILTIN(ARRAY_SLICE, builtin_array_slice, 3, 0)
-BUILTIN(ARRAY_CONTAINS, builtin_array_contains, 2, 0) /* as EQUAL */
+BUILTIN(ARRAY_CONTAINS, builtin_array_contains, 2, 0)
 BUILTIN(ARRAY_PUSH, builtin_array_push, 2, CHANGES)
 BUILTIN(ARRAY_POP, builtin_array_pop, 1, CHANGES | OPTIONAL)
 BUILTIN(ARRAY_REVERSE, builtin_array_reverse, 1, CHANGES)

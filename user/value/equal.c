@@ -109,11 +109,13 @@ static noinline int deep_equal(struct klo_task *task, const struct klo_type *typ
 {
 	struct walk_frame *frame;
 	struct walk walk;
+	u64 steps = 0;
+	int err = 0;
 	bool equal;
 
 	text_init(&walk.memory);
 	equal = enter(&walk, type, a, b);
-	while (equal && (frame = walk_top(&walk))) {
+	while (equal && (frame = walk_top(&walk)) && !(err = walk_poll(task, &steps))) {
 		if (frame->type->form == TYPE_ARRAY)
 			equal = step_array(&walk, frame);
 		else if (frame->type->form == TYPE_MAP)
@@ -124,7 +126,7 @@ static noinline int deep_equal(struct klo_task *task, const struct klo_type *typ
 	text_free(&walk.memory);
 	if (unlikely(walk.memory.failed))
 		return task_fail_private_memory(task);
-	return equal;
+	return err ?: equal;
 }
 
 int value_equal(struct klo_task *task, const struct klo_type *type, u64 a, u64 b)
@@ -168,6 +170,7 @@ DEFINE_BUILTIN(builtin_array_contains)
 	const struct klo_type *element = type_member(type, 0);
 	unsigned int width = kind_width(element->kind);
 	int verdict = 0;
+	u64 steps = 0;
 
 	if (is_equal_by_bits(element->kind)) {
 		if (width == 1)
@@ -176,6 +179,7 @@ DEFINE_BUILTIN(builtin_array_contains)
 						 contains_bits(array, width, b));
 	}
 	for (u64 i = 0; i < array->length && !verdict; i++)
-		verdict = value_equal(task, element, array_get(array, width, i), b);
+		verdict = walk_poll(task, &steps) ?:
+				  value_equal(task, element, array_get(array, width, i), b);
 	return result_verdict(verdict);
 }

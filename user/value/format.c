@@ -196,14 +196,17 @@ static const char *step_record(struct text *text, struct walk *walk, struct walk
 	return NULL;
 }
 
-static noinline void add_composite(struct text *text, const struct klo_type *type, u64 value)
+static noinline int add_composite(struct klo_task *task, struct text *text,
+				  const struct klo_type *type, u64 value)
 {
 	struct walk_frame *frame;
 	struct walk walk;
+	u64 steps = 0;
+	int err = 0;
 
 	text_init(&walk.memory);
 	enter(text, &walk, type, value);
-	while (!text->failed && (frame = walk_top(&walk))) {
+	while (!text->failed && (frame = walk_top(&walk)) && !(err = walk_poll(task, &steps))) {
 		const char *closer;
 
 		if (frame->type->form == TYPE_ARRAY)
@@ -218,20 +221,22 @@ static noinline void add_composite(struct text *text, const struct klo_type *typ
 		}
 	}
 	text_free(&walk.memory);
+	return err;
 }
 
-static inline void add_part(struct text *text, const struct format_part *part)
+static inline int add_part(struct klo_task *task, struct text *text, const struct format_part *part)
 {
 	u8 kind = part->type->kind;
 
 	if (unlikely(part->type->form != TYPE_PRIMITIVE))
-		add_composite(text, part->type, part->value);
-	else if (likely(part->precision < 0))
+		return add_composite(task, text, part->type, part->value);
+	if (likely(part->precision < 0))
 		add_primitive(text, kind, part->value, false);
 	else if (kind == KLO_KIND_DECIMAL)
 		text_add_decimal(text, (const struct decimal *)part->value, part->precision);
 	else
 		text_add_fixed(text, slot_to_double(kind, part->value), part->precision);
+	return 0;
 }
 
 static noinline struct string *format_any(struct klo_task *task, const struct format_part *parts,
@@ -242,8 +247,12 @@ static noinline struct string *format_any(struct klo_task *task, const struct fo
 	text_init(&text);
 	/* A small value may share its parts so widely that no heap could hold its text. */
 	text.heap = task->heap;
-	for (size_t i = 0; i < count; i++)
-		add_part(&text, &parts[i]);
+	for (size_t i = 0; i < count; i++) {
+		if (unlikely(add_part(task, &text, &parts[i]))) {
+			text_free(&text);
+			return NULL;
+		}
+	}
 	return text_finish(task, &text);
 }
 
@@ -296,16 +305,18 @@ struct string *format_parts(struct klo_task *task, const struct format_part *par
 DEFINE_BUILTIN(builtin_to_str)
 {
 	const struct format_part part = { type, a, FORMAT_NO_PRECISION };
-	struct string *digits;
+	struct string *text;
 
 	if (type->kind == KLO_KIND_STRING) {
 		object_retain((void *)a);
 		return result_value(a);
 	}
-	if (type->kind != KLO_KIND_INT64)
-		return result_object(format_any(task, &part, 1));
-	digits = string_alloc(task, int_length(a));
-	if (likely(digits))
-		int_write(digits->bytes, a);
-	return result_object(digits);
+	if (type->kind != KLO_KIND_INT64) {
+		text = format_any(task, &part, 1);
+		return text ? result_object(text) : result_status(task_errno(task));
+	}
+	text = string_alloc(task, int_length(a));
+	if (likely(text))
+		int_write(text->bytes, a);
+	return result_object(text);
 }

@@ -17,7 +17,7 @@ struct format_part {
 	s64 precision; /* digits after the point of a float or decimal, or FORMAT_NO_PRECISION */
 };
 
-/* The string that joins the parts, or NULL. */
+/* The string that joins the parts, or NULL. A long walk polls, and so can be cancelled. */
 struct string *format_parts(struct klo_task *task, const struct format_part *parts, size_t count);
 
 /* A value of a primitive type, as a container shows it. */

@@ -3,8 +3,12 @@
  * Quicksort with a partition that has no branch to mispredict, a pass that sets aside runs of equal
  * elements, and heapsort for ranges that split badly too often. It is written once, and the
  * compiler makes a copy for each struct order. Numbers are sorted as unsigned keys.
+ *
+ * A long sort runs parked, so no pause waits for it. It may not move pointers in the heap then, and
+ * so sorts a private copy of those.
  */
 #include "heap/kind.h"
+#include "heap/safepoint.h"
 #include "value/array.h"
 #include "value/decimal.h"
 #include "value/sort.h"
@@ -12,6 +16,7 @@
 
 #define INSERTION_MAX 16
 #define NINTHER_MIN 128
+#define LONG_SORT_MIN 4096
 
 struct order {
 	unsigned int width;
@@ -138,8 +143,19 @@ static __always_inline bool sort_if_monotonic(struct order order, u8 *items, siz
 	return true;
 }
 
-/* The larger side of each split waits, so fewer than 64 ranges ever do. */
-static __always_inline void quick_sort(struct order order, u8 *all, size_t total)
+/* By a parked task. A job learns of its cancel only as it runs. */
+static noinline bool is_cancelled(struct klo_task *task)
+{
+	if (task_poll_is_requested(task)) {
+		task_unpark(task);
+		task_park(task);
+	}
+	return task_is_cancelled(task);
+}
+
+/* The larger side of each split waits, so fewer than 64 ranges ever do. A cancel cuts it short. */
+static __always_inline void quick_sort(struct klo_task *parked, struct order order, u8 *all,
+				       size_t total)
 {
 	struct range waiting[64], range = { 0, total, 2 * (64 - __builtin_clzll(total | 1)) };
 	size_t depth = 0;
@@ -160,6 +176,8 @@ static __always_inline void quick_sort(struct order order, u8 *all, size_t total
 			range = waiting[--depth];
 			continue;
 		}
+		if (unlikely(count >= LONG_SORT_MIN) && parked && is_cancelled(parked))
+			return;
 		range.splits_left--;
 		choose_pivot(order, items, count);
 		/* Nothing here is less than the item before the range, so such a pivot is least. */
@@ -203,7 +221,8 @@ struct key_rule {
 	u64 least;
 };
 
-static __always_inline void sort_numbers(u8 *items, size_t count, unsigned int width, u8 kind)
+static __always_inline void sort_numbers(struct klo_task *parked, u8 *items, size_t count,
+					 unsigned int width, u8 kind)
 {
 	const struct order order = { width, unsigned_less };
 	const u64 sign = BIT(width * 8 - 1);
@@ -217,7 +236,7 @@ static __always_inline void sort_numbers(u8 *items, size_t count, unsigned int w
 		bits ^= rule.flip | (rule.flip_negative & -(u64) !!(bits & sign));
 		put(order, items, i, bits - rule.least);
 	}
-	quick_sort(order, items, count);
+	quick_sort(parked, order, items, count);
 	for (size_t i = 0; rule.flip && i < count; i++) {
 		u64 key = get(order, items, i) + rule.least;
 
@@ -226,20 +245,59 @@ static __always_inline void sort_numbers(u8 *items, size_t count, unsigned int w
 	}
 }
 
-void sort_elements(void *elements, size_t count, u8 kind)
+static noinline void sort_by_kind(struct klo_task *parked, void *elements, size_t count, u8 kind)
 {
 	unsigned int width = kind_width(kind);
 
 	if (kind == KLO_KIND_STRING)
-		quick_sort((struct order){ 8, string_less }, elements, count);
+		quick_sort(parked, (struct order){ 8, string_less }, elements, count);
 	else if (kind == KLO_KIND_DECIMAL)
-		quick_sort((struct order){ 8, decimal_less }, elements, count);
+		quick_sort(parked, (struct order){ 8, decimal_less }, elements, count);
 	else if (width == 8)
-		sort_numbers(elements, count, 8, kind);
+		sort_numbers(parked, elements, count, 8, kind);
 	else if (width == 4)
-		sort_numbers(elements, count, 4, kind);
+		sort_numbers(parked, elements, count, 4, kind);
 	else if (width == 2)
-		sort_numbers(elements, count, 2, kind);
+		sort_numbers(parked, elements, count, 2, kind);
 	else
-		sort_numbers(elements, count, 1, kind);
+		sort_numbers(parked, elements, count, 1, kind);
+}
+
+static int sort_parked(struct klo_task *task, void *elements, size_t count, u8 kind)
+{
+	task_park(task);
+	sort_by_kind(task, elements, count, kind);
+	task_unpark(task);
+	return task_is_cancelled(task) ? task_fail_cancelled(task) : 0;
+}
+
+static int sort_private_copy(struct klo_task *task, struct array *array, void *copy, u8 kind)
+{
+	size_t size = array->length * sizeof(u64);
+	int err = sort_parked(task, memcpy(copy, array->elements, size), array->length, kind);
+
+	if (!err) {
+		gc_record_members(task, array);
+		memcpy(array->elements, copy, size);
+	}
+	free(copy);
+	return err;
+}
+
+int sort_array(struct klo_task *task, struct array *array, u8 kind)
+{
+	ROOT_GUARD(task, array);
+	void *copy;
+
+	if (unlikely(array->length >= LONG_SORT_MIN)) {
+		if (!kind_is_counted(kind))
+			return sort_parked(task, array->elements, array->length, kind);
+		copy = malloc(array->length * sizeof(u64));
+		if (copy)
+			return sort_private_copy(task, array, copy, kind);
+	}
+	if (unlikely(task->marking))
+		gc_record_members(task, array);
+	sort_by_kind(NULL, array->elements, array->length, kind);
+	return 0;
 }

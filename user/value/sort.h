@@ -2,12 +2,13 @@
 #ifndef KLO_VALUE_SORT_H
 #define KLO_VALUE_SORT_H
 
-#include "base/base.h"
+#include "value/array.h"
 
 /*
- * Sorts packed numbers, bools, chars, strings or decimals in place, in O(n log n) time at worst and
- * with no allocation. Among floats, -0.0 comes before 0.0 and NaN comes last.
+ * Sorts a unique array of numbers, bools, chars, strings or decimals, in O(n log n) time at worst.
+ * Among floats, -0.0 comes before 0.0 and NaN comes last. A long sort may collect, and a cancel
+ * ends it with the elements in some order.
  */
-void sort_elements(void *elements, size_t count, u8 kind);
+int sort_array(struct klo_task *task, struct array *array, u8 kind);
 
 #endif

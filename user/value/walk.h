@@ -4,8 +4,11 @@
 #define KLO_VALUE_WALK_H
 
 #include "heap/kind.h"
+#include "heap/safepoint.h"
 #include "heap/type.h"
 #include "value/text.h"
+
+#define WALK_POLL_STEPS 1024
 
 /* A container that has been entered, and how far. A walk uses @other as it likes. */
 struct walk_frame {
@@ -35,6 +38,12 @@ static inline struct walk_frame *walk_top(struct walk *walk)
 	if (!walk->memory.length)
 		return NULL;
 	return (struct walk_frame *)(walk->memory.bytes + walk->memory.length) - 1;
+}
+
+/* Counts a step, and now and then polls. Whatever the walk is in, the caller's value keeps alive. */
+static inline int walk_poll(struct klo_task *task, u64 *steps)
+{
+	return likely(++*steps % WALK_POLL_STEPS) ? 0 : task_poll_in_loop(task);
 }
 
 static inline void walk_pop(struct walk *walk)
