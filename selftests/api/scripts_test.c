@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* C and script together, on both engines. */
+#include <pthread.h>
+
 #include "api/host.h"
 #include "lib/stepper.h"
 
@@ -308,6 +310,55 @@ TEST_F(scripts, what_an_undo_lets_out_is_of_no_use_to_another_task)
 		       "run");
 	EXPECT_STREQ("[\"not_transferable\", \"not_transferable\", \"not_transferable\"]",
 		     shown(called(run, NULL, 0)));
+}
+
+#define DESCENT_DEPTH 8000
+
+/* At the bottom it collects, and with an argument of 1 then ends its thread. */
+static int visit_level(struct klo_task *own, struct klo_frame *frame)
+{
+	int err = klo_as_int(frame->args[0]) ? 0 : klo_collect(own);
+
+	if (!klo_as_int(frame->args[0]) && klo_as_int(frame->args[1]))
+		pthread_exit(NULL);
+	return err;
+}
+
+static void *descend_and_exit(void *run)
+{
+	struct klo_value args[] = { klo_int(DESCENT_DEPTH), klo_int(1) }, descend;
+	struct klo_task *own;
+
+	must(klo_attach(run, &own));
+	must(klo_lookup(own, "descend", KLO_ANY_TYPE, &descend));
+	klo_call(own, descend, args, 2, NULL);
+	return run;
+}
+
+TEST_F_TIMEOUT(scripts, c_is_called_at_every_level_of_a_deep_recursion, 300)
+{
+	struct klo_value args[] = { klo_int(DESCENT_DEPTH), klo_int(0) }, descend;
+	pthread_t thread;
+	void *returned;
+
+	must(klo_register(task,
+			  &(struct klo_native){ "visit", "fn(int, int)", NULL, visit_level, NULL },
+			  NULL));
+	descend = published(
+		"descend",
+		scripted(
+			"extern fn visit(level: int, exits: int);"
+			"fn descend(n: int, exits: int) -> int {"
+			"    let label = to_str(n);"
+			"    visit(n, exits);"
+			"    if n == 0 { 0 } else { descend(n - 1, exits) + parse_int(label)! - n + 1 }"
+			"}",
+			"descend"));
+	EXPECT_EQ(DESCENT_DEPTH, klo_as_int(called(descend, args, 2)));
+	ASSERT_EQ(0, pthread_create(&thread, NULL, descend_and_exit, klo_run_of(task)));
+	pthread_join(thread, &returned);
+	EXPECT_EQ(NULL, returned);
+	must(klo_collect(task));
 }
 
 TEST_HARNESS_MAIN

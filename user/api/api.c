@@ -46,7 +46,7 @@ int api_check_slow(struct klo_task *task)
 
 	if (err)
 		return err;
-	if (task->state != TASK_PARKED)
+	if (!task_has_parked(task))
 		return task_fail(task, ERROR_INVALID,
 				 "the library was called from a destructor, a reporter or a signal "
 				 "handler while it was using the same task");

@@ -54,6 +54,34 @@ static int take_result(struct klo_task *task, const struct native *native, struc
 	return 0;
 }
 
+static inline int call_parked(struct klo_task *task, const struct native *native,
+			      struct klo_frame *frame)
+{
+	int status;
+
+	api_leave(task, 0);
+	status = ((native_body *)native->function)(task, frame);
+	api_resume(task);
+	return status;
+}
+
+static void withdraw_stack(void *task)
+{
+	proxy_withdraw(task);
+}
+
+/* The frames stay in the proxy's sight, so it must be off them before the thread exits. */
+static noinline int call_with_proxy(struct klo_task *task, const struct native *native,
+				    struct klo_frame *frame)
+{
+	int status;
+
+	pthread_cleanup_push(withdraw_stack, task);
+	status = call_parked(task, native, frame);
+	pthread_cleanup_pop(false);
+	return status;
+}
+
 static int run_body(struct klo_task *task, const struct native *native, struct klo_frame *frame,
 		    u64 *result)
 {
@@ -64,11 +92,13 @@ static int run_body(struct klo_task *task, const struct native *native, struct k
 	if (unlikely(task->error.code != ERROR_NONE))
 		task_error_clear(task);
 	native_scope = &scope;
-	roots_freeze(task, &floor);
-	api_leave(task, 0);
-	status = ((native_body *)native->function)(task, frame);
-	api_resume(task);
-	roots_thaw(task, &floor);
+	if (unlikely(task_wants_proxy(task)) && proxy_is_ready(task)) {
+		status = call_with_proxy(task, native, frame);
+	} else {
+		roots_freeze(task, &floor);
+		status = call_parked(task, native, frame);
+		roots_thaw(task, &floor);
+	}
 	native_scope = scope.outer;
 
 	if (unlikely(status))

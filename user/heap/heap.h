@@ -77,6 +77,7 @@ struct heap {
 	int fd;
 	bool created;
 	bool poisons;
+	u8 proxies[KLO_MAX_TASKS]; /* by slot; see proxy.c */
 	char *poisoned_end;
 	pthread_mutex_t lock;
 	struct root *spare_roots;

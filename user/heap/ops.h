@@ -80,6 +80,7 @@ struct marks;
  *	when a task is late for a pause. It may not allocate in the heap.
  * @start_collector: Starts a thread, free to run on any CPU, that attaches, calls
  *	gc_collect_if_due() and detaches. Returns false if it cannot, and the caller then collects.
+ * @start_proxy: Starts a thread that calls proxy_serve() for the task, or returns false.
  */
 struct heap_ops {
 	const struct object_ops *objects[HEAP_ORDINALS];
@@ -92,6 +93,7 @@ struct heap_ops {
 	void (*polled)(struct klo_task *task);
 	void (*recover)(struct klo_task *task);
 	bool (*start_collector)(struct klo_task *task);
+	bool (*start_proxy)(struct klo_task *task);
 };
 
 /* Will the object outlive this collection? */

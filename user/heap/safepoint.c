@@ -106,21 +106,28 @@ static void take_signal(struct klo_task *task)
 
 void task_unpark_slow(struct klo_task *task)
 {
+	bool is_unpublished = proxy_withdraw(task);
+
 	fence(SEQ_CST); /* stands in for the asymmetric barrier where there is none */
-	if (load_acquire(&task->signals) & SIGNAL_GC)
+	if (is_unpublished)
+		task_safepoint(task);
+	else if (load_acquire(&task->signals) & SIGNAL_GC)
 		take_signal(task);
 }
 
 void task_publish_roots(struct klo_task *task)
 {
+	struct root_buffer *buffer = &task->published;
 	void **start;
 
 	gc_stress_end(task);
 	root_buffer_reset(task);
-	start = task->published.at.next;
-	for (struct root_frame *frame = task->roots; frame; frame = frame->older)
+	start = buffer->at.next;
+	buffer->frames = 0;
+	for (struct root_frame *frame = task->roots; frame; frame = frame->older, buffer->frames++)
 		frame->publish(task, frame);
-	task->park_slowly = task->published.at.next != start;
+	buffer->work = buffer->frames < PROXY_DEPTH_MIN ? 0 : buffer->work + buffer->frames;
+	task->park_slowly = buffer->at.next != start;
 }
 
 void task_safepoint(struct klo_task *task)

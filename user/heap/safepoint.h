@@ -53,12 +53,43 @@ void task_request_poll(struct klo_task *target);
 void task_publish_roots(struct klo_task *task);
 void task_unpark_slow(struct klo_task *task);
 
-/* Parking does not nest. The context's stack counts as roots without being published. */
-static inline void task_park(struct klo_task *task)
+/* A task gets a proxy once it has walked so many frames to park, in stacks at least so deep. */
+#define PROXY_WORK_MIN (1U << 20)
+#define PROXY_DEPTH_MIN 512
+
+static inline bool task_wants_proxy(const struct klo_task *task)
+{
+	return task->published.work >= PROXY_WORK_MIN;
+}
+
+/* For a task that wants one. These two may start it. */
+bool proxy_is_ready(struct klo_task *task);
+bool proxy_entrust(struct klo_task *task);
+/* Takes the stack back. Returns true if it was entrusted, and has not been published. */
+bool proxy_withdraw(struct klo_task *task);
+void proxy_serve(struct heap *heap, struct klo_task_id id, const bool *stop);
+
+static inline void task_park_here(struct klo_task *task)
 {
 	if (task->roots || task->park_slowly)
 		task_publish_roots(task);
 	store_release(&task->state, TASK_PARKED); /* pairs with the collector's wait for it */
+}
+
+/*
+ * Parking does not nest. The context's stack counts as roots without being published. Root frames
+ * must stay as they are until the task unparks, since its proxy may read them.
+ */
+static inline void task_park(struct klo_task *task)
+{
+	if (likely(!task->roots || !task_wants_proxy(task)) || !proxy_entrust(task))
+		task_park_here(task);
+}
+
+/* For the task itself. */
+static inline bool task_has_parked(const struct klo_task *task)
+{
+	return load_relaxed(&task->signals) & SIGNAL_ENTRUSTED || task->state == TASK_PARKED;
 }
 
 /* May wait for a pause to end, so whatever is not a root may be gone afterwards. */

@@ -55,6 +55,8 @@ struct root_buffer {
 	struct root_cursor at;
 	struct roots_floor *floor;
 	struct root_chunk *chunks;
+	u64 work;   /* frames walked, in an unbroken series of deep walks */
+	u64 frames; /* in the present walk; a frame that stands for many adds them */
 	void *inline_roots[INLINE_ROOTS];
 };
 
@@ -76,8 +78,9 @@ enum task_state {
 
 /* Bits of klo_task.signals. */
 enum task_signal {
-	SIGNAL_GC = 1 << 0,	/* the collector's state has changed */
-	SIGNAL_ALWAYS = 1 << 1, /* no asymmetric barrier: every unpark takes the slow path */
+	SIGNAL_GC = 1 << 0,	   /* the collector's state has changed */
+	SIGNAL_ALWAYS = 1 << 1,	   /* no asymmetric barrier: every unpark takes the slow path */
+	SIGNAL_ENTRUSTED = 1 << 2, /* it has parked, but left publishing to its proxy */
 };
 
 struct klo_task {
@@ -120,6 +123,7 @@ struct klo_task {
 	bool insists;	/* it needs its pause, so waits longer for late tasks */
 	bool desperate; /* its collection takes what others have pending */
 	bool stressed;
+	bool has_proxy;
 	struct class_state {
 		u32 page;     /* plus one; where the last refill came from */
 		u16 keep;     /* blocks that a flush leaves in the bin */

@@ -115,6 +115,7 @@ static void publish_frames(struct klo_task *task, const struct jit *jit, void *c
 		if (frame.unit != last_unit)
 			roots_add(task, frame.unit->module);
 		last_unit = frame.unit;
+		task->published.frames++;
 		for (u32 i = 0; i < frame.site->root_count; i++)
 			roots_add(task, (void *)frame_value(&frame, i));
 		if (frame.site->flags & SITE_IN_ENTRY)

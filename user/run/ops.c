@@ -51,6 +51,16 @@ static bool start_collector(struct klo_task *task)
 	return slots_in_use(run) < JOB_TASK_LIMIT && !thread_start(run, collect, NULL);
 }
 
+static void serve_as_proxy(struct klo_run *run, void *key)
+{
+	proxy_serve(&run->heap, key_id((task_key)key), &run->closing);
+}
+
+static bool start_proxy(struct klo_task *task)
+{
+	return !thread_start(run_of(task), serve_as_proxy, (void *)key_of(task->id));
+}
+
 const struct heap_ops run_heap_ops = {
 	.objects = {
 		[KLO_HEAP_MODULE] = &module_ops,
@@ -73,4 +83,5 @@ const struct heap_ops run_heap_ops = {
 	.polled = polled,
 	.recover = run_recover,
 	.start_collector = start_collector,
+	.start_proxy = start_proxy,
 };
