@@ -9,8 +9,10 @@
 KDIR ?= /lib/modules/$(shell uname -r)/build
 MODULE_BUILD ?= $(BUILD)/module
 UDEV_RULES_DIR ?= /etc/udev/rules.d
+DEPMOD ?= depmod
 
 kbuild = $(MAKE) -C $(KDIR) M=$(abspath $(MODULE_BUILD))
+kernel_release = $(shell cut -d'"' -f2 $(KDIR)/include/generated/utsrelease.h)
 
 .PHONY: module modules_install
 module:
@@ -22,6 +24,9 @@ module:
 	$(Q)ln -sf -t $(MODULE_BUILD)/kmod $(abspath $(wildcard kmod/*.[ch]))
 	+$(Q)$(kbuild) modules
 
+# kbuild skips depmod where the tree has no System.map, as with Debian's headers, and modprobe
+# would then not find the module.
 modules_install: module
 	+$(Q)$(kbuild) modules_install
+	$(Q)$(DEPMOD) -b $(or $(INSTALL_MOD_PATH),/) $(kernel_release)
 	$(Q)install -D -m 644 -t $(INSTALL_MOD_PATH)$(UDEV_RULES_DIR) kmod/60-klosure.rules
