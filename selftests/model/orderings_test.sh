@@ -36,7 +36,7 @@ channel ring_publish
 channel ring_read
 channel event_signal
 counts drop_share
-poll task_park
+poll task_park_here
 poll is_running
 poll backend_barrier
 END
