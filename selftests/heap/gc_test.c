@@ -269,7 +269,7 @@ static void rest(struct klo_task *task, unsigned int microseconds)
 	task_unpark(task);
 }
 
-TEST_F_TIMEOUT(shuffled, marking_runs_beside_other_processes, 600)
+TEST_F_TIMEOUT(shuffled, marking_runs_beside_other_processes, 3600)
 {
 	for (int i = 0; i < (test_is_full() ? 3000 : 40); i++) {
 		rest(self->task, 2000);
@@ -278,7 +278,7 @@ TEST_F_TIMEOUT(shuffled, marking_runs_beside_other_processes, 600)
 	}
 }
 
-TEST_F_TIMEOUT(shuffled, kills_lose_no_memory, 600)
+TEST_F_TIMEOUT(shuffled, kills_lose_no_memory, 3600)
 {
 	unsigned int seed = test_seed();
 

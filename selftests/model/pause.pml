@@ -8,6 +8,9 @@
  * Checked: a step of the phase succeeds only if nobody has used the heap since the pause began;
  * while marks count, every task that uses the heap has its write barrier on; the status makes
  * only legal transitions; and no task is left waiting.
+ *
+ * A step is one access to shared memory, with the private work that follows it. Private steps of
+ * their own would only multiply the states.
  */
 #ifndef TASKS
 #define TASKS 2
@@ -35,18 +38,23 @@ bool marking[TASKS];
 bool touched; /* the heap has been used since the collector saw everyone stopped */
 
 #define is_pause(s) (s == REQUESTED || s == IN_PAUSE)
+#define has_drained(t) (fenced(t) || !signal[t])
 
-inline step(won, from, to, attempt)
+inline transit(to, attempt)
 {
-	d_step {
-		fenced(me);
-		assert((to == REQUESTED && (from == NOT_IN_GC || from == CONCURRENT)) ||
-		       (to == IN_PAUSE && from == REQUESTED) ||
-		       ((to == CONCURRENT || to == NOT_IN_GC) && from == IN_PAUSE));
-		won = status == from && (from == NOT_IN_GC || payload == attempt);
+	assert((to == REQUESTED && (status == NOT_IN_GC || status == CONCURRENT)) ||
+	       (to == IN_PAUSE && status == REQUESTED) ||
+	       ((to == CONCURRENT || to == NOT_IN_GC) && status == IN_PAUSE));
+	status = to;
+	payload = (to == NOT_IN_GC -> 0 : attempt)
+}
+
+inline step(from, to)
+{
+	atomic {
 		if
-		:: won -> status = to; payload = (to == NOT_IN_GC -> 0 : attempt)
-		:: else
+		:: status == from && (from == NOT_IN_GC || payload == attempt) -> transit(to, attempt)
+		:: else -> goto give_up
 		fi
 	}
 }
@@ -56,89 +64,82 @@ inline void_phase()
 	d_step { fenced(me); phase = IDLE }
 }
 
+/* A compare-and-swap that fails changes nothing and is tried again, so only the last one shows. */
 inline end_attempt()
 {
-	ending = payload;
 #ifndef BROKEN_VOID_LAST
 	void_phase();
 #endif
 	do
-	:: d_step { ending && payload == ending; seen = status };
+	:: d_step {
+		fenced(me) && ending && payload == ending;
 		if
-		:: seen == CONCURRENT -> step(ok, CONCURRENT, REQUESTED, ending)
-		:: seen == REQUESTED -> step(ok, REQUESTED, IN_PAUSE, ending)
-		:: seen == IN_PAUSE -> step(ok, IN_PAUSE, NOT_IN_GC, ending)
+		:: status == CONCURRENT -> transit(REQUESTED, ending)
+		:: status == REQUESTED -> transit(IN_PAUSE, ending)
+		:: status == IN_PAUSE -> transit(NOT_IN_GC, ending)
 		fi
-	:: d_step { !ending || payload != ending; ending = 0; seen = 0; ok = false };
-		break
-	od;
-	skip
+	}
+	:: atomic { !ending || payload != ending -> ending = 0; break }
+	od
 #ifdef BROKEN_VOID_LAST
-	; void_phase()
+	; atomic { fenced(me); phase = IDLE }
 #endif
 }
 
 inline advance(from, to)
 {
 	atomic {
-		ok = phase == from;
 		if
-		:: ok -> assert(from == IDLE || to == IDLE || !touched); phase = to
-		:: else
+		:: phase == from -> assert(from == IDLE || to == IDLE || !touched); phase = to
+		:: else -> goto give_up
 		fi
 	}
 }
 
 inline stop_others(from)
 {
-	step(ok, from, REQUESTED, attempt);
-	if :: !ok -> goto give_up :: else fi;
-	for (t : 1 .. TASKS - 1) {
-		signal[t] = true
-	}
+	step(from, REQUESTED);
+	do
+	:: d_step { t < TASKS - 1; t++; signal[t] = true }
+	:: atomic { t == TASKS - 1 -> t = 0; break }
+	od;
 #ifndef BROKEN_NO_BARRIER
-	for (t : 1 .. TASKS - 1) {
-		fenced(t) || !signal[t]
-	}
+	do
+	:: d_step { t < TASKS - 1 && has_drained(t + 1); t++ }
+	:: atomic { t == TASKS - 1 -> t = 0; break }
+	od;
 #endif
-	for (t : 1 .. TASKS - 1) {
-		if
-		:: mem[t] == PARKED || dead[t]
-		:: mem[t] == RUNNING -> goto give_up /* the deadline */
-		fi
-	}
-	touched = false;
-	t = 0;
-	step(ok, REQUESTED, IN_PAUSE, attempt);
-	if :: !ok -> goto give_up :: else -> skip fi
+	do
+	:: d_step { t < TASKS - 1 && (mem[t + 1] == PARKED || dead[t + 1]); t++ }
+	:: atomic { t < TASKS - 1 && mem[t + 1] == RUNNING -> t = 0; goto give_up } /* the deadline */
+	:: atomic { t == TASKS - 1 -> t = 0; touched = false; break }
+	od;
+	step(REQUESTED, IN_PAUSE)
 }
 
 proctype collector()
 {
 	byte me = 0, t, attempt, ending;
-	mtype seen;
-	bool ok;
 
 	{
-		for (attempt : 1 .. ATTEMPTS) {
+		do
+		:: d_step { attempt < ATTEMPTS; attempt++ };
 			advance(IDLE, STOPPING);
-			if :: !ok -> goto give_up :: else fi;
 			stop_others(NOT_IN_GC);
 			advance(STOPPING, MARKING);
-			if :: !ok -> goto give_up :: else fi;
-			step(ok, IN_PAUSE, CONCURRENT, attempt);
-			if :: !ok -> goto give_up :: else fi;
+			step(IN_PAUSE, CONCURRENT);
 			stop_others(CONCURRENT);
 			advance(MARKING, SWEEPING);
-			if :: !ok -> goto give_up :: else fi;
-			step(ok, IN_PAUSE, NOT_IN_GC, attempt);
-			if :: !ok -> goto give_up :: else fi;
+			step(IN_PAUSE, NOT_IN_GC);
 			advance(SWEEPING, IDLE);
-			goto next;
-give_up:		t = 0;
-			end_attempt();
-next:			skip
-		}
+			if
+			:: false ->
+give_up:			ending = payload;
+				end_attempt()
+			:: else
+			fi
+		:: attempt == ATTEMPTS -> break
+		od
 	} unless { killed[me] -> die() }
 }
 
@@ -153,7 +154,7 @@ inline take_signal()
 			if
 			:: !is_pause(status)
 #ifndef BROKEN_NO_WATCH
-			:: is_pause(status) -> end_attempt()
+			:: d_step { is_pause(status); ending = payload }; end_attempt()
 #endif
 			fi;
 			store(me, RUNNING)
@@ -173,35 +174,28 @@ inline use_heap()
 proctype mutator(byte me)
 {
 	byte ending;
-	mtype seen;
-	bool ok;
 
 	{
-end:		do
-		:: store(me, RUNNING);
-			do
-			:: if
+		store(me, RUNNING);
+poll:		if
 #ifdef BROKEN_NO_STATUS_CHECK
-				:: signal[me] -> d_step { fenced(me); signal[me] = false }
+		:: signal[me] -> d_step { fenced(me); signal[me] = false }
 #else
-				:: signal[me] -> take_signal()
+		:: signal[me] -> take_signal()
 #endif
-				:: else
-				fi;
-				use_heap();
-				if
-				:: break
-				:: skip
-				:: status != NOT_IN_GC -> end_attempt()
-				fi
-			od;
-			store(me, PARKED);
-			/* A task may stay parked for ever, so nothing may depend on its return. */
-			if
-			:: break
-			:: skip
-			fi
-		od
+		:: else
+		fi;
+		use_heap();
+		if
+		:: store(me, PARKED)
+		:: goto poll
+		:: d_step { status != NOT_IN_GC; ending = payload }; end_attempt(); goto poll
+		fi;
+		/* A task may stay parked for ever, so nothing may depend on its return. */
+		if
+		:: store(me, RUNNING); goto poll
+		:: skip
+		fi
 	} unless { killed[me] -> die() }
 }
 

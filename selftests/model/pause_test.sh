@@ -3,10 +3,11 @@
 . ../lib/tap.sh
 . ./spin.sh
 
-wrong="assertion violated"
-stuck="invalid end state"
-
 check "two attempts and a death" holds pause.pml
+check "two other tasks" holds pause.pml -DTASKS=3 -DATTEMPTS=1 -DDEATHS=0
+if [ "${KLOSURE_TEST_FULL:-}" = 1 ]; then
+	check "two other tasks, two attempts and a death" holds pause.pml -DTASKS=3
+fi
 
 check "needs the barrier" refuted "$wrong" pause.pml -DBROKEN_NO_BARRIER
 check "needs the marks voided first" refuted "$wrong" pause.pml -DTASKS=3 -DATTEMPTS=1 -DDEATHS=0 \
