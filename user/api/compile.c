@@ -28,6 +28,12 @@ int klo_compile(const char *path, const char *source, size_t length, struct klo_
 	return err;
 }
 
+void klo_script_drop_exports(struct klo_script *script)
+{
+	if (script)
+		((struct tree *)script)->exports.count = 0;
+}
+
 void klo_script_free(struct klo_script *script)
 {
 	free(script);

@@ -40,6 +40,7 @@ static int with_module(module_action *action, const char *path, const char *sour
 
 	if (status)
 		return status;
+	klo_script_drop_exports(script);
 	status = open_run(&arguments->run, &task);
 	if (!status)
 		status = finish_task(task, load_and(action, task, script, arguments));

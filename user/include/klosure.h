@@ -1345,6 +1345,15 @@ struct klo_script;
 int klo_compile(const char *path, const char *source, size_t length, struct klo_script **script);
 
 /**
+ * klo_script_drop_exports() - say that a script is only to be run with klo_main()
+ * @script: the script
+ *
+ * klo_export() then finds nothing in the modules that are loaded from it. In return their code is
+ * faster, since the compiler sees every call of their functions.
+ */
+void klo_script_drop_exports(struct klo_script *script);
+
+/**
  * klo_script_free() - free a script; modules that were loaded from it stay
  * @script: the script, or NULL
  */

@@ -93,6 +93,9 @@ static struct ir_function *adapt(struct arena *arena, const struct function *fun
 			params[i] = ir_take_params(&b, type_member(signature, i));
 	}
 	ir_declare_results(b.fn, signature_result(signature));
+	if (function->body == BODY_LINEAR &&
+	    ir_body_of(function->module, function->index)->closure_returns_parts)
+		b.fn->parted_result = signature_result(signature);
 	closure->pattern = pattern;
 	if (hot)
 		count_call(&b, closure, hot);
@@ -114,7 +117,8 @@ struct ir_function *ir_closure_adaptor(struct arena *arena, const struct functio
 
 	if (body && body->calls_captures)
 		return adapt(arena, function, pattern ? "by pattern" : NULL, NULL, pattern, hot);
-	if (body && ir_takes_closure(function) && !body->owned)
+	if (body && ir_takes_closure(function) && !body->owned &&
+	    body->returns_parts == body->closure_returns_parts)
 		return NULL;
 	return adapt(arena, function, NULL, NULL, NULL, NULL);
 }

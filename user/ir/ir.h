@@ -186,6 +186,8 @@ struct ir_function {
 	u32 value_count;
 	VEC(u8) params; /* their types */
 	VEC(u8) results;
+	const struct klo_type
+		*parted_result; /* its type, if opt/result.c is to return it in parts */
 	VEC(struct ir_site) sites;
 	struct ir_ins *task;
 	/* The task that compiles it to run, with which constant objects can be read; or NULL. */
@@ -229,6 +231,14 @@ static inline s64 ir_field_key(u32 variant, u32 field)
 {
 	return (s64)variant << 32 | field;
 }
+
+/*
+ * The low half of a CALL_CLOSURE's imm starts a list through ir_body.next_callee. With this, the
+ * closure is sure to be of a function on it.
+ */
+#define IR_NO_OTHER_CALLEE BIT(32)
+/* The likely ones have been tested for already. */
+#define IR_WAS_GUESSED BIT(33)
 
 #define IR_MOVABLE_MEMBERS 16
 

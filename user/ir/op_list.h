@@ -63,7 +63,7 @@ OP(STORE, ANY, EFFECT) /* value, base, [index] */
 
 /* Calls. Each result is an IR_RESULT, and an unused one may be missing. */
 OP(CALL, ANY, FAILS | EFFECT | CALLS) /* the function that the linker knows as symbol imm */
-/* The code of the closure that is operand 0. imm starts the list of ir_body.next_alike. */
+/* The code of the closure that is operand 0. For imm, see IR_NO_OTHER_CALLEE. */
 OP(CALL_CLOSURE, ANY, FAILS | EFFECT | CALLS | CLOBBERS)
 /*
  * The C function at imm, with up to 6 integers and 2 floats, for one float or up to two integers.

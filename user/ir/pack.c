@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "front/tree.h"
+#include "ir/shape.h"
 
 struct packed_ins {
 	u8 op, type, cond, width;
@@ -234,6 +235,8 @@ struct ir_function *ir_unpack(struct arena *arena, const struct module *module, 
 	for (u32 i = 0; i < code->result_count; i++)
 		vec_push(arena, &fn->results, *word++);
 	fn->module = module;
+	if (header->returns_parts)
+		fn->parted_result = signature_result(module->functions[body].signature);
 	ir_for_each_ins(ins, ir_unpack_into(fn, module, body, 0))
 		if (ins->op == IR_PARAM && ins->imm < IR_OWNABLE_PARAMS &&
 		    (header->owned & BIT(ins->imm)))

@@ -18,9 +18,12 @@ struct ir_body {
 	u32 offset;   /* of its code, from the start of the module's IR */
 	u32 function; /* the one that it is, or is part of */
 	u32 weight;   /* roughly, its machine instructions outside cold blocks */
-	/* 1 + the next function of its signature that is used as a closure, or 0. */
-	u32 next_alike;
+	/* 1 + the next function that the closure calls which reach this one can reach, or 0. */
+	u32 next_callee;
+	/* Its record comes back in parts from a direct call; and from a call of its closure. */
+	bool returns_parts, closure_returns_parts;
 	bool has_loop;
+	bool calls_itself;
 	bool calls_captures; /* it would gain from being compiled for one closure */
 };
 

@@ -11,8 +11,8 @@ static const char *const type_names[] = { "void", "int", "ref", "f64", "f32" };
 static const char *const cond_names[] = { "eq", "ne",  "lt",  "ge",  "gt",
 					  "le", "ult", "uge", "ugt", "ule" };
 static const char *const width_names[] = { "", ".u8", ".s8", ".u16", ".s16", ".u32", ".s32" };
-static const char *const flag_names[] = { "ordered",  "catches", "address",  "nullable",
-					  "owned",    "resizes", "cell",     "interior",
+static const char *const flag_names[] = { "ordered",  "catches", "address",  "owned",
+					  "nullable", "resizes", "cell",     "interior",
 					  "inout",    "lends",	 "writes",   "guarded",
 					  "variable", "counted", "reenters", "resolved" };
 

@@ -57,9 +57,10 @@ static DEFINE_BUILTIN(support_lend)
 	return result_status(block_lend(task, (struct klo_cell *)a));
 }
 
-static DEFINE_BUILTIN(support_string_equal)
+static DEFINE_BUILTIN(support_same_bytes)
 {
-	return result_value(string_equal((const struct string *)a, (const struct string *)b));
+	return result_value(a == b ||
+			    string_equal((const struct string *)a, (const struct string *)b));
 }
 
 builtin_fn *support_function(u32 id)
@@ -67,7 +68,7 @@ builtin_fn *support_function(u32 id)
 	static builtin_fn *const functions[] = { support_format,      support_extern,
 						 support_foreign,     support_interpret,
 						 support_missing_key, support_share,
-						 support_lend,	      support_string_equal };
+						 support_lend,	      support_same_bytes };
 
 	static_assert(ARRAY_SIZE(functions) == SUPPORT_END - SUPPORT_FORMAT, "one for each");
 	return id < BUILTIN_COUNT ? builtin_table[id] : functions[id - SUPPORT_FORMAT];
@@ -142,20 +143,16 @@ const char *support_name(const void *address)
 		const void *address;
 		const char *name;
 	} names[] = {
-		NAMED(support_format),	     NAMED(support_extern),
-		NAMED(support_foreign),	     NAMED(support_interpret),
-		NAMED(support_missing_key),  NAMED(support_share),
-		NAMED(support_lend),	     NAMED(support_string_equal),
-		NAMED(support_slot_unique),  NAMED(support_unique),
-		NAMED(support_retain),	     NAMED(support_release),
-		NAMED(support_cell_enter),   NAMED(support_block_begin),
-		NAMED(support_block_commit), NAMED(support_held_unique),
-		NAMED(support_held_store),   NAMED(heap_alloc),
-		NAMED(object_release_slow),  NAMED(gc_record),
-		NAMED(map_find_int),	     NAMED(map_find_string),
-		NAMED(cell_lock_slow),	     NAMED(cell_serve_waiters),
-		NAMED(block_begin),	     NAMED(block_take_slow),
-		NAMED(block_wake),	     NAMED(block_commit_slow),
+		NAMED(support_format),	    NAMED(support_extern),	NAMED(support_foreign),
+		NAMED(support_interpret),   NAMED(support_missing_key), NAMED(support_share),
+		NAMED(support_lend),	    NAMED(support_same_bytes),	NAMED(support_slot_unique),
+		NAMED(support_unique),	    NAMED(support_retain),	NAMED(support_release),
+		NAMED(support_cell_enter),  NAMED(support_block_begin), NAMED(support_block_commit),
+		NAMED(support_held_unique), NAMED(support_held_store),	NAMED(heap_alloc),
+		NAMED(object_release_slow), NAMED(gc_record),		NAMED(map_find_int),
+		NAMED(map_find_string),	    NAMED(cell_lock_slow),	NAMED(cell_serve_waiters),
+		NAMED(block_begin),	    NAMED(block_take_slow),	NAMED(block_wake),
+		NAMED(block_commit_slow),
 	};
 
 	for (u32 i = 0; i < ARRAY_SIZE(names); i++)

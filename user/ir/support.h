@@ -9,13 +9,13 @@
 /* Calls with a built-in's signature, numbered after them. */
 enum support_call {
 	SUPPORT_FORMAT = BUILTIN_COUNT, /* struct format_part *, their count */
-	SUPPORT_EXTERN,	      /* the name, the arguments' address; typed by the signature */
-	SUPPORT_FOREIGN,      /* a closure that is not Linear, the arguments' address */
-	SUPPORT_INTERPRET,    /* the same, for any script closure */
-	SUPPORT_MISSING_KEY,  /* a map, the key; fails */
-	SUPPORT_SHARE,	      /* a value that was read through a held cell */
-	SUPPORT_LEND,	      /* a cell */
-	SUPPORT_STRING_EQUAL, /* pure */
+	SUPPORT_EXTERN,	     /* the name, the arguments' address; typed by the signature */
+	SUPPORT_FOREIGN,     /* a closure that is not Linear, the arguments' address */
+	SUPPORT_INTERPRET,   /* the same, for any script closure */
+	SUPPORT_MISSING_KEY, /* a map, the key; fails */
+	SUPPORT_SHARE,	     /* a value that was read through a held cell */
+	SUPPORT_LEND,	     /* a cell */
+	SUPPORT_SAME_BYTES,  /* pure; two strings of one length */
 	SUPPORT_END,
 };
 

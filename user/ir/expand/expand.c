@@ -179,8 +179,10 @@ static struct ir_ins *expand_ins(struct expansion *x, struct ir_ins *place)
 	case IR_SLOT_CHANGE:
 	case IR_HELD_CHANGE:
 	case IR_BUILTIN:
-	case IR_PURE_BUILTIN:
 		return expand_builtin(x, place);
+	case IR_PURE_BUILTIN:
+		return (ins->imm == SUPPORT_SAME_BYTES ? expand_same_bytes(x, ins->args[0], ins->args[1]) : NULL) ?:
+			       expand_builtin(x, place);
 	case IR_CELL_IS_PLAIN:
 		expand_cell_test(x);
 		break;

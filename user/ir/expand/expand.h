@@ -76,6 +76,9 @@ void expand_free(struct expansion *x, struct ir_ins *object);
 /* map.c */
 struct ir_ins *expand_find(struct expansion *x, struct ir_ins *map, struct ir_ins *key);
 
+/* string.c: SUPPORT_SAME_BYTES without a call, or NULL. */
+struct ir_ins *expand_same_bytes(struct expansion *x, struct ir_ins *string, struct ir_ins *other);
+
 /* lock.c */
 void expand_cell_test(struct expansion *x);
 struct ir_ins *expand_lock(struct expansion *x);

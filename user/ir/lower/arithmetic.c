@@ -110,6 +110,23 @@ static struct ir_ins *extreme(struct lowering *l, enum tree_binary order,
 	return ir_join_last(b, &join, ir_single(y)).parts[0];
 }
 
+/* Most strings that differ do so in length. */
+static struct ir_ins *equal_strings(struct lowering *l, const struct klo_type *type,
+				    struct ir_ins *x, struct ir_ins *y)
+{
+	struct ir_builder *b = &l->b;
+	struct ir_block *unlike = ir_side_block(b, false);
+	struct ir_ins *length = ir_emit(b, IR_LENGTH, IR_INT, x);
+	struct ir_join join = {};
+
+	ir_require(b, IR_EQ, length, ir_emit(b, IR_LENGTH, IR_INT, y), unlike);
+	ir_join_from(b, &join,
+		     ir_single(call(l, SUPPORT_SAME_BYTES, type,
+				    type_primitive(l->module->task, KLO_KIND_BOOL), x, y)));
+	b->block = unlike;
+	return ir_join_last(b, &join, ir_single(ir_int(b, 0))).parts[0];
+}
+
 /* A constant reference here is null or a singleton, which equal only themselves. */
 static struct ir_ins *equal(struct lowering *l, const struct klo_type *type, struct ir_value x,
 			    struct ir_value y)
@@ -118,9 +135,11 @@ static struct ir_ins *equal(struct lowering *l, const struct klo_type *type, str
 
 	if (ir_shape_of(type) == SHAPE_REF && x.parts[0]->op != IR_CONST &&
 	    y.parts[0]->op != IR_CONST)
-		return call(l, type->kind == KLO_KIND_STRING ? SUPPORT_STRING_EQUAL : BUILTIN_EQUAL,
-			    type, type_primitive(l->module->task, KLO_KIND_BOOL), x.parts[0],
-			    y.parts[0]);
+		return type->kind == KLO_KIND_STRING ?
+			       equal_strings(l, type, x.parts[0], y.parts[0]) :
+			       call(l, BUILTIN_EQUAL, type,
+				    type_primitive(l->module->task, KLO_KIND_BOOL), x.parts[0],
+				    y.parts[0]);
 	if (ir_shape_of(type) == SHAPE_OPTION &&
 	    (ir_is_const(x.parts[0], 0) || ir_is_const(y.parts[0], 0)))
 		x.count = 1;

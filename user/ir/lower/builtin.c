@@ -4,9 +4,9 @@
 
 static u32 flags_of(u32 id)
 {
-	return id < BUILTIN_COUNT	  ? builtin_info[id].flags :
-	       id == SUPPORT_STRING_EQUAL ? BUILTIN_PURE :
-					    0;
+	return id < BUILTIN_COUNT	? builtin_info[id].flags :
+	       id == SUPPORT_SAME_BYTES ? BUILTIN_PURE :
+					  0;
 }
 
 u32 lower_slots(struct lowering *l, const struct tree_node *node, u32 first, struct ir_ins **slots)

@@ -30,6 +30,13 @@ static bool has_inout(const struct tree_node *call)
 	return false;
 }
 
+static s64 possible_callees(const struct lowering *l, const struct tree_node *call)
+{
+	struct callees callees = flow_callees(l->module->flow, call);
+
+	return callees.first | (callees.is_complete ? IR_NO_OTHER_CALLEE : 0);
+}
+
 struct ir_value lower_call(struct lowering *l, const struct tree_node *node)
 {
 	struct lowered_module *module = l->module;
@@ -49,7 +56,7 @@ struct ir_value lower_call(struct lowering *l, const struct tree_node *node)
 
 	call = ir_emit_args(&l->b, known ? IR_CALL_BODY : IR_CALL_CLOSURE, IR_VOID, args.count,
 			    args.items);
-	call->imm = known ? known->index : module->first_alike[callee->type];
+	call->imm = known ? known->index : possible_callees(l, node);
 	call->of.function = known;
 	call->flags = inouts ? IR_HAS_INOUT : 0;
 	value = ir_take_results(&l->b, call, type_of(l, node));

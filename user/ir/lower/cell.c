@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
  * Captured variables. A statement on a cell is lowered twice: for a plain cell, just as for a
- * local, and for any other, under its lock. The optimiser drops the second for a cell that never
- * escapes.
+ * local, and for any other, under its lock. There is no second where the flow analysis rules it
+ * out, and the optimiser drops it for a cell that never leaves the frame.
  */
 #include "ir/lower/lower.h"
 
@@ -17,6 +17,17 @@ static bool is_change(const struct tree_node *node)
 static const struct tree_node *root_of(const struct tree_node *action)
 {
 	return tree_operand(tree_operand(action, 0), 0);
+}
+
+static bool may_be_shared(const struct lowering *l, const struct tree_node *cell)
+{
+	return flow_may_be_shared(l->module->flow, variable_index(l, cell));
+}
+
+static bool is_always_plain(const struct lowering *l, const struct tree_node *cell)
+{
+	return !may_be_shared(l, cell) && !l->lock_depth &&
+	       !flow_may_run_in_block(l->module->flow, l->index);
 }
 
 static struct ir_value lower_as(struct lowering *l, const struct tree_node *cell,
@@ -50,11 +61,16 @@ static struct ir_value lower_both_ways(struct lowering *l, const struct tree_nod
 				       const struct tree_node *node, bool changes)
 {
 	struct ir_builder *b = &l->b;
-	struct ir_ins *cell = lower_cell(l, root);
-	struct ir_block *plain = ir_side_block(b, false);
-	struct ir_block *locked = ir_side_block(
-		b, !l->module->shares_cells || ir_shape_of(type_of(l, root)) != SHAPE_SCALAR);
+	struct ir_block *plain, *locked;
 	struct ir_join join = {};
+	struct ir_ins *cell;
+
+	if (is_always_plain(l, root))
+		return lower_as(l, root, CELL_OPEN, node);
+	cell = lower_cell(l, root);
+	plain = ir_side_block(b, false);
+	locked = ir_side_block(b, !l->module->shares_cells || !may_be_shared(l, root) ||
+					  ir_shape_of(type_of(l, root)) != SHAPE_SCALAR);
 
 	ir_fork(b, IR_CELL_IS_PLAIN, IR_ARGS(cell), plain, locked);
 	b->block = plain;
@@ -78,6 +94,11 @@ struct simple_body {
 	u32 nodes;
 };
 
+static bool is_same_cell(const struct tree_node *a, const struct tree_node *b)
+{
+	return a->op == b->op && a->index == b->index;
+}
+
 static bool is_simple(const struct lowering *l, const struct tree_node *node,
 		      struct simple_body *body)
 {
@@ -88,8 +109,8 @@ static bool is_simple(const struct lowering *l, const struct tree_node *node,
 		return true;
 	case TREE_LOCAL:
 	case TREE_CAPTURE:
-		return !(declaration_of(l, node)->flags & TREE_CELL) ||
-		       (node->op == body->cell->op && node->index == body->cell->index);
+		return !(declaration_of(l, node)->flags & TREE_CELL) || !may_be_shared(l, node) ||
+		       is_same_cell(node, body->cell);
 	case TREE_BUILTIN:
 		if (!(builtin_info[node->sub].flags & BUILTIN_PURE) && node->sub != BUILTIN_MAP_GET)
 			return false;
@@ -122,7 +143,10 @@ static bool is_one_statement(struct lowering *l, const struct tree_node *lock)
 		if (block->count > 1 && !body.last->count && !ir_part_count(type_of(l, body.last)))
 			body.last--;
 	}
-	return is_change(body.last) && is_simple(l, tree_last_operand(lock), &body);
+	if (!is_change(body.last) || ((declaration_of(l, root_of(body.last))->flags & TREE_CELL) &&
+				      !is_same_cell(root_of(body.last), body.cell)))
+		return false;
+	return is_simple(l, tree_last_operand(lock), &body);
 }
 
 struct ir_value lower_lock(struct lowering *l, const struct tree_node *node)
@@ -147,7 +171,9 @@ struct ir_value lower_lock(struct lowering *l, const struct tree_node *node)
 		emit_builtin(l, SUPPORT_LEND, NULL, NULL, 1, &scope.cells.items[i]);
 
 	l->scope = &scope;
+	l->lock_depth++;
 	value = lower(l, tree_last_operand(node));
+	l->lock_depth--;
 	l->scope = scope.outer;
 
 	ir_emit_args(&l->b, IR_BLOCK_COMMIT, IR_VOID, count, scope.cells.items);

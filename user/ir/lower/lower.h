@@ -9,6 +9,7 @@
 #define KLO_IR_LOWER_LOWER_H
 
 #include "front/tree.h"
+#include "ir/lower/flow.h"
 #include "ir/pack.h"
 #include "ir/shape.h"
 #include "ir/support.h"
@@ -17,6 +18,12 @@
 struct passing {
 	u32 from, to;
 	u8 from_param, to_param;
+};
+
+/* A body that returns what a call gave it. */
+struct forwarding {
+	u32 body, from;
+	bool is_closure; /* @from stands for all that the call can reach */
 };
 
 struct lowered_module {
@@ -28,8 +35,10 @@ struct lowered_module {
 	struct function *functions; /* stand-ins, until the module is in the run */
 	VEC(struct ir_body) bodies;
 	VEC(struct passing) passings;
+	VEC(struct forwarding) forwardings;
+	bool *has_reader; /* by the first of some callees: a caller does not keep their result */
 	struct ir_packer packer;
-	u32 *first_alike; /* by type: as ir_body.next_alike */
+	const struct flow *flow;
 	/* By the tree's variable index: the function of the closure that a `let` always holds. */
 	const struct function **known;
 	bool shares_cells; /* the program itself can transfer one */
@@ -94,6 +103,7 @@ struct lowering {
 	struct ir_ins *last_key; /* of the latest search in a map */
 	struct scope *scope;
 	struct outline *outline;
+	u32 lock_depth; /* of the blocks around this point, in this function */
 };
 
 #define NO_VALUE ((struct ir_value){})
@@ -111,6 +121,7 @@ void lower_end_body(struct lowering *l, u32 body);
 
 /* variable.c */
 struct variable *variable_of(struct lowering *l, const struct tree_node *node);
+u32 variable_index(const struct lowering *l, const struct tree_node *node);
 const struct tree_variable *declaration_of(const struct lowering *l, const struct tree_node *node);
 /* The closure's function, if @node is sure to give one of just that. */
 const struct function *known_closure(const struct lowering *l, const struct tree_node *node);
@@ -210,6 +221,10 @@ struct ir_value emit_builtin(struct lowering *l, u32 id, const struct klo_type *
 struct ir_value builtin_value(struct lowering *l, struct ir_ins *call,
 			      const struct klo_type *result);
 struct ir_value lower_builtin(struct lowering *l, const struct tree_node *node);
+
+/* result.c: together, these fill in ir_body.returns_parts and ir_body.closure_returns_parts. */
+void note_result_uses(struct lowering *l, u32 body);
+void infer_parted_results(struct lowered_module *module);
 
 /* signature.c: together, these fill in ir_body.owned. */
 void note_parameter_uses(struct lowered_module *module, struct ir_function *fn, u32 body);

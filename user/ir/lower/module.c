@@ -26,6 +26,7 @@ void lower_end_body(struct lowering *l, u32 body)
 
 	ir_prepare(l->b.fn);
 	ir_weigh(l->b.fn, &module->bodies.items[body]);
+	note_result_uses(l, body);
 	if (!l->outline)
 		note_parameter_uses(module, l->b.fn, body);
 	module->bodies.items[body].offset = ir_pack_code(&module->packer, l->b.fn);
@@ -123,17 +124,13 @@ static void declare_functions(struct lowered_module *module)
 	const struct tree *tree = module->tree;
 
 	module->functions = arena_array(module->lasting, struct function, tree->functions.count);
-	module->first_alike = arena_array(module->lasting, u32, tree->types.count);
 	for (u32 i = 0; i < tree->functions.count; i++) {
 		const struct tree_function *source = tree_function(tree, i);
 
 		module->functions[i].index = i;
 		module->functions[i].name = tree_string(tree, source->name);
 		lower_add_body(module, i);
-		if (source->flags & TREE_AS_VALUE) {
-			module->bodies.items[i].next_alike = module->first_alike[source->type];
-			module->first_alike[source->type] = i + 1;
-		}
+		module->bodies.items[i].next_callee = flow_next_callee(module->flow, i);
 	}
 }
 
@@ -144,10 +141,13 @@ static void lower_module(struct lowered_module *module)
 	module->known =
 		arena_array(module->lasting, const struct function *, tree->variables.count);
 	module->shares_cells = shares_cells(tree);
+	module->flow = flow_analyze(module->lasting, tree, module->types);
+	module->has_reader = arena_array(module->lasting, bool, tree->functions.count);
 	declare_functions(module);
 	for (u32 i = 0; i < tree->functions.count; i++)
 		lower_function(module, i);
 	infer_owned_parameters(module);
+	infer_parted_results(module);
 	ir_pack_bodies(&module->packer, module->lasting, module->bodies.items,
 		       module->bodies.count);
 }

@@ -64,7 +64,8 @@ static u32 outline_body(struct lowering *outer, const struct tree_node *body, co
 	struct lowering l = { .module = outer->module,
 			      .index = outer->index,
 			      .locals = outer->locals,
-			      .outline = outline };
+			      .outline = outline,
+			      .lock_depth = outer->lock_depth };
 	u32 index = lower_add_body(l.module, l.index);
 	struct spot spots[REPORTS];
 

@@ -7,7 +7,7 @@ struct variable *variable_of(struct lowering *l, const struct tree_node *node)
 	return &(node->op == TREE_LOCAL ? l->locals : l->captures)[node->index];
 }
 
-static u32 variable_index(const struct lowering *l, const struct tree_node *node)
+u32 variable_index(const struct lowering *l, const struct tree_node *node)
 {
 	return (node->op == TREE_CAPTURE ? l->source->first_capture : l->source->first_local) +
 	       node->index;

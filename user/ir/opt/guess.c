@@ -1,22 +1,53 @@
 // SPDX-License-Identifier: MIT
 /*
- * A module usually has few closures of any one signature. Where it does, a call tests for those that
- * are worth inlining. The general call stays, since a closure may come from anywhere.
+ * A call of a closure usually reaches only a few functions, which the flow analysis has listed. It
+ * tests for those that are worth inlining. The general call stays for the rest, for closures from
+ * elsewhere, and for those that have been given code of their own.
  */
 #include "ir/opt/opt.h"
 
-#define MOST_CANDIDATES 3
+#define MOST_CALLEES 8
+#define FEW_CALLEES 3
+#define LIMIT_AMONG_MANY 40 /* of weight */
 
-static u32 count_candidates(const struct module *module, u32 first)
+struct guess {
+	const struct function *likely[MOST_CALLEES];
+	u32 count;
+	bool is_all;	  /* of the list */
+	bool is_complete; /* a closure that is none of the others is the last */
+};
+
+static u32 count_callees(const struct module *module, u32 first)
 {
 	u32 count = 0;
 
-	for (u32 next = first; next && count <= MOST_CANDIDATES; count++)
-		next = ir_body_of(module, next - 1)->next_alike;
+	for (u32 next = first; next && count <= MOST_CALLEES; count++)
+		next = ir_body_of(module, next - 1)->next_callee;
 	return count;
 }
 
-/* Emits a copy of @call with its results, and leaves for @join. */
+static struct guess choose(const struct ir_function *fn, const struct ir_ins *call)
+{
+	const struct module *module = fn->module;
+	u32 callees = count_callees(module, (u32)call->imm);
+	struct guess guess = {};
+
+	for (u32 next = (u32)call->imm; next && callees <= MOST_CALLEES;
+	     next = ir_body_of(module, next - 1)->next_callee) {
+		const struct ir_body *body = ir_body_of(module, next - 1);
+
+		/* Such a closure may have another code, and gains more from having it. */
+		if (body->calls_captures && (callees > 1 || body->has_loop))
+			continue;
+		if ((callees <= FEW_CALLEES || body->weight <= LIMIT_AMONG_MANY) &&
+		    ir_worth_inlining(fn, call, &module->functions[next - 1]))
+			guess.likely[guess.count++] = &module->functions[next - 1];
+	}
+	guess.is_all = guess.count == callees;
+	guess.is_complete = guess.is_all && (call->imm & IR_NO_OTHER_CALLEE);
+	return guess;
+}
+
 static struct ir_ins *call_and_join(struct ir_builder *b, const struct ir_ins *call,
 				    struct ir_join *join)
 {
@@ -27,44 +58,51 @@ static struct ir_ins *call_and_join(struct ir_builder *b, const struct ir_ins *c
 	return copy;
 }
 
-static bool guess(struct ir_function *fn, struct ir_ins *call)
+static void test_for(struct ir_function *fn, struct ir_ins *call, const struct guess *guess)
 {
-	const struct module *module = fn->module;
-	const struct function *likely[MOST_CANDIDATES];
 	struct ir_builder b = { fn, call->block, NULL, call->site };
-	u32 candidates = count_candidates(module, call->imm), count = 0;
+	struct ir_block *rest = ir_split_block(fn, call);
+	struct ir_ins *code = ir_emit(&b, IR_CODE, IR_INT, call->args[0]);
 	struct ir_join join = {};
-	struct ir_block *rest;
-	struct ir_ins *code;
 
-	for (u32 next = call->imm; next && candidates <= MOST_CANDIDATES;
-	     next = ir_body_of(module, next - 1)->next_alike)
-		if (ir_worth_inlining(fn, call, &module->functions[next - 1]))
-			likely[count++] = &module->functions[next - 1];
-	if (!count)
-		return false;
+	for (u32 i = 0; i < guess->count; i++) {
+		const struct function *likely = guess->likely[i];
+		bool is_last = i + 1 == guess->count;
+		struct ir_block *other = NULL;
 
-	rest = ir_split_block(fn, call);
-	code = ir_emit(&b, IR_CODE, IR_INT, call->args[0]);
-	for (u32 i = 0; i < count; i++) {
-		struct ir_block *other = ir_side_block(&b, i + 1 == candidates);
-
-		ir_require(&b, IR_EQ, code, ir_int(&b, likely[i]->code), other);
-		ir_call_directly(call_and_join(&b, call, &join), likely[i],
-				 ir_takes_closure(likely[i]));
+		if (!is_last || !guess->is_complete) {
+			other = ir_side_block(&b, is_last && guess->is_all);
+			ir_require(&b, IR_EQ, code, ir_int(&b, likely->code), other);
+		}
+		ir_call_directly(call_and_join(&b, call, &join), likely, ir_takes_closure(likely));
 		b.block = other;
 	}
-	call_and_join(&b, call, &join);
+	if (b.block)
+		call_and_join(&b, call, &join)->imm |= IR_WAS_GUESSED;
 
 	for (u32 i = 0; i < join.phis.count; i++)
 		ir_replace(call->next, join.phis.parts[i]);
 	ir_remove(call);
 	b.block = join.block;
 	ir_jump(&b, rest);
+}
+
+static bool guess_call(struct ir_function *fn, struct ir_ins *call, bool only_sure)
+{
+	struct guess guess;
+
+	/* Nothing may come between a call and the variables that are lent to it. */
+	if (call->op != IR_CALL_CLOSURE || (call->flags & IR_HAS_INOUT) ||
+	    (call->imm & IR_WAS_GUESSED))
+		return false;
+	guess = choose(fn, call);
+	if (!guess.count || (only_sure && (guess.count > 1 || !guess.is_complete)))
+		return false;
+	test_for(fn, call, &guess);
 	return true;
 }
 
-bool ir_guess_callees(struct ir_function *fn)
+bool ir_guess_callees(struct ir_function *fn, bool only_sure)
 {
 	u32 count = fn->blocks.count;
 	bool changed = false;
@@ -75,9 +113,7 @@ bool ir_guess_callees(struct ir_function *fn)
 		while (ins) {
 			struct ir_ins *prev = ins->prev;
 
-			/* Nothing may come between a call and the variables that are lent to it. */
-			if (ins->op == IR_CALL_CLOSURE && !(ins->flags & IR_HAS_INOUT))
-				changed |= guess(fn, ins);
+			changed |= guess_call(fn, ins, only_sure);
 			ins = prev;
 		}
 	}

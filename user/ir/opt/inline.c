@@ -9,6 +9,7 @@
 #define LIMIT_GIVEN_CLOSURE 400 /* ...when that may make a closure or a cell needless */
 #define LIMIT_RECURSIVE 48	/* ...into itself, halved for each further level */
 
+#define MOST_NESTED 3
 #define CALL_WEIGHT 4
 
 static u32 weight_of(const struct ir_ins *ins)
@@ -37,6 +38,7 @@ void ir_weigh(const struct ir_function *fn, struct ir_body *body)
 		ir_for_each_ins(ins, block) {
 			*(block->cold ? &cold : &body->weight) += weight_of(ins);
 			body->calls_captures |= calls_capture(ins);
+			body->calls_itself |= ins->op == IR_CALL_BODY && ins->imm == body->function;
 		}
 	}
 	body->weight += cold / 8;
@@ -72,6 +74,9 @@ bool ir_worth_inlining(const struct ir_function *fn, const struct ir_ins *call,
 		return !active && body->weight <= LIMIT_COLD;
 	/* This is no recursion, though one function may serve several closures of a chain. */
 	if (call->flags & IR_RESOLVED)
+		return body->weight <= LIMIT_GIVEN_CLOSURE;
+	/* Nor is it to use one helper, such as map(), within the closure that is given to it. */
+	if (is_given_closure(call) && !body->calls_itself && active <= MOST_NESTED)
 		return body->weight <= LIMIT_GIVEN_CLOSURE;
 	if (active)
 		return !body->has_loop && active <= 2 &&

@@ -66,8 +66,19 @@ bool ir_inline(struct ir_function *fn, s64 *budget);
 bool ir_worth_inlining(const struct ir_function *fn, const struct ir_ins *call,
 		       const struct function *callee);
 
-/* guess.c: tests a closure for the few functions that it is likely to be, and calls those directly. */
-bool ir_guess_callees(struct ir_function *fn);
+/*
+ * guess.c: tests a closure for the few functions that it is likely to be, and calls those directly.
+ * With @only_sure, it changes just the calls that can reach one function alone.
+ */
+bool ir_guess_callees(struct ir_function *fn, bool only_sure);
+
+/* result.c: gives the function and its calls the convention of ir_body.returns_parts. */
+bool ir_pass_results_in_parts(struct ir_function *fn);
+/* split.c */
+bool ir_split_records(struct ir_function *fn);
+
+/* unroll.c: deducts the growth from *@budget. */
+bool ir_unroll_loops(struct ir_function *fn, s64 *budget);
 
 /* duplicate.c: copying parts of the graph. The regions of one round are equal or disjoint. */
 struct ir_duplicator;

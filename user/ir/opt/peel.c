@@ -4,7 +4,7 @@
  * from the loop all that is invariant, loads and checks included, and nothing runs any earlier than
  * the program says: errors keep their order.
  */
-#include "ir/opt/opt.h"
+#include "ir/opt/loop.h"
 
 #define LARGEST_LOOP 400
 #define TOTAL_GROWTH 4000
@@ -51,25 +51,6 @@ static u32 size_to_peel(struct ir_block *const *blocks, u32 count)
 	return size <= LARGEST_LOOP && gain > 2 * calls ? size : 0;
 }
 
-/* By header id: an address leaves the loop, and must not reach a phi. */
-static bool *find_leaked_addresses(struct ir_function *fn)
-{
-	bool *leaks = arena_array(fn->arena, bool, fn->block_count);
-
-	ir_for_each_block(block, fn) {
-		ir_for_each_ins(ins, block) {
-			for (u32 i = 0; i < ins->argc; i++) {
-				const struct ir_block *home = ins->args[i]->block;
-
-				if (home && home->loop && home->loop != block->loop &&
-				    ir_address_parent(ins->args[i]))
-					leaks[home->loop->id] = true;
-			}
-		}
-	}
-	return leaks;
-}
-
 static struct ir_block *only_entry(const struct ir_block *header)
 {
 	struct ir_block *entry = NULL;
@@ -101,7 +82,7 @@ bool ir_peel_loops(struct ir_function *fn)
 			length++;
 		size = size_to_peel(&blocks[first], length);
 		if (size && !leaks)
-			leaks = find_leaked_addresses(fn);
+			leaks = loop_find_leaks(fn);
 		if (!size || leaks[header->id])
 			continue;
 		ir_duplicate(d, only_entry(header), &blocks[first], length);

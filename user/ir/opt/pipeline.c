@@ -4,7 +4,9 @@
 #include "ir/expand/expand.h"
 #include "ir/opt/opt.h"
 
+/* Each round of inlining goes over the whole function. A small one may have many more. */
 #define INLINE_ROUNDS 12
+#define FREE_INLINING_WORK 20000
 #define THREAD_ROUNDS 3
 #define INLINE_BUDGET 2000
 
@@ -40,14 +42,19 @@ void ir_prepare(struct ir_function *fn)
 static void flatten(struct pipeline *p)
 {
 	s64 budget = INLINE_BUDGET + p->fn->value_count;
+	s64 work = FREE_INLINING_WORK + (s64)INLINE_ROUNDS * p->fn->value_count;
 	bool guessed = false;
 
-	for (u32 round = 0; round < INLINE_ROUNDS; round++) {
-		if (RUN(p, ir_inline, &budget)) {
+	for (; work > 0; work -= p->fn->value_count) {
+		if (RUN(p, ir_inline, &budget) || RUN(p, ir_unroll_loops, &budget)) {
 			RUN(p, ir_promote);
 			continue;
 		}
-		if (guessed || !RUN(p, ir_guess_callees))
+		if (budget <= 0)
+			return;
+		if (RUN(p, ir_guess_callees, true))
+			continue;
+		if (guessed || !RUN(p, ir_guess_callees, false))
 			return;
 		guessed = true;
 	}
@@ -55,7 +62,7 @@ static void flatten(struct pipeline *p)
 
 static void improve(struct pipeline *p)
 {
-	flatten(p);
+	RUN(p, ir_split_records);
 	RUN(p, ir_keep_locked_cells);
 	for (u32 round = 0; round < THREAD_ROUNDS && RUN(p, ir_thread_jumps); round++)
 		;
@@ -69,10 +76,14 @@ static void improve(struct pipeline *p)
 const char *ir_optimize(struct ir_function *fn, FILE *optimized)
 {
 	struct pipeline p = { fn, debug_enabled("verify-ir"), NULL };
+	bool improves = !debug_enabled("no-opt");
 
 	ir_simplify(fn);
 	check(&p, "lowering", true);
-	if (!debug_enabled("no-opt"))
+	if (improves)
+		flatten(&p);
+	RUN(&p, ir_pass_results_in_parts);
+	if (improves)
 		improve(&p);
 	RUN(&p, ir_keep_locked_cells);
 	RUN(&p, ir_insert_polls);
