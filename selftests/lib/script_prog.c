@@ -15,7 +15,7 @@
  *   // args: WORDS        for the program
  *   // stdin: LINE        the next line of standard input
  *   // cycles: WHY        the heap need not be empty at the end
- *   // large: WHY         too much live data to collect at every allocation
+ *   // large: WHY         the modes with GC stress are slow, and wait for KLOSURE_TEST_FULL=1
  *
  * A script that compiles runs in each of the modes below, or in those that KLOSURE_TEST_MODES
  * lists with commas.
@@ -28,8 +28,9 @@
 
 #include "base/vec.h"
 #include "lib/command.h"
+#include "lib/stepper.h"
 
-#define TIMEOUT_S 120
+#define TIMEOUT_S (test_is_full() ? 1200 : 120)
 
 static const struct mode {
 	const char *name;
@@ -295,7 +296,9 @@ static bool passes(struct script *script)
 		if (!is_selected(script, mode))
 			continue;
 		any_selected = true;
-		if (!(mode->stress && script->large) && !passes_as(script, mode))
+		if (mode->stress && script->large && !test_is_full())
+			continue;
+		if (!passes_as(script, mode))
 			return false;
 	}
 	if (!any_selected)
