@@ -433,6 +433,51 @@ TEST(the_marks_of_a_stopped_collector_are_voided)
 	EXPECT_CLEAN(task);
 }
 
+static void request_pause(struct klo_task *task)
+{
+	u64 seen = KLO_GC_NOT_IN_GC;
+
+	collector_try_lock(task);
+	backend_gc_transition(&test.heap.backend, KLO_GC_TRY_REQUEST_PAUSE, task->id.slot, &seen);
+	tasks_signal(&test.heap);
+}
+
+static void enter_last_pause(struct klo_task *task)
+{
+	enter_marking(task);
+	pause_again(&stopped.pause);
+}
+
+TEST(collection_resumes_after_a_death_in_each_state)
+{
+	static const struct {
+		void (*enter)(struct klo_task *task);
+		u64 tag;
+	} states[] = {
+		{ request_pause, KLO_GC_PAUSE_REQUESTED },
+		{ enter_pause, KLO_GC_IN_PAUSE },
+		{ enter_marking, KLO_GC_IN_CONCURRENT_GC },
+		{ enter_last_pause, KLO_GC_IN_PAUSE },
+	};
+	struct klo_task *task = test_open(8 * MB);
+
+	test_allow_cycles(task);
+	for (size_t i = 0; i < ARRAY_SIZE(states); i++) {
+		pid_t child;
+
+		make_cycles(task, 10);
+		child = stop_after(task, states[i].enter, poll_once);
+		EXPECT_EQ(states[i].tag, KLO_GC_TAG(status()));
+		child_kill(child);
+		/* Only the death, and no stall, can end its pause. */
+		test.heap.header->gc.heartbeat = monotonic_ns() + 3600 * NS_PER_SECOND;
+		task_unpark(task);
+		ASSERT_EQ(0, gc_collect(task));
+		EXPECT_EQ(0U, test_objects(test.cell));
+	}
+	EXPECT_CLEAN(task);
+}
+
 static void disable_twice(struct klo_task *task)
 {
 	root_new(task, KLO_KIND_STRUCT, (u64)tree_new(task, 3));

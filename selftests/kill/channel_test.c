@@ -217,6 +217,44 @@ KILL_TEST(kill, a_waker)
 	EXPECT_LT(0, step_kill_everywhere(&self->test));
 }
 
+static void send_later(struct klo_task *task, void *channel)
+{
+	must(task, send_number(task, channel, LATER, DEADLINE_NEVER));
+}
+
+static void block_a_sender(void *arg)
+{
+	struct scene *scene = arg;
+
+	for (int i = 0; i < CAPACITY; i++)
+		queue_one(scene);
+	scene->sleeper = crew_fork(send_later, scene->channel);
+	crew_until_asleep(scene->task, scene->sleeper);
+}
+
+/* If the victim has made room, the sender must find it with no help. */
+static const char *after_making_room(void *arg, bool finished)
+{
+	struct scene *scene = arg;
+	const bool made_room = channel_length(scene->channel) < CAPACITY || finished;
+	s64 number = made_room ? QUEUED : receive_number(scene->task, scene->channel, DEADLINE_NOW);
+
+	if (crew_wait(scene->task, scene->sleeper))
+		return "the sender failed";
+	while (number == QUEUED)
+		number = receive_number(scene->task, scene->channel, DEADLINE_NOW);
+	return number == LATER ? is_as_new(scene) : "the sender's message was lost";
+}
+
+KILL_TEST(kill, a_receiver_that_wakes_a_sender)
+{
+	self->scene.path = receive_one;
+	self->test.prepare = block_a_sender;
+	self->test.check = after_making_room;
+	self->test.sample = 20;
+	EXPECT_LT(0, step_kill_everywhere(&self->test));
+}
+
 static void broadcast_number(struct klo_task *task, struct scene *scene, u64 number)
 {
 	must(task, broadcast_send(task, scene->broadcast, (u64)crew_array(task, 2, number),

@@ -20,6 +20,9 @@ static const char source[] =
 	"var book = Book { position: 0, cash: 0 };\n"
 	"var stock: map<int, [int]> = map();\n"
 	"var names: [str] = [];\n"
+	"var table: map<int, str> = map();\n"
+	"var doublings = 0;\n"
+	"var checked = 0;\n"
 	"let queue: chan<fn() -> int> = chan(4);\n"
 	"let add = || { joined += 1; };\n"
 	"publish(\"update\", || { count += 1; });\n"
@@ -33,6 +36,14 @@ static const char source[] =
 	"        names.push(f\"item {key}\");\n"
 	"    }\n"
 	"});\n"
+	"publish(\"rehash\", || {\n"
+	"    lock table, doublings {\n"
+	"        for key in table.len()..2 * table.len() { table[key] = to_str(key); }\n"
+	"        doublings += 1;\n"
+	"    }\n"
+	"});\n"
+	"let shrink = || { checked = doublings; table = map(); for key in 0..4 { table[key] = to_str(key); } };\n"
+	"shrink();\n"
 	"publish(\"fail\", || {\n"
 	"    try { lock book, to { book.cash += 1; to += 1; fail(\"no\"); } } catch e { }\n"
 	"    count += 1;\n"
@@ -45,7 +56,10 @@ static const char source[] =
 	"    for key, row in stock {\n"
 	"        assert(row == [key, key + 1, key] && names[key] == f\"item {key}\");\n"
 	"    }\n"
-	"    count + joined + book.position + stock.len()\n"
+	"    assert(table.len() == 4 << (doublings - checked));\n"
+	"    for key, text in table { assert(text == to_str(key)); }\n"
+	"    shrink();\n"
+	"    count + joined + book.position + stock.len() + doublings\n"
 	"});\n";
 
 struct scene {
@@ -121,6 +135,7 @@ PATH(update);
 PATH(transfer);
 PATH(trade);
 PATH(grow);
+PATH(rehash);
 PATH(fail);
 PATH(send);
 

@@ -4,6 +4,7 @@
 
 #include "kselftest_harness.h"
 #include "run/fixture.h"
+#include "run/names.h"
 #include "sync/block.h"
 
 FIXTURE(slots)
@@ -232,6 +233,50 @@ TEST(racing_creators_make_one_run)
 		EXPECT_EQ(1, directory_count());
 		EXPECT_EQ(0, run_file_remove(RUN_NAME));
 	}
+	directory_leave();
+}
+
+/* Finds the cell as no member committed it, and then holds it until it is killed. */
+static __attribute__((__noreturn__)) void restart_and_hold(task_key *last)
+{
+	struct klo_task *task = open_named();
+	const struct klo_type *type = type_cell(task, int_type(task));
+	struct klo_cell *cell = cell_new(task, type, 1);
+	ROOT_GUARD(task, cell);
+	u64 value;
+
+	must(task, name_publish_first(task, "cell", 4, type, (u64)cell));
+	must(task, name_lookup(task, "cell", 4, &type, (u64 *)&cell));
+	must(task, cell_get(task, cell, &value));
+	if (value != 1 || run_created(task_run(task)) != !*last || *last == key_of(task->id))
+		_exit(1);
+	change_and_keep_holding(task, cell);
+	store_release(last, key_of(task->id));
+	for (;;)
+		pause();
+}
+
+/* Each starts while the last one is still dying. */
+TEST_F_TIMEOUT(slots, a_member_restarts_at_once_under_the_same_name, 1800)
+{
+	task_key *last = child_shared(sizeof(*last));
+	pid_t dying = 0;
+
+	directory_enter();
+	for (int round = 0; round < (test_is_full() ? 10 * KLO_MAX_TASKS : 50); round++) {
+		task_key before = *last;
+		pid_t child = child_fork();
+
+		if (!child)
+			restart_and_hold(last);
+		if (dying)
+			kill(dying, SIGKILL);
+		ASSERT_TRUE(eventually(load_acquire(last) != before));
+		if (dying)
+			ASSERT_EQ(128 + SIGKILL, child_status(dying));
+		dying = child;
+	}
+	child_kill(dying);
 	directory_leave();
 }
 
