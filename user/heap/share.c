@@ -15,7 +15,7 @@
 #define BACKLOG_MAX 10
 /* The most members that one step releases. A longer array is emptied by this many at a time. */
 #define STEP 64
-/* The objects of one run. Each stacks fewer than SHAPE_WORDS_MAX more, unless it is an array. */
+/* The objects of one run. Each stacks fewer than SHAPE_WORDS_MAX more, unless it looks at the depth. */
 #define RUN 32
 /* A run or a step may start on a stack of up to this depth. */
 #define RELEASE_DEPTH (DYING_ROOM - RUN * SHAPE_WORDS_MAX - STEP)
@@ -205,8 +205,8 @@ static __always_inline bool free_sequence(struct klo_task *task, struct run *run
 {
 	u32 class = page_state(unit_page(task->heap, object_unit(task->heap, run->object))).class;
 
-	if (unlikely(!class_is_small(class) || task->bins[class].room <= 0 ||
-		     pointers >= SHAPE_WORDS_MAX))
+	if (unlikely(!class_is_small(class) || task->bins[class].room <= 0 || pointers > STEP ||
+		     run->top >= task->dying.stack + RELEASE_DEPTH))
 		return false;
 	run->top = release_elements(run->top, (void **)((struct array *)run->object)->elements,
 				    pointers);

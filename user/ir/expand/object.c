@@ -9,8 +9,8 @@
 
 /* An empty array literal is nearly always pushed to. */
 #define EMPTY_ARRAY_BYTES 32
-/* An object with more references than this is not freed in line. */
-#define MOST_FREED_MEMBERS 3
+/* An object with more references than this to release is not freed in line. */
+#define MOST_FREED_MEMBERS 6
 
 static_assert(INLINE_BIN_WORDS <= IR_MOVABLE_MEMBERS, "count_members() sees them all");
 
@@ -264,7 +264,8 @@ void expand_release(struct expansion *x, struct ir_ins *object, bool nullable)
 static void count_members(struct expansion *x, struct ir_ins *object,
 			  const struct type_variant *layout, bool moved)
 {
-	u32 first_word = layout->words - layout->member_count;
+	u32 first_word = x->ins->of.type->form == TYPE_CELL ? KLO_CELL_VALUE_OFFSET / sizeof(u64) :
+							      layout->words - layout->member_count;
 
 	for (u32 i = 0; i < min(layout->member_count, (u32)IR_MOVABLE_MEMBERS); i++) {
 		u8 kind = layout->members[i].kind;
@@ -282,8 +283,10 @@ static void count_members(struct expansion *x, struct ir_ins *object,
 static void free_if_unique(struct expansion *x, struct ir_ins *object,
 			   const struct type_variant *layout, struct ir_block *done)
 {
-	s64 list = bin_field(layout->words, offsetof(struct bin, free));
-	s64 room_field = bin_field(layout->words, offsetof(struct bin, room));
+	u32 words = x->ins->of.type->form == TYPE_CELL ? sizeof(struct klo_cell) / sizeof(u64) :
+							 layout->words;
+	s64 list = bin_field(words, offsetof(struct bin, free));
+	s64 room_field = bin_field(words, offsetof(struct bin, room));
 	struct ir_builder *b = &x->b;
 	struct ir_block *otherwise = ir_side_block(b, x->ins->flags & IR_OWNED);
 	struct ir_ins *room;

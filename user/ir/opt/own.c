@@ -32,6 +32,8 @@ static void note_layout(const struct counting *c, struct ir_ins *release,
 			value->op == IR_NEW ? value->of.type : value->of.function->captures;
 		release->imm = value->imm;
 		release->flags |= IR_OWNED;
+	} else if (value->op == IR_NEW_CELL) {
+		release->of.type = value->of.type;
 	} else if ((read = read_showing_layout(&c->s, value, release->block))) {
 		release->of.type = type_read(read);
 		release->imm = variant_read(read);
