@@ -8,13 +8,20 @@
 #include "api/stats.h"
 #include "heap/gc.h"
 
-bool snapshot_peek(const struct snapshot *snapshot, const void *address, void *to, size_t size)
+bool snapshot_holds(const struct snapshot *snapshot, const void *address, u64 size)
 {
 	const struct heap_range *range = &snapshot->run->heap.range;
 	u64 offset = (u64)address - range->base;
 
-	return offset < range->size &&
-	       pread(snapshot->run->fd, to, size, (off_t)offset) == (ssize_t)size;
+	return !(offset % sizeof(u64)) && offset < range->size && size <= range->size - offset;
+}
+
+bool snapshot_peek(const struct snapshot *snapshot, const void *address, void *to, size_t size)
+{
+	off_t offset = (off_t)((u64)address - snapshot->run->heap.range.base);
+
+	return snapshot_holds(snapshot, address, size) &&
+	       pread(snapshot->run->fd, to, size, offset) == (ssize_t)size;
 }
 
 const struct klo_type *snapshot_type(const struct snapshot *snapshot, const void *object, u8 kind)
@@ -22,9 +29,9 @@ const struct klo_type *snapshot_type(const struct snapshot *snapshot, const void
 	const struct klo_type *type = NULL;
 	struct object_header header;
 
-	if (object && snapshot_peek(snapshot, object_header(object), &header, sizeof(header)))
-		snapshot_peek(snapshot, &snapshot->run->heap.types[header.type], &type,
-			      sizeof(void *));
+	if (snapshot_holds(snapshot, object, 0) &&
+	    snapshot_peek(snapshot, object_header(object), &header, sizeof(header)))
+		type = heap_type(&snapshot->run->heap, header.type);
 	return type && type->kind == kind ? type : NULL;
 }
 

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Looking inside a run with no lock. What is read may be freed meanwhile, so a pointer from the
- * run is followed only through the file, where a wild one is harmless, and what it gave is kept
- * only if the pointer still stood afterwards.
+ * Looking inside a run with no lock. What is read may be freed meanwhile, or damaged, so a pointer
+ * from the run is followed only through the file, where a wild one is harmless, and what it gave is
+ * kept only if the pointer still stood afterwards. Only types are trusted: opening checked them.
  */
 #ifndef KLO_API_STATS_H
 #define KLO_API_STATS_H
@@ -20,7 +20,10 @@ struct snapshot {
 	VEC(struct klo_channel_stats) channels;
 };
 
-/* Copies bytes of the run, or returns false. */
+/* Whether @address is that of a word of the run, with @size bytes from there on. */
+bool snapshot_holds(const struct snapshot *snapshot, const void *address, u64 size);
+
+/* Copies bytes that the run holds, or returns false. */
 bool snapshot_peek(const struct snapshot *snapshot, const void *address, void *to, size_t size);
 
 /* The type of an object that may be gone, if that is of @kind; else NULL. */

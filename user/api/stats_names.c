@@ -20,8 +20,10 @@ struct channel_copy {
 };
 
 struct name_copy {
-	struct name name;
-	char text[NAME_LENGTH_MAX];
+	union {
+		struct name name;
+		char room[sizeof(struct name) + NAME_LENGTH_MAX];
+	};
 	struct channel_copy channel;
 };
 
@@ -30,6 +32,8 @@ static void add_channel(struct snapshot *snapshot, u64 address, const struct klo
 {
 	const struct channel *channel = (const struct channel *)copy;
 
+	if (!channel_is_sound(channel, &snapshot->run->heap))
+		return;
 	vec_for_each(known, &snapshot->channels) {
 		if (known->address == address)
 			return;
@@ -54,20 +58,31 @@ static void add_awaited_channels(struct snapshot *snapshot)
 	}
 }
 
+static bool copy_text(const struct snapshot *snapshot, const struct name *name,
+		      struct name_copy *copy)
+{
+	struct name head;
+
+	return snapshot_peek(snapshot, name, &head, sizeof(head)) &&
+	       head.length <= NAME_LENGTH_MAX &&
+	       snapshot_peek(snapshot, name, copy->room,
+			     offsetof(struct name, text) + head.length) &&
+	       copy->name.length == head.length;
+}
+
 /* Every field may be garbage until the caller has seen that no name was replaced meanwhile. */
 static bool copy_name(const struct snapshot *snapshot, u64 index, struct name_copy *copy)
 {
 	const struct name_table *table = load_acquire(&snapshot->run->shared->names);
 	const struct name *name;
+	struct name_table head;
 	struct klo_type type;
-	u64 size;
 
-	if (!snapshot_peek(snapshot, &table->size, &size, sizeof(size)) || index >= size ||
+	if (!snapshot_peek(snapshot, table, &head, sizeof(head)) || index >= head.size ||
 	    !snapshot_peek(snapshot, &table->slots[index], &name, sizeof(void *)) ||
-	    !name_is_present(name) || !snapshot_peek(snapshot, name, &copy->name, sizeof(*name)) ||
-	    copy->name.length > NAME_LENGTH_MAX ||
-	    !snapshot_peek(snapshot, name->text, copy->text, copy->name.length) ||
-	    !snapshot_peek(snapshot, copy->name.type, &type, sizeof(type)))
+	    !name_is_present(name) || !copy_text(snapshot, name, copy) ||
+	    !snapshot_peek(snapshot, copy->name.type, &type, sizeof(type)) ||
+	    heap_type(&snapshot->run->heap, type.id) != copy->name.type)
 		return false;
 	return type.kind != KLO_KIND_CHANNEL ||
 	       snapshot_peek(snapshot, (void *)copy->name.value, &copy->channel,
@@ -94,7 +109,7 @@ static struct klo_name_stats describe_name(struct snapshot *snapshot, const stru
 	const struct klo_type *type = copy->name.type;
 	char *text = arena_alloc(&snapshot->arena, copy->name.length + 1);
 
-	memcpy(text, copy->text, copy->name.length);
+	memcpy(text, copy->name.text, copy->name.length);
 	text[copy->name.length] = '\0';
 	if (type->kind == KLO_KIND_CHANNEL)
 		add_channel(snapshot, copy->name.value, type, &copy->channel);
@@ -120,12 +135,14 @@ static int by_name(const void *left, const void *right)
 static struct name **copy_slots(struct snapshot *snapshot, u64 *size)
 {
 	const struct name_table *table = load_acquire(&snapshot->run->shared->names);
+	struct name_table head;
 	struct name **slots;
 
-	if (!table || !snapshot_peek(snapshot, &table->size, size, sizeof(*size)) ||
+	if (!snapshot_peek(snapshot, table, &head, sizeof(head)) ||
 	    load_acquire(&snapshot->run->shared->names) != table ||
-	    *size > snapshot->run->heap.range.size / sizeof(void *))
+	    head.size > snapshot->run->heap.range.size / sizeof(void *))
 		return NULL;
+	*size = head.size;
 	slots = arena_alloc(&snapshot->arena, *size * sizeof(void *));
 	return snapshot_peek(snapshot, table->slots, slots, *size * sizeof(void *)) ? slots : NULL;
 }

@@ -111,7 +111,7 @@ void snapshot_tasks(struct snapshot *snapshot)
 		u32 number = slot_in_use(task) ? load_relaxed(&task->member) : limit;
 		const struct member *member;
 
-		if (number >= limit)
+		if (number >= limit || load_relaxed(&task->id.slot) != slot)
 			continue;
 		member = &run_slot(run, number)->member;
 		*tasks = (struct klo_task_stats){
@@ -157,12 +157,21 @@ static void find_waiters(struct snapshot *snapshot, struct klo_lock_stats *lock)
 	lock->waiter_count = waiters.count;
 }
 
+/* @task may be NULL, or lie beyond the slots. */
+static const struct klo_task_stats *stats_of(const struct snapshot *snapshot,
+					     const struct klo_task *task)
+{
+	const struct heap *heap = &snapshot->run->heap;
+	u64 slot = ((u64)task - (u64)heap_task(heap, 0)) / heap->task_stride;
+
+	return slot < KLO_MAX_TASKS ? snapshot->tasks_by_slot[slot] : NULL;
+}
+
 typedef VEC(struct klo_lock_stats) lock_vec;
 
 static void add_lock(struct snapshot *snapshot, lock_vec *locks, const struct klo_cell *cell)
 {
 	struct klo_lock_stats lock = { .address = (u64)cell };
-	const struct klo_task *holder;
 	struct klo_cell copy;
 
 	vec_for_each(known, locks) {
@@ -174,8 +183,8 @@ static void add_lock(struct snapshot *snapshot, lock_vec *locks, const struct kl
 	lock.type = describe_cell(snapshot, cell);
 	if (!lock.type)
 		return;
-	holder = copy.state ? cell_likely_holder(&snapshot->run->heap, cell) : NULL;
-	lock.holder = holder ? snapshot->tasks_by_slot[key_id(slot_key(holder)).slot] : NULL;
+	if (copy.state)
+		lock.holder = stats_of(snapshot, cell_likely_holder(&snapshot->run->heap, cell));
 	find_waiters(snapshot, &lock);
 	if (lock.holder || lock.waiter_count)
 		vec_push(&snapshot->arena, locks, lock);

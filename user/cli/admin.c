@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: MIT
 /* The commands that look after named runs: worker, ls, rm, gc and verify. */
+#include <errno.h>
+#include <signal.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "cli/cli.h"
 
@@ -67,10 +70,24 @@ int command_gc(const struct arguments *arguments)
 	return join_and(klo_collect, arguments->operand);
 }
 
+static void report_fault(int number __attribute__((__unused__)))
+{
+	static const char message[] =
+		"klosure: corrupt: the run's own bookkeeping is damaged, and led to a bad address\n";
+
+	while (write(STDERR_FILENO, message, sizeof(message) - 1) < 0 && errno == EINTR)
+		;
+	_exit(STATUS_FAILED);
+}
+
+/* It is run on what is suspect. Like any member it trusts the task table, and what the dead left. */
 int command_verify(const struct arguments *arguments)
 {
-	int status = join_and(klo_verify, arguments->operand);
+	int status;
 
+	signal(SIGSEGV, report_fault);
+	signal(SIGBUS, report_fault);
+	status = join_and(klo_verify, arguments->operand);
 	if (!status)
 		printf("%s: ok\n", arguments->operand);
 	return status;

@@ -13,6 +13,7 @@
 
 #include "heap/collector.h"
 #include "heap/poison.h"
+#include "heap/type_seal.h"
 
 #define DEFAULT_CAP_MAX (16ULL << 30)
 #define SLACK_MAX (4ULL << 30)
@@ -70,16 +71,6 @@ static struct file_plan plan_file(const struct heap_identity *identity)
 	plan.units = ALIGN_UP(plan.zones + zone_bytes, UNIT_SIZE);
 	plan.size = plan.units + ((u64)plan.unit_count << UNIT_SHIFT);
 	return plan;
-}
-
-static u64 identity_checksum(const struct heap_identity *identity)
-{
-	const u8 *bytes = (const u8 *)identity;
-	u64 sum = sizeof(struct heap_header);
-
-	for (size_t i = 0; i < offsetof(struct heap_identity, checksum); i++)
-		sum = (sum ^ bytes[i]) * 0x100000001b3;
-	return sum;
 }
 
 static u64 resource_limit(int resource)
@@ -294,10 +285,13 @@ int heap_open(struct heap *heap, const struct heap_config *config)
 		return refuse(heap->message, -errno, "cannot map the run's %lu MB at %#lx: %m",
 			      plan.size >> 20, identity.range.base);
 	adopt_mapping(heap, config, base, &plan);
-	if (limits_are_sound(heap, &plan))
-		return 0;
-	heap_close(heap);
-	return refuse(heap->message, -EPROTO, "the file's header is damaged");
+	if (!limits_are_sound(heap, &plan))
+		err = refuse(heap->message, -EPROTO, "the file's header is damaged");
+	else if (!types_are_intact(heap))
+		err = refuse(heap->message, -EPROTO, "the file's types are damaged");
+	if (err)
+		heap_close(heap);
+	return err;
 }
 
 /* A collection or a disable depth that the file still records is a dead task's, and ends as such. */

@@ -107,6 +107,9 @@ void heap_expect_members(struct heap *heap);
 /* Reserves memory for a part of the mapping. Returns 0 or a negative errno. */
 int heap_back(const struct heap *heap, const void *start, size_t size);
 
+/* Takes any id, and returns NULL if it is no type's. */
+const struct klo_type *heap_type(const struct heap *heap, u32 id);
+
 /* Slots from this one up have never been used, and must not be touched. */
 static inline u32 heap_slot_limit(const struct heap *heap)
 {

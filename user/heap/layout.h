@@ -9,6 +9,7 @@
 #ifndef KLO_HEAP_LAYOUT_H
 #define KLO_HEAP_LAYOUT_H
 
+#include "base/hash.h"
 #include "heap/heap.h"
 
 #define HEAP_MAGIC "KLOSURE"
@@ -167,10 +168,22 @@ struct heap_header {
 	u16 scratch_owners[SCRATCH_CHUNKS_MAX]; /* slot plus one */
 };
 
+static inline u64 identity_checksum(const struct heap_identity *identity)
+{
+	return hash_name((const char *)identity, offsetof(struct heap_identity, checksum)) +
+	       sizeof(struct heap_header);
+}
+
 /* Pairs with raise_to(). */
 static inline u32 heap_frontier(const struct heap *heap)
 {
 	return load_acquire(&heap->header->frontier);
+}
+
+/* Both loads pair with the interning of the type. */
+static inline const struct klo_type *type_by_id(const struct heap *heap, u32 id)
+{
+	return id < load_acquire(&heap->header->type_count) ? load_acquire(&heap->types[id]) : NULL;
 }
 
 static inline void raise_to(u32 *limit, u32 value)

@@ -27,12 +27,8 @@ static inline struct object_header header_unpack(u64 word)
 static inline const struct klo_type *header_type(const struct heap *heap,
 						 struct object_header header)
 {
-	const struct klo_type *type;
+	const struct klo_type *type = type_by_id(heap, header.type);
 
-	/* Both pair with the interning of the type. */
-	if (header.type >= load_acquire(&heap->header->type_count))
-		return NULL;
-	type = load_acquire(&heap->types[header.type]);
 	if (!type || type->layout == LAYOUT_NONE)
 		return NULL;
 	if (type->layout <= LAYOUT_CLOSURE && header.variant >= type->variant_count)

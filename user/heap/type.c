@@ -9,9 +9,8 @@
 #include "heap/kind.h"
 #include "heap/layout.h"
 #include "heap/type_group.h"
+#include "heap/type_seal.h"
 
-/* Lower ids are kinds. */
-#define FIRST_COMPOSITE_ID 256
 #define BACKING_STEP 16384U
 #define IDS_PER_PAGE 512
 
@@ -44,6 +43,16 @@ static void *space_take(struct heap *heap, size_t size)
 		}
 	} while (!try_cmpxchg(&header->type_space_used, &start, end, RELAXED));
 	return heap->type_space + start;
+}
+
+static void *space_take_type(struct heap *heap, size_t size)
+{
+	struct type_seal *seal = space_take(heap, sizeof(*seal) + size);
+
+	if (!seal)
+		return NULL;
+	seal->size = size;
+	return seal + 1;
 }
 
 /* Returns 0 if there is none. */
@@ -79,13 +88,6 @@ static u8 primitive_layout(u8 kind)
 	return kind_is_counted(kind) ? LAYOUT_CUSTOM : LAYOUT_NONE;
 }
 
-static bool kind_is_primitive(u8 kind)
-{
-	if (kind < KLO_KIND_PTR_BASE)
-		return kind_is_valid(kind) && !kind_is_nullable(kind) && kind != KLO_KIND_ENUM;
-	return kind == KLO_KIND_HANDLE || kind == KLO_KIND_MODULE || kind == KLO_KIND_INTERNAL;
-}
-
 int types_create(struct heap *heap)
 {
 	int err = heap_back(heap, heap->types, IDS_PER_PAGE * sizeof(struct klo_type *));
@@ -98,7 +100,7 @@ int types_create(struct heap *heap)
 
 		if (!kind_is_primitive(kind))
 			continue;
-		type = space_take(heap, sizeof(*type) + strlen(kind_name(kind)) + 1);
+		type = space_take_type(heap, sizeof(*type) + strlen(kind_name(kind)) + 1);
 		if (!type)
 			return -errno;
 		*type = (struct klo_type){
@@ -111,22 +113,21 @@ int types_create(struct heap *heap)
 			.name = memcpy(type + 1, kind_name(kind), strlen(kind_name(kind)) + 1),
 			.hash = kind,
 		};
+		type_seal(type);
 		heap->types[kind] = type;
 	}
 	return 0;
+}
+
+const struct klo_type *heap_type(const struct heap *heap, u32 id)
+{
+	return type_by_id(heap, id);
 }
 
 const struct klo_type *type_primitive(const struct klo_task *task, u8 kind)
 {
 	return task->types[kind];
 }
-
-#define for_each_variant(variant, type)                             \
-	for (const struct type_variant *variant = (type)->variants; \
-	     variant < (type)->variants + (type)->variant_count; variant++)
-#define for_each_member(member, variant)                            \
-	for (const struct type_member *member = (variant)->members; \
-	     member && member < (variant)->members + (variant)->member_count; member++)
 
 static struct type_draft *as_draft(const struct heap *heap, const struct klo_type *type)
 {
@@ -140,7 +141,7 @@ static u32 hash_number(u32 hash, u32 number)
 	return (hash ^ number) * 0x9e3779b1 + (hash >> 15);
 }
 
-static u32 hash_name(u32 hash, const char *name)
+static u32 hash_text(u32 hash, const char *name)
 {
 	for (name = name_or_empty(name); *name; name++)
 		hash = hash_number(hash, (u8)*name);
@@ -151,12 +152,12 @@ static u32 hash_name(u32 hash, const char *name)
 static u32 hash_type(const struct klo_type *type)
 {
 	bool nominal = type_is_nominal(type);
-	u32 hash = hash_name(type->form, nominal ? type->name : NULL);
+	u32 hash = hash_text(type->form, nominal ? type->name : NULL);
 
 	for_each_variant(variant, type) {
-		hash = hash_name(hash, variant->name);
+		hash = hash_text(hash, variant->name);
 		for_each_member(member, variant) {
-			hash = hash_name(hash, member->name);
+			hash = hash_text(hash, member->name);
 			hash = hash_number(hash, nominal ? member->type->kind : member->type->hash);
 		}
 	}
@@ -420,7 +421,7 @@ static bool build_type(struct heap *heap, struct type_draft *draft)
 
 	draft->type.id = id_take(heap);
 	carve_type(&carver, &draft->type, name);
-	carver = (struct carver){ draft->type.id ? space_take(heap, carver.used) : NULL, 0 };
+	carver = (struct carver){ draft->type.id ? space_take_type(heap, carver.used) : NULL, 0 };
 	if (!carver.start)
 		return false;
 	draft->interned = carve_type(&carver, &draft->type, name);
@@ -480,12 +481,13 @@ static bool build_group(const struct group *group)
 					((struct type_member *)member)->type = draft->interned;
 			}
 		}
+		type_seal(type);
 		note_cycles(group->heap, type);
 	}
 	for (u32 i = 0; i < group->count; i++) {
 		const struct klo_type *type = group->drafts[i]->interned;
 
-		store_release(&group->heap->types[type->id], type); /* see header_type() */
+		store_release(&group->heap->types[type->id], type); /* see type_by_id() */
 	}
 	return true;
 }

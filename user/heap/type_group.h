@@ -3,7 +3,25 @@
 #ifndef KLO_HEAP_TYPE_GROUP_H
 #define KLO_HEAP_TYPE_GROUP_H
 
+#include "heap/kind.h"
 #include "heap/type.h"
+
+/* Lower ids are kinds. */
+#define FIRST_COMPOSITE_ID 256
+
+#define for_each_variant(variant, type)                             \
+	for (const struct type_variant *variant = (type)->variants; \
+	     variant < (type)->variants + (type)->variant_count; variant++)
+#define for_each_member(member, variant)                            \
+	for (const struct type_member *member = (variant)->members; \
+	     member && member < (variant)->members + (variant)->member_count; member++)
+
+static inline bool kind_is_primitive(u8 kind)
+{
+	if (kind < KLO_KIND_PTR_BASE)
+		return kind_is_valid(kind) && !kind_is_nullable(kind) && kind != KLO_KIND_ENUM;
+	return kind == KLO_KIND_HANDLE || kind == KLO_KIND_MODULE || kind == KLO_KIND_INTERNAL;
+}
 
 /* A type in private memory. Its members' types are interned ones, or drafts of the same group. */
 struct type_draft {

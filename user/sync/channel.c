@@ -123,6 +123,20 @@ u64 channel_length(const struct channel *channel)
 	return min((u64)max(length, 0), channel_capacity(channel));
 }
 
+bool channel_is_sound(const struct channel *copy, const struct heap *heap)
+{
+	const struct ring *ring = &copy->ring;
+	const u64 offset = (u64)ring->slots - heap->range.base, index_mask = ring->one_lap - 1;
+
+	return *(const u8 *)&copy->is_rendezvous <= 1 && !(offset % sizeof(*ring->slots)) &&
+	       offset < heap->range.size &&
+	       ring->size <= (heap->range.size - offset) / sizeof(*ring->slots) &&
+	       ring->one_lap <= max(2 * ring->size, RING_SHORTEST_LAP) &&
+	       !(ring->one_lap & index_mask) &&
+	       ring->one_lap >= max(ring->size, RING_SHORTEST_LAP) &&
+	       (ring->head & index_mask) < ring->size && (ring->tail & index_mask) < ring->size;
+}
+
 /* The senders of a rendezvous wait for different things, so one wake-up will not do. */
 static void signal_senders(struct klo_task *task, struct channel *channel)
 {

@@ -42,6 +42,8 @@ int channel_close(struct klo_task *task, struct channel *channel);
 /* Of the moment, for statistics. */
 u64 channel_length(const struct channel *channel);
 u64 channel_capacity(const struct channel *channel);
+/* Whether those two may be asked of @copy, which is of a channel that may be gone or damaged. */
+bool channel_is_sound(const struct channel *copy, const struct heap *heap);
 
 /*
  * For event loops. Returns false if a receive (or with @to_send, a send) should be tried now.
