@@ -197,6 +197,7 @@ struct node *check_as_closure(struct checker *checker, struct syntax *name, stru
 	}
 	closure->function = arena_new(&compiler->arena, struct syntax_function);
 	closure->function->span = name->span;
+	closure->function->holder = name->name;
 	closure->function->body = call;
 	call->left = name;
 	for (u32 i = 0; i + 1 < member_count(hint); i++) {

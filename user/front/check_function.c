@@ -2,11 +2,14 @@
 /* Checks the bodies of functions, of their generic instances and of closures. */
 #include "front/check.h"
 
+/* A longer one would be copied into the name of each of its closures. */
+#define LONGEST_OUTER_NAME 64
+
 struct routine *new_routine(struct checker *checker, struct name *name, u32 position)
 {
 	struct routine *routine = arena_new(&checker->compiler->arena, struct routine);
 
-	routine->name = name ?: intern_string(checker->compiler, "<closure>");
+	routine->name = name;
 	routine->position = position;
 	vec_push(&checker->compiler->arena, &checker->program->routines, routine);
 	return routine;
@@ -162,10 +165,26 @@ static void check_routine(struct checker *checker, struct routine *routine,
 	checker->frame = outer;
 }
 
+/* For traces, debuggers and profilers: `check`, or `closure@12`, and in a function `book::check`. */
+static struct name *closure_name(struct checker *checker, const struct syntax_function *function)
+{
+	struct arena *arena = &checker->compiler->syntax;
+	const struct routine *outer = checker->frame->routine;
+	const char *name = function->holder ? function->holder->text :
+					      arena_printf(arena, "closure@%u", function->line);
+
+	while (outer->parent)
+		outer = outer->parent;
+	if (outer != checker->program->main && outer->name->length <= LONGEST_OUTER_NAME)
+		name = arena_printf(arena, "%s::%s", outer->name->text, name);
+	return intern_string(checker->compiler, name);
+}
+
 struct node *check_closure(struct checker *checker, struct syntax *syntax, struct front_type *hint)
 {
 	struct syntax_function *function = syntax->function;
-	struct routine *routine = new_routine(checker, NULL, syntax->position);
+	struct routine *routine =
+		new_routine(checker, closure_name(checker, function), syntax->position);
 	u32 count = function->parameters.count;
 
 	hint = without_nulls(hint);

@@ -332,6 +332,9 @@ static void emit_program(struct emitter *emitter)
 		emitter->functions.items[i].flags = emitter->routines.items[i]->flags;
 	for (u32 i = 0; i < emitter->front_types.count; i++)
 		emit_type(emitter, emitter->front_types.items[i]);
+	vec_for_each(function, &emitter->functions)
+		mark_last_uses(emitter->compiler, emitter->nodes.items, emitter->types.items,
+			       emitter->variables.items, function);
 	vec_for_each(file, &emitter->compiler->files)
 		emit_file(emitter, *file);
 }

@@ -179,7 +179,7 @@ static struct syntax *parse_member_value(struct parser *parser)
 	if (parser_at(parser, TOKEN_ASSIGN))
 		parser_expected(parser, "`:`", "a field is given as `name: value`");
 	if (parser_accept(parser, TOKEN_COLON)) {
-		member->left = parse_expression(parser, IN_BRACKETS);
+		member->left = parse_held(parser, member->name, IN_BRACKETS);
 	} else {
 		member->left = arena_copy(&parser->compiler->arena, member, sizeof(*member));
 		member->left->kind = SYNTAX_NAME;

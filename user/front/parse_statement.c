@@ -36,7 +36,7 @@ static struct syntax *parse_let(struct parser *parser, enum syntax_kind kind)
 	if (!parser_accept(parser, TOKEN_ASSIGN))
 		parser_expected(parser, "`=`",
 				"a variable gets its first value where it is declared");
-	syntax->left = parse_expression(parser, IN_STATEMENT);
+	syntax->left = parse_held(parser, syntax->name, IN_STATEMENT);
 	syntax_end(parser, syntax);
 	end_statement(parser);
 	return syntax;
@@ -82,11 +82,29 @@ static struct syntax *begin_function(struct parser *parser, enum syntax_kind kin
 	return syntax;
 }
 
+/* Goes on from the last call, so @position is no earlier than that one's. */
+static u32 line_at(struct parser *parser, u32 position)
+{
+	for (; parser->source->start + parser->counted < position; parser->counted++)
+		parser->line += parser->source->text[parser->counted] == '\n';
+	return parser->line;
+}
+
+struct syntax *parse_held(struct parser *parser, struct name *holder, enum parse_context context)
+{
+	struct syntax *value = parse_expression(parser, context);
+
+	if (value->kind == SYNTAX_CLOSURE)
+		value->function->holder = holder;
+	return value;
+}
+
 struct syntax *parse_closure(struct parser *parser)
 {
 	struct syntax *syntax = begin_function(parser, SYNTAX_CLOSURE);
 	struct syntax_function *function = syntax->function;
 
+	function->line = line_at(parser, syntax->position);
 	if (!parser_accept(parser, TOKEN_OR)) {
 		if (!parser_accept(parser, TOKEN_BAR))
 			parser_expected(parser, "`fn` or a closure", "write `async || { ... }`");
@@ -379,7 +397,9 @@ static void parse_top_level(struct parser *parser)
 
 struct syntax_file parse_file(struct compiler *compiler, const struct source_file *file)
 {
-	struct parser parser = { .compiler = compiler, .context = IN_STATEMENT };
+	struct parser parser = {
+		.compiler = compiler, .context = IN_STATEMENT, .source = file, .line = 1
+	};
 	u32 errors = compiler->errors.count;
 
 	parser.token = lex_file(compiler, file);

@@ -24,6 +24,9 @@ struct parser {
 	struct syntax_file file;
 	enum parse_context context;
 	u32 depth;
+	const struct source_file *source;
+	u32 counted; /* bytes of it, */
+	u32 line;    /* and the line on which they end */
 };
 
 static inline bool parser_at(const struct parser *parser, enum token_kind kind)
@@ -86,6 +89,8 @@ struct syntax *parse_name_or_path(struct parser *parser);
 struct syntax *parse_control(struct parser *parser);
 struct syntax *parse_block(struct parser *parser);
 struct syntax *parse_closure(struct parser *parser);
+/* The expression that a variable or a field gets. If it is a closure, that takes the name. */
+struct syntax *parse_held(struct parser *parser, struct name *holder, enum parse_context context);
 struct syntax *parse_type(struct parser *parser);
 /* The same, but it leaves a `??` that follows. */
 struct syntax *parse_cast_type(struct parser *parser);

@@ -190,6 +190,10 @@ _Noreturn void report_too_deep(struct compiler *compiler, u32 position);
 /* Applies the rules for places and captured variables, and reports what breaks them. */
 void resolve_places(struct program *program);
 /* Gives memory from malloc(). */
+/* Sets TREE_MOVES and the blocks' lists of locals. The arrays are a whole tree's. */
+void mark_last_uses(struct compiler *compiler, struct tree_node *nodes,
+		    const struct type_spec *types, struct tree_variable *variables,
+		    const struct tree_function *function);
 struct tree *emit_tree(struct program *program, struct name *module);
 
 #endif

@@ -105,8 +105,10 @@ struct syntax {
 };
 
 struct syntax_function {
-	struct name *name; /* NULL for a closure */
-	struct span span;  /* of its name, or of a closure's parameters */
+	struct name *name;   /* NULL for a closure */
+	struct span span;    /* of its name, or of a closure's parameters */
+	struct name *holder; /* the variable or field that a closure is written into, or NULL */
+	u32 line;	     /* of a closure */
 	syntax_list type_parameters;
 	syntax_list parameters;
 	struct syntax *result;

@@ -72,7 +72,8 @@ enum tree_op {
 
 	/*
 	 * [statements] The value is that of the last one, or () if there is none; the others' values
-	 * are dropped. The last one has the block's type.
+	 * are dropped. The last one has the block's type. Its locals that hold a share are listed in
+	 * the order in which they stop being needed: @index is the first plus 1, or 0 for none.
 	 */
 	TREE_BLOCK,
 	/*
@@ -170,6 +171,8 @@ enum tree_node_flag {
 	TREE_IMPLICIT = BIT(2),	 /* LOCK: stands for one statement that the program did not lock */
 	/* This node, or one below it, changes a local that is no cell, or passes one as inout. */
 	TREE_WRITES = BIT(3),
+	/* This node, or one below it, is a LOCAL whose value nothing needs once it has been read. */
+	TREE_MOVES = BIT(4),
 };
 
 struct tree_node {
@@ -200,6 +203,9 @@ struct tree_variable {
 	u32 type;      /* of the contents, for a cell */
 	u32 cell_type; /* a TYPE_CELL, for a cell */
 	u32 flags;
+	/* Of a local in its BLOCK's list: the last operand that mentions it, and the next plus 1. */
+	u32 last_statement;
+	u32 next_to_end;
 };
 
 enum tree_function_flag {

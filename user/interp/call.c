@@ -53,20 +53,32 @@ static outcome run_function(struct klo_task *task, const struct function *functi
 	return result;
 }
 
-static int interp_call(struct klo_task *task, const struct function *function,
-		       struct closure *closure, const u64 *args, u64 *value)
+/* Takes over the share of each argument that @is_owned, which may be NULL, marks. */
+static outcome call_taking(struct klo_task *task, const struct function *function,
+			   struct closure *closure, const u64 *args, bool *is_owned)
 {
 	const struct tree_function *code = tree_function(function->module->tree, function->index);
 	struct slots locals;
-	outcome result;
-	int err = slots_open(task, &locals, code->local_count);
+	outcome result = result_status(slots_open(task, &locals, code->local_count));
 
-	if (err)
-		return err;
-	for (u32 i = 0; i < code->parameter_count; i++)
+	if (result.status)
+		return result;
+	for (u32 i = 0; i < code->parameter_count; i++) {
 		locals.values[i] = args[i];
+		locals.is_owned[i] = is_owned && is_owned[i];
+		if (is_owned)
+			is_owned[i] = false;
+	}
 	result = run_function(task, function, closure, &locals);
 	slots_close(task, &locals);
+	return result;
+}
+
+static int interp_call(struct klo_task *task, const struct function *function,
+		       struct closure *closure, const u64 *args, u64 *value)
+{
+	outcome result = call_taking(task, function, closure, args, NULL);
+
 	*value = result.value;
 	return (int)result.status;
 }
@@ -91,6 +103,8 @@ static outcome invoke(struct frame *frame, const struct tree_node *node, struct 
 	const struct tree *tree = frame->module->tree;
 	struct klo_task *task = frame->task;
 	const u64 *values = arguments->values;
+	u32 first = node->op == TREE_CALL_CLOSURE;
+	const struct function *function;
 	const struct tree_symbol *symbol;
 	outcome result = result_value(0);
 	struct closure *closure;
@@ -104,13 +118,12 @@ static outcome invoke(struct frame *frame, const struct tree_node *node, struct 
 				    frame->module->types[symbol->type], values, &result.value);
 		return result;
 	}
-	closure = node->op == TREE_CALL ? frame->module->functions[node->index].closure :
-					  (struct closure *)*values++;
-	if (has_place(node))
-		result.status = interp_call(task, code_function(task, closure->code), closure,
-					    values, &result.value);
-	else
-		result.status = closure_call(task, closure, values, &result.value);
+	closure = first ? (struct closure *)*values : frame->module->functions[node->index].closure;
+	function = code_function(task, closure->code);
+	if (has_place(node) || function->body == BODY_TREE)
+		return call_taking(task, function, closure, values + first,
+				   arguments->is_owned + first);
+	result.status = closure_call(task, closure, values + first, &result.value);
 	return result;
 }
 

@@ -4,24 +4,28 @@
 #include "interp/frame.h"
 #include "sync/block.h"
 
+/* Drops a block's locals from *@next on, as far as no statement from @end on mentions them. */
+static void end_locals(struct frame *frame, u32 *next, u32 end)
+{
+	while (*next && frame->variables[*next - 1].last_statement < end) {
+		slots_drop(frame->task, frame->locals, *next - 1);
+		*next = frame->variables[*next - 1].next_to_end;
+	}
+}
+
 outcome eval_block(struct frame *frame, const struct tree_node *node)
 {
 	outcome result = result_value(0);
-	bool has_shares = false;
-	u32 done = 0;
+	u32 next = node->index;
 
-	while (done < node->count && !result.status) {
+	for (u32 done = 0; done < node->count && !result.status;) {
 		const struct tree_node *statement = tree_operand(node, done++);
 
 		result = eval_node(frame, statement);
-		if (statement->op == TREE_LET)
-			has_shares |= frame->locals->is_owned[statement->index];
-		else if (!result.status && done < node->count)
+		if (!result.status && done < node->count)
 			value_release(frame->task, kind_of(frame, statement), result.value);
+		end_locals(frame, &next, result.status ? node->count : done);
 	}
-	while (has_shares && done--)
-		if (tree_operand(node, done)->op == TREE_LET)
-			slots_drop(frame->task, frame->locals, tree_operand(node, done)->index);
 	return result;
 }
 

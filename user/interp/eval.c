@@ -39,7 +39,7 @@ void slots_close(struct klo_task *task, struct slots *slots)
 		free(slots->values);
 }
 
-/* A variable's value is borrowed, unless something under @node could change the variable. */
+/* A variable's value is borrowed, unless something under @node could change or move it. */
 outcome eval_operands(struct frame *frame, const struct tree_node *node, struct slots *slots)
 {
 	for (u32 i = 0; i < node->count; i++) {
@@ -48,7 +48,7 @@ outcome eval_operands(struct frame *frame, const struct tree_node *node, struct 
 
 		if (operand->op == TREE_PLACE)
 			continue;
-		if (is_variable(operand) && !(node->flags & TREE_WRITES)) {
+		if (is_variable(operand) && !(node->flags & (TREE_WRITES | TREE_MOVES))) {
 			slots->values[i] = *variable_slot(frame, operand);
 			continue;
 		}
@@ -76,9 +76,13 @@ outcome eval_and_apply(struct frame *frame, const struct tree_node *node, apply_
 
 static outcome eval_variable(struct frame *frame, const struct tree_node *node)
 {
-	u64 value = *variable_slot(frame, node);
+	u64 *slot = variable_slot(frame, node), value = *slot;
 
-	value_retain(kind_of(frame, node), value);
+	/* The slot stays owned, since an assignment may fill it again. */
+	if ((node->flags & TREE_MOVES) && frame->locals->is_owned[node->index])
+		*slot = 0;
+	else
+		value_retain(kind_of(frame, node), value);
 	return result_value(value);
 }
 
