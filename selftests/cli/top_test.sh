@@ -1,30 +1,18 @@
 #!/bin/sh
 # SPDX-License-Identifier: MIT
-# The live view, in a real terminal: a tmux server of the test's own.
+# The live view, in a real terminal.
 # shellcheck disable=SC2317 # The functions are called through scene.
 . ../lib/tap.sh
 . ../lib/process.sh
-
-terminal() {
-	LC_ALL=C.UTF-8 tmux -f /dev/null -S "$HERE/tmux" "$@"
-}
-
-on_screen() {
-	terminal capture-pane -p | grep -q -- "$1"
-}
-
-expect() {
-	eventually on_screen "$1" || { terminal capture-pane -p && return 1; }
-}
+. ../lib/terminal.sh
 
 resize() {
 	terminal resize-window -x "$1" -y "$2"
 }
 
 watch_a_run() {
-	trap 'terminal kill-server; end_scene' EXIT
 	gives "" eval --name r 'publish("日本語\u{1b}[2J", 1);' &&
-		terminal new-session -d -x 100 -y 40 "'$KLOSURE' top r; echo status \$?; exec cat" &&
+		open_terminal "'$KLOSURE' top r; echo status \$?; exec cat" &&
 		expect "r: 0 members" && expect '"日本語\\u{1b}\[2J": int' || return
 
 	start holder eval --name r 'var n = 0; let f = || n; lock n { print(f()); sleep_ms(1000000); }'
@@ -43,10 +31,6 @@ needs_a_terminal() {
 	gives "" eval --name r "" && refuses 2 "top needs a terminal" top r
 }
 
-if command -v tmux >/dev/null; then
-	scene "top follows a run in a window that is resized" watch_a_run
-else
-	skip "top follows a run in a window that is resized" "no tmux"
-fi
+scene "top follows a run in a window that is resized" watch_a_run
 scene "top needs a terminal" needs_a_terminal
 finish

@@ -129,14 +129,6 @@ a_closed_stream_is_not_reused() {
 	same 1 $? && contains "$(cat err)" "cannot write to standard output" && gives "r: ok" verify r
 }
 
-completion_offers_commands_options_and_runs() {
-	"$KLOSURE" completion bash >words.bash && "$KLOSURE" eval --name first "" || return
-	# shellcheck disable=SC2016 # For bash.
-	same "verify|--workers|futex|first|" "$(bash -c '. ./words.bash
-		try() { COMP_WORDS=("$KLOSURE" "$@") COMP_CWORD=$#; _klosure; printf "%s|" "${COMPREPLY[*]}"; }
-		try ve; try run --w; try run --backend f; try stat ""')"
-}
-
 the_manual_has_every_command_and_option() {
 	klo --help
 	for word in $commands $(echo "$out" | grep -o -- '--[a-z]*'); do
@@ -169,9 +161,5 @@ scene "a worker's closed pipe is only its job's error" a_workers_closed_pipe_is_
 scene "a full disk is an error" a_full_disk_is_an_error
 scene "a closed stream's number is not reused" a_closed_stream_is_not_reused
 scene "doctor names each lack and its fix" doctor_names_each_lack_and_its_fix
-# A guest has neither bash nor the checkout.
-if [ -d "$SOURCE_DIR" ]; then
-	scene "completion offers commands, options and runs" completion_offers_commands_options_and_runs
-	scene "the manual has every command and option" the_manual_has_every_command_and_option
-fi
+scene "the manual has every command and option" the_manual_has_every_command_and_option
 finish

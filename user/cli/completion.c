@@ -4,7 +4,7 @@
 
 #include "cli/cli.h"
 
-static void put_command_case(const struct command *command)
+static void put_bash_case(const struct command *command)
 {
 	printf("\t%s) operand='%s' options='", command->name, operand_name(command->operand));
 	for (unsigned int id = 0; id < OPTION_COUNT; id++) {
@@ -14,14 +14,14 @@ static void put_command_case(const struct command *command)
 	puts("--help' ;;");
 }
 
-static void put_function(void)
+static void put_bash(void)
 {
 	puts("_klosure() {\n"
 	     "\tlocal word=${COMP_WORDS[COMP_CWORD]} last=${COMP_WORDS[COMP_CWORD-1]}\n"
 	     "\tlocal operand options words\n"
 	     "\tcase ${COMP_WORDS[1]} in");
 	for (const struct command *command = command_table; command->name; command++)
-		put_command_case(command);
+		put_bash_case(command);
 	puts("\tesac\n"
 	     "\tcase $word in -*) operand=OPTION ;; esac\n"
 	     "\tcase $last in");
@@ -47,12 +47,82 @@ static void put_function(void)
 	     "complete -o default -F _klosure klosure");
 }
 
+/* The end of a specification for zsh's _arguments: what a value is called, and how it is found. */
+static void put_zsh_value(const char *value)
+{
+	printf(":%s:", value);
+	if (strchr(value, '|')) {
+		putchar('(');
+		for (; *value; value++)
+			putchar(*value == '|' ? ' ' : *value);
+		putchar(')');
+	}
+	fputs(!strcmp(value, "FILE")  ? "_files" :
+	      !strcmp(value, "RUN")   ? "_klosure_runs" :
+	      !strcmp(value, "GROUP") ? "_groups" :
+	      !strcmp(value, "SHELL") ? "(bash zsh)" :
+					"",
+	      stdout);
+}
+
+static void put_zsh_case(const struct command *command)
+{
+	printf("\t%s) _arguments -S%s", command->name, command->takes_rest ? " -A '-*'" : "");
+	for (unsigned int id = 0; id < OPTION_COUNT; id++) {
+		const struct option_info *option = &option_table[id];
+
+		if (!((command->options | OPTION(HELP)) & 1U << id))
+			continue;
+		printf(" \\\n\t\t'--%s%s[%s]", option->name, option->value ? "=" : "",
+		       option->help);
+		if (option->value)
+			put_zsh_value(option->value);
+		putchar('\'');
+	}
+	if (command->operand) {
+		fputs(" '", stdout);
+		put_zsh_value(operand_name(command->operand));
+		putchar('\'');
+	}
+	puts(command->takes_rest ? " '*:ARG:_files' ;;" : " ;;");
+}
+
+/* zsh loads it from $fpath as the body of _klosure, or else a user sources it. */
+static void put_zsh(void)
+{
+	puts("#compdef klosure\n"
+	     "_klosure_runs() {\n"
+	     "\tcompadd \"$@\" -- ${${(f)\"$(_call_program runs $program ls)\"}%% *}\n"
+	     "}\n"
+	     "_klosure() {\n"
+	     "\tlocal program=$words[1]\n"
+	     "\tlocal -a choices=(");
+	for (const struct command *command = command_table; command->name; command++)
+		printf("\t\t'%s:%s'\n", command->name, command->help);
+	puts("\t\t'--help:Show help' '--version:Show the version')\n"
+	     "\t((CURRENT > 2)) || { _describe command choices; return }\n"
+	     "\tshift words\n"
+	     "\t((CURRENT--))\n"
+	     "\tcase $words[1] in");
+	for (const struct command *command = command_table; command->name; command++)
+		put_zsh_case(command);
+	puts("\tesac\n"
+	     "}\n"
+	     "if [[ $funcstack[1] == _klosure && -n $CURRENT ]]; then\n"
+	     "\t_klosure \"$@\"\n"
+	     "else\n"
+	     "\t(($+functions[compdef])) || { autoload -U compinit && compinit }\n"
+	     "\tcompdef _klosure klosure\n"
+	     "fi");
+}
+
 int command_completion(const struct arguments *arguments)
 {
-	if (!strcmp(arguments->operand, "zsh"))
-		puts("autoload -U +X bashcompinit && bashcompinit");
-	else if (strcmp(arguments->operand, "bash") != 0)
+	if (!strcmp(arguments->operand, "bash"))
+		put_bash();
+	else if (!strcmp(arguments->operand, "zsh"))
+		put_zsh();
+	else
 		return fail_usage("completion knows bash and zsh, not '%s'", arguments->operand);
-	put_function();
 	return STATUS_OK;
 }
