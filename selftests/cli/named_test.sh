@@ -94,6 +94,15 @@ stat_names_a_stopped_holder_and_its_waiter() {
 		shows "^deaths  *1 tasks, 1 recovered" && shows "0 members"
 }
 
+stat_names_a_member_that_is_late_for_a_pause() {
+	start spinner eval --name r 'var n = 0; publish("n", || n); print("spinning"); loop { n += 1; }'
+	spinner=$pid
+	line spinner.out 1 && eventually shows "host  *running" && kill -STOP "$spinner" || return
+	start collector gc r
+	eventually shows " $spinner .*stopped, late for a pause" && klo stat --json r &&
+		contains "$out" '"late": true' && kill -CONT "$spinner" && gives "" gc r
+}
+
 stat_and_doctor_say_what_is_denied() {
 	gives "" eval --name relies --backend futex "" || return
 	printf '#!/bin/sh\nexec "%s" "%s" "$@"\n' "$denied" "$KLOSURE" >confined && chmod +x confined
@@ -143,6 +152,7 @@ else
 	skip "not even root joins a stranger's run" "needs root"
 fi
 scene "stat names a stopped holder and its waiter" stat_names_a_stopped_holder_and_its_waiter
+scene "stat names a member that is late for a pause" stat_names_a_member_that_is_late_for_a_pause
 scene "stat and doctor say what is denied" stat_and_doctor_say_what_is_denied
 scene "names stay text" names_stay_text
 scene "stat reads names while they change" stat_survives_churn

@@ -46,12 +46,19 @@ prints() {
 		same "$expected" "$("$KLOSURE" run "$program")"
 }
 
+# A refusal must fit in 512 MiB and ten seconds of CPU. ASan reserves far more addresses than that.
+# shellcheck disable=SC3045 # As above.
+compile_under_caps() (
+	[ -n "${KLOSURE_TEST_SLOW:-}" ] || { ulimit -v 524288 && ulimit -t 10; } || exit
+	compile
+)
+
 # refuses MESSAGE PART...
 refuses() {
 	expected=$1
 	shift
 	write "$@"
-	message=$(compile)
+	message=$(compile_under_caps)
 	same 2 $? && contains "$message" "$expected" && [ ${#message} -lt 2000 ]
 }
 
@@ -112,7 +119,7 @@ check "errors stop at 20" many_errors
 
 too_much_source() {
 	truncate -s 65M "$program"
-	contains "$(compile)" 'limited to 64 MiB' &&
+	contains "$(compile_under_caps)" 'limited to 64 MiB' &&
 		contains "$("$KLOSURE" check /dev/zero 2>&1)" 'limited to 64 MiB'
 }
 check "too much source" too_much_source
