@@ -39,6 +39,8 @@ need_packages() {
 			missing+=("$package")
 	done
 	[ ${#missing[@]} = 0 ] && return
+	[ "$(id -u)" = 0 ] || command -v sudo >/dev/null ||
+		die "there is no sudo, so have root run: apt-get install ${missing[*]}"
 	say "installing ${missing[*]}"
 	apt_get update >&2
 	apt_get install -y --no-install-recommends "${missing[@]}" >/dev/null
