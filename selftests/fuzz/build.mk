@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: MIT
-# For scripts/fuzz, which builds it with clang.
-$(BUILD)/fuzzer: private LDFLAGS += -fsanitize=fuzzer
-$(BUILD)/fuzzer: $(call objects,$(call helper_sources,selftests/fuzz)) $(INTERNAL_ARCHIVE)
+# For scripts/fuzz, which builds them with clang.
+$(BUILD)/%_fuzzer: private LDFLAGS += -fsanitize=fuzzer
+$(BUILD)/%_fuzzer: $(BUILD)/obj/selftests/fuzz/%.o $(BUILD)/obj/selftests/fuzz/helpers.a \
+		$(INTERNAL_ARCHIVE)
 	$(link)

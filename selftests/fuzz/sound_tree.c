@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Checks a tree against the promises of front/tree.h, on which both engines rely. */
-#include "fuzz/targets.h"
+#include "fuzz/fuzz.h"
 #include "heap/kind.h"
 
 enum local_state {

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
+/* Compiles a program as far as machine code, and does not run it. */
 #include <string.h>
 
 #include "front/front.h"
-#include "fuzz/targets.h"
+#include "fuzz/fuzz.h"
 #include "heap/safepoint.h"
 #include "interp/interp.h"
 #include "ir/lower/module.h"
@@ -49,7 +50,13 @@ static void require_safe_message(const char *text)
 		REQUIRE((u8)*text >= ' ' || *text == '\n');
 }
 
-bool fuzz_source(const u8 *data, size_t size)
+size_t LLVMFuzzerCustomMutator(u8 *data, size_t size, size_t room, unsigned int seed)
+{
+	return seed % 2 ? mutate_program((char *)data, size, room, seed) :
+			  LLVMFuzzerMutate(data, size, room);
+}
+
+int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 {
 	char *diagnostics;
 	struct tree *tree;
@@ -57,7 +64,7 @@ bool fuzz_source(const u8 *data, size_t size)
 
 	/* An import would open whatever path the fuzzer has made up. */
 	if (memmem(data, size, "import", strlen("import")))
-		return false;
+		return 0;
 	err = front_compile("fuzz.klo", (const char *)data, size, &tree, &diagnostics);
 	if (err) {
 		REQUIRE(err == -EINVAL && !tree);
@@ -68,5 +75,5 @@ bool fuzz_source(const u8 *data, size_t size)
 	}
 	free(diagnostics);
 	free(tree);
-	return !err;
+	return 0;
 }

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * What the fuzzers drive: scripts/fuzz under libFuzzer, and mutate_test.c from a seed. Each target
- * takes any bytes, returns whether they were accepted, and aborts if the product breaks a promise.
+ * What the targets of scripts/fuzz share. Each of source.c and run_file.c is one: it takes any
+ * bytes from libFuzzer, and aborts if the product breaks a promise.
  */
-#ifndef KLO_SELFTESTS_FUZZ_TARGETS_H
-#define KLO_SELFTESTS_FUZZ_TARGETS_H
+#ifndef KLO_SELFTESTS_FUZZ_FUZZ_H
+#define KLO_SELFTESTS_FUZZ_FUZZ_H
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,12 +19,14 @@
 		}                                                                           \
 	} while (0)
 
-/* Compiles a program as far as machine code, and does not run it. */
-bool fuzz_source(const u8 *data, size_t size);
-/* Joins a foreign, damaged or truncated run in $KLOSURE_DIR. */
-bool fuzz_run_file(const u8 *data, size_t size);
+int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
+size_t LLVMFuzzerCustomMutator(u8 *data, size_t size, size_t room, unsigned int seed);
+size_t LLVMFuzzerMutate(u8 *data, size_t size, size_t room);
 
 /* Requires what front/tree.h promises. */
 void require_sound_tree(const struct tree *tree);
+
+/* Changes a program in a way that often leaves it well-formed. Returns its size, at most @room. */
+size_t mutate_program(char *text, size_t size, size_t room, unsigned int seed);
 
 #endif
