@@ -27,7 +27,7 @@ enum word_class {
 };
 
 /* What any word may become besides another of the same program, by its class. */
-static const char *const stock[WORD_OTHER] = {
+static const char *const stock[] = {
 	[WORD_NAME] =
 		"int float f32 u8 i8 u32 i32 u64 str bool char decimal null true false var let "
 		"break continue return pid() min max abs push pop len",
@@ -107,7 +107,7 @@ static void replace(struct program *program, struct piece old, struct piece new)
 
 static void replace_word(struct program *program)
 {
-	enum word_class class = pick(program, WORD_OTHER);
+	enum word_class class = (unsigned int)rand_r(&program->seed) % WORD_OTHER;
 	struct piece old = pick_word(program, class);
 
 	replace(program, old,

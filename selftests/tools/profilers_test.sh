@@ -44,9 +44,9 @@ gdb_names_closures() {
 perf_names_closures() {
 	KLOSURE_DEBUG=perf perf record -q -N -e cpu-clock:u -o samples -- \
 		sh -c 'echo $$ >pid; exec ./host desk.klo' &&
-		perf report -i samples --stdio -q --sort symbol >report
+		perf report -i samples --stdio -q --sort symbol >profile
 	rm -f "/tmp/perf-$(cat pid).map"
-	contains "$(head -n 1 report)" open_desk::audit
+	contains "$(head -n 1 profile)" open_desk::audit
 }
 
 check "a host builds" cc -I"$SOURCE_DIR/user/include" -I"$SOURCE_DIR/uapi" host.c -o host \

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* The commands that look after named runs: worker, ls, rm, gc and verify. */
-#include <errno.h>
 #include <signal.h>
 #include <string.h>
 #include <time.h>
@@ -74,9 +73,9 @@ static void report_fault(int number __attribute__((__unused__)))
 {
 	static const char message[] =
 		"klosure: corrupt: the run's own bookkeeping is damaged, and led to a bad address\n";
+	ssize_t written __attribute__((__unused__)) =
+		write(STDERR_FILENO, message, sizeof(message) - 1);
 
-	while (write(STDERR_FILENO, message, sizeof(message) - 1) < 0 && errno == EINTR)
-		;
 	_exit(STATUS_FAILED);
 }
 
