@@ -26,15 +26,14 @@ enum word_class {
 	WORD_OTHER,
 };
 
-/* What any word may become besides another of the same program, by its class. */
-static const char *const stock[] = {
-	[WORD_NAME] =
-		"int float f32 u8 i8 u32 i32 u64 str bool char decimal null true false var let "
-		"break continue return pid() min max abs push pop len",
-	[WORD_NUMBER] = "0 1 2 -1 7 8 63 64 127 255 256 4095 4096 65536 2147483647 2147483648 "
-			"4294967296 9223372036854775807 int::MIN 0.0 0.5 1e308 1d pid()",
-	[WORD_OPERATOR] = "+ - * / % +% -% *% << >> & | ^ == != < <= > >= && || ?? = += -= *= /=",
-};
+/* What a word may become besides another of the same program. */
+static const char names[] = "int float f32 u8 i8 u32 i32 u64 str bool char decimal null true false "
+			    "var let break continue return pid() min max abs push pop len";
+static const char numbers[] =
+	"0 1 2 -1 7 8 63 64 127 255 256 4095 4096 65536 2147483647 2147483648 "
+	"4294967296 9223372036854775807 int::MIN 0.0 0.5 1e308 1d pid()";
+static const char operators[] =
+	"+ - * / % +% -% *% << >> & | ^ == != < <= > >= && || ?? = += -= *= /=";
 
 static size_t pick(struct program *program, size_t bound)
 {
@@ -105,15 +104,19 @@ static void replace(struct program *program, struct piece old, struct piece new)
 	free(copy);
 }
 
+static struct piece pick_stock(struct program *program, enum word_class class)
+{
+	const char *words = class == WORD_NAME ? names : class == WORD_NUMBER ? numbers : operators;
+
+	return pick_piece(program, words, strlen(words), in_one_entry);
+}
+
 static void replace_word(struct program *program)
 {
-	enum word_class class = (unsigned int)rand_r(&program->seed) % WORD_OTHER;
+	enum word_class class = pick(program, WORD_OTHER);
 	struct piece old = pick_word(program, class);
 
-	replace(program, old,
-		pick(program, 2) ?
-			pick_word(program, class) :
-			pick_piece(program, stock[class], strlen(stock[class]), in_one_entry));
+	replace(program, old, (pick(program, 2) ? pick_word : pick_stock)(program, class));
 }
 
 /* Replaces a line with another, puts another before it, or removes it. */
