@@ -140,4 +140,30 @@ TEST_F(cells, the_collector_can_be_held_off)
 	EXPECT_EQ(0, klo_collect(task));
 }
 
+TEST_F(cells, pushes_and_pops_in_place_spare_copies_and_are_undone)
+{
+	struct klo_value array, cell, before, last;
+
+	must(klo_array_new(task, type("[int]"), klo_int(0), 0, &array));
+	cell = new_cell("cell<[int]>", array);
+	for (int i = 1; i <= 3; i++)
+		must(klo_push(task, &cell, klo_int(i)));
+	must(klo_cell_get(task, cell, &before));
+	must(klo_pop(task, &cell, &last));
+	EXPECT_EQ(3, klo_as_int(last));
+	EXPECT_STREQ("[1, 2, 3]", shown(before));
+
+	must(klo_begin(task, &cell, 1, MS));
+	must(klo_pop(task, &cell, NULL));
+	must(klo_push(task, &cell, klo_int(9)));
+	must(klo_rollback(task));
+	EXPECT_EQ(2, int_at(cell, klo_int(1)));
+	EXPECT_EQ(2, klo_length(task, cell));
+	EXPECT_ERROR(EPROTOTYPE, "found float", klo_push(task, &cell, klo_float(1)));
+	EXPECT_ERROR(ENOENT, "empty", klo_pop(task, &array, NULL));
+	must(klo_release(task, array));
+	must(klo_release(task, before));
+	must(klo_release(task, cell));
+}
+
 TEST_HARNESS_MAIN

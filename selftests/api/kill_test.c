@@ -119,6 +119,27 @@ static void add_in_line(struct klo_value *cell)
 	must(klo_cell_add(task, *cell, 1, NULL));
 }
 
+static struct klo_value roomy_array(void)
+{
+	struct klo_value array, cell;
+
+	must(klo_array_new(task, type("[int]"), klo_int(1), 4, &array));
+	must(klo_pop(task, &array, NULL));
+	cell = new_cell("cell<[int]>", array);
+	must(klo_release(task, array));
+	return cell;
+}
+
+static void push_in_place(struct klo_value *cell)
+{
+	must(klo_push(task, cell, klo_int(2)));
+}
+
+static void pop_in_place(struct klo_value *cell)
+{
+	must(klo_pop(task, cell, NULL));
+}
+
 #define KILL_TEST(make, apply)                        \
 	TEST_F_TIMEOUT(killed, apply, 3600)           \
 	{                                             \
@@ -131,5 +152,7 @@ KILL_TEST(full_map, grow_map)
 KILL_TEST(full_map, swap_keys)
 KILL_TEST(full_array, grow_array)
 KILL_TEST(counter, add_in_line)
+KILL_TEST(roomy_array, push_in_place)
+KILL_TEST(roomy_array, pop_in_place)
 
 TEST_HARNESS_MAIN

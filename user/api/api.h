@@ -19,15 +19,30 @@ int api_check_owner(const struct klo_task *task);
 
 int api_check_slow(struct klo_task *task) __cold;
 
+/* Does it pass api_check() with no call? */
+static inline bool api_is_ready(const struct klo_task *task)
+{
+	return task && klo__thread.task == task && !sync_of(task)->announced;
+}
+
 /*
  * Fails if the task is not this thread's, is a parent process's, is inside another call or is in
  * the middle of klo_cell_lock(). The task stays parked.
  */
 static inline int api_check(struct klo_task *task)
 {
-	if (likely(task && klo__thread.task == task && !sync_of(task)->announced))
+	if (likely(api_is_ready(task)))
 		return 0;
 	return api_check_slow(task);
+}
+
+/* Fails, saying that @what ("the name") is NULL, if @pointer is. */
+static inline int api_need(struct klo_task *task, const void *pointer, const char *what)
+{
+	if (likely(pointer))
+		return 0;
+	task_fail(task, ERROR_INVALID, "%s is NULL", what);
+	return -EINVAL;
 }
 
 /* Unparks a task that has passed api_check(). */

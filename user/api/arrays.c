@@ -57,7 +57,9 @@ static int make_buffer(struct klo_task *task, const struct klo_type *type, size_
 int klo_buffer_new(struct klo_task *task, const struct klo_type *type, size_t length,
 		   struct klo_value *buffer, void **data)
 {
-	return API_CALL(task, make_buffer(task, type, length, buffer, data));
+	return API_CALL(task, api_need(task, buffer, "the place for the buffer")	?:
+				      api_need(task, data, "the place for its address") ?:
+				      make_buffer(task, type, length, buffer, data));
 }
 
 static struct array *buffer_of(struct klo_task *task, struct klo_value value)

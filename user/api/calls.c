@@ -2,8 +2,15 @@
 /* Calling closures, and looking into them. */
 #include <stdlib.h>
 
+#include "api/natives.h"
 #include "api/value.h"
-#include "run/code.h"
+
+#define FEW_ARGUMENTS 8
+
+struct callable {
+	struct klo_callable public;
+	struct native_binding binding;
+};
 
 /* Arguments in slot form, and the @count objects that had to be made for them. */
 struct arguments {
@@ -51,16 +58,16 @@ static const struct klo_type *result_type(struct klo_task *task, const struct kl
 	return unlikely(signature->is_async) ? type_task(task, result) : result;
 }
 
-static const struct function *function_of(struct klo_task *task, struct klo_value value)
+static inline const struct function *function_of(struct klo_task *task, struct klo_value value)
 {
 	const struct closure *closure = value_object(task, value, KLO_KIND_CLOSURE);
 
 	return closure ? code_function(task, closure->code) : NULL;
 }
 
-static int call_function(struct klo_task *task, const struct function *function,
-			 struct klo_value closure, const struct klo_value *values, size_t count,
-			 struct klo_value *result)
+static noinline int call_function(struct klo_task *task, const struct function *function,
+				  struct klo_value closure, const struct klo_value *values,
+				  size_t count, struct klo_value *result)
 {
 	u64 slots[count + 1], slot = 0;
 	void *made[count + 1];
@@ -79,10 +86,27 @@ static int call_function(struct klo_task *task, const struct function *function,
 	return err ?: value_give(task, type, slot, result);
 }
 
-static int call(struct klo_task *task, struct klo_value closure, const struct klo_value *values,
-		size_t count, struct klo_value *result)
+/* Copies the arguments, if there are few and each is its own slot. */
+static inline bool arguments_are_slots(const struct type_member *parameters,
+				       const struct klo_value *values, size_t count, u64 *slots)
+{
+	if (count > FEW_ARGUMENTS)
+		return false;
+	for (size_t i = 0; i < count; i++) {
+		if (values[i].ticket != parameters[i].kind || parameters[i].is_inout ||
+		    !value_is_slot(values[i]))
+			return false;
+		slots[i] = values[i].bits;
+	}
+	return true;
+}
+
+static inline int call(struct klo_task *task, struct klo_value closure,
+		       const struct klo_value *values, size_t count, struct klo_value *result)
 {
 	const struct function *function = function_of(task, closure);
+	const struct type_member *members;
+	u64 slots[FEW_ARGUMENTS], slot;
 	u32 arity;
 
 	if (unlikely(!function))
@@ -92,7 +116,11 @@ static int call(struct klo_task *task, struct klo_value closure, const struct kl
 		return task_fail(task, ERROR_TYPE_MISMATCH,
 				 "wrong arity: '%s' takes %u argument%s, not %zu", function->name,
 				 arity, arity == 1 ? "" : "s", count);
-	return call_function(task, function, closure, values, count, result);
+	members = function->signature->variants->members;
+	if (function->signature->is_async || !arguments_are_slots(members, values, count, slots))
+		return call_function(task, function, closure, values, count, result);
+	return closure_call(task, (struct closure *)closure.bits, slots, &slot) ?:
+		       value_give(task, members[count].type, slot, result);
 }
 
 int klo_call(struct klo_task *task, struct klo_value closure, const struct klo_value *args,
@@ -122,7 +150,8 @@ static int check_bindable(struct klo_task *task, struct klo_value closure,
 static int bind_closure(struct klo_task *task, struct klo_value closure,
 			const struct klo_type *signature, struct klo_callable **callable)
 {
-	struct klo_callable bound = { .result = result_type(task, signature) }, *fresh;
+	struct klo_callable bound = { .result = result_type(task, signature) };
+	struct callable *fresh;
 	int err;
 	u8 kind;
 
@@ -143,8 +172,8 @@ static int bind_closure(struct klo_task *task, struct klo_value closure,
 		free(fresh);
 		return err;
 	}
-	*fresh = bound;
-	*callable = fresh;
+	*fresh = (struct callable){ bound, native_bind(task, (struct closure *)closure.bits) };
+	*callable = &fresh->public;
 	return 0;
 }
 
@@ -160,18 +189,30 @@ static inline int invoke(struct klo_task *task, const struct klo_callable *calla
 			 const u64 *args, struct klo_value *result)
 {
 	struct closure *closure = value_object(task, callable->closure, KLO_KIND_CLOSURE);
+	const struct klo_type *type = callable->result;
 	u64 slot;
 
 	if (unlikely(!closure))
 		return task_errno(task);
-	return closure_call(task, closure, args, &slot) ?:
-		       value_give(task, callable->result, slot, result);
+	return closure_call(task, closure, args, &slot) ?: value_give(task, type, slot, result);
+}
+
+static noinline int invoke_call(struct klo_task *task, const struct klo_callable *callable,
+				const u64 *args, struct klo_value *result)
+{
+	return API_CALL(task, invoke(task, callable, args, result));
 }
 
 int klo__invoke(struct klo_task *task, const struct klo_callable *callable, const uint64_t *args,
 		struct klo_value *result)
 {
-	return API_CALL(task, invoke(task, callable, args, result));
+	const struct native_binding *binding = &((const struct callable *)callable)->binding;
+
+	if (binding->native && !native_scope && api_is_ready(task) && !task_is_cancelled(task) &&
+	    klo__is_good(callable->closure, KLO_KIND_CLOSURE))
+		return native_invoke(task, binding, (struct closure *)callable->closure.bits, args,
+				     result);
+	return invoke_call(task, callable, args, result);
 }
 
 int klo_unbind(struct klo_task *task, struct klo_callable *callable)

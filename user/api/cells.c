@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "api/cells.h"
+#include "api/natives.h"
 #include "heap/transfer.h"
 
 #define CELLS_ON_STACK 16
@@ -37,8 +38,7 @@ int klo_cell_new(struct klo_task *task, const struct klo_type *type, struct klo_
 	return API_CALL(task, make_cell(task, type, content, cell));
 }
 
-static noinline int get_content(struct klo_task *task, struct klo_value value,
-				struct klo_value *content)
+static int get_content(struct klo_task *task, struct klo_value value, struct klo_value *content)
 {
 	struct klo_cell *cell = value_object(task, value, KLO_KIND_CELL);
 	u64 slot;
@@ -49,22 +49,30 @@ static noinline int get_content(struct klo_task *task, struct klo_value value,
 		       value_give(task, cell_content_type(task, cell), slot, content);
 }
 
+static noinline int get_call(struct klo_task *task, struct klo_value cell,
+			     struct klo_value *content)
+{
+	return API_CALL(task, get_content(task, cell, content));
+}
+
 int klo_cell_get(struct klo_task *task, struct klo_value cell, struct klo_value *content)
 {
 	struct klo_cell *raw = klo__cell_of(cell);
-	bool locked = klo__cell_enter(task, cell);
+	bool locked;
+	u64 slot;
 
-	if (likely(locked) || cell_is_held(task, cell)) {
-		struct klo_value found = klo_scalar(raw->kind, raw->value);
-
-		if (locked)
-			klo__cell_leave(task, raw);
-		if (likely(klo__is_word(found.ticket) && content)) {
-			*content = found;
-			return 0;
-		}
-	}
-	return API_CALL(task, get_content(task, cell, content));
+	if (unlikely(!api_is_ready(task) || !klo__is_good(cell, KLO_KIND_CELL) ||
+		     kind_is_counted(raw->kind) || !content))
+		return get_call(task, cell, content);
+	locked = klo__cell_enter(task, cell);
+	if (unlikely(!locked) && !cell_is_held(task, cell))
+		return get_call(task, cell, content);
+	slot = raw->value;
+	if (likely(locked))
+		klo__cell_leave(task, raw);
+	*content = likely(klo__is_word(raw->kind)) ? klo_scalar(raw->kind, slot) :
+						     value_lend(cell_content_type(task, raw), slot);
+	return 0;
 }
 
 static noinline int set_content(struct klo_task *task, struct klo_value value,
@@ -87,7 +95,7 @@ int klo_cell_set(struct klo_task *task, struct klo_value cell, struct klo_value 
 {
 	struct klo_cell *raw = klo__cell_of(cell);
 
-	if (likely(klo__is_word(content.ticket) && klo__cell_enter(task, cell))) {
+	if (likely(value_is_slot(content) && klo__cell_enter(task, cell))) {
 		bool fits = raw->kind == content.ticket;
 
 		if (likely(fits))
@@ -95,7 +103,7 @@ int klo_cell_set(struct klo_task *task, struct klo_value cell, struct klo_value 
 		klo__cell_leave(task, raw);
 		if (likely(fits))
 			return 0;
-	} else if (klo__is_word(content.ticket) && cell_is_held(task, cell) &&
+	} else if (value_is_slot(content) && cell_is_held(task, cell) &&
 		   raw->kind == content.ticket) {
 		held_store(task, raw, (u64 *)&raw->value, content.bits);
 		return 0;
@@ -237,22 +245,19 @@ static noinline int begin_any(struct klo_task *task, const struct klo_value *val
 static noinline int begin_call(struct klo_task *task, const struct klo_value *cells, size_t count,
 			       u64 timeout_ns)
 {
-	return API_CALL(task, begin_any(task, cells, count, timeout_ns));
+	return API_CALL(task, api_need(task, cells, "the list of cells") ?:
+				      begin_any(task, cells, count, timeout_ns));
 }
 
-/* The rest of block_begin_two(), after a try at the cell @index failed. */
 static noinline int begin_contended(struct klo_task *task, unsigned int index,
-				    struct klo_cell *second)
+				    struct klo_cell *second, u64 timeout_ns)
 {
-	int err;
+	const u64 deadline = api_deadline(timeout_ns);
 
 	api_resume(task);
-	err = block_take_slow(task, index);
-	if (!err && second)
-		err = block_take(task, 1, second);
-	if (!err)
-		block_set_open(task, true);
-	return api_leave(task, err);
+	return api_leave(task,
+			 api_wait_failed(task, block_finish_begin(task, index, second, deadline),
+					 timeout_ns));
 }
 
 int klo_begin(struct klo_task *task, const struct klo_value *cells, size_t count,
@@ -262,18 +267,17 @@ int klo_begin(struct klo_task *task, const struct klo_value *cells, size_t count
 	struct klo_cell *first, *second;
 
 	if (unlikely(!task || klo__thread.outside_block != task || self->announced ||
-		     count - 1 > 1 || timeout_ns != KLO_FOREVER ||
-		     !klo__is_good(cells[0], KLO_KIND_CELL) ||
+		     count - 1 > 1 || !cells || !klo__is_good(cells[0], KLO_KIND_CELL) ||
 		     !klo__is_good(cells[count - 1], KLO_KIND_CELL)))
 		return begin_call(task, cells, count, timeout_ns);
 	first = min(klo__cell_of(cells[0]), klo__cell_of(cells[count - 1]));
 	second = max(klo__cell_of(cells[0]), klo__cell_of(cells[count - 1]));
 	if (unlikely(!block_try(&self->named[0], first)))
-		return begin_contended(task, 0, second != first ? second : NULL);
+		return begin_contended(task, 0, second != first ? second : NULL, timeout_ns);
 	store_relaxed(&first->holder, self->holder);
 	if (second != first) {
 		if (unlikely(!block_try(&self->named[1], second)))
-			return begin_contended(task, 1, NULL);
+			return begin_contended(task, 1, NULL, timeout_ns);
 		store_relaxed(&second->holder, self->holder);
 	}
 	block_set_open(task, true);

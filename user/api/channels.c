@@ -110,13 +110,25 @@ static inline void *sink_of(struct klo_task *task, struct klo_value channel)
 	return value_object(task, channel, KLO_KIND_CHANNEL);
 }
 
+static inline int send_until(struct klo_task *task, struct klo_value channel, u64 slot,
+			     u64 deadline)
+{
+	if (klo_kind(channel) == KLO_KIND_CHANNEL)
+		return channel_send(task, (struct channel *)channel.bits, slot, deadline);
+	return broadcast_send(task, (struct broadcast *)channel.bits, slot, deadline);
+}
+
 static inline int send_slot(struct klo_task *task, struct klo_value channel, u64 slot,
 			    u64 timeout_ns)
 {
-	u64 deadline = api_deadline(timeout_ns);
-	int err = klo_kind(channel) == KLO_KIND_CHANNEL ?
-			  channel_send(task, (struct channel *)channel.bits, slot, deadline) :
-			  broadcast_send(task, (struct broadcast *)channel.bits, slot, deadline);
+	int err = -ETIMEDOUT;
+
+	/* A rendezvous takes its time even over a try. */
+	if (api_needs_clock(timeout_ns) && (klo_kind(channel) != KLO_KIND_CHANNEL ||
+					    channel_capacity((struct channel *)channel.bits)))
+		err = send_until(task, channel, slot, DEADLINE_NOW);
+	if (err == -ETIMEDOUT)
+		err = send_until(task, channel, slot, api_deadline(timeout_ns));
 
 	return likely(!err) ? 0 : api_wait_failed(task, err, timeout_ns);
 }
@@ -184,18 +196,34 @@ int klo_send(struct klo_task *task, struct klo_value channel, struct klo_value m
 	return API_CALL(task, send_message(task, channel, message, timeout_ns));
 }
 
+static inline int receive_until(struct klo_task *task, struct channel *channel,
+				struct subscription *subscription, u64 *slot, u64 deadline)
+{
+	u64 missed = 0;
+	int err;
+
+	if (!subscription)
+		return channel_receive(task, channel, slot, deadline);
+	err = broadcast_receive(task, &subscription->reader, slot, &missed, deadline);
+	subscription->missed += missed;
+	return err;
+}
+
 static inline int receive(struct klo_task *task, struct klo_value source, struct klo_value *message,
 			  u64 timeout_ns)
 {
 	struct subscription *subscription = NULL;
 	const struct klo_type *type;
-	u64 slot, missed = 0;
 	void *object;
+	u64 slot;
 	int err;
 
 	if (klo_kind(source) == KLO_KIND_HANDLE) {
 		subscription = subscription_of(task, source);
 		object = subscription ? subscription->reader.broadcast : NULL;
+	} else if (unlikely(klo_kind(source) == KLO_KIND_BROADCAST)) {
+		return task_fail(task, ERROR_TYPE_MISMATCH,
+				 "a broadcast is received from through what klo_subscribe() gives");
 	} else {
 		object = value_object(task, source, KLO_KIND_CHANNEL);
 	}
@@ -205,13 +233,11 @@ static inline int receive(struct klo_task *task, struct klo_value source, struct
 	err = value_expect(task, type);
 	if (unlikely(err))
 		return err;
-	if (subscription) {
-		err = broadcast_receive(task, &subscription->reader, &slot, &missed,
-					api_deadline(timeout_ns));
-		subscription->missed += missed;
-	} else {
-		err = channel_receive(task, object, &slot, api_deadline(timeout_ns));
-	}
+	err = api_needs_clock(timeout_ns) ?
+		      receive_until(task, object, subscription, &slot, DEADLINE_NOW) :
+		      -ETIMEDOUT;
+	if (err == -ETIMEDOUT)
+		err = receive_until(task, object, subscription, &slot, api_deadline(timeout_ns));
 	if (unlikely(err == -EPIPE))
 		return task_fail(task, ERROR_CLOSED,
 				 "the channel is closed, and has no more messages");

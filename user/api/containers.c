@@ -170,7 +170,7 @@ static int get(struct klo_task *task, struct klo_value container, struct klo_val
 	}
 	read_end(task, &access);
 	if (!err && !selection.address)
-		return fail_missing(task, NO_SUCH_KEY);
+		return api_fail_lightly(task, ERROR_NOT_FOUND, NO_SUCH_KEY);
 	return err ?: value_give(task, selection.type, slot, value);
 }
 
@@ -368,7 +368,7 @@ static int push_value(struct klo_task *task, struct access *access, struct klo_v
 		       array_push(task, &access->place, element->kind, stored.slot);
 }
 
-int klo_push(struct klo_task *task, struct klo_value *array, struct klo_value value)
+int container_push(struct klo_task *task, struct klo_value *array, struct klo_value value)
 {
 	struct access access;
 
@@ -392,7 +392,8 @@ static int take_value(struct klo_task *task, const struct access *access, struct
 		return err;
 	taken = take(task, access->type, (u64)&access->place, operand.slot, 0);
 	if (taken.status == BUILTIN_NULL)
-		return fail_missing(task, is_map ? NO_SUCH_KEY : "the array is empty");
+		return api_fail_lightly(task, ERROR_NOT_FOUND,
+					is_map ? NO_SUCH_KEY : "the array is empty");
 	return (int)taken.status ?: value_give(task, type, taken.value, value);
 }
 
@@ -411,7 +412,7 @@ int klo_delete(struct klo_task *task, struct klo_value *map, struct klo_value ke
 	return API_CALL(task, take(task, map, KLO_KIND_MAP, key, value));
 }
 
-int klo_pop(struct klo_task *task, struct klo_value *array, struct klo_value *value)
+int container_pop(struct klo_task *task, struct klo_value *array, struct klo_value *value)
 {
 	return API_CALL(task, take(task, array, KLO_KIND_ARRAY, klo_null(), value));
 }

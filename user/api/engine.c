@@ -51,5 +51,8 @@ int klo_compile_ahead(struct klo_task *task, struct klo_value closure)
 
 int klo_use_engine(struct klo_task *task, enum klo_engine engine)
 {
+	if (engine != KLO_ENGINE_AUTO && engine != KLO_ENGINE_INTERPRETER)
+		return api_check(task) ?:
+			       task_fail(task, ERROR_INVALID, "%d is no enum klo_engine", engine);
 	return API_CALL(task, engine_choose(task, engine));
 }

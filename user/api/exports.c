@@ -31,5 +31,6 @@ static int find_export(struct klo_task *task, const struct klo_module *handle, c
 int klo_export(struct klo_task *task, struct klo_module *module, const char *name,
 	       struct klo_value *closure)
 {
-	return API_CALL(task, find_export(task, module, name, closure));
+	return API_CALL(task, api_need(task, name, "the name") ?:
+				      find_export(task, module, name, closure));
 }

@@ -46,8 +46,15 @@ static int await(struct klo_task *task, struct klo_value job, struct klo_value *
 	if (!handle)
 		return task_errno(task);
 	err = job_await(task, handle, timeout_ns, &slot);
-	if (err)
+	if (err == -ETIMEDOUT && !job_done(task, handle))
 		return api_wait_failed(task, err, timeout_ns);
+	if (err == -ETIMEDOUT)
+		err = job_await(task, handle, 0, &slot);
+	/* A wait of its own that ran out must not pass for this one. */
+	if (err == -ETIMEDOUT || err == -EAGAIN)
+		return task_fail(task, ERROR_FAILED, "the job failed: %s", task->error.message);
+	if (err)
+		return err;
 	return value_give(task, type_member(object_type(task, handle), 0), slot, result);
 }
 

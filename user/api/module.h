@@ -12,7 +12,7 @@ static inline const struct tree *script_tree(const struct klo_script *script)
 	return (const struct tree *)script;
 }
 
-/* A struct klo_module is an entry of the process's root table. NULL, with an error, if released. */
+/* A struct klo_module is the ticket of a held value. NULL, with an error, if released. */
 struct module *module_of(struct klo_task *task, const struct klo_module *handle);
 
 /* klo_use_engine(), for a running task. */

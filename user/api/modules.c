@@ -10,11 +10,12 @@
 
 struct module *module_of(struct klo_task *task, const struct klo_module *handle)
 {
-	const struct root *root = (const struct root *)handle;
+	const struct klo_value value = value_of_ticket((uintptr_t)handle);
 
-	if (root && root->generation & 1 && root->kind == KLO_KIND_MODULE)
-		return (struct module *)root->slot;
-	task_fail(task, ERROR_INVALID, "the module is NULL or has been released");
+	if (klo__is_good(value, KLO_KIND_MODULE))
+		return (struct module *)value.bits;
+	task_fail(task, ERROR_INVALID,
+		  "the module is NULL, has been released, or belongs to another process or run");
 	return NULL;
 }
 
@@ -22,7 +23,7 @@ static int load(struct klo_task *task, const struct tree *tree, struct klo_modul
 {
 	struct module *module = NULL;
 	ROOT_GUARD(task, module);
-	struct root *root;
+	struct klo_value held = { 0 };
 	int err;
 
 	if (!tree)
@@ -34,13 +35,11 @@ static int load(struct klo_task *task, const struct tree *tree, struct klo_modul
 					     NULL :
 					     ir_lower_module,
 				     &module);
-	if (err)
-		return err;
-	root = root_new(task, KLO_KIND_MODULE, (u64)module);
-	if (!root)
-		return task_errno(task);
-	*handle = (struct klo_module *)root;
-	return 0;
+	if (!err)
+		err = value_give_new(task, type_primitive(task, KLO_KIND_MODULE), module, &held);
+	if (!err)
+		*handle = (struct klo_module *)held.ticket;
+	return err;
 }
 
 int klo_load(struct klo_task *task, const struct klo_script *script, struct klo_module **module)
@@ -53,7 +52,7 @@ void klo_module_release(struct klo_task *task, struct klo_module *module)
 	if (!module || api_enter(task))
 		return;
 	if (module_of(task, module))
-		root_take(task, (struct root *)module);
+		value_drop(task, value_of_ticket((uintptr_t)module));
 	api_leave(task, 0);
 }
 
@@ -90,5 +89,5 @@ static int dump(struct klo_task *task, const struct klo_module *handle, enum klo
 
 int klo_dump(struct klo_task *task, struct klo_module *module, enum klo_dump what, FILE *out)
 {
-	return API_CALL(task, dump(task, module, what, out));
+	return API_CALL(task, api_need(task, out, "the stream") ?: dump(task, module, what, out));
 }

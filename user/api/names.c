@@ -17,7 +17,7 @@ static int publish(struct klo_task *task, const char *name, struct klo_value val
 
 int klo_publish(struct klo_task *task, const char *name, struct klo_value value)
 {
-	return API_CALL(task, publish(task, name, value));
+	return API_CALL(task, api_need(task, name, "the name") ?: publish(task, name, value));
 }
 
 static int lookup(struct klo_task *task, const char *name, const struct klo_type *type,
@@ -36,7 +36,7 @@ static int lookup(struct klo_task *task, const char *name, const struct klo_type
 int klo_lookup(struct klo_task *task, const char *name, const struct klo_type *type,
 	       struct klo_value *value)
 {
-	return API_CALL(task, lookup(task, name, type, value));
+	return API_CALL(task, api_need(task, name, "the name") ?: lookup(task, name, type, value));
 }
 
 /* The name may be removed between the two steps, and then this publishes again. */
@@ -59,7 +59,8 @@ static int publish_once(struct klo_task *task, const char *name, struct klo_valu
 int klo_publish_once(struct klo_task *task, const char *name, struct klo_value value,
 		     struct klo_value *winner)
 {
-	return API_CALL(task, publish_once(task, name, value, winner));
+	return API_CALL(task, api_need(task, name, "the name") ?:
+				      publish_once(task, name, value, winner));
 }
 
 static int unpublish(struct klo_task *task, const char *name)
@@ -73,5 +74,5 @@ static int unpublish(struct klo_task *task, const char *name)
 
 int klo_unpublish(struct klo_task *task, const char *name)
 {
-	return API_CALL(task, unpublish(task, name));
+	return API_CALL(task, api_need(task, name, "the name") ?: unpublish(task, name));
 }

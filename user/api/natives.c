@@ -3,31 +3,37 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "api/cells.h"
+#include "api/natives.h"
 #include "api/types.h"
+#include "api/value.h"
 #include "heap/alloc.h"
-#include "run/native.h"
 #include "sync/block.h"
 
 __thread const struct native_scope *native_scope __attribute__((__tls_model__("initial-exec")));
 
+#define FEW_VALUES 16
+
 typedef int native_body(struct klo_task *task, struct klo_frame *frame);
 
-static void lend_all(const struct type_member *members, const u64 *slots, u32 count,
-		     struct klo_value *values)
+static inline void lend_all(const struct type_member *members, const u64 *slots, u32 count,
+			    struct klo_value *values)
 {
 	for (u32 i = 0; i < count; i++)
 		values[i] = klo__is_word(members[i].kind) ? klo_scalar(members[i].kind, slots[i]) :
 							    value_lend(members[i].type, slots[i]);
 }
 
-/* A function may return an errno of its own, for which no error was set. */
+/* A function may return an errno of its own, perhaps after an error that it dealt with. */
 static __cold int native_failed(struct klo_task *task, const struct native *native, int status)
 {
-	if (task->error.code != ERROR_NONE)
+	const enum error_code code = task->error.code;
+
+	if (code != ERROR_NONE && (status == error_errno(code) || code == ERROR_CANCELLED ||
+				   code == ERROR_EXIT || code == ERROR_FAILED))
 		return task_errno(task);
-	return task_fail(task, ERROR_FAILED, "'%s' returned %d (%s)", native->name, status,
-			 strerrordesc_np(-status) ?: "no errno");
+	return task_fail(task, ERROR_FAILED, "'%s' returned %d (%s)%s%s", native->name, status,
+			 strerrordesc_np(-status) ?: "no errno",
+			 code == ERROR_NONE ? "" : "; its last error was: ", task->error.message);
 }
 
 static __cold int native_left_open(struct klo_task *task, const struct native *native, int status,
@@ -54,13 +60,28 @@ static int take_result(struct klo_task *task, const struct native *native, struc
 	return 0;
 }
 
+/* With the task parked. Gives what the function returned. */
+static __always_inline int run_body(struct klo_task *task, const struct native *native,
+				    struct klo_frame *frame)
+{
+	const struct native_scope scope = { native_scope, task, block_depth(task) };
+	int status;
+
+	if (unlikely(task->error.code != ERROR_NONE))
+		task_error_clear(task);
+	native_scope = &scope;
+	status = ((native_body *)native->function)(task, frame);
+	native_scope = scope.outer;
+	return status;
+}
+
 static inline int call_parked(struct klo_task *task, const struct native *native,
 			      struct klo_frame *frame)
 {
 	int status;
 
 	api_leave(task, 0);
-	status = ((native_body *)native->function)(task, frame);
+	status = run_body(task, native, frame);
 	api_resume(task);
 	return status;
 }
@@ -82,16 +103,35 @@ static noinline int call_with_proxy(struct klo_task *task, const struct native *
 	return status;
 }
 
-static int run_body(struct klo_task *task, const struct native *native, struct klo_frame *frame,
-		    u64 *result)
+static inline bool locks_are_as_before(const struct klo_task *task, u32 depth)
 {
-	const struct native_scope scope = { native_scope, task, block_depth(task) };
+	return block_depth(task) == depth && !sync_of(task)->announced;
+}
+
+/* With the task running again. */
+static inline int settle(struct klo_task *task, const struct native *native, int status, u32 depth,
+			 struct klo_value value, u64 *result)
+{
+	if (unlikely(status))
+		status = native_failed(task, native, status);
+	if (unlikely(klo__thread.announcement != &sync_of(task)->announced))
+		api_select(task);
+	if (unlikely(!locks_are_as_before(task, depth)))
+		status = native_left_open(task, native, status, depth);
+	if (likely(!status))
+		status = take_result(task, native, value, result);
+	if (value_form(value) == KLO__HELD && (!status || value_is_good(task, value)))
+		value_drop(task, value);
+	return status;
+}
+
+static int run_parked(struct klo_task *task, const struct native *native, struct klo_frame *frame,
+		      u64 *result)
+{
+	const u32 depth = block_depth(task);
 	struct roots_floor floor;
 	int status;
 
-	if (unlikely(task->error.code != ERROR_NONE))
-		task_error_clear(task);
-	native_scope = &scope;
 	if (unlikely(task_wants_proxy(task)) && proxy_is_ready(task)) {
 		status = call_with_proxy(task, native, frame);
 	} else {
@@ -99,33 +139,28 @@ static int run_body(struct klo_task *task, const struct native *native, struct k
 		status = call_parked(task, native, frame);
 		roots_thaw(task, &floor);
 	}
-	native_scope = scope.outer;
+	return settle(task, native, status, depth, frame->result, result);
+}
 
-	if (unlikely(status))
-		status = native_failed(task, native, status);
-	if (unlikely(klo__thread.announcement != &sync_of(task)->announced))
-		api_select(task);
-	if (unlikely(block_depth(task) != scope.depth || sync_of(task)->announced))
-		status = native_left_open(task, native, status, scope.depth);
-	if (likely(!status))
-		status = take_result(task, native, frame->result, result);
-	if (value_form(frame->result) == KLO__HELD &&
-	    (!status || value_is_good(task, frame->result)))
-		value_drop(task, frame->result);
-	return status;
+static const struct klo_type *captures_of(const struct klo_task *task,
+					  const struct closure *closure)
+{
+	const struct klo_type *captures = closure ? object_type(task, closure) : NULL;
+
+	return captures && captures->variants->member_count ? captures : NULL;
 }
 
 static int call_native(struct klo_task *task, const struct native *native, struct closure *closure,
 		       const u64 *args, u64 *result)
 {
 	const struct type_variant *signature = native->signature->variants;
-	const struct klo_type *captures = closure ? object_type(task, closure) : NULL;
+	const struct klo_type *captures = captures_of(task, closure);
 	u32 capture_count = captures ? captures->variants->member_count : 0;
 	u32 arity = signature->member_count - 1;
 	struct klo_value values[arity + capture_count + 1];
 	struct klo_frame frame = { values, values + arity, native->data, klo_null() };
 
-	if (unlikely((capture_count ? captures : NULL) != native->captures))
+	if (unlikely(captures != native->captures))
 		return task_fail(
 			task, ERROR_TYPE_MISMATCH,
 			"'%s' is registered in this process with other captures than it was called with",
@@ -137,7 +172,60 @@ static int call_native(struct klo_task *task, const struct native *native, struc
 	if (capture_count)
 		lend_all(captures->variants->members, closure->captures, capture_count,
 			 values + arity);
-	return run_body(task, native, &frame, result);
+	return run_parked(task, native, &frame, result);
+}
+
+struct native_binding native_bind(struct klo_task *task, const struct closure *closure)
+{
+	const struct function *function = code_function(task, closure->code);
+	const struct type_variant *signature = function->signature->variants;
+	const struct klo_type *captures = captures_of(task, closure);
+	struct native_binding binding = {
+		.parameters = signature->members,
+		.captures = captures ? captures->variants->members : NULL,
+		.arity = signature->member_count - 1,
+		.capture_count = captures ? captures->variants->member_count : 0,
+		.result_kind = signature->members[signature->member_count - 1].kind,
+	};
+
+	if (function->body == BODY_NATIVE)
+		binding.native = native_find(task, function->name, function->signature);
+	if (binding.native && (binding.native->captures != captures ||
+			       binding.arity + binding.capture_count > FEW_VALUES))
+		binding.native = NULL;
+	return binding;
+}
+
+static noinline int settle_invoked(struct klo_task *task, const struct native_binding *binding,
+				   int status, u32 depth, struct klo_value value,
+				   struct klo_value *result)
+{
+	u64 slot = 0;
+
+	api_resume(task);
+	return api_leave(task, settle(task, binding->native, status, depth, value, &slot) ?:
+				       value_give(task, binding->parameters[binding->arity].type,
+						  slot, result));
+}
+
+int native_invoke(struct klo_task *task, const struct native_binding *binding,
+		  const struct closure *closure, const u64 *args, struct klo_value *result)
+{
+	/* The function may unbind its own callable. */
+	const struct native_binding bound = *binding;
+	struct klo_value values[FEW_VALUES];
+	struct klo_frame frame = { values, values + bound.arity, bound.native->data, klo_null() };
+	const u32 depth = block_depth(task);
+	int status;
+
+	lend_all(bound.parameters, args, bound.arity, values);
+	lend_all(bound.captures, closure->captures, bound.capture_count, values + bound.arity);
+	status = run_body(task, bound.native, &frame);
+	if (unlikely(status || !result || !locks_are_as_before(task, depth) ||
+		     frame.result.ticket != bound.result_kind || !value_is_slot(frame.result)))
+		return settle_invoked(task, &bound, status, depth, frame.result, result);
+	*result = klo_scalar(bound.result_kind, frame.result.bits);
+	return 0;
 }
 
 static int parse_as(struct klo_task *task, const char *text, enum type_form form,
@@ -163,19 +251,39 @@ static int parse_as(struct klo_task *task, const char *text, enum type_form form
 	return 0;
 }
 
+/*
+ * A struct klo_function is a struct native. One that a child has inherited needs code of the child's
+ * own, since the parent's goes with the parent.
+ */
+static const struct function *code_of(struct klo_task *task, struct native *native)
+{
+	const struct function *code;
+
+	if (likely(load_acquire(&native->code_owner) == klo__thread.cookie))
+		return load_relaxed(&native->code);
+	if (type_expect(task, native->signature, KLO_KIND_CLOSURE))
+		return NULL;
+	code = native_function(task, native->name, native->signature, native->captures);
+	if (code) {
+		store_relaxed(&native->code, code);
+		store_release(&native->code_owner,
+			      klo__thread.cookie); /* pairs with the load above */
+	}
+	return code;
+}
+
 static int register_native(struct klo_task *task, const struct klo_native *given,
 			   const struct klo_function **function)
 {
-	struct native native = { .call = call_native,
-				 .function = given->function,
-				 .data = given->data,
-				 .name = given->name };
-	const struct function *made;
+	struct native native = { .call = call_native };
 	int err;
 
-	if (!given->name || !given->function || !given->signature)
+	if (!given || !given->name || !given->function || !given->signature)
 		return task_fail(task, ERROR_INVALID,
 				 "a native function needs a name, a signature and a function");
+	native.function = given->function;
+	native.data = given->data;
+	native.name = given->name;
 	err = parse_as(task, given->signature, TYPE_FUNCTION, &native.signature);
 	if (!err && given->captures)
 		err = parse_as(task, given->captures, TYPE_CAPTURES, &native.captures);
@@ -183,13 +291,13 @@ static int register_native(struct klo_task *task, const struct klo_native *given
 		return err;
 	if (native.captures && !native.captures->variants->member_count)
 		native.captures = NULL;
-	if (function) {
-		made = native_function(task, native.name, native.signature, native.captures);
-		if (!made)
-			return task_errno(task);
-		*function = (const struct klo_function *)made;
-	}
-	return native_register(task, &native);
+	if (function && !code_of(task, &native))
+		return task_errno(task);
+	err = native_register(task, &native);
+	if (!err && function)
+		*function = (const struct klo_function *)native_find(task, native.name,
+								     native.signature);
+	return err;
 }
 
 int klo_register(struct klo_task *task, const struct klo_native *native,
@@ -218,7 +326,7 @@ static int make_closure(struct klo_task *task, const struct function *function,
 	u32 wanted;
 
 	if (!function)
-		return task_fail(task, ERROR_INVALID, "the function is NULL");
+		return task_errno(task);
 	wanted = function->closure ? 0 : function->captures->variants->member_count;
 	if (count != wanted)
 		return task_fail(task, ERROR_TYPE_MISMATCH, "'%s' takes %u captures, not %zu",
@@ -238,6 +346,7 @@ static int make_closure(struct klo_task *task, const struct function *function,
 int klo_closure_new(struct klo_task *task, const struct klo_function *function,
 		    const struct klo_value *captures, size_t count, struct klo_value *closure)
 {
-	return API_CALL(task, make_closure(task, (const struct function *)function, captures, count,
-					   closure));
+	return API_CALL(task, api_need(task, function, "the function") ?:
+				      make_closure(task, code_of(task, (struct native *)function),
+						   captures, count, closure));
 }

@@ -45,10 +45,16 @@ int klo_to_str(struct klo_task *task, struct klo_value value, struct klo_value *
 	return API_CALL(task, to_str(task, value, string));
 }
 
+static int make_decimal(struct klo_task *task, const char *text, struct klo_value *decimal)
+{
+	return value_give_new(task, type_primitive(task, KLO_KIND_DECIMAL),
+			      decimal_from_text(task, text, strlen(text)), decimal);
+}
+
 int klo_decimal_new(struct klo_task *task, const char *text, struct klo_value *decimal)
 {
-	return API_CALL(task, value_give_new(task, type_primitive(task, KLO_KIND_DECIMAL),
-					     decimal_from_text(task, text, strlen(text)), decimal));
+	return API_CALL(task,
+			api_need(task, text, "the text") ?: make_decimal(task, text, decimal));
 }
 
 static int check_record(struct klo_task *task, const struct klo_type *type, unsigned int variant,
@@ -133,7 +139,7 @@ int klo_handle_get(struct klo_task *task, struct klo_value handle,
 		   const struct klo_handle_class *sort, void **pointer)
 {
 	const struct handle *object;
-	int err = api_check(task);
+	int err = api_check(task) ?: api_need(task, sort, "the class");
 
 	if (err)
 		return err;
@@ -141,9 +147,9 @@ int klo_handle_get(struct klo_task *task, struct klo_value handle,
 	if (!object || handle_check(task, object))
 		return task_errno(task);
 	if (object->sort != sort)
-		return task_fail(task, ERROR_TYPE_MISMATCH,
-				 "expected a handle to %s, found one to %s", sort->name,
-				 object->sort->name);
+		return task_fail(
+			task, ERROR_TYPE_MISMATCH, "expected a handle to %s, found one to %s",
+			sort->name ?: "a nameless class", object->sort->name ?: "a nameless class");
 	*pointer = object->pointer;
 	return 0;
 }

@@ -2,9 +2,10 @@
 /* Opening, leaving, listing and removing runs, and the last error. */
 #include <stdlib.h>
 
-#include "api/api.h"
+#include "api/natives.h"
 #include "run/file.h"
 #include "run/run.h"
+#include "sync/cell.h"
 
 static_assert((int)KLO_JOIN == RUN_JOIN && (int)KLO_CREATE == RUN_CREATE, "modes");
 static_assert((int)KLO_BACKEND_FUTEX == BACKEND_FUTEX && (int)KLO_BACKEND_KMOD == BACKEND_KMOD,
@@ -43,27 +44,40 @@ int klo_open(const struct klo_options *options, struct klo_task **task)
 
 bool klo_created(const struct klo_task *task)
 {
-	return run_created(task_run(task));
+	return task && run_created(task_run(task));
 }
 
 struct klo_run *klo_run_of(const struct klo_task *task)
 {
-	return task_run(task);
+	return task ? task_run(task) : NULL;
 }
 
 int klo_attach(struct klo_run *run, struct klo_task **task)
 {
+	if (!run)
+		return run_fail(-EINVAL, "the run is NULL");
 	return task_attach(run, task) ?: api_leave(*task, 0);
 }
 
 int klo_rejoin(struct klo_run *run, struct klo_task **task)
 {
+	if (!run)
+		return run_fail(-EINVAL, "the run is NULL");
 	return run_rejoin(run, task) ?: api_leave(*task, 0);
 }
 
 void klo_detach(struct klo_task *task)
 {
-	if (!task || api_enter(task))
+	if (!task || api_check_owner(task))
+		return;
+	if (native_scope_of(task)) {
+		task_fail(task, ERROR_INVALID,
+			  "a task cannot be detached inside a call that it makes");
+		return;
+	}
+	if (task->state == TASK_PARKED)
+		cell_leave(task, sync_of(task)->announced);
+	if (api_enter(task))
 		return;
 	api_forget();
 	task_detach(task);

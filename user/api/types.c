@@ -91,6 +91,12 @@ static const char *name_text(const struct parser *p, u32 name)
 	return p->names.items + name;
 }
 
+static void refuse_repeat(struct parser *p, u32 name, u32 earlier)
+{
+	if (!strcmp(name_text(p, name), name_text(p, earlier)))
+		fail(p, "there is already a member or variant ", name_text(p, name));
+}
+
 static struct variant_spec add_members(struct parser *p, u32 name, const member_list *members)
 {
 	struct variant_spec variant = { name, p->members.count, members->count };
@@ -155,6 +161,8 @@ static member_list parse_members(struct parser *p, const char *closer, bool name
 	while (list_goes_on(p, closer, !members.count)) {
 		struct member_spec member = { .name = named ? parse_name(p) : 0 };
 
+		for (u32 i = 0; named && i < members.count; i++)
+			refuse_repeat(p, member.name, members.items[i].name);
 		if (named)
 			expect(p, ":");
 		member.type = parse_type(p);
@@ -292,6 +300,8 @@ static u32 parse_declaration(struct parser *p, bool is_enum)
 	while (is_enum && list_goes_on(p, "}", !variants.count)) {
 		u32 name = parse_name(p);
 
+		vec_for_each(earlier, &variants)
+			refuse_repeat(p, name, earlier->name);
 		members = accept(p, "(") ? parse_members(p, ")", false) : (member_list){ 0 };
 		if (members.count)
 			spec.kind = KLO_KIND_VARIANT;

@@ -52,6 +52,16 @@ static struct root *root_of(struct klo_value value)
 			    type);
 }
 
+struct klo_value value_of_ticket(u64 ticket)
+{
+	struct klo_value value = { 0, ticket };
+	const u64 index = ticket >> KLO__ROOT_SHIFT;
+
+	if (index && index < klo__thread.heap_words)
+		value.bits = load_relaxed(&root_of(value)->slot);
+	return value;
+}
+
 bool value_is_good(const struct klo_task *task, struct klo_value value)
 {
 	u64 index = value.ticket >> KLO__ROOT_SHIFT, stamp;
@@ -63,7 +73,7 @@ bool value_is_good(const struct klo_task *task, struct klo_value value)
 	       stamp == stamp_for(task, value, false);
 }
 
-struct root *value_root(struct klo_task *task, struct klo_value value)
+inline struct root *value_root(struct klo_task *task, struct klo_value value)
 {
 	if (likely(value_is_good(task, value)))
 		return root_of(value);
@@ -324,23 +334,32 @@ int value_expect_slow(struct klo_task *task)
 	return 0;
 }
 
-int value_drop(struct klo_task *task, struct klo_value value)
+static inline bool has_no_share(struct klo_value value)
 {
-	const struct klo_cell *cell = klo__cell_of(value);
-	struct root *root;
+	return !value_form(value) || value_form(value) == KLO__TEXT;
+}
 
-	if (!value_form(value) || value_form(value) == KLO__TEXT)
+inline int value_may_drop(struct klo_task *task, struct klo_value value)
+{
+	if (has_no_share(value))
 		return 0;
-	root = value_root(task, value);
-	if (unlikely(!root))
+	if (unlikely(!value_root(task, value)))
 		return task_errno(task);
 	/* A block counts on its caller to keep the cells that it names alive. */
 	if (klo_kind(value) == KLO_KIND_CELL && sync_of(task)->block_state &&
-	    (load_relaxed(&cell->holder) & ~CELL_LENT) == sync_of(task)->holder)
+	    (load_relaxed(&klo__cell_of(value)->holder) & ~CELL_LENT) == sync_of(task)->holder)
 		return task_fail(task, ERROR_IN_LOCK,
 				 "a cell cannot be released while a lock block holds it");
-	object_release(task, (void *)root_take(task, root));
 	return 0;
+}
+
+int value_drop(struct klo_task *task, struct klo_value value)
+{
+	const int err = value_may_drop(task, value);
+
+	if (likely(!err && !has_no_share(value)))
+		object_release(task, (void *)root_take(task, root_of(value)));
+	return err;
 }
 
 int klo_release(struct klo_task *task, struct klo_value value)
@@ -370,12 +389,9 @@ const struct klo_type *klo_type_of(struct klo_task *task, struct klo_value value
 
 int api_wait_failed(struct klo_task *task, int err, u64 timeout_ns)
 {
-	static const char busy[] = "the call would have had to wait";
-	static const char late[] = "the time-out passed";
-
 	if (err != -ETIMEDOUT)
 		return err;
 	if (!timeout_ns)
-		return task_fail_text(task, ERROR_WOULD_BLOCK, busy, sizeof(busy) - 1);
-	return task_fail_text(task, ERROR_TIMED_OUT, late, sizeof(late) - 1);
+		return api_fail_lightly(task, ERROR_WOULD_BLOCK, "the call would have had to wait");
+	return api_fail_lightly(task, ERROR_TIMED_OUT, "the time-out passed");
 }

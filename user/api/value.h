@@ -10,6 +10,8 @@
 #ifndef KLO_API_VALUE_H
 #define KLO_API_VALUE_H
 
+#include <string.h>
+
 #include "api/api.h"
 #include "heap/share.h"
 #include "sync/event.h"
@@ -30,6 +32,13 @@ static inline u64 value_form(struct klo_value value)
 static inline u64 value_detail(struct klo_value value)
 {
 	return value.ticket >> KLO__DETAIL_SHIFT;
+}
+
+/* Is this a valid scalar whose bits are its slot? Only the commonest are told. */
+static inline bool value_is_slot(struct klo_value value)
+{
+	return klo__is_word(value.ticket) || (value.ticket == KLO_KIND_BOOL && value.bits <= 1) ||
+	       (value.ticket == KLO_KIND_NULL && !value.bits);
 }
 
 /* These six allocate nothing, so a parked task may call them. Each sets the error if it fails. */
@@ -53,6 +62,9 @@ static inline void *value_object(struct klo_task *task, struct klo_value value, 
 	return value_object_slow(task, value, kind);
 }
 
+/* The held value that has this ticket, if there is one; value_is_good() tells. */
+struct klo_value value_of_ticket(u64 ticket);
+
 /* Of any object; for a closure, its signature. */
 const struct klo_type *object_value_type(struct klo_task *task, const void *object);
 
@@ -66,7 +78,7 @@ static inline int value_import(struct klo_task *task, const struct klo_type *typ
 			       struct klo_value value, u64 *slot)
 {
 	*slot = value.bits;
-	if (likely(value.ticket == type->kind && klo__is_word(value.ticket)))
+	if (likely(value.ticket == type->kind && value_is_slot(value)))
 		return 0;
 	return value_import_slow(task, type, value, slot);
 }
@@ -115,6 +127,9 @@ void value_stamp(struct klo_task *task, struct root *root, struct klo_value *val
 
 /* Transfers a slot if it can be, and leaves no error if not. */
 bool value_try_transfer(struct klo_task *task, u8 kind, u64 slot);
+
+/* Fails as value_drop() would. A parked task may call it. */
+int value_may_drop(struct klo_task *task, struct klo_value value);
 
 /* klo_release(), for a running task. */
 int value_drop(struct klo_task *task, struct klo_value value);
@@ -166,9 +181,26 @@ static inline void *operand_take(struct operand *operand)
 	return made;
 }
 
+/* Then a call tries once before it sets a deadline, since most need not wait. */
+static inline bool api_needs_clock(u64 timeout_ns)
+{
+	return timeout_ns && timeout_ns != KLO_FOREVER;
+}
+
 static inline u64 api_deadline(u64 timeout_ns)
 {
 	return timeout_ns == KLO_FOREVER ? DEADLINE_NEVER : deadline_after(timeout_ns);
+}
+
+/* For an everyday answer: its message costs no formatting, and a run of them no copying. */
+static inline int api_fail_lightly(struct klo_task *task, enum error_code code, const char *message)
+{
+	const struct task_error *error = &task->error;
+
+	if (error->code == code && !error->frame_count && error->length == strlen(message) &&
+	    !memcmp(error->message, message, strlen(message)))
+		return error_errno(code);
+	return task_fail_text(task, code, message, strlen(message));
 }
 
 /* Gives a wait's bare -ETIMEDOUT a message, and makes it -EAGAIN for a time-out of 0. */

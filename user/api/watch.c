@@ -68,23 +68,27 @@ int klo_watch_arm(struct klo_task *task, struct klo_watch *watch)
 {
 	struct backend_wait wait;
 
-	return API_CALL(task, prepare(task, watch->source, watch->event, &wait)) ?:
+	return API_CALL(task, api_need(task, watch, "the watch") ?: prepare(task, watch->source, watch->event, &wait)) ?:
 		       backend_status(task, backend_poller_arm(watch->poller, &wait),
 				      "arm a watch");
 }
 
-int klo_watch_close(struct klo_task *task, struct klo_watch *watch)
+static int close_watch(struct klo_task *task, struct klo_watch *watch)
 {
-	int err = watch ? api_check(task) : 0;
+	const struct klo_value source = watch->source;
 
-	if (err || !watch)
-		return err;
 	/* The wait must end before the memory that it waits on is freed. */
 	if (watch->poller)
 		backend_poller_close(watch->poller);
-	err = klo_release(task, watch->source);
 	free(watch);
-	return err;
+	return klo_release(task, source);
+}
+
+int klo_watch_close(struct klo_task *task, struct klo_watch *watch)
+{
+	if (!watch)
+		return 0;
+	return api_check(task) ?: value_may_drop(task, watch->source) ?: close_watch(task, watch);
 }
 
 int klo_watch_open(struct klo_task *task, struct klo_value source, enum klo_event event,
@@ -103,7 +107,7 @@ int klo_watch_open(struct klo_task *task, struct klo_value source, enum klo_even
 		      backend_status(task, backend_poller_open(task_backend(task), &fresh->poller), "open a watch") ?:
 		      klo_watch_arm(task, fresh);
 	if (err) {
-		klo_watch_close(task, fresh);
+		close_watch(task, fresh);
 		return err;
 	}
 	*watch = fresh;

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: MIT
 /*
- * The commonest use of a container: an int or a float that is already in it is read or replaced.
+ * The commonest use of a container: an int or a float that is already in it is read or replaced,
+ * or is pushed or popped at an array's end.
  * The task stays parked (see cells.h), and outside a block the sole store needs no log.
  */
 #include "api/containers.h"
+#include "value/array.h"
 #include "value/map.h"
 
 /* How the caller came by the container. */
@@ -49,32 +51,50 @@ static __always_inline void find_by_index(struct klo_task *task, u8 kind, u64 in
 	}
 }
 
-/* word_end() must follow. The kind may yet be one that is no word. */
+/* Gives the container's kind, or KLO_KIND_NULL for the general path. word_end() must follow. */
+static __always_inline u8 word_begin(struct klo_task *task, struct klo_value container,
+				     struct word *word)
+{
+	const struct klo_cell *cell = klo__cell_of(container);
+	const u8 kind = klo_kind(container);
+
+	*word = (struct word){ .container = (const void *)container.bits, .way = WAY_OWN };
+	if (unlikely(kind != KLO_KIND_CELL))
+		return api_is_ready(task) && klo__is_good(container, kind) ? kind : KLO_KIND_NULL;
+	if (likely(klo__cell_enter(task, container)))
+		word->way = WAY_LOCKED;
+	else if (cell_is_held(task, container))
+		word->way = WAY_HELD;
+	else
+		return KLO_KIND_NULL;
+	word->container = (const void *)cell->value;
+	return cell->kind;
+}
+
+/* The word's kind may yet be one that is no word. */
 static __always_inline struct word word_find(struct klo_task *task, struct klo_value container,
 					     struct klo_value key)
 {
-	struct word word = { .container = (const void *)container.bits, .way = WAY_OWN };
-	const struct klo_cell *cell = klo__cell_of(container);
-	u8 kind = klo_kind(container);
+	struct word word;
+	const u8 kind = word_begin(task, container, &word);
 
-	if (likely(kind == KLO_KIND_CELL)) {
-		if (likely(klo__cell_enter(task, container)))
-			word.way = WAY_LOCKED;
-		else if (cell_is_held(task, container))
-			word.way = WAY_HELD;
-		else
-			return word;
-		kind = cell->kind;
-		word.container = (const void *)cell->value;
-	} else if (!task || klo__thread.task != task || sync_of(task)->announced ||
-		   !klo__is_good(container, kind)) {
-		return word;
-	}
 	if (likely(kind == KLO_KIND_MAP))
 		find_in_map(word.container, key, &word);
 	else if (key.ticket == KLO_KIND_INT64 &&
 		 (kind == KLO_KIND_ARRAY || kind == KLO_KIND_STRUCT))
 		find_by_index(task, kind, key.bits, &word);
+	return word;
+}
+
+/* The length of an array, with the kind of its elements. */
+static __always_inline struct word word_find_length(struct klo_task *task, struct klo_value array)
+{
+	struct word word;
+
+	if (word_begin(task, array, &word) == KLO_KIND_ARRAY) {
+		word.address = &((struct array *)word.container)->length;
+		word.kind = object_type(task, word.container)->variants->members->kind;
+	}
 	return word;
 }
 
@@ -114,7 +134,7 @@ int klo_get(struct klo_task *task, struct klo_value container, struct klo_value 
 	if (likely(done))
 		return 0;
 	if (word.is_missing)
-		return fail_missing(task, NO_SUCH_KEY);
+		return api_fail_lightly(task, ERROR_NOT_FOUND, NO_SUCH_KEY);
 	return container_get(task, container, key, value);
 }
 
@@ -152,4 +172,40 @@ int klo_add(struct klo_task *task, struct klo_value *container, struct klo_value
 	if (sum)
 		*sum = total;
 	return 0;
+}
+
+/* The element means nothing until the length takes it in. In a block it may be one that was popped. */
+int klo_push(struct klo_task *task, struct klo_value *array, struct klo_value value)
+{
+	const struct klo_value target = *array;
+	struct array *object;
+	struct word length;
+	bool done;
+
+	if (!klo__is_word(value.ticket))
+		return container_push(task, array, value);
+	length = word_find_length(task, target);
+	object = (struct array *)length.container;
+	done = word_may_take(&length, target, value.ticket) && length.way != WAY_HELD &&
+	       object->length < object->capacity;
+	if (likely(done))
+		array_fill(object, sizeof(value.bits), value.bits);
+	word_end(task, &length, target);
+	return likely(done) ? 0 : container_push(task, array, value);
+}
+
+int klo_pop(struct klo_task *task, struct klo_value *array, struct klo_value *value)
+{
+	const struct klo_value target = *array;
+	struct word length = word_find_length(task, target);
+	const bool done = klo__is_word(length.kind) &&
+			  word_may_take(&length, target, length.kind) && *length.address;
+
+	if (likely(done && value))
+		*value = klo_scalar(length.kind,
+				    array_get(length.container, sizeof(u64), *length.address - 1));
+	if (likely(done))
+		word_store(task, &length, *length.address - 1);
+	word_end(task, &length, target);
+	return likely(done) ? 0 : container_pop(task, array, value);
 }

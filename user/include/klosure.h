@@ -172,6 +172,7 @@ int klo_rejoin(struct klo_run *run, struct klo_task **task);
  *
  * Its jobs that have not ended are cancelled. With its last task the process leaves the run: its
  * workers end and its values are released. A thread that exits without this counts as killed.
+ * Inside a native function that the task has called, this only sets the error.
  */
 void klo_detach(struct klo_task *task);
 
@@ -998,7 +999,7 @@ int klo_watch_arm(struct klo_task *task, struct klo_watch *watch);
  * @task: the calling thread's task
  * @watch: the watch, or NULL
  *
- * Return: 0 or a negative errno.
+ * Return: 0, or -EBUSY while the task holds the watched cell, and then the watch stays open.
  */
 int klo_watch_close(struct klo_task *task, struct klo_watch *watch);
 
@@ -1086,6 +1087,8 @@ struct klo_native {
  * @task: the calling thread's task
  * @native: the function, which is copied. Its types are text, as for klo_type_from().
  * @function: NULL, or receives what klo_closure_new() needs, which lasts until the process leaves
+ *
+ * A forked child may go on using *@function, also after the parent has left.
  *
  * Return: 0, or a negative errno if the name is taken for this signature.
  */
@@ -1192,6 +1195,8 @@ int klo_capture(struct klo_task *task, struct klo_value closure, unsigned int in
  * @count: of @args
  * @result: NULL, or receives the result
  *
+ * The closure and the arguments must stay held until the call returns.
+ *
  * Return: 0, or the negative errno of the error that the closure raised.
  */
 int klo_call(struct klo_task *task, struct klo_value closure, const struct klo_value *args,
@@ -1218,7 +1223,7 @@ int klo_bind(struct klo_task *task, struct klo_value closure, const struct klo_t
  * @result: receives the result
  *
  * This is in line. A script closure that only reads and computes, with no loop, is then one
- * indirect call away.
+ * indirect call away. @callable must stay bound until the call returns.
  *
  * Return: as klo_call().
  */
@@ -1309,7 +1314,7 @@ int klo_spawn(struct klo_task *task, struct klo_value closure, struct klo_value 
  * @timeout_ns: how long to wait
  *
  * Return: 0, -ETIMEDOUT, -EAGAIN for a time-out of 0, -EOWNERDEAD if its worker died, -ECANCELED,
- * or the job's own error.
+ * or the job's own error. If that is -ETIMEDOUT or -EAGAIN, it becomes -EPROTO.
  */
 int klo_await(struct klo_task *task, struct klo_value job, struct klo_value *result,
 	      uint64_t timeout_ns);

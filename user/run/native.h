@@ -17,7 +17,7 @@ struct native;
 typedef int native_fn(struct klo_task *task, const struct native *native, struct closure *closure,
 		      const u64 *args, u64 *result);
 
-/* Immutable, and valid until the process leaves the run. */
+/* Immutable but for its last two fields, and valid until the process leaves the run. */
 struct native {
 	native_fn *call;
 	void *function; /* these three are for @call */
@@ -25,6 +25,9 @@ struct native {
 	const struct klo_type *captures;
 	const struct klo_type *signature;
 	const char *name;
+	/* For its registrar: what native_function() gave, and a mark of the process that asked. */
+	const struct function *code;
+	u64 code_owner;
 };
 
 /*

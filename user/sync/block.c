@@ -61,6 +61,18 @@ static int take_named(struct klo_task *task, unsigned int index, struct klo_cell
 	return 0;
 }
 
+int block_finish_begin(struct klo_task *task, unsigned int index, struct klo_cell *second,
+		       u64 deadline)
+{
+	int err = wait_for_named(task, index, deadline);
+
+	if (!err && second)
+		err = take_named(task, 1, second, deadline);
+	if (!err)
+		block_set_open(task, true);
+	return err;
+}
+
 void block_wake(struct klo_task *task)
 {
 	for (unsigned int i = 0; i < BLOCK_NAMED_CELLS; i++) {

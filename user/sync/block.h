@@ -24,6 +24,10 @@ int block_begin_until(struct klo_task *task, struct klo_cell *const *cells, size
 /* After block_try() failed on named[@index]. On an error the earlier named cell is given up too. */
 int block_take_slow(struct klo_task *task, unsigned int index);
 
+/* The same with a deadline; then takes @second, unless it is NULL, and opens the block. */
+int block_finish_begin(struct klo_task *task, unsigned int index, struct klo_cell *second,
+		       u64 deadline);
+
 /* What block_commit() leaves: a whole commit, and the waiters of the named cells. */
 void block_commit_slow(struct klo_task *task);
 void block_wake(struct klo_task *task);

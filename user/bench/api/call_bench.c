@@ -8,6 +8,11 @@
 #define CALLS 10000000
 #define ROUNDS 5
 
+static const char counting[] = "fn make_add() -> fn(int, int) -> int {\n"
+			       "    var calls = 0;\n"
+			       "    |a, b| { calls += 1; a + b }\n"
+			       "}\n";
+
 static struct klo_value closure;
 static struct klo_callable *callable;
 static lua_State *lua;
@@ -100,6 +105,9 @@ int main(void)
 	closure = session_lookup("add");
 	measure_bound("klosure (script, bound)");
 	measure("klosure (script, checked each time)", call_checking);
+	session_publish_function(counting, "make_add");
+	must(klo_call(task, session_lookup("make_add"), NULL, 0, &closure));
+	measure_bound("klosure (script with a shared cell, bound)");
 	must(klo_register(task, &native, &function));
 	must(klo_closure_new(task, function, NULL, 0, &closure));
 	measure_bound("klosure (native, bound)");
