@@ -3,6 +3,12 @@
 
 #include "heap/kind.h"
 
+static bool can_hold(const struct record_layout *layout, u32 part, const struct klo_type *field)
+{
+	return layout->types[part] == IR_REF ? layout->held[part] == field :
+					       layout->types[part] == ir_stored_type(field);
+}
+
 static bool place_fields(struct record_layout *layout, u32 variant)
 {
 	const struct type_variant *fields = &layout->type->variants[variant];
@@ -11,15 +17,17 @@ static bool place_fields(struct record_layout *layout, u32 variant)
 	if (fields->member_count >= MOST_PARTS)
 		return false;
 	for (u32 field = 0; field < fields->member_count; field++) {
-		enum ir_type type = ir_stored_type(fields->members[field].type);
+		const struct klo_type *type = fields->members[field].type;
 		u32 part = 1;
 
-		while (part < layout->count && ((taken & BIT(part)) || layout->types[part] != type))
+		while (part < layout->count &&
+		       ((taken & BIT(part)) || !can_hold(layout, part, type)))
 			part++;
 		if (part == MOST_PARTS)
 			return false;
 		layout->count = max(layout->count, part + 1);
-		layout->types[part] = type;
+		layout->types[part] = ir_stored_type(type);
+		layout->held[part] = type;
 		layout->part_of[variant][field] = part;
 		taken |= BIT(part);
 	}
@@ -55,7 +63,7 @@ bool result_layout(const struct klo_type *result, struct record_layout *layout)
 bool part_may_be_null(const struct record_layout *layout, u32 part)
 {
 	return layout->types[part] == IR_REF &&
-	       (!layout->first || type_member(layout->type, part - 1)->form == TYPE_NULLABLE);
+	       (!layout->first || layout->held[part]->form == TYPE_NULLABLE);
 }
 
 static struct record_parts only_tag(const struct ir_builder *b, const struct record_layout *layout,

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * A small record as a few registers: a tag, which is its variant or NULL_TAG, and then its fields.
- * Variants share the registers of each type, and one that a variant does not use is 0.
+ * Variants share registers, and one that a variant does not use is 0. References share one only with
+ * others of their type: what any read of a value shows of its layout must hold on every path.
  */
 #ifndef KLO_IR_RECORD_PARTS_H
 #define KLO_IR_RECORD_PARTS_H
@@ -16,6 +17,7 @@ struct record_layout {
 	const struct klo_type *type;
 	u32 count;
 	u8 types[MOST_PARTS];
+	const struct klo_type *held[MOST_PARTS];      /* the type of a part that is a reference */
 	u8 part_of[MOST_PARTED_VARIANTS][MOST_PARTS]; /* by variant and field */
 	bool may_be_null;
 	u32 first; /* 1 where the tag is always 0, and so a result leaves it out */
