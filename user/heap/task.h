@@ -109,6 +109,7 @@ struct klo_task {
 	struct klo_context context;
 	struct task_error error;
 	u64 stack_limit;
+	u32 shared_calls; /* machine code counts here its calls of transferred closures */
 
 	/* The rest is private to this folder. */
 	u32 epoch;	  /* of the collector, when the task last looked */

@@ -56,20 +56,29 @@ struct ir_value ir_call_engine(struct ir_builder *b, u32 support_call,
 	return ir_from_slot(b, result, slot);
 }
 
-/* A shared closure is left alone: its cache line is read by other tasks. */
-static void count_call(struct ir_builder *b, struct ir_ins *closure, hot_closure_fn *hot)
+static void count_in(struct ir_builder *b, struct ir_ins *base, s64 offset, struct ir_block *is_hot,
+		     struct ir_block *done)
 {
-	struct ir_block *done = ir_side_block(b, false), *is_hot = ir_side_block(b, true);
-	struct ir_ins *calls;
+	struct ir_ins *calls =
+		ir_binary_imm(b, IR_ADD, ir_load(b, IR_INT, IR_U32, base, offset), 1);
 
-	ir_require(b, IR_GT, ir_load(b, IR_INT, IR_S32, closure, COUNT_OFFSET), ir_int(b, 0), done);
-	calls = ir_binary_imm(
-		b, IR_ADD, ir_load(b, IR_INT, IR_U32, closure, offsetof(struct closure, reserved)),
-		1);
-	ir_store(b, IR_U32, closure, offsetof(struct closure, reserved), calls);
+	ir_store(b, IR_U32, base, offset, calls);
 	ir_branch(b, IR_NE,
 		  ir_binary_imm(b, IR_AND, calls, debug_enabled("specialise") ? 0 : HOT_CALLS - 1),
 		  ir_int(b, 0), done, is_hot);
+}
+
+/* Other tasks read a shared closure's cache line, so its calls are counted in the task. */
+static void count_call(struct ir_builder *b, struct ir_ins *closure, hot_closure_fn *hot)
+{
+	struct ir_block *done = ir_side_block(b, false), *is_hot = ir_side_block(b, true);
+	struct ir_block *shared = ir_side_block(b, false);
+
+	ir_require(b, IR_GT, ir_load(b, IR_INT, IR_S32, closure, COUNT_OFFSET), ir_int(b, 0),
+		   shared);
+	count_in(b, closure, offsetof(struct closure, reserved), is_hot, done);
+	b->block = shared;
+	count_in(b, b->fn->task, offsetof(struct klo_task, shared_calls), is_hot, done);
 	b->block = is_hot;
 	ir_emit(b, IR_CALL_C, IR_VOID, b->fn->task, closure)->imm = (s64)hot;
 	ir_jump(b, done);

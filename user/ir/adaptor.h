@@ -12,7 +12,10 @@ struct ir_value ir_call_engine(struct ir_builder *b, u32 support_call,
 			       const struct klo_type *signature, struct ir_ins *closure,
 			       const struct ir_value *params);
 
-/* Told of every HOT_CALLS calls of a private closure, which counts them in its spare word. */
+/*
+ * Told of every HOT_CALLS calls of a private closure, which counts them in its spare word, and of
+ * the last of every HOT_CALLS calls that a task makes of shared ones. It may change the latter count.
+ */
 typedef void hot_closure_fn(struct klo_task *task, struct closure *closure);
 #define HOT_CALLS (1U << 9)
 

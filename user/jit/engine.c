@@ -143,7 +143,8 @@ void engine_set_alias(struct engine *engine, struct module_code *code, enum clos
 static const void *compile_for_call(struct klo_task *task, struct closure *closure,
 				    enum closure_call call)
 {
-	struct wanted wanted = { .function = code_function(task, closure->code),
+	u32 code = load_acquire(&closure->code); /* pairs with closure_is_hot() */
+	struct wanted wanted = { .function = code_function(task, code),
 				 .ways = call == LAST_CALL ? FROM_LAST_CALL : FROM_CLOSURE_CALL };
 	struct engine *engine = *engine_slot(task);
 	const void *address;
@@ -151,10 +152,10 @@ static const void *compile_for_call(struct klo_task *task, struct closure *closu
 	if (compile(task, engine, &wanted, 1))
 		return NULL;
 	address = jit_get_code(engine->jit, call, wanted.function->code);
-	if (closure->code != wanted.function->code) {
+	if (code != wanted.function->code) {
 		pthread_mutex_lock(&engine->lock);
 		engine_set_alias(engine, *engine_find_module(engine, wanted.function->module->id),
-				 call, closure->code, address);
+				 call, code, address);
 		pthread_mutex_unlock(&engine->lock);
 	}
 	return address;

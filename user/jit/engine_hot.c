@@ -3,6 +3,7 @@
  * Compiling hot closures again. First comes code for a closure's pattern, which all closures of that
  * pattern then take, however short their lives; and for one that stays hot, code with its very
  * captures as constants. Either has an alias in the code table, which the closure takes for its code.
+ * A shared closure gets only the first, since its calls are sampled and not counted.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -19,13 +20,18 @@
 
 #define WINDOW_BATCHES 16
 #define SLOWEST_CALL_NS 250
+/* Whoever calls a shared closure may be answering messages: it must be busy with nothing else. */
+#define SHARED_WINDOW_BATCHES 512
+#define SLOWEST_SHARED_CALL_NS 25
+#define SAMPLING_JITTER 17
 #define FREE_COMPILING_NS (3 * NS_PER_MS)
 #define COMPILING_SHARE 32
 
 struct hot_pattern {
 	struct hot_pattern *next;
 	u32 batches;
-	u32 alias; /* 0 until it is compiled */
+	const void *address; /* NULL until it is compiled */
+	u32 alias;	     /* 0 until a closure needs one */
 	struct closure_pattern nodes[];
 };
 
@@ -61,48 +67,78 @@ static struct hot_pattern *find_pattern(struct klo_task *task, struct module_cod
 	return code->patterns = pattern;
 }
 
-static void note_batch(struct heat *heat)
+static bool has_room_for_alias(const struct module_code *code, const struct function *function)
 {
+	return code->code_count < function->module->function_count + MOST_ALIASES;
+}
+
+static bool is_shared(const struct closure *closure)
+{
+	return object_count(closure) < 0;
+}
+
+static struct call_rate *rate_of(struct heat *heat, const struct closure *closure)
+{
+	return is_shared(closure) ? &heat->shared : &heat->private;
+}
+
+static void note_batch(struct heat *heat, const struct closure *closure)
+{
+	u64 batches = is_shared(closure) ? SHARED_WINDOW_BATCHES : WINDOW_BATCHES;
+	u64 slowest = is_shared(closure) ? SLOWEST_SHARED_CALL_NS : SLOWEST_CALL_NS;
+	struct call_rate *rate = rate_of(heat, closure);
 	u64 now;
 
-	if (++heat->batches < WINDOW_BATCHES)
+	if (++rate->batches < batches)
 		return;
 	now = monotonic_ns();
-	heat->is_bound_by_calls =
-		now - heat->window_start <= (u64)WINDOW_BATCHES * HOT_CALLS * SLOWEST_CALL_NS &&
-		heat->compiling_ns <= FREE_COMPILING_NS + (now - heat->since) / COMPILING_SHARE;
-	heat->window_start = now;
-	heat->batches = 0;
+	*rate = (struct call_rate){
+		.window_start = now,
+		.is_bound_by_calls =
+			now - rate->window_start <= batches * HOT_CALLS * slowest &&
+			heat->compiling_ns <=
+				FREE_COMPILING_NS + (now - heat->since) / COMPILING_SHARE,
+	};
 }
 
 /* Compiling stalls the caller: it is for loops that are bound by calls, with no cell held. */
-static bool may_stall(const struct klo_task *task, const struct engine *engine)
+static bool may_stall(const struct klo_task *task, struct engine *engine,
+		      const struct closure *closure)
 {
-	return (engine->heat.is_bound_by_calls || debug_enabled("specialise")) &&
+	return (rate_of(&engine->heat, closure)->is_bound_by_calls ||
+		debug_enabled("specialise")) &&
 	       !block_depth(task);
 }
 
-/* Returns the new code's alias, or 0. */
-static u32 compile_again(struct klo_task *task, struct engine *engine, struct module_code *code,
-			 struct wanted *wanted)
+/* Returns the new code, or NULL. */
+static const void *compile_again(struct klo_task *task, struct engine *engine,
+				 const struct module_code *code, struct wanted *wanted)
 {
 	struct heat *heat = &engine->heat;
-	u32 alias;
-	u64 start;
+	u64 start, end;
 
-	if (code->code_count >= wanted->function->module->function_count + MOST_ALIASES)
-		return 0;
+	if (!has_room_for_alias(code, wanted->function))
+		return NULL;
 	start = monotonic_ns();
-	if (engine_compile(task, engine, wanted, 1) && code_alias(task, wanted->function, &alias)) {
-		engine_set_alias(engine, code, ANY_CALL, alias, wanted->for_closure_call);
-	} else {
+	if (!engine_compile(task, engine, wanted, 1)) {
 		task_error_clear(task);
-		alias = 0;
+		wanted->for_closure_call = NULL;
 	}
-	heat->is_bound_by_calls = false;
-	heat->batches = 0;
-	heat->window_start = monotonic_ns();
-	heat->compiling_ns += heat->window_start - start;
+	end = monotonic_ns();
+	heat->private = heat->shared = (struct call_rate){ .window_start = end };
+	heat->compiling_ns += end - start;
+	return wanted->for_closure_call;
+}
+
+/* Returns 0 if there is none to be had. */
+static u32 new_alias(struct klo_task *task, struct engine *engine, struct module_code *code,
+		     const struct function *function, const void *address)
+{
+	u32 alias;
+
+	if (!address || !code_alias(task, function, &alias))
+		return 0;
+	engine_set_alias(engine, code, ANY_CALL, alias, address);
 	return alias;
 }
 
@@ -113,44 +149,78 @@ static void compile_largest(struct klo_task *task, struct engine *engine, struct
 	struct wanted wanted = { .ways = FROM_CLOSURE_CALL };
 
 	for (struct hot_pattern *other = code->patterns; other; other = other->next) {
-		if (other->batches >= PATTERN_BATCHES / 2 &&
+		if (!other->address && other->batches >= PATTERN_BATCHES / 2 &&
 		    other->nodes->size > largest->nodes->size)
 			largest = other;
 		other->batches = 0;
 	}
 	wanted.function = largest->nodes->function;
 	wanted.pattern = largest->nodes;
-	largest->alias = compile_again(task, engine, code, &wanted);
+	largest->address = compile_again(task, engine, code, &wanted);
+}
+
+/*
+ * All the closures that have one alias have one pattern, whichever process gave it to them. So an
+ * alias of another's can lead to this process's code for the pattern.
+ */
+static u32 code_by_pattern(struct klo_task *task, struct engine *engine, struct module_code *code,
+			   const struct closure *closure, u32 present)
+{
+	const struct function *function = code_function(task, present);
+	struct hot_pattern *pattern;
+
+	if (present != function->code &&
+	    jit_get_code(engine->jit, ANY_CALL, present) !=
+		    jit_get_code(engine->jit, ANY_CALL, function->code))
+		return 0;
+	pattern = find_pattern(task, code, closure);
+	if (!pattern || pattern->nodes->size == 1)
+		return 0;
+	if (!pattern->address &&
+	    (++pattern->batches >= PATTERN_BATCHES || debug_enabled("specialise")) &&
+	    may_stall(task, engine, closure))
+		compile_largest(task, engine, code, pattern);
+	if (!pattern->address)
+		return 0;
+	if (present != function->code) {
+		jit_set_code(engine->jit, ANY_CALL, present, pattern->address);
+		return 0;
+	}
+	if (!pattern->alias)
+		pattern->alias = new_alias(task, engine, code, function, pattern->address);
+	return pattern->alias;
 }
 
 static u32 better_code(struct klo_task *task, struct engine *engine, const struct closure *closure)
 {
-	struct wanted wanted = { .function = code_function(task, closure->code),
+	u32 present = load_acquire(&closure->code); /* pairs with closure_is_hot() */
+	struct wanted wanted = { .function = code_function(task, present),
+				 .only = closure,
 				 .ways = FROM_CLOSURE_CALL };
 	struct module_code *code = *engine_find_module(engine, wanted.function->module->id);
-	bool is_eager = debug_enabled("specialise");
-	struct hot_pattern *pattern;
 
-	if (closure->reserved >= (is_eager ? 2 : CONSTANT_CALLS)) {
-		wanted.only = closure;
-		return may_stall(task, engine) ? compile_again(task, engine, code, &wanted) : 0;
-	}
-	pattern = closure->code == wanted.function->code ? find_pattern(task, code, closure) : NULL;
-	if (!pattern)
+	if (is_shared(closure) ||
+	    closure->reserved < (debug_enabled("specialise") ? 2 : CONSTANT_CALLS))
+		return code_by_pattern(task, engine, code, closure, present);
+	if (!may_stall(task, engine, closure))
 		return 0;
-	if (!pattern->alias && pattern->nodes->size > 1 &&
-	    (++pattern->batches >= PATTERN_BATCHES || is_eager) && may_stall(task, engine))
-		compile_largest(task, engine, code, pattern);
-	return pattern->alias;
+	return new_alias(task, engine, code, wanted.function,
+			 compile_again(task, engine, code, &wanted));
 }
 
 void closure_is_hot(struct klo_task *task, struct closure *closure)
 {
 	struct engine *engine = *engine_slot(task);
+	u32 alias;
 
+	/* A batch of varying length keeps a loop's rhythm from always showing the same closure. */
+	if (is_shared(closure))
+		task->shared_calls += task->shared_calls / HOT_CALLS % SAMPLING_JITTER;
 	if (pthread_mutex_trylock(&engine->lock))
 		return;
-	note_batch(&engine->heat);
-	closure->code = better_code(task, engine, closure) ?: closure->code;
+	note_batch(&engine->heat, closure);
+	alias = better_code(task, engine, closure);
+	if (alias) /* pairs with each load of the code, on which that of its table's entry depends */
+		store_release(&closure->code, alias);
 	pthread_mutex_unlock(&engine->lock);
 }

@@ -9,13 +9,17 @@
 
 #define MODULE_CHAINS 256
 
-/* How hard the process is calling closures that call their captures. */
-struct heat {
-	u64 since; /* when the engine was opened */
+struct call_rate {
 	u64 window_start;
 	u32 batches;		/* of HOT_CALLS, in this window */
 	bool is_bound_by_calls; /* it was in the last window, and has not compiled since */
-	u64 compiling_ns;	/* for hot closures, in all */
+};
+
+/* How hard the process is calling closures that call their captures. */
+struct heat {
+	u64 since;	  /* when the engine was opened */
+	u64 compiling_ns; /* for hot closures, in all */
+	struct call_rate private, shared;
 };
 
 struct engine {

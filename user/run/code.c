@@ -172,7 +172,7 @@ bool code_alias(struct klo_task *task, const struct function *function, u32 *cod
 {
 	u32 found;
 
-	while (!code_find_free(task, &found)) {
+	while (!code_find_free(task, &found) && found < CODE_TABLE_SIZE / 2) {
 		if (code_claim(task, found, function)) {
 			*code = found;
 			return true;

@@ -123,7 +123,10 @@ int module_watch(struct klo_task *task, const struct module *module, enum body_f
 /* For the code of a closure that the caller keeps alive. */
 const struct function *code_function(struct klo_task *task, u32 code);
 
-/* Claims one more code for @function, which goes with its module. Never collects or sets an error. */
+/*
+ * Claims one more code for @function, which goes with its module. Half the table is kept for modules.
+ * Never collects or sets an error.
+ */
 bool code_alias(struct klo_task *task, const struct function *function, u32 *code);
 
 /* NULL if no function has had this id, or its module is gone. The caller roots the module at once. */
