@@ -6,6 +6,7 @@
 
 #include "base/vec.h"
 #include "generated/grammar.h"
+#include "generated/loops.h"
 
 #define PARAMETERS_MAX 10
 #define STEPS_MAX 3
@@ -643,6 +644,23 @@ static void call_each_function(struct generator *g)
 	g->holes_left = HOLES_PER_FUNCTION;
 }
 
+static void loop_phrase(struct generator *g, char rule)
+{
+	const char *const *phrases = loop_rules[(u8)rule];
+	u32 count = 0;
+
+	while (phrases[count])
+		count++;
+	for (const char *c = phrases[below(g, count)]; *c; c++) {
+		if (*c == '@')
+			loop_phrase(g, *++c);
+		else if (*c == '#')
+			emit(g, "%lu", g->seed);
+		else
+			vec_push(g->arena, &g->text, *c);
+	}
+}
+
 static void program(struct generator *g)
 {
 	static const u32 risky_percents[] = { 0, 5, 15, 50 };
@@ -663,13 +681,15 @@ static void program(struct generator *g)
 	block(g, 6 + below(g, 10));
 	emit(g, "}\nprint(\"seed\", %lu);\n", g->seed);
 	emit(g, "try { p%lu(); } catch e { print(\"ended by\", e.code, e.message); }\n", g->seed);
+	if (chance(g, 50))
+		loop_phrase(g, 'K');
 }
 
 const char *generate_programs(struct arena *arena, u64 first, u64 count)
 {
 	struct generator g = { .arena = arena };
 
-	emit(&g, "%s", prelude);
+	emit(&g, "%s%s", prelude, loop_prelude);
 	for (u64 seed = first; seed < first + count; seed++) {
 		g = (struct generator){ .arena = arena, .text = g.text, .seed = seed };
 		g.random = seed * 0xd1342543de82ef95;

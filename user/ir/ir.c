@@ -94,6 +94,19 @@ void ir_add_arg(struct ir_function *fn, struct ir_ins *ins, struct ir_ins *arg)
 	ins->args[ins->argc++] = arg;
 }
 
+struct ir_roots *ir_own_roots(struct ir_function *fn, struct ir_ins *ins)
+{
+	const struct ir_roots *shared = ins->roots;
+	struct ir_roots *own;
+
+	if (!shared)
+		return NULL;
+	own = arena_copy(fn->arena, shared,
+			 sizeof(*shared) + shared->count * sizeof(struct ir_ins *));
+	ins->roots = own;
+	return own;
+}
+
 struct ir_ins *ir_const(struct ir_function *fn, enum ir_type type, s64 bits)
 {
 	struct ir_ins *ins = ir_ins_new(fn, IR_CONST, type, 0, NULL);

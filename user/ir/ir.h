@@ -110,6 +110,7 @@ enum ir_flag {
 	IR_GUARDED = 1 << 11, /* BLOCK_BEGIN: reached only when its cell is not plain */
 	IR_VARIABLE =
 		1 << 12, /* FRAME: holds a variable, and only slot operations and calls use it */
+	IR_IN_RECORD = IR_VARIABLE, /* the slot is a field */
 	IR_COUNTED = 1 << 13,  /* FRAME: that variable is a reference. A store: of a reference. */
 	IR_REENTERS = 1 << 14, /* BUILTIN: it may run scripts or share cells */
 	IR_RESOLVED = 1 << 15, /* CALL_BODY: of a closure whose captures are in sight */
@@ -226,6 +227,12 @@ static inline bool ir_same(const struct ir_ins *a, const struct ir_ins *b)
 	return a == b || (a->op == IR_CONST && ir_is_const(b, a->imm));
 }
 
+/* ADD, SUB or MUL, for the checked operation @op. */
+static inline enum ir_op ir_unchecked(enum ir_op op)
+{
+	return IR_ADD + (op - IR_SADD_CHECKED) % 3;
+}
+
 /* The imm of a FIELD. */
 static inline s64 ir_field_key(u32 variant, u32 field)
 {
@@ -292,6 +299,8 @@ void ir_remove(struct ir_ins *ins);
 /* Removes @ins. Its uses become uses of @value by the next ir_resolve(). */
 void ir_replace(struct ir_ins *ins, struct ir_ins *value);
 void ir_resolve(struct ir_function *fn);
+/* Instructions share their roots. This gives @ins a list of its own to change, or NULL for none. */
+struct ir_roots *ir_own_roots(struct ir_function *fn, struct ir_ins *ins);
 void ir_add_arg(struct ir_function *fn, struct ir_ins *ins, struct ir_ins *arg);
 /* The first instruction that is no phi or parameter. */
 struct ir_ins *ir_block_body(const struct ir_block *block);
@@ -345,6 +354,10 @@ static inline bool ir_in_loop(const struct ir_block *block, const struct ir_bloc
 
 /* ssa.c: replaces VAR_GET and VAR_SET, of variables below @count, with values and phis. */
 void ir_build_ssa(struct ir_function *fn, u32 count);
+/* Its one operand besides itself, or else the phi. */
+struct ir_ins *ir_fold_phi(struct ir_ins *phi);
+/* Replaces the phis that have just one, in one sweep. True if there were any. */
+bool ir_fold_phis(struct ir_function *fn);
 
 /* print.c */
 void ir_print(const struct ir_function *fn, FILE *out);

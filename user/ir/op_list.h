@@ -54,8 +54,8 @@ OP(UADD_CHECKED, 2, PURE | FAILS | COMMUTES)
 OP(USUB_CHECKED, 2, PURE | FAILS)
 OP(UMUL_CHECKED, 2, PURE | FAILS | COMMUTES)
 OP(CHECK, 2, PURE | FAILS) /* fails with imm unless a cond b */
-OP(POLL, 0,
-   FAILS | EFFECT) /* if the stack pointer is below task->poll: task_poll(), which may fail */
+/* If the stack pointer is below task->poll: task_poll(). With imm 1, it may leave the stack untested. */
+OP(POLL, 0, FAILS | EFFECT)
 
 /* Memory, at base + imm + (index << scale), by width. Accesses keep their order. */
 OP(LOAD, ANY, PINNED)  /* base, [index] */

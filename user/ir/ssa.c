@@ -152,3 +152,35 @@ void ir_build_ssa(struct ir_function *fn, u32 count)
 			(*phi)->imm = 0;
 	ir_resolve(fn);
 }
+
+struct ir_ins *ir_fold_phi(struct ir_ins *phi)
+{
+	struct ir_ins *only = NULL;
+
+	for (u32 i = 0; i < phi->argc; i++) {
+		if (phi->args[i] == phi)
+			continue;
+		if (only && !ir_same(only, phi->args[i]))
+			return phi;
+		only = phi->args[i];
+	}
+	return only ?: phi;
+}
+
+bool ir_fold_phis(struct ir_function *fn)
+{
+	bool folded = false;
+
+	for (u32 i = fn->blocks.count; i--;) {
+		ir_for_each_phi(phi, fn->blocks.items[i]) {
+			ir_resolve_args(phi);
+			if (ir_fold_phi(phi) != phi) {
+				ir_replace(phi, ir_fold_phi(phi));
+				folded = true;
+			}
+		}
+	}
+	if (folded)
+		ir_resolve(fn);
+	return folded;
+}

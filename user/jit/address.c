@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Moves address arithmetic to where it costs least: into cold blocks, or out of loops. */
+/* Address arithmetic that only cold blocks use moves into them. */
 #include "jit/machine.h"
 
 /* The longest chain of instructions that each cold user makes again. */
@@ -39,8 +39,7 @@ void machine_sink_to_cold(struct machine *m)
 	struct remaking r = { m, ir_count_uses(m->fn),
 			      arena_array(m->arena, u8, m->fn->value_count) };
 
-	for_each_node_reverse(node, m)
-	{
+	for_each_node_reverse(node, m) {
 		ir_for_each_ins_reverse(ins, node->ir) {
 			bool remade = is_remade(&r, ins);
 
@@ -53,62 +52,8 @@ void machine_sink_to_cold(struct machine *m)
 			}
 		}
 	}
-	for_each_node(node, m) ir_for_each_ins(ins, node->ir) if (is_cold_user(m, ins))
-		remake_operands(&r, ins);
-}
-
-static struct ir_block *outermost_loop_without(const struct ir_block *block,
-					       const struct ir_ins *value)
-{
-	struct ir_block *found = NULL;
-
-	for (struct ir_block *loop = block->loop; loop; loop = loop->outer_loop) {
-		if (value->block && value->block->order >= loop->order)
-			break;
-		found = loop;
-	}
-	return found;
-}
-
-/* Before a loop, adds an access's offset to a base that the loop does not change. */
-static void hoist_offset(struct ir_function *fn, struct ir_ins *access, struct ir_ins **last_sums)
-{
-	u32 first = access->op == IR_STORE;
-	struct ir_ins *whole = access->args[first], *base = whole, *sum;
-	bool has_index = access->argc > first + 1;
-	struct ir_block *loop;
-
-	if (!has_index) {
-		if (whole->op != IR_ADD || whole->block != access->block ||
-		    whole->args[1]->op == IR_CONST)
-			return;
-		base = whole->args[0];
-	}
-	loop = outermost_loop_without(access->block, base);
-	if (!loop || !access->imm || base->op == IR_FRAME)
-		return;
-	if (!has_index) {
-		ir_add_arg(fn, access, whole->args[1]);
-		access->scale = 0;
-	}
-	sum = last_sums[base->id];
-	if (!sum || sum->args[1]->imm != access->imm || sum->block != loop->idom) {
-		sum = ir_ins_new(fn, IR_ADD, IR_INT, 2,
-				 (struct ir_ins *[]){ base, ir_const(fn, IR_INT, access->imm) });
-		last_sums[base->id] = ir_insert(loop->idom, loop->idom->last, sum);
-	}
-	access->args[first] = sum;
-	access->imm = 0;
-}
-
-void machine_hoist_offsets(struct machine *m)
-{
-	struct ir_function *fn = m->fn;
-	struct ir_ins **last_sums = arena_array(fn->arena, struct ir_ins *, fn->value_count);
-
-	ir_for_each_block(block, fn)
-		ir_for_each_ins(ins, block)
-			if ((ins->op == IR_LOAD || ins->op == IR_STORE) && block->loop &&
-			    !node_of(m, block)->cold)
-				hoist_offset(fn, ins, last_sums);
+	for_each_node(node, m)
+		ir_for_each_ins(ins, node->ir)
+			if (is_cold_user(m, ins))
+				remake_operands(&r, ins);
 }

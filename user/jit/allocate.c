@@ -21,8 +21,7 @@ static u8 choose_victim(const struct allocator *a, regset choices)
 	u64 best_score = 0;
 	u8 best = first_reg(choices);
 
-	for_each_reg(reg, choices)
-	{
+	for_each_reg(reg, choices) {
 		const struct value *value = a->holder[reg];
 		u64 score = distance_to_want(a, value);
 
@@ -110,8 +109,9 @@ static bool may_be_clobbered(const struct allocator *a, const struct step *step,
 
 static void load_operands(struct allocator *a, struct step *step)
 {
-	for_each_reg(reg, step->clobbers & a->held) if (!may_be_clobbered(a, step, a->holder[reg]))
-		vacate(a, reg, ~step->clobbers);
+	for_each_reg(reg, step->clobbers & a->held)
+		if (!may_be_clobbered(a, step, a->holder[reg]))
+			vacate(a, reg, ~step->clobbers);
 	a->locked = step->clobbers;
 	for (u32 i = 0; i < step->arg_count; i++)
 		if (step->operands[i].need)
@@ -213,16 +213,17 @@ static void allocate_hot_call(struct allocator *a, struct step *call)
 	regset destroyed = destroyed_by(a, call);
 
 	record_places(call->operands, call_arg_count(call));
-	for_each_reg(reg, inspected_regs(call)) make_clean(a, reg);
+	for_each_reg(reg, inspected_regs(call))
+		make_clean(a, reg);
 	/* The arguments keep their registers until all these moves are made. */
-	for_each_reg(reg, a->held & destroyed)
-	{
+	for_each_reg(reg, a->held & destroyed) {
 		struct value *value = a->holder[reg];
 
 		if (value->node && value_covers(value, a->position + 2))
 			vacate(a, reg, is_wanted_soon(a, value) ? ~destroyed : 0);
 	}
-	for_each_reg(reg, a->held & destroyed) release(a, reg);
+	for_each_reg(reg, a->held & destroyed)
+		release(a, reg);
 	release_dead(a, call->operands, call->arg_count + call->root_count, a->position + 2);
 	record_inspected(call);
 	define_call_results(a, call);
@@ -235,7 +236,8 @@ static void allocate_cold_call(struct allocator *a, struct step *call)
 
 	record_places(call->operands, call_arg_count(call));
 	release_dead(a, call->operands, call->arg_count, a->position + 1);
-	for_each_reg(reg, a->held & ~a->dirty & destroyed) release(a, reg);
+	for_each_reg(reg, a->held & ~a->dirty & destroyed)
+		release(a, reg);
 	define_call_results(a, call);
 	call->clobbers = a->dirty & ~a->locked & (destroyed | inspected_regs(call));
 	record_inspected(call);
@@ -264,14 +266,12 @@ void machine_allocate(struct machine *m)
 {
 	struct allocator a = { .m = m };
 
-	for_each_node(node, m)
-	{
+	for_each_node(node, m) {
 		a.node = node;
 		a.position = node->from;
 		a.link = &node->first;
 		enter_node(&a);
-		for_each_step(step, node)
-		{
+		for_each_step(step, node) {
 			a.position = step->position;
 			a.next_call += step == next_call(&a);
 			allocate_step(&a, step);

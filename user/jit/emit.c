@@ -157,7 +157,8 @@ static void emit_node(struct emitter *e, const struct node *node)
 	if (node->framed_out && !node->framed_in)
 		e->target->open_frame(&e->as, e->frame_depth - e->bare_depth);
 	set_framed(e, node->framed_out);
-	for_each_step(step, node) emit_step(e, step);
+	for_each_step(step, node)
+		emit_step(e, step);
 	if (node->end_label)
 		asm_bind(&e->as, node->end_label);
 }

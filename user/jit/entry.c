@@ -14,8 +14,7 @@ static void inherit(struct allocator *a, const struct assignment *from)
 {
 	u32 i = 0;
 
-	for_each_reg(reg, from->held)
-	{
+	for_each_reg(reg, from->held) {
 		struct value *value = from->values[i++];
 
 		if (!is_live(a, value, a->position))
@@ -29,7 +28,8 @@ static void inherit(struct allocator *a, const struct assignment *from)
 
 static void release_all(struct allocator *a)
 {
-	for_each_reg(reg, a->held) release(a, reg);
+	for_each_reg(reg, a->held)
+		release(a, reg);
 }
 
 /* A path that has just called holds little, and should not make the others give up theirs. */
@@ -59,8 +59,7 @@ static regset compare_with(struct allocator *a, const struct node *pred)
 	regset lacking = a->held;
 	u32 i = 0;
 
-	for_each_reg(reg, pred->out->held)
-	{
+	for_each_reg(reg, pred->out->held) {
 		regset here = reg_bit(pred->out->values[i++]->reg);
 
 		lacking &= ~here;
@@ -83,7 +82,9 @@ static void enter_merge(struct allocator *a)
 		if (pred->frequency >= main->frequency * MINOR_SHARE)
 			lacking |= missing;
 	}
-	for_each_reg(reg, lacking) if (!is_wanted_soon(a, a->holder[reg])) release(a, reg);
+	for_each_reg(reg, lacking)
+		if (!is_wanted_soon(a, a->holder[reg]))
+			release(a, reg);
 
 	/* First the phis that can stay where the main path has them, then those that must move. */
 	for (u32 pass = 0; pass < 2; pass++) {
@@ -164,7 +165,8 @@ static struct loop_survey survey_loop(struct allocator *a)
 			continue;
 		survey.pressure[0] = max(survey.pressure[0], node->pressure[0]);
 		survey.pressure[1] = max(survey.pressure[1], node->pressure[1]);
-		for_each_step(step, node) survey_step(a, &survey, node, step);
+		for_each_step(step, node)
+			survey_step(a, &survey, node, step);
 	}
 	if (a->candidates.count)
 		qsort(a->candidates.items, a->candidates.count, sizeof(struct value *), by_weight);
@@ -259,8 +261,7 @@ static void enter_loop(struct allocator *a)
 	lasting = lasting_regs(a, &survey);
 	shortlist(a, &survey, main->out);
 
-	for_each_reg(reg, main->out->held)
-	{
+	for_each_reg(reg, main->out->held) {
 		struct value *value = main->out->values[i++];
 
 		if (value->weight && (lasting & BIT(reg)))

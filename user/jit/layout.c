@@ -18,8 +18,7 @@ static bool loop_needs_frame(const struct machine *m, const struct node *header)
  */
 static void spread_frames(struct machine *m)
 {
-	for_each_node(node, m)
-	{
+	for_each_node(node, m) {
 		vec_for_each(pred, &node->ir->preds)
 			node->framed_in |= node_of(m, *pred)->framed_out;
 		if (node->loop == node && !node->framed_in)
@@ -45,9 +44,11 @@ static bool is_table_target(const struct machine *m, const struct node *node)
 
 static void find_destinations(struct machine *m)
 {
-	for_each_node(node, m) node->destination = node;
-	for_each_node_reverse(node, m) if (is_empty(node) && !is_table_target(m, node))
-		node->destination = node_succ(m, node, 0)->destination;
+	for_each_node(node, m)
+		node->destination = node;
+	for_each_node_reverse(node, m)
+		if (is_empty(node) && !is_table_target(m, node))
+			node->destination = node_succ(m, node, 0)->destination;
 }
 
 static struct node *destination(const struct machine *m, const struct node *node, u32 index)
@@ -129,8 +130,9 @@ static void shape_loops(struct machine *m)
 
 static void place_nodes(struct machine *m, bool cold)
 {
-	for_each_node(node, m) if (node->cold == cold && node->destination == node)
-		vec_push(m->arena, &m->layout, node);
+	for_each_node(node, m)
+		if (node->cold == cold && node->destination == node)
+			vec_push(m->arena, &m->layout, node);
 }
 
 void machine_lay_out(struct machine *m)

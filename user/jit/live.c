@@ -85,13 +85,11 @@ static void number_steps(struct machine *m)
 {
 	u32 position = 0;
 
-	for_each_node(node, m)
-	{
+	for_each_node(node, m) {
 		node->from = position;
 		vec_for_each(phi, &node->phis)
 			vec_push(m->arena, &m->defined, *phi);
-		for_each_step(step, node)
-		{
+		for_each_step(step, node) {
 			step->position = position += 2;
 			note_step(m, node, step);
 		}
@@ -185,8 +183,7 @@ static void measure_pressure(struct machine *m)
 			changes[value->ranges[i].to][value->is_float]--;
 		}
 	}
-	for_each_node(node, m)
-	{
+	for_each_node(node, m) {
 		for (u32 is_float = 0; is_float < 2; is_float++) {
 			node->entry_pressure[is_float] =
 				live[is_float] + changes[node->from][is_float];

@@ -296,6 +296,14 @@ static inline u32 width_bytes(enum ir_width width)
 	return width == IR_W64 ? 8 : 1 << (width - IR_U8) / 2;
 }
 
+/* Of a LOAD or a STORE. */
+static inline u32 access_bytes(const struct ir_ins *access)
+{
+	enum ir_type type = access->op == IR_STORE ? access->args[0]->type : access->type;
+
+	return type == IR_F32 ? 4 : type == IR_F64 ? 8 : width_bytes(access->width);
+}
+
 /* The passes, in order. */
 void machine_prepare(struct machine *m);
 void machine_select(struct machine *m);
@@ -306,9 +314,10 @@ void machine_resolve_edges(struct machine *m);
 void machine_place_spills(struct machine *m);
 void machine_lay_out(struct machine *m);
 
-/* address.c, for machine_prepare() */
+/* For machine_prepare(): address.c, index.c and pair.c */
 void machine_sink_to_cold(struct machine *m);
-void machine_hoist_offsets(struct machine *m);
+void machine_simplify_indexes(struct machine *m);
+void machine_pair_loads(struct machine *m);
 
 /* select.c: the one value for these bits. */
 struct value *machine_constant(struct machine *m, enum ir_type type, s64 bits);
@@ -329,7 +338,9 @@ static inline u8 assigned_reg(const struct assignment *assignment, const struct 
 {
 	u32 i = 0;
 
-	for_each_reg(reg, assignment->held) if (assignment->values[i++] == value) return reg;
+	for_each_reg(reg, assignment->held)
+		if (assignment->values[i++] == value)
+			return reg;
 	return NO_REG;
 }
 

@@ -2,6 +2,7 @@
 /* Puts the graph in the shape that the later passes assume, and estimates how often blocks run. */
 #include "jit/machine.h"
 
+#define PHI_ROUNDS 4
 #define LOOP_ROUNDS 8.0f
 #define COLD_SHARE (1.0f / 64)
 #define CALL_SHARE 0.5f
@@ -47,20 +48,14 @@ static void duplicate_returns(struct ir_function *fn)
 /* After this, phis stand only where paths merge, and only plain jumps lead there. */
 static void remove_trivial_choices(struct ir_function *fn)
 {
-	bool replaced = false;
-
 	ir_for_each_block(block, fn) {
 		if (block->last->op == IR_SWITCH && block->succs.count == 1) {
 			block->last->op = IR_JUMP;
 			block->last->argc = 0;
 		}
-		while (block->preds.count == 1 && block->first->op == IR_PHI) {
-			ir_replace(block->first, block->first->args[0]);
-			replaced = true;
-		}
 	}
-	if (replaced)
-		ir_resolve(fn);
+	for (u32 round = 0; round < PHI_ROUNDS && ir_fold_phis(fn); round++)
+		;
 }
 
 static void count_use(struct machine *m, ir_values *work, struct ir_ins *value)
@@ -127,8 +122,7 @@ static void make_nodes(struct machine *m)
 			node->leads_to_script |= ins->op == IR_CALL || ins->op == IR_CALL_CLOSURE;
 		}
 	}
-	for_each_node_reverse(node, m)
-	{
+	for_each_node_reverse(node, m) {
 		struct ir_block *outer = node->ir->outer_loop;
 
 		if (node->ir->idom)
@@ -142,8 +136,7 @@ static void make_nodes(struct machine *m)
 
 static void find_leaving_nodes(struct machine *m)
 {
-	for_each_node_reverse(node, m)
-	{
+	for_each_node_reverse(node, m) {
 		node->is_leaving = node->loop && node->loop != node && !node->cold;
 		for (u32 i = 0; node->is_leaving && i < node->ir->succs.count; i++)
 			node->is_leaving = node_succ(m, node, i)->cold ||
@@ -170,16 +163,24 @@ static float frequency_bound(const struct machine *m, const struct node *node)
 	return above->frequency;
 }
 
+/* A loop that only cold code repeats is nearly always run once. */
+static bool repeats(const struct machine *m, const struct node *header)
+{
+	vec_for_each(pred, &header->ir->preds)
+		if (node_of(m, *pred) >= header && (header->cold || !node_of(m, *pred)->cold))
+			return true;
+	return false;
+}
+
 static void estimate_frequencies(struct machine *m)
 {
 	m->nodes[0].frequency = 1;
-	for_each_node(node, m)
-	{
+	for_each_node(node, m) {
 		float total = 0;
 
 		if (node->ir->idom)
 			node->frequency = min(node->frequency, frequency_bound(m, node));
-		if (node->loop == node)
+		if (node->loop == node && repeats(m, node))
 			node->frequency *= LOOP_ROUNDS;
 		node->frequency = min(max(node->frequency, MIN_FREQUENCY), MAX_FREQUENCY);
 
@@ -202,8 +203,9 @@ void machine_prepare(struct machine *m)
 	remove_trivial_choices(m->fn);
 	make_nodes(m);
 	machine_sink_to_cold(m);
-	if (m->target->index_excludes_offset && m->has_loops)
-		machine_hoist_offsets(m);
+	machine_simplify_indexes(m);
+	if (m->target->pairs_loads)
+		machine_pair_loads(m);
 	count_uses(m);
 	remove_unused(m);
 	find_leaving_nodes(m);

@@ -98,8 +98,7 @@ static regset contested_regs(struct allocator *a, struct value *value, regset ch
 	u32 end = value->node ? value->ranges[value->range_count - 1].to : UINT32_MAX;
 	regset contested = 0;
 
-	for_each_reg(reg, choices & a->claimed)
-	{
+	for_each_reg(reg, choices & a->claimed) {
 		const struct web *web = a->claimant[reg];
 		const range_list *ranges = &web->ranges;
 		u32 next = ranges_search(ranges->items, ranges->count, a->position + 1);
@@ -179,6 +178,7 @@ const struct assignment *save_assignment(struct allocator *a)
 
 	saved->held = a->held;
 	saved->dirty = a->dirty;
-	for_each_reg(reg, a->held) saved->values[i++] = a->holder[reg];
+	for_each_reg(reg, a->held)
+		saved->values[i++] = a->holder[reg];
 	return saved;
 }

@@ -63,8 +63,7 @@ static void resolve_edge(struct edge *edge)
 		edge->link = &(*edge->link)->next;
 	jump = *edge->link;
 
-	for_each_reg(reg, out->held)
-	{
+	for_each_reg(reg, out->held) {
 		struct value *value = out->values[i++];
 
 		if ((out->dirty & BIT(reg)) && !is_phi_of(value, edge->to) &&
@@ -72,8 +71,7 @@ static void resolve_edge(struct edge *edge)
 			make_clean(edge, value, reg);
 	}
 	i = 0;
-	for_each_reg(reg, in->held)
-	{
+	for_each_reg(reg, in->held) {
 		struct value *value = in->values[i++];
 
 		if (!is_phi_of(value, edge->to))
@@ -85,8 +83,7 @@ static void resolve_edge(struct edge *edge)
 
 void machine_resolve_edges(struct machine *m)
 {
-	for_each_node(node, m)
-	{
+	for_each_node(node, m) {
 		for (u32 i = 0; node_is_merge(node) && i < node->ir->preds.count; i++) {
 			struct node *pred = node_pred(m, node, i);
 

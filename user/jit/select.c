@@ -376,15 +376,13 @@ void machine_select(struct machine *m)
 	m->values = arena_array(m->arena, struct value *, m->fn->value_count);
 	all.pred_index = arena_array(m->arena, u32, m->node_count);
 	place_params(&all, m);
-	for_each_node(node, m)
-	{
+	for_each_node(node, m) {
 		for (u32 i = 0; i < node->ir->preds.count; i++)
 			all.pred_index[node->ir->preds.items[i]->order] = i;
 		ir_for_each_phi(phi, node->ir)
 			vec_push(m->arena, &node->phis, value_of(m, phi));
 	}
-	for_each_node_reverse(node, m)
-	{
+	for_each_node_reverse(node, m) {
 		all.selector.node = node;
 		ir_for_each_ins_reverse(ins, node->ir)
 			if (m->values[ins->id] || ins_must_run(ins))

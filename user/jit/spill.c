@@ -104,7 +104,8 @@ static void hoist_spills(struct machine *m)
 	}
 	if (!any)
 		return;
-	for_each_node(node, m) remove_late_spills(node);
+	for_each_node(node, m)
+		remove_late_spills(node);
 	vec_for_each(value, &m->defined)
 		if ((*value)->spills_early)
 			spill_early(m, *value);
@@ -138,10 +139,8 @@ static bool note_operand(struct slots *slots, const struct operand *operand)
 /* Also marks the blocks that need the frame for themselves. */
 static void find_slot_users(struct slots *slots)
 {
-	for_each_node(node, slots->m)
-	{
-		for_each_step(step, node)
-		{
+	for_each_node(node, slots->m) {
+		for_each_step(step, node) {
 			u32 count = step->arg_count + step->root_count + step->result_count;
 
 			node->framed_out |= step_is_call(step) && !node->cold;
@@ -234,7 +233,8 @@ void machine_place_spills(struct machine *m)
 	find_slot_users(&slots);
 	m->frame_bytes = 8 * count_regs(m->target->link);
 	assign_slots(&slots);
-	for_each_node(node, m) sort_spills(node);
+	for_each_node(node, m)
+		sort_spills(node);
 	vec_for_each(object, &slots.objects) {
 		(*object)->own_web.slot = m->frame_bytes;
 		m->frame_bytes += ALIGN_UP((*object)->ir->imm, 8);

@@ -67,6 +67,7 @@ struct target {
 	bool guards_branches; /* indirect branches must land on marked instructions */
 	bool aligns_loops;
 	bool index_excludes_offset; /* an address has one or the other */
+	bool pairs_loads;	    /* one instruction loads two neighbouring words */
 	size_t code_span;	    /* within which one call reaches */
 
 	regset allocatable;

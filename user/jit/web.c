@@ -68,8 +68,7 @@ static enum edge_rank rank_edge(const struct node *from, const struct node *to)
 
 static void join_along(struct machine *m, enum edge_rank rank)
 {
-	for_each_node(node, m)
-	{
+	for_each_node(node, m) {
 		const struct node *succ = node->ir->succs.count ? node_succ(m, node, 0) : NULL;
 		const struct step *jump;
 

@@ -55,6 +55,7 @@ static void step_down(struct lowering *l, struct spot *spot, const struct tree_n
 	l->b.site = step->position;
 	if (step->op == TREE_STEP_FIELD) {
 		*spot = spot_within(spot, type, object, object, step->index * sizeof(u64));
+		spot->flags |= IR_IN_RECORD;
 	} else if (step->op == TREE_STEP_ELEMENT) {
 		check_index(l, object, key);
 		*spot = element_spot(l, spot, object, key);

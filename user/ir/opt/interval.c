@@ -55,14 +55,9 @@ static s64 clamped(__int128 value)
 	return value < INT64_MIN ? INT64_MIN : value > INT64_MAX ? INT64_MAX : (s64)value;
 }
 
-static enum ir_op unchecked(enum ir_op op)
-{
-	return IR_ADD + (op - IR_SADD_CHECKED) % 3;
-}
-
 bool interval_cannot_overflow(enum ir_op op, struct interval x, struct interval y)
 {
-	struct wide_interval wide = exact(unchecked(op), x, y);
+	struct wide_interval wide = exact(ir_unchecked(op), x, y);
 
 	return fits(wide) && (op < IR_UADD_CHECKED || (x.low >= 0 && y.low >= 0 && wide.low >= 0));
 }
@@ -118,10 +113,10 @@ struct interval interval_of_result(const struct ir_ins *ins, struct interval x, 
 	case IR_ADD ... IR_MUL:
 		return wrapped(exact(ins->op, x, y));
 	case IR_SADD_CHECKED ... IR_SMUL_CHECKED:
-		wide = exact(unchecked(ins->op), x, y);
+		wide = exact(ir_unchecked(ins->op), x, y);
 		return (struct interval){ clamped(wide.low), clamped(wide.high) };
 	case IR_UADD_CHECKED ... IR_UMUL_CHECKED:
-		return wrapped(exact(unchecked(ins->op), x, y));
+		return wrapped(exact(ir_unchecked(ins->op), x, y));
 	case IR_SDIV ... IR_UREM:
 		return of_division(ins->op, x, y);
 	case IR_AND ... IR_XOR:

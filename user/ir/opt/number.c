@@ -284,21 +284,6 @@ static void leave_block(struct numbering *n, struct ir_block *block)
 	n->cut_edge |= end->op == IR_JUMP;
 }
 
-/* Its one operand besides itself, or the phi. */
-static struct ir_ins *fold_phi(struct ir_ins *phi)
-{
-	struct ir_ins *only = NULL;
-
-	for (u32 i = 0; i < phi->argc; i++) {
-		if (phi->args[i] == phi)
-			continue;
-		if (only && !ir_same(only, phi->args[i]))
-			return phi;
-		only = phi->args[i];
-	}
-	return only ?: phi;
-}
-
 static bool is_reached(const struct ir_block *block)
 {
 	vec_for_each(pred, &block->preds)
@@ -319,30 +304,13 @@ static void number_block(struct numbering *n, struct ir_block *block)
 		struct ir_ins *value;
 
 		ir_resolve_args(ins);
-		value = ins->op == IR_PHI ? fold_phi(ins) : number_ins(n, ins);
+		value = ins->op == IR_PHI ? ir_fold_phi(ins) : number_ins(n, ins);
 		if (!value)
 			ir_remove(ins);
 		else if (value != ins)
 			ir_replace(ins, value);
 	}
 	leave_block(n, block);
-}
-
-/* Back edges are resolved only after their phi is visited. */
-static bool fold_loop_phis(struct ir_function *fn)
-{
-	bool folded = false;
-
-	for (u32 i = fn->blocks.count; i--;) {
-		ir_for_each_phi(phi, fn->blocks.items[i]) {
-			ir_resolve_args(phi);
-			if (fold_phi(phi) != phi) {
-				ir_replace(phi, fold_phi(phi));
-				folded = true;
-			}
-		}
-	}
-	return folded;
 }
 
 /* Returns how many entries the table may come to hold. */
@@ -374,7 +342,6 @@ bool ir_number_values(struct ir_function *fn)
 		.blocks = arena_array(fn->arena, struct block_state, fn->block_count),
 		.origins = arena_array(fn->arena, struct ir_ins *, fn->value_count),
 	};
-	bool folded_phi;
 
 	n.mask = UINT32_MAX >> __builtin_clz(survey(&n) * 3 / 2 + 1);
 	n.table = arena_array(fn->arena, struct entry *, n.mask + 1);
@@ -383,8 +350,6 @@ bool ir_number_values(struct ir_function *fn)
 		number_block(&n, block);
 	if (n.cut_edge)
 		ir_analyze(fn);
-	folded_phi = fold_loop_phis(fn);
-	if (folded_phi)
-		ir_resolve(fn);
-	return n.cut_edge || folded_phi;
+	/* Back edges are resolved only after their phi is visited. */
+	return ir_fold_phis(fn) || n.cut_edge;
 }

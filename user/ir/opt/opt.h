@@ -86,7 +86,10 @@ struct ir_duplicator *ir_duplicator_new(struct ir_function *fn);
 /* Sends the edge from @pred to @blocks[0], the only way into @blocks, to a copy of them all. */
 void ir_duplicate(struct ir_duplicator *d, struct ir_block *pred, struct ir_block *const *blocks,
 		  u32 count);
-/* Restores SSA form and simplifies, if anything was copied. */
+/* In the latest copy. */
+struct ir_ins *ir_copy_of(const struct ir_duplicator *d, const struct ir_ins *original);
+/* Restores SSA form, if anything was copied. The second also simplifies. */
+bool ir_duplicator_mend(struct ir_duplicator *d);
 bool ir_duplicator_finish(struct ir_duplicator *d);
 
 /* thread.c: a path on which a branch is already decided goes past it. */
@@ -115,5 +118,7 @@ bool ir_count_shares(struct ir_function *fn);
 bool ir_prove_unique(struct ir_function *fn);
 /* unique_slot.c: and those of slots that have just been made so. */
 bool ir_reuse_unique_slots(struct ir_function *fn);
+/* fast_loop.c: last of all, a loop gets a copy that guards make free of checks and of polls. */
+bool ir_make_fast_loops(struct ir_function *fn);
 
 #endif

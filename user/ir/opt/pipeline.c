@@ -90,6 +90,8 @@ const char *ir_optimize(struct ir_function *fn, FILE *optimized)
 	RUN(&p, ir_count_shares);
 	RUN(&p, ir_prove_unique);
 	RUN(&p, ir_reuse_unique_slots);
+	if (!debug_enabled("no-opt"))
+		RUN(&p, ir_make_fast_loops);
 	if (optimized)
 		ir_print(fn, optimized);
 	RUN(&p, ir_expand);

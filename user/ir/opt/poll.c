@@ -1,21 +1,16 @@
 // SPDX-License-Identifier: MIT
 /*
  * A task polls in each round of a loop, and before a frame's first call of a script, which is also
- * the check of the stack. A path that does neither, such as a recursion's base case, has no poll.
- *
- * A small loop that counts up to a bound runs in strips, and polls only between them: its one test
- * is then of the strip's end.
+ * the check of the stack. A path that does neither, such as a recursion's base case, has no poll,
+ * and nor has a loop that is known to end soon.
  */
-#include "ir/opt/opt.h"
+#include "ir/opt/loop.h"
 
-#define STRIP_MASK 4095
-#define LARGEST_STRIP_BODY 48
-
-static void poll_before(struct ir_function *fn, struct ir_ins *ins, u32 site)
+static struct ir_ins *poll_before(struct ir_function *fn, struct ir_ins *ins, u32 site)
 {
 	struct ir_builder b = { fn, ins->block, ins, site };
 
-	ir_emit_args(&b, IR_POLL, IR_VOID, 0, NULL);
+	return ir_emit_args(&b, IR_POLL, IR_VOID, 0, NULL);
 }
 
 static bool calls_script(const struct ir_ins *ins)
@@ -23,86 +18,64 @@ static bool calls_script(const struct ir_ins *ins)
 	return ins->op == IR_CALL_BODY || ins->op == IR_CALL_CLOSURE;
 }
 
-/* An innermost loop whose every round is short. A cold call of a script gets its own poll. */
-static bool is_small(const struct ir_function *fn, const struct ir_block *header)
+/* If a test of "count < bound" in every round is sure to end the loop: after how many at most. */
+static u64 most_rounds(const struct loop *loop, const struct ir_block *latch,
+		       const struct ir_ins *test)
 {
-	u32 size = 0;
+	const struct ir_ins *count, *first, *step;
+	u32 entry = loop_entry(loop);
 
-	for (const struct ir_block *block = header; block && ir_in_loop(block, header);
-	     block = ir_next_block(fn, block)) {
-		if (block->loop != header)
-			return false;
-		ir_for_each_ins(ins, block)
-			size += block->cold ? 0 : ir_is(ins, IR_CALLS) ? LARGEST_STRIP_BODY : 1;
-	}
-	return size <= LARGEST_STRIP_BODY;
+	if (test->op != IR_BRANCH || test->cond != IR_LT || test->args[1]->op != IR_CONST ||
+	    test->block->succs.items[1]->loop == loop->header || !ir_dominates(test->block, latch))
+		return UINT64_MAX;
+	count = test->args[0];
+	if (count->op != IR_PHI || count->block != loop->header || count->type != IR_INT)
+		return UINT64_MAX;
+	first = count->args[entry];
+	step = count->args[!entry];
+	if (first->op != IR_CONST || step->op != IR_ADD || step->args[0] != count ||
+	    !ir_is_const(step->args[1], 1))
+		return UINT64_MAX;
+	return (u64)test->args[1]->imm - first->imm;
 }
 
-/* Is @header just its phis and "while count < bound", with a count that steps by 1? */
-static bool counts_up(const struct ir_block *header, u32 back_edge)
+static bool ends_soon(const struct loop *loop)
 {
-	const struct ir_ins *test = header->last, *count = test->args[0], *step;
+	const ir_blocks *preds = &loop->header->preds;
+	u64 rounds = UINT64_MAX;
 
-	if (test->cond != IR_LT || count->op != IR_PHI || count->block != header ||
-	    count->type != IR_INT || header->succs.items[0]->loop != header ||
-	    header->succs.items[1]->loop == header)
+	if (preds->count != 2 || loop_calls(loop))
 		return false;
-	step = count->args[back_edge];
-	return step->op == IR_ADD && step->args[0] == count && ir_is_const(step->args[1], 1) &&
-	       (!test->args[1]->block || test->args[1]->block->loop != header);
+	for (u32 i = 0; i < loop->count; i++)
+		rounds = min(rounds, most_rounds(loop, preds->items[!loop_entry(loop)],
+						 loop->blocks[i]->last));
+	return rounds <= WORK_BETWEEN_POLLS / loop->size;
 }
 
-static struct ir_ins *strip_end(struct ir_builder *b, struct ir_ins *from, struct ir_ins *bound)
+enum loop_poll {
+	FOR_REQUESTS,
+	FOR_THE_STACK_TOO, /* hot code in the loop calls a script */
+	NOT_AT_ALL,
+};
+
+/* By the id of a header. */
+static u8 *choose_loop_polls(struct ir_function *fn)
 {
-	struct ir_ins *end = from->op == IR_CONST ? ir_int(b, from->imm | STRIP_MASK) :
-						    ir_binary_imm(b, IR_OR, from, STRIP_MASK);
+	u8 *polls = arena_array(fn->arena, u8, fn->block_count);
+	loop_list loops = ir_innermost_loops(fn);
 
-	return ir_select(b, IR_LT, bound, end, bound, end);
-}
+	for (u32 i = fn->blocks.count; i--;) {
+		const struct ir_block *block = fn->blocks.items[i];
 
-static void cut_into_strips(struct ir_function *fn, struct ir_block *header, u32 entry)
-{
-	struct ir_ins *test = header->last, *count = test->args[0], *bound = test->args[1];
-	struct ir_ins *end = ir_ins_new(fn, IR_PHI, IR_INT, header->preds.count, NULL);
-	struct ir_builder b = ir_before(fn, header->preds.items[entry]->last);
-	struct ir_block *between, *more;
-
-	end->args[entry] = strip_end(&b, count->args[entry], bound);
-	end->args[!entry] = test->args[1] = end;
-
-	between = ir_split_edge(fn, header, 1);
-	b = (struct ir_builder){ fn, between, NULL, test->site };
-	more = ir_side_block(&b, true);
-	ir_remove(between->last);
-	ir_emit(&b, IR_BRANCH, IR_VOID, count, bound)->cond = IR_GE;
-	ir_add_edge(fn, between, more);
-
-	b.block = more;
-	ir_emit_args(&b, IR_POLL, IR_VOID, 0, NULL);
-	ir_for_each_phi(phi, header)
-		ir_add_arg(fn, phi, phi);
-	ir_add_arg(fn, end, strip_end(&b, ir_offset(&b, count, 1), bound));
-	ir_insert(header, header->first, end);
-	ir_jump(&b, header);
-}
-
-/* Returns whether each round polls. */
-static bool poll_loop(struct ir_function *fn, struct ir_block *header)
-{
-	const struct ir_ins *test = header->last, *from;
-	u32 entry = header->preds.items[0]->order >= header->order;
-
-	if (test->op != IR_BRANCH || ir_block_body(header) != test || header->preds.count != 2 ||
-	    header->preds.items[entry]->succs.count > 1 || !counts_up(header, !entry) ||
-	    !is_small(fn, header)) {
-		poll_before(fn, ir_block_body(header), test->site);
-		return true;
+		for (const struct ir_ins *ins = block->first; block->loop && ins; ins = ins->next)
+			polls[block->loop->id] |= !block->cold && calls_script(ins);
+		if (block->outer_loop)
+			polls[block->outer_loop->id] |= polls[block->id];
 	}
-	from = test->args[0]->args[entry];
-	if (from->op != IR_CONST || test->args[1]->op != IR_CONST ||
-	    test->args[1]->imm > (from->imm | STRIP_MASK))
-		cut_into_strips(fn, header, entry);
-	return false;
+	vec_for_each(loop, &loops)
+		if (ends_soon(loop))
+			polls[loop->header->id] = NOT_AT_ALL;
+	return polls;
 }
 
 static bool poll_first_call(struct ir_function *fn, struct ir_block *block)
@@ -123,17 +96,19 @@ static bool poll_first_call(struct ir_function *fn, struct ir_block *block)
 
 bool ir_insert_polls(struct ir_function *fn)
 {
-	bool *polled = arena_array(fn->arena, bool, fn->block_count);
-	u32 count = fn->blocks.count;
+	bool *checked = arena_array(fn->arena, bool, fn->block_count);
+	const u8 *polls = choose_loop_polls(fn);
 
-	for (u32 i = 0; i < count && !fn->is_entry; i++) {
+	for (u32 i = 0; i < fn->blocks.count && !fn->is_entry; i++) {
 		struct ir_block *block = fn->blocks.items[i];
+		enum loop_poll poll = block->loop == block ? polls[block->id] : NOT_AT_ALL;
 
-		polled[block->id] = (block->loop == block && poll_loop(fn, block)) ||
-				    (block->idom && polled[block->idom->id]) ||
-				    poll_first_call(fn, block);
+		if (poll != NOT_AT_ALL)
+			poll_before(fn, ir_block_body(block), block->last->site)->imm =
+				poll == FOR_REQUESTS;
+		checked[block->id] = poll == FOR_THE_STACK_TOO ||
+				     (block->idom && checked[block->idom->id]) ||
+				     poll_first_call(fn, block);
 	}
-	if (fn->blocks.count > count)
-		ir_analyze(fn);
 	return true;
 }

@@ -99,7 +99,7 @@ static struct ir_ins *improved(struct ranges *r, struct ir_ins *ins, struct inte
 		return ir_decide(r->fn, ins, decide(r, ins));
 	case IR_SADD_CHECKED ... IR_UMUL_CHECKED:
 		if (interval_cannot_overflow(ins->op, x, y)) {
-			ins->op = IR_ADD + (ins->op - IR_SADD_CHECKED) % 3;
+			ins->op = ir_unchecked(ins->op);
 			r->changed = true;
 		}
 		return ins;

@@ -271,7 +271,7 @@ static void emit_stack_test(struct emitter *e, const struct step *step)
 			polls ? offsetof(struct klo_task, poll) :
 				offsetof(struct klo_task, stack_limit));
 	/* With no call for which to check the stack, only a request matters, and no limit has that bit. */
-	if (polls && !e->node->leads_to_script)
+	if (polls && (step->imm || !e->node->leads_to_script))
 		return emit_detour(e, step, a64_jump(IF_BIT_CLEAR, SCRATCH, 63) ^ 1);
 	if (!polls)
 		a64_add_any(&e->as, SCRATCH, SCRATCH, step->imm);

@@ -25,7 +25,8 @@ static void move_stack(struct assembler *as, s32 bytes)
 
 static void transfer(struct assembler *as, u32 access, regset set)
 {
-	for_each_reg(reg, set) a64_access_word(as, access, reg, SP, 8 * rank_of(set, reg));
+	for_each_reg(reg, set)
+		a64_access_word(as, access, reg, SP, 8 * rank_of(set, reg));
 }
 
 static void push(struct assembler *as, regset set)
@@ -220,6 +221,7 @@ static void make_stubs(struct assembler *as, const struct jit *jit, const u32 la
 		.features = target_features,                                          \
 		.guards_branches = (target_features)&A64_BTI,                         \
 		.index_excludes_offset = true,                                        \
+		.pairs_loads = true,                                                  \
 		.code_span = 128 << 20,                                               \
 		.allocatable = ARG_REGS | PRESERVED_REGS | FLOAT_WORK_REGS,           \
 		.c_preserved = PRESERVED_REGS,                                        \

@@ -38,7 +38,8 @@ static void push(struct assembler *as, regset set)
 
 static void pop(struct assembler *as, regset set)
 {
-	for_each_reg(reg, set & INT_REGS) x64_pop(as, reg);
+	for_each_reg(reg, set & INT_REGS)
+		x64_pop(as, reg);
 	transfer_floats(as, X64_FLOAD, set & FLOAT_REGS);
 	move_stack(as, 8 * count_regs(set & FLOAT_REGS));
 }
