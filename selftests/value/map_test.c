@@ -86,6 +86,32 @@ TEST_F(map, emptying_one_in_its_own_order_is_linear)
 	object_release(task, map);
 }
 
+/* The order of the entries may depend only on the operations, and not on the path that each took. */
+TEST_F(map, the_builtin_inserts_just_as_the_general_path_does)
+{
+	struct map *quick = map_new(task, type("map<int, int>")), *general = NULL;
+	struct place places[] = { place_of_local((u64 *)&quick), place_of_local((u64 *)&general) };
+	ROOT_GUARD(task, quick);
+	ROOT_GUARD(task, general);
+
+	general = map_new(task, type("map<int, int>"));
+	for (u64 i = 0; i < KEYS; i++) {
+		const u64 key =
+			(random_word() % 4000 * (i / 10000 % 2 ? 832040 : 1)) ^ MAP_KEY_BIAS;
+		u64 value;
+
+		ASSERT_EQ(0, builtin_map_insert(task, NULL, (u64)&places[0], key, i).status);
+		ASSERT_EQ(0, map_insert(task, &places[1], key, i));
+		for (int which = 0; which < 2 && i % 4 == 0; which++)
+			ASSERT_EQ(0, map_remove(task, &places[which], key, &value));
+		ASSERT_EQ(0, memcmp(quick, general, sizeof(*quick)));
+	}
+	EXPECT_EQ(0, memcmp(quick->words, general->words,
+			    (quick->mask + 1 + MAP_FIRST_TAG) * sizeof(u64) * MAP_INT_STRIDE));
+	object_release(task, quick);
+	object_release(task, general);
+}
+
 TEST_F(map, shrinks_and_stays_small_under_churn)
 {
 	struct map *map = multiples_of(1);

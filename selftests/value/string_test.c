@@ -55,6 +55,27 @@ TEST_F(string, splits)
 	EXPECT_STREQ("['a', 'é', '€', '😀']", gives(builtin_str_chars, "[char]", "aé€😀", NULL));
 }
 
+/* Long enough for the paths that go a word at a time. */
+TEST_F(string, splits_and_changes_case_in_long_text)
+{
+	EXPECT_STREQ(
+		"[\"a\", \"seventh\", \"eighth!!\", \"caf\u00e9s\", \"fifteen-letters\", \"x\\u{1}y\", "
+		"\"sixteen--letters\", \"and\", \"the-last-of-them-all\"]",
+		gives(builtin_str_words, "[str]",
+		      "a seventh\teighth!!  caf\u00e9s\u2003fifteen-letters x\001y sixteen--letters\nand "
+		      "the-last-of-them-all",
+		      NULL));
+	EXPECT_STREQ(
+		"[\"\", \"one\", \"\", \"exactly8\", \"more than sixteen bytes\"]",
+		gives(builtin_str_split, "[str]", ",one,,exactly8,more than sixteen bytes", ","));
+	EXPECT_STREQ(
+		"@AZ[`AZ{ \u00c9 LONG STRASSE AND MORE",
+		gives(builtin_str_upper, "str", "@AZ[`az{ \u00e9 long stra\u00dfe and more", NULL));
+	EXPECT_STREQ("after a\u03c2 and \u03c3 alone, to the end",
+		     gives(builtin_str_lower, "str", "AFTER A\u03a3 AND \u03a3 ALONE, TO THE END",
+			   NULL));
+}
+
 TEST_F(string, trims_and_changes_case)
 {
 	EXPECT_STREQ("é x", gives(builtin_str_trim, "str", "\u00a0 é x\r\n\u2003", NULL));

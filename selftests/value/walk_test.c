@@ -128,4 +128,25 @@ TEST(text_that_no_heap_could_hold_is_refused)
 	task_detach(task);
 }
 
+TEST_F(walk, arrays_of_floats_differ_at_any_place)
+{
+	for (u64 length = 0; length < 40; length++) {
+		struct array *a =
+			(void *)builtin_array_repeat(task, type("[float]"), 0, length, 0).value;
+		ROOT_GUARD(task, a);
+		struct array *b =
+			(void *)builtin_array_repeat(task, type("[float]"), 0, length, 0).value;
+		ROOT_GUARD(task, b);
+
+		for (u64 i = 0; i < length; i++) {
+			((double *)b->elements)[i] = 1;
+			ASSERT_EQ(0, value_equal(task, type("[float]"), (u64)a, (u64)b));
+			((double *)b->elements)[i] = -0.0;
+		}
+		ASSERT_EQ(1, value_equal(task, type("[float]"), (u64)a, (u64)b));
+		object_release(task, a);
+		object_release(task, b);
+	}
+}
+
 TEST_HARNESS_MAIN

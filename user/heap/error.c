@@ -185,8 +185,10 @@ void task_trace_add(struct klo_task *task, const char *function, const char *fil
 	struct task_error *error = &task->error;
 	char *next;
 
-	if (!error->frames)
-		error->frames = calloc(TRACE_FRAMES, sizeof(*error->frames));
+	if (!error->frames) {
+		error->frames = malloc(TRACE_FRAMES * sizeof(*error->frames));
+		error->frame_count = 0;
+	}
 	if (error->frames)
 		frame.function = malloc(strlen(function) + strlen(file) + length + 3);
 	if (!frame.function) {

@@ -43,6 +43,33 @@ static void add_lower(struct text *text, s32 previous, s32 character, s32 next)
 		text_add_char(text, utf8proc_tolower(character));
 }
 
+/*
+ * A word at a time. Adding 0x80 - n to an ASCII byte sets its top bit if it is n or more, and that
+ * bit, two places down, is the difference between the cases.
+ */
+static u64 flip_letters(u64 word, char first_letter)
+{
+	u64 from_first = word + LOW_BITS * (0x80 - first_letter);
+	u64 after_last = word + LOW_BITS * (0x80 - first_letter - 26);
+
+	return word ^ (from_first & ~after_last & HIGH_BITS) >> 2;
+}
+
+/* Adds the ASCII at the start of the word at @bytes, and returns how much that is. */
+static size_t add_ascii(struct text *text, const char *bytes, bool upper)
+{
+	u64 word = word_at(bytes);
+	const size_t count = word & HIGH_BITS ? __builtin_ctzll(word & HIGH_BITS) / 8 : 8;
+	char *to = text_extend(text, sizeof(word));
+
+	word = flip_letters(word, upper ? 'a' : 'A');
+	if (likely(to)) {
+		memcpy(to, &word, sizeof(word));
+		text->length -= sizeof(word) - count;
+	}
+	return count;
+}
+
 static struct string *convert_unicode(struct klo_task *task, const struct string *string,
 				      bool upper)
 {
@@ -51,9 +78,16 @@ static struct string *convert_unicode(struct klo_task *task, const struct string
 
 	text_init(&text);
 	for (size_t at = 0; at < string->length;) {
-		s32 character = (s32)utf8_next(string->bytes, &at);
-		size_t ahead = at;
+		size_t ahead;
+		s32 character;
 
+		if (!(string->bytes[at] & 0x80) && at + 8 <= string->length) {
+			at += add_ascii(&text, string->bytes + at, upper);
+			previous = (u8)string->bytes[at - 1];
+			continue;
+		}
+		character = (s32)utf8_next(string->bytes, &at);
+		ahead = at;
 		if (upper)
 			add_upper(&text, character);
 		else
@@ -62,19 +96,6 @@ static struct string *convert_unicode(struct klo_task *task, const struct string
 		previous = character;
 	}
 	return text_finish(task, &text);
-}
-
-/*
- * A word at a time. Adding 0x80 - n to an ASCII byte sets its top bit if it is n or more, and that
- * bit, two places down, is the difference between the cases.
- */
-static u64 flip_letters(u64 word, char first_letter)
-{
-	const u64 ones = UINT64_MAX / 0xff;
-	u64 from_first = word + ones * (0x80 - first_letter);
-	u64 after_last = word + ones * (0x80 - first_letter - 26);
-
-	return word ^ (from_first & ~after_last & ones * 0x80) >> 2;
 }
 
 static struct string *convert(struct klo_task *task, const struct string *string, bool upper)

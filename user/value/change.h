@@ -66,6 +66,12 @@ static inline bool change_in_place(const struct place *place)
 	return true;
 }
 
+/* Is the object private and unique, with nothing to log? Then any plain store will do. */
+static inline bool change_is_plain(const struct place *place)
+{
+	return !place_is_held(place) && object_count(place_object(place)) == 1;
+}
+
 static inline void change_word(struct klo_task *task, const struct place *place, const void *object,
 			       u64 *word, u64 value)
 {

@@ -10,6 +10,8 @@
 #include "value/string.h"
 #include "value/walk.h"
 
+#define LEAVES_A_STEP 16
+
 static bool is_container(const struct klo_type *type)
 {
 	return type->form == TYPE_ARRAY || type->form == TYPE_MAP || type->form == TYPE_STRUCT ||
@@ -66,12 +68,38 @@ static bool enter(struct walk *walk, const struct klo_type *type, u64 a, u64 b)
 	return walk_push(walk, type, a, b);
 }
 
+static __always_inline bool leaves_equal(u8 kind, const struct array *a, const struct array *b,
+					 u64 from, u64 to)
+{
+	while (from < to &&
+	       leaf_equal(kind, array_get(a, sizeof(u64), from), array_get(b, sizeof(u64), from)))
+		from++;
+	return from == to;
+}
+
+/* Strings and floats are compared some at a step. */
+static bool step_leaves(struct walk *walk, struct walk_frame *frame, u8 kind)
+{
+	const struct array *a = frame->object, *b = (const struct array *)frame->other;
+	const u64 from = frame->position, to = min(from + LEAVES_A_STEP, a->length);
+
+	frame->position = to;
+	if (to == a->length)
+		walk_pop(walk);
+	return kind == KLO_KIND_STRING ? leaves_equal(KLO_KIND_STRING, a, b, from, to) :
+					 leaves_equal(KLO_KIND_FLOAT64, a, b, from, to);
+}
+
 static bool step_array(struct walk *walk, struct walk_frame *frame)
 {
 	const struct array *a = frame->object, *b = (const struct array *)frame->other;
 	const struct klo_type *element = type_member(frame->type, 0);
 	unsigned int width = kind_width(element->kind);
-	u64 index = frame->position++;
+	u64 index;
+
+	if (element->kind == KLO_KIND_STRING || element->kind == KLO_KIND_FLOAT64)
+		return step_leaves(walk, frame, element->kind);
+	index = frame->position++;
 
 	if (index + 1 >= a->length)
 		walk_pop(walk);

@@ -83,6 +83,13 @@ static __always_inline u64 tag_of(const struct map *map, u64 key, unsigned int s
 	return hash_string((const struct string *)key, map->multiplier);
 }
 
+static __always_inline bool entry_has(const u64 *entry, u64 key, u64 tag, unsigned int stride)
+{
+	return entry[MAP_TAG] == tag &&
+	       (stride == MAP_INT_STRIDE || entry[MAP_KEY] == key ||
+		likely(string_equal((struct string *)entry[MAP_KEY], (struct string *)key)));
+}
+
 /* Some entry is always empty, so the search ends. */
 static __always_inline u64 *find_entry(const struct map *map, u64 key, u64 tag, unsigned int stride)
 {
@@ -94,9 +101,7 @@ static __always_inline u64 *find_entry(const struct map *map, u64 key, u64 tag, 
 	}
 	for (u64 index = home_of(map, tag);; index = (index + 1) & map->mask) {
 		entry = entry_at(map, index, stride);
-		if (entry[MAP_TAG] == tag &&
-		    (stride == MAP_INT_STRIDE || entry[MAP_KEY] == key ||
-		     likely(string_equal((struct string *)entry[MAP_KEY], (struct string *)key))))
+		if (entry_has(entry, key, tag, stride))
 			return entry;
 		if (entry[MAP_TAG] == MAP_EMPTY)
 			return NULL;
@@ -175,6 +180,18 @@ static u32 full_room(u64 size)
 static s32 full_credit(const struct map *map)
 {
 	return (s32)(map->mask / 4) + 256;
+}
+
+/* The credit with which an insertion starts. */
+static inline s32 credit_earned(const struct map *map)
+{
+	return min(map->budget.credit + CREDIT_EARNED, full_credit(map));
+}
+
+/* Before it takes another key. */
+static inline bool needs_rebuild(const struct map *map)
+{
+	return !map->budget.room || map->budget.credit < 0;
 }
 
 static size_t map_bytes(const struct map *map)
@@ -381,7 +398,7 @@ static __always_inline u64 *add_key(struct klo_task *task, const struct place *p
 		entry = entry_at(map, table_size(map) + tag, stride);
 		tag = MAP_FIRST_TAG;
 	} else {
-		budget.credit = min(budget.credit + CREDIT_EARNED, full_credit(map));
+		budget.credit = credit_earned(map);
 		entry = find_vacancy(map, tag, stride, &budget);
 		change_word(task, place, map, &map->budget.word, budget.word);
 	}
@@ -409,7 +426,7 @@ static __always_inline int insert(struct klo_task *task, const struct place *pla
 
 		if (unlikely(err))
 			return err;
-		if (unlikely(!map->budget.room || map->budget.credit < 0)) {
+		if (unlikely(needs_rebuild(map))) {
 			map = map_rebuild(task, place);
 			if (!map)
 				return -ENOMEM;
@@ -518,9 +535,56 @@ DEFINE_BUILTIN(builtin_map_get)
 	return result_value(*slot);
 }
 
+/*
+ * insert(), with one search and no call, for a map that takes plain stores and has no counted values.
+ * Returns false, having done nothing, at anything unusual.
+ */
+static __always_inline bool insert_plainly(struct map *map, u64 key, u64 value, unsigned int stride)
+{
+	const u64 tag = tag_of(map, key, stride), home = home_of(map, tag);
+	u64 index = home, *entry = entry_at(map, index, stride);
+
+	for (; entry[MAP_TAG] >= MAP_FIRST_TAG; entry = entry_at(map, index, stride)) {
+		if (entry_has(entry, key, tag, stride)) {
+			entry[MAP_VALUE] = value;
+			return true;
+		}
+		index = (index + 1) & map->mask;
+	}
+	if (unlikely(entry[MAP_TAG] != MAP_EMPTY || tag < MAP_FIRST_TAG || needs_rebuild(map)))
+		return false;
+	map->budget.credit = credit_earned(map) - (s32)((index - home) & map->mask);
+	map->budget.room--;
+	if (stride == MAP_STRING_STRIDE) {
+		object_retain((void *)key);
+		store_release(&entry[MAP_KEY], key); /* pairs with the collector's load */
+	}
+	entry[MAP_VALUE] = value;
+	entry[MAP_TAG] = tag;
+	map->length++;
+	return true;
+}
+
+static noinline struct builtin_result
+insert_by_string(struct klo_task *task, const struct place *place, u64 key, u64 value)
+{
+	if (likely(insert_plainly(place_object(place), key, value, MAP_STRING_STRIDE)))
+		return result_status(0);
+	return result_status(map_insert(task, place, key, value));
+}
+
 DEFINE_BUILTIN(builtin_map_insert)
 {
-	return result_status(map_insert(task, (const struct place *)a, b, c));
+	const struct place *place = (const struct place *)a;
+	struct map *map = place_object(place);
+
+	if (likely(change_is_plain(place) && !kind_is_counted(map->value_kind))) {
+		if (map->stride == MAP_STRING_STRIDE)
+			return insert_by_string(task, place, b, c);
+		if (likely(insert_plainly(map, b, c, MAP_INT_STRIDE)))
+			return result_status(0);
+	}
+	return result_status(map_insert(task, place, b, c));
 }
 
 DEFINE_BUILTIN(builtin_map_remove)

@@ -80,10 +80,25 @@ DEFINE_BUILTIN(builtin_str_starts_with)
 	return result_value(!memcmp(string->bytes, prefix->bytes, prefix->length));
 }
 
+/* Skips ASCII above the space, a word at a time. A borrow only spoils the bytes after a find. */
+static __always_inline size_t skip_visible(const struct string *string, size_t at)
+{
+	for (; at + 8 <= string->length; at += 8) {
+		const u64 word = word_at(string->bytes + at);
+		const u64 others = ((word - LOW_BITS * (' ' + 1)) | word) & HIGH_BITS;
+
+		if (others)
+			return at + __builtin_ctzll(others) / 8;
+	}
+	return at;
+}
+
 static __always_inline bool next_word(struct splitter *splitter)
 {
-	splitter->from = skip_run(splitter->whole, splitter->to, true);
-	splitter->to = skip_run(splitter->whole, splitter->from, false);
+	const struct string *whole = splitter->whole;
+
+	splitter->from = skip_run(whole, splitter->to, true);
+	splitter->to = skip_run(whole, skip_visible(whole, splitter->from), false);
 	return splitter->from < splitter->to;
 }
 
@@ -109,6 +124,24 @@ static __always_inline bool next_character(struct splitter *splitter)
 	return true;
 }
 
+/* A short piece is copied as its first word and its last, so there is no branch on its length. */
+static __always_inline struct string *piece_new(struct klo_task *task,
+						const struct splitter *splitter)
+{
+	const size_t length = splitter->to - splitter->from, last = length & ~7UL;
+	const char *from = splitter->whole->bytes + splitter->from;
+	struct string *piece;
+
+	if (unlikely(length >= 16 || splitter->from + 16 > splitter->whole->length))
+		return string_part(task, splitter->whole, splitter->from, splitter->to);
+	piece = string_alloc(task, length);
+	if (likely(piece)) {
+		*(u64 *)piece->bytes = word_at(from);
+		*(u64 *)(piece->bytes + last) = word_at(from + last) & (BIT(length % 8 * 8) - 1);
+	}
+	return piece;
+}
+
 static __always_inline struct array *split(struct klo_task *task, const struct klo_type *type,
 					   struct splitter splitter,
 					   bool (*next)(struct splitter *splitter))
@@ -121,7 +154,7 @@ static __always_inline struct array *split(struct klo_task *task, const struct k
 		struct string *piece = NULL;
 
 		if (likely(pieces->length < pieces->capacity) || array_reserve(task, &place))
-			piece = string_part(task, splitter.whole, splitter.from, splitter.to);
+			piece = piece_new(task, &splitter);
 		if (unlikely(!piece)) {
 			object_release(task, pieces);
 			return NULL;

@@ -9,8 +9,6 @@
 #include "value/string.h"
 #include "value/text.h"
 
-#define HIGH_BITS 0x8080808080808080
-
 struct string *string_new(struct klo_task *task, const char *bytes, size_t length)
 {
 	struct string *string = string_with_room(task, length, length);
@@ -92,10 +90,9 @@ static noinline bool string_extend(struct klo_task *task, struct string *string,
 	return true;
 }
 
-DEFINE_BUILTIN(builtin_str_append)
+static noinline struct builtin_result append(struct klo_task *task, const struct place *place,
+					     const struct string *tail)
 {
-	const struct place *place = (const struct place *)a;
-	const struct string *tail = (const struct string *)b;
 	struct string *string = place_object(place);
 	size_t start = string->length, length = start + tail->length;
 	size_t room = max(length, start * 2) | 7;
@@ -118,6 +115,22 @@ DEFINE_BUILTIN(builtin_str_append)
 	if (unlikely(!string))
 		return result_status(-ENOMEM);
 	change_object(task, place, string);
+	return result_status(0);
+}
+
+/* A short tail is one word, with its NUL, so there is no branch on its length. */
+DEFINE_BUILTIN(builtin_str_append)
+{
+	const struct place *place = (const struct place *)a;
+	const struct string *tail = (const struct string *)b;
+	struct string *string = place_object(place);
+	const u64 start = string->length, more = tail->length, word = word_at(tail->bytes);
+
+	if (unlikely(more >= sizeof(word) || start + sizeof(word) > string->capacity + 1 ||
+		     !change_is_plain(place)))
+		return append(task, place, tail);
+	memcpy(string->bytes + start, &word, sizeof(word));
+	string->length = start + more;
 	return result_status(0);
 }
 

@@ -13,6 +13,9 @@
 #include "heap/alloc.h"
 #include "value/text.h"
 
+#define LOW_BITS 0x0101010101010101
+#define HIGH_BITS 0x8080808080808080
+
 /* Beyond this many bytes, the C library's vector code beats a loop over words. */
 #define STRING_SHORT_MAX 32
 /* More than any heap holds, and little enough that no sum of two overflows. */
