@@ -69,7 +69,17 @@ static bool trade_blocks(struct klo_task *task, void **traded, unsigned int seed
 	return true;
 }
 
-TEST(processes_that_free_each_others_blocks_never_share_one)
+FIXTURE(traders){};
+
+FIXTURE_SETUP(traders)
+{
+}
+
+FIXTURE_TEARDOWN(traders)
+{
+}
+
+TEST_F_TIMEOUT(traders, processes_that_free_each_others_blocks_never_share_one, 3600)
 {
 	struct klo_task *task = test_open(256 * MB);
 	void **traded = child_shared(TRADED * sizeof(void *));

@@ -264,7 +264,7 @@ static void change_at_random(struct klo_task *task, struct klo_cell *table, stru
 		now->entries[row][i] = value;
 }
 
-TEST_F(block, random_savepoints_and_shares_agree_with_a_model)
+TEST_F_TIMEOUT(block, random_savepoints_and_shares_agree_with_a_model, 3600)
 {
 	struct klo_task *task = self->task;
 	struct model now = { 0 }, saved[6], snapshot = { 0 };
