@@ -85,6 +85,15 @@ static void count_call(struct ir_builder *b, struct ir_ins *closure, hot_closure
 	b->block = done;
 }
 
+static void follow_convention(struct ir_function *fn, const struct function *function)
+{
+	const struct ir_body *body = ir_body_of(function->module, function->index);
+
+	ir_own_params(fn->blocks.items[0], body->closure_owned);
+	if (body->closure_returns_parts)
+		fn->parted_result = signature_result(function->signature);
+}
+
 static struct ir_function *adapt(struct arena *arena, const struct function *function,
 				 const char *role, const struct closure *only,
 				 const struct closure_pattern *pattern, hot_closure_fn *hot)
@@ -102,9 +111,8 @@ static struct ir_function *adapt(struct arena *arena, const struct function *fun
 			params[i] = ir_take_params(&b, type_member(signature, i));
 	}
 	ir_declare_results(b.fn, signature_result(signature));
-	if (function->body == BODY_LINEAR &&
-	    ir_body_of(function->module, function->index)->closure_returns_parts)
-		b.fn->parted_result = signature_result(signature);
+	if (function->body == BODY_LINEAR)
+		follow_convention(b.fn, function);
 	closure->pattern = pattern;
 	if (hot)
 		count_call(&b, closure, hot);
@@ -126,7 +134,7 @@ struct ir_function *ir_closure_adaptor(struct arena *arena, const struct functio
 
 	if (body && body->calls_captures)
 		return adapt(arena, function, pattern ? "by pattern" : NULL, NULL, pattern, hot);
-	if (body && ir_takes_closure(function) && !body->owned &&
+	if (body && ir_takes_closure(function) && body->owned == body->closure_owned &&
 	    body->returns_parts == body->closure_returns_parts)
 		return NULL;
 	return adapt(arena, function, NULL, NULL, NULL, NULL);

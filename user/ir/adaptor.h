@@ -20,7 +20,7 @@ typedef void hot_closure_fn(struct klo_task *task, struct closure *closure);
 #define HOT_CALLS (1U << 9)
 
 /*
- * What CALL_CLOSURE runs for @function: the closure first, and every parameter borrowed. NULL if
+ * What CALL_CLOSURE runs for @function: the closure first, and the rest as ir_body says. NULL if
  * the function's own body is that already. Calls are counted only where ir_body.calls_captures.
  * With a @pattern, it serves only closures that have it.
  */

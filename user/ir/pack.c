@@ -223,6 +223,13 @@ struct ir_block *ir_unpack_into(struct ir_function *fn, const struct module *mod
 	return blocks[0];
 }
 
+void ir_own_params(struct ir_block *entry, u64 owned)
+{
+	ir_for_each_ins(ins, entry)
+		if (ins->op == IR_PARAM && ins->imm < IR_OWNABLE_PARAMS && (owned & BIT(ins->imm)))
+			ins->flags |= IR_OWNED;
+}
+
 struct ir_function *ir_unpack(struct arena *arena, const struct module *module, u32 body)
 {
 	const struct ir_body *header = ir_body_of(module, body);
@@ -237,9 +244,6 @@ struct ir_function *ir_unpack(struct arena *arena, const struct module *module, 
 	fn->module = module;
 	if (header->returns_parts)
 		fn->parted_result = signature_result(module->functions[body].signature);
-	ir_for_each_ins(ins, ir_unpack_into(fn, module, body, 0))
-		if (ins->op == IR_PARAM && ins->imm < IR_OWNABLE_PARAMS &&
-		    (header->owned & BIT(ins->imm)))
-			ins->flags |= IR_OWNED;
+	ir_own_params(ir_unpack_into(fn, module, body, 0), header->owned);
 	return fn;
 }

@@ -14,10 +14,11 @@
 #define IR_OWNABLE_PARAMS 64
 
 struct ir_body {
-	u64 owned;    /* a bit for each parameter whose share the caller hands over */
-	u32 offset;   /* of its code, from the start of the module's IR */
-	u32 function; /* the one that it is, or is part of */
-	u32 weight;   /* roughly, its machine instructions outside cold blocks */
+	u64 owned;	   /* a bit for each parameter whose share the caller hands over */
+	u64 closure_owned; /* the same for a call of its closure, by operand */
+	u32 offset;	   /* of its code, from the start of the module's IR */
+	u32 function;	   /* the one that it is, or is part of */
+	u32 weight;	   /* roughly, its machine instructions outside cold blocks */
 	/* 1 + the next function that the closure calls which reach this one can reach, or 0. */
 	u32 next_callee;
 	/* Its record comes back in parts from a direct call; and from a call of its closure. */
@@ -38,6 +39,18 @@ static inline const struct ir_body *ir_body_of(const struct module *module, u64 
 	const struct ir_module *ir = module->ir;
 
 	return (const struct ir_body *)((const char *)ir + ir->bodies_offset) + index;
+}
+
+/* Declares @callee as each function on the list that @first starts. */
+#define for_each_callee(callee, bodies, first)             \
+	for (u32 callee = (first)-1; callee != UINT32_MAX; \
+	     callee = (bodies)[callee].next_callee - 1)
+
+/* For a CALL_CLOSURE: one that it can reach, whose convention is that of them all; or NULL. */
+static inline const struct ir_body *ir_any_callee(const struct module *module,
+						  const struct ir_ins *call)
+{
+	return (u32)call->imm ? ir_body_of(module, (u32)call->imm - 1) : NULL;
 }
 
 static inline const struct ir_body *ir_callee(const struct ir_ins *call)
@@ -71,6 +84,8 @@ void ir_pack_bodies(struct ir_packer *packer, struct arena *arena, const struct 
 struct ir_block *ir_unpack_into(struct ir_function *fn, const struct module *module, u32 body,
 				u32 caller);
 
+/* Flags the parameters that have a bit in @owned. */
+void ir_own_params(struct ir_block *entry, u64 owned);
 struct ir_function *ir_unpack(struct arena *arena, const struct module *module, u32 body);
 
 #endif

@@ -65,6 +65,13 @@ struct ir_value lower_call(struct lowering *l, const struct tree_node *node)
 	return value;
 }
 
+u32 lowered_callee(const struct ir_ins *ins)
+{
+	if (ins->op == IR_CALL_BODY)
+		return ins->flags & IR_CATCHES ? 0 : ins->imm + 1;
+	return ins->op == IR_CALL_CLOSURE && (ins->imm & IR_NO_OTHER_CALLEE) ? (u32)ins->imm : 0;
+}
+
 static struct ir_ins *scratch(struct lowering *l, u32 bytes)
 {
 	if (!l->scratch)

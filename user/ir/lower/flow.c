@@ -363,8 +363,7 @@ static void spread_escapes(struct flow *flow)
 		vec_push(flow->arena, &flow->called_in_block, class);
 		for (const struct part *part = class->parts; part; part = part->next)
 			let_escape(flow, part->class);
-		for_each_function(next, flow, class)
-		{
+		for_each_function(next, flow, class) {
 			const struct tree_function *function = tree_function(flow->tree, next - 1);
 
 			for (u32 i = 0; i < function->capture_count; i++)
@@ -381,8 +380,7 @@ static void spread_blocks(struct flow *flow)
 		if (class->is_called_in_block)
 			continue;
 		class->is_called_in_block = true;
-		for_each_function(next, flow, class)
-		{
+		for_each_function(next, flow, class) {
 			flow->functions[next - 1].is_in_block = true;
 			vec_for_each(callee, &flow->functions[next - 1].callees)
 				vec_push(flow->arena, &flow->called_in_block, *callee);

@@ -18,6 +18,7 @@
 struct passing {
 	u32 from, to;
 	u8 from_param, to_param;
+	bool is_closure; /* @to stands for all that the call can reach */
 };
 
 /* A body that returns what a call gave it. */
@@ -208,6 +209,8 @@ void outline_leave(struct lowering *l, u32 outcome);
 
 /* call.c */
 struct ir_value lower_call(struct lowering *l, const struct tree_node *node);
+/* 1 + the function that @ins calls, or the first of all those that it can; or else 0. */
+u32 lowered_callee(const struct ir_ins *ins);
 struct ir_value lower_extern(struct lowering *l, const struct tree_node *node);
 struct ir_value lower_format(struct lowering *l, const struct tree_node *node);
 
@@ -226,7 +229,7 @@ struct ir_value lower_builtin(struct lowering *l, const struct tree_node *node);
 void note_result_uses(struct lowering *l, u32 body);
 void infer_parted_results(struct lowered_module *module);
 
-/* signature.c: together, these fill in ir_body.owned. */
+/* signature.c: together, these fill in ir_body.owned and ir_body.closure_owned. */
 void note_parameter_uses(struct lowered_module *module, struct ir_function *fn, u32 body);
 void infer_owned_parameters(struct lowered_module *module);
 

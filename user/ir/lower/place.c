@@ -4,6 +4,8 @@
 #include "ir/lower/lower.h"
 #include "value/map.h"
 
+#define MOST_REBUILT_FIELDS 12
+
 /* The way down to a place that is being changed. */
 struct path {
 	struct spot root, spot;
@@ -191,6 +193,49 @@ static void insert(struct lowering *l, const struct spot *spot, struct ir_ins *k
 	ir_join_last(b, &join, NO_VALUE);
 }
 
+static bool passes_field(const struct tree_node *node, const struct tree_node *place,
+			 bool is_argument)
+{
+	const struct tree_node *root = tree_operand(place, 0);
+
+	if (node->op == TREE_FIELD && tree_operand(node, 0)->op == TREE_LOCAL)
+		return is_argument && tree_operand(node, 0)->index == root->index &&
+		       node->index == tree_last_operand(place)->index;
+	if (node->op != TREE_CALL && node->op != TREE_CALL_CLOSURE)
+		return false;
+	for (u32 i = 0; i < node->count; i++)
+		if (passes_field(tree_operand(node, i), place, true))
+			return true;
+	return false;
+}
+
+/*
+ * `p.xs = f(p.xs)`, on a local, is `p = P { xs: f(p.xs), ..p }`. The old record then goes before the
+ * call, which can change the field's value in place.
+ */
+static bool is_better_rebuilt(struct lowering *l, const struct tree_node *node)
+{
+	const struct tree_node *place = tree_operand(node, 0), *root = tree_operand(place, 0);
+	const struct ir_ins *address = variable_of(l, root)->address;
+
+	return node->op == TREE_ASSIGN && place->count == 2 && root->op == TREE_LOCAL && address &&
+	       address->op == IR_FRAME && tree_last_operand(place)->op == TREE_STEP_FIELD &&
+	       ir_shape_of(type_of(l, place)) == SHAPE_REF &&
+	       type_of(l, root)->variants[0].member_count <= MOST_REBUILT_FIELDS &&
+	       passes_field(tree_operand(node, 1), place, false);
+}
+
+static void rebuild(struct lowering *l, const struct spot *spot, u32 changed, struct ir_ins *value)
+{
+	u32 count = spot->type->variants[0].member_count;
+	struct ir_ins **fields = arena_array(l->module->arena, struct ir_ins *, count);
+	struct ir_ins *old = spot_load_stored(l, spot);
+
+	for (u32 i = 0; i < count; i++)
+		fields[i] = i == changed ? value : ir_field(&l->b, spot->type, 0, i, old, true);
+	spot_store(l, spot, ir_single(ir_new(&l->b, spot->type, 0, count, fields)));
+}
+
 static void lower_store(struct lowering *l, const struct tree_node *node)
 {
 	const struct tree_node *place = tree_operand(node, 0);
@@ -202,6 +247,8 @@ static void lower_store(struct lowering *l, const struct tree_node *node)
 	if (node->op == TREE_ASSIGN && tree_last_operand(place)->op == TREE_STEP_ENTRY) {
 		path_follow(l, &path, place, steps - 1, 0);
 		insert(l, &path.spot, path.keys[steps], value);
+	} else if (is_better_rebuilt(l, node)) {
+		rebuild(l, &path.root, tree_last_operand(place)->index, value.parts[0]);
 	} else if (node->op == TREE_UPDATE && type->kind == KLO_KIND_STRING) {
 		path_follow(l, &path, place, steps, 0);
 		change_by_call(l, &path.spot, BUILTIN_STR_APPEND, NULL, 1, value.parts);

@@ -28,14 +28,6 @@ static bool *find_kept(struct ir_function *fn)
 	return is_kept;
 }
 
-/* The function that it calls, or the first of those that it may; plus 1. 0 if it is no such call. */
-static u32 callee_of(const struct ir_ins *call)
-{
-	if (call->op == IR_CALL_BODY)
-		return call->flags & IR_CATCHES ? 0 : call->imm + 1;
-	return call->op == IR_CALL_CLOSURE && (call->imm & IR_NO_OTHER_CALLEE) ? (u32)call->imm : 0;
-}
-
 static bool returns_new_records(struct lowered_module *module, struct ir_function *fn, u32 body,
 				const bool *is_kept)
 {
@@ -55,9 +47,9 @@ static bool returns_new_records(struct lowered_module *module, struct ir_functio
 			return false;
 		for (u32 i = 0; value->op == IR_PHI && i < value->argc; i++)
 			vec_push(fn->arena, &work, value->args[i]);
-		if (value->op == IR_RESULT && callee_of(value->args[0]))
+		if (value->op == IR_RESULT && lowered_callee(value->args[0]))
 			vec_push(module->lasting, &module->forwardings,
-				 (struct forwarding){ body, callee_of(value->args[0]) - 1,
+				 (struct forwarding){ body, lowered_callee(value->args[0]) - 1,
 						      value->args[0]->op == IR_CALL_CLOSURE });
 		else if (value->op != IR_PHI && value->op != IR_NEW)
 			return false;
@@ -74,9 +66,11 @@ void note_result_uses(struct lowering *l, u32 body)
 
 	ir_for_each_block(block, fn)
 		ir_for_each_ins(ins, block)
-			if (ins->op == IR_RESULT && !is_kept[ins->id] && callee_of(ins->args[0]))
+			if (ins->op == IR_RESULT && !is_kept[ins->id] &&
+			    lowered_callee(ins->args[0]))
 				module->has_reader[flow_callees_with(module->flow,
-								     callee_of(ins->args[0]) - 1)
+								     lowered_callee(ins->args[0]) -
+									     1)
 							   .first -
 						   1] = true;
 	module->bodies.items[body].returns_parts =
@@ -94,10 +88,10 @@ static void let_closures_agree(struct lowered_module *module)
 
 		if (callees.first != i + 1)
 			continue;
-		for (u32 next = callees.first; next; next = bodies[next - 1].next_callee)
-			all &= bodies[next - 1].returns_parts;
-		for (u32 next = callees.first; next; next = bodies[next - 1].next_callee)
-			bodies[next - 1].closure_returns_parts = all;
+		for_each_callee(callee, bodies, callees.first)
+			all &= bodies[callee].returns_parts;
+		for_each_callee(callee, bodies, callees.first)
+			bodies[callee].closure_returns_parts = all;
 	}
 }
 

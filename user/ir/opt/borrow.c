@@ -65,7 +65,7 @@ static bool endangers(const struct shares *s, const struct ir_ins *ins, u32 clob
 static bool is_handed_to_change(const struct shares *s, const struct ir_ins *ins,
 				struct ir_ins *value)
 {
-	return (ins->op == IR_UNIQUE || ins->op == IR_SLOT_INIT || ins->op == IR_CALL_BODY) &&
+	return (ins->op == IR_UNIQUE || ins->op == IR_SLOT_INIT || ir_is(ins, IR_CALLS)) &&
 	       s->is_owned[lender_of(s, value)->id];
 }
 

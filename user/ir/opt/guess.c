@@ -21,8 +21,9 @@ static u32 count_callees(const struct module *module, u32 first)
 {
 	u32 count = 0;
 
-	for (u32 next = first; next && count <= MOST_CALLEES; count++)
-		next = ir_body_of(module, next - 1)->next_callee;
+	for_each_callee(callee, ir_body_of(module, 0), first)
+		if (++count > MOST_CALLEES)
+			break;
 	return count;
 }
 
@@ -32,16 +33,17 @@ static struct guess choose(const struct ir_function *fn, const struct ir_ins *ca
 	u32 callees = count_callees(module, (u32)call->imm);
 	struct guess guess = {};
 
-	for (u32 next = (u32)call->imm; next && callees <= MOST_CALLEES;
-	     next = ir_body_of(module, next - 1)->next_callee) {
-		const struct ir_body *body = ir_body_of(module, next - 1);
+	if (callees > MOST_CALLEES)
+		return guess;
+	for_each_callee(callee, ir_body_of(module, 0), (u32)call->imm) {
+		const struct ir_body *body = ir_body_of(module, callee);
 
 		/* Such a closure may have another code, and gains more from having it. */
 		if (body->calls_captures && (callees > 1 || body->has_loop))
 			continue;
 		if ((callees <= FEW_CALLEES || body->weight <= LIMIT_AMONG_MANY) &&
-		    ir_worth_inlining(fn, call, &module->functions[next - 1]))
-			guess.likely[guess.count++] = &module->functions[next - 1];
+		    ir_worth_inlining(fn, call, &module->functions[callee]))
+			guess.likely[guess.count++] = &module->functions[callee];
 	}
 	guess.is_all = guess.count == callees;
 	guess.is_complete = guess.is_all && (call->imm & IR_NO_OTHER_CALLEE);

@@ -2,8 +2,9 @@
 /* Uses and liveness of references. The work is in proportion to the live ranges found. */
 #include "ir/opt/shares.h"
 
-static bool takes_share(const struct ir_ins *user, u32 index)
+static bool takes_share(const struct ir_function *fn, const struct ir_ins *user, u32 index)
 {
+	const struct ir_body *any;
 	switch (user->op) {
 	case IR_NEW ... IR_NEW_CELL:
 	case IR_UNIQUE:
@@ -17,7 +18,10 @@ static bool takes_share(const struct ir_ins *user, u32 index)
 	case IR_CALL_BODY:
 		return index < IR_OWNABLE_PARAMS && (ir_callee(user)->owned & BIT(index));
 	case IR_CALL_CLOSURE:
-		return !index && (user->flags & IR_OWNED);
+		if (!index)
+			return user->flags & IR_OWNED;
+		any = ir_any_callee(fn->module, user);
+		return any && index < IR_OWNABLE_PARAMS && (any->closure_owned & BIT(index));
 	default:
 		return false;
 	}
@@ -49,7 +53,8 @@ bool next_operand(const struct shares *s, struct operands *operands)
 	if (user->op == IR_PHI || operands->index >= user->argc)
 		return false;
 	operands->value = user->args[operands->index];
-	operands->is_taken = operands->value->type == IR_REF && takes_share(user, operands->index);
+	operands->is_taken =
+		operands->value->type == IR_REF && takes_share(s->fn, user, operands->index);
 	operands->index++;
 	return true;
 }

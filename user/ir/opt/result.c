@@ -9,14 +9,12 @@
 static const struct function *callee_giving_parts(const struct ir_function *fn,
 						  const struct ir_ins *call)
 {
-	u32 first = (u32)call->imm;
+	const struct ir_body *any;
 
 	if (call->op == IR_CALL_BODY)
 		return ir_callee(call)->returns_parts ? call->of.function : NULL;
-	if (call->op != IR_CALL_CLOSURE || !first ||
-	    !ir_body_of(fn->module, first - 1)->closure_returns_parts)
-		return NULL;
-	return &fn->module->functions[first - 1];
+	any = call->op == IR_CALL_CLOSURE ? ir_any_callee(fn->module, call) : NULL;
+	return any && any->closure_returns_parts ? &fn->module->functions[any->function] : NULL;
 }
 
 static void take_parts(struct ir_function *fn, struct ir_ins *call, const struct klo_type *result)
