@@ -28,7 +28,7 @@ static __always_inline void find_in_map(const struct map *map, struct klo_value 
 {
 	word->kind = map->value_kind;
 	if (likely(key.ticket == map->key_kind && klo__is_word(key.ticket)))
-		word->address = map_find_int(map, key.bits);
+		word->address = map_find_int_inline(map, key.bits);
 	else if (value_form(key) == KLO__TEXT && map->key_kind == KLO_KIND_STRING)
 		word->address = map_find_text(map, (const char *)key.bits, value_detail(key));
 	else

@@ -59,11 +59,6 @@ static inline u64 entry_count(const struct map *map)
 	return table_size(map) + (map->stride == MAP_INT_STRIDE ? MAP_FIRST_TAG : 0);
 }
 
-static inline u64 home_of(const struct map *map, u64 tag)
-{
-	return tag * map->multiplier >> map->shift;
-}
-
 static inline u64 *entry_at(const struct map *map, u64 index, unsigned int stride)
 {
 	return (u64 *)map->words + index * stride;
@@ -99,7 +94,7 @@ static __always_inline u64 *find_entry(const struct map *map, u64 key, u64 tag, 
 		entry = entry_at(map, table_size(map) + tag, stride);
 		return entry[MAP_TAG] ? entry : NULL;
 	}
-	for (u64 index = home_of(map, tag);; index = (index + 1) & map->mask) {
+	for (u64 index = map_home(map, tag);; index = (index + 1) & map->mask) {
 		entry = entry_at(map, index, stride);
 		if (entry_has(entry, key, tag, stride))
 			return entry;
@@ -132,7 +127,7 @@ u64 *map_find_text(const struct map *map, const char *bytes, size_t length)
 	for (size_t at = length; at % 8; at--)
 		tail = tail << 8 | (u8)bytes[at - 1];
 	tag = hash_bytes(bytes, length, tail, map->multiplier);
-	for (u64 index = home_of(map, tag);; index = (index + 1) & map->mask) {
+	for (u64 index = map_home(map, tag);; index = (index + 1) & map->mask) {
 		u64 *entry = entry_at(map, index, MAP_STRING_STRIDE);
 		const struct string *key = (const struct string *)entry[MAP_KEY];
 
@@ -236,7 +231,7 @@ struct map *map_new(struct klo_task *task, const struct klo_type *type)
 static __always_inline u64 *find_vacancy(const struct map *map, u64 tag, unsigned int stride,
 					 union map_budget *budget)
 {
-	for (u64 index = home_of(map, tag);; index = (index + 1) & map->mask) {
+	for (u64 index = map_home(map, tag);; index = (index + 1) & map->mask) {
 		u64 *entry = entry_at(map, index, stride);
 
 		if (entry[MAP_TAG] < MAP_FIRST_TAG) {
@@ -541,7 +536,7 @@ DEFINE_BUILTIN(builtin_map_get)
  */
 static __always_inline bool insert_plainly(struct map *map, u64 key, u64 value, unsigned int stride)
 {
-	const u64 tag = tag_of(map, key, stride), home = home_of(map, tag);
+	const u64 tag = tag_of(map, key, stride), home = map_home(map, tag);
 	u64 index = home, *entry = entry_at(map, index, stride);
 
 	for (; entry[MAP_TAG] >= MAP_FIRST_TAG; entry = entry_at(map, index, stride)) {

@@ -58,6 +58,22 @@ u64 *map_find_int(const struct map *map, u64 key);
 u64 *map_find_string(const struct map *map, const struct string *key);
 u64 *map_find_text(const struct map *map, const char *bytes, size_t length);
 
+static inline u64 map_home(const struct map *map, u64 tag)
+{
+	return tag * map->multiplier >> map->shift;
+}
+
+/* map_find_int(), with no call for a key that is in its first place. */
+static inline u64 *map_find_int_inline(const struct map *map, u64 key)
+{
+	const u64 tag = key ^ MAP_KEY_BIAS;
+	u64 *entry = (u64 *)map->words + map_home(map, tag) * MAP_INT_STRIDE;
+
+	if (likely(entry[MAP_TAG] == tag && tag >= MAP_FIRST_TAG))
+		return entry + MAP_VALUE;
+	return map_find_int(map, key);
+}
+
 static inline u64 *map_find(const struct map *map, u64 key)
 {
 	if (map->stride == MAP_INT_STRIDE)
