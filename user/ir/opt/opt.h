@@ -103,6 +103,9 @@ struct ir_ins *ir_divide_by_constant(struct ir_function *fn, struct ir_ins *ins,
 /* select.c: small two-way choices lose their branch. */
 bool ir_make_selects(struct ir_function *fn);
 
+/* tally.c: only for a body as it was lowered. */
+void ir_open_tallies(struct ir_function *fn);
+
 /* append.c */
 bool ir_append_in_place(struct ir_function *fn);
 /* sink.c */

@@ -36,6 +36,7 @@ void ir_prepare(struct ir_function *fn)
 	ir_analyze(fn);
 	if (!ir_promote(fn))
 		ir_simplify(fn);
+	ir_open_tallies(fn);
 }
 
 /* Inlining shows which closures are called, and which closures and cells need not exist. */
