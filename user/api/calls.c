@@ -4,6 +4,7 @@
 
 #include "api/natives.h"
 #include "api/value.h"
+#include "run/layout.h"
 
 #define FEW_ARGUMENTS 8
 
@@ -62,7 +63,7 @@ static inline const struct function *function_of(struct klo_task *task, struct k
 {
 	const struct closure *closure = value_object(task, value, KLO_KIND_CLOSURE);
 
-	return closure ? code_function(task, closure->code) : NULL;
+	return closure ? load_relaxed(&code_table(task)[closure->code]) : NULL;
 }
 
 static noinline int call_function(struct klo_task *task, const struct function *function,

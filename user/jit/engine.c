@@ -216,23 +216,28 @@ int jit_engine_open(struct klo_task *task)
 	return err;
 }
 
+static noinline int compile_and_call(struct klo_task *task, const struct function *function,
+				     struct closure *closure, const u64 *args, u64 *result)
+{
+	struct wanted wanted = { .function = function, .ways = FROM_C };
+
+	return jit_engine_open(task)				     ?:
+		       compile(task, *engine_slot(task), &wanted, 1) ?:
+		       jit_engine.call(task, function, closure, args, result);
+}
+
 static int call(struct klo_task *task, const struct function *function, struct closure *closure,
 		const u64 *args, u64 *result)
 {
 	/* These pair with jit_engine_open() and install(). */
 	const struct engine *engine = load_acquire(engine_slot(task));
 	const void *entry = engine ? load_acquire(&engine->entries[function->code]) : NULL;
-	int err;
 
-	if (likely(entry))
-		return jit_enter(engine->jit, task, entry, (u64)closure, (u64)args, (u64)result) ?
-			       task_errno(task) :
-			       0;
-	err = jit_engine_open(task);
-	if (!err)
-		err = compile(task, *engine_slot(task),
-			      &(struct wanted){ .function = function, .ways = FROM_C }, 1);
-	return err ?: call(task, function, closure, args, result);
+	if (unlikely(!entry))
+		return compile_and_call(task, function, closure, args, result);
+	if (unlikely(jit_enter(engine->jit, task, entry, (u64)closure, (u64)args, (u64)result)))
+		return task_errno(task);
+	return 0;
 }
 
 static pure_entry *pure_entry_locked(struct klo_task *task, struct engine *engine,

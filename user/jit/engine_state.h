@@ -6,6 +6,7 @@
 #include <pthread.h>
 
 #include "jit/engine_unit.h"
+#include "run/layout.h"
 
 #define MODULE_CHAINS 256
 
@@ -34,7 +35,7 @@ struct engine {
 
 static inline struct engine **engine_slot(struct klo_task *task)
 {
-	return (struct engine **)engine_state(task, BODY_LINEAR);
+	return (struct engine **)&run_of(task)->engine_states[BODY_LINEAR];
 }
 
 /* engine.c. For each, the caller holds the lock. */

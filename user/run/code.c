@@ -440,11 +440,6 @@ void code_forget_freed(struct klo_task *task)
 	pthread_mutex_unlock(&run->watch_lock);
 }
 
-void **engine_state(struct klo_task *task, enum body_form body)
-{
-	return &run_of(task)->engine_states[body];
-}
-
 static void free_watches(struct module_watch *watch)
 {
 	for (struct module_watch *next; watch; watch = next) {

@@ -70,7 +70,7 @@ typedef long pure_entry(struct klo_task *task, struct closure *closure, const u6
  * opened are undone, and its frames are added to the task's trace.
  * @forget: the module with this id, for which the engine called module_watch(), has been freed. It
  * runs on any task, at a poll, while others may be running: it must not poll or use the heap.
- * @close: the process is leaving the run; frees @state, the engine's entry in engine_state().
+ * @close: the process is leaving the run; frees @state, its word in klo_run.engine_states.
  * @pure: optional; the function's pure_entry, or NULL.
  */
 struct engine_ops {
@@ -131,9 +131,6 @@ bool code_alias(struct klo_task *task, const struct function *function, u32 *cod
 
 /* NULL if no function has had this id, or its module is gone. The caller roots the module at once. */
 const struct function *code_function_by_id(struct klo_task *task, u64 id);
-
-/* A word for the engine of @body: one for each process and run, and NULL at first. */
-void **engine_state(struct klo_task *task, enum body_form body);
 
 /*
  * Calls any closure through its engine, as engine_ops.call does, with no check of the arguments.
