@@ -189,6 +189,7 @@ struct ir_function {
 	VEC(u8) results;
 	const struct klo_type
 		*parted_result; /* its type, if opt/result.c is to return it in parts */
+	bool calls_take_parts;	/* that pass has run, so each call expects one form of result */
 	VEC(struct ir_site) sites;
 	struct ir_ins *task;
 	/* The task that compiles it to run, with which constant objects can be read; or NULL. */

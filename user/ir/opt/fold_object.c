@@ -44,18 +44,27 @@ void ir_call_directly(struct ir_ins *call, const struct function *function, bool
 		memmove(call->args, call->args + 1, --call->argc * sizeof(struct ir_ins *));
 }
 
+static bool gives_what_call_expects(const struct ir_function *fn, const struct function *function)
+{
+	const struct ir_body *body =
+		fn->calls_take_parts ? ir_body_of(fn->module, function->index) : NULL;
+
+	return !body || body->returns_parts == body->closure_returns_parts;
+}
+
 /* Machine code is linked, and freed, by module. */
 static void fold_call(struct ir_function *fn, struct ir_ins *call)
 {
 	const struct ir_ins *closure = call->args[0];
 	const struct function *function = ir_closure_function(fn, closure);
+	bool is_new = closure->op == IR_NEW_CLOSURE;
 	u32 argc = call->argc;
 
-	if (closure->op == IR_NEW_CLOSURE)
-		ir_call_directly(call, function, closure->argc);
-	else if (function && function->module == fn->module)
-		ir_call_directly(call, function, ir_takes_closure(function));
-	if (call->op == IR_CALL_BODY && call->argc == argc)
+	if (!function || (!is_new && function->module != fn->module) ||
+	    !gives_what_call_expects(fn, function))
+		return;
+	ir_call_directly(call, function, is_new ? closure->argc : ir_takes_closure(function));
+	if (call->argc == argc)
 		call->flags |= IR_RESOLVED;
 }
 

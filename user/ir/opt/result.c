@@ -66,6 +66,7 @@ bool ir_pass_results_in_parts(struct ir_function *fn)
 		if (fn->parted_result && block->last->op == IR_RETURN)
 			vec_push(fn->arena, &returns, block->last);
 	}
+	fn->calls_take_parts = true;
 	if (!calls.count && !fn->parted_result)
 		return false;
 	/* Backwards, so that each split moves only what lies between two calls. */
