@@ -4,6 +4,7 @@
  * agree_prog print SEED          prints that program
  * agree_prog reduce FILE         prints the least of FILE that still fails in the same way
  *
+ * With --closures before the other words, the programs are those of closures.c.
  * The engines agree on a program if both end well, with an empty heap and equal output.
  */
 #include <err.h>
@@ -28,14 +29,14 @@ struct verdict {
 
 /* Each file takes the next of these. */
 static const char *const switches[] = {
-	"leaks,verify-ir",
-	"leaks,verify-ir,specialise",
-	"leaks,verify-ir",
-	"leaks,verify-ir,specialise,verify,gc-stress",
+	"leaks,verify-ir",	  "leaks,verify-ir,specialise",
+	"leaks,verify-ir",	  "leaks,verify-ir,specialise,verify,gc-stress",
+	"leaks,verify-ir,no-opt", "leaks,verify-ir,verify,gc-stress",
 };
 
 static char path[] = "/tmp/generated-XXXXXX.klo";
 static unsigned int timeout_s = 120;
+static typeof(generate_programs) *generate = generate_programs;
 
 static void remove_file(void)
 {
@@ -135,7 +136,7 @@ static void report(struct arena *arena, u64 seed, const char *text, struct failu
 static bool agree_on(u64 first, u64 count, const char *debug)
 {
 	struct arena arena = { 0 };
-	const char *text = generate_programs(&arena, first, count);
+	const char *text = generate(&arena, first, count);
 	struct failure failure = { judge(&arena, text, debug), debug };
 	bool agreed = is_agreement(&failure.verdict), each_agreed = true;
 
@@ -197,14 +198,20 @@ int main(int argc, char **argv)
 	if (close(mkstemps(path, strlen(".klo"))) || atexit(remove_file))
 		err(1, "%s", path);
 	setlinebuf(stdout);
+	if (argc > 1 && !strcmp(argv[1], "--closures")) {
+		generate = generate_closure_programs;
+		argc--;
+		argv++;
+	}
 	if (argc == 4 && !strcmp(argv[1], "check"))
 		return check(strtoul(argv[2], NULL, 10), strtoul(argv[3], NULL, 10));
 	if (argc == 3 && !strcmp(argv[1], "print"))
-		fputs(generate_programs(&arena, strtoul(argv[2], NULL, 10), 1), stdout);
+		fputs(generate(&arena, strtoul(argv[2], NULL, 10), 1), stdout);
 	else if (argc == 3 && !strcmp(argv[1], "reduce"))
 		reduce_file(&arena, argv[2]);
 	else
-		errx(2, "usage: agree_prog check FIRST COUNT | print SEED | reduce FILE");
+		errx(2,
+		     "usage: agree_prog [--closures] check FIRST COUNT | print SEED | reduce FILE");
 	arena_free(&arena);
 	return 0;
 }

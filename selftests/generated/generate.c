@@ -4,9 +4,9 @@
 
 #include <string.h>
 
-#include "base/vec.h"
 #include "generated/grammar.h"
 #include "generated/loops.h"
+#include "generated/writer.h"
 
 #define PARAMETERS_MAX 10
 #define STEPS_MAX 3
@@ -55,12 +55,10 @@ struct context {
 };
 
 struct generator {
-	struct arena *arena;
-	VEC(char) text;
+	struct writer w;
 	VEC(struct variable) scope;
 	VEC(struct function) functions;
 	struct context context;
-	u64 random;
 	u64 seed;
 	u32 names;
 	u32 calls;
@@ -92,39 +90,14 @@ struct filling {
 static void expression(struct generator *g, const struct type *type);
 static void block(struct generator *g, u32 count);
 
-/* SplitMix64. */
-static u32 below(struct generator *g, u32 limit)
-{
-	u64 z = g->random += 0x9e3779b97f4a7c15;
-
-	z = (z ^ z >> 30) * 0xbf58476d1ce4e5b9;
-	z = (z ^ z >> 27) * 0x94d049bb133111eb;
-	return (z ^ z >> 31) % limit;
-}
-
-static bool chance(struct generator *g, u32 percent)
-{
-	return below(g, 100) < percent;
-}
-
-static __printf(2, 3) void emit(struct generator *g, const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	for (const char *c = arena_vprintf(g->arena, format, args); *c; c++)
-		vec_push(g->arena, &g->text, *c);
-	va_end(args);
-}
-
 static void emit_at(struct generator *g, u32 position, const char *text)
 {
-	size_t length = strlen(text), moved = g->text.count - position;
+	size_t length = strlen(text), moved = g->w.text.count - position;
 
 	emit(g, "%s", text);
-	memmove(g->text.items + position + length, g->text.items + position, moved);
+	memmove(g->w.text.items + position + length, g->w.text.items + position, moved);
 	for (size_t i = 0; i < length; i++)
-		g->text.items[position + i] = text[i];
+		g->w.text.items[position + i] = text[i];
 }
 
 static const struct type *random_type(struct generator *g, u32 classes)
@@ -191,7 +164,7 @@ static const struct type *type_named(struct generator *g, const struct filling *
 
 static void declare(struct generator *g, u32 name, const struct type *type, enum access access)
 {
-	vec_push(g->arena, &g->scope,
+	vec_push(g->w.arena, &g->scope,
 		 (struct variable){ name, type, access, g->context.function_depth, 0 });
 }
 
@@ -311,19 +284,6 @@ static void emit_place(struct generator *g, const struct place *place)
 	}
 }
 
-/* @words follows "$<". A word may start with '<', so the list ends at the first '>'. */
-static const char *one_of(struct generator *g, const char *words)
-{
-	const char *end = strchr(words, '>'), *chosen = words;
-	u32 count = 1;
-
-	for (const char *c = words; c < end; c++)
-		if (*c == '|' && !below(g, ++count))
-			chosen = c + 1;
-	emit(g, "%.*s", (int)strcspn(chosen, "|>"), chosen);
-	return end + 1;
-}
-
 /* The holes that change the scope or the context, and write nothing. */
 static const char *fill_scope_hole(struct generator *g, struct filling *f, const char *hole)
 {
@@ -367,7 +327,7 @@ static const char *fill_hole(struct generator *g, struct filling *f, const char 
 		literal(g, type_named(g, f, *++hole));
 		break;
 	case '<':
-		return one_of(g, hole + 1);
+		return writer_one_of(&g->w, hole + 1);
 	case 'P':
 		emit_place(g, &f->place);
 		break;
@@ -402,7 +362,7 @@ static void fill(struct generator *g, const struct form *form, struct filling *f
 		if (*c == '$')
 			c = fill_hole(g, f, c + 1);
 		else
-			vec_push(g->arena, &g->text, *c++);
+			vec_push(g->w.arena, &g->w.text, *c++);
 	}
 	if (!(form->flags & DECLARES))
 		g->scope.count = f->scope;
@@ -443,13 +403,14 @@ static void lock_around(struct generator *g, u32 start, const struct place *plac
 			const char *opening, const char *closing)
 {
 	emit_at(g, start,
-		arena_printf(g->arena, "%slock v%u { ", opening, g->scope.items[place->root].name));
+		arena_printf(g->w.arena, "%slock v%u { ", opening,
+			     g->scope.items[place->root].name));
 	emit(g, " }%s", closing);
 }
 
 static bool call(struct generator *g, const struct function *function)
 {
-	u32 start = g->text.count;
+	u32 start = g->w.text.count;
 	struct place place = { 0 };
 
 	if (function->first_is_inout && (!find_place(g, function->parameters[0], 0, &place) ||
@@ -514,7 +475,7 @@ static bool prepare_statement(struct generator *g, const struct form *form, stru
 
 static void statement(struct generator *g)
 {
-	u32 start = g->text.count, calls = g->calls, mentions;
+	u32 start = g->w.text.count, calls = g->calls, mentions;
 	bool hide_code = g->hide_code;
 	const struct variable *root;
 	struct filling f = { 0 };
@@ -623,7 +584,7 @@ static void top_level_function(struct generator *g)
 	expression(g, function.result);
 	emit(g, "\n}\n");
 	g->scope.count = 0;
-	vec_push(g->arena, &g->functions, function);
+	vec_push(g->w.arena, &g->functions, function);
 }
 
 static void call_each_function(struct generator *g)
@@ -657,7 +618,7 @@ static void loop_phrase(struct generator *g, char rule)
 		else if (*c == '#')
 			emit(g, "%lu", g->seed);
 		else
-			vec_push(g->arena, &g->text, *c);
+			vec_push(g->w.arena, &g->w.text, *c);
 	}
 }
 
@@ -687,14 +648,13 @@ static void program(struct generator *g)
 
 const char *generate_programs(struct arena *arena, u64 first, u64 count)
 {
-	struct generator g = { .arena = arena };
+	struct generator g = { .w.arena = arena };
 
 	emit(&g, "%s%s", prelude, loop_prelude);
 	for (u64 seed = first; seed < first + count; seed++) {
-		g = (struct generator){ .arena = arena, .text = g.text, .seed = seed };
-		g.random = seed * 0xd1342543de82ef95;
+		g = (struct generator){ .w = g.w, .seed = seed };
+		writer_seed(&g.w, seed);
 		program(&g);
 	}
-	vec_push(arena, &g.text, '\0');
-	return g.text.items;
+	return writer_finish(&g.w);
 }
