@@ -6,6 +6,7 @@
 #define RULE(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
 /* clang-format off */
+/* NOLINTBEGIN(bugprone-suspicious-missing-comma) */
 const char loop_prelude[] =
 	"struct Table { width: int, name: str, cells: [int], rows: [[int]] }\n"
 	"fn numbers(n: int) -> [int] { var xs: [int] = []; "
@@ -58,11 +59,17 @@ const char *const *const loop_rules[128] = {
 		"var i = @E; while i @> @S && @c {\n@Bi -= 1;\n}\nsum +%= i;",
 		"var i = @S; while @c && i < @E {\n@Bi += 1;\n}\nsum +%= i;",
 		"var i = @S; j = @E; while i < j {\n@Bi += 1; j -= 1;\n}",
+		"var i = @S; j = @E; while i @< j {\nlet k = (i + j) / 2;\nsum +%= given[k] + ys[k + @S];\n"
+		"if @c { i = k + 1; } else { j = k - 1; }\n}",
+		"var i = @S; while 2 * i + 1 @< ys.len() && i >= 0 {\nvar k = 2 * i + 1;\n"
+		"if k + 1 @< ys.len() && @c { k += 1; }\nys[i] = ys[k];\ni = k;\n}",
 		"var i = @E; while i > 0 {\n@Bi = (i - 1) / 2;\n}",
 		"var i = low; var fuel = 30; while i @< high {\n"
 		"fuel -= 1; if fuel < 0 { break; }\n@Bi = i +% @z;\n}\nsum +%= i;",
 		"var i = @S; var fuel = 30; while i @< @E {\n"
 		"fuel -= 1; if fuel < 0 { break; }\n@Bi += m;\n}"),
+	['M'] = RULE("255", "1073741823", "2147483647", "4294967295", "1152921504606846975"),
+	['D'] = RULE("2", "3", "7", "8", "10", "1000003", "4294967295", "8589934593"),
 	['<'] = RULE("<", "<", "<="),
 	['>'] = RULE(">", ">="),
 	['s'] = RULE("1", "1", "1", "2", "3", "5"),
@@ -84,7 +91,9 @@ const char *const *const loop_rules[128] = {
 		"sum +%= ys.pop()!;", "t.width = @v & 3;", "total += t.width;",
 		"bytes[@i] = (@v & 255) as u8;", "bytes[i] = bytes[i - 1] +% 200;",
 		"floats[i] = floats[i - 1] * 0.5 + i as float;", "pairs[@i].b += pairs[r].b;",
-		"exchange(&sum, &ys[@i]);", "sum += i * 4611686018427387904;"),
+		"exchange(&sum, &ys[@i]);", "if @i @< @i { sum +%= @i - @i; }",
+		"if i >= @S && @i @< given.len() { sum +%= given[@i]; }",
+		"sum +%= (@v & @M) / @D + @v % @D;", "sum +%= @v * @D;", "sum += i * 4611686018427387904;"),
 	['p'] = RULE("xs[@i]", "xs[@i]", "ys[@i]", "ys[@i]", "ys[@i]", "rows[@x][@i]", "grid[@x][@i]",
 		"grid[@x][@i]", "t.cells[@i]", "t.rows[@x][@i]", "pairs[@x].a", "total"),
 	['x'] = RULE("r", "r", "r", "r + 1", "r - 1", "1", "0", "i", "i % 3"),
@@ -97,4 +106,5 @@ const char *const *const loop_rules[128] = {
 	['c'] = RULE("@v < @v", "@v != 5", "i % 3 == 0", "i > r", "i + 1 < n", "i < ys.len()",
 		"r < grid.len()", "n > 12", "sum & 4 == 0"),
 };
+/* NOLINTEND(bugprone-suspicious-missing-comma) */
 /* clang-format on */

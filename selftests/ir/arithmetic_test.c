@@ -49,6 +49,24 @@ static u64 value_of(const struct ir_ins *ins)
 				     apply(ins->op, value_of(ins->args[0]), value_of(ins->args[1]));
 }
 
+/* The largest dividend with the largest remainder is where a short reciprocal errs first. */
+TEST(division_of_small_dividends)
+{
+	struct arena arena = {};
+
+	for (u32 sizes = 0; sizes < 63 * 62 * 2; sizes++) {
+		struct ir_builder b = test_function(&arena);
+		s64 most = INT64_MAX >> sizes % 63;
+		s64 y = (s64)BIT(sizes / 63 % 62 + 1) + (sizes < 63 * 62 ? 1 : -1);
+		s64 x = most < y ? most : most - (most % y + 1) % y;
+		struct ir_ins *division = ir_binary_imm(&b, IR_SDIV, ir_int(&b, x), y);
+
+		ASSERT_EQ((u64)(x / y), value_of(ir_divide_by_constant(
+						b.fn, division, (struct interval){ 0, most })));
+		arena_free(&arena);
+	}
+}
+
 TEST(division_by_constants)
 {
 	struct arena arena = {};
@@ -58,8 +76,9 @@ TEST(division_by_constants)
 		struct ir_builder b = test_function(&arena);
 		s64 x = edge_number(&state), y = edge_number(&state) & INT64_MAX;
 		enum ir_op op = IR_SDIV + round % 4;
-		struct ir_ins *cheap = ir_divide_by_constant(
-			b.fn, ir_binary_imm(&b, op, ir_int(&b, x), y), x >= 0 && round % 8 < 4);
+		struct interval known = round % 8 < 4 ? (struct interval){ x, x } : ANY_INTEGER;
+		struct ir_ins *cheap =
+			ir_divide_by_constant(b.fn, ir_binary_imm(&b, op, ir_int(&b, x), y), known);
 
 		ASSERT_EQ(!y, !cheap);
 		if (cheap)

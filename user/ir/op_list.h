@@ -74,7 +74,8 @@ OP(CALL_C, ANY, EFFECT | CALLS)
 /* Each block ends with one of these. */
 OP(JUMP, 0, ENDS)
 OP(BRANCH, 2, ENDS) /* to successor 0 if a cond b, else 1 */
-OP(SWITCH, 1, ENDS) /* to successor a, or to the last if a is not below their number */
+/* To successor a, or to the last if a is not below their number, which imm 1 rules out. */
+OP(SWITCH, 1, ENDS)
 OP(TRY_LOCK, 1,
    ENDS) /* CAS of the byte at a, 0 to 1, acquire and release; to successor 0 if it won */
 OP(RETURN, ANY, ENDS)

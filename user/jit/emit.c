@@ -46,6 +46,17 @@ void emit_branch(struct emitter *e, u32 condition)
 	emit_goto(e, !negate);
 }
 
+bool is_compared(const struct emitter *e, const struct step *step)
+{
+	const struct step *last = e->last_select;
+
+	if (!last || last->form != step->form || last->scale != step->scale ||
+	    last->base != NO_OPERAND || step->base != NO_OPERAND)
+		return false;
+	return last->operands[0].value == step->operands[0].value &&
+	       last->operands[1].value == step->operands[1].value;
+}
+
 u32 table_label(struct emitter *e)
 {
 	vec_push(e->as.arena, &e->tables, (struct jump_table){ e->node, asm_label(&e->as) });
@@ -157,8 +168,10 @@ static void emit_node(struct emitter *e, const struct node *node)
 	if (node->framed_out && !node->framed_in)
 		e->target->open_frame(&e->as, e->frame_depth - e->bare_depth);
 	set_framed(e, node->framed_out);
-	for_each_step(step, node)
+	for_each_step(step, node) {
 		emit_step(e, step);
+		e->last_select = step->op == IR_SELECT ? step : NULL;
+	}
 	if (node->end_label)
 		asm_bind(&e->as, node->end_label);
 }

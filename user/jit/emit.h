@@ -54,6 +54,8 @@ struct emitter {
 	u32 flags_end;
 	u8 flags_reg;
 	u8 flags_kind;
+	/* The select that the code ends with, whose comparison the flags still hold; or NULL. */
+	const struct step *last_select;
 
 	VEC(struct move) moves;
 	struct move_index *move_index;
@@ -123,6 +125,8 @@ u32 succ_label(const struct emitter *e, u32 index);
 /* Ends the block: to successor 0 on @condition, else to 1. */
 void emit_branch(struct emitter *e, u32 condition);
 void emit_goto(struct emitter *e, u32 succ);
+/* Whether the flags already hold the comparison of @step's first two operands. */
+bool is_compared(const struct emitter *e, const struct step *step);
 /* Of the addresses of all successors but the last. */
 u32 table_label(struct emitter *e);
 /* Jumps on @condition to where @step fails, or polls and comes back. */

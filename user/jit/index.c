@@ -27,19 +27,9 @@ struct indexing {
 	bool *loop_calls; /* by the order of a header */
 };
 
-static struct ir_ins **base_of(const struct ir_ins *access)
-{
-	return &access->args[access->op == IR_STORE];
-}
-
-static bool has_index(const struct ir_ins *access)
-{
-	return access->argc > 1U + (access->op == IR_STORE);
-}
-
 static void move_constant(struct ir_ins *access)
 {
-	struct ir_ins **index = base_of(access) + 1;
+	struct ir_ins **index = access_base(access) + 1;
 	const struct ir_ins *constant = (*index)->op == IR_ADD ? (*index)->args[1] : NULL;
 
 	if (!constant || constant->op != IR_CONST || constant->imm < -LARGEST_MOVED_CONSTANT ||
@@ -163,11 +153,11 @@ static struct ir_ins *take_invariant(struct ir_ins **index, const struct ir_bloc
 static struct ir_ins *sum_for(struct indexing *x, struct ir_ins *access)
 {
 	struct ir_block *loop = access->block->loop, *outer;
-	struct ir_ins *base = *base_of(access), *known;
+	struct ir_ins *base = *access_base(access), *known;
 	struct sum sum = { .offset = access->imm };
 
 	if (is_before(base, loop))
-		sum.index = take_invariant(base_of(access) + 1, loop);
+		sum.index = take_invariant(access_base(access) + 1, loop);
 	sum.scale = sum.index ? access->scale : 0;
 	if (!sum.offset && !sum.index)
 		return NULL;
@@ -186,19 +176,37 @@ static struct ir_ins *sum_for(struct indexing *x, struct ir_ins *access)
 	return remember(x, base, sum, emit_sum(x, access, base, &sum));
 }
 
+/* For a base that changes in each round, as a row does, the offset goes into the index instead. */
+static bool offset_index(struct indexing *x, struct ir_ins *access)
+{
+	struct ir_ins **index = access_base(access) + 1;
+	struct ir_block *outer = outermost_loop_without(access->block, *index, NULL);
+	struct ir_builder b;
+
+	if (!outer || !access->imm || (*access_base(access))->op == IR_PHI ||
+	    is_before(*access_base(access), access->block->loop) ||
+	    x->loop_calls[access->block->loop->order])
+		return false;
+	b = ir_before(x->m->fn, outer->idom->last);
+	*index = ir_offset(&b, ir_binary_imm(&b, IR_SHL, *index, access->scale), access->imm);
+	access->imm = access->scale = 0;
+	return true;
+}
+
 static void simplify(struct indexing *x, struct ir_ins *access)
 {
 	struct ir_ins *sum;
 
 	move_constant(access);
-	if (!x->sums || !access->block->loop || !(*base_of(access))->block ||
+	if (!x->sums || !access->block->loop || !(*access_base(access))->block ||
 	    (access->flags & IR_ORDERED) ||
-	    (access->scale && BIT(access->scale) != access_bytes(access)))
+	    (access->scale && BIT(access->scale) != access_bytes(access)) ||
+	    offset_index(x, access))
 		return;
 	sum = sum_for(x, access);
 	if (!sum)
 		return;
-	*base_of(access) = sum;
+	*access_base(access) = sum;
 	access->imm = 0;
 }
 
@@ -216,7 +224,7 @@ void machine_simplify_indexes(struct machine *m)
 	}
 	for_each_node(node, m)
 		ir_for_each_ins(ins, node->ir)
-			if ((ins->op == IR_LOAD || ins->op == IR_STORE) && has_index(ins) &&
+			if ((ins->op == IR_LOAD || ins->op == IR_STORE) && access_index(ins) &&
 			    !node->cold)
 				simplify(&x, ins);
 }

@@ -296,7 +296,17 @@ static inline u32 width_bytes(enum ir_width width)
 	return width == IR_W64 ? 8 : 1 << (width - IR_U8) / 2;
 }
 
-/* Of a LOAD or a STORE. */
+/* These three are of a LOAD or a STORE. The index, if there is one, follows the base. */
+static inline struct ir_ins **access_base(const struct ir_ins *access)
+{
+	return &access->args[access->op == IR_STORE];
+}
+
+static inline struct ir_ins *access_index(const struct ir_ins *access)
+{
+	return access->argc > 1U + (access->op == IR_STORE) ? access_base(access)[1] : NULL;
+}
+
 static inline u32 access_bytes(const struct ir_ins *access)
 {
 	enum ir_type type = access->op == IR_STORE ? access->args[0]->type : access->type;
@@ -314,10 +324,12 @@ void machine_resolve_edges(struct machine *m);
 void machine_place_spills(struct machine *m);
 void machine_lay_out(struct machine *m);
 
-/* For machine_prepare(): address.c, index.c and pair.c */
+/* For machine_prepare(): forward.c, address.c, index.c, pair.c and delay.c */
+void machine_forward_words(struct machine *m);
 void machine_sink_to_cold(struct machine *m);
 void machine_simplify_indexes(struct machine *m);
 void machine_pair_loads(struct machine *m);
+void machine_delay_steps(struct machine *m);
 
 /* select.c: the one value for these bits. */
 struct value *machine_constant(struct machine *m, enum ir_type type, s64 bits);

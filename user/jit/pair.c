@@ -7,8 +7,8 @@
 
 static bool is_plain_word(const struct ir_ins *access)
 {
-	return access->argc == 1U + (access->op == IR_STORE) &&
-	       access_bytes(access) == sizeof(u64) && !(access->flags & IR_ORDERED);
+	return !access_index(access) && access_bytes(access) == sizeof(u64) &&
+	       !(access->flags & IR_ORDERED);
 }
 
 static bool is_neighbour(const struct ir_ins *load, const struct ir_ins *other)

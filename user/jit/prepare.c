@@ -202,12 +202,15 @@ void machine_prepare(struct machine *m)
 	ir_analyze(m->fn);
 	remove_trivial_choices(m->fn);
 	make_nodes(m);
+	machine_forward_words(m);
 	machine_sink_to_cold(m);
 	machine_simplify_indexes(m);
 	if (m->target->pairs_loads)
 		machine_pair_loads(m);
 	count_uses(m);
 	remove_unused(m);
+	if (m->has_loops)
+		machine_delay_steps(m);
 	find_leaving_nodes(m);
 	estimate_frequencies(m);
 }

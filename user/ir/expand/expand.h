@@ -14,7 +14,8 @@ bool ir_expand(struct ir_function *fn);
 /* The rest is private to this folder. */
 struct expansion {
 	struct ir_builder b;
-	struct ir_ins *ins; /* the one being expanded, which is in no block */
+	struct ir_ins *ins;	       /* the one being expanded, which is in no block */
+	struct ir_ins *roomy, *length; /* the last array that was given room, and its length */
 };
 
 /* A cold detour: the fast path leaves for @slow, and both go on at @join. */

@@ -112,6 +112,11 @@ static struct ir_ins *element_address(struct ir_builder *b, struct ir_ins *array
 	return ir_binary(b, IR_ADD, array, ir_binary_imm(b, IR_SHL, index, shift));
 }
 
+static struct ir_ins *load_length(struct ir_builder *b, struct ir_ins *array)
+{
+	return ir_load(b, IR_INT, IR_W64, array, offsetof(struct array, length));
+}
+
 struct ir_ins *expand_read(struct expansion *x)
 {
 	const struct ir_ins *ins = x->ins;
@@ -130,7 +135,7 @@ struct ir_ins *expand_read(struct expansion *x)
 	case IR_CODE:
 		return ir_load(b, IR_INT, IR_U32, object, offsetof(struct closure, code));
 	case IR_LENGTH:
-		return ir_load(b, IR_INT, IR_W64, object, offsetof(struct array, length));
+		return load_length(b, object);
 	case IR_ELEMENT:
 		object = element_address(b, object, ins->args[1],
 					 ir_width_shift(ins->type, ins->width));
@@ -148,30 +153,39 @@ static struct ir_ins *make_unique(struct expansion *x, struct ir_ins *object, st
 	struct ir_builder *b = &x->b;
 	bool with_room = x->ins->flags & IR_RESIZES;
 	struct detour detour = {};
+	struct ir_value made = { 1 + with_room, { object } };
 
 	if (!(x->ins->flags & IR_OWNED))
 		fast_if(x, &detour, IR_EQ, load_count(x, object), ir_int(b, 1));
-	if (with_room)
-		fast_if(x, &detour, IR_ULT,
-			ir_load(b, IR_INT, IR_W64, object, offsetof(struct array, length)),
+	if (with_room) {
+		made.parts[1] = load_length(b, object);
+		fast_if(x, &detour, IR_ULT, made.parts[1],
 			ir_load(b, IR_INT, IR_W64, object, offsetof(struct array, capacity)));
-	begin_slow_path(x, &detour, object);
+	}
+	ir_join_from(b, &detour.join, made);
+	b->block = detour.slow;
 	if (slot)
 		object = call_for_pointer(x, support_slot_unique,
 					  IR_ARGS(slot_address(x, slot), ir_int(b, with_room)));
 	else
 		object = call_for_pointer(x, support_unique, IR_ARGS(object, ir_int(b, with_room)));
-	return end_slow_path(x, &detour, object);
+	made.parts[0] = object;
+	made.parts[1] = with_room ? load_length(b, object) : NULL;
+	made = ir_join_last(b, &detour.join, made);
+	x->roomy = with_room ? made.parts[0] : NULL;
+	x->length = made.parts[1];
+	return made.parts[0];
 }
 
 static void append(struct expansion *x, struct ir_ins *array, struct ir_ins *element)
 {
 	struct ir_builder *b = &x->b;
-	struct ir_ins *length = ir_load(b, IR_INT, IR_W64, array, offsetof(struct array, length));
+	struct ir_ins *length = array == x->roomy ? x->length : load_length(b, array);
 	struct ir_ins *end =
 		element_address(b, array, length, ir_width_shift(element->type, x->ins->width));
 	struct ir_ins *store;
 
+	x->roomy = NULL;
 	ir_store(b, x->ins->width, end, offsetof(struct array, elements), element);
 	store = ir_store(b, IR_W64, array, offsetof(struct array, length),
 			 ir_binary_imm(b, IR_ADD, length, 1));

@@ -14,6 +14,8 @@ struct switch_case {
 	struct ir_block *target;
 };
 
+typedef VEC(struct switch_case) case_list;
+
 static void leave_block(struct lowering *l)
 {
 	l->b.block = ir_side_block(&l->b, false);
@@ -129,11 +131,35 @@ static void dispatch(struct ir_builder *b, struct ir_ins *value, const struct sw
 	dispatch(b, value, &cases[count / 2], count - count / 2, otherwise);
 }
 
+/* With a case for each of an enum's variants, a table needs no test of its range. */
+static bool add_other_variants(struct lowering *l, const struct tree_node *node, case_list *cases,
+			       struct ir_block *otherwise)
+{
+	const struct tree_node *subject = tree_operand(node, 0);
+	u32 count = subject->op == TREE_VARIANT ?
+			    type_of(l, tree_operand(subject, 0))->variant_count :
+			    0;
+	bool *has_case;
+
+	if (!count || count > cases->count * TABLE_SPARSENESS)
+		return false;
+	has_case = arena_array(l->module->arena, bool, count);
+	vec_for_each(each, cases)
+		has_case[each->value] = true;
+	for (u32 variant = 0; variant < count; variant++)
+		if (!has_case[variant])
+			vec_push(l->module->arena, cases,
+				 (struct switch_case){ variant, otherwise });
+	return true;
+}
+
 struct ir_value lower_switch(struct lowering *l, const struct tree_node *node)
 {
 	struct ir_block **arms = arena_array(l->module->arena, struct ir_block *, node->count);
 	struct ir_ins *value = lower_scalar(l, tree_operand(node, 0));
-	VEC(struct switch_case) cases = {};
+	const struct ir_block *from = l->b.block;
+	case_list cases = {};
+	bool is_whole;
 	u32 last = node->count - 1;
 	struct ir_join join = {};
 
@@ -146,6 +172,7 @@ struct ir_value lower_switch(struct lowering *l, const struct tree_node *node)
 				 (struct switch_case){ constant_bits(l, tree_operand(arm, n)),
 						       arms[i] });
 	}
+	is_whole = cases.count >= TABLE_CASES && add_other_variants(l, node, &cases, arms[last]);
 	if (cases.count)
 		qsort(cases.items, cases.count, sizeof(*cases.items), compare_cases);
 	/* Where the cases are all that there can be, the last needs no test. */
@@ -154,6 +181,8 @@ struct ir_value lower_switch(struct lowering *l, const struct tree_node *node)
 		dispatch(&l->b, value, cases.items, cases.count - 1, vec_last(&cases).target);
 	else
 		dispatch(&l->b, value, cases.items, cases.count, arms[last]);
+	if (from->last->op == IR_SWITCH)
+		from->last->imm = is_whole;
 
 	for (u32 i = 1; i < last; i++) {
 		l->b.block = arms[i];
@@ -192,6 +221,14 @@ void lower_loop(struct lowering *l, const struct tree_node *node)
 	l->b.block = scope.exit;
 }
 
+/* Whether a register is sure to hold @value + 1. */
+static bool has_successor(const struct ir_ins *value, u8 kind)
+{
+	if (value->op == IR_CONST && value->imm >= 0 && value->imm < INT64_MAX)
+		return true;
+	return kind_width(kind) < 8 || value->op == IR_LENGTH;
+}
+
 /* The step is checked, so that the optimiser knows the count to rise; it then drops the check. */
 void lower_range(struct lowering *l, const struct tree_node *node)
 {
@@ -202,17 +239,22 @@ void lower_range(struct lowering *l, const struct tree_node *node)
 	struct ir_ins *from = lower_scalar(l, tree_operand(node, 0));
 	struct ir_ins *to = lower_scalar(l, tree_operand(node, 1)), *count;
 	struct scope scope = loop_scope(l);
+	bool tests_last = node->flags & TREE_INCLUSIVE;
 	struct ir_join header = {};
 
-	if (node->flags & TREE_INCLUSIVE)
+	if (tests_last && has_successor(to, kind)) {
+		to = ir_binary_imm(b, IR_ADD, to, 1);
+		tests_last = false;
+	}
+	if (tests_last)
 		ir_require(b, ir_cond_negated(below), to, from, scope.exit);
 	count = ir_join_last(b, &header, ir_single(from)).parts[0];
-	if (!(node->flags & TREE_INCLUSIVE))
+	if (!tests_last)
 		ir_require(b, below, count, to, scope.exit);
 
 	l->locals[node->index] = (struct variable){ .value = ir_single(count), .is_bound = true };
 	lower_loop_body(l, &scope, tree_operand(node, 2));
-	if (node->flags & TREE_INCLUSIVE)
+	if (tests_last)
 		ir_require(b, below, count, to, scope.exit);
 	ir_join_from(b, &header,
 		     ir_single(ir_binary_imm(b, is_unsigned ? IR_UADD_CHECKED : IR_SADD_CHECKED,

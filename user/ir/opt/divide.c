@@ -3,7 +3,7 @@
  * Division by a constant, as a multiplication by its scaled reciprocal: the method of Granlund and
  * Montgomery. Throughout, 2^(bits - 1) < divisor <= 2^bits.
  */
-#include "ir/opt/opt.h"
+#include "ir/opt/interval.h"
 
 typedef unsigned __int128 u128;
 
@@ -31,6 +31,21 @@ static struct ir_ins *signed_quotient(struct ir_builder *b, struct ir_ins *x, u6
 			 ir_binary_imm(b, IR_SAR, x, 63));
 }
 
+/*
+ * A reciprocal is exact enough if it is scaled by the bits of the dividend and the divisor together.
+ * Then the smallest dividends need no high half, and the others no shift.
+ */
+static struct ir_ins *small_quotient(struct ir_builder *b, struct ir_ins *x, u64 divisor, u32 bits,
+				     u32 dividend_bits)
+{
+	u32 scale = dividend_bits + bits;
+
+	if (dividend_bits > 30 || scale > 63)
+		return ir_binary_imm(b, IR_UMUL_HIGH, x, (s64)(UINT64_MAX / divisor + 1));
+	return ir_binary_imm(b, IR_SHR,
+			     ir_binary_imm(b, IR_MUL, x, (s64)(BIT(scale) / divisor + 1)), scale);
+}
+
 static struct ir_ins *by_power_of_two(struct ir_builder *b, struct ir_ins *x, u32 bits,
 				      bool may_be_negative, bool remainder)
 {
@@ -47,14 +62,16 @@ static struct ir_ins *by_power_of_two(struct ir_builder *b, struct ir_ins *x, u3
 	return ir_binary_imm(b, IR_SAR, biased, bits);
 }
 
-struct ir_ins *ir_divide_by_constant(struct ir_function *fn, struct ir_ins *ins, bool is_natural)
+struct ir_ins *ir_divide_by_constant(struct ir_function *fn, struct ir_ins *ins,
+				     struct interval dividend)
 {
+	bool is_natural = dividend.low >= 0;
 	bool is_signed = ins->op == IR_SDIV || ins->op == IR_SREM;
 	bool remainder = ins->op == IR_SREM || ins->op == IR_UREM;
 	struct ir_builder b = ir_before(fn, ins);
 	struct ir_ins *x = ins->args[0], *quotient;
 	u64 divisor = ins->args[1]->imm;
-	u32 bits;
+	u32 bits, dividend_bits = 64 - __builtin_clzll(dividend.high | 1);
 
 	if (ins->args[1]->op != IR_CONST || (s64)divisor <= 0)
 		return NULL;
@@ -63,7 +80,9 @@ struct ir_ins *ir_divide_by_constant(struct ir_function *fn, struct ir_ins *ins,
 	bits = 64 - __builtin_clzll(divisor - 1);
 	if (divisor == BIT(bits))
 		return by_power_of_two(&b, x, bits, is_signed && !is_natural, remainder);
-	if (is_signed || is_natural)
+	if (is_natural && dividend_bits + bits <= 64)
+		quotient = small_quotient(&b, x, divisor, bits, dividend_bits);
+	else if (is_signed || is_natural)
 		quotient = signed_quotient(&b, x, divisor, bits, is_natural);
 	else
 		quotient = unsigned_quotient(&b, x, divisor, bits);

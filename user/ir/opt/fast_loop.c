@@ -110,6 +110,18 @@ static void close_copy(struct fast_loop *f, const struct ir_duplicator *d, struc
 		ir_jump(&f->b, top);
 }
 
+/* Within a strip the step does not wrap. So the counter need not outlive it for @test's sake. */
+static void test_stepped_counter(const struct fast_loop *f, struct ir_ins *test)
+{
+	const struct counter *counter = &f->counter;
+	enum ir_cond stays = counter->falls ? IR_GE : IR_LE;
+	bool leaves_first = counter->test->block->succs.items[0] != f->latch;
+
+	test->args[0] = counter->phi->args[f->entry];
+	test->args[1] = hoisted(f, counter->bound);
+	test->cond = leaves_first ? ir_cond_negated(stays) : stays;
+}
+
 static void lighten_copy(struct fast_loop *f, const struct ir_duplicator *d)
 {
 	const struct ir_ins *test = f->counter.test;
@@ -127,7 +139,9 @@ static void lighten_copy(struct fast_loop *f, const struct ir_duplicator *d)
 			copy->roots = NULL;
 		}
 	}
-	if (test && !f->counter.tests_last)
+	if (test && f->counter.tests_last)
+		test_stepped_counter(f, ir_copy_of(d, test));
+	else if (test)
 		ir_keep_only_edge(ir_copy_of(d, test)->block,
 				  test->block->succs.items[0]->loop != f->loop.header);
 }

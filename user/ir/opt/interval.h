@@ -35,4 +35,8 @@ enum truth interval_test(enum ir_cond cond, struct interval x, struct interval y
 /* What is left of @x where x @cond y holds. */
 struct interval interval_given(enum ir_cond cond, struct interval x, struct interval y);
 
+/* divide.c: for a division by a constant, its value by cheaper means, or NULL. */
+struct ir_ins *ir_divide_by_constant(struct ir_function *fn, struct ir_ins *ins,
+				     struct interval dividend);
+
 #endif

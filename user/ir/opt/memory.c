@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* What may change a slot, and what an address points into. */
 #include "ir/opt/opt.h"
+#include "value/builtin.h"
 
 enum {
 	SCALARS,
@@ -65,4 +66,10 @@ struct ir_ins *ir_address_parent(const struct ir_ins *address)
 	if (base->op == IR_FIND || base->op == IR_SLOT_UNIQUE || base->op == IR_HELD_UNIQUE)
 		return base->args[0];
 	return NULL;
+}
+
+bool ir_is_repeat(const struct ir_ins *value)
+{
+	return value->op == IR_RESULT && value->type == IR_REF &&
+	       value->args[0]->op == IR_BUILTIN && value->args[0]->imm == BUILTIN_ARRAY_REPEAT;
 }

@@ -4,8 +4,6 @@
  * slot is known to contain. An entry is good wherever its block dominates.
  */
 #include "ir/opt/opt.h"
-#include "value/builtin.h"
-
 /* Every byte counts, and there is no padding. */
 struct key {
 	u8 op, type, cond, width;
@@ -178,8 +176,7 @@ static struct ir_ins *number_length(struct numbering *n, struct ir_ins *ins)
 
 	if (origin->op == IR_NEW_ARRAY)
 		return ir_const(n->fn, IR_INT, origin->argc);
-	if (origin->op == IR_RESULT && origin->args[0]->op == IR_BUILTIN &&
-	    origin->args[0]->imm == BUILTIN_ARRAY_REPEAT)
+	if (ir_is_repeat(origin))
 		return origin->args[0]->args[1];
 	return intern(n, &key, ins, ins->block);
 }

@@ -47,6 +47,9 @@ u32 ir_clobbered_classes(const struct ir_ins *ins);
 /* The object or the address that @address points into, or NULL if it is none such. */
 struct ir_ins *ir_address_parent(const struct ir_ins *address);
 
+/* Whether @value is the new array of a `[element; length]`. */
+bool ir_is_repeat(const struct ir_ins *value);
+
 /* number.c: one sweep of folding and value numbering. True if another may gain more. */
 bool ir_number_values(struct ir_function *fn);
 /* clean.c: all that, and then dead code, needless phis and needless jumps go. */
@@ -98,8 +101,6 @@ bool ir_thread_jumps(struct ir_function *fn);
 bool ir_peel_loops(struct ir_function *fn);
 /* range.c: drops the checks that intervals prove needless, and lowers division by constants. */
 bool ir_use_ranges(struct ir_function *fn);
-/* divide.c: for a division by a constant, its value by cheaper means, or NULL. */
-struct ir_ins *ir_divide_by_constant(struct ir_function *fn, struct ir_ins *ins, bool is_natural);
 /* select.c: small two-way choices lose their branch. */
 bool ir_make_selects(struct ir_function *fn);
 

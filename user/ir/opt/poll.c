@@ -18,38 +18,9 @@ static bool calls_script(const struct ir_ins *ins)
 	return ins->op == IR_CALL_BODY || ins->op == IR_CALL_CLOSURE;
 }
 
-/* If a test of "count < bound" in every round is sure to end the loop: after how many at most. */
-static u64 most_rounds(const struct loop *loop, const struct ir_block *latch,
-		       const struct ir_ins *test)
-{
-	const struct ir_ins *count, *first, *step;
-	u32 entry = loop_entry(loop);
-
-	if (test->op != IR_BRANCH || test->cond != IR_LT || test->args[1]->op != IR_CONST ||
-	    test->block->succs.items[1]->loop == loop->header || !ir_dominates(test->block, latch))
-		return UINT64_MAX;
-	count = test->args[0];
-	if (count->op != IR_PHI || count->block != loop->header || count->type != IR_INT)
-		return UINT64_MAX;
-	first = count->args[entry];
-	step = count->args[!entry];
-	if (first->op != IR_CONST || step->op != IR_ADD || step->args[0] != count ||
-	    !ir_is_const(step->args[1], 1))
-		return UINT64_MAX;
-	return (u64)test->args[1]->imm - first->imm;
-}
-
 static bool ends_soon(const struct loop *loop)
 {
-	const ir_blocks *preds = &loop->header->preds;
-	u64 rounds = UINT64_MAX;
-
-	if (preds->count != 2 || loop_calls(loop))
-		return false;
-	for (u32 i = 0; i < loop->count; i++)
-		rounds = min(rounds, most_rounds(loop, preds->items[!loop_entry(loop)],
-						 loop->blocks[i]->last));
-	return rounds <= WORK_BETWEEN_POLLS / loop->size;
+	return !loop_calls(loop) && loop_rounds(loop) - 1 < WORK_BETWEEN_POLLS / loop->size;
 }
 
 enum loop_poll {

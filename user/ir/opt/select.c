@@ -35,6 +35,10 @@ static struct ir_ins *choose(struct ir_builder *b, struct ir_ins *then, struct i
 {
 	const struct ir_ins *test = b->before;
 
+	if (ir_is_const(then, 1) && ir_is_const(otherwise, 0))
+		return ir_compare(b, test->cond, test->args[0], test->args[1]);
+	if (ir_is_const(then, 0) && ir_is_const(otherwise, 1) && !ir_is_float(test->args[0]->type))
+		return ir_compare(b, ir_cond_negated(test->cond), test->args[0], test->args[1]);
 	return ir_select(b, test->cond, test->args[0], test->args[1], then, otherwise);
 }
 

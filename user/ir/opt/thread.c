@@ -46,8 +46,61 @@ static bool decides(const struct ir_block *block, const struct ir_ins *value)
 		(value->type == IR_REF && value->op != IR_PHI && !(value->flags & IR_NULLABLE)));
 }
 
+/* The `!` near the start of @block that fails on one of its two paths, as after a pop; or NULL. */
+static struct ir_ins *find_null_check(const struct ir_block *block)
+{
+	struct ir_ins *ins = ir_block_body(block);
+	const struct ir_ins *phi;
+
+	while (ins->op == IR_CHANGED || ins->op == IR_SLOT_CHANGED)
+		ins = ins->next;
+	if (ins->op != IR_CHECK || ins->imm != IR_FAIL_NULL || ins->cond != IR_NE ||
+	    block->loop == block)
+		return NULL;
+	phi = ins->args[0];
+	if (phi->op != IR_PHI || phi->block != block || phi->argc != 2)
+		return NULL;
+	return ir_same(ins->args[1], phi->args[0]) || ir_same(ins->args[1], phi->args[1]) ? ins :
+											    NULL;
+}
+
+/* The path that brings the null ends in a copy of @check, which is last but for a jump. */
+static void raise_apart(struct ir_duplicator *d, const struct ir_ins *check)
+{
+	struct ir_block *block = check->block;
+	struct ir_ins *raise;
+
+	ir_duplicate(d, block->preds.items[!ir_same(check->args[1], check->args[0]->args[0])],
+		     &block, 1);
+	raise = ir_copy_of(d, check);
+	ir_remove_edge(raise->block, block->succs.items[0]);
+	ir_remove(raise->next);
+	raise->op = IR_RAISE;
+	raise->argc = raise->cond = 0;
+	raise->block->cold = true;
+}
+
+static bool thread_null_checks(struct ir_function *fn)
+{
+	struct ir_duplicator *d = ir_duplicator_new(fn);
+	ir_values checks = {};
+
+	ir_for_each_block(block, fn)
+		if (find_null_check(block))
+			vec_push(fn->arena, &checks, find_null_check(block));
+	vec_for_each(check, &checks) {
+		struct ir_builder b = { fn, (*check)->block, NULL, (*check)->site };
+
+		ir_jump(&b, ir_split_block(fn, (*check)->next));
+	}
+	vec_for_each(check, &checks)
+		raise_apart(d, *check);
+	return ir_duplicator_finish(d);
+}
+
 bool ir_thread_jumps(struct ir_function *fn)
 {
+	bool raised = thread_null_checks(fn);
 	struct ir_duplicator *d = ir_duplicator_new(fn);
 	u32 count = fn->blocks.count;
 
@@ -61,5 +114,5 @@ bool ir_thread_jumps(struct ir_function *fn)
 			if (decides(block, phi->args[n]))
 				ir_duplicate(d, block->preds.items[n], &block, 1);
 	}
-	return ir_duplicator_finish(d);
+	return ir_duplicator_finish(d) || raised;
 }

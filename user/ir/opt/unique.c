@@ -75,7 +75,7 @@ bool ir_prove_unique(struct ir_function *fn)
 		ir_for_each_ins(ins, block) {
 			u.is_unique[ins->id] = ins->op == IR_UNIQUE || ins->op == IR_CHANGED ||
 					       ins->op == IR_PHI || ins->op == IR_NEW ||
-					       ins->op == IR_NEW_ARRAY;
+					       ins->op == IR_NEW_ARRAY || ir_is_repeat(ins);
 			has_tests |= ins->op == IR_UNIQUE;
 		}
 	}

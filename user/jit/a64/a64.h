@@ -22,7 +22,8 @@
 enum a64_step {
 	A64_STEP_MADD = STEP_TARGET, /* operands 0 and 1 are multiplied */
 	A64_STEP_MSUB,
-	A64_STEP_EXTRACT, /* step.width bits, from bit step.scale */
+	A64_STEP_SHIFT_CHECKED, /* left, by step.scale */
+	A64_STEP_EXTRACT,	/* step.width bits, from bit step.scale */
 };
 
 void a64_select(struct selector *s, const struct ir_ins *ins);

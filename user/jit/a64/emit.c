@@ -101,7 +101,8 @@ static enum a64_cond emit_comparison(struct emitter *e, const struct step *step)
 	enum ir_type type = step->ir->args[0]->type;
 
 	if (!ir_is_float(type)) {
-		emit_alu(e, step, step->form & FORM_TEST ? A64_ANDS : A64_SUBS, ZR);
+		if (!is_compared(e, step))
+			emit_alu(e, step, step->form & FORM_TEST ? A64_ANDS : A64_SUBS, ZR);
 		return codes[step->cond];
 	}
 	if (is_imm(step, 1))
@@ -236,19 +237,25 @@ static void emit_try_lock(struct emitter *e, const struct step *step)
 	emit_goto(e, 0);
 }
 
+static void emit_default_case(struct emitter *e, u8 value, u32 cases)
+{
+	if (a64_is_add_imm(cases)) {
+		a64_add_imm(&e->as, A64_SUBS, ZR, value, cases);
+	} else {
+		a64_mov_imm(&e->as, SCRATCH, cases);
+		a64_op(&e->as, A64_SUBS, ZR, value, SCRATCH);
+	}
+	asm_jump(&e->as, a64_if(COND_HS), succ_label(e, cases));
+}
+
 static void emit_switch(struct emitter *e, const struct step *step)
 {
 	u32 cases = e->node->ir->succs.count - 1;
 	u8 value = reg_of(step, 0);
 
 	if (cases > MAX_SWITCH_TESTS) {
-		if (a64_is_add_imm(cases)) {
-			a64_add_imm(&e->as, A64_SUBS, ZR, value, cases);
-		} else {
-			a64_mov_imm(&e->as, SCRATCH, cases);
-			a64_op(&e->as, A64_SUBS, ZR, value, SCRATCH);
-		}
-		asm_jump(&e->as, a64_if(COND_HS), succ_label(e, cases));
+		if (!step->imm)
+			emit_default_case(e, value, cases);
 		asm_jump(&e->as, a64_jump(ADDRESS_OF, SCRATCH, 0), table_label(e));
 		a64_access_indexed(&e->as, A64_LOAD | A64_SIZE(3), SCRATCH, SCRATCH, value, true);
 		return a64_op(&e->as, A64_BR, 0, SCRATCH, 0);
@@ -340,6 +347,17 @@ static void emit_checked_product(struct emitter *e, const struct step *step, u8 
 	emit_detour(e, step, a64_if(COND_NE));
 }
 
+static void emit_checked_shift(struct emitter *e, const struct step *step, u8 to, u8 from)
+{
+	u8 shifted = to == from ? SCRATCH : to;
+
+	a64_shift_imm(&e->as, A64_LSL, shifted, from, step->scale);
+	a64_shifted(&e->as, A64_SUBS, ZR, from, shifted, A64_ASR, step->scale);
+	emit_detour(e, step, a64_if(COND_NE));
+	if (shifted != to)
+		a64_op(&e->as, A64_ORR, to, ZR, shifted);
+}
+
 static void emit_arithmetic(struct emitter *e, const struct step *step, u8 to, u8 a, u8 b)
 {
 	static const struct {
@@ -403,6 +421,8 @@ void a64_emit(struct emitter *e, const struct step *step)
 	case A64_STEP_EXTRACT:
 		return a64_bitfield(&e->as, A64_UBFM, to, a, step->scale,
 				    step->scale + step->width - 1);
+	case A64_STEP_SHIFT_CHECKED:
+		return emit_checked_shift(e, step, to, a);
 	case IR_EXTEND:
 		return extend(e, step->width, to, a);
 	case IR_SHL:

@@ -99,6 +99,21 @@ static void select_product(struct selector *s, const struct ir_ins *ins)
 	use_register(s, ins->args[0]);
 }
 
+static void select_checked_product(struct selector *s, const struct ir_ins *ins)
+{
+	s64 factor = is_const(ins->args[1]) ? ins->args[1]->imm : 0;
+
+	use_register(s, ins->args[0]);
+	if (factor < 2 || (factor & (factor - 1)))
+		return use_register(s, ins->args[1]);
+	if (factor == 2) {
+		s->step->op = IR_SADD_CHECKED;
+		return use_register(s, ins->args[0]);
+	}
+	s->step->op = A64_STEP_SHIFT_CHECKED;
+	s->step->scale = __builtin_ctzll(factor);
+}
+
 static bool is_complement(const struct ir_ins *value)
 {
 	return value->op == IR_XOR && ir_is_const(value->args[1], -1);
@@ -204,6 +219,8 @@ static void select_integer(struct selector *s, const struct ir_ins *ins)
 		return select_sum(s, ins);
 	case IR_MUL:
 		return select_product(s, ins);
+	case IR_SMUL_CHECKED:
+		return select_checked_product(s, ins);
 	case IR_NEG:
 		s->step->op = IR_SUB;
 		use_constant(s, IR_INT, 0, NEED_NOTHING);

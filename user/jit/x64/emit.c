@@ -286,6 +286,9 @@ static enum x64_cc emit_comparison(struct emitter *e, const struct step *step)
 
 	if (operand_is_float(&step->operands[0]))
 		return x64_compare_floats(e, step);
+	/* A comparison with zero may have been left to the flags of a sum, which say less. */
+	if (is_compared(e, step) && (!is_imm(step, 1) || imm_of(step, 1)))
+		return cc;
 	a = x64_operand(e, step, 0);
 	if ((step->form & FORM_TEST) && is_imm(step, 1))
 		x64_test_imm(&e->as, (u64)imm_of(step, 1) <= UINT8_MAX ? 1 : size, a,
@@ -319,8 +322,10 @@ static void emit_switch(struct emitter *e, const struct step *step)
 	u8 value = step->operands[0].where;
 
 	if (cases > MAX_SWITCH_TESTS) {
-		x64_alu_imm(&e->as, ALU_CMP, 8, x64_reg(value), cases);
-		asm_jump(&e->as, CC_AE, succ_label(e, cases));
+		if (!step->imm) {
+			x64_alu_imm(&e->as, ALU_CMP, 8, x64_reg(value), cases);
+			asm_jump(&e->as, CC_AE, succ_label(e, cases));
+		}
 		x64_op(&e->as, X64_LEA, SCRATCH, x64_relative(TO_LABEL, table_label(e)));
 		return x64_jmp_rm(&e->as, x64_indexed(SCRATCH, value, 3, 0));
 	}
