@@ -40,6 +40,7 @@ struct marks {
 	struct heap *heap;
 	union gc_phase phase;
 	u64 *bits; /* PAGE_WORDS for each unit below @limit; the others are new */
+	size_t bits_size;
 	u32 limit;
 	bool failed;
 	struct grey *stack;

@@ -5,6 +5,7 @@
  * pointer by mistake only keeps a block for one more collection.
  */
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #include "heap/collector.h"
 #include "heap/poison.h"
@@ -93,6 +94,14 @@ static void mark_visited(struct visitor *visitor, void *object)
 	mark(container_of(visitor, struct marks, visitor), object);
 }
 
+/* Not from malloc(), which would keep as much in the arena of each thread that has collected. */
+static u64 *map_bits(size_t size)
+{
+	void *bits = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	return bits == MAP_FAILED ? NULL : bits;
+}
+
 int marks_init(struct marks *marks, struct klo_task *task)
 {
 	u32 frontier = heap_frontier(task->heap);
@@ -103,7 +112,8 @@ int marks_init(struct marks *marks, struct klo_task *task)
 		.limit = frontier + frontier / 4 + GROWTH_MARGIN,
 		.capacity = FIRST_STACK_SIZE,
 	};
-	marks->bits = calloc(marks->limit, PAGE_WORDS * sizeof(u64));
+	marks->bits_size = (size_t)marks->limit * PAGE_WORDS * sizeof(u64);
+	marks->bits = map_bits(marks->bits_size);
 	marks->stack = malloc(FIRST_STACK_SIZE * sizeof(*marks->stack));
 	marks->pending = malloc(KLO_MAX_TASKS * sizeof(*marks->pending));
 	return marks->bits && marks->stack && marks->pending ? 0 : -ENOMEM;
@@ -111,7 +121,8 @@ int marks_init(struct marks *marks, struct klo_task *task)
 
 void marks_free(struct marks *marks)
 {
-	free(marks->bits);
+	if (marks->bits)
+		munmap(marks->bits, marks->bits_size);
 	free(marks->stack);
 	free(marks->pending);
 }
