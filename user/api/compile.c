@@ -30,7 +30,8 @@ int klo_compile(const char *path, const char *source, size_t length, struct klo_
 
 void klo_script_drop_exports(struct klo_script *script)
 {
-	if (script)
+	/* klo_main() knows such a program by its exports, and refuses it. */
+	if (script && !tree_never_calls_main((struct tree *)script))
 		((struct tree *)script)->exports.count = 0;
 }
 
