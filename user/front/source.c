@@ -10,7 +10,6 @@
 #include "front/compiler.h"
 #include "value/string.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define LONGEST_QUOTE 40
 
 static bool starts_with(const char *text, size_t length, const char *prefix)
@@ -41,7 +40,7 @@ static struct source_file *register_file(struct compiler *compiler, const char *
 					 const char *text, size_t length)
 {
 	struct source_file *file = arena_new(&compiler->arena, struct source_file);
-	size_t skipped = starts_with(text, length, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
+	size_t skipped = utf8_mark_length(text, length);
 
 	file->path = path;
 	file->text = text + skipped;

@@ -19,6 +19,7 @@
 /* Standard input is the process's, whatever runs it is in. @busy covers the rest. */
 static struct input {
 	bool busy;
+	bool has_given_line;
 	char *bytes;
 	size_t start;
 	size_t searched; /* no line end lies between @start and here */
@@ -171,10 +172,13 @@ static struct builtin_result take_line(struct klo_task *task, size_t length, siz
 {
 	const char *text = input.bytes + input.start;
 	bool has_return = skipped && length && text[length - 1] == '\r';
-	struct string *line = string_new_lossy(task, text, length - has_return);
+	size_t mark = input.has_given_line ? 0 : utf8_mark_length(text, length);
+	struct string *line = string_new_lossy(task, text + mark, length - mark - has_return);
 
-	if (line)
+	if (line) {
 		input.searched = input.start += length + skipped;
+		input.has_given_line = true;
+	}
 	return result_object(line);
 }
 

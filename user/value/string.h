@@ -71,6 +71,12 @@ struct string *string_part(struct klo_task *task, struct string *whole, size_t f
 size_t ascii_prefix(const char *bytes, size_t length);
 size_t utf8_valid_prefix(const char *bytes, size_t length);
 
+/* Of the byte order mark with which some editors start a file, or 0. */
+static inline size_t utf8_mark_length(const char *bytes, size_t length)
+{
+	return length >= 3 && !memcmp(bytes, "\xef\xbb\xbf", 3) ? 3 : 0;
+}
+
 static inline bool utf8_continues(char byte)
 {
 	return (byte & 0xc0) == 0x80;
