@@ -8,7 +8,7 @@
 #include "api/stats.h"
 #include "heap/gc.h"
 
-bool snapshot_holds(const struct snapshot *snapshot, const void *address, u64 size)
+static bool snapshot_holds(const struct snapshot *snapshot, const void *address, u64 size)
 {
 	const struct heap_range *range = &snapshot->run->heap.range;
 	u64 offset = (u64)address - range->base;

@@ -20,10 +20,7 @@ struct snapshot {
 	VEC(struct klo_channel_stats) channels;
 };
 
-/* Whether @address is that of a word of the run, with @size bytes from there on. */
-bool snapshot_holds(const struct snapshot *snapshot, const void *address, u64 size);
-
-/* Copies bytes that the run holds, or returns false. */
+/* Copies bytes from a word of the run on, or returns false. */
 bool snapshot_peek(const struct snapshot *snapshot, const void *address, void *to, size_t size);
 
 /* The type of an object that may be gone, if that is of @kind; else NULL. */

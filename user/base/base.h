@@ -22,7 +22,6 @@ typedef int64_t s64;
 #define noinline __attribute__((__noinline__))
 #define fallthrough __attribute__((__fallthrough__))
 #define __cold __attribute__((__cold__))
-#define __must_check __attribute__((__warn_unused_result__))
 #define __printf(string, first) __attribute__((__format__(__printf__, string, first)))
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))

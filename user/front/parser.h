@@ -83,6 +83,7 @@ void syntax_append(struct parser *parser, syntax_list *list, struct syntax *elem
 struct syntax *parse_expression(struct parser *parser, enum parse_context context);
 /* One that starts a statement or is an arm's body, and so may end at a block's brace. */
 struct syntax *parse_leading_expression(struct parser *parser);
+struct syntax *parse_primary(struct parser *parser);
 struct syntax *parse_literal(struct parser *parser);
 struct syntax *parse_name_or_path(struct parser *parser);
 /* NULL unless a block, `if`, `match`, `lock`, `try` or a loop starts here. */

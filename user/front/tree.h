@@ -325,11 +325,6 @@ static inline const char *tree_string(const struct tree *tree, u32 index)
 	       tree_section(tree, strings, struct tree_string)[index].offset;
 }
 
-static inline u32 tree_string_length(const struct tree *tree, u32 index)
-{
-	return tree_section(tree, strings, struct tree_string)[index].length;
-}
-
 static inline const struct type_spec *tree_type(const struct tree *tree, u32 index)
 {
 	return tree_section(tree, types, struct type_spec) + index;
