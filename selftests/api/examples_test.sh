@@ -60,6 +60,7 @@ counts_hold() {
 }
 
 http_server() {
+	contains "$("$examples/http_server" 70000 2>&1)" "the port must be" || return
 	: >"$SCRATCH/server.log"
 	"$examples/http_server" 0 200 >"$SCRATCH/server.log" &
 	server=$!

@@ -65,7 +65,10 @@ def call(name: str, numbers: list[int]) -> str:
 def main() -> None:
     if len(sys.argv) < 3:
         sys.exit(f"usage: {sys.argv[0]} RUN NAME [INT...]")
-    numbers = [int(word) for word in sys.argv[3:]]
+    try:
+        numbers = [int(word) for word in sys.argv[3:]]
+    except ValueError as error:
+        sys.exit(f"an argument is not an integer: {error}")
     if any(c_int64(n).value != n for n in numbers):
         sys.exit("an argument does not fit in 64 bits")
     must(lib.klo_open(byref(Options(sys.argv[1].encode(), KLO_JOIN)), byref(task)))

@@ -231,14 +231,24 @@ static void publish_map(const char *name, const char *type)
 	klo_release(task, map);
 }
 
+static int64_t parse_number(const char *text, const char *what, int64_t highest)
+{
+	char *end;
+	int64_t number = strtoll(text, &end, 10);
+
+	if (end == text || *end || number < 0 || number > highest)
+		errx(2, "%s must be a number from 0 to %" PRId64, what, highest);
+	return number;
+}
+
 int main(int argc, char **argv)
 {
 	int listener, status = 0;
 
 	setlinebuf(stdout);
-	listener = listen_on(argc > 1 ? strtoul(argv[1], NULL, 10) : 8080);
 	if (argc > 2)
-		rate_limit = strtoll(argv[2], NULL, 10);
+		rate_limit = parse_number(argv[2], "the rate", INT32_MAX);
+	listener = listen_on(argc > 1 ? parse_number(argv[1], "the port", UINT16_MAX) : 8080);
 	must(klo_open(NULL, &task));
 	publish_map("counts", COUNTS);
 	publish_map("quotas", QUOTAS);
