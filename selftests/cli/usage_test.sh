@@ -45,6 +45,11 @@ arguments_are_the_programs() {
 	gives '["--help", "", "é"] ["--help", "", "é"]' run --workers=1 --heap 64M a.klo --help "" é
 }
 
+a_script_can_be_a_command() {
+	printf '#!/usr/bin/env klosure\nprint(args());' >tool && chmod +x tool &&
+		ln -s "$KLOSURE" klosure && same '["--help", "b"]' "$(PATH=$HERE:$PATH ./tool --help b)"
+}
+
 a_compile_error_runs_and_creates_nothing() {
 	echo 'print(1); let x: int = "a";' >a.klo
 	refuses 2 "a.klo:1:24" check a.klo && refuses 2 "a.klo:1:24" run --name r a.klo &&
@@ -76,7 +81,7 @@ messages_are_safe_on_a_terminal() {
 }
 
 lines_are_read_as_people_write_them() {
-	printf 'a\r\n\nb\377c\nlast' >input
+	printf '\357\273\277a\r\n\nb\377c\nlast' >input
 	gives '["a", "", "b�c", "last"]' eval '
 		var lines: [str] = [];
 		while let line = read_line() { lines.push(line); }
@@ -144,12 +149,15 @@ doctor_names_each_lack_and_its_fix() {
 	for topic in module io_uring membarrier "executable memory" tmpfs "address range"; do
 		echo "$out" | grep -Eq "^(ok|lacking) +$topic " || { echo "$out" && return 1; }
 	done
-	same "0 $(echo "$out" | grep -c ^lacking)" "$status $(echo "$out" | grep -c ' fix: ')"
+	same "0 $(echo "$out" | grep -c ^lacking)" "$status $(echo "$out" | grep -c ' fix: ')" &&
+		! contains "$out" "cannot hold" && KLOSURE_DIR=$HERE/no/runs klo doctor &&
+		contains "$out" "no/runs cannot hold named runs"
 }
 
 scene "help and version" help_and_version
 scene "usage errors name their cause" usage_errors
 scene "what follows the file is the program's" arguments_are_the_programs
+scene "a script can be a command" a_script_can_be_a_command
 scene "a compile error runs and creates nothing" a_compile_error_runs_and_creates_nothing
 scene "an error has a code, a message and a trace" an_error_has_a_code_a_message_and_a_trace
 scene "a deep trace is short" a_deep_trace_is_short

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* What the machine allows, found by trying each thing as a run would. */
+#include <libgen.h>
 #include <linux/magic.h>
 #include <stdio.h>
 #include <string.h>
@@ -68,11 +69,16 @@ static void check_barrier(const struct doctor *doctor)
 static void check_directory(const struct doctor *doctor)
 {
 	static const char elsewhere[] = "set KLOSURE_DIR to a writable directory on a tmpfs";
-	const char *directory = run_directory();
-	struct statfs system;
+	const char *directory = run_directory(), *existing = directory;
 	unsigned long long room;
+	struct statfs system;
+	char copy[PATH_MAX];
 
-	if (statfs(directory, &system) || access(directory, W_OK | X_OK)) {
+	/* The first named run makes it, if its parent is there. */
+	snprintf(copy, sizeof(copy), "%s", directory);
+	if (access(directory, F_OK) && errno == ENOENT)
+		existing = dirname(copy);
+	if (statfs(existing, &system) || access(existing, W_OK | X_OK)) {
 		say(doctor, "tmpfs", elsewhere, "%s cannot hold named runs: %s", directory,
 		    strerror(errno));
 		return;

@@ -154,7 +154,10 @@ int main(int argc, char **argv)
 		return STATUS_USAGE;
 	}
 	fill_closed_streams();
-	status = dispatch(argc - 1, argv + 1);
+	/* A path is how the kernel passes a script that starts with `#!/usr/bin/env klosure`. */
+	argv[0] = "run";
+	status = strchr(argv[1], '/') && argv[1][0] != '-' ? dispatch(argc, argv) :
+							     dispatch(argc - 1, argv + 1);
 	if (fflush(stdout) || ferror(stdout))
 		return fail("cannot write to standard output: %s", strerror(errno));
 	return status;
