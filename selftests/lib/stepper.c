@@ -15,7 +15,9 @@
 #include "lib/tracee.h"
 
 #define DEFAULT_SAMPLE 100
+/* Under ASan a path is ten times as long, and under emulation a round takes far longer. */
 #define SLOW_SAMPLE_DIVISOR 5
+#define SLOW_FULL_FACTOR 20
 #define LONGEST_PATH 2000000
 #define WARM_UP_ROUNDS 8
 /* A round costs about as much as so many single steps. */
@@ -286,8 +288,10 @@ static long sample_stride(const struct step_test *test, long length)
 	long kills = test->sample ?: DEFAULT_SAMPLE;
 
 	if (getenv("KLOSURE_TEST_SLOW"))
-		kills /= SLOW_SAMPLE_DIVISOR;
-	return test_is_full() ? 1 : length / kills + 1;
+		kills = test_is_full() ? kills * SLOW_FULL_FACTOR : kills / SLOW_SAMPLE_DIVISOR;
+	else if (test_is_full())
+		return 1;
+	return length / kills + 1;
 }
 
 static long kill_at_each(const struct step_test *test, struct path *path)
