@@ -68,15 +68,6 @@ static inline void bin_push(struct bin *bin, void *object)
 	bin->free = object;
 }
 
-/* heap_free() of an object that was allocated with at least @words, up to INLINE_BIN_WORDS. */
-static inline void heap_free_inline(struct klo_task *task, void *object, u32 words)
-{
-	if (likely(task->bins[words].room > 0))
-		bin_push(&task->bins[words], object);
-	else
-		heap_free(task, object);
-}
-
 /* A private object with one share. */
 static inline void *object_new(struct klo_task *task, const struct klo_type *type, u32 variant,
 			       size_t bytes)

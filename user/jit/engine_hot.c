@@ -16,7 +16,7 @@
 #define PATTERN_BATCHES 16 /* of HOT_CALLS, by all closures of a pattern */
 #define CONSTANT_CALLS (128 * HOT_CALLS)
 #define MOST_PATTERNS 256 /* for each module */
-#define MOST_ALIASES 1024
+#define MOST_COMPILED_AGAIN 1024
 
 #define WINDOW_BATCHES 16
 #define SLOWEST_CALL_NS 250
@@ -67,11 +67,6 @@ static struct hot_pattern *find_pattern(struct klo_task *task, struct module_cod
 	return code->patterns = pattern;
 }
 
-static bool has_room_for_alias(const struct module_code *code, const struct function *function)
-{
-	return code->code_count < function->module->function_count + MOST_ALIASES;
-}
-
 static bool is_shared(const struct closure *closure)
 {
 	return object_count(closure) < 0;
@@ -112,13 +107,14 @@ static bool may_stall(const struct klo_task *task, struct engine *engine,
 
 /* Returns the new code, or NULL. */
 static const void *compile_again(struct klo_task *task, struct engine *engine,
-				 const struct module_code *code, struct wanted *wanted)
+				 struct module_code *code, struct wanted *wanted)
 {
 	struct heat *heat = &engine->heat;
 	u64 start, end;
 
-	if (!has_room_for_alias(code, wanted->function))
+	if (code->compiled_again == MOST_COMPILED_AGAIN)
 		return NULL;
+	code->compiled_again++;
 	start = monotonic_ns();
 	if (!engine_compile(task, engine, wanted, 1)) {
 		task_error_clear(task);

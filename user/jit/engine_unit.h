@@ -25,6 +25,7 @@ struct module_code {
 	struct unit_link *units;
 	struct hot_pattern *patterns;
 	struct pure_link *pure_entries;
+	u32 compiled_again; /* how often, for hot closures */
 	u32 code_count;
 	u32 *codes;	      /* of its functions, and then of its closures that have their own */
 	const void *bodies[]; /* by index; NULL until compiled */
