@@ -4,7 +4,8 @@
 TEST(every_code_has_its_own_name_and_errno)
 {
 	for (enum error_code code = ERROR_FAILED; code < ERROR_CODES; code++) {
-		EXPECT_EQ(code, error_from_errno(error_errno(code)));
+		for (enum error_code other = ERROR_FAILED; other < code; other++)
+			EXPECT_NE(error_errno(other), error_errno(code));
 		EXPECT_EQ(code, error_from_name(error_name(code), strlen(error_name(code))));
 	}
 	EXPECT_EQ(ERROR_NONE, error_from_name("nul", 3));

@@ -48,15 +48,6 @@ int error_errno(enum error_code code)
 	return -error_table[code].number;
 }
 
-enum error_code error_from_errno(int number)
-{
-	for (enum error_code code = ERROR_FAILED; code < ERROR_CODES; code++) {
-		if (error_errno(code) == number)
-			return code;
-	}
-	return ERROR_FAILED;
-}
-
 int task_errno(const struct klo_task *task)
 {
 	return error_errno(task->error.code);

@@ -81,8 +81,6 @@ const char *error_name(enum error_code code);
 enum error_code error_from_name(const char *name, size_t length);
 /* Negative. */
 int error_errno(enum error_code code);
-/* ERROR_FAILED if no code has this negative errno. */
-enum error_code error_from_errno(int number);
 
 /*
  * Each of these replaces the task's error and its trace, and returns the code's negative errno.

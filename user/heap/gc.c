@@ -29,11 +29,6 @@ static struct gc_state *gc_state(const struct klo_task *task)
 	return &task->heap->header->gc;
 }
 
-u32 gc_epoch(const struct heap *heap)
-{
-	return gc_phase(heap).epoch;
-}
-
 /* Growth by a factor keeps the cost of marking in proportion to that of allocating. */
 void gc_set_trigger(struct heap *heap, bool fruitless)
 {
@@ -237,7 +232,7 @@ int gc_insist(struct klo_task *task, int (*attempt)(struct klo_task *task, void 
 {
 	bool any_will_do = attempt == collect && !task->desperate;
 	u64 give_up = monotonic_ns() + PATIENCE_NS;
-	u32 epoch = gc_epoch(task->heap);
+	u32 epoch = gc_phase(task->heap).epoch;
 
 	gc_stress_end(task);
 	if (task->collecting)

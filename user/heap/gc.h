@@ -29,9 +29,6 @@ static inline bool gc_pause_holds(const struct heap *heap)
 	return KLO_GC_TAG(backend_gc_status(&heap->backend)) == KLO_GC_IN_PAUSE;
 }
 
-/* Once it has changed, every task passes heap_ops.polled before it runs on. */
-u32 gc_epoch(const struct heap *heap);
-
 /*
  * Pauses the run and checks every invariant of the heap. Fails with corrupt, naming the first fault
  * that it finds, or as gc_collect() does.

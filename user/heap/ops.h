@@ -12,11 +12,9 @@ enum internal_kind {
 	INTERNAL_BYTES,	   /* holds no pointers; needs no ops */
 	INTERNAL_POINTERS, /* a u64 n, then n slots that are 0 or hold a share; needs no ops */
 	INTERNAL_ROOTS,	   /* the heap's own */
-	INTERNAL_LOG,
 	INTERNAL_JOB,
 	INTERNAL_NAME,
-	INTERNAL_PROGRAM,
-	INTERNAL_SPARE, /* this and those after it are free */
+	INTERNAL_NAME_TABLE,
 	INTERNAL_KINDS = 16,
 };
 

@@ -5,8 +5,6 @@
 
 #include "run/layout.h"
 
-#define INTERNAL_NAME_TABLE INTERNAL_SPARE
-
 /* Immutable: publishing again makes a new one. */
 struct name {
 	u64 value;
