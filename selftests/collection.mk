@@ -35,7 +35,8 @@ $(BUILD)/obj/selftests/%.o: private KLO_CPPFLAGS += $(TEST_CPPFLAGS)
 $(BUILD)/obj/selftests/%.o: selftests/%.c | $(KSELFTEST)/kselftest_harness.h
 	$(compile)
 
-$(BUILD)/obj/selftests/%/helpers.a: $$(call objects,$$(call helper_sources,selftests/$$*))
+# The folder changes when a helper is removed.
+$(BUILD)/obj/selftests/%/helpers.a: $$(call objects,$$(call helper_sources,selftests/$$*)) selftests/%
 	$(archive)
 
 $(TEST_PROGRAMS): $(BUILD)/%: $(BUILD)/obj/%.o $(BUILD)/obj/$$(*D)/helpers.a \

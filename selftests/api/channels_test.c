@@ -5,6 +5,7 @@
 #include <sys/timerfd.h>
 
 #include "api/host.h"
+#include "lib/tickless.h"
 
 #include "kselftest_harness.h"
 
@@ -108,9 +109,11 @@ TEST_F(channels, an_epoll_loop_loses_no_wake_up_and_is_idle_between_them)
 	struct klo_value channel = published("channel", new_channel("chan<int>", 4)), message;
 	int epoll = epoll_create1(0), timer = timerfd_create(CLOCK_MONOTONIC, 0), fd;
 	int received = 0, idle_ticks = 0, idle_wakes = 0;
-	pid_t sender = fork_member();
 	struct klo_watch *watch;
+	pid_t sender;
 
+	tick_off();
+	sender = fork_member();
 	if (!sender)
 		send_in_bursts();
 	fd = must(klo_watch_open(task, channel, KLO_CAN_RECV, &watch));

@@ -2,8 +2,8 @@
 #include "heap/gc.h"
 #include "kselftest_harness.h"
 #include "lib/crew.h"
+#include "lib/tickless.h"
 #include "sync/broadcast.h"
-#include "sync/tickless.h"
 
 #define READERS 4
 #define MESSAGES 10000
@@ -117,8 +117,7 @@ static void subscribe_and_stall(struct klo_task *task, void *arg)
 	event_sleep_until(task, DEADLINE_NEVER);
 }
 
-TEST_F_TIMEOUT(broadcast, every_reader_accounts_for_every_message_though_one_dies,
-	       TICKLESS_LIMIT_SECONDS)
+TEST_F(broadcast, every_reader_accounts_for_every_message_though_one_dies)
 {
 	struct klo_task *task = self->task;
 	struct audience *audience = child_shared(sizeof(*audience));

@@ -5,8 +5,8 @@
 #include "heap/gc.h"
 #include "kselftest_harness.h"
 #include "lib/crew.h"
+#include "lib/tickless.h"
 #include "sync/ring.h"
-#include "sync/tickless.h"
 
 #define SIDES 3
 #define MESSAGES 5000
@@ -195,15 +195,14 @@ static bool delivers_once(struct klo_task *task, s64 capacity, int close_after)
 	return !memcmp(traffic->sent, traffic->received, sizeof(traffic->sent));
 }
 
-TEST_F_TIMEOUT(channel, many_senders_and_receivers_deliver_each_message_once,
-	       TICKLESS_LIMIT_SECONDS)
+TEST_F(channel, many_senders_and_receivers_deliver_each_message_once)
 {
 	tick_off();
 	EXPECT_TRUE(delivers_once(self->task, 1, MESSAGES));
 	EXPECT_TRUE(delivers_once(self->task, 7, MESSAGES));
 }
 
-TEST_F_TIMEOUT(channel, a_close_in_mid_stream_loses_no_accepted_message, TICKLESS_LIMIT_SECONDS)
+TEST_F(channel, a_close_in_mid_stream_loses_no_accepted_message)
 {
 	tick_off();
 	for (int capacity = 0; capacity < 8; capacity++)

@@ -1,3 +1,0 @@
-# SPDX-License-Identifier: MIT
-$(addprefix $(BUILD)/selftests/sync/,broadcast_test channel_test): \
-	private LDFLAGS += -Wl,--wrap=backend_wait
