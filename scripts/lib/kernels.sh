@@ -92,8 +92,9 @@ need_kernel() (
 	6.1) fetch_debian_kernel amd64 cloud-amd64 "$folder" ;;
 	6.12) fetch_debian_kernel amd64 6.12-cloud-amd64 "$folder" ;;
 	arm64) fetch_debian_kernel arm64 6.12-cloud-arm64 "$folder" ;;
+	arm64-16k) fetch_debian_kernel arm64 6.12-arm64-16k "$folder" ;;
 	debug) build_debug_kernel ;;
-	*) die "no kernel is called '$1': choose 6.1, 6.12, arm64 or debug" ;;
+	*) die "no kernel is called '$1': choose 6.1, 6.12, arm64, arm64-16k or debug" ;;
 	esac
 	rm -rf "$folder"
 	mv "$folder.partial" "$folder"

@@ -54,11 +54,16 @@ bool test_is_full(void)
 	return full && !strcmp(full, "1");
 }
 
+static long setting(const char *name, long otherwise)
+{
+	const char *text = getenv(name);
+
+	return text ? strtol(text, NULL, 0) : otherwise;
+}
+
 unsigned int test_seed(void)
 {
-	const char *seed = getenv("KLOSURE_TEST_SEED");
-
-	return seed ? strtoul(seed, NULL, 0) : 1;
+	return setting("KLOSURE_TEST_SEED", 1);
 }
 
 /* Unlike raise(), this returns in a handful of instructions. */
@@ -210,15 +215,18 @@ static void plan_routes(struct path *path)
 
 static const char *record(const struct step_test *test, struct path *path)
 {
+	const long most = min(setting("KLOSURE_TEST_STEPS", LONGEST_PATH), LONGEST_PATH);
 	struct round round;
 	const char *fault = round_begin(test, &round);
 
 	if (fault)
 		return fault;
-	for (path->length = 0; round_goes_on(&round) && path->length < LONGEST_PATH;) {
+	for (path->length = 0; round_goes_on(&round) && path->length < most;) {
 		path->steps[path->length++].place = tracee_place(round.victim);
 		round.signal = tracee_step(round.victim);
 	}
+	if (round_goes_on(&round) && most < LONGEST_PATH)
+		round.signal = tracee_continue(round.victim);
 	plan_routes(path);
 	fault = round_end(test, &round);
 	return fault ?: load_relaxed(finished) ? NULL : "the victim did not reach step_end()";
@@ -291,7 +299,7 @@ static long sample_stride(const struct step_test *test, long length)
 		kills = test_is_full() ? kills * SLOW_FULL_FACTOR : kills / SLOW_SAMPLE_DIVISOR;
 	else if (test_is_full())
 		return 1;
-	return length / kills + 1;
+	return length / setting("KLOSURE_TEST_KILLS", kills) + 1;
 }
 
 static long kill_at_each(const struct step_test *test, struct path *path)

@@ -5,7 +5,9 @@
  * One victim is single-stepped from step_begin() to step_end(), which records the path. Then each
  * round forks a fresh victim, brings it to one of those steps by a few breakpoints, kills it, and
  * lets the test look at what is left. With KLOSURE_TEST_FULL=1 there is a round for each step;
- * otherwise, or with KLOSURE_TEST_SLOW, for a sample, which KLOSURE_TEST_SEED chooses.
+ * otherwise, or with KLOSURE_TEST_SLOW, for a sample, which KLOSURE_TEST_SEED chooses. Where a step
+ * is very slow, KLOSURE_TEST_STEPS keeps to so many at the start of the path, and
+ * KLOSURE_TEST_KILLS is the size of the sample.
  *
  * A victim that takes another way has to be single-stepped, at a cost that is quadratic in all. So
  * a long path should be the same in every round.
