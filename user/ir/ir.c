@@ -75,6 +75,7 @@ struct ir_ins *ir_ins_copy(struct ir_function *fn, const struct ir_ins *ins)
 	copy->cond = ins->cond;
 	copy->width = ins->width;
 	copy->scale = ins->scale;
+	copy->family = ins->family;
 	copy->flags = ins->flags;
 	copy->site = ins->site;
 	copy->imm = ins->imm;

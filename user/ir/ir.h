@@ -14,6 +14,8 @@
 #include "base/vec.h"
 
 #define IR_MAX_RESULTS 4
+/* Cells of different families are different cells. Those that may be shared are of family 0. */
+#define IR_CELL_FAMILIES 8
 
 enum ir_type {
 	IR_VOID,
@@ -132,6 +134,10 @@ struct ir_ins {
 	u8 cond;
 	u8 width;
 	u8 scale;
+	union {
+		u8 family; /* of the cell, with IR_IN_CELL; see IR_CELL_FAMILIES */
+		u8 spared; /* of a script's call: a bit for each family that it leaves alone */
+	};
 	u16 flags;
 	u32 id;	  /* below ir_function.value_count, for side tables */
 	u32 site; /* where it came from, for traces */

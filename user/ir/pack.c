@@ -14,7 +14,7 @@
 struct packed_ins {
 	u8 op, type, cond, width;
 	u16 flags;
-	u8 scale;
+	u8 scale, family;
 	u32 position;
 	u32 argc;
 	s64 imm;
@@ -71,9 +71,9 @@ static struct numbering number_values(struct ir_function *fn)
 
 static void pack_ins(struct packed_ins *packed, const struct ir_ins *ins)
 {
-	*packed = (struct packed_ins){ ins->op,	   ins->type,	    ins->cond, ins->width,
-				       ins->flags, ins->scale,	    ins->site, ins->argc,
-				       ins->imm,   { ins->of.type } };
+	*packed = (struct packed_ins){ ins->op,	   ins->type,  ins->cond,	ins->width,
+				       ins->flags, ins->scale, ins->family,	ins->site,
+				       ins->argc,  ins->imm,   { ins->of.type } };
 	if (ir_is(ins, IR_OF_FUNCTION))
 		packed->of.function = ins->of.function->index;
 }
@@ -179,6 +179,7 @@ static struct ir_ins *unpack_ins(struct ir_function *fn, const struct packed_ins
 	ins->width = packed->width;
 	ins->flags = packed->flags;
 	ins->scale = packed->scale;
+	ins->family = packed->family;
 	ins->imm = packed->imm;
 	ins->of.type = packed->of.type;
 	if (ir_is(ins, IR_OF_FUNCTION))

@@ -58,6 +58,7 @@ struct ir_value lower_call(struct lowering *l, const struct tree_node *node)
 			    args.items);
 	call->imm = known ? known->index : possible_callees(l, node);
 	call->of.function = known;
+	call->spared = flow_spared_families(module->flow, node);
 	call->flags = inouts ? IR_HAS_INOUT : 0;
 	value = ir_take_results(&l->b, call, type_of(l, node));
 	for (u32 i = 0; inouts && i < node->count; i++)

@@ -7,61 +7,14 @@
  *
  * A class escapes if another task, another module or C can get or give one of its values.
  */
-#include "ir/lower/flow.h"
-
-#include "base/vec.h"
+#include "ir/lower/flow_class.h"
 #include "value/builtin.h"
-
-struct part {
-	struct part *next;
-	struct flow_class *class;
-	u64 key;
-};
-
-struct flow_class {
-	struct flow_class *parent; /* NULL for the one that stands for the class */
-	struct part *parts;
-	u32 size;
-	u32 first_function, last_function; /* each plus 1 */
-	bool escapes;
-	bool is_called_in_block;
-};
-
-typedef VEC(struct flow_class *) class_list;
-
-struct function_flow {
-	struct flow_class *class;
-	class_list callees;
-	u32 next; /* in its class, plus 1 */
-	bool is_in_block;
-};
-
-struct flow {
-	struct arena *arena;
-	const struct tree *tree;
-	const struct klo_type *const *types;
-	struct flow_class **variables;
-	struct flow_class **calls; /* by node */
-	struct function_flow *functions;
-	class_list merging, escaping, called_in_block;
-
-	/* Where the walk is. */
-	u32 function;
-	u32 lock_depth;
-};
 
 static struct flow_class *new_class(struct flow *flow)
 {
 	struct flow_class *class = arena_new(flow->arena, struct flow_class);
 
 	class->size = 1;
-	return class;
-}
-
-static struct flow_class *find(struct flow_class *class)
-{
-	while (class->parent)
-		class = class->parent;
 	return class;
 }
 
@@ -143,13 +96,6 @@ static struct flow_class *unify(struct flow *flow, struct flow_class *a, struct 
 	return a;
 }
 
-static struct flow_class *let_escape(struct flow *flow, struct flow_class *class)
-{
-	if (class)
-		vec_push(flow->arena, &flow->escaping, class);
-	return class;
-}
-
 static const struct tree_variable *declared(const struct flow *flow, u32 variable)
 {
 	return tree_section(flow->tree, variables, struct tree_variable) + variable;
@@ -210,10 +156,9 @@ static struct flow_class *walk_call(struct flow *flow, const struct tree_node *n
 					    flow->functions[node->index].class;
 
 	flow->calls[node - tree_section(flow->tree, nodes, struct tree_node)] = callee;
-	vec_push(flow->arena,
-		 flow->lock_depth ? &flow->called_in_block :
-				    &flow->functions[flow->function].callees,
-		 callee);
+	vec_push(flow->arena, &flow->functions[flow->function].callees, callee);
+	if (flow->lock_depth)
+		vec_push(flow->arena, &flow->called_in_block, callee);
 	for (u32 i = first; i < node->count; i++) {
 		const struct tree_node *argument = tree_operand(node, i);
 
@@ -276,6 +221,27 @@ static struct flow_class *walk_each(struct flow *flow, const struct tree_node *n
 	return is_followed(flow->types[node->type]) ? class : NULL;
 }
 
+static void note_write(struct flow *flow, const struct tree_node *root)
+{
+	u32 variable = variable_named(flow, root);
+
+	if (declared(flow, variable)->flags & TREE_CELL)
+		vec_push(flow->arena, &flow->functions[flow->function].written,
+			 variable_class(flow, variable));
+}
+
+static struct flow_class *walk_lock(struct flow *flow, const struct tree_node *node)
+{
+	struct flow_class *class;
+
+	for (u32 i = 0; i + 1 < node->count; i++)
+		note_write(flow, tree_operand(node, i));
+	flow->lock_depth++;
+	class = walk_each(flow, node);
+	flow->lock_depth--;
+	return class;
+}
+
 static bool leaves_task(u32 builtin)
 {
 	return builtin >= BUILTIN_CHAN_NEW && builtin <= BUILTIN_UNPUBLISH;
@@ -283,8 +249,6 @@ static bool leaves_task(u32 builtin)
 
 static struct flow_class *walk(struct flow *flow, const struct tree_node *node)
 {
-	struct flow_class *class;
-
 	switch (node->op) {
 	case TREE_LOCAL:
 	case TREE_CAPTURE:
@@ -298,9 +262,13 @@ static struct flow_class *walk(struct flow *flow, const struct tree_node *node)
 		return walk_call(flow, node);
 	case TREE_CALL_EXTERN:
 		return walk_exit(flow, node);
+	case TREE_ASSIGN:
+	case TREE_UPDATE:
+	case TREE_CHANGE:
+		note_write(flow, tree_operand(tree_operand(node, 0), 0));
+		return walk_alike(flow, node);
 	case TREE_BUILTIN:
 	case TREE_QUERY:
-	case TREE_CHANGE:
 		return leaves_task(node->sub) ? walk_exit(flow, node) : walk_alike(flow, node);
 	case TREE_MAKE_STRUCT:
 	case TREE_MAKE_VARIANT:
@@ -321,10 +289,7 @@ static struct flow_class *walk(struct flow *flow, const struct tree_node *node)
 		return NULL;
 	case TREE_LOCK:
 	case TREE_LEND:
-		flow->lock_depth++;
-		class = walk_each(flow, node);
-		flow->lock_depth--;
-		return class;
+		return walk_lock(flow, node);
 	case TREE_CASE:
 		return walk(flow, tree_last_operand(node));
 	case TREE_BLOCK:
@@ -346,46 +311,6 @@ static void walk_function(struct flow *flow, u32 index)
 		      part_of(flow, flow->functions[index].class, i,
 			      declared(flow, function->first_local + i)->type));
 	unify(flow, result_class(flow, index), walk(flow, tree_body(flow->tree, function)));
-}
-
-#define for_each_function(next, flow, class) \
-	for (u32 next = (class)->first_function; next; next = (flow)->functions[next - 1].next)
-
-/* Whoever gets a closure may call it from a lock block of their own. */
-static void spread_escapes(struct flow *flow)
-{
-	while (flow->escaping.count) {
-		struct flow_class *class = find(vec_pop(&flow->escaping));
-
-		if (class->escapes)
-			continue;
-		class->escapes = true;
-		vec_push(flow->arena, &flow->called_in_block, class);
-		for (const struct part *part = class->parts; part; part = part->next)
-			let_escape(flow, part->class);
-		for_each_function(next, flow, class) {
-			const struct tree_function *function = tree_function(flow->tree, next - 1);
-
-			for (u32 i = 0; i < function->capture_count; i++)
-				let_escape(flow, variable_class(flow, function->first_capture + i));
-		}
-	}
-}
-
-static void spread_blocks(struct flow *flow)
-{
-	while (flow->called_in_block.count) {
-		struct flow_class *class = find(vec_pop(&flow->called_in_block));
-
-		if (class->is_called_in_block)
-			continue;
-		class->is_called_in_block = true;
-		for_each_function(next, flow, class) {
-			flow->functions[next - 1].is_in_block = true;
-			vec_for_each(callee, &flow->functions[next - 1].callees)
-				vec_push(flow->arena, &flow->called_in_block, *callee);
-		}
-	}
 }
 
 /*
@@ -435,38 +360,8 @@ struct flow *flow_analyze(struct arena *arena, const struct tree *tree,
 		walk_function(flow, i);
 	for (u32 i = 0; i < tree->exports.count; i++)
 		let_escape(flow, flow->functions[exports[i].function].class);
-	spread_escapes(flow);
-	spread_blocks(flow);
+	flow_spread_escapes(flow);
 	merge_escaped(flow);
+	flow_spread_writes(flow);
 	return flow;
-}
-
-static struct callees callees_of(struct flow_class *class)
-{
-	return (struct callees){ find(class)->first_function, !find(class)->escapes };
-}
-
-struct callees flow_callees(const struct flow *flow, const struct tree_node *call)
-{
-	return callees_of(flow->calls[call - tree_section(flow->tree, nodes, struct tree_node)]);
-}
-
-struct callees flow_callees_with(const struct flow *flow, u32 function)
-{
-	return callees_of(flow->functions[function].class);
-}
-
-u32 flow_next_callee(const struct flow *flow, u32 function)
-{
-	return flow->functions[function].next;
-}
-
-bool flow_may_be_shared(const struct flow *flow, u32 variable)
-{
-	return find(flow->variables[variable])->escapes;
-}
-
-bool flow_may_run_in_block(const struct flow *flow, u32 function)
-{
-	return flow->functions[function].is_in_block;
 }

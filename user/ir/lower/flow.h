@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * Where a module's closures and cells can go: which functions each call can reach, which cells can
- * be transferred, and which functions can run while a lock block is open.
+ * be transferred, which of them a call can change, and which functions can run in a lock block.
  */
 #ifndef KLO_IR_LOWER_FLOW_H
 #define KLO_IR_LOWER_FLOW_H
@@ -28,6 +28,10 @@ u32 flow_next_callee(const struct flow *flow, u32 function);
 
 /* By the tree's index of a variable that is a cell. */
 bool flow_may_be_shared(const struct flow *flow, u32 variable);
+u8 flow_family(const struct flow *flow, u32 variable);
+
+/* A bit for each family of cells that @call cannot change. */
+u8 flow_spared_families(const struct flow *flow, const struct tree_node *call);
 bool flow_may_run_in_block(const struct flow *flow, u32 function);
 
 #endif

@@ -69,6 +69,7 @@ struct spot {
 	s64 offset;
 	u16 flags; /* IR_IN_CELL, or IR_INTERIOR and perhaps IR_IN_RECORD */
 	bool in_parts;
+	u8 family;		     /* with IR_IN_CELL */
 	struct ir_ins *held, *owner; /* if stores are logged: the cell, and the slot's object */
 	struct ir_ins *opened;	     /* what spot_unique() gave, if that bracket is still open */
 };

@@ -99,6 +99,7 @@ static struct ir_value change_by_call(struct lowering *l, const struct spot *spo
 			    3 + argc - first, &args[first]);
 	call->imm = id;
 	call->flags = spot->flags;
+	call->family = spot->family;
 	call->of.type = spot->type;
 	return builtin_value(l, call, result);
 }

@@ -19,6 +19,7 @@ struct spot spot_of_variable(struct lowering *l, const struct tree_node *node)
 	}
 	spot.base = lower_cell(l, node);
 	spot.flags = IR_IN_CELL;
+	spot.family = flow_family(l->module->flow, variable_index(l, node));
 	if (variable->cell_state == CELL_HELD)
 		spot.held = spot.owner = spot.base;
 	return spot;
@@ -38,7 +39,12 @@ struct spot spot_new(struct lowering *l, const struct klo_type *type, bool in_pa
 struct spot spot_within(const struct spot *outer, const struct klo_type *type,
 			struct ir_ins *object, struct ir_ins *base, s64 offset)
 {
-	return (struct spot){ type, base, offset, IR_INTERIOR, false, outer->held, object, NULL };
+	return (struct spot){ .type = type,
+			      .base = base,
+			      .offset = offset,
+			      .flags = IR_INTERIOR,
+			      .held = outer->held,
+			      .owner = object };
 }
 
 struct ir_ins *spot_address(struct lowering *l, const struct spot *spot)
@@ -55,6 +61,7 @@ static struct ir_ins *slot_op(struct lowering *l, const struct spot *spot, enum 
 
 	ins->imm = spot->offset;
 	ins->flags = spot->flags;
+	ins->family = spot->family;
 	return ins;
 }
 

@@ -50,11 +50,20 @@ static void choose_for_phis(struct shares *s)
 	}
 }
 
+/* A cell may itself be borrowed, from a closure in a slot of another class. */
+static bool may_lose_slot(const struct shares *s, u32 clobbers, const struct ir_ins *load)
+{
+	for (; load && !s->is_owned[load->id]; load = lender_of(s, load->args[0]))
+		if (!(load->flags & IR_INTERIOR) && (clobbers & BIT(ir_slot_class(load))))
+			return true;
+	return false;
+}
+
 static bool endangers(const struct shares *s, const struct ir_ins *ins, u32 clobbers,
 		      const struct ir_ins *lender)
 {
 	if (!s->is_owned[lender->id])
-		return !(lender->flags & IR_INTERIOR) && (clobbers & BIT(ir_slot_class(lender)));
+		return may_lose_slot(s, clobbers, lender);
 	for_each_operand(operand, s, ins)
 		if (operand.is_taken && operand.value == lender)
 			return true;

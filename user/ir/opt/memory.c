@@ -11,11 +11,11 @@ enum {
 };
 
 #define OTHER_SLOTS (BIT(FIRST_OF_CELLS) - 1)
-#define CELLS (OTHER_SLOTS << FIRST_OF_CELLS)
+#define CELLS ((BIT(IR_SLOT_CLASSES) - 1) & ~OTHER_SLOTS)
 
 static u32 first_class(const struct ir_ins *access)
 {
-	return access->flags & IR_IN_CELL ? FIRST_OF_CELLS : 0;
+	return access->flags & IR_IN_CELL ? FIRST_OF_CELLS * (1 + access->family) : 0;
 }
 
 u32 ir_slot_class(const struct ir_ins *access)
@@ -44,6 +44,15 @@ static u32 clobbered_by_access(const struct ir_ins *ins)
 	return BIT(class) | BIT(ir_length_class(ins));
 }
 
+static u32 clobbered_by_call(const struct ir_ins *call)
+{
+	u32 classes = 0;
+
+	for (u32 written = (u8)~call->spared; written; written &= written - 1)
+		classes |= OTHER_SLOTS << FIRST_OF_CELLS * (1 + __builtin_ctz(written));
+	return classes;
+}
+
 u32 ir_clobbered_classes(const struct ir_ins *ins)
 {
 	u32 lent = ins->flags & IR_HAS_INOUT ? OTHER_SLOTS : 0;
@@ -52,6 +61,8 @@ u32 ir_clobbered_classes(const struct ir_ins *ins)
 		return ins->flags & IR_REENTERS ? CELLS : 0;
 	if (ins->op >= IR_SLOT_INIT && ins->op <= IR_SLOT_CHANGE)
 		return ins->flags & IR_INTERIOR ? 0 : clobbered_by_access(ins) | lent;
+	if (ins->op == IR_CALL_BODY || ins->op == IR_CALL_CLOSURE)
+		return clobbered_by_call(ins) | lent;
 	return ins->op == IR_CHANGED ? lent : CELLS | lent;
 }
 

@@ -31,6 +31,7 @@ struct numbering {
 	u32 mask;
 	struct block_state *blocks; /* by id */
 	struct ir_ins **origins;    /* by id, of phis and of what is taken from slots */
+	u32 classes;		    /* those that the function has slots of */
 	u32 last_epoch;
 	bool cut_edge;
 };
@@ -213,7 +214,7 @@ static struct ir_ins *number_ins(struct numbering *n, struct ir_ins *ins)
 		value = ir_decide(n->fn, ins, recall(n, ins));
 	if (value != ins)
 		return value;
-	for (u32 classes = ir_clobbered_classes(ins); classes; classes &= classes - 1)
+	for (u32 classes = ir_clobbered_classes(ins) & n->classes; classes; classes &= classes - 1)
 		n->blocks[ins->block->id].epochs[__builtin_ctz(classes)] = ++n->last_epoch;
 
 	if (ins->op == IR_CHECK && is_integer_test(ins))
@@ -240,12 +241,13 @@ static struct ir_ins *number_ins(struct numbering *n, struct ir_ins *ins)
 static void enter_block(struct numbering *n, struct ir_block *block)
 {
 	struct block_state *state = &n->blocks[block->id];
-	u32 unknown = state->loop_clobbers;
+	u32 unknown = state->loop_clobbers & n->classes;
 	bool first = true;
 
 	vec_for_each(pred, &block->preds) {
-		for (u32 class = 0; (*pred)->order < block->order && class < IR_SLOT_CLASSES;
-		     class ++) {
+		for (u32 left = (*pred)->order < block->order ? n->classes : 0; left;
+		     left &= left - 1) {
+			u32 class = __builtin_ctz(left);
 			u32 epoch = n->blocks[(*pred)->id].epochs[class];
 
 			unknown |= !first && epoch != state->epochs[class] ? BIT(class) : 0;
@@ -322,6 +324,8 @@ static u32 survey(struct numbering *n)
 		ir_for_each_ins(ins, block) {
 			clobbers |= ir_clobbered_classes(ins);
 			entries += 1 + is_from_slot(ins);
+			if (ins->op >= IR_SLOT_LOAD && ins->op <= IR_SLOT_UNIQUE)
+				n->classes |= BIT(ir_slot_class(ins)) | BIT(ir_length_class(ins));
 		}
 		if (block->loop)
 			n->blocks[block->loop->id].loop_clobbers |= clobbers;

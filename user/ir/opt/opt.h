@@ -38,7 +38,7 @@ const struct function *ir_closure_function(const struct ir_function *fn,
 void ir_call_directly(struct ir_ins *call, const struct function *function, bool takes_closure);
 
 /* memory.c: slots fall into classes that cannot alias. */
-#define IR_SLOT_CLASSES 6
+#define IR_SLOT_CLASSES (3 * (1 + IR_CELL_FAMILIES))
 u32 ir_slot_class(const struct ir_ins *access);
 /* The length of what a slot holds is in a class of its own, which most changes leave alone. */
 u32 ir_length_class(const struct ir_ins *access);

@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: MIT */
+/* What flow.c finds, and flow_spread.c follows through. */
+#ifndef KLO_IR_LOWER_FLOW_CLASS_H
+#define KLO_IR_LOWER_FLOW_CLASS_H
+
+#include "base/vec.h"
+#include "ir/lower/flow.h"
+
+struct part {
+	struct part *next;
+	struct flow_class *class;
+	u64 key;
+};
+
+typedef VEC(struct flow_class *) class_list;
+
+struct flow_class {
+	struct flow_class *parent; /* NULL for the one that stands for the class */
+	struct part *parts;
+	u32 size;
+	u32 first_function, last_function; /* each plus 1 */
+	class_list callers;
+	bool escapes;
+	bool is_called_in_block;
+	u8 family;  /* of cells */
+	u8 written; /* a bit for each family that its functions may change */
+};
+
+struct function_flow {
+	struct flow_class *class;
+	class_list callees, written;
+	u32 next; /* in its class, plus 1 */
+	bool is_in_block;
+};
+
+struct flow {
+	struct arena *arena;
+	const struct tree *tree;
+	const struct klo_type *const *types;
+	struct flow_class **variables;
+	struct flow_class **calls; /* by node */
+	struct function_flow *functions;
+	class_list merging, escaping, called_in_block;
+
+	/* Where the walk is. */
+	u32 function;
+	u32 lock_depth;
+};
+
+static inline struct flow_class *find(struct flow_class *class)
+{
+	while (class->parent)
+		class = class->parent;
+	return class;
+}
+
+static inline struct flow_class *let_escape(struct flow *flow, struct flow_class *class)
+{
+	if (class)
+		vec_push(flow->arena, &flow->escaping, class);
+	return class;
+}
+
+/* Each finishes what the walk has queued. No class is merged after the second. */
+void flow_spread_escapes(struct flow *flow);
+void flow_spread_writes(struct flow *flow);
+
+#endif
