@@ -2,6 +2,7 @@
 #include "ir/adaptor.h"
 
 #include "base/debug.h"
+#include "front/tree.h"
 #include "ir/shape.h"
 #include "ir/support.h"
 
@@ -15,6 +16,7 @@ static struct ir_builder begin(struct arena *arena, const struct function *funct
 					      function->name);
 
 	fn->module = function->module;
+	fn->runs_once = function->body == BODY_LINEAR && function->index == TREE_MAIN;
 	return (struct ir_builder){ fn, ir_block_new(fn), NULL, 0 };
 }
 

@@ -203,6 +203,7 @@ struct ir_function {
 	const struct module *module; /* whose bodies it calls, once it is in the run */
 	/* Called from C, with the task before its parameters. Only its calls may fail, and all catch. */
 	bool is_entry;
+	bool runs_once; /* it is a program's top level */
 };
 
 struct ir_op_info {
@@ -253,6 +254,8 @@ static inline s64 ir_field_key(u32 variant, u32 field)
 #define IR_NO_OTHER_CALLEE BIT(32)
 /* The likely ones have been tested for already. */
 #define IR_WAS_GUESSED BIT(33)
+/* Even a known closure is called through its code, which may come to be its own. */
+#define IR_STAYS_INDIRECT BIT(34)
 
 #define IR_MOVABLE_MEMBERS 16
 

@@ -12,6 +12,7 @@
 #include "run/code.h"
 
 #define IR_OWNABLE_PARAMS 64
+#define IR_WEIGHED_CAPTURES 8
 
 struct ir_body {
 	u64 owned;	   /* a bit for each parameter whose share the caller hands over */
@@ -23,6 +24,7 @@ struct ir_body {
 	u32 next_callee;
 	/* Its record comes back in parts from a direct call; and from a call of its closure. */
 	bool returns_parts, closure_returns_parts;
+	u8 calls_of_capture[IR_WEIGHED_CAPTURES]; /* how many of its calls are of each */
 	bool has_loop;
 	bool calls_itself;
 	bool calls_captures; /* it would gain from being compiled for one closure */

@@ -42,11 +42,11 @@ OP(APPEND, 2, EFFECT) /* an array that has room, the element */
  * Slots, at operand 0 + imm: a variable, an inout parameter, part of a unique object, or with
  * IR_IN_CELL the value of the cell that is operand 0.
  */
-OP(SLOT_LOAD, 1, PINNED)	    /* borrowed until the slot may be clobbered */
-OP(SLOT_INIT, 2, EFFECT | CLOBBERS) /* into a slot that holds nothing */
-OP(SLOT_STORE, 2, EFFECT | CLOBBERS)
-OP(SLOT_TAKE, 1, EFFECT | CLOBBERS)	      /* leaves it holding nothing */
-OP(SLOT_UNIQUE, 1, FAILS | EFFECT | CLOBBERS) /* gives the object's address */
+OP(SLOT_LOAD, 1, PINNED)		       /* borrowed until the slot may be clobbered */
+OP(SLOT_INIT, 2, EFFECT | CLOBBERS)	       /* into a slot that holds nothing */
+OP(SLOT_STORE, 2, EFFECT | CLOBBERS | OF_TYPE) /* typed as a RELEASE of the old value would be */
+OP(SLOT_TAKE, 1, EFFECT | CLOBBERS)	       /* leaves it holding nothing */
+OP(SLOT_UNIQUE, 1, FAILS | EFFECT | CLOBBERS)  /* gives the object's address */
 OP(SLOT_CHANGED, 1, EFFECT | CLOBBERS)
 OP(SLOT_CHANGE, ANY, FAILS | EFFECT | CALLS | CLOBBERS | OF_TYPE) /* as BUILTIN; the offset is 0 */
 

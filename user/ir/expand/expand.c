@@ -194,7 +194,9 @@ static struct ir_ins *expand_ins(struct expansion *x, struct ir_ins *place)
 		break;
 	case IR_RELEASE:
 		if (ins->of.type)
-			expand_free(x, ins->args[0]);
+			expand_free(x, ins->args[0],
+				    &(struct dying_object){ ins->of.type, ins->imm, ins->imm >> 32,
+							    ins->flags & IR_OWNED });
 		else
 			expand_release(x, ins->args[0], ins->flags & IR_NULLABLE);
 		break;

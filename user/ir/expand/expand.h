@@ -25,6 +25,7 @@ struct detour {
 };
 
 #define TASK_FIELD(field) offsetof(struct sync_task, field)
+#define BIN_FIELD(words, field) (TASK_FIELD(base.bins[0].field) + (words) * sizeof(struct bin))
 
 static inline struct ir_ins *task_load(struct expansion *x, enum ir_width width, s64 offset)
 {
@@ -68,11 +69,21 @@ struct ir_ins *slot_address(struct expansion *x, struct ir_ins *base);
 struct ir_ins *expand_new(struct expansion *x);
 struct ir_ins *expand_read(struct expansion *x);
 struct ir_ins *expand_change(struct expansion *x);
+
+/* count.c */
 void expand_retain(struct expansion *x, struct ir_ins *object, bool nullable);
 void expand_release(struct expansion *x, struct ir_ins *object, bool nullable);
 
-/* A typed RELEASE. */
-void expand_free(struct expansion *x, struct ir_ins *object);
+/* A record, a closure or a cell of a known layout, whose share is likely to be the last. */
+struct dying_object {
+	const struct klo_type *type;
+	u32 variant;
+	u32 moved; /* a bit for each member that is to have a share of its own */
+	bool is_all_but_sure;
+};
+
+/* @object may be null if the instruction has IR_NULLABLE. */
+void expand_free(struct expansion *x, struct ir_ins *object, const struct dying_object *dying);
 
 /* map.c */
 struct ir_ins *expand_find(struct expansion *x, struct ir_ins *map, struct ir_ins *key);

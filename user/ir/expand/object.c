@@ -1,23 +1,14 @@
 // SPDX-License-Identifier: MIT
-/* Making, reading, changing and counting objects; see heap/alloc.h, heap/share.h, value/change.h. */
+/* Making, reading and changing objects; see heap/alloc.h and value/change.h. */
 #include "heap/alloc.h"
+#include "heap/kind.h"
 #include "heap/safepoint.h"
-#include "heap/share.h"
 #include "ir/expand/expand.h"
 #include "ir/support.h"
 #include "run/code.h"
 
 /* An empty array literal is nearly always pushed to. */
 #define EMPTY_ARRAY_BYTES 32
-/* An object with more references than this to release is not freed in line. */
-#define MOST_FREED_MEMBERS 6
-
-static_assert(INLINE_BIN_WORDS <= IR_MOVABLE_MEMBERS, "count_members() sees them all");
-
-static s64 bin_field(u32 words, s64 field)
-{
-	return TASK_FIELD(base.bins) + words * sizeof(struct bin) + field;
-}
 
 static struct ir_ins *allocate(struct expansion *x, u32 bytes, const struct klo_type *type,
 			       u32 variant)
@@ -26,7 +17,7 @@ static struct ir_ins *allocate(struct expansion *x, u32 bytes, const struct klo_
 	u32 words = DIV_ROUND_UP(bytes, sizeof(u64));
 	struct ir_ins *args[] = { ir_int(b, bytes),
 				  ir_int(b, (s64)HEADER_WORD(type->id, variant, 1)) };
-	s64 list = bin_field(words, offsetof(struct bin, free));
+	s64 list = BIN_FIELD(words, free);
 	struct detour detour = {};
 	struct ir_ins *object;
 
@@ -235,101 +226,10 @@ struct ir_ins *expand_change(struct expansion *x)
 	store = ir_store(b, ins->width, slot_address(x, first), 0, ins->args[1]);
 	if (old) {
 		ordered(store); /* pairs with the collector's loads while it marks */
-		expand_release(x, old, ins->flags & IR_NULLABLE);
+		if (ins->of.type)
+			expand_free(x, old, &(struct dying_object){ .type = ins->of.type });
+		else
+			expand_release(x, old, ins->flags & IR_NULLABLE);
 	}
 	return NULL;
-}
-
-/* Adds @step to a count that is above @least. One that is not, and is not 0, goes to @slow_path. */
-static void step_count(struct expansion *x, struct ir_ins *object, bool nullable, s64 least,
-		       s64 step, const void *slow_path)
-{
-	struct ir_builder *b = &x->b;
-	struct ir_block *done = ir_side_block(b, false), *slow = ir_side_block(b, true);
-	struct ir_ins *count;
-
-	if (nullable)
-		ir_require(b, IR_NE, object, ir_int(b, 0), done);
-	count = load_count(x, object);
-	ir_require(b, IR_GT, count, ir_int(b, least), slow);
-	ir_store(b, IR_S32, object, COUNT_OFFSET, ir_binary_imm(b, IR_ADD, count, step));
-	ir_jump(b, done);
-	b->block = slow;
-	ir_require(b, IR_NE, count, ir_int(b, 0), done);
-	call_c(x, slow_path, IR_ARGS(object));
-	ir_jump(b, done);
-	b->block = done;
-}
-
-void expand_retain(struct expansion *x, struct ir_ins *object, bool nullable)
-{
-	step_count(x, object, nullable, 0, 1, support_retain);
-}
-
-void expand_release(struct expansion *x, struct ir_ins *object, bool nullable)
-{
-	if (x->b.block->cold)
-		call_c(x, support_release, IR_ARGS(object));
-	else
-		step_count(x, object, nullable, 1, -1, object_release_slow);
-}
-
-/* Gives each counted member that is @moved out a share, or takes one from each that is not. */
-static void count_members(struct expansion *x, struct ir_ins *object,
-			  const struct type_variant *layout, bool moved)
-{
-	u32 first_word = x->ins->of.type->form == TYPE_CELL ? KLO_CELL_VALUE_OFFSET / sizeof(u64) :
-							      layout->words - layout->member_count;
-
-	for (u32 i = 0; i < min(layout->member_count, (u32)IR_MOVABLE_MEMBERS); i++) {
-		u8 kind = layout->members[i].kind;
-
-		if (kind_is_counted(kind) && moved == !!(x->ins->imm & ir_moved_bit(i)))
-			(moved ? expand_retain :
-				 expand_release)(x,
-						 ir_load(&x->b, IR_INT, IR_W64, object,
-							 (first_word + i) * sizeof(u64)),
-						 kind_is_nullable(kind));
-	}
-}
-
-/* The block goes last, since the members' own frees may empty the bin's list into its pages. */
-static void free_if_unique(struct expansion *x, struct ir_ins *object,
-			   const struct type_variant *layout, struct ir_block *done)
-{
-	u32 words = x->ins->of.type->form == TYPE_CELL ? sizeof(struct klo_cell) / sizeof(u64) :
-							 layout->words;
-	s64 list = bin_field(words, offsetof(struct bin, free));
-	s64 room_field = bin_field(words, offsetof(struct bin, room));
-	struct ir_builder *b = &x->b;
-	struct ir_block *otherwise = ir_side_block(b, x->ins->flags & IR_OWNED);
-	struct ir_ins *room;
-
-	ir_require(b, IR_EQ, load_count(x, object), ir_int(b, 1), otherwise);
-	room = task_load(x, IR_W64, room_field);
-	ir_require(b, IR_GT, room, ir_int(b, 0), otherwise);
-	task_store(x, IR_W64, room_field, ir_binary_imm(b, IR_ADD, room, -1));
-	count_members(x, object, layout, false);
-	ir_store(b, IR_W64, object, HEADER_OFFSET, task_load(x, IR_W64, list));
-	task_store(x, IR_W64, list, object);
-	ir_jump(b, done);
-	b->block = otherwise;
-}
-
-void expand_free(struct expansion *x, struct ir_ins *object)
-{
-	const struct type_variant *layout = &x->ins->of.type->variants[(u32)x->ins->imm];
-	int released =
-		__builtin_popcountll(layout->counted) - __builtin_popcountll(x->ins->imm >> 32);
-	struct ir_builder *b = &x->b;
-	struct ir_block *done = ir_side_block(b, false);
-
-	if (x->ins->flags & IR_NULLABLE)
-		ir_require(b, IR_NE, object, ir_int(b, 0), done);
-	if (!b->block->cold && layout->words <= INLINE_BIN_WORDS && released <= MOST_FREED_MEMBERS)
-		free_if_unique(x, object, layout, done);
-	count_members(x, object, layout, true);
-	expand_release(x, object, false);
-	ir_jump(b, done);
-	b->block = done;
 }

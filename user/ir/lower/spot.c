@@ -95,6 +95,19 @@ struct ir_value spot_load(struct lowering *l, const struct spot *spot)
 	return value;
 }
 
+/* Where new records are stored, the old one is likely to die. Its type, if that says its layout. */
+static const struct klo_type *record_replaced(const struct spot *spot, struct ir_value value)
+{
+	const struct ir_ins *record = value.parts[0];
+
+	if (ir_shape_of(spot->type) == SHAPE_OPTION)
+		return spot->type;
+	return record->op == IR_NEW && record->of.type->variant_count == 1 &&
+			       !record->of.type->variants->singleton ?
+		       record->of.type :
+		       NULL;
+}
+
 static void put(struct lowering *l, const struct spot *spot, enum ir_op op, struct ir_value value)
 {
 	struct ir_ins *ins;
@@ -105,7 +118,11 @@ static void put(struct lowering *l, const struct spot *spot, enum ir_op op, stru
 		return;
 	}
 	ins = slot_op(l, spot, op, IR_VOID, ir_to_stored(&l->b, spot->type, value));
-	ir_typed(ins, spot->type)->of.type = op == IR_HELD_STORE ? spot->type : NULL;
+	ir_typed(ins, spot->type);
+	if (op == IR_HELD_STORE)
+		ins->of.type = spot->type;
+	else if (op == IR_SLOT_STORE)
+		ins->of.type = record_replaced(spot, value);
 }
 
 void spot_init(struct lowering *l, const struct spot *spot, struct ir_value value)

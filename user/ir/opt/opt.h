@@ -65,6 +65,8 @@ bool ir_promote(struct ir_function *fn);
 void ir_weigh(const struct ir_function *fn, struct ir_body *body);
 /* One level of calls, for at most *@budget of weight, which it deducts. */
 bool ir_inline(struct ir_function *fn, s64 *budget);
+/* Afterwards: the calls that it has left for a hot closure's own code become indirect again. */
+bool ir_leave_to_hot_code(struct ir_function *fn);
 /* Would a call of @callee, where @call is, be inlined? */
 bool ir_worth_inlining(const struct ir_function *fn, const struct ir_ins *call,
 		       const struct function *callee);

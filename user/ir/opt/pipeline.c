@@ -81,8 +81,10 @@ const char *ir_optimize(struct ir_function *fn, FILE *optimized)
 
 	ir_simplify(fn);
 	check(&p, "lowering", true);
-	if (improves)
+	if (improves) {
 		flatten(&p);
+		RUN(&p, ir_leave_to_hot_code);
+	}
 	RUN(&p, ir_pass_results_in_parts);
 	if (improves)
 		improve(&p);
