@@ -15,6 +15,9 @@
 #define GOLDEN_RATIO 0x9e3779b97f4a7c15
 #define HASH_FACTOR 0x243f6a8885a308d3 /* the fraction of pi */
 
+/* A string of under 8 bytes is its own tag, so that finding it reads no other string. */
+#define TAG_IS_TEXT BIT(63)
+
 #define SIZE_MIN 8
 #define SIZE_MAX_ENTRIES BIT(31)
 /* Twice what an insertion into the fullest table takes on average. */
@@ -36,16 +39,24 @@ static __always_inline u64 hash_bytes(const char *bytes, size_t length, u64 tail
 {
 	u64 hash = seed + length * HASH_FACTOR;
 
+	if (length < sizeof(u64))
+		return tail | length << 56 | TAG_IS_TEXT;
 	for (; length >= 16; bytes += 16, length -= 16)
 		hash = fold(word_at(bytes) ^ hash, word_at(bytes + 8) ^ seed ^ HASH_FACTOR) + seed;
 	if (length >= 8)
 		hash = fold(word_at(bytes) ^ hash, HASH_FACTOR);
-	return fold(tail ^ hash, HASH_FACTOR) | MAP_FIRST_TAG;
+	return fold(tail ^ hash, HASH_FACTOR) >> 1 | MAP_FIRST_TAG;
 }
 
 static __always_inline u64 hash_string(const struct string *string, u64 seed)
 {
-	return hash_bytes(string->bytes, string->length, string_tail(string, string->length), seed);
+	size_t length = string->length;
+
+	/* Apart, so that a short string's bytes are loaded without waiting for its length. */
+	if (length < sizeof(u64))
+		return hash_bytes(string->bytes, length,
+				  word_at(string->bytes) & (BIT(length * 8) - 1), seed);
+	return hash_bytes(string->bytes, length, string_tail(string, length), seed);
 }
 
 static inline u64 table_size(const struct map *map)
@@ -81,7 +92,7 @@ static __always_inline u64 tag_of(const struct map *map, u64 key, unsigned int s
 static __always_inline bool entry_has(const u64 *entry, u64 key, u64 tag, unsigned int stride)
 {
 	return entry[MAP_TAG] == tag &&
-	       (stride == MAP_INT_STRIDE || entry[MAP_KEY] == key ||
+	       (stride == MAP_INT_STRIDE || (tag & TAG_IS_TEXT) || entry[MAP_KEY] == key ||
 		likely(string_equal((struct string *)entry[MAP_KEY], (struct string *)key)));
 }
 

@@ -4,8 +4,8 @@
  * writes at most five words, and a map that is too full is replaced by a new object.
  *
  * An entry is { tag, value } for an integer, bool or char key, and { tag, value, key } for a
- * string. The tag is MAP_EMPTY, MAP_REMOVED, the key ^ MAP_KEY_BIAS, or the string's hash. The
- * two integers whose tags would be taken have an entry each after the table. Pointers in an unused
+ * string. The tag is MAP_EMPTY, MAP_REMOVED, the key ^ MAP_KEY_BIAS, a short string's bytes or a
+ * longer one's hash. The two integers whose tags would be taken have an entry each after the table. Pointers in an unused
  * entry are 0, so the collector reads each word by itself while the map changes.
  *
  * The order of the entries depends only on the operations that were made on the map.
