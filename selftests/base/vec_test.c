@@ -47,4 +47,21 @@ TEST(arena_memory_is_zeroed_and_aligned)
 	arena_free(&arena);
 }
 
+TEST(cleared_arena_gives_zeroed_memory_again)
+{
+	struct arena arena = {};
+
+	for (size_t job = 0; job < 40; job++) {
+		for (size_t block = 0; block < job * 37 % 101; block++) {
+			size_t size = (block * job) % 9 ? block * 211 + 1 : job << 15 | 1;
+			char *memory = arena_alloc(&arena, size);
+
+			ASSERT_TRUE(!memory[0] && !memcmp(memory, memory + 1, size - 1));
+			memset(memory, 1, size);
+		}
+		arena_clear(&arena);
+	}
+	arena_free(&arena);
+}
+
 TEST_HARNESS_MAIN

@@ -12,7 +12,8 @@
 
 struct arena_chunk {
 	struct arena_chunk *older;
-	size_t mapped; /* 0 if it is from malloc() */
+	size_t mapped;	 /* 0 if it is from malloc() */
+	size_t reusable; /* its size, if it is from malloc() and not for one block; or 0 */
 	char memory[];
 };
 
@@ -49,6 +50,19 @@ static char *add_chunk(struct arena *arena, size_t size)
 	return chunk->memory;
 }
 
+static void *take_spare(struct arena *arena, size_t size)
+{
+	struct arena_chunk *chunk = arena->spare;
+
+	arena->spare = chunk->older;
+	chunk->older = arena->chunks;
+	arena->chunks = chunk;
+	arena->reserved += chunk->reusable;
+	arena->next = chunk->memory + size;
+	arena->end = chunk->memory + chunk->reusable;
+	return chunk->memory;
+}
+
 void *arena_grow(struct arena *arena, size_t size)
 {
 	size_t chunk_size = arena->reserved > LARGEST_SMALL_CHUNK ?
@@ -56,27 +70,58 @@ void *arena_grow(struct arena *arena, size_t size)
 				    max(arena->reserved, SMALLEST_CHUNK);
 	char *memory;
 
+	if (arena->spare && size <= arena->spare->reusable / 4)
+		return take_spare(arena, size);
 	/* A large block gets a chunk of its own, so that the rest of the current one is not lost. */
 	if (size > chunk_size / 4)
 		return add_chunk(arena, size);
 	memory = add_chunk(arena, chunk_size);
+	arena->chunks->reusable = arena->chunks->mapped ? 0 : chunk_size;
 	arena->next = memory + size;
 	arena->end = memory + chunk_size;
 	return memory;
 }
 
-void arena_free(struct arena *arena)
+static void free_chunks(struct arena_chunk *chunk)
 {
-	while (arena->chunks) {
-		struct arena_chunk *chunk = arena->chunks;
+	while (chunk) {
+		struct arena_chunk *older = chunk->older;
 
-		arena->chunks = chunk->older;
 		if (chunk->mapped)
 			munmap(chunk, chunk->mapped);
 		else
 			free(chunk);
+		chunk = older;
 	}
+}
+
+void arena_free(struct arena *arena)
+{
+	free_chunks(arena->chunks);
+	free_chunks(arena->spare);
 	*arena = (struct arena){ .exhausted = arena->exhausted };
+}
+
+/* Of the current chunk, only the part that was used has to be zeroed. */
+void arena_clear(struct arena *arena)
+{
+	struct arena_chunk *spare = arena->spare;
+
+	while (arena->chunks) {
+		struct arena_chunk *chunk = arena->chunks;
+		char *end = chunk->memory + chunk->reusable;
+
+		arena->chunks = chunk->older;
+		chunk->older = NULL;
+		if (!chunk->reusable) {
+			free_chunks(chunk);
+			continue;
+		}
+		memset(chunk->memory, 0, (end == arena->end ? arena->next : end) - chunk->memory);
+		chunk->older = spare;
+		spare = chunk;
+	}
+	*arena = (struct arena){ .spare = spare, .exhausted = arena->exhausted };
 }
 
 void *arena_copy(struct arena *arena, const void *data, size_t size)

@@ -17,12 +17,15 @@ struct arena {
 	char *next;
 	char *end;
 	struct arena_chunk *chunks;
+	struct arena_chunk *spare; /* zeroed, in the order in which they were first needed */
 	size_t reserved;
 	jmp_buf *exhausted;
 };
 
 void *arena_grow(struct arena *arena, size_t size);
 void arena_free(struct arena *arena);
+/* As arena_free(), but it keeps its small chunks for the next job, and so must still be freed. */
+void arena_clear(struct arena *arena);
 
 /* Zeroed, and aligned for any scalar of up to 8 bytes. */
 static inline void *arena_alloc(struct arena *arena, size_t size)

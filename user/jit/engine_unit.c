@@ -54,7 +54,7 @@ static void add_function(struct compilation *c, struct ir_function *fn, s64 symb
 	index = jit_batch_add(c->batch, fn, symbol);
 	if (address)
 		vec_push(&c->arena, &c->results, (struct result){ index, address });
-	arena_free(&c->scratch);
+	arena_clear(&c->scratch);
 }
 
 static void add_if_pure(struct compilation *c, struct wanted *wanted)

@@ -13,6 +13,8 @@
 #define MOST_NODES 250000
 #define MOST_NODES_RUN_ONCE 20000
 #define MOST_NODES_TIMES_LOCALS BIT(26)
+/* Each function that the interpreter calls is compiled by itself, at the cost of this many more. */
+#define NODES_A_CALLEE 16
 
 u32 lower_add_body(struct lowered_module *module, u32 function)
 {
@@ -44,28 +46,38 @@ void lower_begin_body(struct lowering *l)
 		l->self = ir_param(&l->b, IR_REF);
 }
 
-static u64 count_nodes(const struct tree_node *node, bool *has_loop)
-{
-	u64 count = 1;
+struct census {
+	u64 nodes, calls;
+	bool has_loop;
+};
 
-	*has_loop |= node->op == TREE_LOOP || node->op == TREE_RANGE;
+static void count_nodes(const struct tree_node *node, struct census *census)
+{
+	census->nodes++;
+	census->calls += node->op == TREE_CALL;
+	census->has_loop |= node->op == TREE_LOOP || node->op == TREE_RANGE;
 	for (u32 i = 0; i < node->count; i++)
-		count += count_nodes(tree_operand(node, i), has_loop);
-	return count;
+		count_nodes(tree_operand(node, i), census);
 }
 
 /* The interpreter's time and memory grow with a function's length alone, and it starts at once. */
 static bool is_too_large(const struct lowering *l)
 {
 	const struct tree_variable *locals = tree_locals(l->module->tree, l->source);
-	bool has_loop = false;
-	u64 nodes = count_nodes(tree_body(l->module->tree, l->source), &has_loop);
+	struct census census = {};
+	u64 most = MOST_NODES;
 
 	for (u32 i = 0; i < l->source->parameter_count; i++)
 		if (locals[i].flags & TREE_INOUT)
 			return false;
-	return nodes > (l->index == TREE_MAIN && !has_loop ? MOST_NODES_RUN_ONCE : MOST_NODES) ||
-	       nodes * l->source->local_count > MOST_NODES_TIMES_LOCALS;
+	count_nodes(tree_body(l->module->tree, l->source), &census);
+	if (l->index == TREE_MAIN && !census.has_loop)
+		most = min(most,
+			   MOST_NODES_RUN_ONCE +
+				   NODES_A_CALLEE * min(census.calls,
+							(u64)l->module->tree->functions.count));
+	return census.nodes > most ||
+	       census.nodes * l->source->local_count > MOST_NODES_TIMES_LOCALS;
 }
 
 static struct ir_value lower_whole_body(struct lowering *l, const struct ir_value *params)
@@ -101,7 +113,7 @@ static void lower_function(struct lowered_module *module, u32 index)
 	}
 	lower_return(&l, lower_whole_body(&l, params));
 	lower_end_body(&l, index);
-	arena_free(module->arena);
+	arena_clear(module->arena);
 }
 
 static bool shares_cells(const struct tree *tree)
