@@ -160,8 +160,9 @@ typedef VEC(struct ir_block *) ir_blocks;
 typedef VEC(struct ir_ins *) ir_values;
 
 struct ir_block {
-	u32 id;	   /* below ir_function.block_count, for side tables */
-	bool cold; /* seldom runs: placed last, and nothing else pays for its calls */
+	u32 id;		 /* below ir_function.block_count, for side tables */
+	bool cold;	 /* seldom runs: placed last, and nothing else pays for its calls */
+	u16 most_rounds; /* of a loop's header, if the range pass has found them to be few; or 0 */
 	struct ir_ins *first, *last;
 	ir_blocks preds, succs; /* no two edges join the same pair of blocks */
 	u32 order;		/* its index in ir_function.blocks */

@@ -324,11 +324,12 @@ void machine_resolve_edges(struct machine *m);
 void machine_place_spills(struct machine *m);
 void machine_lay_out(struct machine *m);
 
-/* For machine_prepare(): forward.c, address.c, index.c, pair.c and delay.c */
+/* For machine_prepare(): forward.c, address.c, index.c, pair.c, reassociate.c and delay.c */
 void machine_forward_words(struct machine *m);
 void machine_sink_to_cold(struct machine *m);
 void machine_simplify_indexes(struct machine *m);
 void machine_pair_loads(struct machine *m);
+void machine_reassociate(struct machine *m);
 void machine_delay_steps(struct machine *m);
 
 /* select.c: the one value for these bits. */

@@ -209,8 +209,10 @@ void machine_prepare(struct machine *m)
 		machine_pair_loads(m);
 	count_uses(m);
 	remove_unused(m);
-	if (m->has_loops)
+	if (m->has_loops) {
+		machine_reassociate(m);
 		machine_delay_steps(m);
+	}
 	find_leaving_nodes(m);
 	estimate_frequencies(m);
 }

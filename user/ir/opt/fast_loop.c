@@ -4,7 +4,7 @@
 
 #define LARGEST_LOOP 400
 /* A round must save one instruction in this many. */
-#define LEAST_SHARE 32
+#define LEAST_SHARE 20
 /* Without a counter a loop is often short, and still polls. */
 #define LEAST_UNCOUNTED_GAIN 4
 /* Guards cost more than they save in fewer rounds than this. */
@@ -31,17 +31,12 @@ struct ir_ins *guarded_length(struct fast_loop *f, struct ir_ins *array)
 	return vec_last(&f->lengths);
 }
 
-static bool has_few_rounds(const struct fast_loop *f)
-{
-	const struct ir_ins *first = f->counter.phi->args[f->entry], *bound = f->counter.bound;
-
-	return first->op == IR_CONST && bound->op == IR_CONST &&
-	       (u64)bound->imm - first->imm + FEWEST_ROUNDS < 2 * FEWEST_ROUNDS;
-}
-
 static bool is_candidate(const struct loop *loop)
 {
-	return loop->header->preds.count == 2 && loop->size <= LARGEST_LOOP && !loop_calls(loop);
+	u32 rounds = loop->header->most_rounds;
+
+	return (!rounds || rounds > FEWEST_ROUNDS) && loop->header->preds.count == 2 &&
+	       loop->size <= LARGEST_LOOP && !loop_calls(loop);
 }
 
 static bool plan(struct fast_loop *f)
@@ -56,7 +51,7 @@ static bool plan(struct fast_loop *f)
 	find_invariants(f);
 	find_counter(f);
 	find_carried_element(f);
-	if (f->counter.phi ? has_few_rounds(f) : f->gain < LEAST_UNCOUNTED_GAIN)
+	if (!f->counter.phi && f->gain < LEAST_UNCOUNTED_GAIN)
 		return false;
 	return f->gain * LEAST_SHARE >= f->loop.size;
 }

@@ -27,27 +27,6 @@ bool loop_calls(const struct loop *loop)
 	return false;
 }
 
-u64 loop_rounds(const struct loop *loop)
-{
-	const struct ir_ins *test = loop->header->last, *count, *from, *step;
-	u32 entry = loop_entry(loop);
-
-	if (test->op != IR_BRANCH || test->cond != IR_LT || loop->header->preds.count != 2 ||
-	    loop->header->succs.items[1]->loop == loop->header)
-		return 0;
-	count = test->args[0];
-	if (count->op != IR_PHI || count->block != loop->header || count->type != IR_INT)
-		return 0;
-	from = count->args[entry];
-	step = count->args[!entry];
-	if (from->op != IR_CONST || test->args[1]->op != IR_CONST ||
-	    test->args[1]->imm <= from->imm ||
-	    (step->op != IR_ADD && step->op != IR_SADD_CHECKED) || step->args[0] != count ||
-	    !ir_is_const(step->args[1], 1))
-		return 0;
-	return (u64)test->args[1]->imm - from->imm;
-}
-
 loop_list ir_innermost_loops(struct ir_function *fn)
 {
 	loop_list loops = {};

@@ -22,8 +22,6 @@ typedef VEC(struct loop) loop_list;
 loop_list ir_innermost_loops(struct ir_function *fn);
 /* The index of the header's predecessor that is outside the loop. */
 u32 loop_entry(const struct loop *loop);
-/* The most that it runs, if its header counts from one constant up to another; or else 0. */
-u64 loop_rounds(const struct loop *loop);
 /* Whether its hot code makes a call. */
 bool loop_calls(const struct loop *loop);
 

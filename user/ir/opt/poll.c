@@ -20,7 +20,9 @@ static bool calls_script(const struct ir_ins *ins)
 
 static bool ends_soon(const struct loop *loop)
 {
-	return !loop_calls(loop) && loop_rounds(loop) - 1 < WORK_BETWEEN_POLLS / loop->size;
+	u32 rounds = loop->header->most_rounds;
+
+	return rounds && rounds <= WORK_BETWEEN_POLLS / loop->size && !loop_calls(loop);
 }
 
 enum loop_poll {

@@ -144,13 +144,22 @@ static void note_ceiling(struct ranges *r, const struct ir_ins *phi, const struc
 			     order_proves(r, value, ceiling->value, ceiling->offset);
 }
 
+static void note_rounds(struct ir_block *header, u64 rounds)
+{
+	if (rounds <= UINT16_MAX && (!header->most_rounds || rounds < header->most_rounds))
+		header->most_rounds = rounds;
+}
+
 static void note_order(struct ranges *r, const struct ir_ins *phi, const struct ir_ins *value,
 		       bool is_back_edge)
 {
 	struct arrivals *all = &r->arrivals[phi->id];
 
-	if (phi->block->loop == phi->block && r->rewrites)
+	if (phi->block->loop == phi->block && r->rewrites) {
+		if (is_back_edge && phi->argc == 2 && has_settled(r))
+			note_rounds(phi->block, range_rounds(r, phi, value));
 		return;
+	}
 	note_ceiling(r, phi, value, is_back_edge);
 	all->may_rise = is_back_edge && !order_proves(r, value, phi, 0);
 	all->may_fall = is_back_edge && !order_proves(r, phi, value, 0);

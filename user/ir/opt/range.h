@@ -70,6 +70,8 @@ static inline struct knowledge *narrowing(struct ranges *r, const struct ir_bloc
 }
 
 /* range_order.c: how two values compare. All of it is of numbers, with no limit of width. */
+/* Takes the constants that are added to *@value out of it, and returns their sum. */
+s64 order_take_constant(const struct ranges *r, const struct ir_ins **value);
 /* Notes that @x <= @y + @offset, wherever @block dominates. */
 void order_assume(struct ranges *r, const struct ir_block *block, const struct ir_ins *x,
 		  const struct ir_ins *y, s64 offset);
@@ -78,5 +80,8 @@ bool order_proves(struct ranges *r, const struct ir_ins *x, const struct ir_ins 
 /* The last bound that @x was tested against, if that value is there when @block begins. */
 struct upper_bound order_ceiling(const struct ranges *r, const struct ir_ins *x,
 				 const struct ir_block *block);
+
+/* range_rounds.c: at a loop's one back edge, which brings @next: the most rounds that @phi allows. */
+u64 range_rounds(struct ranges *r, const struct ir_ins *phi, const struct ir_ins *next);
 
 #endif

@@ -24,8 +24,7 @@ static bool adds_constant(const struct ranges *r, const struct ir_ins *sum)
 	       sum->args[1]->imm >= -LARGEST_OFFSET && sum->args[1]->imm <= LARGEST_OFFSET;
 }
 
-/* Takes the constants that are added to *@value out of it, and returns their sum. */
-static s64 take_constant(const struct ranges *r, const struct ir_ins **value)
+s64 order_take_constant(const struct ranges *r, const struct ir_ins **value)
 {
 	s64 offset = 0;
 
@@ -44,7 +43,7 @@ void order_assume(struct ranges *r, const struct ir_block *block, const struct i
 
 	if (x->op == IR_CONST || y->op == IR_CONST)
 		return;
-	offset -= take_constant(r, &x);
+	offset -= order_take_constant(r, &x);
 	knowledge = narrowing(r, block, x);
 	bound = arena_new(r->fn->arena, struct upper_bound);
 	*bound = (struct upper_bound){ knowledge->bounds, y, offset };
@@ -149,7 +148,7 @@ static bool at_most(struct ranges *r, const struct ir_ins *x, const struct ir_in
 		return true;
 	if (x->op == IR_CONST || y->op == IR_CONST || x->type != IR_INT || y->type != IR_INT)
 		return false;
-	offset += take_constant(r, &y) - take_constant(r, &x);
+	offset += order_take_constant(r, &y) - order_take_constant(r, &x);
 	if (x != whole_x || y != whole_y)
 		return at_most(r, x, y, offset);
 	for (const struct upper_bound *bound = r->values[x->id].bounds; bound && r->effort;
@@ -168,7 +167,7 @@ bool order_proves(struct ranges *r, const struct ir_ins *x, const struct ir_ins 
 struct upper_bound order_ceiling(const struct ranges *r, const struct ir_ins *x,
 				 const struct ir_block *block)
 {
-	s64 offset = take_constant(r, &x);
+	s64 offset = order_take_constant(r, &x);
 	const struct upper_bound *bound = x->op == IR_CONST ? NULL : r->values[x->id].bounds;
 	const struct ir_block *home = bound ? bound->value->block : NULL;
 

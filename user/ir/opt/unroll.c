@@ -8,6 +8,28 @@
 #define MOST_ROUNDS 16
 #define LARGEST_UNROLLED 1200
 
+/* Returns 0 unless the header counts from one constant up to another. */
+static u64 count_rounds(const struct loop *loop)
+{
+	const struct ir_ins *test = loop->header->last, *count, *from, *step;
+	u32 entry = loop_entry(loop);
+
+	if (test->op != IR_BRANCH || test->cond != IR_LT || loop->header->preds.count != 2 ||
+	    loop->header->succs.items[1]->loop == loop->header)
+		return 0;
+	count = test->args[0];
+	if (count->op != IR_PHI || count->block != loop->header || count->type != IR_INT)
+		return 0;
+	from = count->args[entry];
+	step = count->args[!entry];
+	if (from->op != IR_CONST || test->args[1]->op != IR_CONST ||
+	    test->args[1]->imm <= from->imm ||
+	    (step->op != IR_ADD && step->op != IR_SADD_CHECKED) || step->args[0] != count ||
+	    !ir_is_const(step->args[1], 1))
+		return 0;
+	return (u64)test->args[1]->imm - from->imm;
+}
+
 static bool is_element_in_sight(const struct ir_ins *value)
 {
 	while (value->op == IR_FIELD)
@@ -35,7 +57,7 @@ bool ir_unroll_loops(struct ir_function *fn, s64 *budget)
 	const bool *leaks = NULL;
 
 	vec_for_each(loop, &loops) {
-		u64 rounds = loop_rounds(loop);
+		u64 rounds = count_rounds(loop);
 		u32 entry = loop_entry(loop);
 		struct ir_block *latch = loop->header->preds.items[!entry];
 
