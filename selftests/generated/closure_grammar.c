@@ -40,6 +40,10 @@ const struct phrase closure_expressions[] = {
 			      "if $^b { $1 = $*x; }\n}$-\nlet $3 = $1;$+3x\n$^s\n})" },
 	{ 4, SORT_ANY, LOOPS, "({\nvar $1 = $s;\nfor $2 in [$*x, $*x, $x] {\n"
 			      "let $3 = $1;$+3s$+2x\n$1 = $^s;\n}\n$1\n})" },
+	/* Reducers, to which a value can be handed over. */
+	{ 3, SORT_COMPOUND, 0, "({ var $1 = $s;$~1s\n$A\n$1 })" },
+	{ 3, SORT_COMPOUND, LOOPS, "({\nvar $1 = $s;\nlet $2 = [$Cs, $Cs];\n"
+				   "for $3 in $U..3 { $1 = $2[$3 & 1]($1); }\n$1\n})" },
 	{ 8, SORT_ANY, CATCHES, "(try { $s } catch $1 { $s })" },
 	{ 4, SORT_ANY, FAILS, "({ let $1 = $s; assert($i & 3 != 1); $1 })" },
 	{ 6, SORT_ANY, LOCKS, "(lock $V {\n$B$s\n})" },
@@ -49,7 +53,7 @@ const struct phrase closure_expressions[] = {
 				    "let $2: $:s = lookup(\"$1\"); unpublish(\"$1\"); $2 } "
 				    "catch $3 { $1 } })" },
 	{ 1, SORT_ANY, SHARES, "({ let $1 = || -> $:s $[s{ $s }$]; "
-			       "try { await spawn($1) } catch $2 { $1() } })" },
+			       "try { await $<spawn|spawn|spawn|submit>($1) } catch $2 { $1() } })" },
 	{ 0 },
 };
 
@@ -59,13 +63,18 @@ const struct phrase closure_statements[] = {
 	{ 8, SORT_ANY, BINDS, "var $1 = $i;$=1i" },
 	{ 8, SORT_COMPOUND, BINDS, "var $1: $:s = $s;$~1s" },
 	{ 22, SORT_ANY, ASSIGNS, "{ let $1 = $s; $0 = $1; }" },
+	{ 8, SORT_COMPOUND, ASSIGNS | NEEDS_LOCK, "{ let $1 = [$Cs, $Cs][$U]; $0 = $1($0); }" },
+	{ 12, SORT_STRUCT, ASSIGNS, "{ let $1 = $e; $0.f0 = $1; }" },
+	{ 12, SORT_STRUCT, ASSIGNS, "{ var $1 = $0.f0;$~1e\n$A\n$0.f0 = $1; }" },
+	{ 12, SORT_STRUCT, ASSIGNS | NEEDS_LOCK, "{ let $1 = [$Ce, $Ce][$U]; $0.f0 = $1($0.f0); }" },
 	{ 12, SORT_ARRAY, ASSIGNS, "{ let $1 = $e; if $0.len() < 4 { $0.push($1); } }" },
 	{ 8, SORT_ARRAY, ASSIGNS, "{ let $1 = $e; $0[0] = $1; }" },
 	{ 4, SORT_ARRAY, ASSIGNS, "if $0.len() > 1 { $0.$<pop|reverse>(); }" },
 	{ 12, SORT_MAP, ASSIGNS, "{ let $1 = $e; $0[$<0|1>] = $1; }" },
 	{ 4, SORT_MAP, ASSIGNS, "$0.remove($<0|1>);" },
 	{ 14, SORT_ANY, 0, "{ let $1 = $i & 15; $N += $1; }" },
-	{ 6, SORT_ANY, 0, "$N = $N *% 3 +% $N & 65535;" },
+	{ 6, SORT_ANY, 0, "if $b { $N $<+=|-=> $<1|3>; }" },
+	{ 6, SORT_ANY, 0, "$N = ($N *% 3 +% $N) & 65535;" },
 	{ 12, SORT_ANY, 0, "print($i);" },
 	{ 8, SORT_ANY, 0, "if $b {\n$B}" },
 	{ 3, SORT_ANY, 0, "if $i & 3 == 0 { return $R; }" },
@@ -181,6 +190,7 @@ static void add_struct(struct invention *in)
 	struct sort *sort = add_record(in, SORT_STRUCT);
 
 	add_members(in, sort, 1 + writer_below(in->w, writer_chance(in->w, 15) ? MEMBERS_MAX : 4));
+	sort->inner = sort->variants->sorts[0];
 	writer_emit(in->w, "struct %s { %s }\n", sort->name,
 		    list_names(in->w->arena, sort->variants, true));
 }

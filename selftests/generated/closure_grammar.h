@@ -42,7 +42,7 @@ struct sort {
 	u32 size;  /* of its smallest value, roughly */
 	u32 gives; /* a bit for each sort that can be had from it */
 	bool has_code;
-	/* What it holds, or a function's result. */
+	/* What it holds, a struct's first field, or a function's result. */
 	const struct sort *inner;
 	/* A struct has one, and so has a function, for its parameters. Only later ones recurse. */
 	u32 variant_count;
@@ -68,6 +68,8 @@ enum phrase_flag {
 	BINDS = BIT(5),
 	/* Its subject is the sort of a variable that can change, which is $0. */
 	ASSIGNS = BIT(6),
+	/* It reads that variable and calls, so a captured one is locked for it. */
+	NEEDS_LOCK = BIT(7),
 };
 
 /*
@@ -82,6 +84,7 @@ enum phrase_flag {
  *   $-    ends the scope of those names      $B    statements
  *   $V    a `var` that may be captured       $N    one that is an int
  *   $R    the function's result              $<a|b|c>  one of the words
+ *   $A    a change of the newest variable    $CL   a closure that gives its L back, changed
  *   $U    an int that the compiler cannot know, and that is 0
  */
 struct phrase {

@@ -61,6 +61,7 @@ struct usage {
 
 static void expression(struct author *a, const struct sort *sort);
 static void statements(struct author *a, u32 count);
+static void change_newest(struct author *a);
 static void fill(struct author *a, const char *text, const struct sort *subject, u32 variable);
 
 static bool is_spent(const struct author *a)
@@ -386,6 +387,13 @@ static const char *fill_hole(struct author *a, struct usage *u, const char *hole
 		break;
 	case '<':
 		return writer_one_of(&a->w, hole + 1);
+	case 'A':
+		change_newest(a);
+		break;
+	case 'C':
+		fill(a, "(|$1: $:s| -> $:s $[s$+1s{\nvar $2 = $1;$~2s\n$A\n$2\n}$])",
+		     sort_named(a, u, *++hole), 0);
+		break;
 	case 'B':
 		statements(a, 1 + below(a, 2));
 		/* Only the value of the block may use what they declare. */
@@ -502,15 +510,32 @@ static bool assign(struct author *a, const struct phrase *phrase)
 				       .forms = phrase->subject });
 	u32 index;
 	int hides;
+	bool locks;
 
-	if (!found)
+	if (!found || (found->binding == CELL_VAR && (phrase->flags & NEEDS_LOCK) &&
+		       !a->percents[__builtin_ctz(LOCKS)]))
 		return false;
 	index = found - a->scope.items;
 	hides = found->binding == CELL_VAR && found->sort->has_code;
+	locks = found->binding == CELL_VAR && (phrase->flags & NEEDS_LOCK);
 	hide_from(a, index, hides);
+	if (locks)
+		emit(a, "lock v%u ", found->number);
 	use_phrase(a, phrase, found->sort, found->number);
 	hide_from(a, index, -hides);
 	return true;
+}
+
+static void change_newest(struct author *a)
+{
+	const struct name name = vec_last(&a->scope);
+	const struct phrase *phrase;
+
+	do
+		phrase = choose(a, closure_statements, name.sort->form);
+	while (!(phrase->flags & ASSIGNS) || (is_spent(a) && (phrase->flags & NEEDS_LOCK)));
+	a->holes_left--;
+	use_phrase(a, phrase, name.sort, name.number);
 }
 
 static void statements(struct author *a, u32 count)

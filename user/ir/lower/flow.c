@@ -32,28 +32,36 @@ static struct flow_class *class_for(struct flow *flow, u32 type)
 	return is_followed(flow->types[type]) ? new_class(flow) : NULL;
 }
 
-static struct part *find_part(const struct flow_class *class, u64 key)
+/* Where the part with @key is, or would go. */
+static struct part **find_part(struct flow_class *class, u64 key)
 {
-	struct part *part = class->parts;
+	struct part **link = &class->root;
 
-	while (part && part->key != key)
-		part = part->next;
-	return part;
+	for (u64 hash = key * 0x9e3779b97f4a7c15; *link && (*link)->key != key; hash <<= 1)
+		link = &(*link)->branches[hash >> 63];
+	return link;
+}
+
+static void add_part(struct flow_class *class, struct part **link, struct part *part)
+{
+	*part = (struct part){ .next = class->parts, .class = part->class, .key = part->key };
+	class->parts = *link = part;
 }
 
 static struct flow_class *part_of(struct flow *flow, struct flow_class *whole, u64 key, u32 type)
 {
-	struct part *part;
+	struct part **link, *part;
 
 	if (!whole || !is_followed(flow->types[type]))
 		return NULL;
 	whole = find(whole);
-	part = find_part(whole, key);
-	if (!part) {
-		part = arena_new(flow->arena, struct part);
-		*part = (struct part){ whole->parts, new_class(flow), key };
-		whole->parts = part;
-	}
+	link = find_part(whole, key);
+	if (*link)
+		return (*link)->class;
+	part = arena_new(flow->arena, struct part);
+	*part = (struct part){ .class = new_class(flow), .key = key };
+	add_part(whole, link, part);
+	whole->size++;
 	return part->class;
 }
 
@@ -67,15 +75,14 @@ static void absorb(struct flow *flow, struct flow_class *class, struct flow_clas
 		class->last_function = class->last_function ?: other->last_function;
 	}
 	for (struct part *part = other->parts, *next; part; part = next) {
-		const struct part *same = find_part(class, part->key);
+		struct part **same = find_part(class, part->key);
 
 		next = part->next;
-		if (same) {
-			vec_push(flow->arena, &flow->merging, same->class);
+		if (*same) {
+			vec_push(flow->arena, &flow->merging, (*same)->class);
 			vec_push(flow->arena, &flow->merging, part->class);
 		} else {
-			part->next = class->parts;
-			class->parts = part;
+			add_part(class, same, part);
 		}
 	}
 }

@@ -6,8 +6,9 @@
 #include "base/vec.h"
 #include "ir/lower/flow.h"
 
+/* A class's parts are a list, and also a tree that branches on the bits of their keys' hashes. */
 struct part {
-	struct part *next;
+	struct part *next, *branches[2];
 	struct flow_class *class;
 	u64 key;
 };
@@ -16,7 +17,8 @@ typedef VEC(struct flow_class *) class_list;
 
 struct flow_class {
 	struct flow_class *parent; /* NULL for the one that stands for the class */
-	struct part *parts;
+	struct part *parts, *root;
+	/* The classes and the parts that have gone into it. */
 	u32 size;
 	u32 first_function, last_function; /* each plus 1 */
 	class_list callers;

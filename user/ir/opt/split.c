@@ -12,14 +12,14 @@ struct candidate {
 	struct record_layout layout;
 	struct record_parts parts;
 	ir_values users;
-	bool is_chosen;
+	bool is_chosen, is_in_doubt;
 };
 
 struct splitting {
 	struct ir_function *fn;
 	struct candidate **by_id;
 	u32 known_values;
-	VEC(struct candidate *) all;
+	VEC(struct candidate *) all, in_doubt;
 };
 
 static struct candidate *chosen(const struct splitting *s, const struct ir_ins *value)
@@ -126,20 +126,37 @@ static bool gains(const struct splitting *s, const struct candidate *candidate)
 	return type_brought(s, phi);
 }
 
+static void doubt(struct splitting *s, const struct ir_ins *value)
+{
+	struct candidate *candidate = chosen(s, value);
+
+	if (!candidate || candidate->is_in_doubt)
+		return;
+	candidate->is_in_doubt = true;
+	vec_push(s->fn->arena, &s->in_doubt, candidate);
+}
+
+/* One that is dropped may take with it the phis before and after it. */
 static bool choose(struct splitting *s)
 {
 	bool any = false;
 
-	for (bool dropped = true; dropped;) {
-		dropped = any = false;
-		vec_for_each(candidate, &s->all) {
-			if ((*candidate)->is_chosen && !gains(s, *candidate)) {
-				(*candidate)->is_chosen = false;
-				dropped = true;
-			}
-			any |= (*candidate)->is_chosen;
-		}
+	vec_for_each(candidate, &s->all)
+		doubt(s, (*candidate)->phi);
+	for (u32 next = 0; next < s->in_doubt.count; next++) {
+		struct candidate *candidate = s->in_doubt.items[next];
+
+		candidate->is_in_doubt = false;
+		if (gains(s, candidate))
+			continue;
+		candidate->is_chosen = false;
+		for (u32 i = 0; i < candidate->phi->argc; i++)
+			doubt(s, candidate->phi->args[i]);
+		vec_for_each(user, &candidate->users)
+			doubt(s, *user);
 	}
+	vec_for_each(candidate, &s->all)
+		any |= (*candidate)->is_chosen;
 	return any;
 }
 

@@ -211,6 +211,7 @@ static void gather(struct taking *t, const struct ir_ins *read)
 			continue;
 		}
 		ir_remove(member);
+		t->position[member->id] = t->position[place->id];
 		last = ir_insert(place->block, last ? last->next : place, member);
 		first = first ?: member;
 	}
@@ -222,22 +223,30 @@ static struct ir_ins *if_fresh(const struct shares *s, struct ir_ins *value)
 	return s->is_fresh[value->id] ? value : NULL;
 }
 
+static bool is_used_later_in_block(const struct taking *t, const struct ir_ins *read)
+{
+	const struct ir_block *block = read->block;
+
+	vec_for_each(user, &t->s->users[read->args[0]->id]) {
+		if ((*user)->op == IR_PHI ?
+			    block->last->op == IR_JUMP && block->succs.items[0] == (*user)->block :
+			    (*user)->block == block && !is_alike(*user, read) &&
+				    t->position[(*user)->id] >= t->position[read->id])
+			return true;
+	}
+	return false;
+}
+
 /* Nothing is gained where the whole lives on. */
 static void own_members(struct taking *t, struct ir_ins *first)
 {
-	struct ir_ins *object = first->args[0], *end = first;
+	struct ir_ins *object = first->args[0];
 	struct shares *s = t->s;
 
-	while (is_alike(end, first))
-		end = end->next;
 	start_at_end(s, first->block);
-	if (!s->is_owned[object->id] || is_live(s, object))
+	if (!s->is_owned[object->id] || is_live(s, object) || is_used_later_in_block(t, first))
 		return;
-	for (struct ir_ins *ins = end; ins; ins = ins->next)
-		for_each_operand(operand, s, ins)
-			if (operand.value == object)
-				return;
-	for (struct ir_ins *member = first; member != end; member = member->next)
+	for (struct ir_ins *member = first; is_alike(member, first); member = member->next)
 		s->is_owned[member->id] = member->type == IR_REF;
 }
 
