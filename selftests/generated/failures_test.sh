@@ -1,0 +1,42 @@
+#!/bin/sh
+# SPDX-License-Identifier: MIT
+# Generated programs that fail in the midst of their closures. The first seed may be given.
+. ../lib/tap.sh
+
+first=${1:-0}
+scale=${KLOSURE_TEST_FULL:+20}
+scale=${scale:-1}
+program=$SCRATCH/program.klo
+
+# The program's last line catches what ends it. Without that, its trace is printed.
+traces_agree() {
+	compared=0
+	for seed in $(seq "$first" $((first + 150 * scale))); do
+		./agree_prog --closures print "$seed" | sed "\$s/.*/p$seed(args().len());/" >"$program"
+		grep -q 'assert(\|fail(' "$program" || continue
+		actual=$(KLOSURE_DEBUG=leaks "$KLOSURE" run "$program" 2>&1) && continue
+		same "$("$KLOSURE" run --interp "$program" 2>&1)" "$actual" || return
+		compared=$((compared + 1))
+	done
+	[ $compared -gt 3 ]
+}
+
+survives_failed_allocations() {
+	failures=0
+	for seed in $(seq "$first" $((first + 12 * scale))); do
+		./agree_prog --closures print "$seed" >"$program"
+		for nth in $(seq $((1 + seed % 5)) 5 120); do
+			said=$(KLOSURE_DEBUG=verify,leaks,fail-alloc=$nth "$KLOSURE" run "$program" 2>&1)
+			case $?:$said in
+			[01]:*out_of_memory*) failures=$((failures + 1)) ;;
+			0:*) ;;
+			*) echo "seed $seed, allocation $nth: $said" && return 1 ;;
+			esac
+		done
+	done
+	[ $failures -gt 20 ]
+}
+
+check "both engines give the same trace" traces_agree
+check "a failed allocation leaves the heap sound and empty" survives_failed_allocations
+finish
