@@ -340,8 +340,21 @@ void gc_collect_if_due(struct klo_task *task)
 
 /*
  * With a small heap, a task that is alone or has little to mark loses less by marking than by
- * starting a thread. Where no CPU is idle, the thread would also hold up every pause.
+ * starting a thread, which would also hold up every pause where no CPU is idle. But a pause may have
+ * to wait for a preempted task, and then all would queue behind a lock that this one held.
  */
+static bool is_better_in_line(const struct klo_task *task)
+{
+	const struct gc_state *gc = gc_state(task);
+	const struct heap *heap = task->heap;
+
+	if (spans_used(heap) >= INLINE_HEAP_MAX)
+		return false;
+	return task_is_alone(task) ||
+	       (load_relaxed(&gc->was_quick) && !load_relaxed(&gc->failures) &&
+		!(heap->ops->holds_lock && heap->ops->holds_lock(task)));
+}
+
 static bool hand_to_helper(struct klo_task *task)
 {
 	const struct heap *heap = task->heap;
@@ -349,9 +362,7 @@ static bool hand_to_helper(struct klo_task *task)
 	u64 seen = load_relaxed(started);
 	u64 now = monotonic_ns();
 
-	if (!heap->ops->start_collector ||
-	    (spans_used(heap) < INLINE_HEAP_MAX &&
-	     (load_relaxed(&gc_state(task)->was_quick) || task_is_alone(task))))
+	if (!heap->ops->start_collector || is_better_in_line(task))
 		return false;
 	if ((seen && now - seen < STALL_NS) || !try_cmpxchg(started, &seen, now, RELAXED))
 		return true;

@@ -82,6 +82,7 @@ const struct heap_ops run_heap_ops = {
 	.pruned = code_free_retired,
 	.polled = polled,
 	.recover = run_recover,
+	.holds_lock = sync_task_holds_lock,
 	.start_collector = start_collector,
 	.start_proxy = start_proxy,
 };

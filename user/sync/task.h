@@ -24,7 +24,6 @@
 enum undo_form {
 	UNDO_WORD,    /* restore *slot */
 	UNDO_POINTER, /* the same; the log owns a share of the old pointer, and the slot of the new */
-	UNDO_MOVE,    /* the same, for a pointer whose share stayed within the object */
 	UNDO_TOUCH,   /* nothing to restore: something below the object changed in place */
 	UNDO_BOTTOM, /* the first entry; its object is the log's own heap block, if it has one */
 };
@@ -150,6 +149,9 @@ static inline struct sync_task *sync_of(const struct klo_task *task)
 
 /* For heap_ops.trace_task. */
 void sync_task_trace(struct visitor *visitor, struct klo_task *owner);
+
+/* For heap_ops.holds_lock. */
+bool sync_task_holds_lock(const struct klo_task *task);
 
 /* After the heap has attached the task. */
 void sync_task_init(struct klo_task *task, const struct sync_process *process);

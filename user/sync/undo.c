@@ -17,11 +17,10 @@
 
 static bool holds_pointer(const struct undo_entry *entry)
 {
-	return entry_form(entry) == UNDO_POINTER || entry_form(entry) == UNDO_MOVE;
+	return entry_form(entry) == UNDO_POINTER;
 }
 
-static int log_pointer(struct klo_task *task, enum undo_form form, const void *object, u64 *slot,
-		       u64 value)
+int undo_replace(struct klo_task *task, const void *object, u64 *slot, u64 value)
 {
 	struct sync_task *self = sync_of(task);
 
@@ -33,20 +32,10 @@ static int log_pointer(struct klo_task *task, enum undo_form form, const void *o
 			return err;
 	}
 	self->block_state |= BLOCK_SLOW;
-	undo_push(task, form, object, slot, *slot);
+	undo_push(task, UNDO_POINTER, object, slot, *slot);
 	gc_barrier(task, (void *)*slot);
 	store_release(slot, value); /* pairs with the marker's load */
 	return 0;
-}
-
-int undo_replace(struct klo_task *task, const void *object, u64 *slot, u64 value)
-{
-	return log_pointer(task, UNDO_POINTER, object, slot, value);
-}
-
-int undo_move(struct klo_task *task, const void *object, u64 *slot, u64 value)
-{
-	return log_pointer(task, UNDO_MOVE, object, slot, value);
 }
 
 /* Returns the pointer whose share the slot held, or NULL. */
@@ -59,7 +48,7 @@ static void *restore(struct klo_task *task, const struct undo_entry *entry)
 	replaced = holds_pointer(entry) ? (void *)*entry->slot : NULL;
 	gc_barrier(task, replaced);
 	store_release(entry->slot, entry->old); /* pairs with the marker's load */
-	return entry_form(entry) == UNDO_POINTER ? replaced : NULL;
+	return replaced;
 }
 
 /* The block may have transferred a cell that was private, and with it only the newer values. */

@@ -55,27 +55,11 @@ static inline int undo_word(struct klo_task *task, const void *object, void *add
 	return err;
 }
 
-/* For each ancestor, below the cell, of an object that changes in place. */
-static inline int undo_touch(struct klo_task *task, const void *object)
-{
-	int err = undo_reserve(task, 1);
-
-	if (likely(!err))
-		undo_push(task, UNDO_TOUCH, object, NULL, 0);
-	return err;
-}
-
 /*
  * Stores @value, a pointer or 0, in *@slot, which holds a pointer or 0: zero a slot that means
  * nothing first. The log takes over the old share, and the slot the caller's share of @value if
  * this succeeds. It calls gc_record(). An undo releases whatever it then finds in the slot.
  */
 int undo_replace(struct klo_task *task, const void *object, u64 *slot, u64 value);
-
-/*
- * The same for a step of a permutation within @object, in which no share changes hands. Reserve
- * room for all steps that leave the object with a pointer twice or not at all.
- */
-int undo_move(struct klo_task *task, const void *object, u64 *slot, u64 value);
 
 #endif

@@ -101,7 +101,7 @@ bool decimal_parse(const char *text, size_t length, struct decimal *value)
 	return !(flags & BID_OVERFLOW_EXCEPTION);
 }
 
-struct decimal *decimal_new(struct klo_task *task, struct decimal value)
+static struct decimal *decimal_new(struct klo_task *task, struct decimal value)
 {
 	struct decimal *object =
 		heap_alloc_inline(task, sizeof(value), HEADER_WORD(KLO_KIND_DECIMAL, 0, 1));

@@ -13,8 +13,7 @@ struct decimal {
 /* Reads text such as "19.99" or "-2e3". False if it is no number, or too large. */
 bool decimal_parse(const char *text, size_t length, struct decimal *value);
 
-/* Each gives a heap object, or NULL. Text that decimal_parse() refuses raises `out_of_range`. */
-struct decimal *decimal_new(struct klo_task *task, struct decimal value);
+/* Gives a heap object, or NULL. Text that decimal_parse() refuses raises `out_of_range`. */
 struct decimal *decimal_from_text(struct klo_task *task, const char *text, size_t length);
 
 /* Below, at or above 0. 1.0 equals 1.00. */

@@ -91,15 +91,6 @@ u64 place_load(const struct place *place, u8 kind)
 	return packed_load(place->slot, kind_width(kind));
 }
 
-int place_share(struct klo_task *task, const struct place *place, u8 kind, u64 *value)
-{
-	*value = place_load(place, kind);
-	if (place_is_held(place) && kind_is_counted(kind))
-		return block_share(task, kind, *value, value);
-	value_retain(kind, *value);
-	return 0;
-}
-
 /* The caller keeps @value rooted. */
 static int prepare_store(struct klo_task *task, const struct place *place, u8 kind, u64 value)
 {

@@ -36,7 +36,7 @@ int place_of_cell(struct klo_task *task, struct klo_cell *cell, struct place *pl
 /*
  * Makes the record, array, map or string at @place unique and returns it, or NULL. It stays where
  * it is if its count is 1 (PLAIN, HELD) or -1 (HELD_SHARED; PLAIN, where it loses its mark), and is
- * copied otherwise. For a held place this also does the undo_touch().
+ * copied otherwise. For a held place this also logs an UNDO_TOUCH.
  */
 void *place_unique(struct klo_task *task, const struct place *place);
 
@@ -45,9 +45,8 @@ int place_field(struct klo_task *task, struct place *place, u32 index);
 int place_element(struct klo_task *task, struct place *place, s64 index); /* `out_of_range` */
 int place_entry(struct klo_task *task, struct place *place, u64 key);	  /* `not_found` */
 
-/* The value, borrowed. To keep one from a held place, use place_share(). */
+/* The value, borrowed. To keep one from a held place, use block_share(). */
 u64 place_load(const struct place *place, u8 kind);
-int place_share(struct klo_task *task, const struct place *place, u8 kind, u64 *value);
 
 /* Replaces the value and releases the old one. place_move() takes @value's share, even if it fails. */
 int place_store(struct klo_task *task, const struct place *place, u8 kind, u64 value);
