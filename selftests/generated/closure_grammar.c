@@ -26,6 +26,7 @@ const struct phrase closure_expressions[] = {
 	{ 8, SORT_FUNCTION, 0, "({ var $1 = $x;$=1x $*s })" },
 	{ 6, SORT_FUNCTION, 0, "({ var $1 = $i;$=1i $*s })" },
 	{ 6, SORT_FUNCTION, 0, "({ let $1 = $s;$+1s $*s })" },
+	{ 3, SORT_FUNCTION, 0, "({ let $1 = [$s; $U + 1][$U]; let $2 = $s;$+1s$+2s $*s })" },
 	{ 5, SORT_COMPOUND, 0, "[$s; $U + 1][$U]" },
 	{ 2, SORT_ANY, 0, "[$s, $s][$i & 1]" },
 	{ 2, SORT_ANY, 0, "({ let $1: ($:s)? = if $b { $s } else { null }; $1 ?? $s })" },

@@ -69,6 +69,11 @@ static bool is_spent(const struct author *a)
 	return a->holes_left < 0 || a->depth > DEPTH_MAX;
 }
 
+static bool has_temper(const struct author *a, enum phrase_flag flag)
+{
+	return a->percents[__builtin_ctz(flag)];
+}
+
 static const struct sort *any_sort(struct author *a, u32 forms)
 {
 	for (;;) {
@@ -512,8 +517,8 @@ static bool assign(struct author *a, const struct phrase *phrase)
 	int hides;
 	bool locks;
 
-	if (!found || (found->binding == CELL_VAR && (phrase->flags & NEEDS_LOCK) &&
-		       !a->percents[__builtin_ctz(LOCKS)]))
+	if (!found ||
+	    (found->binding == CELL_VAR && (phrase->flags & NEEDS_LOCK) && !has_temper(a, LOCKS)))
 		return false;
 	index = found - a->scope.items;
 	hides = found->binding == CELL_VAR && found->sort->has_code;
@@ -586,7 +591,7 @@ static void write_item(struct author *a)
 
 static void show(struct author *a, struct name name)
 {
-	bool catches = a->percents[0];
+	bool catches = has_temper(a, FAILS);
 
 	a->holes_left = 6;
 	emit(a, "%sprint(", catches ? "try { " : "");
@@ -601,25 +606,19 @@ static void call_in_loop(struct author *a, u32 index)
 
 	a->holes_left = 8;
 	emit(a, "for v%u in zero..3 {\n", declare_let(a, sort_at(a, INT_SORT)));
-	emit(a, "%slet v%u = ", a->percents[0] ? "try {\n" : "", result);
+	emit(a, "%slet v%u = ", has_temper(a, FAILS) ? "try {\n" : "", result);
 	call(a, index);
 	emit(a, ";\nprint(");
 	a->holes_left = 10;
 	take_apart(a, (struct name){ .number = result, .sort = a->items[index].result },
 		   sort_at(a, INT_SORT));
-	emit(a, ");\n%s}\n", a->percents[0] ? "} catch e { print(e.code); }\n" : "");
+	emit(a, ");\n%s}\n", has_temper(a, FAILS) ? "} catch e { print(e.code); }\n" : "");
 	a->scope.count = scope;
 }
 
-static void write_program(struct author *a)
+static void write_statements(struct author *a)
 {
-	for (u32 i = 0; i < TEMPERS; i++)
-		a->percents[i] = chance(a, 50) ? 0 : 30 + below(a, 70);
-	invent_sorts(&a->w, &a->sorts, a->seed);
-	for (u32 count = below(a, FUNCTIONS_MAX); count; count--)
-		write_item(a);
 	a->result = NULL;
-	emit(a, "fn p%lu(zero: int) {\n", a->seed);
 	fill(a, "let $1 = $U + $<1|2|3>;$+1i\nvar $2 = $1 * 5;$=2i\n", sort_at(a, INT_SORT), 0);
 	for (u32 i = 0; i < a->item_count; i++)
 		call_in_loop(a, i);
@@ -634,9 +633,27 @@ static void write_program(struct author *a)
 	for (u32 i = 0; i < a->scope.count; i++)
 		if (chance(a, 70))
 			show(a, a->scope.items[i]);
-	emit(a, "}\nprint(\"seed\", %lu);\n", a->seed);
+}
+
+/* The top level is compiled by rules of its own, so some of those that cannot fail stand there. */
+static void write_program(struct author *a)
+{
+	for (u32 i = 0; i < TEMPERS; i++)
+		a->percents[i] = chance(a, 50) ? 0 : 30 + below(a, 70);
+	invent_sorts(&a->w, &a->sorts, a->seed);
+	for (u32 count = below(a, FUNCTIONS_MAX); count; count--)
+		write_item(a);
+	emit(a, "print(\"seed\", %lu);\n", a->seed);
+	if (!has_temper(a, FAILS) && chance(a, 20)) {
+		emit(a, "{\nlet zero = args().len();\n");
+		write_statements(a);
+		emit(a, "}\n");
+		return;
+	}
+	emit(a, "fn p%lu(zero: int) {\n", a->seed);
+	write_statements(a);
 	emit(a,
-	     "for round in 0..2 { try { p%lu(args().len()); } "
+	     "}\nfor round in 0..2 { try { p%lu(args().len()); } "
 	     "catch e { print(\"ended by\", e.code, e.message); } }\n",
 	     a->seed);
 }
