@@ -80,6 +80,20 @@ TEST_F(conventions, a_closure_leaves_and_comes_back_here_or_to_another_module)
 	EXPECT_EQ(16, klo_as_int(called_with(exported(other, "drive"), step)));
 }
 
+/* The direct call makes registers worth its while, but the other call may be of any closure. */
+TEST_F(conventions, an_export_that_is_called_directly_too_still_gives_a_record)
+{
+	static const char source[] =
+		"enum Step { Done(int), More([int]) }"
+		"fn finish(xs: [int]) -> Step { Step::Done(xs.len()) }"
+		"fn direct() -> int { match finish([]) { Step::Done(n) => n, _ => -1 } }"
+		"fn finisher() -> fn([int]) -> Step { finish }";
+	struct klo_module *one = loaded(source, false), *other = loaded(STEPPER, false);
+
+	EXPECT_EQ(1, klo_as_int(called_with(exported(other, "drive"),
+					    called(exported(one, "finisher")))));
+}
+
 static int forward(struct klo_task *own, struct klo_frame *frame)
 {
 	return klo_call(own, frame->captures[0], frame->args, 1, &frame->result);
@@ -133,6 +147,22 @@ TEST_F(conventions, a_block_in_c_undoes_what_the_callees_of_its_callee_did)
 	called_with(ledger, klo_int(1));
 	must(call_and_roll_back(task, ledger));
 	EXPECT_STREQ("3 0 [1, 2]", shown(called_with(ledger, klo_int(2))));
+}
+
+/* That block logs the changes under `lock`, so those after it must be logged as well. */
+TEST_F(conventions, a_cell_that_lives_and_dies_in_a_block_in_c_is_undone_soundly)
+{
+	struct klo_module *module =
+		loaded("fn work(n: int) {"
+		       "    var rows = [[to_str(n)]];"
+		       "    let reset = [|| { rows = [[\"x\"]]; }; n][n - 1];"
+		       "    let grow = [|| { rows[0].push(\"y\"); rows.pop(); }; n][n - 1];"
+		       "    lock rows { rows[0][0] = to_str(n + 1); }"
+		       "    grow(); reset();"
+		       "}",
+		       false);
+
+	must(call_and_roll_back(task, exported(module, "work")));
 }
 
 static int rehearse(struct klo_task *own, struct klo_frame *frame)
