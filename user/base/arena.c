@@ -44,6 +44,7 @@ static char *add_chunk(struct arena *arena, size_t size)
 
 	if (!chunk)
 		longjmp(*arena->exhausted, 1);
+	ASAN_POISON_MEMORY_REGION(chunk->memory, size);
 	chunk->older = arena->chunks;
 	arena->chunks = chunk;
 	arena->reserved += size;
@@ -87,6 +88,7 @@ static void free_chunks(struct arena_chunk *chunk)
 	while (chunk) {
 		struct arena_chunk *older = chunk->older;
 
+		ASAN_UNPOISON_MEMORY_REGION(chunk, chunk->mapped);
 		if (chunk->mapped)
 			munmap(chunk, chunk->mapped);
 		else
@@ -100,6 +102,13 @@ void arena_free(struct arena *arena)
 	free_chunks(arena->chunks);
 	free_chunks(arena->spare);
 	*arena = (struct arena){ .exhausted = arena->exhausted };
+}
+
+static void wipe(char *memory, size_t size)
+{
+	ASAN_UNPOISON_MEMORY_REGION(memory, size);
+	memset(memory, 0, size);
+	ASAN_POISON_MEMORY_REGION(memory, size);
 }
 
 /* Of the current chunk, only the part that was used has to be zeroed. */
@@ -117,7 +126,7 @@ void arena_clear(struct arena *arena)
 			free_chunks(chunk);
 			continue;
 		}
-		memset(chunk->memory, 0, (end == arena->end ? arena->next : end) - chunk->memory);
+		wipe(chunk->memory, (end == arena->end ? arena->next : end) - chunk->memory);
 		chunk->older = spare;
 		spare = chunk;
 	}

@@ -6,7 +6,11 @@
 #include <setjmp.h>
 #include <stdarg.h>
 
+#include "base/asan.h"
 #include "base/base.h"
+
+/* Under ASan, so many poisoned bytes follow each block. */
+#define ARENA_RED_ZONE (HAS_ASAN ? 16 : 0)
 
 /*
  * A zeroed arena is empty and valid. Allocation never returns NULL: when memory runs out it jumps
@@ -30,12 +34,14 @@ void arena_clear(struct arena *arena);
 /* Zeroed, and aligned for any scalar of up to 8 bytes. */
 static inline void *arena_alloc(struct arena *arena, size_t size)
 {
+	size_t taken = ALIGN_UP(size, 8) + ARENA_RED_ZONE;
 	char *memory = arena->next;
 
-	size = ALIGN_UP(size, 8);
-	if (unlikely(size >= (size_t)(arena->end - memory)))
-		return arena_grow(arena, size);
-	arena->next = memory + size;
+	if (unlikely(taken >= (size_t)(arena->end - memory)))
+		memory = arena_grow(arena, taken);
+	else
+		arena->next = memory + taken;
+	ASAN_UNPOISON_MEMORY_REGION(memory, size);
 	return memory;
 }
 

@@ -8,18 +8,8 @@
 
 #include <string.h>
 
+#include "base/asan.h"
 #include "heap/heap.h"
-
-#ifdef __SANITIZE_ADDRESS__
-#include <sanitizer/asan_interface.h>
-#define HAS_ASAN true
-#define is_poisoned(address) __asan_address_is_poisoned(address)
-#else
-#define HAS_ASAN false
-#define is_poisoned(address) false
-#define ASAN_POISON_MEMORY_REGION(start, size) ((void)(start), (void)(size))
-#define ASAN_UNPOISON_MEMORY_REGION(start, size) ((void)(start), (void)(size))
-#endif
 
 /* As a header it has no valid type, and as a pointer it faults. */
 #define POISON_BYTE 0xdb
