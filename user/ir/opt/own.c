@@ -169,12 +169,22 @@ static void count_operands(struct counting *c, struct ir_ins *ins, struct ir_ins
 	give_operands(c, ins);
 }
 
+/* What is kept in a block that raises is for the unwinder, which releases it. */
+static void keep_until_raise(struct counting *c, const struct ir_block *block)
+{
+	ir_for_each_ins(ins, block)
+		for (u32 i = 0; ins->op == IR_KEEP && i < ins->argc; i++)
+			use(c, ins->args[i]);
+}
+
 static void count_block(struct counting *c, struct ir_block *block, u32 known_values)
 {
 	struct shares *s = &c->s;
 	struct ir_ins *prev;
 
 	start_at_end(s, block);
+	if (block->last->op == IR_RAISE)
+		keep_until_raise(c, block);
 	for (struct ir_ins *ins = block->last; ins; ins = prev) {
 		struct ir_ins *after = ins->next ? first_after(ins) : NULL;
 
