@@ -2,7 +2,6 @@
 #include "ir/adaptor.h"
 
 #include "base/debug.h"
-#include "front/tree.h"
 #include "ir/shape.h"
 #include "ir/support.h"
 
@@ -16,7 +15,6 @@ static struct ir_builder begin(struct arena *arena, const struct function *funct
 					      function->name);
 
 	fn->module = function->module;
-	fn->runs_once = function->body == BODY_LINEAR && function->index == TREE_MAIN;
 	return (struct ir_builder){ fn, ir_block_new(fn), NULL, 0 };
 }
 
@@ -156,6 +154,27 @@ struct ir_function *ir_special_adaptor(struct arena *arena, const struct functio
 				       const struct closure *closure)
 {
 	return adapt(arena, function, "specialised", closure, NULL, NULL);
+}
+
+struct ir_function *ir_special_loop(struct arena *arena, const struct loop_offer *offer,
+				    const struct closure_pattern *pattern)
+{
+	const struct module *module = offer->function->module;
+	struct ir_function *fn = ir_unpack(arena, module, offer->body);
+	u32 count = ir_body_of(module, offer->body)->fixed_operands;
+
+	fn->name = arena_printf(arena, "%s (hot loop)", fn->name);
+	ir_for_each_ins_safe(ins, fn->blocks.items[0]) {
+		u32 operand = ins->imm - 1;
+
+		if (ins->op != IR_PARAM || operand >= count)
+			continue;
+		if (pattern)
+			ins->pattern = pattern_of_capture(pattern, operand);
+		else
+			ir_replace(ins, ir_const(fn, ins->type, (s64)offer->operands[operand]));
+	}
+	return fn;
 }
 
 struct ir_function *ir_slot_adaptor(struct arena *arena, const struct function *function)

@@ -182,6 +182,23 @@ struct ir_site {
 	u32 caller;
 };
 
+struct klo_task;
+
+#define LOOP_FIRST_OFFER 256
+#define LOOP_OFFER_ROUNDS 4096
+
+/* A loop that is running offers the rest of its rounds to its copy. */
+struct loop_offer {
+	const struct function *function;
+	u64 body;
+	u64 position;
+	s64 expected_rounds;
+	u64 operands[];
+};
+
+/* Gives a code for the copy, whose address is called as a closure's is; or NULL. It never collects. */
+typedef const u32 *hot_loop_fn(struct klo_task *task, const struct loop_offer *offer);
+
 struct ir_function {
 	struct arena *arena;
 	const char *name;
@@ -204,7 +221,7 @@ struct ir_function {
 	const struct module *module; /* whose bodies it calls, once it is in the run */
 	/* Called from C, with the task before its parameters. Only its calls may fail, and all catch. */
 	bool is_entry;
-	bool runs_once; /* it is a program's top level */
+	hot_loop_fn *hot_loop; /* NULL if its loops make no offers */
 };
 
 struct ir_op_info {
@@ -255,8 +272,6 @@ static inline s64 ir_field_key(u32 variant, u32 field)
 #define IR_NO_OTHER_CALLEE BIT(32)
 /* The likely ones have been tested for already. */
 #define IR_WAS_GUESSED BIT(33)
-/* Even a known closure is called through its code, which may come to be its own. */
-#define IR_STAYS_INDIRECT BIT(34)
 
 #define IR_MOVABLE_MEMBERS 16
 

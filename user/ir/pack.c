@@ -243,7 +243,6 @@ struct ir_function *ir_unpack(struct arena *arena, const struct module *module, 
 	for (u32 i = 0; i < code->result_count; i++)
 		vec_push(arena, &fn->results, *word++);
 	fn->module = module;
-	fn->runs_once = body == TREE_MAIN;
 	if (header->returns_parts)
 		fn->parted_result = signature_result(module->functions[body].signature);
 	ir_own_params(ir_unpack_into(fn, module, body, 0), header->owned);

@@ -3,7 +3,7 @@
  * A module's IR as it lies in the run: one block of memory, which holds no address of a process.
  *
  * It is a list of bodies. The first are the module's functions, by index, and the rest are the
- * outlined bodies of their `try` blocks. A body takes its closure first if it has captures.
+ * outlined bodies of their `try` blocks and copies of their loops. A body takes its closure first if it has captures.
  */
 #ifndef KLO_IR_PACK_H
 #define KLO_IR_PACK_H
@@ -12,7 +12,6 @@
 #include "run/code.h"
 
 #define IR_OWNABLE_PARAMS 64
-#define IR_WEIGHED_CAPTURES 8
 
 struct ir_body {
 	u64 owned;	   /* a bit for each parameter whose share the caller hands over */
@@ -24,7 +23,10 @@ struct ir_body {
 	u32 next_callee;
 	/* Its record comes back in parts from a direct call; and from a call of its closure. */
 	bool returns_parts, closure_returns_parts;
-	u8 calls_of_capture[IR_WEIGHED_CAPTURES]; /* how many of its calls are of each */
+	/* Of a loop's copy: the operands that it never changes, and a bit for each that is a closure. */
+	u32 closure_operands;
+	u8 fixed_operands;
+	bool wants_constants; /* it divides, or calls closures that are not its captures themselves */
 	bool has_loop;
 	bool calls_itself;
 	bool calls_captures; /* it would gain from being compiled for one closure */

@@ -7,6 +7,9 @@
 
 #define PATTERN_DEPTH 10
 
+static void add_child(struct klo_task *task, struct closure_pattern *node, u32 index, u64 slot,
+		      u32 room, u32 depth);
+
 static void add_captures(struct klo_task *task, const struct closure *closure,
 			 struct closure_pattern *node, u32 room, u32 depth)
 {
@@ -15,18 +18,35 @@ static void add_captures(struct klo_task *task, const struct closure *closure,
 			    function->captures->variants->member_count :
 			    0;
 
-	for (u32 i = 0; i < count && node->size < room; i++) {
-		const struct closure *captured = (const struct closure *)closure->captures[i];
-		struct closure_pattern *child = node + node->size;
+	for (u32 i = 0; i < count; i++)
+		if (function->captures->variants->members[i].kind == KLO_KIND_CLOSURE)
+			add_child(task, node, i, closure->captures[i], room, depth);
+}
 
-		if (function->captures->variants->members[i].kind != KLO_KIND_CLOSURE)
-			continue;
-		*child = (struct closure_pattern){ code_function(task, captured->code), i, 1 };
-		if (child->function->module != function->module)
-			continue;
-		add_captures(task, captured, child, room - node->size, depth + 1);
-		node->size += child->size;
-	}
+static void add_child(struct klo_task *task, struct closure_pattern *node, u32 index, u64 slot,
+		      u32 room, u32 depth)
+{
+	const struct closure *closure = (const struct closure *)slot;
+	struct closure_pattern *child = node + node->size;
+
+	if (node->size == room)
+		return;
+	*child = (struct closure_pattern){ code_function(task, closure->code), index, 1 };
+	if (child->function->module != node->function->module)
+		return;
+	add_captures(task, closure, child, room - node->size, depth + 1);
+	node->size += child->size;
+}
+
+void pattern_of_loop(struct klo_task *task, const struct loop_offer *offer,
+		     struct closure_pattern *pattern)
+{
+	u32 closures = ir_body_of(offer->function->module, offer->body)->closure_operands;
+
+	*pattern = (struct closure_pattern){ offer->function, offer->body, 1 };
+	for (; closures; closures &= closures - 1)
+		add_child(task, pattern, __builtin_ctz(closures),
+			  offer->operands[__builtin_ctz(closures)], PATTERN_NODES, 0);
 }
 
 void pattern_of_closure(struct klo_task *task, const struct closure *closure,

@@ -6,6 +6,7 @@
 #ifndef KLO_IR_PATTERN_H
 #define KLO_IR_PATTERN_H
 
+#include "ir/ir.h"
 #include "run/code.h"
 
 #define PATTERN_NODES 128
@@ -20,6 +21,10 @@ struct closure_pattern {
 /* Fills at most PATTERN_NODES. Only closures of @closure's own module are in it. */
 void pattern_of_closure(struct klo_task *task, const struct closure *closure,
 			struct closure_pattern *pattern);
+
+/* The same for a loop's operands, as if it had captured them. Its root's @capture is its body. */
+void pattern_of_loop(struct klo_task *task, const struct loop_offer *offer,
+		     struct closure_pattern *pattern);
 
 /* NULL if the pattern says nothing of that capture. */
 const struct closure_pattern *pattern_of_capture(const struct closure_pattern *pattern,

@@ -64,6 +64,12 @@ OP(HELD_CHANGE, ANY, FAILS | EFFECT | CALLS | CLOBBERS | OF_TYPE)
 
 /* Calls. Operands are borrowed, but for those that a body's ir_body.owned names. */
 OP(CALL_BODY, ANY, FAILS | EFFECT | CALLS | CLOBBERS | OF_FUNCTION) /* body imm of its module */
+/*
+ * Perhaps calls body imm, the copy of a loop. The loop's position and the rounds that it is expected
+ * to have left come first, then the copy's ir_body.fixed_operands, and then addresses.
+ */
+OP(CALL_LOOP, ANY, FAILS | EFFECT | CALLS | CLOBBERS | OF_FUNCTION)
+OP(LOOP_IS_DUE, 1, PINNED) /* for that, at this position */
 /* Built-in or support call imm, on slots. Result 0 is its value, and 1 its status. */
 OP(BUILTIN, ANY, FAILS | EFFECT | CALLS | OF_TYPE)
 OP(PURE_BUILTIN, ANY, PURE | PINNED | OF_TYPE)

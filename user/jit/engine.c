@@ -54,6 +54,7 @@ static void module_code_free(struct engine *engine, struct module_code *code)
 		free(link);
 	}
 	hot_patterns_free(code);
+	hot_loops_free(code);
 	free(code->codes);
 	free(code);
 }
@@ -109,6 +110,7 @@ struct module_code *engine_compile(struct klo_task *task, struct engine *engine,
 		.wanted = wanted,
 		.count = count,
 		.hot = closure_is_hot,
+		.hot_loop = loop_is_hot,
 	};
 
 	return request.code && !compile_unit(task, &request) ? request.code : NULL;

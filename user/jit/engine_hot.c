@@ -27,14 +27,6 @@
 #define FREE_COMPILING_NS (3 * NS_PER_MS)
 #define COMPILING_SHARE 32
 
-struct hot_pattern {
-	struct hot_pattern *next;
-	u32 batches;
-	const void *address; /* NULL until it is compiled */
-	u32 alias;	     /* 0 until a closure needs one */
-	struct closure_pattern nodes[];
-};
-
 void hot_patterns_free(struct module_code *code)
 {
 	while (code->patterns) {
@@ -45,17 +37,12 @@ void hot_patterns_free(struct module_code *code)
 	}
 }
 
-/* NULL where there is no room for a new one. */
-static struct hot_pattern *find_pattern(struct klo_task *task, struct module_code *code,
-					const struct closure *closure)
+struct hot_pattern *hot_find_pattern(struct module_code *code, const struct closure_pattern *nodes)
 {
-	struct closure_pattern nodes[PATTERN_NODES];
+	size_t bytes = nodes->size * sizeof(*nodes);
 	struct hot_pattern *pattern;
 	u32 count = 0;
-	size_t bytes;
 
-	pattern_of_closure(task, closure, nodes);
-	bytes = nodes->size * sizeof(*nodes);
 	for (pattern = code->patterns; pattern; pattern = pattern->next, count++)
 		if (pattern->nodes->size == nodes->size && !memcmp(pattern->nodes, nodes, bytes))
 			return pattern;
@@ -77,6 +64,11 @@ static struct call_rate *rate_of(struct heat *heat, const struct closure *closur
 	return is_shared(closure) ? &heat->shared : &heat->private;
 }
 
+bool hot_has_time(const struct heat *heat, u64 now)
+{
+	return heat->compiling_ns <= FREE_COMPILING_NS + (now - heat->since) / COMPILING_SHARE;
+}
+
 static void note_batch(struct heat *heat, const struct closure *closure)
 {
 	u64 batches = is_shared(closure) ? SHARED_WINDOW_BATCHES : WINDOW_BATCHES;
@@ -89,10 +81,8 @@ static void note_batch(struct heat *heat, const struct closure *closure)
 	now = monotonic_ns();
 	*rate = (struct call_rate){
 		.window_start = now,
-		.is_bound_by_calls =
-			now - rate->window_start <= batches * HOT_CALLS * slowest &&
-			heat->compiling_ns <=
-				FREE_COMPILING_NS + (now - heat->since) / COMPILING_SHARE,
+		.is_bound_by_calls = now - rate->window_start <= batches * HOT_CALLS * slowest &&
+				     hot_has_time(heat, now),
 	};
 }
 
@@ -105,9 +95,8 @@ static bool may_stall(const struct klo_task *task, struct engine *engine,
 	       !block_depth(task);
 }
 
-/* Returns the new code, or NULL. */
-static const void *compile_again(struct klo_task *task, struct engine *engine,
-				 struct module_code *code, struct wanted *wanted)
+const void *hot_compile(struct klo_task *task, struct engine *engine, struct module_code *code,
+			struct wanted *wanted)
 {
 	struct heat *heat = &engine->heat;
 	u64 start, end;
@@ -126,9 +115,8 @@ static const void *compile_again(struct klo_task *task, struct engine *engine,
 	return wanted->for_closure_call;
 }
 
-/* Returns 0 if there is none to be had. */
-static u32 new_alias(struct klo_task *task, struct engine *engine, struct module_code *code,
-		     const struct function *function, const void *address)
+u32 hot_new_alias(struct klo_task *task, struct engine *engine, struct module_code *code,
+		  const struct function *function, const void *address)
 {
 	u32 alias;
 
@@ -138,6 +126,11 @@ static u32 new_alias(struct klo_task *task, struct engine *engine, struct module
 	return alias;
 }
 
+static bool is_of_loop(const struct hot_pattern *pattern)
+{
+	return pattern->nodes->capture;
+}
+
 /* The largest of the hot patterns holds the others, which then start over. */
 static void compile_largest(struct klo_task *task, struct engine *engine, struct module_code *code,
 			    struct hot_pattern *largest)
@@ -145,6 +138,8 @@ static void compile_largest(struct klo_task *task, struct engine *engine, struct
 	struct wanted wanted = { .ways = FROM_CLOSURE_CALL };
 
 	for (struct hot_pattern *other = code->patterns; other; other = other->next) {
+		if (is_of_loop(other))
+			continue;
 		if (!other->address && other->batches >= PATTERN_BATCHES / 2 &&
 		    other->nodes->size > largest->nodes->size)
 			largest = other;
@@ -152,7 +147,7 @@ static void compile_largest(struct klo_task *task, struct engine *engine, struct
 	}
 	wanted.function = largest->nodes->function;
 	wanted.pattern = largest->nodes;
-	largest->address = compile_again(task, engine, code, &wanted);
+	largest->address = hot_compile(task, engine, code, &wanted);
 }
 
 /*
@@ -163,14 +158,16 @@ static u32 code_by_pattern(struct klo_task *task, struct engine *engine, struct 
 			   const struct closure *closure, u32 present)
 {
 	const struct function *function = code_function(task, present);
+	struct closure_pattern nodes[PATTERN_NODES];
 	struct hot_pattern *pattern;
 
 	if (present != function->code &&
 	    jit_get_code(engine->jit, ANY_CALL, present) !=
 		    jit_get_code(engine->jit, ANY_CALL, function->code))
 		return 0;
-	pattern = find_pattern(task, code, closure);
-	if (!pattern || pattern->nodes->size == 1)
+	pattern_of_closure(task, closure, nodes);
+	pattern = nodes->size > 1 ? hot_find_pattern(code, nodes) : NULL;
+	if (!pattern)
 		return 0;
 	if (!pattern->address &&
 	    (++pattern->batches >= PATTERN_BATCHES || debug_enabled("specialise")) &&
@@ -183,7 +180,7 @@ static u32 code_by_pattern(struct klo_task *task, struct engine *engine, struct 
 		return 0;
 	}
 	if (!pattern->alias)
-		pattern->alias = new_alias(task, engine, code, function, pattern->address);
+		pattern->alias = hot_new_alias(task, engine, code, function, pattern->address);
 	return pattern->alias;
 }
 
@@ -200,8 +197,8 @@ static u32 better_code(struct klo_task *task, struct engine *engine, const struc
 		return code_by_pattern(task, engine, code, closure, present);
 	if (!may_stall(task, engine, closure))
 		return 0;
-	return new_alias(task, engine, code, wanted.function,
-			 compile_again(task, engine, code, &wanted));
+	return hot_new_alias(task, engine, code, wanted.function,
+			     hot_compile(task, engine, code, &wanted));
 }
 
 void closure_is_hot(struct klo_task *task, struct closure *closure)

@@ -23,6 +23,14 @@ struct heat {
 	struct call_rate private, shared;
 };
 
+struct hot_pattern {
+	struct hot_pattern *next;
+	u32 batches;
+	const void *address; /* NULL until it is compiled */
+	u32 alias;	     /* 0 until a closure needs one */
+	struct closure_pattern nodes[];
+};
+
 struct engine {
 	struct jit *jit;
 	/* By code: the way in from C, or NULL. Untouched pages take no memory. */
@@ -49,6 +57,20 @@ void engine_set_alias(struct engine *engine, struct module_code *code, enum clos
 
 /* engine_hot.c */
 hot_closure_fn closure_is_hot;
+/* For each of these, the caller holds the lock. */
 void hot_patterns_free(struct module_code *code);
+/* NULL where there is no room for a new one. */
+struct hot_pattern *hot_find_pattern(struct module_code *code, const struct closure_pattern *nodes);
+bool hot_has_time(const struct heat *heat, u64 now);
+/* Returns the new code, or NULL. */
+const void *hot_compile(struct klo_task *task, struct engine *engine, struct module_code *code,
+			struct wanted *wanted);
+/* Returns 0 if @address is NULL, or there is none to be had. */
+u32 hot_new_alias(struct klo_task *task, struct engine *engine, struct module_code *code,
+		  const struct function *function, const void *address);
+
+/* engine_loop.c */
+hot_loop_fn loop_is_hot;
+void hot_loops_free(struct module_code *code);
 
 #endif

@@ -42,6 +42,7 @@ static void add_function(struct compilation *c, struct ir_function *fn, s64 symb
 	u32 index;
 
 	fn->compiler = c->task;
+	fn->hot_loop = c->request->hot_loop;
 	problem = ir_optimize(fn, c->request->ir);
 	if (problem) {
 		c->problem = arena_printf(&c->arena, "%s", problem);
@@ -94,6 +95,9 @@ static void add_wanted(struct compilation *c, struct wanted *wanted)
 	if (wanted->ways & FROM_LAST_CALL)
 		add_function(c, ir_last_call_adaptor(&c->scratch, function), NO_SYMBOL,
 			     &wanted->for_last_call);
+	if (wanted->ways & FROM_LOOP)
+		add_function(c, ir_special_loop(&c->scratch, wanted->offer, wanted->pattern),
+			     NO_SYMBOL, &wanted->for_closure_call);
 	if (is_direct)
 		queue_body(c, function->index);
 }

@@ -24,6 +24,9 @@ struct module_code {
 	struct module_code *next; /* in its hash chain */
 	struct unit_link *units;
 	struct hot_pattern *patterns;
+	struct loop_heat *loops;
+	struct constant_loop *constant_loops;
+	u32 constant_loop_count;
 	struct pure_link *pure_entries;
 	u32 compiled_again; /* how often, for hot closures */
 	u32 code_count;
@@ -37,6 +40,7 @@ enum way_in {
 	FROM_DIRECT_CALL = 1 << 2,
 	FROM_C_IF_PURE = 1 << 3, /* alone; it gives for_c, or leaves that NULL */
 	FROM_LAST_CALL = 1 << 4,
+	FROM_LOOP = 1 << 5, /* alone; it gives for_closure_call */
 };
 
 struct wanted {
@@ -44,6 +48,7 @@ struct wanted {
 	/* For FROM_CLOSURE_CALL, either may say which closures alone it is for. */
 	const struct closure *only;
 	const struct closure_pattern *pattern;
+	const struct loop_offer *offer; /* for FROM_LOOP, which may have a pattern too */
 	u8 ways;
 	const void *for_closure_call, *for_last_call, *for_c; /* the results */
 };
@@ -55,6 +60,7 @@ struct unit_request {
 	struct wanted *wanted;
 	u32 count;
 	hot_closure_fn *hot;
+	hot_loop_fn *hot_loop;
 	FILE *ir, *machine_code; /* where to show them, or NULL */
 };
 

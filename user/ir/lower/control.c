@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "heap/kind.h"
-#include "ir/lower/lower.h"
+#include "ir/lower/outline.h"
 
 /* Fewer cases than this are tested one by one. */
 #define TABLE_CASES 5
@@ -212,11 +212,14 @@ static void lower_loop_body(struct lowering *l, struct scope *scope, const struc
 void lower_loop(struct lowering *l, const struct tree_node *node)
 {
 	struct ir_block *header = ir_side_block(&l->b, false);
+	struct hot_loop *hot = hot_loop_begin(l, node, false);
 	struct scope scope = loop_scope(l);
 
 	ir_jump(&l->b, header);
 	l->b.block = header;
 	lower_loop_body(l, &scope, tree_operand(node, 0));
+	if (hot)
+		hot_loop_offer(l, hot, NULL, NULL, scope.exit);
 	ir_jump(&l->b, header);
 	l->b.block = scope.exit;
 }
@@ -230,22 +233,18 @@ static bool has_successor(const struct ir_ins *value, u8 kind)
 }
 
 /* The step is checked, so that the optimiser knows the count to rise; it then drops the check. */
-void lower_range(struct lowering *l, const struct tree_node *node)
+void lower_count(struct lowering *l, const struct tree_node *node, struct ir_ins *from,
+		 struct ir_ins *to, bool tests_last)
 {
 	struct ir_builder *b = &l->b;
 	u8 kind = type_of(l, tree_operand(node, 0))->kind;
 	bool is_unsigned = kind_width(kind) == 8 && !kind_is_signed(kind);
 	enum ir_cond below = is_unsigned ? IR_ULT : IR_LT;
-	struct ir_ins *from = lower_scalar(l, tree_operand(node, 0));
-	struct ir_ins *to = lower_scalar(l, tree_operand(node, 1)), *count;
+	struct hot_loop *hot = hot_loop_begin(l, node, tests_last);
 	struct scope scope = loop_scope(l);
-	bool tests_last = node->flags & TREE_INCLUSIVE;
 	struct ir_join header = {};
+	struct ir_ins *count;
 
-	if (tests_last && has_successor(to, kind)) {
-		to = ir_binary_imm(b, IR_ADD, to, 1);
-		tests_last = false;
-	}
 	if (tests_last)
 		ir_require(b, ir_cond_negated(below), to, from, scope.exit);
 	count = ir_join_last(b, &header, ir_single(from)).parts[0];
@@ -256,10 +255,23 @@ void lower_range(struct lowering *l, const struct tree_node *node)
 	lower_loop_body(l, &scope, tree_operand(node, 2));
 	if (tests_last)
 		ir_require(b, below, count, to, scope.exit);
-	ir_join_from(b, &header,
-		     ir_single(ir_binary_imm(b, is_unsigned ? IR_UADD_CHECKED : IR_SADD_CHECKED,
-					     count, 1)));
+	count = ir_binary_imm(b, is_unsigned ? IR_UADD_CHECKED : IR_SADD_CHECKED, count, 1);
+	if (hot)
+		hot_loop_offer(l, hot, count, to, scope.exit);
+	ir_join_from(b, &header, ir_single(count));
 	b->block = scope.exit;
+}
+
+void lower_range(struct lowering *l, const struct tree_node *node)
+{
+	struct ir_ins *from = lower_scalar(l, tree_operand(node, 0));
+	struct ir_ins *to = lower_scalar(l, tree_operand(node, 1));
+	bool is_inclusive = node->flags & TREE_INCLUSIVE;
+
+	if (is_inclusive && has_successor(to, type_of(l, tree_operand(node, 0))->kind))
+		lower_count(l, node, from, ir_binary_imm(&l->b, IR_ADD, to, 1), false);
+	else
+		lower_count(l, node, from, to, is_inclusive);
 }
 
 /* Commits the lock blocks inside loop *@depth. NULL if this body has too few, which it deducts. */

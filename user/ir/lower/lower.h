@@ -81,19 +81,6 @@ struct scope {
 	ir_values cells;	      /* of a lock block */
 };
 
-/* How the outlined body of a `try` ended, when not by an error. */
-enum outcome {
-	OUTCOME_VALUE,
-	OUTCOME_RETURN,
-	OUTCOME_JUMP, /* plus twice the number of loops between, plus 1 for a continue */
-};
-
-/* Where an outlined body tells its caller how it ended. */
-struct outline {
-	struct spot outcome, returned;
-	VEC(u32) jumps; /* the outcomes that it may have, but for OUTCOME_VALUE */
-};
-
 struct lowering {
 	struct lowered_module *module;
 	const struct tree_function *source;
@@ -105,7 +92,8 @@ struct lowering {
 	struct ir_ins *last_key; /* of the latest search in a map */
 	struct scope *scope;
 	struct outline *outline;
-	u32 lock_depth; /* of the blocks around this point, in this function */
+	bool is_hot_loop; /* this is in the copy of one, which makes no offers */
+	u32 lock_depth;	  /* of the blocks around this point, in this function */
 };
 
 #define NO_VALUE ((struct ir_value){})
@@ -118,7 +106,8 @@ static inline const struct klo_type *type_of(const struct lowering *l, const str
 /* module.c */
 /* Returns the index of a new body for part of @function. */
 u32 lower_add_body(struct lowered_module *module, u32 function);
-void lower_begin_body(struct lowering *l);
+/* A hot loop's copy is called as a closure is, and so has one more parameter first. */
+void lower_begin_body(struct lowering *l, bool is_loop);
 void lower_end_body(struct lowering *l, u32 body);
 
 /* variable.c */
@@ -142,6 +131,8 @@ struct spot spot_new(struct lowering *l, const struct klo_type *type, bool in_pa
 struct ir_ins *spot_address(struct lowering *l, const struct spot *spot);
 struct ir_ins *spot_load_stored(struct lowering *l, const struct spot *spot);
 struct ir_value spot_load(struct lowering *l, const struct spot *spot);
+/* Moves a variable's value out, and leaves it owning nothing. */
+struct ir_value spot_take(struct lowering *l, const struct spot *spot);
 void spot_init(struct lowering *l, const struct spot *spot, struct ir_value value);
 void spot_store(struct lowering *l, const struct spot *spot, struct ir_value value);
 /* Opens the bracket of a change to the object at @spot, and gives its address. */
@@ -199,6 +190,9 @@ struct ir_value lower_logic(struct lowering *l, const struct tree_node *node);
 struct ir_value lower_switch(struct lowering *l, const struct tree_node *node);
 void lower_loop(struct lowering *l, const struct tree_node *node);
 void lower_range(struct lowering *l, const struct tree_node *node);
+/* A RANGE whose bounds are at hand. With @tests_last, @to is in it. */
+void lower_count(struct lowering *l, const struct tree_node *node, struct ir_ins *from,
+		 struct ir_ins *to, bool tests_last);
 void lower_jump(struct lowering *l, u32 depth, bool is_continue);
 void lower_return(struct lowering *l, struct ir_value value);
 /* The current block is never left, but by an error that is already raised. */
@@ -206,7 +200,14 @@ void lower_dead_end(struct lowering *l);
 
 /* try.c */
 struct ir_value lower_try(struct lowering *l, const struct tree_node *node);
-void outline_leave(struct lowering *l, u32 outcome);
+
+/* hot_loop.c */
+struct hot_loop;
+/* Before a LOOP or a RANGE. NULL unless it may gain from being compiled for the closures it calls. */
+struct hot_loop *hot_loop_begin(struct lowering *l, const struct tree_node *node, bool tests_last);
+/* After each round. Only a RANGE has @next and @to. */
+void hot_loop_offer(struct lowering *l, struct hot_loop *loop, struct ir_ins *next,
+		    struct ir_ins *to, struct ir_block *exit);
 
 /* call.c */
 struct ir_value lower_call(struct lowering *l, const struct tree_node *node);

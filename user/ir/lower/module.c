@@ -34,7 +34,7 @@ void lower_end_body(struct lowering *l, u32 body)
 	module->bodies.items[body].offset = ir_pack_code(&module->packer, l->b.fn);
 }
 
-void lower_begin_body(struct lowering *l)
+void lower_begin_body(struct lowering *l, bool is_loop)
 {
 	struct ir_function *fn =
 		ir_function_new(l->module->arena, l->module->functions[l->index].name);
@@ -42,6 +42,8 @@ void lower_begin_body(struct lowering *l)
 	l->source = tree_function(l->module->tree, l->index);
 	l->b = (struct ir_builder){ fn, ir_block_new(fn), NULL, l->source->position };
 	l->captures = arena_array(fn->arena, struct variable, l->source->capture_count);
+	if (is_loop)
+		ir_param(&l->b, IR_INT);
 	if (l->source->capture_count)
 		l->self = ir_param(&l->b, IR_REF);
 }
@@ -99,7 +101,7 @@ static void lower_function(struct lowered_module *module, u32 index)
 	const struct tree_variable *locals;
 	struct ir_value *params;
 
-	lower_begin_body(&l);
+	lower_begin_body(&l, false);
 	locals = tree_locals(module->tree, l.source);
 	l.locals = arena_array(module->arena, struct variable, l.source->local_count);
 	params = arena_array(module->arena, struct ir_value, l.source->parameter_count);

@@ -24,7 +24,8 @@ static bool *find_kept(struct ir_function *fn)
 		ir_for_each_ins_reverse(ins, fn->blocks.items[i])
 			for (u32 n = 0; n < ins->argc; n++)
 				is_kept[ins->args[n]->id] |=
-					ins->op == IR_PHI ? is_kept[ins->id] : !only_looks(ins);
+					ins->op == IR_PHI ? is_kept[ins->id] :
+							    !ins->block->cold && !only_looks(ins);
 	return is_kept;
 }
 
@@ -35,12 +36,12 @@ static bool returns_new_records(struct lowered_module *module, struct ir_functio
 	ir_values work = {};
 
 	ir_for_each_block(block, fn)
-		if (block->last->op == IR_RETURN)
+		if (block->last->op == IR_RETURN && !block->cold)
 			vec_push(fn->arena, &work, block->last->args[0]);
 	while (work.count) {
 		const struct ir_ins *value = vec_pop(&work);
 
-		if (seen[value->id] || value->op == IR_CONST)
+		if (seen[value->id] || value->op == IR_CONST || value->block->cold)
 			continue;
 		seen[value->id] = true;
 		if (is_kept[value->id])

@@ -130,6 +130,17 @@ void spot_init(struct lowering *l, const struct spot *spot, struct ir_value valu
 	put(l, spot, IR_SLOT_INIT, value);
 }
 
+struct ir_value spot_take(struct lowering *l, const struct spot *spot)
+{
+	struct ir_value value = spot_load(l, spot);
+
+	if (value.count && value.parts[0]->type == IR_REF) {
+		value.parts[0]->op = IR_SLOT_TAKE;
+		spot_init(l, spot, ir_zero(&l->b, spot->type));
+	}
+	return value;
+}
+
 void spot_store(struct lowering *l, const struct spot *spot, struct ir_value value)
 {
 	struct spot fields;

@@ -3,9 +3,7 @@
  * The body of a `try` becomes a function of its own, with the variables that it uses as its
  * parameters, and is run by a catching call. So no other pass ever meets an edge for errors.
  */
-#include "ir/lower/lower.h"
-
-typedef VEC(const struct tree_node *) node_list;
+#include "ir/lower/outline.h"
 
 /* What the body hands back: how it ended, its value, and what it returns from the function. */
 enum {
@@ -15,83 +13,33 @@ enum {
 	REPORTS
 };
 
-/* Each local that is found counts as unbound until the search is over, and so is found once. */
-static void find_outer_locals(struct lowering *l, const struct tree_node *node, node_list *found)
+static u32 outline_body(struct lowering *outer, const struct tree_node *body,
+			const outer_locals *used, const struct spot *reports,
+			struct outline *outline)
 {
-	if (node->op == TREE_LOCAL && l->locals[node->index].is_bound) {
-		l->locals[node->index].is_bound = false;
-		vec_push(l->module->arena, found, node);
-	}
-	for (u32 i = 0; i < node->count; i++)
-		find_outer_locals(l, tree_operand(node, i), found);
-}
-
-void outline_leave(struct lowering *l, u32 outcome)
-{
-	struct outline *outline = l->outline;
-	bool is_new = outcome != OUTCOME_VALUE;
-
-	vec_for_each(jump, &outline->jumps)
-		is_new &= *jump != outcome;
-	if (is_new)
-		vec_push(l->module->arena, &outline->jumps, outcome);
-	spot_init(l, &outline->outcome, ir_single(ir_int(&l->b, outcome)));
-	ir_emit_args(&l->b, IR_RETURN, IR_VOID, 0, NULL);
-}
-
-static void take_local(struct lowering *l, u32 index)
-{
-	struct variable *local = &l->locals[index];
-
-	if (local->address) {
-		bind_inout(l, index, ir_param(&l->b, IR_INT));
-		return;
-	}
-	for (u32 i = 0; i < local->value.count; i++) {
-		local->value.parts[i] = ir_param(&l->b, local->value.parts[i]->type);
-		if (local->value.parts[i]->type == IR_REF)
-			local->value.parts[i]->flags = IR_NULLABLE;
-	}
-	local->is_bound = true;
-	local->cell_state = CELL_UNKNOWN;
-}
-
-/* The two bodies share the table of locals, so the outer one's entries are put back afterwards. */
-static u32 outline_body(struct lowering *outer, const struct tree_node *body, const node_list *used,
-			const struct spot *reports, struct outline *outline)
-{
-	struct variable *saved = arena_array(outer->module->arena, struct variable, used->count);
-	struct lowering l = { .module = outer->module,
-			      .index = outer->index,
-			      .locals = outer->locals,
-			      .outline = outline,
-			      .lock_depth = outer->lock_depth };
+	struct lowering l = outline_lowering(outer, outline);
 	u32 index = lower_add_body(l.module, l.index);
-	struct spot spots[REPORTS];
+	struct spot value;
 
-	lower_begin_body(&l);
-	for (u32 i = 0; i < used->count; i++) {
-		saved[i] = l.locals[used->items[i]->index];
-		saved[i].is_bound = true;
-		take_local(&l, used->items[i]->index);
+	lower_begin_body(&l, false);
+	vec_for_each(local, used) {
+		if (local->outside.address)
+			bind_inout(&l, local->node->index, ir_param(&l.b, IR_INT));
+		else
+			outline_take_value(&l, local->node->index, local->outside.value);
 	}
-	for (u32 i = 0; i < REPORTS; i++) {
-		spots[i] = reports[i];
-		spots[i].base = ir_param(&l.b, IR_INT);
-	}
-	outline->outcome = spots[REPORT_OUTCOME];
-	outline->returned = spots[REPORT_RETURNED];
-	spot_init(&l, &spots[REPORT_VALUE], lower(&l, body));
+	outline->outcome = outline_take_spot(&l, reports[REPORT_OUTCOME]);
+	value = outline_take_spot(&l, reports[REPORT_VALUE]);
+	outline->returned = outline_take_spot(&l, reports[REPORT_RETURNED]);
+	spot_init(&l, &value, lower(&l, body));
 	outline_leave(&l, OUTCOME_VALUE);
 	lower_end_body(&l, index);
-
-	for (u32 i = 0; i < used->count; i++)
-		l.locals[used->items[i]->index] = saved[i];
+	outline_restore(outer, used);
 	return index;
 }
 
 /* Gives 1 if the body failed. */
-static struct ir_ins *call_body(struct lowering *l, u32 body, const node_list *used,
+static struct ir_ins *call_body(struct lowering *l, u32 body, const outer_locals *used,
 				const struct spot *reports)
 {
 	struct arena *arena = l->module->arena;
@@ -102,13 +50,13 @@ static struct ir_ins *call_body(struct lowering *l, u32 body, const node_list *u
 	if (l->self)
 		vec_push(arena, &args, l->self);
 	for (u32 i = 0; i < used->count; i++) {
-		const struct variable *local = variable_of(l, used->items[i]);
+		const struct variable *local = variable_of(l, used->items[i].node);
 
 		if (!local->address) {
 			ir_push_parts(l->b.fn, &args, local->value);
 			continue;
 		}
-		inouts[i].root = spot_of_variable(l, used->items[i]);
+		inouts[i].root = spot_of_variable(l, used->items[i].node);
 		inout_resolve(l, NULL, &inouts[i]);
 		vec_push(arena, &args, inouts[i].address);
 	}
@@ -128,23 +76,6 @@ static struct ir_ins *call_body(struct lowering *l, u32 body, const node_list *u
 	return failed;
 }
 
-static void follow_jumps(struct lowering *l, const struct outline *outline,
-			 const struct spot *reports)
-{
-	struct ir_ins *outcome = spot_load_stored(l, &reports[REPORT_OUTCOME]);
-
-	vec_for_each(jump, &outline->jumps) {
-		struct ir_block *next = ir_side_block(&l->b, false);
-
-		ir_require(&l->b, IR_EQ, outcome, ir_int(&l->b, *jump), next);
-		if (*jump == OUTCOME_RETURN)
-			lower_return(l, spot_load(l, &reports[REPORT_RETURNED]));
-		else
-			lower_jump(l, (*jump - OUTCOME_JUMP) / 2, (*jump - OUTCOME_JUMP) % 2);
-		l->b.block = next;
-	}
-}
-
 struct ir_value lower_try(struct lowering *l, const struct tree_node *node)
 {
 	const struct klo_type *const *types = l->module->types;
@@ -158,13 +89,12 @@ struct ir_value lower_try(struct lowering *l, const struct tree_node *node)
 	struct ir_block *handler = ir_side_block(&l->b, false);
 	struct outline outline = {};
 	struct ir_join join = {};
-	node_list used = {};
-	u32 body;
+	outer_locals used = outline_find_locals(l, tree_operand(node, 0));
+	u32 body = outline_body(l, tree_operand(node, 0), &used, reports, &outline);
 
-	find_outer_locals(l, tree_operand(node, 0), &used);
-	body = outline_body(l, tree_operand(node, 0), &used, reports, &outline);
 	ir_require(&l->b, IR_EQ, call_body(l, body, &used, reports), ir_int(&l->b, 0), handler);
-	follow_jumps(l, &outline, reports);
+	outline_follow_jumps(l, &outline, spot_load_stored(l, &reports[REPORT_OUTCOME]),
+			     &reports[REPORT_RETURNED]);
 	ir_join_from(&l->b, &join, spot_load(l, &reports[REPORT_VALUE]));
 
 	l->b.block = handler;

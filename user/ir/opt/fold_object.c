@@ -60,8 +60,8 @@ static void fold_call(struct ir_function *fn, struct ir_ins *call)
 	bool is_new = closure->op == IR_NEW_CLOSURE;
 	u32 argc = call->argc;
 
-	if (!function || (call->imm & IR_STAYS_INDIRECT) ||
-	    (!is_new && function->module != fn->module) || !gives_what_call_expects(fn, function))
+	if (!function || (!is_new && function->module != fn->module) ||
+	    !gives_what_call_expects(fn, function))
 		return;
 	ir_call_directly(call, function, is_new ? closure->argc : ir_takes_closure(function));
 	if (call->argc == argc)

@@ -9,8 +9,6 @@
 #define LIMIT_GIVEN_CLOSURE 400 /* ...when that may make a closure or a cell needless */
 #define LIMIT_RECURSIVE 48	/* ...into itself, halved for each further level */
 
-#define MANY_BLIND_CALLS 3
-#define MOST_CLOSURES_WEIGHED 64
 #define MOST_NESTED 3
 #define CALL_WEIGHT 4
 
@@ -31,14 +29,11 @@ static bool calls_capture(const struct ir_ins *ins)
 	return ins->op == IR_CAPTURE;
 }
 
-static void note_call_of_capture(struct ir_body *body, const struct ir_ins *ins)
+static bool wants_constants(const struct ir_ins *ins)
 {
-	const struct ir_ins *callee = ins->argc ? ins->args[0] : NULL;
-
-	if ((ins->op == IR_CALL_CLOSURE || ins->op == IR_CALL_BODY) && callee &&
-	    !ins->block->cold && callee->op == IR_CAPTURE && callee->imm < IR_WEIGHED_CAPTURES &&
-	    body->calls_of_capture[callee->imm] < UINT8_MAX)
-		body->calls_of_capture[callee->imm]++;
+	if (ins->op >= IR_SDIV && ins->op <= IR_UREM)
+		return ins->args[1]->op != IR_CONST && ins->args[1]->op != IR_PARAM;
+	return ins->op == IR_CALL_CLOSURE && ins->args[0]->op != IR_CAPTURE;
 }
 
 void ir_weigh(const struct ir_function *fn, struct ir_body *body)
@@ -50,7 +45,7 @@ void ir_weigh(const struct ir_function *fn, struct ir_body *body)
 		ir_for_each_ins(ins, block) {
 			*(block->cold ? &cold : &body->weight) += weight_of(ins);
 			body->calls_captures |= calls_capture(ins);
-			note_call_of_capture(body, ins);
+			body->wants_constants |= wants_constants(ins);
 			body->calls_itself |= ins->op == IR_CALL_BODY && ins->imm == body->function;
 		}
 	}
@@ -144,61 +139,9 @@ static void inline_call(struct ir_function *fn, struct ir_ins *call)
 	}
 }
 
-/* How many calls of closures that are not in sight one call of @closure makes, up to a few. */
-static u32 count_blind_calls(const struct ir_ins *closure, u32 *work)
-{
-	const struct function *function = closure->of.function;
-	u32 calls = 0;
-
-	if (closure->op != IR_NEW_CLOSURE)
-		return closure->op != IR_CONST;
-	for (u32 i = 0; i < min(closure->argc, (u32)IR_WEIGHED_CAPTURES) && *work; i++) {
-		u32 times = ir_body_of(function->module, function->index)->calls_of_capture[i];
-
-		if (times && type_member(function->captures, i)->form == TYPE_FUNCTION) {
-			--*work;
-			calls += times * count_blind_calls(closure->args[i], work);
-		}
-	}
-	return min(calls, (u32)MANY_BLIND_CALLS);
-}
-
-/*
- * A program's loop calls a closure that was made once, and only part of whose tree is in sight.
- * Inlining that part leaves several calls, where compiling the closure once it is hot leaves one.
- */
-static bool is_better_compiled_hot(const struct ir_function *fn, const struct ir_ins *call)
-{
-	const struct ir_ins *closure = call->flags & IR_RESOLVED ? call->args[0] : NULL;
-
-	return fn->runs_once && closure && closure->op == IR_NEW_CLOSURE &&
-	       !closure->block->loop_depth && call->block->loop_depth &&
-	       ir_callee(call)->calls_captures && !ir_callee(call)->has_loop &&
-	       !(call->flags & IR_HAS_INOUT) &&
-	       count_blind_calls(closure, &(u32){ MOST_CLOSURES_WEIGHED }) == MANY_BLIND_CALLS;
-}
-
-bool ir_leave_to_hot_code(struct ir_function *fn)
-{
-	bool changed = false;
-
-	ir_for_each_block(block, fn) {
-		ir_for_each_ins(ins, block) {
-			if (ins->op != IR_CALL_BODY || !is_better_compiled_hot(fn, ins))
-				continue;
-			ins->op = IR_CALL_CLOSURE;
-			ins->imm = (ins->imm + 1) | IR_WAS_GUESSED | IR_STAYS_INDIRECT;
-			ins->flags &= ~IR_RESOLVED;
-			ins->of.function = NULL;
-			changed = true;
-		}
-	}
-	return changed;
-}
-
 static bool should_inline(const struct ir_function *fn, const struct ir_ins *ins, s64 budget)
 {
-	if (ins->op != IR_CALL_BODY || (ins->flags & IR_CATCHES) || is_better_compiled_hot(fn, ins))
+	if (ins->op != IR_CALL_BODY || (ins->flags & IR_CATCHES))
 		return false;
 	return (ir_callee(ins)->weight <= budget || ir_callee(ins)->weight <= CALL_WEIGHT) &&
 	       ir_worth_inlining(fn, ins, ins->of.function);

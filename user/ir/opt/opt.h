@@ -65,8 +65,6 @@ bool ir_promote(struct ir_function *fn);
 void ir_weigh(const struct ir_function *fn, struct ir_body *body);
 /* One level of calls, for at most *@budget of weight, which it deducts. */
 bool ir_inline(struct ir_function *fn, s64 *budget);
-/* Afterwards: the calls that it has left for a hot closure's own code become indirect again. */
-bool ir_leave_to_hot_code(struct ir_function *fn);
 /* Would a call of @callee, where @call is, be inlined? */
 bool ir_worth_inlining(const struct ir_function *fn, const struct ir_ins *call,
 		       const struct function *callee);
@@ -76,6 +74,9 @@ bool ir_worth_inlining(const struct ir_function *fn, const struct ir_ins *call,
  * With @only_sure, it changes just the calls that can reach one function alone.
  */
 bool ir_guess_callees(struct ir_function *fn, bool only_sure);
+
+/* hot_loop.c: the @last time, the offers that stay get their tests. */
+bool ir_weed_loop_offers(struct ir_function *fn, bool is_last);
 
 /* result.c: gives the function and its calls the convention of ir_body.returns_parts. */
 bool ir_pass_results_in_parts(struct ir_function *fn);
@@ -101,6 +102,8 @@ bool ir_duplicator_finish(struct ir_duplicator *d);
 bool ir_thread_jumps(struct ir_function *fn);
 /* peel.c: a loop's first round is set before it, so that the rest need not repeat what is invariant. */
 bool ir_peel_loops(struct ir_function *fn);
+/* cache.c */
+bool ir_cache_cells(struct ir_function *fn);
 /* range.c: drops the checks that intervals prove needless, and lowers division by constants. */
 bool ir_use_ranges(struct ir_function *fn);
 /* select.c: small two-way choices lose their branch. */

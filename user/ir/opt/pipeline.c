@@ -55,6 +55,10 @@ static void flatten(struct pipeline *p)
 			return;
 		if (RUN(p, ir_guess_callees, true))
 			continue;
+		if (RUN(p, ir_weed_loop_offers, false)) {
+			RUN(p, ir_promote);
+			continue;
+		}
 		if (guessed || !RUN(p, ir_guess_callees, false))
 			return;
 		guessed = true;
@@ -69,6 +73,7 @@ static void improve(struct pipeline *p)
 		;
 	RUN(p, ir_append_in_place);
 	RUN(p, ir_peel_loops);
+	RUN(p, ir_cache_cells);
 	RUN(p, ir_use_ranges);
 	RUN(p, ir_make_selects);
 	RUN(p, ir_sink_allocations);
@@ -81,10 +86,9 @@ const char *ir_optimize(struct ir_function *fn, FILE *optimized)
 
 	ir_simplify(fn);
 	check(&p, "lowering", true);
-	if (improves) {
+	if (improves)
 		flatten(&p);
-		RUN(&p, ir_leave_to_hot_code);
-	}
+	RUN(&p, ir_weed_loop_offers, true);
 	RUN(&p, ir_pass_results_in_parts);
 	if (improves)
 		improve(&p);

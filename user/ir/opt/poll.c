@@ -15,7 +15,7 @@ static struct ir_ins *poll_before(struct ir_function *fn, struct ir_ins *ins, u3
 
 static bool calls_script(const struct ir_ins *ins)
 {
-	return ins->op == IR_CALL_BODY || ins->op == IR_CALL_CLOSURE;
+	return ins->op == IR_CALL_BODY || ins->op == IR_CALL_CLOSURE || ins->op == IR_CALL_LOOP;
 }
 
 static bool ends_soon(const struct loop *loop)
