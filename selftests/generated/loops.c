@@ -94,6 +94,8 @@ const char *const *const loop_rules[128] = {
 		"sum +%= ys.pop()!;", "t.width = @v & 3;", "total += t.width;",
 		"bytes[@i] = (@v & 255) as u8;", "bytes[i] = bytes[i - 1] +% 200;",
 		"floats[i] = floats[i - 1] * 0.5 + i as float;", "pairs[@i].b += pairs[r].b;",
+		"pairs[i].a += 1; if @c { @b } pairs[@x].a +%= pairs[i].a;",
+		"grid[r][i] += 1; if @c { @b } kept = grid[r]; grid[r][0] += grid[r][i];",
 		"exchange(&sum, &ys[@i]);", "if @i @< @i { sum +%= @i - @i; }",
 		"if i >= @S && @i @< given.len() { sum +%= given[@i]; }",
 		"sum +%= (@v & @M) / @D + @v % @D;", "sum +%= @v * @D;", "sum += i * 4611686018427387904;"),

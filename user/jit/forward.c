@@ -1,36 +1,46 @@
 // SPDX-License-Identifier: MIT
-/* A word that was just stored is not loaded again, as the length is when one pop follows another. */
+/* A word that was just loaded or stored is not loaded again, as a length is from one pop to the next. */
 #include "jit/machine.h"
 
 #define MAX_DISTANCE 16
 
 /* The one that always runs just before, or NULL. */
-static const struct ir_ins *previous(const struct ir_ins *ins)
+static struct ir_ins *previous(const struct ir_ins *ins)
 {
 	const ir_blocks *preds = &ins->block->preds;
 
 	return ins->prev ?: preds->count == 1 ? preds->items[0]->last : NULL;
 }
 
-static bool same_place(const struct ir_ins *load, const struct ir_ins *store)
+/* The word that @other loads or stores, if that is the one that @load wants. */
+static struct ir_ins *word_of(struct ir_ins *other, const struct ir_ins *load)
 {
-	return *access_base(store) == *access_base(load) &&
-	       access_index(store) == access_index(load) && store->scale == load->scale &&
-	       store->imm == load->imm && access_bytes(store) == sizeof(u64) &&
-	       ir_is_float(store->args[0]->type) == ir_is_float(load->type);
+	struct ir_ins *word;
+
+	if (other->op != IR_LOAD && other->op != IR_STORE)
+		return NULL;
+	word = other->op == IR_STORE ? other->args[0] : other;
+	if (*access_base(other) != *access_base(load) ||
+	    access_index(other) != access_index(load) || other->scale != load->scale ||
+	    other->imm != load->imm || access_bytes(other) != sizeof(u64) ||
+	    ir_is_float(word->type) != ir_is_float(load->type))
+		return NULL;
+	return word;
 }
 
-static struct ir_ins *stored_word(const struct ir_ins *load)
+static struct ir_ins *known_word(struct ir_ins *load)
 {
-	const struct ir_ins *ins = load;
+	struct ir_ins *ins = load, *word = NULL;
 
-	for (u32 distance = 0; distance < MAX_DISTANCE && (ins = previous(ins)); distance++) {
+	for (u32 distance = 0; !word && distance < MAX_DISTANCE && (ins = previous(ins));
+	     distance++) {
 		if ((ins->flags & IR_ORDERED) || ins->op == IR_TRY_LOCK)
 			break;
+		word = word_of(ins, load);
 		if (ir_is(ins, IR_EFFECT))
-			return ins->op == IR_STORE && same_place(load, ins) ? ins->args[0] : NULL;
+			break;
 	}
-	return NULL;
+	return word;
 }
 
 void machine_forward_words(struct machine *m)
@@ -41,10 +51,12 @@ void machine_forward_words(struct machine *m)
 		ir_for_each_ins_safe(ins, node->ir) {
 			struct ir_ins *word;
 
+			if (changed)
+				ir_resolve_args(ins);
 			if (ins->op != IR_LOAD || (ins->flags & IR_ORDERED) ||
 			    access_bytes(ins) != sizeof(u64))
 				continue;
-			word = stored_word(ins);
+			word = known_word(ins);
 			if (word && word->block) {
 				ir_replace(ins, word);
 				changed = true;

@@ -26,7 +26,7 @@ static struct ir_ins *only_store(const struct fast_loop *f)
 static struct ir_ins *counted_array(const struct fast_loop *f, const struct ir_ins *access,
 				    s64 *offset)
 {
-	struct place_in_object place = place_of_access(access);
+	struct place_in_object place = ir_place_of(access);
 
 	if (!place.index)
 		return NULL;
@@ -56,7 +56,7 @@ void find_carried_element(struct fast_loop *f)
 
 struct ir_ins *load_carried_element(struct fast_loop *f)
 {
-	struct place_in_object place = place_of_access(f->carried_load);
+	struct place_in_object place = ir_place_of(f->carried_load);
 	s64 offset = split_offset(&place.index);
 
 	place.object = hoisted(f, place.object);

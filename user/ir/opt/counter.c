@@ -41,14 +41,15 @@ static bool is_phi_of_header(const struct fast_loop *f, const struct ir_ins *val
 	return value->op == IR_PHI && value->block == f->loop.header && value->type == IR_INT;
 }
 
-/* It is computed from invariants and the header's phis by a little arithmetic. */
-static bool is_foreseeable(const struct fast_loop *f, struct ir_ins *value, u32 depth)
+static bool is_linear(const struct fast_loop *f, const struct ir_ins *value)
 {
-	if (is_phi_of_header(f, value) || leader_of(f, value))
-		return true;
-	return depth && plain_op(value) >= IR_ADD && plain_op(value) <= IR_MUL &&
-	       is_foreseeable(f, value->args[0], depth - 1) &&
-	       is_foreseeable(f, value->args[1], depth - 1);
+	return loop_defines(&f->loop, value) && fate_of(f, value)->is_linear;
+}
+
+/* Until the counter is found, nothing is linear. */
+static bool is_foreseeable(const struct fast_loop *f, struct ir_ins *value)
+{
+	return is_linear(f, value) || leader_of(f, value);
 }
 
 static bool leaves_loop(const struct fast_loop *f, const struct ir_block *block, u32 succ)
@@ -61,8 +62,8 @@ bool is_protected(const struct fast_loop *f, const struct ir_block *block)
 	for (; !ir_dominates(block, f->latch); block = block->idom) {
 		const struct ir_ins *test = block->idom->last;
 
-		if (test->op == IR_BRANCH && is_foreseeable(f, test->args[0], 3) &&
-		    is_foreseeable(f, test->args[1], 3))
+		if (test->op == IR_BRANCH && is_foreseeable(f, test->args[0]) &&
+		    is_foreseeable(f, test->args[1]))
 			return true;
 	}
 	return false;
@@ -123,11 +124,6 @@ static struct interval range_of(const struct fast_loop *f, struct ir_ins *value)
 	if (value->op == IR_CONST)
 		return (struct interval){ value->imm, value->imm };
 	return leader_of(f, value) ? interval_of_width(IR_S32) : fate_of(f, value)->range;
-}
-
-static bool is_linear(const struct fast_loop *f, const struct ir_ins *value)
-{
-	return loop_defines(&f->loop, value) && fate_of(f, value)->is_linear;
 }
 
 static void note_if_linear(struct fast_loop *f, const struct ir_ins *ins)

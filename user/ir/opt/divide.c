@@ -22,13 +22,21 @@ static struct ir_ins *signed_quotient(struct ir_builder *b, struct ir_ins *x, u6
 				      bool is_natural)
 {
 	s64 magic = (s64)(u64)(((u128)1 << (63 + bits)) / divisor + 1);
+	u128 half_scale = (u128)1 << (62 + bits), half = half_scale / divisor + 1;
 	struct ir_ins *high;
 
 	if (is_natural)
 		return ir_binary_imm(b, IR_SHR, ir_binary_imm(b, IR_UMUL_HIGH, x, magic), bits - 1);
-	high = ir_binary(b, IR_ADD, ir_binary_imm(b, IR_SMUL_HIGH, x, magic), x);
-	return ir_binary(b, IR_SUB, ir_binary_imm(b, IR_SAR, high, bits - 1),
-			 ir_binary_imm(b, IR_SAR, x, 63));
+	/* For many divisors, one bit less of the reciprocal is exact enough, and fits as it is. */
+	if (half <= INT64_MAX && half * divisor - half_scale <= BIT(bits - 1))
+		high = ir_binary_imm(b, IR_SAR, ir_binary_imm(b, IR_SMUL_HIGH, x, (s64)half),
+				     bits - 2);
+	else
+		high = ir_binary_imm(
+			b, IR_SAR,
+			ir_binary(b, IR_ADD, ir_binary_imm(b, IR_SMUL_HIGH, x, magic), x),
+			bits - 1);
+	return ir_binary(b, IR_SUB, high, ir_binary_imm(b, IR_SAR, x, 63));
 }
 
 /*

@@ -33,12 +33,6 @@ struct fate {
 	struct ir_ins *at_end[2]; /* in the strip's first round, and in its last */
 };
 
-/* A word or less at @object + @offset, plus @index elements. */
-struct place_in_object {
-	struct ir_ins *object, *index;
-	s64 offset;
-};
-
 /* The indexes from @root + @low to @root + @high must be below @length. */
 struct index_limit {
 	struct ir_ins *root, *length;
@@ -104,8 +98,6 @@ struct ir_ins *guarded_length(struct fast_loop *f, struct ir_ins *array);
 /* invariant.c */
 void find_invariants(struct fast_loop *f);
 void hoist_invariants(struct fast_loop *f);
-/* Of a read, or of an operation on a slot. */
-struct place_in_object place_of_access(const struct ir_ins *access);
 struct ir_ins *load_place(struct fast_loop *f, const struct ir_ins *access,
 			  struct place_in_object place);
 

@@ -3,9 +3,7 @@
 #include "heap/object.h"
 #include "ir/expand/expand.h"
 #include "ir/opt/fast_loop.h"
-#include "ir/shape.h"
 
-#define ELEMENTS ((s64)offsetof(struct array, elements))
 #define UNIQUE_TEST_COST 3
 
 /* What the loop may change. */
@@ -19,35 +17,6 @@ struct effects {
 static bool is_record_read(const struct ir_ins *ins)
 {
 	return ins->op == IR_FIELD || (ins->op >= IR_SLOT_LOAD && (ins->flags & IR_IN_RECORD));
-}
-
-static u32 element_shift(const struct ir_ins *access)
-{
-	return ir_width_shift(access->op == IR_SLOT_STORE ? access->args[1]->type : access->type,
-			      access->width);
-}
-
-struct place_in_object place_of_access(const struct ir_ins *access)
-{
-	struct place_in_object place = { access->args[0], NULL, access->imm };
-	struct ir_ins *scaled;
-
-	if (access->op == IR_FIELD)
-		place.offset = (u32)access->imm * sizeof(u64);
-	if (access->op == IR_ELEMENT) {
-		place.offset = ELEMENTS;
-		place.index = access->args[1];
-	}
-	if (access->op < IR_SLOT_LOAD || place.object->op != IR_ADD || place.offset != ELEMENTS)
-		return place;
-	scaled = place.object->args[1];
-	if (!element_shift(access))
-		place.index = scaled;
-	else if (scaled->op == IR_SHL && ir_is_const(scaled->args[1], element_shift(access)))
-		place.index = scaled->args[0];
-	if (place.index)
-		place.object = place.object->args[0];
-	return place;
 }
 
 static u64 field_bit(s64 offset)
@@ -153,7 +122,7 @@ static bool loads_reference(const struct ir_ins *ins)
 /* Whether the guards, which test an element's index, can do @load without the tests before it. */
 static bool is_safe_to_load(const struct ir_ins *load)
 {
-	struct place_in_object place = place_of_access(load);
+	struct place_in_object place = ir_place_of(load);
 
 	if ((place.object->flags & IR_NULLABLE) || ir_is_const(place.object, 0))
 		return false;
@@ -174,7 +143,7 @@ static bool is_unchanged(const struct effects *effects, const struct ir_ins *loa
 	if (loads_reference(load))
 		return !effects->references && !(load->op == IR_SLOT_UNIQUE && effects->shares);
 	if (is_record_read(load))
-		return !(effects->fields & field_bit(place_of_access(load).offset));
+		return !(effects->fields & field_bit(ir_place_of(load).offset));
 	return !effects->scalars;
 }
 
@@ -185,7 +154,7 @@ static bool same_leader(const struct fast_loop *f, struct ir_ins *a, struct ir_i
 
 static bool same_load(const struct fast_loop *f, const struct ir_ins *a, const struct ir_ins *b)
 {
-	struct place_in_object x = place_of_access(a), y = place_of_access(b);
+	struct place_in_object x = ir_place_of(a), y = ir_place_of(b);
 
 	return loads_reference(a) == loads_reference(b) && a->width == b->width &&
 	       (a->type == b->type || loads_reference(a)) && x.offset == y.offset &&
@@ -204,7 +173,7 @@ static struct ir_ins *lead_load(struct fast_loop *f, const struct effects *effec
 			leader = *earlier;
 	if (!leader) {
 		if (!is_safe_to_load(load) ||
-		    (place_of_access(load).index && is_protected(f, load->block)) ||
+		    (ir_place_of(load).index && is_protected(f, load->block)) ||
 		    (effects->copies && loads_reference(load) && !fate_of(f, load)->is_unique))
 			return NULL;
 		leader = load;
@@ -271,9 +240,9 @@ struct ir_ins *load_place(struct fast_loop *f, const struct ir_ins *access,
 
 	if (place.index) {
 		guard(f, IR_ULT, place.index, guarded_length(f, place.object));
-		address =
-			ir_binary(&f->b, IR_ADD, address,
-				  ir_binary_imm(&f->b, IR_SHL, place.index, element_shift(access)));
+		address = ir_binary(
+			&f->b, IR_ADD, address,
+			ir_binary_imm(&f->b, IR_SHL, place.index, ir_element_shift(access)));
 	}
 	return ir_load(&f->b, access->type, access->width, address, place.offset);
 }
@@ -290,7 +259,7 @@ static struct ir_ins *hoist(struct fast_loop *f, const struct ir_ins *ins)
 		return NULL;
 	}
 	if (is_load(ins)) {
-		place = place_of_access(ins);
+		place = ir_place_of(ins);
 		place.object = hoisted(f, place.object);
 		place.index = place.index ? hoisted(f, place.index) : NULL;
 		return load_place(f, ins, place);

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: MIT
 /* What may change a slot, and what an address points into. */
 #include "ir/opt/opt.h"
+#include "ir/shape.h"
 #include "value/builtin.h"
+
+#define ELEMENTS ((s64)offsetof(struct array, elements))
 
 enum {
 	SCALARS,
@@ -83,4 +86,33 @@ bool ir_is_repeat(const struct ir_ins *value)
 {
 	return value->op == IR_RESULT && value->type == IR_REF &&
 	       value->args[0]->op == IR_BUILTIN && value->args[0]->imm == BUILTIN_ARRAY_REPEAT;
+}
+
+u32 ir_element_shift(const struct ir_ins *access)
+{
+	return ir_width_shift(access->op == IR_SLOT_STORE ? access->args[1]->type : access->type,
+			      access->width);
+}
+
+struct place_in_object ir_place_of(const struct ir_ins *access)
+{
+	struct place_in_object place = { access->args[0], NULL, access->imm };
+	struct ir_ins *scaled;
+
+	if (access->op == IR_FIELD)
+		place.offset = (u32)access->imm * sizeof(u64);
+	if (access->op == IR_ELEMENT) {
+		place.offset = ELEMENTS;
+		place.index = access->args[1];
+	}
+	if (access->op < IR_SLOT_LOAD || place.object->op != IR_ADD || place.offset != ELEMENTS)
+		return place;
+	scaled = place.object->args[1];
+	if (!ir_element_shift(access))
+		place.index = scaled;
+	else if (scaled->op == IR_SHL && ir_is_const(scaled->args[1], ir_element_shift(access)))
+		place.index = scaled->args[0];
+	if (place.index)
+		place.object = place.object->args[0];
+	return place;
 }

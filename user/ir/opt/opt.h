@@ -47,6 +47,15 @@ u32 ir_clobbered_classes(const struct ir_ins *ins);
 /* The object or the address that @address points into, or NULL if it is none such. */
 struct ir_ins *ir_address_parent(const struct ir_ins *address);
 
+/* A word or less at @object + @offset, plus @index elements. */
+struct place_in_object {
+	struct ir_ins *object, *index;
+	s64 offset;
+};
+
+/* These two are of a read, or of an operation on a slot. */
+struct place_in_object ir_place_of(const struct ir_ins *access);
+u32 ir_element_shift(const struct ir_ins *access);
 /* Whether @value is the new array of a `[element; length]`. */
 bool ir_is_repeat(const struct ir_ins *value);
 

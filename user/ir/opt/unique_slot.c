@@ -13,11 +13,13 @@ struct unique_slots {
 	u32 count;
 };
 
-static bool same_address(const struct ir_ins *a, const struct ir_ins *b)
+static bool same_slot(const struct ir_ins *a, const struct ir_ins *b)
 {
-	if (a->op != IR_ADD || b->op != IR_ADD)
-		return a == b;
-	return ir_same(a->args[0], b->args[0]) && ir_same(a->args[1], b->args[1]);
+	struct place_in_object x = ir_place_of(a), y = ir_place_of(b);
+
+	return x.offset == y.offset && !((a->flags ^ b->flags) & IR_IN_CELL) &&
+	       ir_same(x.object, y.object) &&
+	       (x.index && y.index ? ir_same(x.index, y.index) : x.index == y.index);
 }
 
 static struct ir_ins *recall(const struct unique_slots *known, const struct ir_ins *access)
@@ -25,8 +27,7 @@ static struct ir_ins *recall(const struct unique_slots *known, const struct ir_i
 	for (u32 i = 0; i < min(known->count, (u32)REMEMBERED); i++) {
 		struct ir_ins *test = known->tests[i];
 
-		if (test->imm == access->imm && !((test->flags ^ access->flags) & IR_IN_CELL) &&
-		    same_address(test->args[0], access->args[0]))
+		if (same_slot(test, access))
 			return test;
 	}
 	return NULL;
@@ -47,6 +48,32 @@ static bool disturbs(const struct ir_ins *ins)
 	}
 }
 
+static bool reads_reference(const struct ir_ins *ins)
+{
+	return ins->type == IR_REF &&
+	       (ins->op == IR_SLOT_LOAD || ins->op == IR_ELEMENT || ins->op == IR_FIELD);
+}
+
+/* What holds at the end of every predecessor. A back edge has brought nothing yet. */
+static struct unique_slots known_on_entry(const struct ir_block *block,
+					  struct unique_slots *const *at_end)
+{
+	const struct unique_slots *first =
+		block->preds.count ? at_end[block->preds.items[0]->id] : NULL;
+	struct unique_slots known = {};
+
+	for (u32 i = 0; first && i < min(first->count, (u32)REMEMBERED); i++) {
+		bool holds = true;
+
+		vec_for_each(pred, &block->preds)
+			holds = holds && at_end[(*pred)->id] &&
+				recall(at_end[(*pred)->id], first->tests[i]) == first->tests[i];
+		if (holds)
+			known.tests[known.count++] = first->tests[i];
+	}
+	return known;
+}
+
 bool ir_reuse_unique_slots(struct ir_function *fn)
 {
 	struct unique_slots **at_end =
@@ -54,9 +81,7 @@ bool ir_reuse_unique_slots(struct ir_function *fn)
 	bool changed = false;
 
 	ir_for_each_block(block, fn) {
-		const struct unique_slots *before =
-			block->preds.count == 1 ? at_end[block->preds.items[0]->id] : NULL;
-		struct unique_slots known = before ? *before : (struct unique_slots){};
+		struct unique_slots known = known_on_entry(block, at_end);
 
 		ir_for_each_ins_safe(ins, block) {
 			struct ir_ins *object;
@@ -64,8 +89,7 @@ bool ir_reuse_unique_slots(struct ir_function *fn)
 			ir_resolve_args(ins);
 			if (disturbs(ins)) {
 				known.count = 0;
-			} else if (ins->op == IR_SLOT_UNIQUE ||
-				   (ins->op == IR_SLOT_LOAD && ins->type == IR_REF)) {
+			} else if (ins->op == IR_SLOT_UNIQUE || reads_reference(ins)) {
 				object = recall(&known, ins);
 				if (object)
 					ir_replace(ins, object);

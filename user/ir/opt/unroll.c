@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: MIT
 /*
  * A short loop over closures that are in sight, or one that wraps a closure in another each round,
- * is written out in full. Each round's callee is then known, and can be inlined.
+ * is written out in full. Each round's callee is then known, and can be inlined. So is a tiny loop, as
+ * over a cell's neighbours, in which the counter then folds.
  */
 #include "ir/opt/loop.h"
 
 #define MOST_ROUNDS 16
 #define LARGEST_UNROLLED 1200
+#define MOST_TINY_ROUNDS 8
+#define LARGEST_TINY 400
 
 /* Returns 0 unless the header counts from one constant up to another. */
 static u64 count_rounds(const struct loop *loop)
@@ -50,6 +53,12 @@ static bool shows_callees(const struct loop *loop)
 	return false;
 }
 
+static bool is_tiny(const struct loop *loop, u64 rounds)
+{
+	return rounds <= MOST_TINY_ROUNDS && rounds * loop->size <= LARGEST_TINY &&
+	       !loop_calls(loop);
+}
+
 bool ir_unroll_loops(struct ir_function *fn, s64 *budget)
 {
 	struct ir_duplicator *d = ir_duplicator_new(fn);
@@ -63,7 +72,7 @@ bool ir_unroll_loops(struct ir_function *fn, s64 *budget)
 
 		if (!rounds || rounds > MOST_ROUNDS ||
 		    (s64)rounds * loop->size > min(*budget, (s64)LARGEST_UNROLLED) ||
-		    !shows_callees(loop))
+		    !(shows_callees(loop) || is_tiny(loop, rounds)))
 			continue;
 		leaks = leaks ?: loop_find_leaks(fn);
 		if (leaks[loop->header->id])
