@@ -2,6 +2,7 @@
 #include "ir/adaptor.h"
 
 #include "base/debug.h"
+#include "ir/opt/opt.h"
 #include "ir/shape.h"
 #include "ir/support.h"
 
@@ -173,6 +174,10 @@ struct ir_function *ir_special_loop(struct arena *arena, const struct loop_offer
 			ins->pattern = pattern_of_capture(pattern, operand);
 		else
 			ir_replace(ins, ir_const(fn, ins->type, (s64)offer->operands[operand]));
+	}
+	if (!pattern) {
+		ir_analyze(fn);
+		fn->frozen_classes = ir_untouched_classes(fn, NULL);
 	}
 	return fn;
 }

@@ -133,10 +133,12 @@ struct ir_ins {
 	u8 type;
 	u8 cond;
 	u8 width;
-	u8 scale;
 	union {
-		u8 family; /* of the cell, with IR_IN_CELL; see IR_CELL_FAMILIES */
-		u8 spared; /* of a script's call: a bit for each family that it leaves alone */
+		struct {
+			u8 scale;
+			u8 family; /* of the cell, with IR_IN_CELL; see IR_CELL_FAMILIES */
+		};
+		u16 spared; /* of a script's call: the ir_family_bit() of the cells that it leaves alone */
 	};
 	u16 flags;
 	u32 id;	  /* below ir_function.value_count, for side tables */
@@ -221,6 +223,7 @@ struct ir_function {
 	const struct module *module; /* whose bodies it calls, once it is in the run */
 	/* Called from C, with the task before its parameters. Only its calls may fail, and all catch. */
 	bool is_entry;
+	u32 frozen_classes; /* of slots, which stay as they are now until this code's one run ends */
 	hot_loop_fn *hot_loop; /* NULL if its loops make no offers */
 };
 
@@ -257,6 +260,12 @@ static inline bool ir_same(const struct ir_ins *a, const struct ir_ins *b)
 static inline enum ir_op ir_unchecked(enum ir_op op)
 {
 	return IR_ADD + (op - IR_SADD_CHECKED) % 3;
+}
+
+/* Cells that hold numbers and cells that hold references have families of their own. */
+static inline u16 ir_family_bit(u8 family, bool of_references)
+{
+	return BIT(of_references * IR_CELL_FAMILIES + family);
 }
 
 /* The imm of a FIELD. */

@@ -75,7 +75,7 @@ static void print_ins(const struct ir_ins *ins, FILE *out)
 	if (ir_is(ins, IR_OF_FUNCTION))
 		fprintf(out, " <%s>", ins->of.function->name);
 	print_values(ins->args, ins->argc, out);
-	if (ins->scale)
+	if (ins->scale && !ir_is(ins, IR_CALLS))
 		fprintf(out, " << %u", ins->scale);
 	if (ins->imm || ins->op == IR_PARAM || ins->op == IR_RESULT)
 		fprintf(out, ins->op == IR_CALL_C ? " #%#" PRIx64 : " #%" PRId64, ins->imm);

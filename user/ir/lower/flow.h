@@ -30,8 +30,8 @@ u32 flow_next_callee(const struct flow *flow, u32 function);
 bool flow_may_be_shared(const struct flow *flow, u32 variable);
 u8 flow_family(const struct flow *flow, u32 variable);
 
-/* A bit for each family of cells that @call cannot change. */
-u8 flow_spared_families(const struct flow *flow, const struct tree_node *call);
+/* For ir_ins.spared. */
+u16 flow_spared_families(const struct flow *flow, const struct tree_node *call);
 bool flow_may_run_in_block(const struct flow *flow, u32 function);
 
 #endif

@@ -24,8 +24,9 @@ struct flow_class {
 	class_list callers;
 	bool escapes;
 	bool is_called_in_block;
-	u8 family;  /* of cells */
-	u8 written; /* a bit for each family that its functions may change */
+	u8 family; /* of cells, as is the next */
+	bool holds_reference;
+	u16 written; /* the ir_family_bit() of each cell that its functions may change */
 };
 
 struct function_flow {

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* What follows from the classes: escapes, lock blocks and writes, each spread along the calls. */
+#include "heap/kind.h"
 #include "ir/ir.h"
 #include "ir/lower/flow_class.h"
 
@@ -53,13 +54,15 @@ static void choose_families(struct flow *flow)
 {
 	const struct tree_variable *variables =
 		tree_section(flow->tree, variables, struct tree_variable);
-	u32 count = 0;
+	u32 counts[2] = {};
 
 	for (u32 i = 0; i < flow->tree->variables.count; i++) {
 		struct flow_class *cell = flow->variables[i] ? find(flow->variables[i]) : NULL;
 
-		if (cell && (variables[i].flags & TREE_CELL) && !cell->escapes && !cell->family)
-			cell->family = 1 + count++ % (IR_CELL_FAMILIES - 1);
+		if (!cell || !(variables[i].flags & TREE_CELL) || cell->escapes || cell->family)
+			continue;
+		cell->holds_reference = kind_is_counted(flow->types[variables[i].type]->kind);
+		cell->family = 1 + counts[cell->holds_reference]++ % (IR_CELL_FAMILIES - 1);
 	}
 }
 
@@ -73,7 +76,8 @@ void flow_spread_writes(struct flow *flow)
 		struct flow_class *class = find(function->class);
 
 		vec_for_each(cell, &function->written)
-			class->written |= BIT(find(*cell)->family);
+			class->written |=
+				ir_family_bit(find(*cell)->family, find(*cell)->holds_reference);
 		vec_for_each(callee, &function->callees)
 			vec_push(flow->arena, &find(*callee)->callers, class);
 		if (class->first_function == i + 1)
@@ -132,7 +136,8 @@ u8 flow_family(const struct flow *flow, u32 variable)
 }
 
 /* Code from elsewhere reaches only cells that have escaped, and any call may let others at those. */
-u8 flow_spared_families(const struct flow *flow, const struct tree_node *call)
+u16 flow_spared_families(const struct flow *flow, const struct tree_node *call)
 {
-	return ~(callee_class(flow, call)->written | BIT(0));
+	return ~(callee_class(flow, call)->written | ir_family_bit(0, false) |
+		 ir_family_bit(0, true));
 }

@@ -69,7 +69,7 @@ static bool brings_closures(const struct lowering *l, const outer_locals *used)
 	vec_for_each(local, used) {
 		if (local->is_changed)
 			continue;
-		brings |= !is_cell(l, local) && type_of(l, local->node)->reaches_mutable;
+		brings |= type_of(l, local->node)->reaches_mutable;
 		parts += is_cell(l, local) ? 1 : ir_part_count(type_of(l, local->node));
 	}
 	return brings && parts <= MOST_FIXED_OPERANDS;

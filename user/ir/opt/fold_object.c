@@ -3,6 +3,7 @@
  * Folding reads of objects that were just made or are constant. A read may stand on a path that is
  * never taken, and there its object may be null or of another variant.
  */
+#include <linux/klosure.h>
 #include <string.h>
 
 #include "ir/opt/opt.h"
@@ -113,6 +114,13 @@ static struct ir_ins *fold_element(struct ir_function *fn, struct ir_ins *ins,
 	return constant_member(fn, ins, slot);
 }
 
+static bool is_frozen(const struct ir_function *fn, const struct ir_ins *ins,
+		      const struct ir_ins *cell)
+{
+	return ins->op == IR_SLOT_LOAD && (ins->flags & IR_IN_CELL) && constant_object(cell) &&
+	       (fn->frozen_classes & BIT(ir_slot_class(ins)));
+}
+
 /* A record that is put together from all the fields of another is that other. */
 static struct ir_ins *fold_new(struct ir_ins *ins)
 {
@@ -177,6 +185,9 @@ struct ir_ins *ir_fold_object(struct ir_function *fn, struct ir_ins *ins)
 	case IR_ELEMENT:
 		return fold_element(fn, ins, first, ins->args[1]);
 	case IR_SLOT_LOAD ... IR_SLOT_CHANGED:
+		if (is_frozen(fn, ins, first))
+			return constant_member(fn, ins,
+					       ((const struct klo_cell *)first->imm)->value);
 		if (first->op == IR_ADD && first->args[1]->op == IR_CONST &&
 		    first->args[1]->imm == (s16)first->args[1]->imm) {
 			ins->imm += first->args[1]->imm;

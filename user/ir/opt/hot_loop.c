@@ -12,13 +12,15 @@ static bool is_inside(const struct ir_ins *value, const struct ir_block *header)
 }
 
 /* An element counts only in an inner loop, which may then be unrolled. */
-static bool is_fixed(const struct ir_ins *value, const struct ir_block *header)
+static bool is_fixed(const struct ir_ins *value, const struct ir_block *header, u32 untouched)
 {
 	for (; is_inside(value, header); value = value->args[0]) {
 		if (value->op == IR_ELEMENT && is_inside(value->args[1], header) &&
 		    (value->args[1]->op != IR_PHI || value->args[1]->block->loop == header))
 			return false;
-		if (value->op != IR_FIELD && value->op != IR_CAPTURE && value->op != IR_ELEMENT)
+		if (value->op == IR_SLOT_LOAD ? !(untouched & BIT(ir_slot_class(value))) :
+						value->op != IR_FIELD && value->op != IR_CAPTURE &&
+							value->op != IR_ELEMENT)
 			return false;
 	}
 	return value->op != IR_CONST;
@@ -26,11 +28,13 @@ static bool is_fixed(const struct ir_ins *value, const struct ir_block *header)
 
 static bool calls_fixed_closure(const struct ir_function *fn, const struct ir_block *header)
 {
+	u32 untouched = ir_untouched_classes(fn, header);
+
 	for (const struct ir_block *block = header; block && ir_in_loop(block, header);
 	     block = ir_next_block(fn, block))
 		ir_for_each_ins(ins, block)
 			if (ins->op == IR_CALL_CLOSURE && !block->cold &&
-			    is_fixed(ins->args[0], header))
+			    is_fixed(ins->args[0], header, untouched))
 				return true;
 	return false;
 }

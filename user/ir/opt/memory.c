@@ -51,8 +51,12 @@ static u32 clobbered_by_call(const struct ir_ins *call)
 {
 	u32 classes = 0;
 
-	for (u32 written = (u8)~call->spared; written; written &= written - 1)
-		classes |= OTHER_SLOTS << FIRST_OF_CELLS * (1 + __builtin_ctz(written));
+	for (u32 written = (u16)~call->spared; written; written &= written - 1) {
+		u32 bit = __builtin_ctz(written);
+
+		classes |= (bit < IR_CELL_FAMILIES ? BIT(SCALARS) : BIT(REFERENCES) | BIT(LENGTHS))
+			   << FIRST_OF_CELLS * (1 + bit % IR_CELL_FAMILIES);
+	}
 	return classes;
 }
 
@@ -67,6 +71,17 @@ u32 ir_clobbered_classes(const struct ir_ins *ins)
 	if (ins->op == IR_CALL_BODY || ins->op == IR_CALL_CLOSURE)
 		return clobbered_by_call(ins) | lent;
 	return ins->op == IR_CHANGED ? lent : CELLS | lent;
+}
+
+u32 ir_untouched_classes(const struct ir_function *fn, const struct ir_block *header)
+{
+	u32 classes = CELLS & ~(OTHER_SLOTS << FIRST_OF_CELLS);
+
+	for (const struct ir_block *block = header ?: fn->blocks.items[0];
+	     block && (!header || ir_in_loop(block, header)); block = ir_next_block(fn, block))
+		ir_for_each_ins(ins, block)
+			classes &= ins->op == IR_CALL_LOOP ? classes : ~ir_clobbered_classes(ins);
+	return classes;
 }
 
 struct ir_ins *ir_address_parent(const struct ir_ins *address)

@@ -44,6 +44,8 @@ u32 ir_slot_class(const struct ir_ins *access);
 u32 ir_length_class(const struct ir_ins *access);
 /* A bit for each class in which @ins may replace or change what a slot holds. */
 u32 ir_clobbered_classes(const struct ir_ins *ins);
+/* Those of cells that are never shared which nothing changes in a loop, or with no @header in @fn. */
+u32 ir_untouched_classes(const struct ir_function *fn, const struct ir_block *header);
 /* The object or the address that @address points into, or NULL if it is none such. */
 struct ir_ins *ir_address_parent(const struct ir_ins *address);
 
