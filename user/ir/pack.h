@@ -26,6 +26,7 @@ struct ir_body {
 	/* Of a loop's copy: the operands that it never changes, and a bit for each that is a closure. */
 	u32 closure_operands;
 	u8 fixed_operands;
+	bool hides_closures; /* in the others */
 	bool wants_constants; /* it divides, or calls closures that are not its captures themselves */
 	bool has_loop;
 	bool calls_itself;

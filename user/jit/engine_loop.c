@@ -71,6 +71,9 @@ static bool is_light(const struct closure_pattern *nodes)
 {
 	u32 weight = 0;
 
+	if (ir_body_of(nodes->function->module, nodes->capture)->hides_closures)
+		return false;
+
 	for (u32 i = 1; i < nodes->size; i++) {
 		const struct function *function = nodes[i].function;
 		const struct ir_body *body = ir_body_of(function->module, function->index);

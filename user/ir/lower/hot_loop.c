@@ -75,10 +75,10 @@ static bool brings_closures(const struct lowering *l, const outer_locals *used)
 	return brings && parts <= MOST_FIXED_OPERANDS;
 }
 
-/* Returns a bit for each of the fixed operands that is a closure. */
-static u32 take_fixed(struct lowering *l, const outer_locals *used)
+/* No pattern shows the closures in a record, an array or a cell. */
+static void take_fixed(struct lowering *l, const outer_locals *used, struct ir_body *body)
 {
-	u32 closures = l->self != NULL;
+	body->closure_operands = l->self != NULL;
 
 	vec_for_each(local, used) {
 		const struct klo_type *type = type_of(l, local->node);
@@ -86,11 +86,12 @@ static u32 take_fixed(struct lowering *l, const outer_locals *used)
 		if (local->is_changed)
 			continue;
 		if (!is_cell(l, local) && type->form == TYPE_FUNCTION)
-			closures |= BIT(l->b.fn->params.count - 1);
+			body->closure_operands |= BIT(l->b.fn->params.count - 1);
+		else
+			body->hides_closures |= type->reaches_mutable;
 		outline_take_value(l, local->node->index,
 				   is_cell(l, local) ? local->outside.value : ir_zero(&l->b, type));
 	}
-	return closures;
 }
 
 /* An error ends the caller's frame too, so only the ways out give such a variable back. */
@@ -122,7 +123,7 @@ static void lower_copy(struct lowering *outer, const struct tree_node *node, str
 	loop->body = lower_add_body(l.module, l.index);
 	body = &l.module->bodies.items[loop->body];
 	lower_begin_body(&l, true);
-	body->closure_operands = take_fixed(&l, &loop->used);
+	take_fixed(&l, &loop->used, body);
 	if (node->op == TREE_RANGE) {
 		from = ir_param(&l.b, IR_INT);
 		to = ir_param(&l.b, IR_INT);
