@@ -88,6 +88,7 @@ const char *const *const loop_rules[128] = {
 		"rows[r][i + 1] = rows[r][i] +% @v;", "sum = @A(@A(@v, sum), @v);",
 		"ys[i] = @A(@A(ys[i - 1], @v), @v);", "sum = (@v @o sum) @o @v;", "@u", "@u"),
 	['u'] = RULE("if @c { break; }", "if @c { return; }", "kept = ys;", "if @c { ys = kept; }",
+		"if i == 5 { kept = ys; } ys[i] = @v + 20;", "xs[i] += 20; if i == 5 { kept = xs; }",
 		"if @c { kept = grid[r]; }", "if @c { grid[1] = grid[2]; }", "if @c { kept = t.cells; }",
 		"out.push(@v);", "if xs.len() < 20 { xs.push(@v); }", "if @c { ys.pop(); }",
 		"if @c { xs.pop(); }", "if @c { rows[r].pop(); }", "sum +%= out.pop() ?? 5;",

@@ -54,6 +54,14 @@ static bool reads_reference(const struct ir_ins *ins)
 	       (ins->op == IR_SLOT_LOAD || ins->op == IR_ELEMENT || ins->op == IR_FIELD);
 }
 
+static bool is_known(const struct unique_slots *known, const struct ir_ins *test)
+{
+	for (u32 i = 0; known && i < min(known->count, (u32)REMEMBERED); i++)
+		if (known->tests[i] == test)
+			return true;
+	return false;
+}
+
 /* What holds at the end of every predecessor. A back edge has brought nothing yet. */
 static struct unique_slots known_on_entry(const struct ir_block *block,
 					  struct unique_slots *const *at_end)
@@ -66,8 +74,7 @@ static struct unique_slots known_on_entry(const struct ir_block *block,
 		bool holds = true;
 
 		vec_for_each(pred, &block->preds)
-			holds = holds && at_end[(*pred)->id] &&
-				recall(at_end[(*pred)->id], first->tests[i]) == first->tests[i];
+			holds = holds && is_known(at_end[(*pred)->id], first->tests[i]);
 		if (holds)
 			known.tests[known.count++] = first->tests[i];
 	}
