@@ -117,8 +117,9 @@ static const u32 *take_offer(struct klo_task *task, struct engine *engine,
 			     const struct loop_offer *offer, bool is_eager)
 {
 	struct module_code *code = *engine_find_module(engine, offer->function->module->id);
-	bool may_stall = (is_racing(code, offer) || is_eager) && !block_depth(task) &&
-			 hot_has_time(&engine->heat, monotonic_ns());
+	bool may_stall = !block_depth(task) &&
+			 (is_eager ||
+			  (is_racing(code, offer) && hot_has_time(&engine->heat, monotonic_ns())));
 	struct closure_pattern nodes[PATTERN_NODES];
 	struct hot_pattern *pattern;
 
