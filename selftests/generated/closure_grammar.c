@@ -33,18 +33,18 @@ const struct phrase closure_expressions[] = {
 	{ 2, SORT_ANY, LOOPS, "[$x, $x].fold($s, |$1, $2| -> $:s $[s$+1s$+2x{ $^s }$])" },
 	{ 2, SORT_ARRAY, LOOPS, "[$x, $x].map(|$1| -> $:e $[e$+1x{ $^e }$])" },
 	/* A state machine or a trampoline; a loop that carries a record, or wraps a closure. */
-	{ 6, SORT_COMPOUND, LOOPS, "({\nvar $1 = $s;\nfor $2 in 0..$<2|3|4> + $U {\n"
+	{ 6, SORT_COMPOUND, LOOPS, "({\nvar $1 = $s;\nfor $2 in 0..$<2|3|4> + $U {$T\n"
 				   "let $3 = $1;$+2i$+3s\n$1 = $^s;\n}\n$1\n})" },
-	{ 5, SORT_COMPOUND, LOOPS, "({\nvar $1 = $s;\nfor $2 in 0..$<1|2|3> {\n"
+	{ 5, SORT_COMPOUND, LOOPS, "({\nvar $1 = $s;\nfor $2 in 0..$<1|2|3> {$T\n"
 				   "let $3 = $1;$+2i$+3s\n$1 = $*s;\n}\n$1\n})" },
-	{ 4, SORT_ANY, LOOPS, "({\nvar $1 = $*x;\nfor $2 in $U..3 {\nlet $3 = $1;$+2i$+3x\n"
+	{ 4, SORT_ANY, LOOPS, "({\nvar $1 = $*x;\nfor $2 in $U..3 {$T\nlet $3 = $1;$+2i$+3x\n"
 			      "if $^b { $1 = $*x; }\n}$-\nlet $3 = $1;$+3x\n$^s\n})" },
-	{ 4, SORT_ANY, LOOPS, "({\nvar $1 = $s;\nfor $2 in [$*x, $*x, $x] {\n"
+	{ 4, SORT_ANY, LOOPS, "({\nvar $1 = $s;\nfor $2 in [$*x, $*x, $x] {$T\n"
 			      "let $3 = $1;$+3s$+2x\n$1 = $^s;\n}\n$1\n})" },
 	/* Reducers, to which a value can be handed over. */
 	{ 3, SORT_COMPOUND, 0, "({ var $1 = $s;$~1s\n$A\n$1 })" },
 	{ 3, SORT_COMPOUND, LOOPS, "({\nvar $1 = $s;\nlet $2 = [$Cs, $Cs];\n"
-				   "for $3 in $U..3 { $1 = $2[$3 & 1]($1); }\n$1\n})" },
+				   "for $3 in $U..3 {$T $1 = $2[$3 & 1]($1); }\n$1\n})" },
 	{ 8, SORT_ANY, CATCHES, "(try { $s } catch $1 { $s })" },
 	{ 4, SORT_ANY, FAILS, "({ let $1 = $s; assert($i & 3 != 1); $1 })" },
 	{ 6, SORT_ANY, LOCKS, "(lock $V {\n$B$s\n})" },
@@ -79,9 +79,17 @@ const struct phrase closure_statements[] = {
 	{ 12, SORT_ANY, 0, "print($i);" },
 	{ 8, SORT_ANY, 0, "if $b {\n$B}" },
 	{ 3, SORT_ANY, 0, "if $i & 3 == 0 { return $R; }" },
-	{ 6, SORT_ANY, LOOPS, "for $1 in 0..$<2|3> {\n$+1i$B}" },
-	{ 5, SORT_FUNCTION, LOOPS, "for $1 in [$*s, $*s, $s] {\n$+1sprint($^i);\n"
+	{ 6, SORT_ANY, LOOPS, "for $1 in 0..$<2|3> {$T\n$+1i$B}" },
+	{ 5, SORT_FUNCTION, LOOPS, "for $1 in [$*s, $*s, $s] {$T\n$+1sprint($^i);\n"
 				   "if $i & 7 == 1 { $<break|continue>; }\n}" },
+	{ 3, SORT_ANY, LOOPS, "for $1 in $<254u8..=255|0u64..3|-128i8..-125|0..=zero + 2> {$T\n"
+			      "let $2 = $1 as int;$+2i\n$Bprint($i);\n}" },
+	{ 4, SORT_ANY, LOOPS, "var $1 = 0;\nwhile $1 < 3 {$T\n$1 += 1;\nlet $2 = $1;$+2i\n$B"
+			      "if $i & 3 == 1 { $<break|continue>; }\n$B}" },
+	{ 3, SORT_ANY, LOOPS, "'$1: for $2 in $U..2 {$T\nfor $3 in $U..3 {$T\n$+2i$+3i$B"
+			      "if $i & 3 == 1 { $<break|continue> '$1; }\n}\n}" },
+	{ 6, SORT_ANY, LOOPS, "var $1: $:s = $s;\nfor $2 in $U..3 {$T\n$+2i$B$~1s$A\n}$-\n"
+			      "let $3 = $1;$+3s\nprint($^i);" },
 	{ 5, SORT_ANY, FAILS, "if $i & 3 == 2 { fail($t); }" },
 	{ 8, SORT_ANY, CATCHES, "try {\n$B} catch $1 { print($1.code); }" },
 	{ 8, SORT_ANY, LOCKS, "lock $V {\n$B}" },
@@ -201,9 +209,10 @@ static void add_enum(struct invention *in)
 {
 	struct sort *sort = add_record(in, SORT_ENUM);
 	u32 count = 1 + writer_below(in->w, writer_chance(in->w, 20) ? VARIANTS_MAX : 3);
+	bool is_small = writer_chance(in->w, 40);
 
 	while (count--)
-		add_members(in, sort, writer_below(in->w, 3));
+		add_members(in, sort, is_small ? 1 : writer_below(in->w, 3));
 	if (sort->variant_count < VARIANTS_MAX && writer_chance(in->w, 50)) {
 		struct members *last = &sort->variants[sort->variant_count];
 
@@ -227,6 +236,9 @@ void invent_sorts(struct writer *w, struct sorts *sorts, u64 seed)
 	for (u32 i = 0; i < ARRAY_SIZE(scalars); i++)
 		if (i <= STR_SORT || writer_chance(w, 30))
 			add_sort(sorts, scalars[i])->form = SORT_SCALAR;
+	/* Structs for the variants of a later enum to hold. */
+	for (u32 left = writer_chance(w, 30) ? 2 : 0; left; left--)
+		add_struct(&in);
 	for (u32 left = 2 + writer_below(w, 6); left--;) {
 		u32 choice = writer_below(w, 10);
 

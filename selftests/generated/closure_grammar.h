@@ -85,6 +85,7 @@ enum phrase_flag {
  *   $V    a `var` that may be captured       $N    one that is an int
  *   $R    the function's result              $<a|b|c>  one of the words
  *   $A    a change of the newest variable    $CL   a closure that gives its L back, changed
+ *   $T    in some programs, a call that gets the loop around it compiled again
  *   $U    an int that the compiler cannot know, and that is 0
  */
 struct phrase {

@@ -44,6 +44,7 @@ struct author {
 	u32 item_count;
 	u32 recursions_left;
 	u32 percents[TEMPERS]; /* by the bit of a phrase's flag */
+	bool ticks;
 	u32 names;
 	int holes_left;
 	u32 depth, loops, function_depth;
@@ -411,6 +412,9 @@ static const char *fill_hole(struct author *a, struct usage *u, const char *hole
 	case 'R':
 		expression(a, a->result);
 		break;
+	case 'T':
+		emit(a, "%s", a->ticks && chance(a, 80) ? " tick(0);" : "");
+		break;
 	case 'U':
 		emit(a, "zero");
 		break;
@@ -559,11 +563,21 @@ static void statements(struct author *a, u32 count)
 	a->depth--;
 }
 
+/* No guess covers a closure that calls its capture, among others. */
+static void declare_tick(struct author *a)
+{
+	if (a->ticks)
+		emit(a, "let tock = [|n: int| n + 1, |n: int| n][zero];\n"
+			"let tick = [|n: int| tock(n), tock][zero];\n");
+}
+
 static void write_item(struct author *a)
 {
 	struct item *item = &a->items[a->item_count];
 
 	item->result = any_sort(a, SORT_COMPOUND);
+	if (item->result->form != SORT_ENUM)
+		item->result = any_sort(a, SORT_COMPOUND);
 	for (u32 count = below(a, 3); count; count--)
 		item->parameters.sorts[item->parameters.count++] = any_sort(a, SORT_ANY);
 	emit(a, "fn p%lu_%u(fuel: int, ", a->seed, a->item_count);
@@ -575,6 +589,7 @@ static void write_item(struct author *a)
 	}
 	emit(a, ") -> %s {\nlet zero = fuel >> 8;\nlet v%u = fuel;\n", item->result->name,
 	     declare_let(a, sort_at(a, INT_SORT)));
+	declare_tick(a);
 	a->result = item->result;
 	if (chance(a, 60)) {
 		a->holes_left = 2;
@@ -605,7 +620,8 @@ static void call_in_loop(struct author *a, u32 index)
 	u32 scope = a->scope.count, result = a->names++;
 
 	a->holes_left = 8;
-	emit(a, "for v%u in zero..3 {\n", declare_let(a, sort_at(a, INT_SORT)));
+	fill(a, "for $0 in $U..3 {$T\n", sort_at(a, INT_SORT),
+	     declare_let(a, sort_at(a, INT_SORT)));
 	emit(a, "%slet v%u = ", has_temper(a, FAILS) ? "try {\n" : "", result);
 	call(a, index);
 	emit(a, ";\nprint(");
@@ -619,6 +635,7 @@ static void call_in_loop(struct author *a, u32 index)
 static void write_statements(struct author *a)
 {
 	a->result = NULL;
+	declare_tick(a);
 	fill(a, "let $1 = $U + $<1|2|3>;$+1i\nvar $2 = $1 * 5;$=2i\n", sort_at(a, INT_SORT), 0);
 	for (u32 i = 0; i < a->item_count; i++)
 		call_in_loop(a, i);
@@ -640,6 +657,7 @@ static void write_program(struct author *a)
 {
 	for (u32 i = 0; i < TEMPERS; i++)
 		a->percents[i] = chance(a, 50) ? 0 : 30 + below(a, 70);
+	a->ticks = chance(a, 50);
 	invent_sorts(&a->w, &a->sorts, a->seed);
 	for (u32 count = below(a, FUNCTIONS_MAX); count; count--)
 		write_item(a);

@@ -8,13 +8,17 @@ scale=${KLOSURE_TEST_FULL:+20}
 scale=${scale:-1}
 program=$SCRATCH/program.klo
 
+switch_for() {
+	[ $(($1 % 2)) = 0 ] || echo ,specialise
+}
+
 # The program's last line catches what ends it. Without that, its trace is printed.
 traces_agree() {
 	compared=0
 	for seed in $(seq "$first" $((first + 150 * scale))); do
 		./agree_prog --closures print "$seed" | sed "\$s/.*/p$seed(args().len());/" >"$program"
 		grep -q 'assert(\|fail(' "$program" || continue
-		actual=$(KLOSURE_DEBUG=leaks "$KLOSURE" run "$program" 2>&1) && continue
+		actual=$(KLOSURE_DEBUG=leaks$(switch_for "$seed") "$KLOSURE" run "$program" 2>&1) && continue
 		same "$("$KLOSURE" run --interp "$program" 2>&1)" "$actual" || return
 		compared=$((compared + 1))
 	done
@@ -26,7 +30,8 @@ survives_failed_allocations() {
 	for seed in $(seq "$first" $((first + 12 * scale))); do
 		./agree_prog --closures print "$seed" >"$program"
 		for nth in $(seq $((1 + seed % 5)) 5 120); do
-			said=$(KLOSURE_DEBUG=verify,leaks,fail-alloc=$nth "$KLOSURE" run "$program" 2>&1)
+			said=$(KLOSURE_DEBUG=verify,leaks,fail-alloc=$nth$(switch_for "$seed") \
+				"$KLOSURE" run "$program" 2>&1)
 			case $?:$said in
 			[01]:*out_of_memory*) failures=$((failures + 1)) ;;
 			0:*) ;;
