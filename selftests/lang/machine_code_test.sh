@@ -22,6 +22,13 @@ dump_runs_nothing() {
 	done
 }
 
+hot_loop_adds_no_frame() {
+	script=optimiser/hot_loop_fails.klo
+	same "$("$KLOSURE" run --interp $script 2>&1)" \
+		"$(KLOSURE_DEBUG=specialise "$KLOSURE" run $script 2>&1)"
+}
+
 check "the lock is inline, with no call on the uncontended path" lock_is_inline
 check "dump does not run the program" dump_runs_nothing
+check "a hot loop's copy adds no frame to a trace" hot_loop_adds_no_frame
 finish
