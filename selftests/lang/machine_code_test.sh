@@ -4,11 +4,13 @@
 . ../lib/tap.sh
 
 # Each byte compare-and-swap must be followed by the store that unlocks, with no call between.
+# In a loop's cold round, the way for a failed swap may stand first.
 lock_is_inline() {
 	"$KLOSURE" dump --asm main_job/count.klo >"$SCRATCH/listing" || return
 	cat "$SCRATCH/listing"
 	awk '
 		/lock cmpxchg byte|casalb|ldaxrb/ { held = 1; next }
+		/; cell_lock_slow$/ { held = 0 }
 		held && /[ \t](call|bl|blr)[ \t]/ { exit 1 }
 		held && /mov byte ptr .*, 0$|stlrb/ { held = 0; pairs++ }
 		END { exit held || pairs < 2 }' "$SCRATCH/listing"
