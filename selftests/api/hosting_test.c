@@ -305,6 +305,61 @@ TEST_F(named, members_may_be_in_other_pid_namespaces)
 	EXPECT_EQ(2, int_in(found("cell")));
 }
 
+/* For this process's children. */
+static bool put_clock_ahead(void)
+{
+	static const char offset[] = "monotonic 86400 0\n";
+	const int fd = unshare(CLONE_NEWTIME) ? -1 : open("/proc/self/timens_offsets", O_WRONLY);
+
+	return fd >= 0 && write(fd, offset, strlen(offset)) > 0;
+}
+
+static int collect_and_die(void)
+{
+	struct klo_value cell;
+
+	must(open_named("run", KLO_JOIN, NULL));
+	cell = found("cell");
+	must(klo_collect(task));
+	return klo_begin(task, &cell, 1, KLO_FOREVER);
+}
+
+/* A collection that is due starts when something large is allocated. */
+static uint64_t collections_after_allocating(void)
+{
+	struct klo_stats *stats;
+	struct klo_value array;
+	uint64_t collections;
+
+	must(klo_array_new(task, type("[int]"), klo_int(0), LARGE, &array));
+	must(klo_release(task, array));
+	must(klo_stat(task, &stats));
+	collections = stats->collections;
+	klo_stats_free(stats);
+	return collections;
+}
+
+TEST_F(named, members_may_be_in_other_time_namespaces)
+{
+	pid_t child;
+
+	must(open_named("run", KLO_CREATE, NULL));
+	published("cell", new_cell("cell<int>", klo_int(0)));
+	klo_detach(task);
+	task = NULL;
+	child = child_fork();
+	if (!child && !put_clock_ahead())
+		_exit(KSFT_SKIP);
+	if (!child) {
+		child = fork();
+		_exit(child ? child_status(child) : collect_and_die());
+	}
+	if (child_status(child) == KSFT_SKIP)
+		SKIP(return, "needs the right to make a time namespace");
+	must(open_named("run", KLO_JOIN, NULL));
+	EXPECT_TRUE(eventually(collections_after_allocating() > 1));
+}
+
 static int own_pid(struct klo_task *own, struct klo_frame *frame)
 {
 	(void)own;

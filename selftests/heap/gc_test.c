@@ -448,6 +448,16 @@ static void enter_last_pause(struct klo_task *task)
 	pause_again(&stopped.pause);
 }
 
+/* So that only its death, and no stall, can end a collector's pause. */
+static void *keep_up_heartbeat(void *stop)
+{
+	while (!load_relaxed((bool *)stop)) {
+		gc_heartbeat(&test.heap);
+		usleep(1000);
+	}
+	return NULL;
+}
+
 TEST(collection_resumes_after_a_death_in_each_state)
 {
 	static const struct {
@@ -463,16 +473,20 @@ TEST(collection_resumes_after_a_death_in_each_state)
 
 	test_allow_cycles(task);
 	for (size_t i = 0; i < ARRAY_SIZE(states); i++) {
+		bool stop = false;
+		pthread_t beater;
 		pid_t child;
 
 		make_cycles(task, 10);
 		child = stop_after(task, states[i].enter, poll_once);
 		EXPECT_EQ(states[i].tag, KLO_GC_TAG(status()));
 		child_kill(child);
-		/* Only the death, and no stall, can end its pause. */
-		test.heap.header->gc.heartbeat = monotonic_ns() + 3600 * NS_PER_SECOND;
+		gc_heartbeat(&test.heap);
+		ASSERT_EQ(0, pthread_create(&beater, NULL, keep_up_heartbeat, &stop));
 		task_unpark(task);
-		ASSERT_EQ(0, gc_collect(task));
+		EXPECT_EQ(0, gc_collect(task));
+		store_relaxed(&stop, true);
+		pthread_join(beater, NULL);
 		EXPECT_EQ(0U, test_objects(test.cell));
 	}
 	EXPECT_CLEAN(task);

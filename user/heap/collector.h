@@ -69,7 +69,7 @@ static inline bool status_is_pause(u64 status)
 
 static inline void gc_heartbeat(const struct heap *heap)
 {
-	store_relaxed(&heap->header->gc.heartbeat, monotonic_ns());
+	store_relaxed(&heap->header->gc.heartbeat, stamp_now());
 }
 
 /* pause.c */

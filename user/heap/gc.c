@@ -23,6 +23,7 @@
 #define RETRY_DOUBLINGS 7U
 /* After a collection, deaths alone cause no other for this many times as long as it took. */
 #define DEATH_REST_FACTOR 8
+#define DEATH_REST_MAX_NS (60 * NS_PER_SECOND)
 
 static struct gc_state *gc_state(const struct klo_task *task)
 {
@@ -66,8 +67,7 @@ static int fail_collection(struct collection *collection, int err)
 	struct gc_state *gc = gc_state(collection->pause.task);
 	u32 failures = fetch_add(&gc->failures, err == -EAGAIN, RELAXED);
 
-	store_relaxed(&gc->not_before,
-		      monotonic_ns() + (RETRY_NS << min(failures, RETRY_DOUBLINGS)));
+	store_relaxed(&gc->not_before, stamp_now() + (RETRY_NS << min(failures, RETRY_DOUBLINGS)));
 	collection_abandon(collection);
 	return err;
 }
@@ -199,13 +199,13 @@ static int collect(struct klo_task *task, void *unused)
 	struct collection collection;
 	u64 started = monotonic_ns();
 	int err = collection_begin(&collection, task);
-	u64 now;
+	u64 rest;
 
 	(void)unused;
 	if (!err)
 		err = collection_finish(&collection);
-	now = monotonic_ns();
-	store_relaxed(&gc_state(task)->rest_until, now + (now - started) * DEATH_REST_FACTOR);
+	rest = min((monotonic_ns() - started) * DEATH_REST_FACTOR, DEATH_REST_MAX_NS);
+	store_relaxed(&gc_state(task)->rest_until, stamp_now() + rest);
 	return err;
 }
 
@@ -310,6 +310,11 @@ static bool has_outgrown(const struct klo_task *task, const s32 *limit)
 	       spans_used(task->heap) > load_relaxed(limit);
 }
 
+static bool may_retry(const struct gc_state *gc)
+{
+	return !stamp_is_ahead(load_relaxed(&gc->not_before), RETRY_NS << RETRY_DOUBLINGS);
+}
+
 static bool is_due(const struct klo_task *task)
 {
 	const struct gc_state *gc = gc_state(task);
@@ -317,9 +322,9 @@ static bool is_due(const struct klo_task *task)
 
 	if (has_outgrown(task, &gc->trigger) ||
 	    (uncounted > UNCOUNTED_MIN && uncounted > (u64)spans_used(task->heap) * UNIT_SIZE / 8))
-		return monotonic_ns() >= load_relaxed(&gc->not_before);
-	return load_relaxed(&gc->death_pending) &&
-	       monotonic_ns() >= max(load_relaxed(&gc->not_before), load_relaxed(&gc->rest_until));
+		return may_retry(gc);
+	return load_relaxed(&gc->death_pending) && may_retry(gc) &&
+	       !stamp_is_ahead(load_relaxed(&gc->rest_until), DEATH_REST_MAX_NS);
 }
 
 static void collect_now(struct klo_task *task)
@@ -360,11 +365,10 @@ static bool hand_to_helper(struct klo_task *task)
 	const struct heap *heap = task->heap;
 	u64 *started = &gc_state(task)->helper_started;
 	u64 seen = load_relaxed(started);
-	u64 now = monotonic_ns();
 
 	if (!heap->ops->start_collector || is_better_in_line(task))
 		return false;
-	if ((seen && now - seen < STALL_NS) || !try_cmpxchg(started, &seen, now, RELAXED))
+	if (stamp_is_within(seen, STALL_NS) || !try_cmpxchg(started, &seen, stamp_now(), RELAXED))
 		return true;
 	if (heap->ops->start_collector(task))
 		return true;

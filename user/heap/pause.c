@@ -83,9 +83,7 @@ static bool is_dead(const struct heap *heap, u64 id)
 
 bool collector_is_stalled(const struct heap *heap, u64 ns)
 {
-	u64 heartbeat = load_relaxed(&heap->header->gc.heartbeat);
-
-	return (s64)(monotonic_ns() - heartbeat) > (s64)ns;
+	return !stamp_is_within(load_relaxed(&heap->header->gc.heartbeat), ns);
 }
 
 /* A status that outlives its collector's hold belongs to one that another task is ending. */
@@ -329,7 +327,7 @@ int pause_resume(struct pause *pause, enum klo_gc_op op)
 	struct heap *heap = pause->task->heap;
 	u64 ended = monotonic_ns();
 
-	store_relaxed(&heap->header->gc.heartbeat, ended);
+	gc_heartbeat(heap);
 	if (step(heap, op, KLO_GC_PAYLOAD(pause->status), &pause->status))
 		return -EAGAIN;
 	if (pause->phase.stage != STAGE_IDLE)

@@ -124,38 +124,34 @@ static void trim_if_idle(const struct heap *heap)
 	struct span_state *spans = &heap->header->spans;
 	s32 keep = IDLE_MIN + spans_used(heap) / 4;
 	s32 idle = spans_idle(heap);
-	u64 now;
 
 	if (idle <= keep)
 		return;
-	now = monotonic_ns();
-	if (now > load_relaxed(&spans->allowance_until))
+	if (!stamp_is_ahead(load_relaxed(&spans->allowance_until), ALLOWANCE_NS))
 		store_relaxed(&spans->idle_allowance, 0);
 	if (idle <= keep + load_relaxed(&spans->idle_allowance))
 		return;
-	if (now > load_relaxed(&spans->trimmed_at) + REGRET_NS)
+	if (!stamp_is_within(load_relaxed(&spans->trimmed_at), REGRET_NS))
 		store_relaxed(&spans->trimmed, 0);
 	idle -= load_relaxed(&spans->idle_allowance) + keep / 2;
 	fetch_add(&spans->trimmed, trim(heap, idle), RELAXED);
-	store_relaxed(&spans->trimmed_at, monotonic_ns());
+	store_relaxed(&spans->trimmed_at, stamp_now());
 }
 
 static void regret_trim(const struct heap *heap, s32 needed)
 {
 	struct span_state *spans = &heap->header->spans;
 	s32 regretted = min(load_relaxed(&spans->trimmed), needed);
-	u64 now;
 
 	if (regretted <= 0)
 		return;
-	now = monotonic_ns();
-	if (now > load_relaxed(&spans->trimmed_at) + REGRET_NS) {
+	if (!stamp_is_within(load_relaxed(&spans->trimmed_at), REGRET_NS)) {
 		store_relaxed(&spans->trimmed, 0);
 		return;
 	}
 	fetch_sub(&spans->trimmed, regretted, RELAXED);
 	fetch_add(&spans->idle_allowance, regretted, RELAXED);
-	store_relaxed(&spans->allowance_until, now + ALLOWANCE_NS);
+	store_relaxed(&spans->allowance_until, stamp_now() + ALLOWANCE_NS);
 }
 
 void heap_trim(struct klo_task *task)

@@ -21,7 +21,7 @@ void failure_record(struct klo_task *task, struct job *job)
 {
 	if (!job->wants_report || load_relaxed(&job->state) & (JOB_SEEN | JOB_REPORTED))
 		return;
-	job->failed_at = monotonic_ns();
+	job->failed_at = stamp_now();
 	object_retain(job);
 	queue_push(&board_of(task)->failed, LINK_FAILED, job);
 }
@@ -64,23 +64,24 @@ static bool is_stale(const struct klo_run *run, const struct job *job)
 }
 
 /* A death waits even if it is abandoned, until the same signal can have reached the program. */
-static u64 due_time(const struct job *job)
+static u64 report_delay(const struct job *job)
 {
 	u64 state = load_relaxed(&job->state);
 
 	if (!(state & JOB_ABANDONED))
-		return job->failed_at + REPORT_AFTER_NS;
-	return job_phase(state) == JOB_DIED ? job->failed_at + REPORT_AFTER_NS / 2 : 0;
+		return REPORT_AFTER_NS;
+	return job_phase(state) == JOB_DIED ? REPORT_AFTER_NS / 2 : 0;
 }
 
 static bool claim_if_due(const struct klo_run *run, struct job *job, struct walk *walk)
 {
-	u64 due = due_time(job);
+	u64 delay = report_delay(job), age;
 
 	if (member_of_program(run, job->program) != run->member_key)
 		return false;
-	if (job->program != walk->flushed && walk->now < due) {
-		walk->next_due = min(walk->next_due, due);
+	age = stamp_now() - job->failed_at;
+	if (job->program != walk->flushed && age < delay) {
+		walk->next_due = min(walk->next_due, walk->now + delay - age);
 		return false;
 	}
 	if (fetch_or(&job->state, JOB_REPORTED, RELAXED) & JOB_SEEN)

@@ -33,6 +33,6 @@
 #define cpu_relax() checker_yield()
 #define sched_yield() checker_yield()
 #define sched_getcpu() 0
-#define clock_gettime(clock, time) checker_clock(time)
+#define clock_gettime(clock, time) ((void)(clock), checker_clock(time))
 
 #endif
