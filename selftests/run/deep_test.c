@@ -5,6 +5,7 @@
 #include "value/string.h"
 
 #define DEPTH 20000
+#define SLOW_NS (200 * NS_PER_MS)
 
 struct descent {
 	struct root_frame base;
@@ -68,6 +69,39 @@ static bool wait_until_parked(struct klo_task *task)
 	return parked;
 }
 
+struct slow_frame {
+	struct root_frame base;
+	pthread_t owner;
+	bool is_being_read;
+};
+
+static void publish_slowly(struct klo_task *task __attribute__((__unused__)),
+			   struct root_frame *base)
+{
+	struct slow_frame *frame = container_of(base, struct slow_frame, base);
+
+	if (pthread_equal(frame->owner, pthread_self()))
+		return;
+	store_relaxed(&frame->is_being_read, true);
+	usleep(SLOW_NS / NS_PER_US);
+}
+
+/* A task that spun would keep a proxy of lower priority from its CPU. */
+static bool sleep_while_the_proxy_works(struct klo_task *task)
+{
+	struct slow_frame frame = { .owner = pthread_self() };
+	bool is_being_read;
+	u64 before;
+
+	root_frame_push(task, &frame.base, publish_slowly);
+	park_entrusted(task);
+	is_being_read = eventually(load_relaxed(&frame.is_being_read));
+	before = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	task_unpark(task);
+	root_frame_pop(task, &frame.base);
+	return is_being_read && clock_ns(CLOCK_THREAD_CPUTIME_ID) - before < SLOW_NS / 4;
+}
+
 FIXTURE(deep){};
 
 FIXTURE_VARIANT(deep)
@@ -77,6 +111,7 @@ FIXTURE_VARIANT(deep)
 
 FIXTURE_VARIANT_ADD(deep, with_a_collection){ wait_for_a_collection };
 FIXTURE_VARIANT_ADD(deep, with_a_long_wait){ wait_until_parked };
+FIXTURE_VARIANT_ADD(deep, with_a_slow_proxy){ sleep_while_the_proxy_works };
 
 FIXTURE_SETUP(deep)
 {

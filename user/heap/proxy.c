@@ -8,12 +8,11 @@
  * A proxy acts once, or gives up after a while. So a task whose stack has become shallow does not go
  * on delaying pauses by a tick.
  */
-#include <sched.h>
-
 #include "heap/collector.h"
 
 #define TICK_NS (500 * NS_PER_US)
 #define TICKS_MAX 200
+#define NAP_NS (200 * NS_PER_US)
 
 /* Only the task goes from READY to ENTRUSTED and back. Each step hands the stack on. */
 enum proxy_state {
@@ -70,8 +69,9 @@ bool proxy_withdraw(struct klo_task *task)
 	fetch_and(&task->signals, ~SIGNAL_ENTRUSTED, RELAXED);
 	if (try_cmpxchg(state_of(task), &seen, PROXY_READY, RELAXED))
 		return true;
+	/* A real-time task's yield would not give way to a proxy of lower priority. */
 	while (load_acquire(state_of(task)) == PROXY_PUBLISHING) /* pairs with proxy_serve() */
-		sched_yield();
+		nanosleep(&(struct timespec){ .tv_nsec = NAP_NS }, NULL);
 	store_relaxed(&task->state, TASK_RUNNING);
 	return false;
 }

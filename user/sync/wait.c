@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 /*
  * The contended cell. A waiter first leaves a hot cell alone, so that the holder keeps the line
- * for a run of updates; see turn.c. If it then fails again it asks for a turn, which the next unlock gives by
- * standing aside for a bounded time. Nothing is ever handed to a waiter, so its death costs no more
- * than that time.
+ * for a run of updates; see turn.c. If it then fails again it asks for a turn, which the next
+ * unlock gives by standing aside for a bounded time. Nothing is ever handed to a waiter, so its
+ * death costs no more than that time.
  */
 #include <sched.h>
 
