@@ -9,6 +9,7 @@
  *   klo_client.attach_lock -> hooks_lock (hooks.c)
  *   klo_domain.members_lock -> threads_lock (hooks.c)
  *   klo_domain.members_lock -> klo_domain.wait_lock
+ *   retiring (member.c) -> threads_lock, klo_domain.wait_lock
  */
 #ifndef KLOSURE_INTERNAL_H
 #define KLOSURE_INTERNAL_H
@@ -224,6 +225,7 @@ int klo_register(struct klo_client *client, struct klo_task_id *id);
 int klo_unregister(struct klo_domain *domain, struct klo_task_id id);
 void klo_unregister_all(struct klo_client *client);
 void klo_member_died(struct klo_member *member);
+void klo_members_exit(void);
 int klo_yield(struct klo_domain *domain, struct klo_task_id id);
 int klo_barrier(struct klo_domain *domain);
 

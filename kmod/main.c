@@ -103,7 +103,8 @@ static int __init klo_init(void)
 
 	if (err)
 		return err;
-	klo_workqueue = alloc_workqueue("klosure", WQ_HIGHPRI, 0);
+	/* Unbound, so that a real-time thread on one CPU holds up no time-out or death. */
+	klo_workqueue = alloc_workqueue("klosure", WQ_HIGHPRI | WQ_UNBOUND, 0);
 	if (!klo_workqueue)
 		return -ENOMEM;
 	err = misc_register(&klo_device);
@@ -117,6 +118,7 @@ static void __exit klo_exit(void)
 {
 	misc_deregister(&klo_device);
 	tracepoint_synchronize_unregister(); /* a hook that saw a death has queued its work */
+	klo_members_exit();		     /* and so has a notifier */
 	flush_workqueue(klo_workqueue);	     /* every member is retired */
 	rcu_barrier();			     /* and queued to be freed */
 	destroy_workqueue(klo_workqueue);    /* the last domain has dropped the hooks */

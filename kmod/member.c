@@ -1,12 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Threads in task slots: their beginning and end, yielding to one, and the barrier across all. */
 #include <linux/cpumask.h>
+#include <linux/rwsem.h>
 #include <linux/sched/task.h>
 #include <linux/slab.h>
 #include <linux/smp.h>
 
 #include "internal.h"
 #include "trace.h"
+
+/* Held for reading from the claim in mm_changes() until the member is queued to be freed. */
+static DECLARE_RWSEM(retiring);
 
 static u64 slot_life(const struct klo_domain *domain, u32 slot)
 {
@@ -83,9 +87,20 @@ static bool mm_changes(struct mmu_interval_notifier *watch, const struct mmu_not
 {
 	struct klo_member *member = container_of(watch, struct klo_member, mm_watch);
 
-	if (klo_mm_is_ending(range) && claim_death(member))
+	if (!klo_mm_is_ending(range))
+		return true;
+	down_read(&retiring);
+	if (claim_death(member))
 		retire(member, true);
+	up_read(&retiring);
 	return true;
+}
+
+/* A dying process need not have the device open, so nothing else keeps the module for it. */
+void __exit klo_members_exit(void)
+{
+	down_write(&retiring);
+	up_write(&retiring);
 }
 
 static const struct mmu_interval_notifier_ops mm_watch_ops = {

@@ -18,7 +18,7 @@
 /**
  * struct sweep - a walk that ends some waits
  * @next: the least key that is still to be looked at
- * @last: the greatest. A sweep does not chase waiters that come while it runs.
+ * @last: the greatest address, and the greatest serial on any address
  * @most: how many to end at most
  * @ended: how many it has
  * @verdict: under wait_lock: how a wait is to end, or SPARED
@@ -59,6 +59,11 @@ static struct klo_waiter *first_from(const struct klo_domain *domain, struct klo
 		}
 	}
 	return waiter_at(first);
+}
+
+static struct klo_waiter *first_beyond(const struct klo_domain *domain, u64 addr)
+{
+	return first_from(domain, (struct klo_wait_key){ addr, U64_MAX });
 }
 
 /* A blocking wait lives on its thread's stack, so the limits on threads are its limit. */
@@ -199,6 +204,12 @@ static bool sweep_batch(struct klo_domain *domain, struct sweep *sweep)
 		if (cost >= BATCH) {
 			sweep->next = waiter->key;
 			return true;
+		}
+		/* Newcomers have seen the cause, and ending them too could go on for ever. */
+		if (waiter->key.serial > sweep->last.serial) {
+			next = first_beyond(domain, waiter->key.addr);
+			cost++;
+			continue;
 		}
 		next = waiter_at(rb_next(&waiter->node));
 		result = sweep->verdict(waiter, sweep->about);

@@ -72,7 +72,6 @@ static pid_t fork_witness(void)
 	if (sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 }) ||
 	    eventfd_read(event, &signals) || signals == KLO_MAX_WAITERS)
 		_exit(1);
-	args = wait_on(device.words);
 	args.flags = KLO_WAIT_EVENTFD;
 	args.eventfd = event;
 	_exit(-device_ioctl(device.fd, KLO_IOC_WAIT, &args));
@@ -88,10 +87,14 @@ TEST_F(crowd, a_wake_gives_way_and_leaves_those_who_come_meanwhile)
 	EXPECT_EQ(1, device_count(&device, "waiters"));
 }
 
-TEST_F(crowd, a_death_gives_way)
+/* The witness names a live owner, and so would be woken if it had been there before the death. */
+TEST_F(crowd, a_death_gives_way_and_leaves_those_who_come_meanwhile)
 {
-	pid_t witness = fork_witness(), owner = child_fork();
+	pid_t witness, owner;
 
+	args.owner = device_register(&device, 1);
+	witness = fork_witness();
+	owner = child_fork();
 	if (!owner) {
 		args.owner = device_register(&device, 0);
 		_exit(device_fill(&device, args, event) != KLO_MAX_WAITERS);
@@ -99,6 +102,7 @@ TEST_F(crowd, a_death_gives_way)
 	EXPECT_EQ(0, child_status(owner));
 	EXPECT_EQ(0, child_status(witness));
 	EXPECT_TRUE(eventually(device_count(&device, "owner-died") == KLO_MAX_WAITERS));
+	EXPECT_EQ(1, device_count(&device, "waiters"));
 }
 
 TEST_F(crowd, all_time_out_together)
