@@ -2,6 +2,7 @@
 /*
  * Each integer gets an interval, which branches and checks narrow for what they dominate. A loop's
  * phi starts with the interval that enters the loop, and is widened until its back edges agree.
+ * Where intervals do not decide a test, range_order.c may.
  */
 #include "ir/opt/range.h"
 
