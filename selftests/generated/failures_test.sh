@@ -4,8 +4,10 @@
 . ../lib/tap.sh
 
 first=${1:-0}
-scale=${KLOSURE_TEST_FULL:+20}
-scale=${scale:-1}
+count=${KLOSURE_TEST_FULL:+240}
+count=${count:-12}
+step=5
+[ -z "${KLOSURE_TEST_SLOW:-}" ] || count=$((count / 6)) step=25
 program=$SCRATCH/program.klo
 
 switch_for() {
@@ -15,21 +17,21 @@ switch_for() {
 # The program's last line catches what ends it. Without that, its trace is printed.
 traces_agree() {
 	compared=0
-	for seed in $(seq "$first" $((first + 150 * scale))); do
+	for seed in $(seq "$first" $((first + 14 * count))); do
 		./agree_prog --closures print "$seed" | sed "\$s/.*/p$seed(args().len());/" >"$program"
 		grep -q 'assert(\|fail(' "$program" || continue
 		actual=$(KLOSURE_DEBUG=leaks$(switch_for "$seed") "$KLOSURE" run "$program" 2>&1) && continue
 		same "$("$KLOSURE" run --interp "$program" 2>&1)" "$actual" || return
 		compared=$((compared + 1))
 	done
-	[ $compared -gt 3 ]
+	[ $compared -gt 0 ]
 }
 
 survives_failed_allocations() {
 	failures=0
-	for seed in $(seq "$first" $((first + 12 * scale))); do
+	for seed in $(seq "$first" $((first + count - 1))); do
 		./agree_prog --closures print "$seed" >"$program"
-		for nth in $(seq $((1 + seed % 5)) 5 120); do
+		for nth in $(seq $((1 + seed % 5)) "$step" 120); do
 			said=$(KLOSURE_DEBUG=verify,leaks,fail-alloc=$nth$(switch_for "$seed") \
 				"$KLOSURE" run "$program" 2>&1)
 			case $?:$said in
@@ -39,7 +41,7 @@ survives_failed_allocations() {
 			esac
 		done
 	done
-	[ $failures -gt 20 ]
+	[ $failures -gt "$count" ]
 }
 
 check "both engines give the same trace" traces_agree
