@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "lib/command.h"
+#include "lib/stepper.h"
 
 #include <err.h>
 #include <fcntl.h>
@@ -60,7 +61,7 @@ static int wait_for(pid_t pid, unsigned int timeout_s)
 
 	if (end.fd < 0)
 		err(1, "pidfd_open");
-	late = poll(&end, 1, (int)timeout_s * 1000) == 0;
+	late = poll(&end, 1, (int)test_time_limit(timeout_s) * 1000) == 0;
 	if (late)
 		kill(pid, SIGKILL);
 	close(end.fd);

@@ -61,6 +61,11 @@ static long setting(const char *name, long otherwise)
 	return text ? strtol(text, NULL, 0) : otherwise;
 }
 
+unsigned int test_time_limit(unsigned int seconds)
+{
+	return seconds * setting("KLOSURE_TEST_TIME_SCALE", 1);
+}
+
 unsigned int test_seed(void)
 {
 	return setting("KLOSURE_TEST_SEED", 1);

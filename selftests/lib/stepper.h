@@ -53,6 +53,9 @@ bool step_supported(void);
 /* KLOSURE_TEST_FULL=1 */
 bool test_is_full(void);
 
+/* A limit on a hang that suits hardware, times KLOSURE_TEST_TIME_SCALE. */
+unsigned int test_time_limit(unsigned int seconds);
+
 /* KLOSURE_TEST_SEED, or 1. */
 unsigned int test_seed(void);
 
