@@ -13,6 +13,9 @@ enum {
 	FIRST_OF_CELLS
 };
 
+/* An address adds at most an index, an offset and a flat field. A longer sum is a number. */
+#define MOST_ADDRESS_TERMS 8
+
 #define OTHER_SLOTS (BIT(FIRST_OF_CELLS) - 1)
 #define CELLS ((BIT(IR_SLOT_CLASSES) - 1) & ~OTHER_SLOTS)
 
@@ -88,7 +91,7 @@ struct ir_ins *ir_address_parent(const struct ir_ins *address)
 {
 	const struct ir_ins *base = address;
 
-	while (base->op == IR_ADD)
+	for (u32 i = 0; i < MOST_ADDRESS_TERMS && base->op == IR_ADD; i++)
 		base = base->args[0];
 	if (base != address && base->type == IR_REF)
 		return (struct ir_ins *)base;
