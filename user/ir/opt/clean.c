@@ -36,7 +36,7 @@ static void mark(struct ir_function *fn, bool *live, ir_values *work, struct ir_
 	}
 }
 
-void ir_remove_dead_code(struct ir_function *fn)
+static void remove_dead_code(struct ir_function *fn)
 {
 	bool *live = arena_array(fn->arena, bool, fn->value_count);
 	ir_values work = {};
@@ -87,7 +87,7 @@ void ir_simplify(struct ir_function *fn)
 	ir_resolve(fn);
 	for (u32 round = 0; round < NUMBERING_ROUNDS && ir_number_values(fn); round++)
 		;
-	ir_remove_dead_code(fn);
+	remove_dead_code(fn);
 	ir_for_each_block(block, fn)
 		while (absorb_successor(block))
 			merged = true;

@@ -65,7 +65,6 @@ bool ir_is_repeat(const struct ir_ins *value);
 bool ir_number_values(struct ir_function *fn);
 /* clean.c: all that, and then dead code, needless phis and needless jumps go. */
 void ir_simplify(struct ir_function *fn);
-void ir_remove_dead_code(struct ir_function *fn);
 /* Ends @block with a jump to its successor @index alone. */
 void ir_keep_only_edge(struct ir_block *block, u32 index);
 
