@@ -8,6 +8,8 @@
 
 #include "kselftest_harness.h"
 
+#define PASSES 8
+
 static struct device device;
 static int fail_nth = -1, event, heap;
 
@@ -37,7 +39,7 @@ static bool inject(int nth)
  * Returns how many times @attempt failed for want of memory, or -1 if it failed otherwise. It must
  * undo what it has done when it succeeds, so that all else is what a failure left behind.
  */
-static int fail_each_allocation(int (*attempt)(int nth, bool *injected))
+static int fail_in_turn(int (*attempt)(int nth, bool *injected))
 {
 	bool injected = true;
 	int failures = 0;
@@ -50,6 +52,21 @@ static int fail_each_allocation(int (*attempt)(int nth, bool *injected))
 		failures += !!err;
 	}
 	return failures;
+}
+
+/* The allocator's own allocations count too, and come and go, so one pass can step over one. */
+static int fail_each_allocation(int (*attempt)(int nth, bool *injected))
+{
+	int most = 0;
+
+	for (int pass = 0; pass < PASSES; pass++) {
+		const int failures = fail_in_turn(attempt);
+
+		if (failures < 0)
+			return failures;
+		most = max(most, failures);
+	}
+	return most;
 }
 
 #define INJECTING(call)                \
