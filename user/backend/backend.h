@@ -152,6 +152,12 @@ static inline bool backend_off_cpu(const struct backend *backend, u32 slot)
 	return backend->status && load_relaxed(&backend->status->tasks[slot].off_cpu);
 }
 
+/* Whether backend_off_cpu() can tell. */
+static inline bool backend_sees_cpus(const struct backend *backend)
+{
+	return backend->kind == BACKEND_KMOD && (backend->status->features & KLO_FEATURE_ON_CPU);
+}
+
 /* Lends this CPU to a preempted task. Returns false at once if it could not, as always on futex. */
 bool backend_yield_to(struct backend *backend, struct klo_task_id id);
 

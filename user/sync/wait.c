@@ -14,7 +14,9 @@
 #define POLL_STEP_NS 25
 #define POLL_LONGEST_NS 400
 #define BLIND_ROUNDS 4
+#define MOST_YIELDS 4
 #define SPIN_NS (8 * NS_PER_US)
+#define SIGHTED_SPIN_NS (50 * NS_PER_US) /* where it can see that the holder runs */
 #define STAND_ASIDE_NS (1 * NS_PER_US)
 #define ASK_ASLEEP_AFTER_NS (1 * NS_PER_MS)
 #define STAND_ASIDE_ASLEEP_NS (200 * NS_PER_US)
@@ -28,6 +30,7 @@ struct waiter {
 	u64 start;
 	u64 now;
 	u64 nap;
+	u32 yields;
 	u32 asked;		   /* the CELL_WANTED bits that it has set */
 	bool slept;		   /* so it may have used up a wake-up that others need too */
 	struct klo_task_id buried; /* a dead holder whose recovery it has already tried */
@@ -76,7 +79,7 @@ static bool holder_is_off_cpu(const struct waiter *waiter)
 	const struct heap *heap = waiter->task->heap;
 	const struct klo_task *holder;
 
-	if (heap->backend.kind != BACKEND_KMOD)
+	if (!backend_sees_cpus(&heap->backend))
 		return false;
 	holder = cell_likely_holder(heap, waiter->cell);
 	return holder && backend_off_cpu(&heap->backend, task_id_of(holder).slot);
@@ -96,7 +99,9 @@ static void back_off(struct waiter *waiter, u64 rounds)
 static bool spin(struct waiter *waiter)
 {
 	struct wait_counts *counts = &sync_of(waiter->task)->waits;
-	const u64 until = min(waiter->now + SPIN_NS, waiter->deadline);
+	const bool sees = backend_sees_cpus(task_backend(waiter->task));
+	const u64 until = min(waiter->now + (sees && !waiter->slept ? SIGHTED_SPIN_NS : SPIN_NS),
+			      waiter->deadline);
 	u64 rounds = 0;
 
 	for (; waiter->now < until; rounds++) {
@@ -171,6 +176,22 @@ static void sleep_once(struct waiter *waiter)
 		sync_recover(task);
 }
 
+/* Unlike a sleep, this needs no wake-up, which would be likely to preempt the next holder. */
+static bool yield_to_holder(struct waiter *waiter)
+{
+	struct klo_task *task = waiter->task;
+	bool yielded;
+
+	if (waiter->yields == MOST_YIELDS || !holder_is_off_cpu(waiter))
+		return false;
+	waiter->yields++;
+	task_park(task);
+	yielded = backend_yield_to(task_backend(task),
+				   task_id_of(cell_likely_holder(task->heap, waiter->cell)));
+	task_unpark(task);
+	return yielded;
+}
+
 /* Release order makes the fields and the cells that the task holds visible with the number. */
 static void show_wait(const struct waiter *waiter, bool is_waiting)
 {
@@ -207,7 +228,8 @@ static int wait_asleep(struct waiter *waiter)
 		show_wait(waiter, true);
 	if (waiter->flags & LOCK_OUT_OF_ORDER && deadlock_victim(task))
 		return fail_deadlock(task);
-	sleep_once(waiter);
+	if (!yield_to_holder(waiter))
+		sleep_once(waiter);
 	return -EAGAIN;
 }
 
