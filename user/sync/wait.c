@@ -74,15 +74,15 @@ static void ask_for_turn(struct waiter *waiter, u32 bit)
 	waiter->asked |= bit;
 }
 
-static bool holder_is_off_cpu(const struct waiter *waiter)
+static const struct klo_task *off_cpu_holder(const struct waiter *waiter)
 {
 	const struct heap *heap = waiter->task->heap;
 	const struct klo_task *holder;
 
 	if (!backend_sees_cpus(&heap->backend))
-		return false;
+		return NULL;
 	holder = cell_likely_holder(heap, waiter->cell);
-	return holder && backend_off_cpu(&heap->backend, task_id_of(holder).slot);
+	return holder && backend_off_cpu(&heap->backend, task_id_of(holder).slot) ? holder : NULL;
 }
 
 static void back_off(struct waiter *waiter, u64 rounds)
@@ -106,7 +106,7 @@ static bool spin(struct waiter *waiter)
 
 	for (; waiter->now < until; rounds++) {
 		/* Looking for the holder disturbs it, so the first round does without. */
-		if ((rounds || waiter->slept) && holder_is_off_cpu(waiter))
+		if ((rounds || waiter->slept) && off_cpu_holder(waiter))
 			break;
 		if (rounds)
 			ask_for_turn(waiter, CELL_WANTED);
@@ -180,14 +180,17 @@ static void sleep_once(struct waiter *waiter)
 static bool yield_to_holder(struct waiter *waiter)
 {
 	struct klo_task *task = waiter->task;
+	const struct klo_task *holder;
 	bool yielded;
 
-	if (waiter->yields == MOST_YIELDS || !holder_is_off_cpu(waiter))
+	if (waiter->yields == MOST_YIELDS)
+		return false;
+	holder = off_cpu_holder(waiter);
+	if (!holder)
 		return false;
 	waiter->yields++;
 	task_park(task);
-	yielded = backend_yield_to(task_backend(task),
-				   task_id_of(cell_likely_holder(task->heap, waiter->cell)));
+	yielded = backend_yield_to(task_backend(task), task_id_of(holder));
 	task_unpark(task);
 	return yielded;
 }
