@@ -74,7 +74,7 @@ $(Q)$(CC) $(KLO_CFLAGS) $(CFLAGS) $(PROGRAM_LDFLAGS) $(LDFLAGS) -o $@ \
 	$(filter %.o,$^) $(filter %.a,$^) $(LDLIBS) $(KLO_LDLIBS)
 endef
 
-LIBRARY_FOLDERS := base backend heap sync value run front interp ir jit api
+LIBRARY_FOLDERS := base backend heap sync value run front interp ir jit save api
 LIBRARY_OBJECTS := $(call objects,$(call sources,$(LIBRARY_FOLDERS:%=user/%)))
 CLI_OBJECTS := $(call objects,$(call sources,user/cli))
 INTERNAL_ARCHIVE := $(BUILD)/obj/libklosure-internal.a

@@ -6,7 +6,7 @@ ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/klosure
 
 LIBRARY_PACKAGES=(liburing-dev libcapstone-dev libintelrdfpmath-dev libutf8proc-dev libjansson-dev
-	libncurses-dev)
+	libncurses-dev libxxhash-dev)
 BUILD_PACKAGES=(gcc make binutils libc6-dev "${LIBRARY_PACKAGES[@]}")
 # The peers whose headers the measuring programs include.
 BENCH_HEADER_PACKAGES=(libmimalloc-dev liblmdb-dev libluajit-5.1-dev libiceoryx-binding-c-dev

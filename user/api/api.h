@@ -9,6 +9,7 @@
 #include <klosure.h>
 
 #include "heap/safepoint.h"
+#include "run/run.h"
 #include "sync/task.h"
 
 /* Spreads a small number over a whole word. */
@@ -16,6 +17,9 @@
 
 /* Fails, with the thread's message and not the task's, unless the task is this thread's. */
 int api_check_owner(const struct klo_task *task);
+
+/* @options may be NULL. */
+struct run_options api_run_options(const struct klo_options *options);
 
 int api_check_slow(struct klo_task *task) __cold;
 

@@ -27,18 +27,23 @@ char *klo_error_report(const struct klo_task *task)
 	return task_check_owner(task) ? NULL : error_describe(&task->error, NULL);
 }
 
+struct run_options api_run_options(const struct klo_options *options)
+{
+	if (!options)
+		return (struct run_options){ 0 };
+	return (struct run_options){
+		.name = options->name,
+		.mode = (enum run_mode)options->mode,
+		.heap_size = options->heap_size,
+		.backend = (enum backend_kind)options->backend,
+		.group = options->group,
+	};
+}
+
 int klo_open(const struct klo_options *options, struct klo_task **task)
 {
-	struct run_options inner = { 0 };
+	const struct run_options inner = api_run_options(options);
 
-	if (options)
-		inner = (struct run_options){
-			.name = options->name,
-			.mode = (enum run_mode)options->mode,
-			.heap_size = options->heap_size,
-			.backend = (enum backend_kind)options->backend,
-			.group = options->group,
-		};
 	return run_open(&inner, task) ?: api_leave(*task, 0);
 }
 

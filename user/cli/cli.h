@@ -42,6 +42,7 @@ struct arguments {
 	struct klo_options run;
 	unsigned int workers;
 	const char *operand;
+	const char *second_operand;
 	int rest_count; /* what follows the operand, for the program */
 	char **rest;
 };
@@ -54,14 +55,20 @@ enum operand {
 	OPERAND_SHELL,
 };
 
+#define OPERANDS_MAX 2
+
 struct command {
 	const char *name;
 	int (*run)(const struct arguments *arguments);
-	enum operand operand;
+	enum operand operands[OPERANDS_MAX];
 	bool takes_rest;
 	unsigned int options;
 	const char *help;
 };
+
+#define for_each_operand(operand, command)                      \
+	for (const enum operand *operand = (command)->operands; \
+	     operand < (command)->operands + OPERANDS_MAX && *operand; operand++)
 
 /* Ends with an entry that has no name. */
 extern const struct command command_table[];
@@ -107,6 +114,8 @@ int command_dump(const struct arguments *arguments);
 int command_worker(const struct arguments *arguments);
 int command_ls(const struct arguments *arguments);
 int command_rm(const struct arguments *arguments);
+int command_save(const struct arguments *arguments);
+int command_restore(const struct arguments *arguments);
 int command_gc(const struct arguments *arguments);
 int command_verify(const struct arguments *arguments);
 int command_stat(const struct arguments *arguments);

@@ -6,7 +6,8 @@
 
 static void put_bash_case(const struct command *command)
 {
-	printf("\t%s) operand='%s' options='", command->name, operand_name(command->operand));
+	printf("\t%s) operand='%s' second='%s' options='", command->name,
+	       operand_name(command->operands[0]), operand_name(command->operands[1]));
 	for (unsigned int id = 0; id < OPTION_COUNT; id++) {
 		if (command->options & 1U << id)
 			printf("--%s ", option_table[id].name);
@@ -18,11 +19,13 @@ static void put_bash(void)
 {
 	puts("_klosure() {\n"
 	     "\tlocal word=${COMP_WORDS[COMP_CWORD]} last=${COMP_WORDS[COMP_CWORD-1]}\n"
-	     "\tlocal operand options words\n"
+	     "\tlocal operand second options words\n"
 	     "\tcase ${COMP_WORDS[1]} in");
 	for (const struct command *command = command_table; command->name; command++)
 		put_bash_case(command);
 	puts("\tesac\n"
+	     "\t[[ $second && $COMP_CWORD -gt 2 && ${COMP_WORDS[COMP_CWORD-2]} != --* ]] &&\n"
+	     "\t\toperand=$second\n"
 	     "\tcase $word in -*) operand=OPTION ;; esac\n"
 	     "\tcase $last in");
 	for (unsigned int id = 0; id < OPTION_COUNT; id++) {
@@ -79,9 +82,9 @@ static void put_zsh_case(const struct command *command)
 			put_zsh_value(option->value);
 		putchar('\'');
 	}
-	if (command->operand) {
+	for_each_operand(operand, command) {
 		fputs(" '", stdout);
-		put_zsh_value(operand_name(command->operand));
+		put_zsh_value(operand_name(*operand));
 		putchar('\'');
 	}
 	puts(command->takes_rest ? " '*:ARG:_files' ;;" : " ;;");

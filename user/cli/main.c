@@ -7,28 +7,66 @@
 
 #include "cli/cli.h"
 
-#define RUN_OPTIONS (OPTION(HEAP) | OPTION(BACKEND) | OPTION(GROUP) | OPTION(INTERP))
+#define CREATION_OPTIONS (OPTION(HEAP) | OPTION(BACKEND) | OPTION(GROUP))
+#define RUN_OPTIONS (CREATION_OPTIONS | OPTION(INTERP))
 #define PROGRAM_OPTIONS (RUN_OPTIONS | OPTION(NAME) | OPTION(WORKERS))
 #define HELP_COLUMN 34
 
 const struct command command_table[] = {
-	{ "run", command_run, OPERAND_FILE, true, PROGRAM_OPTIONS, "Run a program" },
-	{ "eval", command_eval, OPERAND_SOURCE, true, PROGRAM_OPTIONS,
+	{ "run", command_run, { OPERAND_FILE }, true, PROGRAM_OPTIONS, "Run a program" },
+	{ "eval",
+	  command_eval,
+	  { OPERAND_SOURCE },
+	  true,
+	  PROGRAM_OPTIONS,
 	  "Run a program from a string" },
-	{ "check", command_check, OPERAND_FILE, false, 0, "Compile a program without running it" },
-	{ "dump", command_dump, OPERAND_FILE, false, OPTION(IR) | OPTION(ASM),
+	{ "check",
+	  command_check,
+	  { OPERAND_FILE },
+	  false,
+	  0,
+	  "Compile a program without running it" },
+	{ "dump",
+	  command_dump,
+	  { OPERAND_FILE },
+	  false,
+	  OPTION(IR) | OPTION(ASM),
 	  "Show the IR or the machine code of a program" },
-	{ "worker", command_worker, OPERAND_RUN, false, RUN_OPTIONS,
+	{ "worker",
+	  command_worker,
+	  { OPERAND_RUN },
+	  false,
+	  RUN_OPTIONS,
 	  "Serve the jobs of a named run" },
-	{ "ls", command_ls, OPERAND_NONE, false, 0, "List the named runs" },
-	{ "rm", command_rm, OPERAND_RUN, false, 0, "Remove a named run" },
-	{ "gc", command_gc, OPERAND_RUN, false, 0, "Collect the garbage of a named run" },
-	{ "verify", command_verify, OPERAND_RUN, false, 0, "Check the heap of a named run" },
-	{ "stat", command_stat, OPERAND_RUN, false, OPTION(JSON),
+	{ "ls", command_ls, { OPERAND_NONE }, false, 0, "List the named runs" },
+	{ "rm", command_rm, { OPERAND_RUN }, false, 0, "Remove a named run" },
+	{ "save",
+	  command_save,
+	  { OPERAND_RUN, OPERAND_FILE },
+	  false,
+	  0,
+	  "Write a named run to a file" },
+	{ "restore",
+	  command_restore,
+	  { OPERAND_FILE, OPERAND_RUN },
+	  false,
+	  CREATION_OPTIONS,
+	  "Create a named run from such a file" },
+	{ "gc", command_gc, { OPERAND_RUN }, false, 0, "Collect the garbage of a named run" },
+	{ "verify", command_verify, { OPERAND_RUN }, false, 0, "Check the heap of a named run" },
+	{ "stat",
+	  command_stat,
+	  { OPERAND_RUN },
+	  false,
+	  OPTION(JSON),
 	  "Show what a named run is doing" },
-	{ "top", command_top, OPERAND_RUN, false, 0, "Show the same, live" },
-	{ "doctor", command_doctor, OPERAND_NONE, false, 0, "Check what this machine allows" },
-	{ "completion", command_completion, OPERAND_SHELL, false, 0,
+	{ "top", command_top, { OPERAND_RUN }, false, 0, "Show the same, live" },
+	{ "doctor", command_doctor, { OPERAND_NONE }, false, 0, "Check what this machine allows" },
+	{ "completion",
+	  command_completion,
+	  { OPERAND_SHELL },
+	  false,
+	  0,
 	  "Print completions for bash or zsh" },
 	{ 0 },
 };
@@ -36,13 +74,16 @@ const struct command command_table[] = {
 static int put_synopsis(FILE *out, const struct command *command)
 {
 	const char *options = command->options ? " [options]" : "";
+	int width;
 
 	if (command->options & OPTION(IR))
 		options = " --ir|--asm";
 	else if (command->options == OPTION(JSON))
 		options = " [--json]";
-	return fprintf(out, "%s%s%s%s%s", command->name, options, command->operand ? " " : "",
-		       operand_name(command->operand), command->takes_rest ? " [ARG...]" : "");
+	width = fprintf(out, "%s%s", command->name, options);
+	for_each_operand(operand, command)
+		width += fprintf(out, " %s", operand_name(*operand));
+	return width + fprintf(out, "%s", command->takes_rest ? " [ARG...]" : "");
 }
 
 static void put_options(FILE *out, unsigned int options)

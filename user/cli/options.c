@@ -152,16 +152,18 @@ int parse_arguments(const struct command *command, int argc, char **argv,
 		return STATUS_USAGE;
 	if (arguments->given & OPTION(HELP))
 		return STATUS_OK;
-	if (command->operand) {
+	for_each_operand(operand, command) {
 		if (optind == argc)
-			return fail_usage("%s needs a %s", command->name,
-					  operand_name(command->operand));
-		arguments->operand = argv[optind++];
+			return fail_usage("%s needs a %s", command->name, operand_name(*operand));
+		if (*operand == OPERAND_RUN)
+			arguments->run.name = argv[optind];
+		if (operand == command->operands)
+			arguments->operand = argv[optind++];
+		else
+			arguments->second_operand = argv[optind++];
 	}
 	if (optind < argc && !command->takes_rest)
 		return fail_usage("unexpected argument '%s'", argv[optind]);
-	if (command->operand == OPERAND_RUN)
-		arguments->run.name = arguments->operand;
 	arguments->rest = argv + optind;
 	arguments->rest_count = argc - optind;
 	return STATUS_OK;

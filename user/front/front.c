@@ -23,7 +23,9 @@ struct importer {
 struct compilation {
 	struct compiler compiler;
 	struct program program;
-	VEC(struct syntax_file) files; /* each after those that it imports */
+	VEC(struct syntax_file) files;	/* each after those that it imports */
+	const struct front_file *given; /* the next, if they come from memory; otherwise NULL */
+	const struct front_file *given_end;
 	int read_error;
 	struct tree *tree;
 };
@@ -34,10 +36,22 @@ static const char *describe_read_error(int error)
 				 strerror(-error);
 }
 
+/* Given files come in the order of their first imports, so any other path is a second import. */
+static const struct source_file *take_given(struct compilation *compilation, const char *path)
+{
+	const struct front_file *file = compilation->given;
+
+	if (file == compilation->given_end || strcmp(file->path, path) != 0)
+		return NULL;
+	compilation->given++;
+	return source_add(&compilation->compiler, path, file->text, file->length);
+}
+
 /* NULL if it is loaded already, or has been reported. */
-static const struct source_file *read_import(struct compiler *compiler, const char *importer,
+static const struct source_file *read_import(struct compilation *compilation, const char *importer,
 					     const struct syntax *import)
 {
+	struct compiler *compiler = &compilation->compiler;
 	const char *slash = strrchr(importer, '/'), *path = import->name->text;
 	const struct source_file *source = NULL;
 	int error = -EINVAL;
@@ -47,6 +61,8 @@ static const struct source_file *read_import(struct compiler *compiler, const ch
 	if (slash && path[0] != '/')
 		path = arena_printf(&compiler->arena, "%.*s/%s", (int)(slash - importer), importer,
 				    path);
+	if (compilation->given)
+		return take_given(compilation, path);
 	if (strlen(import->name->text) == import->name->length)
 		source = source_read(compiler, path, &error);
 	if (error) {
@@ -74,7 +90,7 @@ static void parse_with_imports(struct compilation *compilation, const struct sou
 		top = &vec_last(&stack);
 		source = NULL;
 		if (top->next_import < top->file.imports.count)
-			source = read_import(compiler, top->source->path,
+			source = read_import(compilation, top->source->path,
 					     top->file.imports.items[top->next_import++]);
 		else
 			vec_push(&compiler->arena, &compilation->files, vec_pop(&stack).file);
@@ -96,6 +112,8 @@ static void run_stages(struct compilation *compilation, const char *path, const 
 	struct compiler *compiler = &compilation->compiler;
 	const struct source_file *source = NULL;
 
+	if (compilation->read_error)
+		return;
 	if (!text)
 		source = source_read(compiler, path, &compilation->read_error);
 	else if (length > LIMIT_SOURCE_BYTES)
@@ -149,29 +167,51 @@ static char *render_read_error(const char *path, int error)
 	return NULL;
 }
 
-int front_compile(const char *path, const char *source, size_t length, struct tree **tree,
-		  char **diagnostics)
+static int compile(struct compilation *compilation, const struct front_file *first,
+		   struct tree **tree, char **diagnostics)
 {
-	struct compilation compilation = { .compiler.open_file = -1 };
-	struct compiler *compiler = &compilation.compiler;
+	struct compiler *compiler = &compilation->compiler;
 	int status = 0;
 
+	compiler->open_file = -1;
 	compiler->arena.exhausted = &compiler->stop;
 	compiler->tokens = compiler->syntax = compiler->arena;
 	*diagnostics = NULL;
-	if (!has_memory_for(&compilation, path, source, length)) {
+	if (!has_memory_for(compilation, first->path, first->text, first->length)) {
 		status = -ENOMEM;
-	} else if (!compilation.tree) {
-		*diagnostics = compilation.read_error ?
-				       render_read_error(path, compilation.read_error) :
+	} else if (!compilation->tree) {
+		*diagnostics = compilation->read_error ?
+				       render_read_error(first->path, compilation->read_error) :
 				       report_render(compiler);
-		status = !*diagnostics ? -ENOMEM : compilation.read_error ?: -EINVAL;
+		status = !*diagnostics ? -ENOMEM : compilation->read_error ?: -EINVAL;
 	}
 	if (compiler->open_file >= 0)
 		close(compiler->open_file);
 	arena_free(&compiler->tokens);
 	arena_free(&compiler->syntax);
 	arena_free(&compiler->arena);
-	*tree = compilation.tree;
+	*tree = compilation->tree;
 	return status;
+}
+
+int front_compile(const char *path, const char *source, size_t length, struct tree **tree,
+		  char **diagnostics)
+{
+	struct compilation compilation = { 0 };
+
+	return compile(&compilation, &(struct front_file){ path, source, length }, tree,
+		       diagnostics);
+}
+
+int front_compile_files(const struct front_file *files, size_t count, struct tree **tree,
+			char **diagnostics)
+{
+	struct compilation compilation = { .given = files + 1, .given_end = files + count };
+	size_t size = 0;
+
+	for (size_t i = 0; i < count; i++)
+		size += files[i].length;
+	if (size > LIMIT_SOURCE_BYTES)
+		compilation.read_error = -EFBIG;
+	return compile(&compilation, files, tree, diagnostics);
 }

@@ -19,4 +19,14 @@
 int front_compile(const char *path, const char *source, size_t length, struct tree **tree,
 		  char **diagnostics);
 
+struct front_file {
+	const char *path;
+	const char *text;
+	size_t length;
+};
+
+/* The same for a program whose files are all given, in the order in which its tree listed them. */
+int front_compile_files(const struct front_file *files, size_t count, struct tree **tree,
+			char **diagnostics);
+
 #endif

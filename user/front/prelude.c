@@ -79,8 +79,8 @@ static void load_prelude(struct checker *checker)
 {
 	struct compiler *compiler = checker->compiler;
 	const struct instance *outer = checker->instance;
-	struct syntax_file file =
-		parse_file(compiler, source_add(compiler, "<built-in>", prelude, strlen(prelude)));
+	struct syntax_file file = parse_file(
+		compiler, source_add(compiler, TREE_PRELUDE_PATH, prelude, strlen(prelude)));
 
 	vec_for_each(syntax, &file.items) {
 		struct instance inside = { .item = new_item(checker, *syntax) };

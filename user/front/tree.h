@@ -14,6 +14,15 @@
 
 #include "heap/type.h"
 
+/*
+ * Rises with each release in which some program that compiled before means something else. A saved
+ * run records it beside each module's source.
+ */
+#define LANGUAGE_RELEASE 1
+
+/* The name of the file that holds the compiler's own functions. It follows the program's files. */
+#define TREE_PRELUDE_PATH "<built-in>"
+
 /* No node lies deeper than this in its function's body, so a walk may recurse. */
 #define TREE_MAX_DEPTH 1024
 

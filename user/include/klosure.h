@@ -855,6 +855,39 @@ int klo_lookup(struct klo_task *task, const char *name, const struct klo_type *t
 int klo_unpublish(struct klo_task *task, const char *name);
 
 /**
+ * DOC: Saved runs
+ *
+ * A saved run is a file with all that a run's names reach. It does not depend on the heap's layout,
+ * its address or the CPU, and every later release restores it. It holds code, so trust one as you
+ * would a program.
+ */
+
+/**
+ * klo_save() - write all that the run's names reach, as of one moment
+ * @task: the calling thread's task, which holds no lock
+ * @path: the file; an earlier one is replaced only by a whole new one
+ *
+ * Return: 0, -ETIMEDOUT behind a member that keeps a cell for seconds, -EBUSY if the run has both
+ * channels and other members, or -EIO if the file cannot be written.
+ */
+int klo_save(struct klo_task *task, const char *path);
+
+/**
+ * klo_restore() - create a run from a saved one, and attach the calling thread
+ * @path: the file
+ * @options: as for klo_open(), or NULL; the mode is ignored, and the heap's cap is by default that
+ *	of the saved run
+ * @task: receives the thread's task
+ *
+ * Nobody can join the run until it is whole, and a failure leaves nothing.
+ *
+ * Return: 0, -EEXIST if the name is taken, -EPROTO for a file that is no saved run or is from a
+ * newer release, -EBADMSG for one that is truncated or altered, -ENOEXEC if a closure no longer
+ * compiles, -ENOMEM if the heap is too small, or an error from the system.
+ */
+int klo_restore(const char *path, const struct klo_options *options, struct klo_task **task);
+
+/**
  * DOC: Channels
  *
  * A channel is a bounded queue with any number of senders and receivers, and gives each message to

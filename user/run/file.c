@@ -219,21 +219,51 @@ int run_file_create(const char *name, const char *group)
 	return name ? create_unnamed(name, group) : create_anonymous();
 }
 
-int run_file_publish(int fd, const char *name)
+int file_link(int fd, int directory, const char *path)
 {
-	char path[PATH_MAX], self[32];
-	int err = path_of(name, path);
+	char self[32];
 
-	if (err)
-		return err;
 	/* The first way needs no /proc, but before Linux 6.10 it needs a privilege. */
-	snprintf(self, sizeof(self), "/proc/self/fd/%d", fd);
-	if (!linkat(fd, "", AT_FDCWD, path, AT_EMPTY_PATH) ||
-	    (errno != EEXIST && !linkat(AT_FDCWD, self, AT_FDCWD, path, AT_SYMLINK_FOLLOW)))
+	if (!linkat(fd, "", directory, path, AT_EMPTY_PATH))
 		return 0;
 	if (errno == EEXIST)
-		return run_fail(-EEXIST, "run '%s' already exists", name);
-	return run_fail_system(-errno, "cannot create %s", path);
+		return -1;
+	snprintf(self, sizeof(self), "/proc/self/fd/%d", fd);
+	return linkat(AT_FDCWD, self, directory, path, AT_SYMLINK_FOLLOW);
+}
+
+static int fail_taken(const char *name)
+{
+	return run_fail(-EEXIST, "run '%s' already exists", name);
+}
+
+int run_file_publish(int fd, const char *name)
+{
+	char path[PATH_MAX];
+	int err = path_of(name, path);
+
+	if (err || !file_link(fd, AT_FDCWD, path))
+		return err;
+	return errno == EEXIST ? fail_taken(name) :
+				 run_fail_system(-errno, "cannot create %s", path);
+}
+
+int run_file_check_free(const char *name)
+{
+	char path[PATH_MAX];
+	struct stat status;
+
+	return path_of(name, path) ?: lstat(path, &status) ? 0 : fail_taken(name);
+}
+
+bool run_file_is_at(int directory, const char *path)
+{
+	const int fd = openat(directory, path, O_RDONLY | OPEN_FLAGS);
+	const bool is_run = fd >= 0 && has_magic(fd);
+
+	if (fd >= 0)
+		close(fd);
+	return is_run;
 }
 
 /* Takes a damaged run too, or one of another version: nothing else could remove it. */

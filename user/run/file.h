@@ -21,6 +21,15 @@ int run_file_create(const char *name, const char *group);
 /* Gives the finished file its name in one step, or fails with -EEXIST. */
 int run_file_publish(int fd, const char *name);
 
+/* Fails as run_file_publish() would at the moment, so that long work need not be done first. */
+int run_file_check_free(const char *name);
+
+/* Gives a name to a file from O_TMPFILE. Returns 0, or -1 with errno set, and sets no message. */
+int file_link(int fd, int directory, const char *path);
+
+/* Whether the regular file at @path is a run, of any version. */
+bool run_file_is_at(int directory, const char *path);
+
 /* Returns a named run's file, open for writing. A file that it refuses is left as it was. */
 int run_file_open(const char *name);
 

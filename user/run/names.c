@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The run's names. Nothing allocates or fails under their lock. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/hash.h"
@@ -244,4 +245,29 @@ int name_unpublish(struct klo_task *task, const char *text, size_t length)
 	unlock(task);
 	object_release(task, old);
 	return !!old;
+}
+
+struct klo_cell *names_lock(const struct klo_task *task)
+{
+	return &run_of(task)->shared->names_lock;
+}
+
+int names_copy(struct klo_task *task, struct name_entry **entries, size_t *count)
+{
+	const struct name_table *table = run_of(task)->shared->names;
+
+	*count = 0;
+	*entries = calloc(table ? table->filled + 1 : 1, sizeof(**entries));
+	if (!*entries)
+		return task_fail_private_memory(task);
+	for (u64 i = 0; table && i < table->size; i++) {
+		struct name *name = table->slots[i];
+
+		if (!name_is_present(name))
+			continue;
+		object_retain(name);
+		(*entries)[(*count)++] = (struct name_entry){ name->text, name->length, name->type,
+							      name->value, name };
+	}
+	return 0;
 }

@@ -26,4 +26,19 @@ int name_lookup(struct klo_task *task, const char *text, size_t length,
 /* Returns 1 if the name was there and 0 if not. */
 int name_unpublish(struct klo_task *task, const char *text, size_t length);
 
+/* @text and @value last as long as @share is held. */
+struct name_entry {
+	const char *text;
+	u32 length;
+	const struct klo_type *type;
+	u64 value;
+	void *share;
+};
+
+/* No name changes while this embedded cell is held. */
+struct klo_cell *names_lock(const struct klo_task *task);
+
+/* Under names_lock(). Gives every name, in no order. The caller frees *@entries. */
+int names_copy(struct klo_task *task, struct name_entry **entries, size_t *count);
+
 #endif

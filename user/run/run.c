@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* A process's way into a run and out of it. */
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -221,7 +222,7 @@ static int map_new(const struct run_options *options, struct klo_run **run)
 	return err;
 }
 
-static int run_create(const struct run_options *options, struct klo_task **task)
+static int create_unpublished(const struct run_options *options, struct klo_task **task)
 {
 	struct klo_run *run = NULL;
 	int err = map_new(options, &run);
@@ -233,10 +234,24 @@ static int run_create(const struct run_options *options, struct klo_task **task)
 		return err;
 	cell_init_embedded(*task, &run->shared->board.lock);
 	cell_init_embedded(*task, &run->shared->names_lock);
-	if (!options->name)
-		return 0;
+	return 0;
+}
+
+int run_publish(struct klo_task *task, const char *name)
+{
+	struct klo_run *run = run_of(task);
+
 	read_boot_id(run->shared->boot_id);
-	err = run_file_publish(run->fd, options->name);
+	return run_file_publish(run->fd, name);
+}
+
+static int run_create(const struct run_options *options, struct klo_task **task)
+{
+	int err = create_unpublished(options, task);
+
+	if (err || !options->name)
+		return err;
+	err = run_publish(*task, options->name);
 	if (err)
 		task_detach(*task);
 	return err;
@@ -282,18 +297,30 @@ static int check_options(const struct run_options *options)
 	return 0;
 }
 
+static int note_cpus(struct klo_task *task)
+{
+	struct run_settings *settings = &run_of(task)->settings;
+
+	sched_getaffinity(0, sizeof(settings->cpus), &settings->cpus);
+	return 0;
+}
+
 int run_open(const struct run_options *options, struct klo_task **task)
 {
-	struct run_settings *settings;
 	int err = check_options(options);
 
 	if (!err)
 		err = options->name ? open_named(options, task) : run_create(options, task);
-	if (err)
-		return err;
-	settings = &run_of(*task)->settings;
-	sched_getaffinity(0, sizeof(settings->cpus), &settings->cpus);
-	return 0;
+	return err ?: note_cpus(*task);
+}
+
+int run_draft(const struct run_options *options, struct klo_task **task)
+{
+	int err = check_options(options);
+
+	if (!err && options->name)
+		err = run_file_check_free(options->name);
+	return err ?: create_unpublished(options, task) ?: note_cpus(*task);
 }
 
 int run_observe(const char *name, struct klo_run **run)
@@ -401,6 +428,33 @@ void task_detach(struct klo_task *task)
 struct klo_run *task_run(const struct klo_task *task)
 {
 	return run_of(task);
+}
+
+int task_run_fd(const struct klo_task *task)
+{
+	return run_of(task)->fd;
+}
+
+bool run_has_other_members(const struct klo_task *task)
+{
+	const struct klo_run *run = run_of(task);
+
+	for_each_slot(other, run) {
+		if (slot_in_use(other) && slot_member_key(other) != run->member_key &&
+		    !key_is_dead(run, slot_key(other)))
+			return true;
+	}
+	return false;
+}
+
+const char *task_describe(const struct klo_task *task, const struct klo_task *other,
+			  char text[TASK_DESCRIPTION_SIZE])
+{
+	const struct member *member = &run_slot(run_of(task), load_relaxed(&other->member))->member;
+
+	snprintf(text, TASK_DESCRIPTION_SIZE, "process %u (%.*s, thread %u)", member->pid,
+		 (int)sizeof(member->command), member->command, run_task(other)->tid);
+	return text;
 }
 
 u64 run_serial(const struct klo_run *run)

@@ -39,6 +39,13 @@ struct run_options {
 /* Attaches the calling thread as *@task, which is running, not parked. See run_message(). */
 int run_open(const struct run_options *options, struct klo_task **task);
 
+/*
+ * Creates a run as run_open() does, but nobody can join it until run_publish() gives it the name
+ * that was in @options. If its task detaches before that, nothing is left. See run_message().
+ */
+int run_draft(const struct run_options *options, struct klo_task **task);
+int run_publish(struct klo_task *task, const char *name);
+
 /* Attaches the calling thread to a run that its process is in. See run_message(). */
 int task_attach(struct klo_run *run, struct klo_task **task);
 
@@ -49,6 +56,17 @@ int run_rejoin(struct klo_run *inherited, struct klo_task **task);
 void task_detach(struct klo_task *task);
 
 struct klo_run *task_run(const struct klo_task *task);
+
+/* The run's file, which stays the run's. */
+int task_run_fd(const struct klo_task *task);
+
+bool run_has_other_members(const struct klo_task *task);
+
+#define TASK_DESCRIPTION_SIZE 80
+
+/* Names the process and the thread of @other, for a message. Returns @text. */
+const char *task_describe(const struct klo_task *task, const struct klo_task *other,
+			  char text[TASK_DESCRIPTION_SIZE]);
 
 /* Differs for each run that the process, or one that it was forked from, has opened or rejoined. */
 u64 run_serial(const struct klo_run *run);

@@ -159,6 +159,11 @@ int block_join_slow(struct klo_task *task, struct klo_cell *cell)
 	return join(task, cell, DEADLINE_NEVER, LOCK_OUT_OF_ORDER);
 }
 
+int block_join_politely(struct klo_task *task, struct klo_cell *cell, u64 timeout_ns)
+{
+	return join(task, cell, monotonic_ns() + timeout_ns, LOCK_OUT_OF_ORDER | LOCK_GIVES_WAY);
+}
+
 static void give_joined(struct klo_task *task)
 {
 	struct sync_task *self = sync_of(task);

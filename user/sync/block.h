@@ -35,6 +35,12 @@ void block_wake(struct klo_task *task);
 /* Undoes blocks until @depth are open. It also unlocks a cell that cell_enter() left locked. */
 void block_unwind(struct klo_task *task, u32 depth);
 
+/*
+ * block_join(), for a task that must not cost another block a `deadlock` error. In a cycle of waits,
+ * or after @timeout_ns, it returns -ETIMEDOUT and sets no error; the caller then ends its block.
+ */
+int block_join_politely(struct klo_task *task, struct klo_cell *cell, u64 timeout_ns);
+
 /* Joins @cell. Until the innermost block ends, any use of it is `in_lock`. */
 int block_lend(struct klo_task *task, struct klo_cell *cell);
 

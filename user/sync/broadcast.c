@@ -119,6 +119,12 @@ static void broadcast_trace(struct visitor *visitor, const struct klo_type *type
 
 const struct object_ops broadcast_ops = { .trace = broadcast_trace };
 
+struct broadcast_state broadcast_state(const struct broadcast *broadcast)
+{
+	return (struct broadcast_state){ broadcast->capacity, broadcast->is_lossy,
+					 load_relaxed(&broadcast->closed) };
+}
+
 /* How many messages have been sent; exact under the lock. */
 static u64 count_sent(struct broadcast *broadcast)
 {

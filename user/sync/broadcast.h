@@ -33,6 +33,14 @@ struct broadcast *broadcast_new(struct klo_task *task, const struct klo_type *ty
 int broadcast_send(struct klo_task *task, struct broadcast *broadcast, u64 value, u64 deadline);
 int broadcast_close(struct klo_task *task, struct broadcast *broadcast);
 
+struct broadcast_state {
+	u64 capacity;
+	bool is_lossy;
+	bool is_closed;
+};
+
+struct broadcast_state broadcast_state(const struct broadcast *broadcast);
+
 /* Fails with `limit` if every seat is taken. */
 int broadcast_subscribe(struct klo_task *task, struct broadcast *broadcast,
 			struct broadcast_reader *reader);

@@ -123,6 +123,23 @@ u64 channel_length(const struct channel *channel)
 	return min((u64)max(length, 0), channel_capacity(channel));
 }
 
+/* A rendezvous has no queue: until its message is taken, the send has not happened. */
+bool channel_peek(const struct channel *channel, void (*visit)(void *data, u64 message), void *data)
+{
+	const struct ring *ring = &channel->ring;
+	u64 at = load_acquire(&ring->head);
+
+	for (; !channel->is_rendezvous; at = ring_next(ring, at)) {
+		const s64 state = (s64)(ring_read(ring, at) - ring_lap(ring, at));
+
+		if (state <= SLOT_FREE)
+			break;
+		if (state == SLOT_FULL)
+			visit(data, load_relaxed(&ring_slot(ring, at)->value));
+	}
+	return ring_is_closed(ring);
+}
+
 bool channel_is_sound(const struct channel *copy, const struct heap *heap)
 {
 	const struct ring *ring = &copy->ring;

@@ -39,6 +39,10 @@ int channel_receive(struct klo_task *task, struct channel *channel, u64 *value, 
 /* Closing again does nothing. */
 int channel_close(struct klo_task *task, struct channel *channel);
 
+/* Visits the queued messages, oldest first, while nobody uses it. Returns whether it is closed. */
+bool channel_peek(const struct channel *channel, void (*visit)(void *data, u64 message),
+		  void *data);
+
 /* Of the moment, for statistics. */
 u64 channel_length(const struct channel *channel);
 u64 channel_capacity(const struct channel *channel);

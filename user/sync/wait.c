@@ -230,10 +230,12 @@ static bool yield_to_holder(struct waiter *waiter)
 static void show_wait(const struct waiter *waiter, bool is_waiting)
 {
 	struct sync_task *self = sync_of(waiter->task);
+	/* The victim of a cycle is the last to have come. */
+	const u64 since = waiter->flags & LOCK_GIVES_WAY ? UINT64_MAX : waiter->start;
 
 	store_release(&self->waiting_for, NULL);
 	store_release(&self->wait_number, self->wait_number + 1);
-	store_release(&self->waiting_since, waiter->flags & LOCK_OUT_OF_ORDER ? waiter->start : 0);
+	store_release(&self->waiting_since, waiter->flags & LOCK_OUT_OF_ORDER ? since : 0);
 	store_release(&self->waiting_for, is_waiting ? waiter->cell : NULL);
 }
 
@@ -261,7 +263,7 @@ static int wait_asleep(struct waiter *waiter)
 	if (load_relaxed(&sync_of(task)->waiting_for) != waiter->cell)
 		show_wait(waiter, true);
 	if (waiter->flags & LOCK_OUT_OF_ORDER && deadlock_victim(task))
-		return fail_deadlock(task);
+		return waiter->flags & LOCK_GIVES_WAY ? -ETIMEDOUT : fail_deadlock(task);
 	if (!yield_to_holder(waiter))
 		sleep_once(waiter);
 	return -EAGAIN;

@@ -61,6 +61,14 @@ static struct decimal from_bid(BID_UINT128 bid)
 	return (struct decimal){ { bid.w[0], bid.w[1] & ~(unpack(bid).coefficient ? 0 : SIGN) } };
 }
 
+bool decimal_is_valid(const struct decimal *value)
+{
+	const BID_UINT128 bid = to_bid(value);
+
+	return bid128_isFinite(bid) && bid128_isCanonical(bid) &&
+	       from_bid(bid).words[1] == value->words[1];
+}
+
 /* Keeps the first DIGITS_MAX significant digits, rounding half to even. Returns how many it cut. */
 static s64 read_coefficient(const struct numeral *numeral, unsigned __int128 *coefficient)
 {

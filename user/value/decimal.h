@@ -16,6 +16,9 @@ bool decimal_parse(const char *text, size_t length, struct decimal *value);
 /* Gives a heap object, or NULL. Text that decimal_parse() refuses raises `out_of_range`. */
 struct decimal *decimal_from_text(struct klo_task *task, const char *text, size_t length);
 
+/* For bits from outside: whether they are a finite number, in the form that is described above. */
+bool decimal_is_valid(const struct decimal *value);
+
 /* Below, at or above 0. 1.0 equals 1.00. */
 int decimal_compare(const struct decimal *a, const struct decimal *b);
 

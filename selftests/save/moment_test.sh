@@ -1,0 +1,38 @@
+#!/bin/sh
+# SPDX-License-Identifier: MIT
+# A save beside writers that run, are killed, or keep their locks.
+# shellcheck disable=SC2317 # The functions are called through scene.
+. ../lib/tap.sh
+. ../lib/process.sh
+
+LEDGER=$PWD/ledger.klo
+ROUNDS=${KLOSURE_TEST_FULL:+300}
+
+start_trader() {
+	start "$1" run --name bank "$LEDGER" trade && same trading "$(line "$1.out" 1)"
+}
+
+balanced() {
+	gives "" run --name bank "$LEDGER" open && start_trader steady || return
+	steady=$pid
+	for _ in $(seq "${ROUNDS:-8}"); do
+		start_trader victim && victim=$pid && start saver save bank file &&
+			kill -KILL "$victim" && reap "$pid" 0 && reap "$victim" 137 &&
+			gives "" restore file copy && gives 5000 run --name copy "$LEDGER" audit &&
+			gives "" rm copy || return
+	done
+	# A trader that the save had cost a deadlock would have ended with that error.
+	kill -KILL "$steady" && reap "$steady" 137 && gives "bank: ok" verify bank
+}
+
+behind_holder() {
+	gives "" run --name bank "$LEDGER" open && echo earlier >file &&
+		start holder run --name bank "$LEDGER" hold && line holder.out 1 &&
+		kill -STOP "$pid" && refuses 1 "process $pid " save bank file &&
+		same earlier "$(cat file)" && kill -KILL "$pid" && reap "$pid" 137 &&
+		gives "" save bank file
+}
+
+scene "the total is right in each file" balanced
+scene "a save behind a stopped holder names it, and keeps the earlier file" behind_holder
+finish

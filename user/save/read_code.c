@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: MIT
+/* Compiles a file's modules again, and finds in them the functions of its closures. */
+#include <stdlib.h>
+
+#include "front/front.h"
+#include "heap/task.h"
+#include "interp/interp.h"
+#include "ir/lower/module.h"
+#include "run/native.h"
+#include "save/reader.h"
+
+static _Noreturn void refuse(struct reader *reader, const char *closure, const char *reason)
+{
+	attempt_fail(&reader->attempt, ERROR_COMPILE, "the closure `%s` cannot be restored: %s",
+		     closure, reason);
+}
+
+static struct front_file *read_files(struct reader *reader, u64 *count)
+{
+	struct input *in = &reader->in;
+	struct front_file *files;
+
+	*count = get_length(in, CBOR_ARRAY);
+	if (!*count)
+		input_fail(in, "a module with some source");
+	files = arena_array(&reader->attempt.arena, struct front_file, *count);
+	for (struct front_file *file = files; file < files + *count; file++) {
+		get_array_of(in, 2);
+		file->path = get_c_name(in);
+		file->text = (const char *)get_string(in, CBOR_TEXT, &file->length);
+	}
+	return files;
+}
+
+/* It keeps its exports, since any of its top-level functions may have been saved as a closure. */
+static struct code_index compile_module(struct reader *reader, const char *closure)
+{
+	struct attempt *attempt = &reader->attempt;
+	struct front_file *files;
+	struct module *module;
+	char *diagnostics;
+	struct tree *tree;
+	u64 count;
+	int err;
+
+	get_array_of(&reader->in, 2);
+	if (get_below(&reader->in, UINT32_MAX) > LANGUAGE_RELEASE)
+		refuse(reader, closure, "it is written in a newer release of the language");
+	files = read_files(reader, &count);
+	if (front_compile_files(files, count, &tree, &diagnostics)) {
+		task_fail(attempt->task, ERROR_COMPILE, "its module no longer compiles\n%s",
+			  diagnostics ?: "out of memory");
+		free(diagnostics);
+		refuse(reader, closure, attempt->task->error.message);
+	}
+	err = interp_install(attempt->task, tree, ir_lower_module, &module);
+	free(tree);
+	attempt_check(attempt, err);
+	return code_index_build(&attempt->arena, module);
+}
+
+static const struct code_index *get_module(struct reader *reader, const char *closure)
+{
+	struct input *in = &reader->in;
+	const u32 number = get_below(in, reader->module_items.count);
+	const u8 *resume = in->next;
+
+	if (!reader->modules[number].module) {
+		in->next = reader->module_items.items[number];
+		reader->modules[number] = compile_module(reader, closure);
+		in->next = resume;
+	}
+	return &reader->modules[number];
+}
+
+static const struct function *find_function(struct reader *reader, const char *name,
+					    const struct klo_type *signature)
+{
+	struct input *in = &reader->in;
+	const struct code_index *index;
+	const struct tree_file *file;
+	const struct tree *tree;
+	struct code_index twins;
+	u64 twin;
+
+	get_array_of(in, 5);
+	index = get_module(reader, name);
+	tree = index->module->tree;
+	file = tree_section(tree, files, struct tree_file) + get_below(in, tree->files.count);
+	twins = code_index_twins(index, file->start + get_below(in, file->length + 1), signature);
+	twin = get_below(in, UINT32_MAX);
+	if (get_below(in, UINT32_MAX) != twins.count || twin >= twins.count)
+		refuse(reader, name,
+		       arena_printf(&reader->attempt.arena, "it no longer has the type %s",
+				    signature->name));
+	return twins.places[twin].function;
+}
+
+/* A compiler may list a closure's captures in any order. */
+static u32 *match_captures(struct reader *reader, const struct saved_function *saved)
+{
+	const struct type_variant *now = saved->function->captures->variants;
+	u32 *slots = arena_array(&reader->attempt.arena, u32, now->member_count);
+	bool *is_taken = arena_array(&reader->attempt.arena, bool, now->member_count);
+
+	if (saved->captures->member_count != now->member_count)
+		refuse(reader, saved->function->name, "it now captures other variables");
+	for (u32 i = 0; i < now->member_count; i++) {
+		const struct type_member *capture = &saved->captures->members[i];
+		u32 tried = 0, at = i;
+
+		while (is_taken[at] || strcmp(now->members[at].name, capture->name) != 0 ||
+		       now->members[at].type != capture->type) {
+			if (++tried == now->member_count)
+				refuse(reader, saved->function->name,
+				       "it now captures other variables");
+			at = (at + 1) % now->member_count;
+		}
+		is_taken[at] = true;
+		slots[i] = at;
+	}
+	return slots;
+}
+
+static struct saved_function read_function(struct reader *reader)
+{
+	struct attempt *attempt = &reader->attempt;
+	const struct klo_type *signature, *captures;
+	struct input *in = &reader->in;
+	struct saved_function saved;
+	const char *name;
+
+	get_array_of(in, 4);
+	name = get_c_name(in);
+	signature = get_type(reader);
+	captures = reader->types[get_below(in, reader->type_items.count)];
+	if (signature->form != TYPE_FUNCTION || captures->form != TYPE_CAPTURES)
+		input_fail(in, "a function's types");
+	saved.captures = captures->variants;
+	if (get_if(in, CBOR_NULL))
+		saved.function = attempt_need(
+			attempt, native_function(attempt->task, name, signature,
+						 saved.captures->member_count ? captures : NULL));
+	else
+		saved.function = find_function(reader, name, signature);
+	saved.capture_slots = match_captures(reader, &saved);
+	return saved;
+}
+
+const struct saved_function *get_function(struct reader *reader)
+{
+	struct input *in = &reader->in;
+	const u32 number = get_below(in, reader->function_items.count);
+	const u8 *resume = in->next;
+
+	if (!reader->functions[number].function) {
+		in->next = reader->function_items.items[number];
+		reader->functions[number] = read_function(reader);
+		in->next = resume;
+	}
+	return &reader->functions[number];
+}

@@ -1,0 +1,217 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Writes a snapshot's names, and the objects that they lead to. A value is written where it is used,
+ * unless it has to be an entry of the table of objects: it has an identity, may be used again, or
+ * lies so deep that writing it here would take much of the stack.
+ */
+#include <stdlib.h>
+
+#include "run/code.h"
+#include "save/writer.h"
+#include "sync/broadcast.h"
+#include "value/array.h"
+#include "value/decimal.h"
+#include "value/map.h"
+#include "value/walk.h"
+
+#define DEPTH_MAX 16
+
+static void write_value(struct writer *writer, const struct klo_type *type, u64 slot, u32 depth);
+
+static void write_scalar(struct output *out, u8 kind, u64 slot)
+{
+	const s64 number = slot_to_int(kind, slot);
+
+	if (kind_is_float(kind))
+		put_sized(out, kind == KLO_KIND_FLOAT32 ? CBOR_FLOAT32 : CBOR_FLOAT64, slot);
+	else if (kind == KLO_KIND_BOOL)
+		put_bool(out, slot);
+	else if (kind_is_signed(kind) && number < 0)
+		put_head(out, CBOR_NEGATIVE, ~number);
+	else
+		put_unsigned(out, slot);
+}
+
+static void write_members(struct writer *writer, const struct type_variant *variant,
+			  const u64 *slots, u32 depth)
+{
+	for (u32 i = 0; i < variant->member_count; i++)
+		write_value(writer, variant->members[i].type, slots[i], depth);
+}
+
+static void write_record(struct writer *writer, const struct klo_type *type, const void *record,
+			 u32 depth)
+{
+	const struct type_variant *variant = record_variant(type, record);
+
+	put_head(&writer->out, CBOR_ARRAY, variant->member_count + (type->form == TYPE_ENUM));
+	if (type->form == TYPE_ENUM)
+		put_unsigned(&writer->out, variant - type->variants);
+	write_members(writer, variant, record, depth);
+}
+
+static void write_closure(struct writer *writer, const struct closure *closure, u32 depth)
+{
+	const struct function *function =
+		code_function(writer->attempt.task, load_relaxed(&closure->code));
+
+	put_head(&writer->out, CBOR_ARRAY, 1 + function->captures->variants->member_count);
+	put_number(writer, &writer->functions, function);
+	write_members(writer, function->captures->variants, closure->captures, depth);
+}
+
+static void write_slots(struct writer *writer, const struct klo_type *type, const u64 *slots,
+			u64 count, u32 depth)
+{
+	put_head(&writer->out, CBOR_ARRAY, count);
+	for (u64 i = 0; i < count; i++)
+		write_value(writer, type, slots[i], depth);
+}
+
+static void write_array(struct writer *writer, const struct klo_type *element,
+			const struct array *array, u32 depth)
+{
+	if (kind_is_counted(element->kind))
+		write_slots(writer, element, (const u64 *)array->elements, array->length, depth);
+	else
+		put_string(&writer->out, CBOR_BYTES, array->elements,
+			   array->length * kind_width(element->kind));
+}
+
+static void write_map(struct writer *writer, const struct klo_type *type, const struct map *map,
+		      u32 depth)
+{
+	u64 key, value;
+
+	put_head(&writer->out, CBOR_MAP, map->length);
+	for (u64 cursor = 0; map_next(map, &cursor, &key, &value);) {
+		write_value(writer, type_member(type, 0), key, depth);
+		write_value(writer, type_member(type, 1), value, depth);
+	}
+}
+
+static void write_reference(struct writer *writer, const struct klo_type *type, const void *object)
+{
+	struct output *out = &writer->out;
+	const struct content *content;
+	const u64 *slots;
+
+	if (type->kind == KLO_KIND_BROADCAST) {
+		const struct broadcast_state state = broadcast_state(object);
+
+		put_head(out, CBOR_ARRAY, 3);
+		put_unsigned(out, state.capacity);
+		put_bool(out, state.is_closed);
+		put_bool(out, state.is_lossy);
+		return;
+	}
+	content = snapshot_content(&writer->snapshot, object);
+	slots = content->count ? &writer->snapshot.slots.items[content->first] : NULL;
+	if (type->form == TYPE_CHANNEL) {
+		put_head(out, CBOR_ARRAY, 3);
+		put_unsigned(out, channel_capacity(object));
+		put_bool(out, content->is_closed);
+	}
+	write_slots(writer, type_member(type, 0), slots, content->count, 0);
+}
+
+/* The object itself, and not its number. */
+static void write_object(struct writer *writer, const struct klo_type *type, const void *object,
+			 u32 depth)
+{
+	const struct string *string = object;
+
+	switch (type->kind) {
+	case KLO_KIND_STRING:
+		put_string(&writer->out, CBOR_TEXT, string->bytes, string->length);
+		break;
+	case KLO_KIND_DECIMAL:
+		put_string(&writer->out, CBOR_BYTES, object, sizeof(struct decimal));
+		break;
+	case KLO_KIND_STRUCT:
+	case KLO_KIND_VARIANT:
+	case KLO_KIND_NULLABLE:
+		write_record(writer, type, object, depth);
+		break;
+	case KLO_KIND_CLOSURE:
+		write_closure(writer, object, depth);
+		break;
+	case KLO_KIND_ARRAY:
+		write_array(writer, type_member(type, 0), object, depth);
+		break;
+	case KLO_KIND_MAP:
+		write_map(writer, type, object, depth);
+		break;
+	default:
+		if (!type_is_reference(type))
+			attempt_fail(&writer->attempt, ERROR_NOT_TRANSFERABLE,
+				     "a %s cannot outlive its process", type->name);
+		write_reference(writer, type, object);
+	}
+}
+
+/* The snapshot's own shares keep an object that it reaches twice from ever looking unique. */
+static bool needs_number(const struct klo_type *type, const void *object)
+{
+	if (type->kind == KLO_KIND_VARIANT && record_variant(type, object)->singleton)
+		return false;
+	return type_is_reference(type) || type->form == TYPE_FUNCTION ||
+	       abs(object_count(object)) != 1;
+}
+
+static void write_value(struct writer *writer, const struct klo_type *type, u64 slot, u32 depth)
+{
+	if (!kind_is_counted(type->kind))
+		write_scalar(&writer->out, type->kind, slot);
+	else if (!slot)
+		put_initial(&writer->out, CBOR_NULL);
+	else if (type->form == TYPE_NULLABLE && !nullable_is_wrapped(type))
+		write_value(writer, type_member(type, 0), nullable_content(type, slot), depth);
+	else if (depth == DEPTH_MAX || needs_number(type, (void *)slot))
+		put_number(writer, &writer->objects, (void *)slot);
+	else
+		write_object(writer, type, (void *)slot, depth + 1);
+}
+
+static int compare_names(const void *a, const void *b)
+{
+	const struct name_entry *left = a, *right = b;
+
+	return memcmp(left->text, right->text, min(left->length, right->length)) ?:
+		       (int)left->length - (int)right->length;
+}
+
+void write_names(struct writer *writer)
+{
+	struct snapshot *snapshot = &writer->snapshot;
+
+	qsort(snapshot->names, snapshot->name_count, sizeof(*snapshot->names), compare_names);
+	put_head(&writer->out, CBOR_ARRAY, snapshot->name_count);
+	for (size_t i = 0; i < snapshot->name_count; i++) {
+		const struct name_entry *name = &snapshot->names[i];
+
+		put_head(&writer->out, CBOR_ARRAY, 3);
+		put_name(&writer->out, name->text, name->length);
+		put_number(writer, &writer->types, name->type);
+		write_value(writer, name->type, name->value, 0);
+	}
+}
+
+void write_objects(struct writer *writer)
+{
+	struct klo_task *task = writer->attempt.task;
+
+	put_initial(&writer->out, CBOR_OPEN_ARRAY);
+	for (u32 i = 0; i < writer->objects.addresses.count; i++) {
+		const void *object = writer->objects.addresses.items[i];
+		const struct klo_type *type = object_type(task, object);
+
+		if (type->form == TYPE_CAPTURES)
+			type = code_function(task, ((const struct closure *)object)->code)
+				       ->signature;
+		put_head(&writer->out, CBOR_ARRAY, 2);
+		put_number(writer, &writer->types, type);
+		write_object(writer, type, object, 0);
+	}
+	put_initial(&writer->out, CBOR_BREAK);
+}
