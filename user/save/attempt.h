@@ -35,7 +35,8 @@ static inline void attempt_check(struct attempt *attempt, int status)
 /* Likewise for one that gives NULL. */
 static inline void *attempt_need(struct attempt *attempt, const void *made)
 {
-	attempt_check(attempt, !made);
+	if (unlikely(!made))
+		attempt_stop(attempt);
 	return (void *)made;
 }
 

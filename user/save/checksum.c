@@ -3,6 +3,8 @@
  * xxHash is compiled in line, so that a static host has no further library to name. It has this
  * file to itself because it spells attributes with words that base.h defines.
  */
+#undef fallthrough
+#undef noinline
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
