@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "base/diag.h"
-#include "front/check.h"
+#include "front/program.h"
 
 #define EXTENSION ".klo"
 

@@ -9,6 +9,7 @@
 #ifndef KLO_FRONT_PROGRAM_H
 #define KLO_FRONT_PROGRAM_H
 
+#include "front/syntax.h"
 #include "front/tree.h"
 #include "front/types.h"
 
@@ -187,13 +188,16 @@ static inline struct node *chain_root(struct node *node)
 
 _Noreturn void report_too_deep(struct compiler *compiler, u32 position);
 
+/* The program's statements are those of @files in order. */
+void check_program(struct program *program, const struct syntax_file *files, u32 count);
 /* Applies the rules for places and captured variables, and reports what breaks them. */
 void resolve_places(struct program *program);
-/* Gives memory from malloc(). */
+
 /* Sets TREE_MOVES and the blocks' lists of locals. The arrays are a whole tree's. */
 void mark_last_uses(struct compiler *compiler, struct tree_node *nodes,
 		    const struct type_spec *types, struct tree_variable *variables,
 		    const struct tree_function *function);
+/* Gives memory from malloc(). */
 struct tree *emit_tree(struct program *program, struct name *module);
 
 #endif

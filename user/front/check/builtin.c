@@ -1,0 +1,319 @@
+// SPDX-License-Identifier: MIT
+/* Checks calls of the built-in functions. */
+#include "front/check/check.h"
+
+#define ANY_COUNT UINT8_MAX
+
+struct builtin_call {
+	struct checker *checker;
+	struct syntax *syntax;
+	struct syntax **arguments;
+	const struct intrinsic *intrinsic;
+	struct front_type *hint; /* NULL if the value is dropped */
+	struct builder builder;
+};
+
+struct intrinsic {
+	const char *name;
+	struct node *(*check)(const struct builtin_call *call);
+	u8 arguments;
+	u8 operation; /* a built-in, or an operator of the tree */
+	/* For check_simple(), the kinds of its argument and its result. */
+	u8 argument;
+	u8 result;
+};
+
+static struct node *build_call(const struct builtin_call *call, enum builtin builtin,
+			       struct front_type *type, struct node *const *operands)
+{
+	if (builtin_info[builtin].flags & BUILTIN_OPTIONAL)
+		type = types_wrap(call->checker->types, TYPE_NULLABLE, type);
+	if (builtin_info[builtin].flags & BUILTIN_NO_RETURN)
+		type = special(call->checker, ROLE_NEVER);
+	return with_sub(build_list(call->builder, TREE_BUILTIN, type, operands,
+				   builtin_info[builtin].operands),
+			builtin);
+}
+
+static struct front_type *type_of_kind(struct types *types, u8 kind)
+{
+	switch (kind) {
+	case KLO_KIND_INT64:
+		return types->integer;
+	case KLO_KIND_FLOAT64:
+		return types->floating;
+	case KLO_KIND_DECIMAL:
+		return types->decimal;
+	case KLO_KIND_STRING:
+		return types->string;
+	case KLO_KIND_ARRAY:
+		return types_wrap(types, TYPE_ARRAY, types->string);
+	default:
+		return types->unit;
+	}
+}
+
+static struct node *check_simple(const struct builtin_call *call)
+{
+	const struct intrinsic *intrinsic = call->intrinsic;
+	struct types *types = call->checker->types;
+	struct node *argument = NULL;
+
+	if (intrinsic->arguments)
+		argument = check_typed(call->checker, call->arguments[0],
+				       type_of_kind(types, intrinsic->argument));
+	return build_call(call, intrinsic->operation, type_of_kind(types, intrinsic->result),
+			  &argument);
+}
+
+static struct node *check_line(const struct builtin_call *call)
+{
+	struct checker *checker = call->checker;
+	node_list parts = { 0 };
+	struct node *line;
+
+	vec_for_each(argument, &call->syntax->list) {
+		if (parts.count)
+			nodes_append(
+				call->builder, &parts,
+				build_string(call->builder, intern_string(checker->compiler, " ")));
+		nodes_append(call->builder, &parts, check_printable(checker, *argument));
+	}
+	if (!parts.count)
+		line = build_string(call->builder, intern_string(checker->compiler, ""));
+	else if (parts.count == 1 && parts.items[0]->type == checker->types->string)
+		line = parts.items[0];
+	else
+		line = build_list(call->builder, TREE_FORMAT, checker->types->string, parts.items,
+				  parts.count);
+	return build_call(call, call->intrinsic->operation, checker->types->unit, &line);
+}
+
+static struct node *check_to_str(const struct builtin_call *call)
+{
+	struct node *value = check_printable(call->checker, call->arguments[0]);
+
+	return build_call(call, BUILTIN_TO_STR, call->checker->types->string, &value);
+}
+
+static struct node *reject_argument(const struct builtin_call *call, u32 index,
+				    const struct front_type *type, const char *wanted,
+				    const char *help)
+{
+	struct checker *checker = call->checker;
+
+	if (!is_error(type)) {
+		report_at(checker->compiler, call->arguments[index]->span,
+			  "`%s` needs %s, found `%s`", call->intrinsic->name, wanted,
+			  spell(checker, type));
+		if (type->form == TYPE_NULLABLE)
+			help_unwrap(checker, call->arguments[index], type);
+		else
+			report_help(checker->compiler, "%s", help);
+	}
+	return error_node(checker, call->syntax);
+}
+
+/* abs, min and max. */
+static struct node *check_numeric(const struct builtin_call *call)
+{
+	u32 count = call->intrinsic->arguments;
+	struct node *operands[2];
+	struct front_type *type = check_alike(call->checker, call->arguments, count,
+					      without_nulls(call->hint), operands);
+
+	if (!is_number(type))
+		return reject_argument(call, count > 1 && operands[0]->op == TREE_SOME, type,
+				       "a number", "it takes integers, floats or decimals");
+	return with_sub(build_list(call->builder, count == 1 ? TREE_UNARY : TREE_BINARY, type,
+				   operands, count),
+			call->intrinsic->operation);
+}
+
+static struct node *check_float_function(const struct builtin_call *call)
+{
+	struct front_type *hint = without_nulls(call->hint), *type;
+	enum builtin builtin = call->intrinsic->operation;
+	bool rounds = builtin >= BUILTIN_FLOOR && builtin <= BUILTIN_ROUND;
+	struct types *types = call->checker->types;
+	struct node *operands[2];
+
+	if (!hint || !(kind_is_float(hint->kind) || (rounds && hint == types->decimal)))
+		hint = types->floating;
+	for (u32 i = 0; i < call->intrinsic->arguments; i++)
+		if (!call->arguments[i]->flexibility)
+			hint = NULL;
+	type = check_alike(call->checker, call->arguments, call->intrinsic->arguments, hint,
+			   operands);
+	if (rounds && type == types->decimal)
+		builtin += BUILTIN_DECIMAL_FLOOR - BUILTIN_FLOOR;
+	else if (!kind_is_float(type->kind))
+		return reject_argument(call, 0, type, "a float", "convert it with `as float`");
+	return build_call(call, builtin, type, operands);
+}
+
+static struct node *check_fail(const struct builtin_call *call)
+{
+	struct checker *checker = call->checker;
+	struct node *reason = check_syntax(checker, call->arguments[0], checker->types->string);
+
+	if (reason->type == checker->types->caught)
+		return build_call(call, BUILTIN_FAIL_AGAIN, NULL, &reason);
+	reason = convert_node(checker, call->arguments[0], reason, checker->types->string);
+	return build_call(call, BUILTIN_FAIL, NULL, &reason);
+}
+
+static struct node *check_assert(const struct builtin_call *call)
+{
+	struct checker *checker = call->checker;
+	struct compiler *compiler = checker->compiler;
+	struct node *condition, *message;
+	const char *text;
+
+	if (call->syntax->list.count != 2 && !has_arguments(checker, call->syntax, 1))
+		return error_node(checker, call->syntax);
+	condition = check_typed(checker, call->arguments[0], checker->types->boolean);
+	if (call->syntax->list.count == 2) {
+		message = check_typed(checker, call->arguments[1], checker->types->string);
+	} else {
+		text = source_quote(compiler, call->arguments[0]->span, NULL);
+		text = arena_printf(&compiler->arena, "assertion failed%s%s", text ? ": " : "",
+				    text ?: "");
+		message = build_string(call->builder, intern_string(compiler, text));
+	}
+	return build_assertion(call->builder, condition, true, message);
+}
+
+static struct node *check_start(const struct builtin_call *call)
+{
+	struct checker *checker = call->checker;
+	struct front_type *task = without_nulls(call->hint), *type;
+	struct syntax *argument = call->arguments[0];
+	struct node *job;
+
+	type = has_form(task, TYPE_TASK) ? inner_type(task) : special(checker, ROLE_HOLE);
+	job = check_settled(checker, argument, types_wrap(checker->types, TYPE_FUNCTION, type));
+	type = job->type;
+	if (type->form != TYPE_FUNCTION || member_count(type) != 1 || type->is_async)
+		return reject_argument(
+			call, 0, type, "a plain function with no parameters",
+			type->is_async ? "an `async` function starts its own task: just call it" :
+					 "put the work in a closure: `|| work(arguments)`");
+	if (argument->kind == SYNTAX_CLOSURE)
+		scope_watch_task(checker, argument, job->routine);
+	return build_call(call, call->intrinsic->operation,
+			  types_wrap(checker->types, TYPE_TASK, result_type(type)), &job);
+}
+
+static struct node *check_publish(const struct builtin_call *call)
+{
+	struct checker *checker = call->checker;
+	struct node *operands[2];
+	node_list before = { 0 };
+
+	operands[1] =
+		build_stable(call->builder, &before,
+			     check_typed(checker, call->arguments[0], checker->types->string));
+	operands[0] = check_settled(checker, call->arguments[1], NULL);
+	return build_sequence(call->builder, &before,
+			      build_call(call, BUILTIN_PUBLISH, checker->types->unit, operands));
+}
+
+/* Those whose result takes its type from the context, which must have their kind if they have one. */
+static struct node *check_contextual(const struct builtin_call *call)
+{
+	const struct intrinsic *intrinsic = call->intrinsic;
+	struct front_type *type = intrinsic->result ? without_nulls(call->hint) : call->hint;
+	struct node *node = check_simple(call);
+	struct checker *checker = call->checker;
+
+	if (is_complete(type) && (!intrinsic->result || type->kind == intrinsic->result)) {
+		node->type = type;
+		return node;
+	}
+	if (!is_error(type)) {
+		report_at(checker->compiler, call->syntax->span, "cannot infer the type of `%s`",
+			  quote(checker, call->syntax));
+		report_help(checker->compiler,
+			    "state it where the value goes, as in `let x: %s = %s;`",
+			    intrinsic->result == KLO_KIND_MAP	  ? "map<str, int>" :
+			    intrinsic->result == KLO_KIND_CHANNEL ? "chan<int>" :
+								    "fn(int) -> int",
+			    quote(checker, call->syntax));
+	}
+	return error_node(checker, call->syntax);
+}
+
+static const struct intrinsic intrinsics[] = {
+	{ "print", check_line, ANY_COUNT, BUILTIN_PRINT, 0, 0 },
+	{ "eprint", check_line, ANY_COUNT, BUILTIN_EPRINT, 0, 0 },
+	{ "to_str", check_to_str, 1, 0, 0, 0 },
+	{ "abs", check_numeric, 1, TREE_ABS, 0, 0 },
+	{ "min", check_numeric, 2, TREE_MIN, 0, 0 },
+	{ "max", check_numeric, 2, TREE_MAX, 0, 0 },
+	{ "sqrt", check_float_function, 1, BUILTIN_SQRT, 0, 0 },
+	{ "floor", check_float_function, 1, BUILTIN_FLOOR, 0, 0 },
+	{ "ceil", check_float_function, 1, BUILTIN_CEIL, 0, 0 },
+	{ "round", check_float_function, 1, BUILTIN_ROUND, 0, 0 },
+	{ "pow", check_float_function, 2, BUILTIN_POW, 0, 0 },
+	{ "exp", check_float_function, 1, BUILTIN_EXP, 0, 0 },
+	{ "log", check_float_function, 1, BUILTIN_LOG, 0, 0 },
+	{ "sin", check_float_function, 1, BUILTIN_SIN, 0, 0 },
+	{ "cos", check_float_function, 1, BUILTIN_COS, 0, 0 },
+	{ "fail", check_fail, 1, 0, 0, 0 },
+	{ "assert", check_assert, ANY_COUNT, 0, 0, 0 },
+	{ "spawn", check_start, 1, BUILTIN_SPAWN, 0, 0 },
+	{ "submit", check_start, 1, BUILTIN_SUBMIT, 0, 0 },
+	{ "publish", check_publish, 2, 0, 0, 0 },
+	{ "lookup", check_contextual, 1, BUILTIN_LOOKUP, KLO_KIND_STRING, 0 },
+	{ "map", check_contextual, 0, BUILTIN_MAP_NEW, 0, KLO_KIND_MAP },
+	{ "chan", check_contextual, 1, BUILTIN_CHAN_NEW, KLO_KIND_INT64, KLO_KIND_CHANNEL },
+	{ "unpublish", check_simple, 1, BUILTIN_UNPUBLISH, KLO_KIND_STRING, KLO_KIND_NULL },
+	{ "parse_int", check_simple, 1, BUILTIN_PARSE_INT, KLO_KIND_STRING, KLO_KIND_INT64 },
+	{ "parse_float", check_simple, 1, BUILTIN_PARSE_FLOAT, KLO_KIND_STRING, KLO_KIND_FLOAT64 },
+	{ "parse_decimal", check_simple, 1, BUILTIN_PARSE_DECIMAL, KLO_KIND_STRING,
+	  KLO_KIND_DECIMAL },
+	{ "args", check_simple, 0, BUILTIN_ARGS, 0, KLO_KIND_ARRAY },
+	{ "read_line", check_simple, 0, BUILTIN_READ_LINE, 0, KLO_KIND_STRING },
+	{ "exit", check_simple, 1, BUILTIN_EXIT, KLO_KIND_INT64, KLO_KIND_NULL },
+	{ "now_ns", check_simple, 0, BUILTIN_NOW_NS, 0, KLO_KIND_INT64 },
+	{ "wall_ns", check_simple, 0, BUILTIN_WALL_NS, 0, KLO_KIND_INT64 },
+	{ "sleep_ms", check_simple, 1, BUILTIN_SLEEP_MS, KLO_KIND_INT64, KLO_KIND_NULL },
+	{ "pid", check_simple, 0, BUILTIN_PID, 0, KLO_KIND_INT64 },
+	{ "pin_cpu", check_simple, 1, BUILTIN_PIN_CPU, KLO_KIND_INT64, KLO_KIND_NULL },
+	{ "gc", check_simple, 0, BUILTIN_GC, 0, KLO_KIND_NULL },
+};
+
+/* Only the prelude sees this one: an empty array that can take so many elements. */
+static const struct intrinsic with_room = {
+	"with_room", check_contextual, 1, BUILTIN_ARRAY_WITH_ROOM, KLO_KIND_INT64, KLO_KIND_ARRAY,
+};
+
+void define_builtins(struct checker *checker)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(intrinsics); i++)
+		intern_string(checker->compiler, intrinsics[i].name)->builtin = &intrinsics[i];
+}
+
+const struct intrinsic *find_builtin(const struct checker *checker, const struct name *name)
+{
+	if (name->binding || scope_item(checker, name))
+		return NULL;
+	return name->builtin ?: in_prelude(checker) ? &with_room : NULL;
+}
+
+struct node *call_builtin(struct checker *checker, struct syntax *call,
+			  const struct intrinsic *intrinsic, struct front_type *hint)
+{
+	if (intrinsic->arguments != ANY_COUNT &&
+	    !has_arguments(checker, call, intrinsic->arguments))
+		return error_node(checker, call);
+	return intrinsic->check(&(struct builtin_call){
+		.checker = checker,
+		.syntax = call,
+		.arguments = call->list.items,
+		.intrinsic = intrinsic,
+		.hint = hint == checker->types->unit ? NULL : hint,
+		.builder = at(checker, call),
+	});
+}

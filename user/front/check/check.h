@@ -1,0 +1,287 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The checker turns syntax into a typed program in one pass over each function.
+ *
+ * Types flow both ways. check_syntax() is offered a hint, the type that the context expects, which may be
+ * NULL or have holes. It settles only what the expression leaves open, such as a literal's type,
+ * and the node that comes back has its own type; check_typed() also converts it or reports the
+ * mismatch. The hint () says that the value is dropped.
+ */
+#ifndef KLO_FRONT_CHECK_H
+#define KLO_FRONT_CHECK_H
+
+#include "front/program.h"
+#include "front/syntax.h"
+#include "value/builtin.h"
+
+/* A name's meaning in a block: a variable, or an item that is declared there. */
+struct binding {
+	struct name *name;
+	struct binding *shadowed;
+	struct variable *variable;
+	struct item *item;
+};
+
+struct type_binding {
+	struct name *name;
+	struct front_type *type;
+	struct type_binding *outer;
+};
+
+/* What an item can see beyond the top level. Both lists only ever grow at the front. */
+struct environment {
+	struct type_binding *types;
+	struct item *items;
+};
+
+enum constant_state {
+	CONSTANT_UNSEEN,
+	CONSTANT_ACTIVE,
+	CONSTANT_DONE
+};
+
+/* A function that captures nothing, an extern or a constant. */
+struct item {
+	struct name *name;
+	struct span span;
+	struct syntax *syntax;
+	struct environment environment; /* where it is declared */
+	struct front_type *type;	/* with variables, if it is generic */
+	struct routine *routine;	/* unless it is generic or extern */
+	struct symbol *symbol;		/* of an extern */
+	enum constant_state state;
+	bool is_prelude;
+	bool is_nested;
+};
+
+/* A routine whose body waits to be checked. */
+struct instance {
+	struct item *item;
+	struct routine *routine;
+	struct type_binding *types;
+	struct span use;
+	u32 depth; /* of instances that asked for one another */
+};
+
+/* Values that must come to one type: arms, elements, operands or a closure's results. */
+struct join {
+	struct front_type *hint;
+	struct front_type *type; /* that those so far have in common */
+	VEC(struct joined {
+		struct node **slot;
+		struct syntax *syntax;
+	})
+	values;
+};
+
+struct loop {
+	struct loop *outer;
+	struct name *label;
+	u32 started_at; /* on the clock */
+	u32 first_watch;
+	bool has_break;
+};
+
+/* A task's closure that only reads a `var`, which the loops around it must leave alone. */
+struct watch {
+	struct variable *variable;
+	struct span span;
+};
+
+/* The routine whose body is being checked. */
+struct frame {
+	struct routine *routine;
+	struct loop *loop;
+	struct join *results; /* if its result is inferred */
+	VEC(struct watch) watches;
+	bool is_program; /* the top level, which has nothing to return from */
+};
+
+struct checker {
+	struct compiler *compiler;
+	struct program *program;
+	struct types *types;
+	struct frame *frame;
+	VEC(struct binding *) scope;
+	struct environment environment;
+	const struct instance *instance; /* NULL outside a function item */
+	VEC(struct instance) instances;
+	u32 generic_instances;
+	VEC(struct item *) needed_constants;
+	u64 constant_bytes;
+	VEC(struct item *) prelude;
+	u32 clock; /* orders declarations, changes and loops */
+};
+
+static inline struct builder at(struct checker *checker, const struct syntax *syntax)
+{
+	return (struct builder){ checker->program, checker->frame->routine, syntax->position };
+}
+
+static inline struct front_type *special(const struct checker *checker, enum type_role role)
+{
+	return checker->types->special[role];
+}
+
+static inline const char *spell(struct checker *checker, const struct front_type *type)
+{
+	return types_text(checker->types, type);
+}
+
+static inline const char *quote(struct checker *checker, const struct syntax *syntax)
+{
+	return source_quote(checker->compiler, syntax->span, "...");
+}
+
+static inline struct node *error_node(struct checker *checker, const struct syntax *syntax)
+{
+	return build_constant(at(checker, syntax), special(checker, ROLE_ERROR), 0);
+}
+
+static inline struct node **new_nodes(struct checker *checker, u32 count)
+{
+	return arena_array(&checker->compiler->arena, struct node *, count);
+}
+
+static inline bool is_wildcard(const struct name *name)
+{
+	return name->length == 1 && name->text[0] == '_';
+}
+
+static inline bool in_prelude(const struct checker *checker)
+{
+	return checker->instance && checker->instance->item->is_prelude;
+}
+
+/* scope.c */
+void scope_bind_item(struct checker *checker, struct item *item);
+/* @origin is as in struct variable. */
+struct variable *scope_declare(struct checker *checker, struct name *name, struct span span,
+			       struct front_type *type, enum token_kind origin);
+/* Forgets what was bound since checker->scope.count was @mark. */
+void scope_leave(struct checker *checker, u32 mark);
+/* Each gives NULL if the name means something else. */
+struct variable *scope_variable(const struct name *name);
+struct item *scope_item(const struct checker *checker, const struct name *name);
+struct node *scope_use(struct checker *checker, struct syntax *syntax, struct variable *variable);
+void scope_report_unknown(struct checker *checker, const struct syntax *syntax);
+/* The PLACE for @node, which @syntax is about to @verb. */
+struct node *scope_place(struct checker *checker, struct syntax *syntax, struct node *node,
+			 const char *verb);
+void scope_note_lock(struct checker *checker, struct variable *variable);
+void scope_watch_task(struct checker *checker, const struct syntax *syntax,
+		      struct routine *closure);
+void scope_enter_loop(struct checker *checker, struct loop *loop, struct name *label);
+void scope_leave_loop(struct checker *checker, struct loop *loop);
+
+/* convert.c */
+bool can_convert(const struct front_type *from, const struct front_type *to);
+struct node *convert_node(struct checker *checker, struct syntax *syntax, struct node *node,
+			  struct front_type *to);
+struct node *check_typed(struct checker *checker, struct syntax *syntax, struct front_type *type);
+/* Gives @node a type that can be stored, or reports that the context must supply one. */
+struct node *settle_type(struct checker *checker, struct syntax *syntax, struct node *node);
+struct node *check_settled(struct checker *checker, struct syntax *syntax, struct front_type *hint);
+struct node *discard_value(struct checker *checker, struct syntax *syntax, struct node *node);
+void help_unwrap(struct checker *checker, const struct syntax *syntax,
+		 const struct front_type *type);
+/* What gives a block its value, or the block if nothing does. */
+struct syntax *value_syntax(struct syntax *syntax);
+struct front_type *common_type(struct checker *checker, struct front_type *a, struct front_type *b);
+struct front_type *join_hint(const struct join *join);
+void join_add(struct checker *checker, struct join *join, struct syntax *syntax,
+	      struct node **slot);
+/* Converts every value in its slot. */
+struct front_type *join_finish(struct checker *checker, struct join *join);
+/* Checks @count expressions into @nodes, and joins them. */
+struct front_type *check_alike(struct checker *checker, struct syntax *const *list, u32 count,
+			       struct front_type *hint, struct node **nodes);
+
+/* Each kind of expression has a checker, which takes a hint if it has a use for one. */
+typedef struct node *check_fn(struct checker *checker, struct syntax *syntax,
+			      struct front_type *hint);
+typedef struct node *check_plain_fn(struct checker *checker, struct syntax *syntax);
+
+check_fn check_syntax, check_number, check_array, check_repeat, check_path, check_unary,
+	check_binary, check_coalesce, check_call, check_method, check_closure, check_block,
+	check_if, check_match, check_lock, check_try;
+check_plain_fn check_format, check_struct, check_compare, check_logic, check_cast, check_assign,
+	check_while, check_for, check_return, check_jump;
+
+/* literal.c: a number with a minus before it, if that is what @syntax is; else NULL. */
+check_fn check_negative_number;
+/* An expression whose text is wanted, as by `print`. */
+struct node *check_printable(struct checker *checker, struct syntax *syntax);
+/* The enum that @path names, with *@variant set; or the error type. */
+struct front_type *resolve_variant(struct checker *checker, struct syntax *path, u32 *variant);
+struct node *check_variant(struct checker *checker, struct syntax *path, struct syntax *call);
+
+/* expression.c */
+struct node *select_field(struct checker *checker, struct syntax *syntax, struct node *record);
+void help_with_parts(struct checker *checker, const struct front_type *type,
+		     const struct name *wrong);
+
+/* type.c */
+struct front_type *resolve_type(struct checker *checker, struct syntax *syntax);
+struct front_type *resolve_signature(struct checker *checker, struct syntax_function *function);
+void declare_type(struct checker *checker, struct syntax *syntax);
+void define_type(struct checker *checker, struct syntax *syntax);
+
+/* call.c. A method's @receiver, if there is one, has been checked. */
+struct node *call_item(struct checker *checker, struct syntax *call, struct item *item,
+		       struct node *receiver, struct front_type *hint);
+struct node *call_value(struct checker *checker, struct syntax *call, struct node *callee);
+/* If it is false, the arguments have been checked for errors of their own. */
+bool has_arguments(struct checker *checker, struct syntax *call, u32 count);
+/* Checks the arguments of a call that cannot be made. */
+struct node *abandon_call(struct checker *checker, struct syntax *call);
+/* Wraps what only a call can name, such as a built-in or a generic function, in a closure. */
+struct node *check_as_closure(struct checker *checker, struct syntax *name,
+			      struct front_type *hint);
+struct front_type *call_result(struct checker *checker, struct front_type *signature);
+
+/* infer.c: checks the arguments into @nodes, and gives the instance that they call, or NULL. */
+struct routine *infer_instance(struct checker *checker, struct syntax *call, struct item *item,
+			       struct node **nodes, struct front_type *hint);
+/* The caller converts the value with convert_argument(), once the parameter's type is known. */
+struct node *check_argument(struct checker *checker, struct syntax *syntax,
+			    const struct front_member *parameter, struct front_type *hint);
+struct node *convert_argument(struct checker *checker, struct syntax *syntax, struct node *node,
+			      struct front_type *type);
+
+/* function.c */
+struct routine *new_routine(struct checker *checker, struct name *name, u32 position);
+struct item *new_item(struct checker *checker, struct syntax *syntax);
+void define_function(struct checker *checker, struct item *item);
+struct routine *request_instance(struct checker *checker, struct item *item,
+				 struct front_type *signature, struct type_binding *types,
+				 struct span use);
+void check_instances(struct checker *checker);
+/* A `fn` in a block. Gives its LET, or NULL if it is an item. */
+struct node *check_nested_function(struct checker *checker, struct syntax *syntax);
+
+/* builtin.c, prelude.c */
+void define_builtins(struct checker *checker);
+/* NULL if the name means something else. */
+const struct intrinsic *find_builtin(const struct checker *checker, const struct name *name);
+struct node *call_builtin(struct checker *checker, struct syntax *call,
+			  const struct intrinsic *intrinsic, struct front_type *hint);
+/* @name is that of one of its functions. */
+struct item *prelude_item(struct checker *checker, const struct name *name);
+
+/* constant.c */
+void evaluate_constant(struct checker *checker, struct item *item);
+struct node *use_named_constant(struct checker *checker, struct syntax *syntax, struct item *item);
+/* fold.c: as much of a constant expression as can be computed now. */
+struct node *fold_constant(struct checker *checker, struct node *node);
+
+/* branch.c: a condition, or the `let pattern = value` of an `if` or a `while`. */
+struct condition {
+	node_list before; /* what the test needs */
+	struct node *test;
+	node_list bindings; /* what the body needs; the caller leaves their scope */
+};
+
+struct condition check_condition(struct checker *checker, struct syntax *syntax);
+
+#endif

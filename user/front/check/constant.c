@@ -1,0 +1,132 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Evaluates `const` items. One that folds to a literal is copied to each use. Any other, such as a
+ * struct, becomes a hidden function that each use calls.
+ */
+#include "front/check/check.h"
+
+static bool is_constant_builtin(enum builtin builtin)
+{
+	return builtin < BUILTIN_CHAN_NEW && !(builtin_info[builtin].flags & BUILTIN_CHANGES);
+}
+
+/* The first node under @node that cannot be part of a constant, or NULL. */
+static const struct node *find_inconstant(const struct routine *routine, const struct node *node)
+{
+	const struct node *found = NULL;
+
+	if ((node->op == TREE_LOCAL && node->variable->owner != routine) ||
+	    (node->op == TREE_CLOSURE && node->routine->captures.count) ||
+	    (node->op == TREE_CALL && !node->routine->is_constant) ||
+	    (node->op == TREE_BUILTIN && !is_constant_builtin(node->sub)) ||
+	    node->op == TREE_CALL_CLOSURE || node->op == TREE_CALL_EXTERN ||
+	    (node->op >= TREE_LOOP && node->op != TREE_UNREACHABLE))
+		return node;
+	for (u32 i = 0; i < node->count && !found; i++)
+		found = find_inconstant(routine, node->operands[i]);
+	return found;
+}
+
+static void check_value(struct checker *checker, struct item *item)
+{
+	struct frame *outer = checker->frame, frame = { .routine = item->routine };
+	struct syntax *syntax = item->syntax;
+	struct routine *routine = item->routine;
+
+	checker->frame = &frame;
+	routine->result =
+		syntax->type ? resolve_type(checker, syntax->type) : special(checker, ROLE_ERROR);
+	routine->body = syntax->type ? check_typed(checker, syntax->left, routine->result) :
+				       check_settled(checker, syntax->left, NULL);
+	checker->frame = outer;
+}
+
+static void finish_constant(struct checker *checker, struct item *item)
+{
+	struct routine *routine = item->routine;
+	const struct node *inconstant = find_inconstant(routine, routine->body);
+
+	if (inconstant) {
+		report_at(checker->compiler,
+			  (struct span){ inconstant->position, inconstant->position },
+			  "the value of `%s` is not a constant expression", item->name->text);
+		report_help(
+			checker->compiler,
+			"use literals, operators and other constants, or declare it with `let`");
+	}
+	if (!item->syntax->type)
+		routine->result = routine->body->type;
+	routine->type = types_wrap(checker->types, TYPE_FUNCTION, routine->result);
+	if (!checker->compiler->errors.count)
+		routine->body = fold_constant(checker, routine->body);
+	item->state = CONSTANT_DONE;
+}
+
+/* Those of an attempt that is given up may have errors in them that were never reported. */
+static void forget_closures(struct program *program, u32 first)
+{
+	u32 kept = first;
+
+	for (u32 i = first; i < program->routines.count; i++)
+		if (!program->routines.items[i]->parent)
+			program->routines.items[kept++] = program->routines.items[i];
+	program->routines.count = kept;
+}
+
+/*
+ * Checking one lists those that it needs and that are not done. They go first, and it is then
+ * checked again, so a long chain of constants needs no deep recursion.
+ */
+void evaluate_constant(struct checker *checker, struct item *item)
+{
+	struct compiler *compiler = checker->compiler;
+	u32 base = checker->needed_constants.count;
+
+	vec_push(&compiler->arena, &checker->needed_constants, item);
+	while (checker->needed_constants.count > base) {
+		u32 waiting = checker->needed_constants.count, routines;
+
+		item = vec_last(&checker->needed_constants);
+		if (item->state == CONSTANT_UNSEEN) {
+			item->state = CONSTANT_ACTIVE;
+			item->routine = new_routine(checker, item->name, item->span.start);
+			item->routine->parent = checker->frame->routine;
+			item->routine->is_constant = true;
+		}
+		routines = checker->program->routines.count;
+		if (item->state == CONSTANT_ACTIVE)
+			check_value(checker, item);
+		if (checker->needed_constants.count > waiting) {
+			forget_closures(checker->program, routines);
+			continue;
+		}
+		if (item->state == CONSTANT_ACTIVE)
+			finish_constant(checker, item);
+		checker->needed_constants.count--;
+	}
+}
+
+struct node *use_named_constant(struct checker *checker, struct syntax *syntax, struct item *item)
+{
+	const struct node *value;
+	struct node *use;
+
+	if (item->state == CONSTANT_UNSEEN) {
+		vec_push(&checker->compiler->arena, &checker->needed_constants, item);
+		return error_node(checker, syntax);
+	}
+	if (item->state == CONSTANT_ACTIVE) {
+		report_at(checker->compiler, syntax->span, "the constant `%s` depends on itself",
+			  item->name->text);
+		report_help(checker->compiler, "give one constant in the cycle a value of its own");
+		return error_node(checker, syntax);
+	}
+	value = item->routine->body;
+	use = build_leaf(at(checker, syntax), is_literal(value) ? value->op : TREE_CALL,
+			 item->routine->result);
+	if (is_literal(value))
+		use->bits = value->bits;
+	else
+		use->routine = item->routine;
+	return use;
+}

@@ -1,0 +1,413 @@
+// SPDX-License-Identifier: MIT
+/* Checks values that are written out: numbers, text, arrays, structs and variants. */
+#include <inttypes.h>
+#include <locale.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "front/check/check.h"
+#include "front/scalar.h"
+#include "value/decimal.h"
+#include "value/number.h"
+
+static struct node *report_range(struct checker *checker, const struct syntax *syntax,
+				 const struct front_type *type)
+{
+	report_at(checker->compiler, syntax->span, "`%s` is out of range for `%s`",
+		  quote(checker, syntax), spell(checker, type));
+	if (kind_is_integer(type->kind))
+		report_help(checker->compiler, "`%s` holds %" PRId64 " to %" PRIu64,
+			    spell(checker, type), scalar_lowest(type->kind),
+			    scalar_highest(type->kind));
+	else
+		report_help(checker->compiler, "use a smaller number, or a wider type");
+	return error_node(checker, syntax);
+}
+
+static struct node *make_integer(struct checker *checker, struct syntax *syntax,
+				 struct front_type *type, u64 magnitude, bool is_negative)
+{
+	if (magnitude >
+	    (is_negative ? -(u64)scalar_lowest(type->kind) : scalar_highest(type->kind)))
+		return report_range(checker, syntax, type);
+	return build_constant(
+		at(checker, syntax), type,
+		slot_from_int(type->kind, (s64)(is_negative ? -magnitude : magnitude)));
+}
+
+/* The host's locale may have another decimal point. */
+static struct node *make_float(struct checker *checker, struct syntax *syntax,
+			       struct front_type *type, const char *digits, bool is_negative)
+{
+	locale_t locale = newlocale(LC_ALL_MASK, "C", NULL);
+	double value;
+
+	if (!locale)
+		longjmp(checker->compiler->stop, COMPILER_EXHAUSTED);
+	value = type->kind == KLO_KIND_FLOAT32 ? strtof_l(digits, NULL, locale) :
+						 strtod_l(digits, NULL, locale);
+	freelocale(locale);
+	if (isinf(value))
+		return report_range(checker, syntax, type);
+	return build_constant(at(checker, syntax), type,
+			      slot_from_double(type->kind, is_negative ? -value : value));
+}
+
+static struct node *make_decimal(struct checker *checker, struct syntax *syntax, const char *digits,
+				 bool is_negative)
+{
+	struct node *node = build_leaf(at(checker, syntax), TREE_DECIMAL, checker->types->decimal);
+	struct decimal value;
+
+	node->text =
+		intern_string(checker->compiler, arena_printf(&checker->compiler->arena, "%s%s",
+							      is_negative ? "-" : "", digits));
+	if (!decimal_parse(node->text->text, node->text->length, &value))
+		return report_range(checker, syntax, node->type);
+	return node;
+}
+
+static struct front_type *number_type(struct checker *checker, struct syntax *number,
+				      struct front_type *hint)
+{
+	bool is_whole = number->kind == SYNTAX_INTEGER;
+
+	if (number->kind == SYNTAX_DECIMAL)
+		return checker->types->decimal;
+	hint = number->type ? number->type->name->builtin_type : without_nulls(hint);
+	if (hint && is_number(hint) && (is_whole || !kind_is_integer(hint->kind)))
+		return hint;
+	if (number->type) {
+		report_at(checker->compiler, number->type->span, "`%s` cannot end this number",
+			  number->type->name->text);
+		report_help(checker->compiler,
+			    "a suffix is `d` for a decimal, or a type that holds it");
+		return special(checker, ROLE_ERROR);
+	}
+	if (is_error(hint))
+		return hint;
+	return is_whole ? checker->types->integer : checker->types->floating;
+}
+
+static struct node *make_number(struct checker *checker, struct syntax *syntax,
+				struct syntax *number, struct front_type *hint)
+{
+	struct front_type *type = number_type(checker, number, hint);
+	bool is_negative = syntax != number;
+	const char *digits;
+
+	if (is_error(type))
+		return error_node(checker, syntax);
+	if (kind_is_integer(type->kind))
+		return make_integer(checker, syntax, type, number->integer, is_negative);
+	digits = number->kind == SYNTAX_INTEGER ?
+			 arena_printf(&checker->compiler->arena, "%" PRIu64, number->integer) :
+			 number->name->text;
+	if (kind_is_float(type->kind))
+		return make_float(checker, syntax, type, digits, is_negative);
+	return make_decimal(checker, syntax, digits, is_negative);
+}
+
+struct node *check_number(struct checker *checker, struct syntax *syntax, struct front_type *hint)
+{
+	return make_number(checker, syntax, syntax, hint);
+}
+
+struct node *check_negative_number(struct checker *checker, struct syntax *syntax,
+				   struct front_type *hint)
+{
+	if (syntax->token != TOKEN_MINUS || syntax->left->kind < SYNTAX_INTEGER ||
+	    syntax->left->kind > SYNTAX_DECIMAL)
+		return NULL;
+	return make_number(checker, syntax, syntax->left, hint);
+}
+
+/* How `null` and `[]` print does not depend on their type, so any will do. */
+struct node *check_printable(struct checker *checker, struct syntax *syntax)
+{
+	struct node *node = check_syntax(checker, syntax, NULL);
+	enum type_role role = node->type->role;
+
+	if (role != ROLE_NULL && role != ROLE_EMPTY)
+		return settle_type(checker, syntax, node);
+	return convert_node(checker, syntax, node,
+			    types_wrap(checker->types,
+				       role == ROLE_NULL ? TYPE_NULLABLE : TYPE_ARRAY,
+				       checker->types->integer));
+}
+
+static struct node *check_precision(struct checker *checker, struct syntax *syntax, u32 precision)
+{
+	struct node *value = check_settled(checker, syntax->left, checker->types->floating);
+
+	if (!is_error(value->type) &&
+	    (!is_number(value->type) || kind_is_integer(value->type->kind))) {
+		report_at(checker->compiler, syntax->span,
+			  "a precision needs a `float` or a `decimal`, found `%s`",
+			  spell(checker, value->type));
+		if (value->type->form == TYPE_NULLABLE)
+			help_unwrap(checker, syntax->left, value->type);
+		else
+			report_help(checker->compiler,
+				    "remove it, or convert a number with `as float`");
+	}
+	return with_index(build(at(checker, syntax), TREE_PRECISION, value->type, value),
+			  precision);
+}
+
+static struct node *check_specified(struct checker *checker, struct syntax *syntax)
+{
+	union format format = { .bits = syntax->integer };
+	struct node *value = format.has_precision ?
+				     check_precision(checker, syntax, format.precision) :
+				     check_printable(checker, syntax->left);
+	struct builder builder = at(checker, syntax);
+	struct types *types = checker->types;
+	struct node *call;
+
+	if (!format.width)
+		return value;
+	if (format.has_zeros && is_number(value->type)) {
+		format.fill = '0';
+		format.alignment = '=';
+	} else if (!format.alignment) {
+		format.alignment = is_number(value->type) ? '>' : '<';
+	}
+	call = build(builder, TREE_CALL, types->string,
+		     build(builder, TREE_FORMAT, types->string, value),
+		     build_constant(builder, types->integer, format.width),
+		     build_constant(builder, types->character, format.fill),
+		     build_constant(builder, types->character, format.alignment));
+	call->routine = prelude_item(checker, intern_string(checker->compiler, "pad"))->routine;
+	call->routine->is_constant = true;
+	return call;
+}
+
+struct node *check_format(struct checker *checker, struct syntax *syntax)
+{
+	struct node **parts = new_nodes(checker, syntax->list.count);
+
+	if (!syntax->list.count)
+		return build_string(at(checker, syntax), intern_string(checker->compiler, ""));
+	for (u32 i = 0; i < syntax->list.count; i++) {
+		struct syntax *part = syntax->list.items[i];
+
+		parts[i] = part->kind == SYNTAX_SPECIFIED ? check_specified(checker, part) :
+							    check_printable(checker, part);
+	}
+	if (syntax->list.count == 1 && parts[0]->op == TREE_STRING)
+		return parts[0];
+	return build_list(at(checker, syntax), TREE_FORMAT, checker->types->string, parts,
+			  syntax->list.count);
+}
+
+/* Gives the type of the array. */
+static struct front_type *check_elements(struct checker *checker, struct syntax *const *list,
+					 u32 count, struct front_type *hint, struct node **nodes)
+{
+	struct front_type *element;
+
+	hint = without_nulls(hint);
+	if (!is_error(hint))
+		hint = has_form(hint, TYPE_ARRAY) ? inner_type(hint) : NULL;
+	element = check_alike(checker, list, count, hint, nodes);
+	if (element->is_vague)
+		element = settle_type(checker, list[0], nodes[0])->type;
+	else if (element->role == ROLE_NEVER)
+		element = is_complete(hint) ? hint : checker->types->unit;
+	for (u32 i = 0; i < count; i++)
+		nodes[i] = convert_node(checker, list[i], nodes[i], element);
+	return types_wrap(checker->types, TYPE_ARRAY, element);
+}
+
+struct node *check_array(struct checker *checker, struct syntax *syntax, struct front_type *hint)
+{
+	struct node **nodes = new_nodes(checker, syntax->list.count);
+	struct front_type *type = without_nulls(hint);
+
+	if (syntax->list.count)
+		type = check_elements(checker, syntax->list.items, syntax->list.count, hint, nodes);
+	else if (!has_form(type, TYPE_ARRAY) || !is_complete(type))
+		return build_constant(at(checker, syntax), special(checker, ROLE_EMPTY), 0);
+	return build_list(at(checker, syntax), TREE_MAKE_ARRAY, type, nodes, syntax->list.count);
+}
+
+struct node *check_repeat(struct checker *checker, struct syntax *syntax, struct front_type *hint)
+{
+	struct node *element, *count;
+	struct front_type *type = check_elements(checker, &syntax->left, 1, hint, &element);
+
+	count = check_typed(checker, syntax->right, checker->types->integer);
+	return with_sub(build(at(checker, syntax), TREE_BUILTIN, type, element, count),
+			BUILTIN_ARRAY_REPEAT);
+}
+
+/* Fields run as they are written, so they go through temporaries unless that is their order. */
+static bool is_in_declared_order(const struct syntax *syntax, const struct front_type *type)
+{
+	if (syntax->left || syntax->list.count != member_count(type))
+		return false;
+	for (u32 i = 0; i < syntax->list.count; i++)
+		if (syntax->list.items[i]->name != members_of(type)[i].name)
+			return false;
+	return true;
+}
+
+/* Gives the field's index, or -1. */
+static s32 check_field_value(struct checker *checker, struct syntax *member,
+			     struct front_type *type, struct node **fields)
+{
+	s32 index = types_find_part(checker->types, type, member->name);
+
+	if (index >= 0 && !fields[index]) {
+		fields[index] = check_typed(checker, member->left, members_of(type)[index].type);
+		return index;
+	}
+	if (index >= 0) {
+		report_at(checker->compiler, syntax_name_span(member),
+			  "the field `%s` is given twice", member->name->text);
+		report_help(checker->compiler, "remove one of them");
+	} else if (!is_error(type)) {
+		report_at(checker->compiler, syntax_name_span(member), "`%s` has no field `%s`",
+			  type->name->text, member->name->text);
+		help_with_parts(checker, type, member->name);
+	}
+	check_syntax(checker, member->left, special(checker, ROLE_ERROR));
+	return -1;
+}
+
+static void report_missing_fields(struct checker *checker, const struct syntax *syntax,
+				  const struct front_type *type, struct node **fields)
+{
+	u32 missing = member_count(type) - syntax->list.count, first = 0;
+	const struct front_member *field;
+
+	while (fields[first])
+		first++;
+	field = &members_of(type)[first];
+	if (missing == 1)
+		report_at(checker->compiler, syntax->type->span, "missing field `%s` in `%s`",
+			  field->name->text, type->name->text);
+	else
+		report_at(checker->compiler, syntax->type->span,
+			  "missing field `%s` and %u more in `%s`", field->name->text, missing - 1,
+			  type->name->text);
+	report_help(checker->compiler, "add `%s:` with a value of type `%s`", field->name->text,
+		    spell(checker, field->type));
+}
+
+static struct front_type *resolve_struct(struct checker *checker, struct syntax *name)
+{
+	struct front_type *type = resolve_type(checker, name);
+
+	if (type->form == TYPE_STRUCT && type != checker->types->caught)
+		return type;
+	if (!is_error(type)) {
+		report_at(checker->compiler, name->span, "`%s` is not a struct that can be made",
+			  spell(checker, type));
+		report_help(checker->compiler, "only a declared `struct` takes fields in braces");
+	}
+	return special(checker, ROLE_ERROR);
+}
+
+struct node *check_struct(struct checker *checker, struct syntax *syntax)
+{
+	struct front_type *type = resolve_struct(checker, syntax->type);
+	struct node **fields = new_nodes(checker, member_count(type)), *base;
+	bool is_in_order = is_in_declared_order(syntax, type), is_sound = !is_error(type);
+	struct builder builder = at(checker, syntax);
+	node_list statements = { 0 };
+
+	vec_for_each(member, &syntax->list) {
+		s32 index = check_field_value(checker, *member, type, fields);
+
+		if (index < 0)
+			is_sound = false;
+		else if (!is_in_order)
+			fields[index] = build_stable(builder, &statements, fields[index]);
+	}
+	if (is_sound && !syntax->left && syntax->list.count < member_count(type)) {
+		report_missing_fields(checker, syntax, type, fields);
+		is_sound = false;
+	}
+	if (!is_sound)
+		return build_constant(builder, type, 0);
+	if (syntax->left) {
+		base = build_stable(builder, &statements, check_typed(checker, syntax->left, type));
+		for (u32 i = 0; i < member_count(type); i++)
+			if (!fields[i])
+				fields[i] = with_index(
+					build(builder, TREE_FIELD, members_of(type)[i].type, base),
+					i);
+	}
+	return build_sequence(
+		builder, &statements,
+		build_list(builder, TREE_MAKE_STRUCT, type, fields, member_count(type)));
+}
+
+struct front_type *resolve_variant(struct checker *checker, struct syntax *path, u32 *variant)
+{
+	struct front_type *type = resolve_type(checker, path->type);
+	s32 index =
+		type->form == TYPE_ENUM ? types_find_part(checker->types, type, path->name) : -1;
+
+	*variant = index;
+	if (index >= 0 || is_error(type))
+		return type;
+	if (type->form == TYPE_ENUM) {
+		report_at(checker->compiler, syntax_name_span(path), "`%s` has no variant `%s`",
+			  type->name->text, path->name->text);
+		help_with_parts(checker, type, path->name);
+	} else {
+		report_at(checker->compiler, path->span, "`%s` is not an enum",
+			  spell(checker, type));
+		report_help(checker->compiler,
+			    "`::` names a variant; call a function by its name alone");
+	}
+	return special(checker, ROLE_ERROR);
+}
+
+struct node *check_variant(struct checker *checker, struct syntax *path, struct syntax *call)
+{
+	u32 index;
+	struct front_type *type = resolve_variant(checker, path, &index);
+	const struct front_variant *variant;
+	struct node **fields;
+
+	if (is_error(type))
+		return abandon_call(checker, call);
+	variant = &type->variants[index];
+	if (!has_arguments(checker, call, variant->count))
+		return error_node(checker, call);
+	fields = new_nodes(checker, variant->count);
+	for (u32 i = 0; i < variant->count; i++)
+		fields[i] = check_typed(checker, call->list.items[i], variant->members[i].type);
+	return with_sub(
+		build_list(at(checker, call), TREE_MAKE_VARIANT, type, fields, variant->count),
+		index);
+}
+
+struct node *check_path(struct checker *checker, struct syntax *syntax, struct front_type *hint)
+{
+	struct front_type *type = resolve_type(checker, syntax->type);
+	bool is_lowest = !strcmp(syntax->name->text, "MIN");
+	u32 index;
+
+	if (kind_is_integer(type->kind) && (is_lowest || !strcmp(syntax->name->text, "MAX")))
+		return build_constant(at(checker, syntax), type,
+				      is_lowest ?
+					      slot_from_int(type->kind, scalar_lowest(type->kind)) :
+					      scalar_highest(type->kind));
+	type = resolve_variant(checker, syntax, &index);
+	if (is_error(type))
+		return error_node(checker, syntax);
+	if (!type->variants[index].count)
+		return with_sub(build_leaf(at(checker, syntax), TREE_MAKE_VARIANT, type), index);
+	if (has_form(without_nulls(hint), TYPE_FUNCTION))
+		return check_as_closure(checker, syntax, hint);
+	report_at(checker->compiler, syntax->span, "`%s` holds %u value%s", quote(checker, syntax),
+		  type->variants[index].count, plural(type->variants[index].count));
+	report_help(checker->compiler, "write `%s(...)`", quote(checker, syntax));
+	return error_node(checker, syntax);
+}

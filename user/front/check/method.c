@@ -1,0 +1,279 @@
+// SPDX-License-Identifier: MIT
+/* Checks calls of the built-in methods. */
+#include <string.h>
+
+#include "front/check/check.h"
+
+/* A type, as far as it follows from the receiver's. */
+enum shape {
+	NOTHING,
+	INT,
+	BOOL,
+	STR,
+	TEXT, /* a str, or a char that stands for one */
+	RECEIVER,
+	FIRST, /* an element, a key or a message */
+	SECOND,
+	CHARS,
+	STRS,
+	KEYS,
+};
+
+/* In place of a built-in: the method is a function of the prelude. */
+#define PRELUDE BUILTIN_COUNT
+
+struct method {
+	u8 kind; /* of the receiver */
+	char name[13];
+	u8 builtin;
+	u8 result;
+	u8 parameters[2];
+};
+
+static const struct method methods[] = {
+	{ KLO_KIND_ARRAY, "len", BUILTIN_LENGTH, INT, { NOTHING } },
+	{ KLO_KIND_ARRAY, "push", BUILTIN_ARRAY_PUSH, NOTHING, { FIRST } },
+	{ KLO_KIND_ARRAY, "pop", BUILTIN_ARRAY_POP, FIRST, { NOTHING } },
+	{ KLO_KIND_ARRAY, "slice", BUILTIN_ARRAY_SLICE, RECEIVER, { INT, INT } },
+	{ KLO_KIND_ARRAY, "contains", BUILTIN_ARRAY_CONTAINS, BOOL, { FIRST } },
+	{ KLO_KIND_ARRAY, "reverse", BUILTIN_ARRAY_REVERSE, NOTHING, { NOTHING } },
+	{ KLO_KIND_ARRAY, "sort", BUILTIN_ARRAY_SORT, NOTHING, { NOTHING } },
+	{ KLO_KIND_ARRAY, "join", BUILTIN_STR_JOIN, STR, { TEXT } },
+	{ KLO_KIND_ARRAY, "map", PRELUDE, NOTHING, { NOTHING } },
+	{ KLO_KIND_ARRAY, "filter", PRELUDE, NOTHING, { NOTHING } },
+	{ KLO_KIND_ARRAY, "fold", PRELUDE, NOTHING, { NOTHING } },
+	{ KLO_KIND_ARRAY, "sort_by", PRELUDE, NOTHING, { NOTHING } },
+
+	{ KLO_KIND_MAP, "len", BUILTIN_LENGTH, INT, { NOTHING } },
+	{ KLO_KIND_MAP, "has", BUILTIN_MAP_HAS, BOOL, { FIRST } },
+	{ KLO_KIND_MAP, "get", BUILTIN_MAP_GET, SECOND, { FIRST } },
+	{ KLO_KIND_MAP, "remove", BUILTIN_MAP_REMOVE, SECOND, { FIRST } },
+	{ KLO_KIND_MAP, "keys", BUILTIN_MAP_KEYS, KEYS, { NOTHING } },
+
+	{ KLO_KIND_STRING, "len", BUILTIN_LENGTH, INT, { NOTHING } },
+	{ KLO_KIND_STRING, "chars", BUILTIN_STR_CHARS, CHARS, { NOTHING } },
+	{ KLO_KIND_STRING, "split", BUILTIN_STR_WORDS, STRS, { NOTHING } },
+	{ KLO_KIND_STRING, "split", BUILTIN_STR_SPLIT, STRS, { TEXT } },
+	{ KLO_KIND_STRING, "trim", BUILTIN_STR_TRIM, STR, { NOTHING } },
+	{ KLO_KIND_STRING, "lower", BUILTIN_STR_LOWER, STR, { NOTHING } },
+	{ KLO_KIND_STRING, "upper", BUILTIN_STR_UPPER, STR, { NOTHING } },
+	{ KLO_KIND_STRING, "contains", BUILTIN_STR_CONTAINS, BOOL, { TEXT } },
+	{ KLO_KIND_STRING, "starts_with", BUILTIN_STR_STARTS_WITH, BOOL, { TEXT } },
+	{ KLO_KIND_STRING, "slice", BUILTIN_STR_SLICE, STR, { INT, INT } },
+
+	{ KLO_KIND_CHANNEL, "send", BUILTIN_CHAN_SEND, NOTHING, { FIRST } },
+	{ KLO_KIND_CHANNEL, "try_send", BUILTIN_CHAN_TRY_SEND, BOOL, { FIRST } },
+	{ KLO_KIND_CHANNEL, "recv", BUILTIN_CHAN_RECV, FIRST, { NOTHING } },
+	{ KLO_KIND_CHANNEL, "try_recv", BUILTIN_CHAN_TRY_RECV, FIRST, { NOTHING } },
+	{ KLO_KIND_CHANNEL, "recv_timeout", BUILTIN_CHAN_RECV_TIMEOUT, FIRST, { INT } },
+	{ KLO_KIND_CHANNEL, "close", BUILTIN_CHAN_CLOSE, NOTHING, { NOTHING } },
+
+	{ KLO_KIND_TASK, "cancel", BUILTIN_CANCEL, NOTHING, { NOTHING } },
+	{ KLO_KIND_TASK, "done", BUILTIN_DONE, BOOL, { NOTHING } },
+};
+
+static u32 parameter_count(const struct method *method)
+{
+	return !!method->parameters[0] + !!method->parameters[1];
+}
+
+/* Of two with one name, the last unless the first takes as many arguments as are given. */
+static const struct method *find_method(const struct syntax *call, u8 kind)
+{
+	const struct method *found = NULL;
+
+	for (const struct method *method = methods; method < methods + ARRAY_SIZE(methods);
+	     method++) {
+		if (method->kind != kind || strcmp(method->name, call->name->text))
+			continue;
+		found = method;
+		if (parameter_count(method) == call->list.count)
+			break;
+	}
+	return found;
+}
+
+static struct front_type *shape_type(struct types *types, enum shape shape,
+				     struct front_type *receiver)
+{
+	switch (shape) {
+	case NOTHING:
+		return types->unit;
+	case INT:
+		return types->integer;
+	case BOOL:
+		return types->boolean;
+	case STR:
+	case TEXT:
+		return types->string;
+	case RECEIVER:
+		return receiver;
+	case FIRST:
+	case SECOND:
+		return members_of(receiver)[shape - FIRST].type;
+	case CHARS:
+		return types_wrap(types, TYPE_ARRAY, types->character);
+	case STRS:
+		return types_wrap(types, TYPE_ARRAY, types->string);
+	default:
+		return types_wrap(types, TYPE_ARRAY, inner_type(receiver));
+	}
+}
+
+static const char *help_for_foreign_method(const char *name, u8 kind)
+{
+	static const struct {
+		u8 kind; /* KLO_KIND_SENTINEL for any */
+		const char *name, *help;
+	} foreign[] = {
+		{ KLO_KIND_SENTINEL, "is_empty", "write `.len() == 0`" },
+		{ KLO_KIND_SENTINEL, "length", "write `.len()`" },
+		{ KLO_KIND_SENTINEL, "size", "write `.len()`" },
+		{ KLO_KIND_SENTINEL, "count", "write `.len()`" },
+		{ KLO_KIND_SENTINEL, "clone", "assignment copies a value, so leave it out" },
+		{ KLO_KIND_SENTINEL, "to_string", "write `to_str(value)`" },
+		{ KLO_KIND_SENTINEL, "unwrap", "write `value!`" },
+		{ KLO_KIND_SENTINEL, "unwrap_or", "write `value ?? fallback`" },
+		{ KLO_KIND_ARRAY, "iter",
+		  "`for`, `map`, `filter` and `fold` take the array itself" },
+		{ KLO_KIND_ARRAY, "collect", "it is an array already, so leave it out" },
+		{ KLO_KIND_ARRAY, "append", "write `.push(value)`" },
+		{ KLO_KIND_MAP, "insert", "write `m[key] = value`" },
+		{ KLO_KIND_MAP, "contains", "write `.has(key)`" },
+		{ KLO_KIND_MAP, "contains_key", "write `.has(key)`" },
+		{ KLO_KIND_STRING, "push", "write `s += to_str(c)`" },
+		{ KLO_KIND_TASK, "join", "write `await task`" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(foreign); i++)
+		if ((foreign[i].kind == kind || foreign[i].kind == KLO_KIND_SENTINEL) &&
+		    !strcmp(foreign[i].name, name))
+			return foreign[i].help;
+	return NULL;
+}
+
+static void help_with_methods(struct checker *checker, const struct syntax *call, u8 kind)
+{
+	struct speller speller = { .wrong = call->name->text };
+	const char *list = "";
+
+	for (size_t i = 0; i < ARRAY_SIZE(methods); i++) {
+		if (methods[i].kind != kind || (i && !strcmp(methods[i].name, methods[i - 1].name)))
+			continue;
+		speller_consider(&speller, methods[i].name);
+		list = arena_printf(&checker->compiler->arena, "%s%s`%s`", list, *list ? ", " : "",
+				    methods[i].name);
+	}
+	if (!speller_help(checker->compiler, &speller))
+		report_help(checker->compiler, "it has %s", *list ? list : "no methods");
+}
+
+static void report_unknown_method(struct checker *checker, struct syntax *call,
+				  const struct front_type *type)
+{
+	const char *help = help_for_foreign_method(call->name->text, type->kind);
+
+	report_at(checker->compiler, syntax_name_span(call), "`%s` has no method `%s`",
+		  spell(checker, type), call->name->text);
+	if (help)
+		report_help(checker->compiler, "%s", help);
+	else if (type->form == TYPE_NULLABLE)
+		help_unwrap(checker, call->left, type);
+	else if (call->name->item || call->name->builtin)
+		report_help(checker->compiler, "it is a function: `%s(%s%s)`", call->name->text,
+			    quote(checker, call->left), call->list.count ? ", ..." : "");
+	else if (type->form == TYPE_STRUCT)
+		help_with_parts(checker, type, call->name);
+	else
+		help_with_methods(checker, call, type->kind);
+}
+
+static void check_elements_suit(struct checker *checker, struct syntax *call,
+				const struct method *method, const struct front_type *type)
+{
+	if (method->builtin == BUILTIN_STR_JOIN && inner_type(type) != checker->types->string) {
+		report_at(checker->compiler, syntax_name_span(call),
+			  "`join` needs a `[str]`, found `%s`", spell(checker, type));
+		report_help(checker->compiler, "write `.map(to_str).join(...)`");
+	} else if (method->builtin == BUILTIN_ARRAY_SORT && !is_ordered(inner_type(type)) &&
+		   inner_type(type)->kind != KLO_KIND_ENUM) {
+		report_at(checker->compiler, syntax_name_span(call), "`%s` has no order to sort by",
+			  spell(checker, inner_type(type)));
+		report_help(checker->compiler, "give one: `.sort_by(|a, b| a.key < b.key)`");
+	}
+}
+
+static struct node *check_operand(struct checker *checker, struct syntax *syntax, enum shape shape,
+				  struct front_type *receiver)
+{
+	struct front_type *type = shape_type(checker->types, shape, receiver);
+	struct node *node = check_syntax(checker, syntax, type);
+
+	if (shape == TEXT && node->type == checker->types->character)
+		return build(at(checker, syntax), TREE_FORMAT, type, node);
+	return convert_node(checker, syntax, node, type);
+}
+
+/* What takes something out may take it from a value that no variable holds. */
+static struct node *changed_receiver(struct checker *checker, struct syntax *call,
+				     const struct method *method, struct node *receiver,
+				     node_list *before)
+{
+	struct builder builder = at(checker, call);
+
+	if (!method->result || receiver->op == TREE_UNWRAP ||
+	    chain_root(receiver)->op == TREE_LOCAL || call->left->kind == SYNTAX_NAME ||
+	    is_step(receiver))
+		return scope_place(checker, call->left, receiver, "change");
+	receiver = build_hoisted(builder, before, receiver);
+	receiver->variable->flags = TREE_MUTABLE;
+	return with_flags(build(builder, TREE_PLACE, receiver->type, receiver), TREE_WRITES);
+}
+
+static struct node *call_method(struct checker *checker, struct syntax *call,
+				const struct method *method, struct node *receiver)
+{
+	struct front_type *type = receiver->type;
+	struct front_type *result = shape_type(checker->types, method->result, type);
+	u8 flags = builtin_info[method->builtin].flags;
+	struct builder builder = at(checker, call);
+	struct node *operands[3] = { receiver }, *node;
+	u32 count = parameter_count(method);
+	node_list before = { 0 };
+
+	if (!has_arguments(checker, call, count))
+		return error_node(checker, call);
+	check_elements_suit(checker, call, method, type);
+	if (flags & BUILTIN_CHANGES)
+		operands[0] = changed_receiver(checker, call, method, receiver, &before);
+	if (flags & BUILTIN_OPTIONAL)
+		result = types_wrap(checker->types, TYPE_NULLABLE, result);
+	for (u32 i = 0; i < count; i++)
+		operands[i + 1] =
+			check_operand(checker, call->list.items[i], method->parameters[i], type);
+	node = build_list(builder, flags & BUILTIN_CHANGES ? TREE_CHANGE : TREE_BUILTIN, result,
+			  operands, count + 1);
+	return build_sequence(builder, &before, with_sub(node, method->builtin));
+}
+
+struct node *check_method(struct checker *checker, struct syntax *syntax, struct front_type *hint)
+{
+	struct node *receiver = check_settled(checker, syntax->left, NULL);
+	struct front_type *type = receiver->type;
+	const struct method *method = find_method(syntax, type->kind);
+	struct item *item;
+
+	if (method && method->builtin != PRELUDE)
+		return call_method(checker, syntax, method, receiver);
+	if (method) {
+		item = prelude_item(checker, syntax->name);
+		if (members_of(item->type)[0].is_inout)
+			receiver = scope_place(checker, syntax->left, receiver, "change");
+		return call_item(checker, syntax, item, receiver, hint);
+	}
+	if (type->form == TYPE_STRUCT && types_find_part(checker->types, type, syntax->name) >= 0)
+		return call_value(checker, syntax, select_field(checker, syntax, receiver));
+	if (!is_error(type))
+		report_unknown_method(checker, syntax, type);
+	return abandon_call(checker, syntax);
+}

@@ -1,0 +1,331 @@
+// SPDX-License-Identifier: MIT
+/* Checks operators, casts and assignments. */
+#include "front/check/check.h"
+
+/* A chain that has grown this deep goes on from a temporary, so its length is not limited. */
+#define DEEPEST_CHAIN 32
+
+static const u8 binary_ops[] = {
+	[TOKEN_PLUS] = TREE_ADD,
+	[TOKEN_MINUS] = TREE_SUBTRACT,
+	[TOKEN_STAR] = TREE_MULTIPLY,
+	[TOKEN_SLASH] = TREE_DIVIDE,
+	[TOKEN_PERCENT] = TREE_REMAINDER,
+	[TOKEN_WRAP_PLUS] = TREE_WRAP_ADD,
+	[TOKEN_WRAP_MINUS] = TREE_WRAP_SUBTRACT,
+	[TOKEN_WRAP_STAR] = TREE_WRAP_MULTIPLY,
+	[TOKEN_AMPERSAND] = TREE_BIT_AND,
+	[TOKEN_BAR] = TREE_BIT_OR,
+	[TOKEN_CARET] = TREE_BIT_XOR,
+	[TOKEN_SHIFT_LEFT] = TREE_SHIFT_LEFT,
+	[TOKEN_SHIFT_RIGHT] = TREE_SHIFT_RIGHT,
+	[TOKEN_EQUAL] = TREE_EQUAL,
+	[TOKEN_NOT_EQUAL] = TREE_NOT_EQUAL,
+	[TOKEN_LESS] = TREE_LESS,
+	[TOKEN_LESS_EQUAL] = TREE_LESS_EQUAL,
+	[TOKEN_GREATER] = TREE_GREATER,
+	[TOKEN_GREATER_EQUAL] = TREE_GREATER_EQUAL,
+};
+
+static bool is_shift(const struct syntax *syntax)
+{
+	return syntax->token == TOKEN_SHIFT_LEFT || syntax->token == TOKEN_SHIFT_RIGHT;
+}
+
+static bool applies_to(enum tree_binary op, const struct front_type *type)
+{
+	if (is_error(type) || op == TREE_EQUAL || op == TREE_NOT_EQUAL)
+		return true;
+	if (op >= TREE_LESS)
+		return is_ordered(type);
+	if (op <= TREE_MAX)
+		return is_number(type) || (op == TREE_ADD && type->kind == KLO_KIND_STRING);
+	return kind_is_integer(type->kind) ||
+	       (op >= TREE_BIT_AND && op <= TREE_BIT_XOR && type->kind == KLO_KIND_BOOL);
+}
+
+static struct node *report_operator(struct checker *checker, const struct syntax *syntax,
+				    const struct syntax *operand, const struct front_type *type,
+				    const char *help)
+{
+	report_at(checker->compiler, operand->span, "`%s` cannot be applied to `%s`",
+		  token_text(syntax->token), spell(checker, type));
+	if (type->form == TYPE_NULLABLE)
+		help_unwrap(checker, operand, type);
+	else if (type->form == TYPE_TASK)
+		report_help(checker->compiler, "wait for its result with `await`");
+	else
+		report_help(checker->compiler, "%s", help);
+	return error_node(checker, syntax);
+}
+
+/* Reports at @operand, which has given the operator its @type, unless the operator takes that. */
+static bool admit_binary(struct checker *checker, const struct syntax *syntax,
+			 const struct syntax *operand, const struct front_type *type)
+{
+	enum tree_binary op = binary_ops[syntax->token];
+	const char *help = op <= TREE_MAX ? "it takes numbers" : "it takes integers";
+
+	if (applies_to(op, type))
+		return true;
+	if (op >= TREE_LESS)
+		help = "only numbers, `bool`, `char` and `str` have an order";
+	else if (type->kind == KLO_KIND_CHAR)
+		help = "convert it with `as int`, or with `to_str`";
+	else if (op == TREE_ADD)
+		help = "it adds numbers and joins strings";
+	report_operator(checker, syntax, operand, type, help);
+	return false;
+}
+
+static struct front_type *operand_hint(struct checker *checker, struct front_type *hint)
+{
+	return hint == checker->types->unit ? NULL : without_nulls(hint);
+}
+
+struct node *check_unary(struct checker *checker, struct syntax *syntax, struct front_type *hint)
+{
+	struct node *operand = check_negative_number(checker, syntax, hint);
+	bool negates = syntax->token == TOKEN_MINUS;
+	struct front_type *type;
+
+	if (operand)
+		return operand;
+	operand = check_settled(checker, syntax->left, operand_hint(checker, hint));
+	type = operand->type;
+	if (is_error(type))
+		return operand;
+	if (negates &&
+	    (!is_number(type) || (kind_is_integer(type->kind) && !kind_is_signed(type->kind))))
+		return report_operator(checker, syntax, syntax->left, type,
+				       "it takes a signed number");
+	if (!negates && !kind_is_integer(type->kind) && type != checker->types->boolean)
+		return report_operator(checker, syntax, syntax->left, type,
+				       "it takes a `bool` or an integer");
+	return with_sub(build(at(checker, syntax), TREE_UNARY, type, operand),
+			negates ? TREE_NEGATE : TREE_NOT);
+}
+
+static struct node *check_right(struct checker *checker, struct syntax *syntax,
+				struct front_type *type)
+{
+	struct node *count;
+
+	if (!is_shift(syntax))
+		return check_typed(checker, syntax->right, type);
+	count = check_settled(checker, syntax->right, NULL);
+	admit_binary(checker, syntax, syntax->right, count->type);
+	return count;
+}
+
+/* @links are a chain's operators from the left, and @operands has one more. */
+static struct node *build_chain(struct checker *checker, struct syntax *const *links, u32 count,
+				struct node **operands, struct front_type *type)
+{
+	struct node *value = operands[0];
+	node_list statements = { 0 };
+
+	if (type == checker->types->string && count > 1)
+		return build_list(at(checker, links[0]), TREE_FORMAT, type, operands, count + 1);
+	for (u32 i = 0; i < count; i++) {
+		struct builder builder = at(checker, links[i]);
+
+		if (i && i % DEEPEST_CHAIN == 0)
+			value = build_hoisted(builder, &statements, value);
+		value = with_sub(build(builder, TREE_BINARY, type, value, operands[i + 1]),
+				 binary_ops[links[i]->token]);
+	}
+	return build_sequence(at(checker, links[0]), &statements, value);
+}
+
+/* The operands of a chain such as `a * b + c` share one type, that of the least flexible. */
+struct node *check_binary(struct checker *checker, struct syntax *syntax, struct front_type *hint)
+{
+	struct syntax *first, *anchor, **links;
+	struct node **operands, *anchored;
+	struct front_type *type;
+	u32 count = 0, i;
+
+	for (first = syntax; first->kind == SYNTAX_BINARY; first = first->left)
+		count++;
+	links = arena_array(&checker->compiler->arena, struct syntax *, count);
+	operands = new_nodes(checker, count + 1);
+	for (i = count; i--; syntax = syntax->left)
+		links[i] = syntax;
+	anchor = first;
+	for (i = 0; i < count; i++)
+		if (!is_shift(links[i]) && links[i]->right->flexibility < anchor->flexibility)
+			anchor = links[i]->right;
+	anchored = check_settled(checker, anchor, operand_hint(checker, hint));
+	type = anchored->type;
+	for (i = 0; i < count; i++)
+		if (!admit_binary(checker, links[i], anchor, type))
+			type = special(checker, ROLE_ERROR);
+	operands[0] = first == anchor ? anchored : check_typed(checker, first, type);
+	for (i = 0; i < count; i++)
+		operands[i + 1] =
+			links[i]->right == anchor ? anchored : check_right(checker, links[i], type);
+	return build_chain(checker, links, count, operands, type);
+}
+
+static struct node *check_null_test(struct checker *checker, struct syntax *syntax,
+				    struct syntax *operand)
+{
+	struct node *value = check_printable(checker, operand), *test;
+
+	if (value->type->form != TYPE_NULLABLE && !is_error(value->type)) {
+		report_at(checker->compiler, syntax->span, "`%s` is never null",
+			  spell(checker, value->type));
+		report_help(checker->compiler,
+			    "remove the test, or make the type nullable with `?`");
+	}
+	test = build(at(checker, syntax), TREE_IS_NULL, checker->types->boolean, value);
+	return syntax->token == TOKEN_EQUAL ? test : build_not(at(checker, syntax), test);
+}
+
+struct node *check_compare(struct checker *checker, struct syntax *syntax)
+{
+	struct syntax *sides[] = { syntax->left, syntax->right };
+	enum tree_binary op = binary_ops[syntax->token];
+	struct front_type *type;
+	struct node *nodes[2];
+
+	for (u32 i = 0; i < 2 && op <= TREE_NOT_EQUAL; i++)
+		if (sides[i]->kind == SYNTAX_NULL)
+			return check_null_test(checker, syntax, sides[!i]);
+	type = check_alike(checker, sides, 2, NULL, nodes);
+	if (type->is_vague)
+		settle_type(checker, sides[0], nodes[0]);
+	else
+		admit_binary(checker, syntax, sides[nodes[0]->op == TREE_SOME], type);
+	return build_compare(at(checker, syntax), op, nodes[0], nodes[1]);
+}
+
+struct node *check_logic(struct checker *checker, struct syntax *syntax)
+{
+	struct builder builder = at(checker, syntax);
+	node_list conditions = { 0 };
+
+	vec_for_each(operand, &syntax->list)
+		nodes_append(builder, &conditions,
+			     check_typed(checker, *operand, checker->types->boolean));
+	return build_logic(builder, syntax->token == TOKEN_AND ? TREE_AND : TREE_OR, &conditions);
+}
+
+struct node *check_coalesce(struct checker *checker, struct syntax *syntax, struct front_type *hint)
+{
+	struct node *left = check_syntax(checker, syntax->left, NULL), *right, *present;
+	struct builder builder = at(checker, syntax);
+	struct front_type *type = left->type;
+	node_list statements = { 0 };
+
+	if (type->role == ROLE_NULL) {
+		nodes_append(builder, &statements, left);
+		return build_sequence(builder, &statements,
+				      check_syntax(checker, syntax->right, hint));
+	}
+	if (type->form != TYPE_NULLABLE) {
+		if (!is_error(type)) {
+			report_at(checker->compiler, syntax->left->span,
+				  "`??` needs a nullable on its left, found `%s`",
+				  spell(checker, type));
+			report_help(checker->compiler,
+				    left->op == TREE_ENTRY ?
+					    "`.get(key)` gives null for a missing key" :
+					    "it is never null: remove the `??` and its fallback");
+		}
+		check_syntax(checker, syntax->right, special(checker, ROLE_ERROR));
+		return error_node(checker, syntax);
+	}
+	present = left = build_stable(builder, &statements, left);
+	/* To expect `()` would discard the fallback's value, which may be a null. */
+	right = check_syntax(checker, syntax->right,
+			     inner_type(type) == checker->types->unit ? NULL : inner_type(type));
+	/* A fallback that may be null itself leaves the whole nullable. */
+	if (can_convert(right->type, inner_type(type)) || !can_convert(right->type, type)) {
+		type = inner_type(type);
+		present = with_flags(build(builder, TREE_UNWRAP, type, left), TREE_PROVEN);
+	}
+	right = convert_node(checker, syntax->right, right, type);
+	left = build(builder, TREE_IS_NULL, checker->types->boolean, left);
+	return build_sequence(builder, &statements,
+			      build(builder, TREE_IF, type, left, right, present));
+}
+
+static bool can_cast(const struct front_type *from, const struct front_type *to)
+{
+	if (kind_is_integer(to->kind) &&
+	    (from->kind == KLO_KIND_BOOL || from->kind == KLO_KIND_CHAR))
+		return true;
+	if (to->kind == KLO_KIND_CHAR)
+		return kind_is_integer(from->kind);
+	return is_number(from) && is_number(to);
+}
+
+/* `300 as u8` is a cast that fails, but a literal that only the target can hold takes its type. */
+static struct front_type *cast_hint(const struct syntax *operand, struct front_type *to)
+{
+	if (operand->kind == SYNTAX_INTEGER && operand->integer > INT64_MAX)
+		return to;
+	if (operand->kind == SYNTAX_FLOAT || operand->flexibility == FLEXIBLE_WHOLLY)
+		return to;
+	return is_ordered(to) ? NULL : to;
+}
+
+static void report_cast(struct checker *checker, const struct syntax *syntax,
+			const struct front_type *from, const struct front_type *to)
+{
+	report_at(checker->compiler, syntax->span, "cannot convert `%s` to `%s` with `as`",
+		  spell(checker, from), spell(checker, to));
+	if (from->form == TYPE_NULLABLE)
+		help_unwrap(checker, syntax->left, from);
+	else if (to == checker->types->string)
+		report_help(checker->compiler, "use `to_str(%s)`", quote(checker, syntax->left));
+	else if (from == checker->types->string)
+		report_help(checker->compiler, "use `parse_int`, `parse_float` or `parse_decimal`");
+	else if (to == checker->types->boolean)
+		report_help(checker->compiler, "compare it: `%s != 0`",
+			    quote(checker, syntax->left));
+	else
+		report_help(checker->compiler,
+			    "`as` converts between numbers, and between integers and `char`");
+}
+
+struct node *check_cast(struct checker *checker, struct syntax *syntax)
+{
+	struct front_type *to = resolve_type(checker, syntax->type);
+	struct node *value = check_syntax(checker, syntax->left, cast_hint(syntax->left, to));
+	struct builder builder = at(checker, syntax);
+
+	if (value->type->kind == KLO_KIND_ENUM && kind_is_integer(to->kind))
+		value = build(builder, TREE_VARIANT, checker->types->integer, value);
+	/* The block keeps `x as T` from being taken for the place `x`. */
+	if (can_convert(value->type, to))
+		return build(builder, TREE_BLOCK, to,
+			     convert_node(checker, syntax->left, value, to));
+	if (!can_cast(value->type, to))
+		report_cast(checker, syntax, value->type, to);
+	return build(builder, TREE_CAST, to, value);
+}
+
+struct node *check_assign(struct checker *checker, struct syntax *syntax)
+{
+	struct front_type *unit = checker->types->unit, *type;
+	struct node *place, *value;
+
+	if (syntax->left->kind == SYNTAX_NAME && is_wildcard(syntax->left->name) &&
+	    syntax->token == TOKEN_ASSIGN)
+		return discard_value(checker, syntax, check_syntax(checker, syntax->right, unit));
+	place = scope_place(checker, syntax->left, check_syntax(checker, syntax->left, NULL),
+			    "assign to");
+	type = place->type;
+	if (syntax->token == TOKEN_ASSIGN) {
+		value = check_typed(checker, syntax->right, type);
+		return build(at(checker, syntax), TREE_ASSIGN, unit, place, value);
+	}
+	if (!admit_binary(checker, syntax, syntax->left, type))
+		type = special(checker, ROLE_ERROR);
+	value = check_right(checker, syntax, type);
+	return with_sub(build(at(checker, syntax), TREE_UPDATE, unit, place, value),
+			binary_ops[syntax->token]);
+}

@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: MIT */
+/* Patterns whose names and types are resolved. */
+#ifndef KLO_FRONT_PATTERN_H
+#define KLO_FRONT_PATTERN_H
+
+#include "front/check/check.h"
+
+enum pattern_kind {
+	PATTERN_ANY,   /* binds its syntax's name, if it has syntax */
+	PATTERN_VALUE, /* equals @low */
+	PATTERN_RANGE, /* from @low to @high */
+	/*
+	 * One of the few forms of a type: a variant, false or true, or null or not. @parts match
+	 * what the form holds.
+	 */
+	PATTERN_FORM,
+	PATTERN_EITHER, /* any of @parts */
+};
+
+struct pattern {
+	enum pattern_kind kind;
+	u32 form;
+	u32 count;
+	struct pattern **parts;
+	struct front_type *type;
+	struct syntax *syntax;
+	struct node *low;
+	struct node *high;
+};
+
+struct pattern *pattern_resolve(struct checker *checker, struct syntax *syntax,
+				struct front_type *type);
+/* Matches a nullable of @type that is not null, and whose value matches @inner. */
+struct pattern *pattern_present(struct checker *checker, struct front_type *type,
+				struct pattern *inner);
+/* In both of these @subject must be free to evaluate, and always give the same. */
+struct node *pattern_test(struct builder builder, const struct pattern *pattern,
+			  struct node *subject);
+/* Declares fresh variables for the pattern's names, and adds their LETs to @statements. */
+void pattern_bind(struct checker *checker, const struct pattern *pattern, struct node *subject,
+		  node_list *statements);
+
+/* The text of a pattern for values that none of @patterns matches, or NULL if there are none. */
+const char *pattern_find_missing(struct checker *checker, struct span span,
+				 struct pattern *const *patterns, u32 count);
+
+#endif

@@ -1,0 +1,240 @@
+// SPDX-License-Identifier: MIT
+/* The grammar of branches, loops, patterns, `lock` and `try`. */
+#include "front/parse/parser.h"
+
+static struct syntax *parse_pattern(struct parser *parser);
+
+static struct syntax *parse_pattern_value(struct parser *parser)
+{
+	struct syntax *syntax;
+
+	if (parser_at(parser, TOKEN_NAME))
+		return parse_name_or_path(parser);
+	if (parser_at(parser, TOKEN_MINUS) && parser_peek(parser, 1) >= TOKEN_INTEGER &&
+	    parser_peek(parser, 1) <= TOKEN_DECIMAL) {
+		syntax = syntax_begin(parser, SYNTAX_UNARY);
+		parser_advance(parser);
+		syntax->left = parse_literal(parser);
+		return syntax_end(parser, syntax);
+	}
+	syntax = parse_literal(parser);
+	if (syntax)
+		return syntax;
+	parser_expected(parser, "a pattern", "a pattern is a variant, a literal, a name or `_`");
+	return syntax_begin(parser, SYNTAX_ERROR);
+}
+
+static struct syntax *parse_single_pattern(struct parser *parser)
+{
+	struct syntax *pattern = parse_pattern_value(parser);
+
+	if (parser_at(parser, TOKEN_RANGE) || parser_at(parser, TOKEN_RANGE_EQUAL)) {
+		pattern = syntax_extend(parser, SYNTAX_RANGE, pattern);
+		parser_advance(parser);
+		pattern->right = parse_pattern_value(parser);
+	} else if (parser_at(parser, TOKEN_OPEN_PAREN) &&
+		   (pattern->kind == SYNTAX_PATH || pattern->kind == SYNTAX_NAME)) {
+		pattern = syntax_extend(parser, SYNTAX_CALL, pattern);
+		parser_advance(parser);
+		while (parser_list_continues(parser, pattern->list.count, TOKEN_CLOSE_PAREN))
+			syntax_append(parser, &pattern->list, parse_pattern(parser));
+	}
+	return syntax_end(parser, pattern);
+}
+
+static struct syntax *parse_pattern(struct parser *parser)
+{
+	struct syntax *pattern;
+
+	parser_descend(parser);
+	pattern = parse_single_pattern(parser);
+	if (parser_at(parser, TOKEN_BAR)) {
+		pattern = syntax_extend(parser, SYNTAX_ALTERNATIVES, pattern);
+		syntax_append(parser, &pattern->list, pattern->left);
+		while (parser_accept(parser, TOKEN_BAR))
+			syntax_append(parser, &pattern->list, parse_single_pattern(parser));
+	}
+	parser->depth--;
+	return syntax_end(parser, pattern);
+}
+
+static struct syntax *parse_condition(struct parser *parser)
+{
+	struct syntax *syntax;
+
+	if (!parser_at(parser, TOKEN_LET))
+		return parse_expression(parser, IN_HEAD);
+	syntax = syntax_begin(parser, SYNTAX_IS);
+	parser_advance(parser);
+	syntax->left = parse_pattern(parser);
+	parser_expect(parser, TOKEN_ASSIGN);
+	syntax->right = parse_expression(parser, IN_HEAD);
+	return syntax_end(parser, syntax);
+}
+
+static void add_arm(struct parser *parser, struct syntax *choice, struct syntax *arm)
+{
+	choice->flexibility = choice->list.count ?
+				      min(choice->flexibility, arm->right->flexibility) :
+				      arm->right->flexibility;
+	syntax_append(parser, &choice->list, syntax_end(parser, arm));
+}
+
+static void parse_if(struct parser *parser, struct syntax *syntax)
+{
+	do {
+		struct syntax *arm = syntax_begin(parser, SYNTAX_ARM);
+
+		arm->left = parse_condition(parser);
+		arm->right = parse_block(parser);
+		add_arm(parser, syntax, arm);
+		if (!parser_accept(parser, TOKEN_ELSE))
+			return;
+	} while (parser_accept(parser, TOKEN_IF));
+	syntax->right = parse_block(parser);
+	syntax->flexibility = min(syntax->flexibility, syntax->right->flexibility);
+}
+
+static void parse_match(struct parser *parser, struct syntax *syntax)
+{
+	syntax->left = parse_expression(parser, IN_HEAD);
+	parser_expect(parser, TOKEN_OPEN_BRACE);
+	while (!parser->failed_at && !parser_accept(parser, TOKEN_CLOSE_BRACE)) {
+		struct syntax *arm = syntax_begin(parser, SYNTAX_ARM);
+
+		arm->left = parse_pattern(parser);
+		if (parser_accept(parser, TOKEN_IF))
+			arm->guard = parse_expression(parser, IN_BRACKETS);
+		parser_expect(parser, TOKEN_FAT_ARROW);
+		arm->right = parse_leading_expression(parser);
+		add_arm(parser, syntax, arm);
+		if (!parser_accept(parser, TOKEN_COMMA) && !parser_at(parser, TOKEN_CLOSE_BRACE) &&
+		    parser->previous->kind != TOKEN_CLOSE_BRACE)
+			parser_expected(parser, "`,` or `}`",
+					"arms end in `,`; several statements need a block");
+	}
+}
+
+static void parse_names(struct parser *parser, syntax_list *list, const char *what)
+{
+	do {
+		struct syntax *name = syntax_begin(parser, SYNTAX_NAME);
+
+		parser_expect_name(parser, name, what);
+		syntax_append(parser, list, name);
+	} while (parser_accept(parser, TOKEN_COMMA) && parser_at(parser, TOKEN_NAME));
+}
+
+static struct syntax *parse_sequence(struct parser *parser)
+{
+	struct syntax *sequence = parse_expression(parser, IN_HEAD);
+
+	if (!parser_at(parser, TOKEN_RANGE) && !parser_at(parser, TOKEN_RANGE_EQUAL))
+		return sequence;
+	sequence = syntax_extend(parser, SYNTAX_RANGE, sequence);
+	parser_advance(parser);
+	sequence->right = parse_expression(parser, IN_HEAD);
+	return syntax_end(parser, sequence);
+}
+
+static void parse_for(struct parser *parser, struct syntax *syntax)
+{
+	if (parser_at(parser, TOKEN_OPEN_PAREN))
+		parser_expected(parser, "a name",
+				"write `for i in 0..n`, `for x in array` or `for k, v in map`");
+	parse_names(parser, &syntax->list, "a name");
+	parser_expect(parser, TOKEN_IN);
+	syntax->left = parse_sequence(parser);
+	syntax->right = parse_block(parser);
+}
+
+static void parse_while(struct parser *parser, struct syntax *syntax)
+{
+	if (syntax->token == TOKEN_WHILE)
+		syntax->left = parse_condition(parser);
+	syntax->right = parse_block(parser);
+}
+
+static void parse_lock(struct parser *parser, struct syntax *syntax)
+{
+	parse_names(parser, &syntax->list, "a variable to lock");
+	if (parser_at(parser, TOKEN_DOT) || parser_at(parser, TOKEN_OPEN_BRACKET))
+		parser_expected(parser, "`{`",
+				"a `lock` holds whole variables: name the `var` alone");
+	syntax->right = parse_block(parser);
+	syntax->flexibility = syntax->right->flexibility;
+}
+
+static void parse_try(struct parser *parser, struct syntax *syntax)
+{
+	syntax->left = parse_block(parser);
+	if (!parser_accept(parser, TOKEN_CATCH))
+		parser_expected(parser, "`catch`", "write `try { ... } catch e { ... }`");
+	if (parser_at(parser, TOKEN_NAME))
+		syntax->name = parser_advance(parser)->name;
+	syntax->right = parse_block(parser);
+}
+
+static struct syntax *parse_construct(struct parser *parser, enum syntax_kind kind,
+				      void (*parse_rest)(struct parser *, struct syntax *))
+{
+	struct syntax *syntax = syntax_begin(parser, kind);
+
+	parser_advance(parser);
+	if (kind == SYNTAX_MATCH)
+		parser_descend(parser);
+	parse_rest(parser, syntax);
+	if (kind == SYNTAX_MATCH)
+		parser->depth--;
+	return syntax_end(parser, syntax);
+}
+
+static struct syntax *parse_loop(struct parser *parser)
+{
+	if (parser_at(parser, TOKEN_FOR))
+		return parse_construct(parser, SYNTAX_FOR, parse_for);
+	/* `loop` is no keyword, so in a head it is a variable before the body's brace. */
+	if (parser_at(parser, TOKEN_WHILE) ||
+	    (parser_peek(parser, 1) == TOKEN_OPEN_BRACE && parser->context != IN_HEAD &&
+	     parser_at_word(parser, "loop")))
+		return parse_construct(parser, SYNTAX_WHILE, parse_while);
+	return NULL;
+}
+
+static struct syntax *parse_labelled_loop(struct parser *parser)
+{
+	struct token *label = parser_advance(parser);
+	struct syntax *loop;
+
+	if (!parser_accept(parser, TOKEN_COLON))
+		parser_fail(
+			parser, label->span, "this character literal is never closed",
+			"a `char` is one character in single quotes; a string takes double quotes");
+	loop = parse_loop(parser);
+	if (!loop) {
+		parser_expected(parser, "a loop after the label", NULL);
+		return syntax_begin(parser, SYNTAX_ERROR);
+	}
+	loop->name = label->name;
+	return loop;
+}
+
+struct syntax *parse_control(struct parser *parser)
+{
+	switch (parser->token->kind) {
+	case TOKEN_OPEN_BRACE:
+		return parse_block(parser);
+	case TOKEN_IF:
+		return parse_construct(parser, SYNTAX_IF, parse_if);
+	case TOKEN_MATCH:
+		return parse_construct(parser, SYNTAX_MATCH, parse_match);
+	case TOKEN_LOCK:
+		return parse_construct(parser, SYNTAX_LOCK, parse_lock);
+	case TOKEN_TRY:
+		return parse_construct(parser, SYNTAX_TRY, parse_try);
+	case TOKEN_LABEL:
+		return parse_labelled_loop(parser);
+	default:
+		return parse_loop(parser);
+	}
+}

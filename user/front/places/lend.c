@@ -1,0 +1,170 @@
+// SPDX-License-Identifier: MIT
+/* Resolves `inout` arguments: they may not overlap, and no callee can take a cell's address. */
+#include "front/places/places.h"
+
+static bool share_root(const struct node *a, const struct node *b)
+{
+	return a->op == TREE_PLACE && b->op == TREE_PLACE &&
+	       a->operands[0]->variable == b->operands[0]->variable;
+}
+
+/* For two places with one root. Adds a check to @before if only the indices can tell. */
+static void forbid_overlap(struct resolver *resolver, struct node *a, struct node *b,
+			   node_list *before)
+{
+	static const char message[] = "two `inout` arguments overlap";
+	struct compiler *compiler = resolver->program->compiler;
+	struct builder builder = builder_for(resolver, b);
+	node_list same = { 0 };
+
+	for (u32 i = 1; i < min(a->count, b->count); i++) {
+		struct node *x = a->operands[i], *y = b->operands[i];
+
+		if (x->op == TREE_STEP_FIELD) {
+			if (x->index != y->index)
+				return;
+		} else if (!is_same_value(x->operands[0], y->operands[0])) {
+			if (is_literal(x->operands[0]) && is_literal(y->operands[0]))
+				return;
+			nodes_append(
+				builder, &same,
+				build_compare(builder, TREE_EQUAL, x->operands[0], y->operands[0]));
+		}
+	}
+	if (same.count) {
+		nodes_append(
+			builder, before,
+			build_assertion(builder, build_logic(builder, TREE_AND, &same), false,
+					build_string(builder, intern_string(compiler, message))));
+		return;
+	}
+	report_at(compiler, root_span(b->operands[0]), "%s", message);
+	report_help(compiler, "pass a copy of one, and assign it back after the call");
+	report_note(compiler, root_span(a->operands[0]), "the other is here");
+}
+
+static void forbid_overlaps(struct resolver *resolver, struct node *call, node_list *before)
+{
+	for (u32 i = 0; i < call->count; i++)
+		for (u32 j = 0; j < i; j++)
+			if (share_root(call->operands[j], call->operands[i]))
+				forbid_overlap(resolver, call->operands[j], call->operands[i],
+					       before);
+}
+
+static void add_distinct(struct builder builder, node_list *cells, struct node *root)
+{
+	vec_for_each(cell, cells)
+		if ((*cell)->variable == root->variable)
+			return;
+	nodes_append(builder, cells, root);
+}
+
+/* Only through a closure can a callee reach a cell that it was not given. */
+static struct node *guard_call(struct builder builder, struct node *call, const node_list *cells)
+{
+	node_list operands = { 0 };
+
+	if (call->op == TREE_CALL && call->routine->is_leaf)
+		return call;
+	vec_for_each(cell, cells)
+		if ((*cell)->variable->is_captured)
+			nodes_append(builder, &operands, *cell);
+	if (!operands.count)
+		return call;
+	nodes_append(builder, &operands, call);
+	return build_list(builder, TREE_LEND, call->type, operands.items, operands.count);
+}
+
+/* Runs @assignments also if @call fails. */
+static struct node *keep_changes(struct builder builder, struct node *call,
+				 const node_list *assignments)
+{
+	struct types *types = &builder.program->types;
+	struct variable *error = build_temporary(builder, types->caught);
+	node_list handler = { 0 };
+	struct node *node;
+
+	vec_for_each(assignment, assignments)
+		nodes_append(builder, &handler, *assignment);
+	nodes_append(builder, &handler,
+		     with_sub(build(builder, TREE_BUILTIN, types->unit, build_use(builder, error)),
+			      BUILTIN_FAIL_AGAIN));
+	node = build_sequence(builder, &handler, build_leaf(builder, TREE_UNREACHABLE, call->type));
+	node = build(builder, TREE_TRY, call->type, call, node);
+	node->variable = error;
+	return node;
+}
+
+/* The callee works on copies, which go back into their cells afterwards. */
+static struct node *call_with_copies(struct resolver *resolver, struct node *call,
+				     const node_list *cells)
+{
+	struct builder builder = builder_for(resolver, call);
+	node_list statements = { 0 }, after = { 0 };
+
+	for (u32 i = 0; i < call->count; i++) {
+		struct node *place = call->operands[i], *copy;
+
+		if (!is_on_cell(place))
+			continue;
+		copy = build_hoisted(builder, &statements,
+				     build(builder, TREE_READ, place->type, place));
+		copy->variable->flags = TREE_MUTABLE;
+		call->operands[i] = build(builder, TREE_PLACE, place->type, copy);
+		nodes_append(
+			builder, &after,
+			build(builder, TREE_ASSIGN, resolver->program->types.unit, place, copy));
+	}
+	call = guard_call(builder, call, cells);
+	if (!after.count)
+		return call;
+	call = build_hoisted(builder, &statements,
+			     resolver->in_try ? keep_changes(builder, call, &after) : call);
+	vec_for_each(assignment, &after)
+		nodes_append(builder, &statements, *assignment);
+	return build_sequence(builder, &statements, call);
+}
+
+/* `xs.sort_by(less)` is a changing statement like any other, so it takes the lock itself. */
+static bool is_changing_method(const struct node *call)
+{
+	return call->op == TREE_CALL && (call->routine->flags & TREE_HIDDEN);
+}
+
+static struct node *lend_cells(struct resolver *resolver, struct node *call, const node_list *cells)
+{
+	vec_for_each(cell, cells) {
+		if (resolver->locks || !(*cell)->variable->is_captured)
+			continue;
+		if (!is_changing_method(call))
+			report_needs_lock(resolver, *cell, "passing it as `inout`");
+		return build_implicit_lock(resolver, *cell,
+					   call_with_copies(resolver, call, cells));
+	}
+	return specialize_call(resolver, call, cells) ?: call_with_copies(resolver, call, cells);
+}
+
+struct node *resolve_lending_call(struct resolver *resolver, struct node *call)
+{
+	struct builder builder = builder_for(resolver, call);
+	node_list before = { 0 }, cells = { 0 };
+	bool may_overlap = false;
+
+	for (u32 i = 0; i < call->count; i++) {
+		if (call->operands[i]->op != TREE_PLACE)
+			continue;
+		call->operands[i] = flatten_place(resolver, call->operands[i]->operands[0]);
+		if (is_on_cell(call->operands[i]))
+			add_distinct(builder, &cells, call->operands[i]->operands[0]);
+		for (u32 j = 0; j < i; j++)
+			may_overlap |= share_root(call->operands[j], call->operands[i]);
+	}
+	vec_for_each(cell, &resolver->lent)
+		add_distinct(builder, &cells, *cell);
+	hoist_inputs(resolver, call, cells.count || may_overlap, &before);
+	if (may_overlap)
+		forbid_overlaps(resolver, call, &before);
+	return build_sequence(builder, &before,
+			      cells.count ? lend_cells(resolver, call, &cells) : call);
+}

@@ -1,0 +1,289 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Gives places their final form, and applies the rules for captured variables.
+ *
+ * A node that acts on a cell is atomic by itself, so whatever it needs is first computed into
+ * temporaries. A statement that reads the cell as well goes under a lock of its own.
+ */
+#include "front/places/places.h"
+
+/* What an expression does. Making a closure does nothing. */
+struct effects {
+	const struct variable *variable;
+	bool mentions_variable;
+	bool calls_program;
+	bool can_meet_others; /* it uses a cell, or a built-in that other tasks may notice */
+};
+
+/* The operands of one node, and the indices of its places, in the order of evaluation. */
+struct input {
+	struct node **slot;
+	bool must_be_simple;
+};
+
+typedef VEC(struct input) input_list;
+
+static bool is_simple(const struct resolver *resolver, const struct node *node)
+{
+	return is_literal(node) ||
+	       (node->op == TREE_LOCAL && node->variable->self_of != resolver->routine);
+}
+
+static void find_effects(const struct node *node, struct effects *effects)
+{
+	if (node->op == TREE_LOCAL) {
+		effects->mentions_variable |= node->variable == effects->variable;
+		effects->can_meet_others |= is_cell(node);
+	} else if (node->op == TREE_BUILTIN) {
+		effects->can_meet_others |= node->sub >= BUILTIN_CHAN_NEW;
+	} else if (node->op == TREE_CALL_EXTERN) {
+		effects->can_meet_others = true;
+	} else if (node->op == TREE_CALL_CLOSURE ||
+		   (node->op == TREE_CALL && !node->routine->is_constant)) {
+		effects->calls_program = true;
+	}
+	for (u32 i = 0; i < node->count; i++)
+		find_effects(node->operands[i], effects);
+}
+
+/* Those of all that a changing statement evaluates, which leaves out the root of its place. */
+static struct effects statement_effects(struct node *node)
+{
+	struct node *step = node->operands[0]->operands[0];
+	struct effects effects = { .variable = chain_root(step)->variable };
+
+	for (; is_step(step); step = step->operands[0])
+		if (step->op != TREE_FIELD)
+			find_effects(step->operands[1], &effects);
+	for (u32 i = 1; i < node->count; i++)
+		find_effects(node->operands[i], &effects);
+	return effects;
+}
+
+struct node *flatten_place(struct resolver *resolver, struct node *chain)
+{
+	struct node **parts, *link;
+	u32 count = 1, i;
+
+	for (link = chain; is_step(link); link = link->operands[0])
+		count++;
+	parts = arena_array(&resolver->program->compiler->arena, struct node *, count);
+	parts[0] = link;
+	for (link = chain, i = count; --i; link = link->operands[0]) {
+		struct builder builder = builder_for(resolver, link);
+
+		if (link->op == TREE_FIELD)
+			parts[i] = with_index(build_leaf(builder, TREE_STEP_FIELD, link->type),
+					      link->index);
+		else
+			parts[i] = build(builder,
+					 link->op == TREE_ELEMENT ? TREE_STEP_ELEMENT :
+								    TREE_STEP_ENTRY,
+					 link->type, link->operands[1]);
+	}
+	return build_list(builder_for(resolver, chain), TREE_PLACE, chain->type, parts, count);
+}
+
+static void add_input(struct resolver *resolver, input_list *inputs, struct node **slot,
+		      bool must_be_simple)
+{
+	*slot = resolve_node(resolver, *slot);
+	vec_push(&resolver->program->compiler->arena, inputs,
+		 (struct input){ slot, must_be_simple });
+}
+
+void hoist_inputs(struct resolver *resolver, struct node *node, bool all_simple, node_list *before)
+{
+	input_list inputs = { 0 };
+	u32 moved = 0, changing = 0;
+
+	for (u32 i = 0; i < node->count; i++) {
+		struct node *operand = node->operands[i];
+
+		if (operand->op != TREE_PLACE)
+			add_input(resolver, &inputs, &node->operands[i], all_simple);
+		for (u32 j = 1; operand->op == TREE_PLACE && j < operand->count; j++)
+			if (operand->operands[j]->count)
+				add_input(resolver, &inputs, &operand->operands[j]->operands[0],
+					  true);
+	}
+	for (u32 i = 0; i < inputs.count; i++)
+		if ((*inputs.items[i].slot)->flags & TREE_WRITES)
+			changing = i;
+	for (u32 i = inputs.count; i-- && !moved;) {
+		const struct node *input = *inputs.items[i].slot;
+
+		if (inputs.items[i].must_be_simple &&
+		    (!is_simple(resolver, input) ||
+		     (i < changing && input->op == TREE_LOCAL && input->variable->flags)))
+			moved = i + 1;
+	}
+	for (u32 i = 0; i < moved; i++) {
+		struct node **slot = inputs.items[i].slot;
+
+		if (!is_simple(resolver, *slot) ||
+		    (i < changing && (*slot)->op == TREE_LOCAL && (*slot)->variable->flags))
+			*slot = build_hoisted(builder_for(resolver, *slot), before, *slot);
+	}
+}
+
+/* For a READ, QUERY, ASSIGN, UPDATE or CHANGE, whose first operand is still a chain. */
+static struct node *resolve_action(struct resolver *resolver, struct node *node, struct node *chain)
+{
+	node_list before = { 0 };
+
+	node->operands[0] = flatten_place(resolver, chain);
+	hoist_inputs(resolver, node, is_cell(chain_root(chain)), &before);
+	return build_sequence(builder_for(resolver, node), &before, node);
+}
+
+bool is_same_value(const struct node *a, const struct node *b)
+{
+	return a->op == b->op && a->bits == b->bits &&
+	       (is_literal(a) || (a->op == TREE_LOCAL && !is_cell(a)));
+}
+
+static bool is_same_chain(const struct node *a, const struct node *b)
+{
+	for (; is_step(a) && a->op == b->op; a = a->operands[0], b = b->operands[0])
+		if (a->op == TREE_FIELD ? a->index != b->index :
+					  !is_same_value(a->operands[1], b->operands[1]))
+			return false;
+	return a->op == TREE_LOCAL && b->op == TREE_LOCAL && a->variable == b->variable;
+}
+
+/*
+ * Rewrites `x = x op y` as `x op= y` where that means the same: a string then grows in place, and
+ * a cell needs no lock block. Gives @node if it does not.
+ */
+static struct node *as_update(struct resolver *resolver, struct node *node)
+{
+	struct node *place = node->operands[0], *value = node->operands[1], *rest;
+	struct builder builder = builder_for(resolver, value);
+	bool on_cell = is_cell(chain_root(place->operands[0]));
+	bool joins = value->op == TREE_FORMAT && value->count > 1;
+
+	if (!(joins || (value->op == TREE_BINARY && value->sub < TREE_EQUAL &&
+			value->sub != TREE_MIN && value->sub != TREE_MAX)) ||
+	    !(on_cell || value->type->kind == KLO_KIND_STRING) || (value->flags & TREE_WRITES) ||
+	    !is_same_chain(place->operands[0], value->operands[0]) ||
+	    (on_cell && statement_effects(node).calls_program))
+		return node;
+	rest = joins ? build_list(builder, TREE_FORMAT, value->type, value->operands + 1,
+				  value->count - 1) :
+		       value->operands[1];
+	return with_sub(build(builder, TREE_UPDATE, node->type, place, rest),
+			joins ? TREE_ADD : value->sub);
+}
+
+struct node *build_implicit_lock(struct resolver *resolver, struct node *root, struct node *body)
+{
+	return with_flags(build(builder_for(resolver, body), TREE_LOCK, body->type, root, body),
+			  TREE_IMPLICIT);
+}
+
+void report_needs_lock(struct resolver *resolver, const struct node *root, const char *what)
+{
+	struct compiler *compiler = resolver->program->compiler;
+	const char *name = root->variable->name->text;
+
+	report_at(compiler, root_span(root), "`%s` is shared with a closure, so %s needs a `lock`",
+		  name, what);
+	report_help(compiler, "write `lock %s { ... }` around it", name);
+}
+
+static struct node *resolve_change(struct resolver *resolver, struct node *node)
+{
+	struct node *update = node->op == TREE_ASSIGN ? as_update(resolver, node) : node;
+	struct node *chain = node->operands[0]->operands[0], *root = chain_root(chain);
+	struct effects effects;
+
+	if (!root->variable->is_captured || resolver->locks)
+		return resolve_action(resolver, update, chain);
+	effects = statement_effects(node);
+	if (!effects.mentions_variable ||
+	    (update != node && !statement_effects(update).can_meet_others))
+		return resolve_action(resolver, update, chain);
+	if (effects.calls_program)
+		report_needs_lock(resolver, root,
+				  "a statement that reads it, calls a function and changes it");
+	resolver->locks++;
+	update = resolve_action(resolver, update, chain);
+	resolver->locks--;
+	return build_implicit_lock(resolver, root, update);
+}
+
+static bool has_place(const struct node *node)
+{
+	for (u32 i = 0; i < node->count; i++)
+		if (node->operands[i]->op == TREE_PLACE)
+			return true;
+	return false;
+}
+
+static void resolve_guarded(struct resolver *resolver, struct node **body, u32 locks, bool in_try)
+{
+	struct resolver inner = *resolver;
+
+	inner.locks = locks;
+	inner.in_try = in_try;
+	*body = resolve_node(&inner, *body);
+}
+
+struct node *resolve_node(struct resolver *resolver, struct node *node)
+{
+	struct node *specialized;
+
+	switch (node->op) {
+	case TREE_LOCAL:
+	case TREE_FIELD:
+	case TREE_ELEMENT:
+	case TREE_ENTRY:
+		if (!is_cell(chain_root(node)))
+			break;
+		return resolve_action(
+			resolver, build(builder_for(resolver, node), TREE_READ, node->type, node),
+			node);
+	case TREE_BUILTIN:
+		if (!reads_in_place(node->sub) || !is_cell(chain_root(node->operands[0])))
+			break;
+		node->op = TREE_QUERY;
+		return resolve_action(resolver, node, node->operands[0]);
+	case TREE_ASSIGN:
+	case TREE_UPDATE:
+	case TREE_CHANGE:
+		return resolve_change(resolver, node);
+	case TREE_CALL:
+	case TREE_CALL_CLOSURE:
+	case TREE_CALL_EXTERN:
+		specialized = specialize_reader(resolver, node);
+		if (specialized)
+			return specialized;
+		if (!has_place(node) && !resolver->lent.count)
+			break;
+		return resolve_lending_call(resolver, node);
+	case TREE_LOCK:
+		resolve_guarded(resolver, &node->operands[node->count - 1], resolver->locks + 1,
+				false);
+		return node;
+	case TREE_TRY:
+		resolve_guarded(resolver, &node->operands[0], resolver->locks, true);
+		node->operands[1] = resolve_node(resolver, node->operands[1]);
+		return node;
+	default:
+		break;
+	}
+	for (u32 i = 0; i < node->count; i++)
+		node->operands[i] = resolve_node(resolver, node->operands[i]);
+	return node;
+}
+
+void resolve_places(struct program *program)
+{
+	prepare_specializing(program);
+	vec_for_each(routine, &program->routines) {
+		struct resolver resolver = { .program = program, .routine = *routine };
+
+		(*routine)->body = resolve_node(&resolver, (*routine)->body);
+	}
+}
