@@ -66,7 +66,8 @@ static void bind_local(struct walk *walk, u32 local)
 
 static void walk_simple(struct walk *walk, const struct tree_node *node)
 {
-	REQUIRE(node->op <= TREE_CAPTURE);
+	REQUIRE(tree_op_has(node->op, TREE_IS_LITERAL) || node->op == TREE_LOCAL ||
+		node->op == TREE_CAPTURE);
 	walk_node(walk, node);
 }
 
@@ -93,7 +94,8 @@ static void walk_action(struct walk *walk, const struct tree_node *node)
 {
 	bool on_cell = walk_place(walk, tree_operand(node, 0));
 
-	REQUIRE(on_cell || (node->op >= TREE_ASSIGN && (node->flags & TREE_WRITES)));
+	REQUIRE(on_cell ||
+		(node->op != TREE_READ && node->op != TREE_QUERY && (node->flags & TREE_WRITES)));
 	REQUIRE(node->op != TREE_ASSIGN || operand_type(node, 0) == operand_type(node, 1));
 	for (u32 i = 1; i < node->count; i++)
 		(on_cell ? walk_simple : walk_node)(walk, tree_operand(node, i));
@@ -213,7 +215,9 @@ static void walk_operation(struct walk *walk, const struct tree_node *node)
 	case TREE_CONST:
 		REQUIRE(!kind_is_counted(tree_type(walk->tree, node->type)->kind));
 		break;
-	case TREE_LOCAL ... TREE_SELF:
+	case TREE_LOCAL:
+	case TREE_CAPTURE:
+	case TREE_SELF:
 		REQUIRE(!(use_variable(walk, node) & TREE_CELL));
 		break;
 	case TREE_CLOSURE:
@@ -245,11 +249,17 @@ static void walk_operation(struct walk *walk, const struct tree_node *node)
 	case TREE_LEND:
 		walk_lock(walk, node);
 		break;
-	case TREE_READ ... TREE_CHANGE:
+	case TREE_READ:
+	case TREE_QUERY:
+	case TREE_ASSIGN:
+	case TREE_UPDATE:
+	case TREE_CHANGE:
 		walk_action(walk, node);
 		break;
 	default:
-		REQUIRE(node->op != TREE_LET && node->op < TREE_PLACE);
+		REQUIRE(node->op != TREE_LET && node->op != TREE_PLACE &&
+			node->op != TREE_STEP_FIELD && node->op != TREE_STEP_ELEMENT &&
+			node->op != TREE_STEP_ENTRY);
 		for (u32 i = 0; i < node->count; i++) {
 			check_operand_type(walk, node, i);
 			walk_node(walk, tree_operand(node, i));

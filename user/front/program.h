@@ -164,7 +164,7 @@ struct front_type *routine_signature(struct program *program, const struct routi
 
 static inline bool is_literal(const struct node *node)
 {
-	return node->op <= TREE_NULL;
+	return tree_op_has(node->op, TREE_IS_LITERAL);
 }
 
 /* Whether it is free to evaluate, and always gives the same. */

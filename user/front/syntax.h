@@ -69,6 +69,14 @@ enum syntax_kind {
 	SYNTAX_FUNCTION_TYPE, /* token(list) -> [type]; the token is TOKEN_FN or TOKEN_ASYNC */
 };
 
+enum syntax_trait {
+	SYNTAX_IS_NUMBER = BIT(0),
+	SYNTAX_IS_LOOSE = BIT(1),     /* an expression that needs parentheses before `as` */
+	SYNTAX_IS_STATEMENT = BIT(2), /* it never gives a value */
+	SYNTAX_IS_CALL = BIT(3),      /* it is run for what it does, so its value may go unused */
+	SYNTAX_HAS_TAILS = BIT(4),    /* its value is that of a block or an arm in it */
+};
+
 /*
  * How far an expression leaves its type to its context. Of several that must agree, the checker
  * takes them in this order, and offers the type that it has found so far to the rest.
@@ -123,6 +131,9 @@ struct syntax_file {
 };
 
 struct syntax_file parse_file(struct compiler *compiler, const struct source_file *file);
+
+/* Whether it has one of @traits. */
+bool syntax_has(const struct syntax *syntax, u32 traits);
 
 /* The span of the name that @syntax declares or selects. */
 static inline struct span syntax_name_span(const struct syntax *syntax)

@@ -33,7 +33,6 @@
 	X(VAR, "var")           \
 	X(WHILE, "while")
 
-/* Those that `=` can follow to make an assignment come first, from PLUS to SHIFT_RIGHT. */
 #define PUNCTUATION(X)         \
 	X(PLUS, "+")           \
 	X(MINUS, "-")          \
@@ -93,8 +92,10 @@ enum token_kind {
 	TOKEN_FORMAT_END,
 	TOKEN_UPDATE, /* such as `+=`; the integer is the operator's token */
 #define X(name, text) TOKEN_##name,
-	KEYWORDS(X) PUNCTUATION(X)
+	KEYWORDS(X)
+	PUNCTUATION(X)
 #undef X
+		TOKEN_KINDS
 };
 
 /* A SPECIFICATION's integer. */
@@ -121,6 +122,14 @@ struct token {
 	};
 };
 
+enum token_trait {
+	TOKEN_IS_KEYWORD = BIT(0),
+	TOKEN_IS_NUMBER = BIT(1),
+	TOKEN_MAKES_UPDATE = BIT(2), /* with `=` after it, it is an assignment */
+	TOKEN_IS_AMBIGUOUS = BIT(3), /* it can both continue an expression and start one */
+};
+
+bool token_has(enum token_kind kind, enum token_trait trait);
 void lex_define_keywords(struct compiler *compiler);
 /* The last token is TOKEN_END. */
 struct token *lex_file(struct compiler *compiler, const struct source_file *file);

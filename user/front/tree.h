@@ -174,6 +174,28 @@ enum tree_binary {
 	TREE_GREATER_EQUAL,
 };
 
+/* What code asks of an operation. Nothing may hang on the order of the two lists above. */
+enum tree_op_trait {
+	TREE_IS_LITERAL = BIT(0),
+	TREE_IS_CALL = BIT(1),
+	TREE_IS_ACTION = BIT(2),  /* it reads or changes the PLACE that is its first operand */
+	TREE_IS_CONTROL = BIT(3), /* it loops, jumps, locks or catches */
+};
+
+enum tree_binary_trait {
+	TREE_TAKES_NUMBERS = BIT(0), /* of every type */
+	TREE_TAKES_INTEGERS = BIT(1),
+	TREE_TAKES_BOOLS = BIT(2),
+	TREE_TAKES_STRINGS = BIT(3),
+	TREE_EQUATES = BIT(4), /* it takes any type, and gives a bool */
+	TREE_ORDERS = BIT(5),  /* it takes any type that has an order, and gives a bool */
+	TREE_UPDATES = BIT(6), /* it can be the @sub of an UPDATE */
+};
+
+/* Whether @op has one of @traits. */
+bool tree_op_has(enum tree_op op, u32 traits);
+bool tree_binary_has(enum tree_binary op, u32 traits);
+
 enum tree_node_flag {
 	TREE_PROVEN = BIT(0),	 /* UNWRAP, ELEMENT: the check cannot fail */
 	TREE_INCLUSIVE = BIT(1), /* RANGE */

@@ -62,7 +62,7 @@ static outcome compute_on_objects(struct klo_task *task, enum tree_binary op,
 		result.value ^= op == TREE_NOT_EQUAL;
 		return result;
 	}
-	if (op <= TREE_REMAINDER)
+	if (tree_binary_has(op, TREE_UPDATES))
 		return (type->kind == KLO_KIND_STRING ? builtin_str_join_two :
 							decimal_ops[op])(task, type, x, y, 0);
 	order = (s64)builtin_compare(task, type, x, y, 0).value;

@@ -76,9 +76,8 @@ static void forbid_value(struct checker *checker, struct syntax *syntax)
 {
 	struct syntax *value = value_syntax(syntax->list.items[0]->right);
 
-	if (value->kind >= SYNTAX_ASSIGN || value->kind == SYNTAX_CALL ||
-	    value->kind == SYNTAX_METHOD || value->kind == SYNTAX_AWAIT ||
-	    value->kind == SYNTAX_UNIT)
+	if (syntax_has(value, SYNTAX_IS_STATEMENT | SYNTAX_IS_CALL | SYNTAX_HAS_TAILS) ||
+	    value->kind == SYNTAX_CLOSURE || value->kind == SYNTAX_UNIT)
 		return;
 	report_at(checker->compiler, (struct span){ syntax->position, syntax->position + 2 },
 		  "this `if` gives a value, but has no `else`");

@@ -6,6 +6,8 @@
  * NULL or have holes. It settles only what the expression leaves open, such as a literal's type,
  * and the node that comes back has its own type; check_typed() also converts it or reports the
  * mismatch. The hint () says that the value is dropped.
+ *
+ * Private to user/front/check.
  */
 #ifndef KLO_FRONT_CHECK_H
 #define KLO_FRONT_CHECK_H

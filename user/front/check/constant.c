@@ -20,7 +20,7 @@ static const struct node *find_inconstant(const struct routine *routine, const s
 	    (node->op == TREE_CALL && !node->routine->is_constant) ||
 	    (node->op == TREE_BUILTIN && !is_constant_builtin(node->sub)) ||
 	    node->op == TREE_CALL_CLOSURE || node->op == TREE_CALL_EXTERN ||
-	    (node->op >= TREE_LOOP && node->op != TREE_UNREACHABLE))
+	    tree_op_has(node->op, TREE_IS_CONTROL | TREE_IS_ACTION))
 		return node;
 	for (u32 i = 0; i < node->count && !found; i++)
 		found = find_inconstant(routine, node->operands[i]);

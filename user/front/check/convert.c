@@ -37,14 +37,14 @@ void help_unwrap(struct checker *checker, const struct syntax *syntax,
 
 static bool is_operand(const struct syntax *syntax)
 {
-	return syntax->is_parenthesized || syntax->kind < SYNTAX_BINARY;
+	return syntax->is_parenthesized || !syntax_has(syntax, SYNTAX_IS_LOOSE);
 }
 
 static void help_with_block(struct checker *checker, const struct syntax *syntax)
 {
 	const struct syntax *last = syntax->list.count ? vec_last(&syntax->list) : NULL;
 
-	if (last && last->kind <= SYNTAX_MATCH && last->kind != SYNTAX_ASSIGN &&
+	if (last && !syntax_has(last, SYNTAX_IS_STATEMENT) &&
 	    (last->kind != SYNTAX_IF || last->right))
 		report_help(checker->compiler,
 			    "to make `%s` the block's value, remove the `;` after it",

@@ -177,7 +177,7 @@ struct node *check_syntax(struct checker *checker, struct syntax *syntax, struct
 		[SYNTAX_IF] = check_if,		  [SYNTAX_MATCH] = check_match,
 		[SYNTAX_LOCK] = check_lock,	  [SYNTAX_TRY] = check_try,
 	};
-	static check_plain_fn *const plain_checkers[SYNTAX_JUMP + 1] = {
+	static check_plain_fn *const plain_checkers[] = {
 		[SYNTAX_FORMAT] = check_format, [SYNTAX_STRUCT] = check_struct,
 		[SYNTAX_INDEX] = check_index,	[SYNTAX_INOUT] = reject_inout,
 		[SYNTAX_CAST] = check_cast,	[SYNTAX_COMPARE] = check_compare,
@@ -205,7 +205,7 @@ struct node *check_syntax(struct checker *checker, struct syntax *syntax, struct
 	case SYNTAX_FIELD:
 		return select_field(checker, syntax, check_settled(checker, syntax->left, NULL));
 	default:
-		if (plain_checkers[syntax->kind])
+		if (syntax->kind < ARRAY_SIZE(plain_checkers) && plain_checkers[syntax->kind])
 			return plain_checkers[syntax->kind](checker, syntax);
 		return checkers[syntax->kind](checker, syntax, hint);
 	}

@@ -72,8 +72,7 @@ static struct node *drop_result(struct checker *checker, struct syntax *body, st
 {
 	struct syntax *value = value_syntax(body);
 
-	if (!can_convert(node->type, checker->types->unit) && value->kind != SYNTAX_CALL &&
-	    value->kind != SYNTAX_METHOD && value->kind != SYNTAX_AWAIT) {
+	if (!can_convert(node->type, checker->types->unit) && !syntax_has(value, SYNTAX_IS_CALL)) {
 		report_at(checker->compiler, value->span,
 			  "mismatched types: expected `()`, found `%s`",
 			  spell(checker, node->type));

@@ -117,8 +117,7 @@ struct node *check_number(struct checker *checker, struct syntax *syntax, struct
 struct node *check_negative_number(struct checker *checker, struct syntax *syntax,
 				   struct front_type *hint)
 {
-	if (syntax->token != TOKEN_MINUS || syntax->left->kind < SYNTAX_INTEGER ||
-	    syntax->left->kind > SYNTAX_DECIMAL)
+	if (syntax->token != TOKEN_MINUS || !syntax_has(syntax->left, SYNTAX_IS_NUMBER))
 		return NULL;
 	return make_number(checker, syntax, syntax->left, hint);
 }

@@ -34,14 +34,13 @@ static bool is_shift(const struct syntax *syntax)
 
 static bool applies_to(enum tree_binary op, const struct front_type *type)
 {
-	if (is_error(type) || op == TREE_EQUAL || op == TREE_NOT_EQUAL)
-		return true;
-	if (op >= TREE_LESS)
-		return is_ordered(type);
-	if (op <= TREE_MAX)
-		return is_number(type) || (op == TREE_ADD && type->kind == KLO_KIND_STRING);
-	return kind_is_integer(type->kind) ||
-	       (op >= TREE_BIT_AND && op <= TREE_BIT_XOR && type->kind == KLO_KIND_BOOL);
+	return is_error(type) ||
+	       tree_binary_has(op,
+			       TREE_EQUATES | (is_ordered(type) ? TREE_ORDERS : 0) |
+				       (is_number(type) ? TREE_TAKES_NUMBERS : 0) |
+				       (kind_is_integer(type->kind) ? TREE_TAKES_INTEGERS : 0) |
+				       (type->kind == KLO_KIND_BOOL ? TREE_TAKES_BOOLS : 0) |
+				       (type->kind == KLO_KIND_STRING ? TREE_TAKES_STRINGS : 0));
 }
 
 static struct node *report_operator(struct checker *checker, const struct syntax *syntax,
@@ -64,11 +63,12 @@ static bool admit_binary(struct checker *checker, const struct syntax *syntax,
 			 const struct syntax *operand, const struct front_type *type)
 {
 	enum tree_binary op = binary_ops[syntax->token];
-	const char *help = op <= TREE_MAX ? "it takes numbers" : "it takes integers";
+	const char *help =
+		tree_binary_has(op, TREE_TAKES_NUMBERS) ? "it takes numbers" : "it takes integers";
 
 	if (applies_to(op, type))
 		return true;
-	if (op >= TREE_LESS)
+	if (tree_binary_has(op, TREE_ORDERS))
 		help = "only numbers, `bool`, `char` and `str` have an order";
 	else if (type->kind == KLO_KIND_CHAR)
 		help = "convert it with `as int`, or with `to_str`";
@@ -190,7 +190,7 @@ struct node *check_compare(struct checker *checker, struct syntax *syntax)
 	struct front_type *type;
 	struct node *nodes[2];
 
-	for (u32 i = 0; i < 2 && op <= TREE_NOT_EQUAL; i++)
+	for (u32 i = 0; i < 2 && tree_binary_has(op, TREE_EQUATES); i++)
 		if (sides[i]->kind == SYNTAX_NULL)
 			return check_null_test(checker, syntax, sides[!i]);
 	type = check_alike(checker, sides, 2, NULL, nodes);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Patterns whose names and types are resolved. */
+/* Patterns whose names and types are resolved. Private to user/front/check. */
 #ifndef KLO_FRONT_PATTERN_H
 #define KLO_FRONT_PATTERN_H
 

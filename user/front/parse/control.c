@@ -10,8 +10,7 @@ static struct syntax *parse_pattern_value(struct parser *parser)
 
 	if (parser_at(parser, TOKEN_NAME))
 		return parse_name_or_path(parser);
-	if (parser_at(parser, TOKEN_MINUS) && parser_peek(parser, 1) >= TOKEN_INTEGER &&
-	    parser_peek(parser, 1) <= TOKEN_DECIMAL) {
+	if (parser_at(parser, TOKEN_MINUS) && token_has(parser_peek(parser, 1), TOKEN_IS_NUMBER)) {
 		syntax = syntax_begin(parser, SYNTAX_UNARY);
 		parser_advance(parser);
 		syntax->left = parse_literal(parser);

@@ -19,10 +19,15 @@ enum precedence {
 	BINDS_CAST,
 };
 
-static const u8 precedences[TOKEN_CLOSE_BRACE + 1] = {
+static const u8 precedences[TOKEN_KINDS] = {
 	[TOKEN_OR] = BINDS_OR,
 	[TOKEN_AND] = BINDS_AND,
-	[TOKEN_EQUAL... TOKEN_GREATER_EQUAL] = BINDS_COMPARE,
+	[TOKEN_EQUAL] = BINDS_COMPARE,
+	[TOKEN_NOT_EQUAL] = BINDS_COMPARE,
+	[TOKEN_LESS] = BINDS_COMPARE,
+	[TOKEN_LESS_EQUAL] = BINDS_COMPARE,
+	[TOKEN_GREATER] = BINDS_COMPARE,
+	[TOKEN_GREATER_EQUAL] = BINDS_COMPARE,
 	[TOKEN_COALESCE] = BINDS_COALESCE,
 	[TOKEN_BAR] = BINDS_BIT_OR,
 	[TOKEN_CARET] = BINDS_BIT_XOR,
@@ -42,18 +47,12 @@ static const u8 precedences[TOKEN_CLOSE_BRACE + 1] = {
 
 static struct syntax *parse_binary(struct parser *parser, enum precedence weakest);
 
-/* Whether this token can both continue an expression and start one. */
-static bool is_ambiguous(enum token_kind kind)
-{
-	return kind == TOKEN_OPEN_PAREN || kind == TOKEN_OPEN_BRACKET || kind == TOKEN_MINUS ||
-	       kind == TOKEN_BANG || kind == TOKEN_BAR || kind == TOKEN_OR;
-}
-
 /* A statement that ends in a block needs no `;`, so a line that is not indented more is new. */
 static bool at_next_statement(const struct parser *parser)
 {
 	return parser->token->starts_line && parser->context == IN_STATEMENT &&
-	       parser->previous->kind == TOKEN_CLOSE_BRACE && is_ambiguous(parser->token->kind) &&
+	       parser->previous->kind == TOKEN_CLOSE_BRACE &&
+	       token_has(parser->token->kind, TOKEN_IS_AMBIGUOUS) &&
 	       parser->token->indent <= parser->previous->indent;
 }
 
@@ -319,7 +318,7 @@ struct syntax *parse_leading_expression(struct parser *parser)
 	if (!syntax)
 		return parse_expression(parser, IN_STATEMENT);
 	/* It ends at its brace, unless what follows could not start anything else. */
-	if (is_ambiguous(parser->token->kind))
+	if (token_has(parser->token->kind, TOKEN_IS_AMBIGUOUS))
 		return syntax;
 	parser->context = IN_STATEMENT;
 	syntax = parse_operators(parser, parse_postfix(parser, syntax), BINDS_OR);

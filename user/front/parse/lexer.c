@@ -20,10 +20,42 @@ const char *token_text(enum token_kind kind)
 	return token_texts[kind];
 }
 
+bool token_has(enum token_kind kind, enum token_trait trait)
+{
+	static const u8 table[TOKEN_KINDS] = {
+		[TOKEN_INTEGER] = TOKEN_IS_NUMBER,
+		[TOKEN_FLOAT] = TOKEN_IS_NUMBER,
+		[TOKEN_DECIMAL] = TOKEN_IS_NUMBER,
+		[TOKEN_PLUS] = TOKEN_MAKES_UPDATE,
+		[TOKEN_STAR] = TOKEN_MAKES_UPDATE,
+		[TOKEN_SLASH] = TOKEN_MAKES_UPDATE,
+		[TOKEN_PERCENT] = TOKEN_MAKES_UPDATE,
+		[TOKEN_WRAP_PLUS] = TOKEN_MAKES_UPDATE,
+		[TOKEN_WRAP_MINUS] = TOKEN_MAKES_UPDATE,
+		[TOKEN_WRAP_STAR] = TOKEN_MAKES_UPDATE,
+		[TOKEN_AMPERSAND] = TOKEN_MAKES_UPDATE,
+		[TOKEN_CARET] = TOKEN_MAKES_UPDATE,
+		[TOKEN_SHIFT_LEFT] = TOKEN_MAKES_UPDATE,
+		[TOKEN_SHIFT_RIGHT] = TOKEN_MAKES_UPDATE,
+		[TOKEN_MINUS] = TOKEN_MAKES_UPDATE | TOKEN_IS_AMBIGUOUS,
+		[TOKEN_BAR] = TOKEN_MAKES_UPDATE | TOKEN_IS_AMBIGUOUS,
+		[TOKEN_OR] = TOKEN_IS_AMBIGUOUS,
+		[TOKEN_BANG] = TOKEN_IS_AMBIGUOUS,
+		[TOKEN_OPEN_PAREN] = TOKEN_IS_AMBIGUOUS,
+		[TOKEN_OPEN_BRACKET] = TOKEN_IS_AMBIGUOUS,
+#define X(name, text) [TOKEN_##name] = TOKEN_IS_KEYWORD,
+		KEYWORDS(X)
+#undef X
+	};
+
+	return table[kind] & trait;
+}
+
 void lex_define_keywords(struct compiler *compiler)
 {
-	for (enum token_kind kind = TOKEN_AS; kind <= TOKEN_WHILE; kind++)
-		intern_string(compiler, token_text(kind))->keyword = kind;
+	for (enum token_kind kind = 0; kind < TOKEN_KINDS; kind++)
+		if (token_has(kind, TOKEN_IS_KEYWORD))
+			intern_string(compiler, token_text(kind))->keyword = kind;
 }
 
 struct token *lexer_add(struct lexer *lexer, enum token_kind kind, const char *start)
@@ -268,7 +300,7 @@ static void lex_punctuation(struct lexer *lexer)
 
 	if (kind == TOKEN_END)
 		reject_character(lexer);
-	else if (kind >= TOKEN_PLUS && kind <= TOKEN_SHIFT_RIGHT && accept(lexer, '='))
+	else if (token_has(kind, TOKEN_MAKES_UPDATE) && accept(lexer, '='))
 		lexer_add(lexer, TOKEN_UPDATE, start)->integer = kind;
 	else
 		lexer_add(lexer, kind, start);

@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-/* What the lexer's two files share. The text is valid UTF-8, and a NUL follows it. */
+/*
+ * What the lexer's two files share. The text is valid UTF-8, and a NUL follows it.
+ *
+ * Private to user/front/parse.
+ */
 #ifndef KLO_FRONT_LEXER_H
 #define KLO_FRONT_LEXER_H
 

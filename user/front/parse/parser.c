@@ -20,8 +20,7 @@ static const char *describe(struct parser *parser, const struct token *token)
 	if (token->kind == TOKEN_END)
 		return "the end of the file";
 	return arena_printf(&parser->compiler->arena, "%s`%s`",
-			    token->kind >= TOKEN_AS && token->kind <= TOKEN_WHILE ? "the keyword " :
-										    "",
+			    token_has(token->kind, TOKEN_IS_KEYWORD) ? "the keyword " : "",
 			    source_quote(parser->compiler, token->span, "..."));
 }
 

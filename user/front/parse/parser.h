@@ -2,6 +2,8 @@
 /*
  * The parser descends recursively. After an error it sees only the end of the file, so every
  * level returns without further checks, until a list of statements finds a place to resume.
+ *
+ * Private to user/front/parse.
  */
 #ifndef KLO_FRONT_PARSER_H
 #define KLO_FRONT_PARSER_H

@@ -80,7 +80,7 @@ static bool calls_reader(const struct node *node, u32 depth)
 
 static bool calls_other_than_reader(const struct node *node, u32 depth)
 {
-	return node->op >= TREE_CALL && node->op <= TREE_CALL_EXTERN && !calls_reader(node, depth);
+	return tree_op_has(node->op, TREE_IS_CALL) && !calls_reader(node, depth);
 }
 
 static bool changes_nothing(const struct node *node, u32 depth)
@@ -147,7 +147,7 @@ static bool may_copy(const struct node *node, u32 index, u32 depth)
 	if (operand->op != TREE_PLACE)
 		return !uses_in_place(node, index) && is_whole_container(operand) &&
 		       !passes_in_place(node, index, depth);
-	return node->op < TREE_PLACE && is_whole_container(operand->operands[0]) &&
+	return tree_op_has(node->op, TREE_IS_CALL) && is_whole_container(operand->operands[0]) &&
 	       (node->op != TREE_CALL || !judge(node->routine, depth + 1) ||
 		node->routine->may_copy);
 }

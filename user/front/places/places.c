@@ -163,8 +163,7 @@ static struct node *as_update(struct resolver *resolver, struct node *node)
 	bool on_cell = is_cell(chain_root(place->operands[0]));
 	bool joins = value->op == TREE_FORMAT && value->count > 1;
 
-	if (!(joins || (value->op == TREE_BINARY && value->sub < TREE_EQUAL &&
-			value->sub != TREE_MIN && value->sub != TREE_MAX)) ||
+	if (!(joins || (value->op == TREE_BINARY && tree_binary_has(value->sub, TREE_UPDATES))) ||
 	    !(on_cell || value->type->kind == KLO_KIND_STRING) || (value->flags & TREE_WRITES) ||
 	    !is_same_chain(place->operands[0], value->operands[0]) ||
 	    (on_cell && statement_effects(node).calls_program))

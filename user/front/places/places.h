@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What the files behind resolve_places() share. */
+/* What the files behind resolve_places() share. Private to user/front/places. */
 #ifndef KLO_FRONT_PLACES_H
 #define KLO_FRONT_PLACES_H
 

@@ -87,7 +87,7 @@ static bool makes_calls(const struct node *node)
 	for (u32 i = 0; i < node->count; i++)
 		if (makes_calls(node->operands[i]))
 			return true;
-	return node->op >= TREE_CALL && node->op <= TREE_CALL_EXTERN;
+	return tree_op_has(node->op, TREE_IS_CALL);
 }
 
 void prepare_specializing(struct program *program)
