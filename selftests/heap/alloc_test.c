@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "expect.h"
-#include "heap/poison.h"
+#include "heap/alloc/poison.h"
 #include "lib/child.h"
 #include "lib/stepper.h"
 

@@ -4,7 +4,7 @@
 #define KLO_SELFTESTS_HEAP_FIXTURE_H
 
 #include "heap/alloc.h"
-#include "heap/collector.h"
+#include "heap/collect/collector.h"
 #include "heap/transfer.h"
 
 #define MB (1UL << 20)

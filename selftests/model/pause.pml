@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The collector's pause (user/heap/pause.c and safepoint.c), with store buffers and deaths.
+ * The collector's pause (user/heap/collect/pause.c and safepoint.c), with store buffers and deaths.
  *
  * Task 0 makes two attempts at a collection. The others park, unpark and poll, and may end an
  * attempt at any moment, which stands for a collector that is stopped for any length of time.

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "heap/alloc.h"
-#include "heap/collector.h"
+#include "heap/collect/collector.h"
 #include "heap/gc.h"
 #include "kselftest_harness.h"
 #include "lib/crew.h"

@@ -11,9 +11,9 @@
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
-#include "heap/collector.h"
-#include "heap/poison.h"
-#include "heap/type_seal.h"
+#include "heap/collect/collector.h"
+#include "heap/alloc/poison.h"
+#include "heap/types/seal.h"
 
 #define DEFAULT_CAP_MAX (16ULL << 30)
 #define SLACK_MAX (4ULL << 30)

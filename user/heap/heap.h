@@ -77,7 +77,7 @@ struct heap {
 	int fd;
 	bool created;
 	bool poisons;
-	u8 proxies[KLO_MAX_TASKS]; /* by slot; see proxy.c */
+	u8 proxies[KLO_MAX_TASKS]; /* by slot; see collect/proxy.c */
 	char *poisoned_end;
 	pthread_mutex_t lock;
 	struct root *spare_roots;

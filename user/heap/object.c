@@ -4,7 +4,7 @@
 
 #include "heap/alloc.h"
 #include "heap/safepoint.h"
-#include "heap/trace.h"
+#include "heap/collect/trace.h"
 
 static void trace_slots(struct visitor *visitor, u64 *slots, u64 count)
 {

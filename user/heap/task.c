@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "base/debug.h"
-#include "heap/collector.h"
-#include "heap/poison.h"
-#include "heap/trace.h"
+#include "heap/collect/collector.h"
+#include "heap/alloc/poison.h"
+#include "heap/collect/trace.h"
 
 int heap_reserve_slot(struct heap *heap, u32 slot)
 {

@@ -7,9 +7,9 @@
 #include <string.h>
 
 #include "backend/ops.h"
-#include "heap/collector.h"
+#include "heap/collect/collector.h"
 #include "heap/share.h"
-#include "heap/trace.h"
+#include "heap/collect/trace.h"
 #include "model/orderings/checker.h"
 #include "sync/block.h"
 #include "sync/channel.h"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "heap/row.h"
+#include "heap/alloc/row.h"
 
 /* This hands the units' contents and backed bits to their next owner. */
 void row_fill(const struct heap *heap, u32 row, bool value, u32 first, u32 end)

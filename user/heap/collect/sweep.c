@@ -3,8 +3,8 @@
  * Sweeping sets the free bit of every unmarked block, and reads no block. An old page has given out
  * nothing since marking began, so it does not matter which of those bits are set already.
  */
-#include "heap/collector.h"
-#include "heap/poison.h"
+#include "heap/collect/collector.h"
+#include "heap/alloc/poison.h"
 
 #define HEARTBEAT_UNITS 256
 

@@ -6,7 +6,7 @@
  */
 #include <sched.h>
 
-#include "heap/collector.h"
+#include "heap/collect/collector.h"
 
 #define PAYLOAD_SLOT_BITS 10
 #define SPIN_NS (20 * NS_PER_US)

@@ -7,7 +7,7 @@
 
 #include "heap/alloc.h"
 #include "heap/safepoint.h"
-#include "heap/trace.h"
+#include "heap/collect/trace.h"
 
 #define CHUNK_ROOTS (UNIT_SIZE / sizeof(void *) - 1)
 #define TABLE_BYTES (4096 - sizeof(struct object_header))

@@ -3,8 +3,8 @@
  * A type never changes, and even code that trusts no object trusts the types. So each has a
  * checksum, by which whoever opens the file refuses damaged ones. Private to this folder.
  */
-#ifndef KLO_HEAP_TYPE_SEAL_H
-#define KLO_HEAP_TYPE_SEAL_H
+#ifndef KLO_HEAP_TYPES_SEAL_H
+#define KLO_HEAP_TYPES_SEAL_H
 
 #include "heap/heap.h"
 

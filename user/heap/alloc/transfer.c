@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "heap/trace.h"
+#include "heap/collect/trace.h"
 
 #define INLINE_STEPS 32
 /* A longer path is shown by its two ends. */

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /* Pages of equal blocks. Private to this folder. */
-#ifndef KLO_HEAP_PAGE_H
-#define KLO_HEAP_PAGE_H
+#ifndef KLO_HEAP_ALLOC_PAGE_H
+#define KLO_HEAP_ALLOC_PAGE_H
 
-#include "heap/span.h"
+#include "heap/alloc/span.h"
 
 #define SMALL_BLOCK_MAX (UNIT_SIZE / 2 - 64)
 #define SPAN_OFFSETS 64

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Finding the pointers in an object. Private to this folder. */
-#ifndef KLO_HEAP_TRACE_H
-#define KLO_HEAP_TRACE_H
+#ifndef KLO_HEAP_COLLECT_TRACE_H
+#define KLO_HEAP_COLLECT_TRACE_H
 
 #include "heap/layout.h"
 #include "heap/safepoint.h"

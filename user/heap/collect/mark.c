@@ -7,9 +7,9 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#include "heap/collector.h"
-#include "heap/poison.h"
-#include "heap/trace.h"
+#include "heap/collect/collector.h"
+#include "heap/alloc/poison.h"
+#include "heap/collect/trace.h"
 
 #define FIRST_STACK_SIZE 1024
 /* Units that the others may add between marks_init() and the pause. */

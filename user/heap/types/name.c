@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "heap/kind.h"
-#include "heap/type_group.h"
+#include "heap/types/group.h"
 
 static void append(char *buffer, const char *text)
 {

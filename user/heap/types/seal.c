@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
-#include "heap/type_seal.h"
+#include "heap/types/seal.h"
 #include "base/hash.h"
 #include "heap/layout.h"
-#include "heap/type_group.h"
+#include "heap/types/group.h"
 
 static u32 checksum_of(const struct klo_type *type)
 {

@@ -7,8 +7,8 @@
  * then clears that bit; all in one total order. A death between either's steps can hide a hint until
  * the next sweep, or a free unit until span_repair().
  */
-#ifndef KLO_HEAP_ROW_H
-#define KLO_HEAP_ROW_H
+#ifndef KLO_HEAP_ALLOC_ROW_H
+#define KLO_HEAP_ALLOC_ROW_H
 
 #include "heap/layout.h"
 

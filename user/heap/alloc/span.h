@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /* Runs of units, and the memory behind them. Private to this folder. */
-#ifndef KLO_HEAP_SPAN_H
-#define KLO_HEAP_SPAN_H
+#ifndef KLO_HEAP_ALLOC_SPAN_H
+#define KLO_HEAP_ALLOC_SPAN_H
 
-#include "heap/row.h"
+#include "heap/alloc/row.h"
 
 /*
  * Takes and backs @count units. Returns the first or NO_UNIT. The caller fills its descriptor in

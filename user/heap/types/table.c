@@ -5,7 +5,7 @@
 #include "base/arena.h"
 #include "heap/kind.h"
 #include "heap/task.h"
-#include "heap/type_group.h"
+#include "heap/types/group.h"
 
 #define VARIANT_LIMIT 65536
 

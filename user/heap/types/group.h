@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Interning the types of one cycle together. Private to this folder. */
-#ifndef KLO_HEAP_TYPE_GROUP_H
-#define KLO_HEAP_TYPE_GROUP_H
+#ifndef KLO_HEAP_TYPES_GROUP_H
+#define KLO_HEAP_TYPES_GROUP_H
 
 #include "heap/kind.h"
 #include "heap/type.h"

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* A task's side of a pause, and of the other requests that reach it through its poll word. */
-#include "heap/collector.h"
-#include "heap/trace.h"
+#include "heap/collect/collector.h"
+#include "heap/collect/trace.h"
 
 void task_request_poll(struct klo_task *target)
 {

@@ -8,8 +8,8 @@
 
 #include "heap/kind.h"
 #include "heap/layout.h"
-#include "heap/type_group.h"
-#include "heap/type_seal.h"
+#include "heap/types/group.h"
+#include "heap/types/seal.h"
 
 #define BACKING_STEP 16384U
 #define IDS_PER_PAGE 512

@@ -6,7 +6,7 @@
  */
 #include <stdlib.h>
 
-#include "heap/collector.h"
+#include "heap/collect/collector.h"
 
 #define DENSE_ALLOCATIONS 512
 #define LIVE_BYTES_PER_GAP 1024

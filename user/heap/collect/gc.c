@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "heap/alloc.h"
-#include "heap/collector.h"
+#include "heap/collect/collector.h"
 #include "heap/share.h"
 
 /* Slots that the last pause may mark. With more to do, it lets the others run and tries again. */

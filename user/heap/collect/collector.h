@@ -10,12 +10,12 @@
  * pause or void its marks at any moment, but take its place only when it is dead. So one that was
  * stopped, and wakes up, can do no harm: it only reads, until its next step is refused.
  */
-#ifndef KLO_HEAP_COLLECTOR_H
-#define KLO_HEAP_COLLECTOR_H
+#ifndef KLO_HEAP_COLLECT_COLLECTOR_H
+#define KLO_HEAP_COLLECT_COLLECTOR_H
 
 #include "base/clock.h"
 #include "heap/gc.h"
-#include "heap/page.h"
+#include "heap/alloc/page.h"
 #include "heap/safepoint.h"
 
 /* A collector that has shown no progress for this long holds nobody up any more. */

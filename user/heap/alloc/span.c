@@ -3,7 +3,7 @@
  * Units are taken first-fit from a bitmap, so freed neighbours join with no further work. A task
  * that dies with bits set and no descriptor for them has in_spans set, which leads to a survey.
  */
-#include "heap/span.h"
+#include "heap/alloc/span.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

@@ -8,7 +8,7 @@
  * A proxy acts once, or gives up after a while. So a task whose stack has become shallow does not go
  * on delaying pauses by a tick.
  */
-#include "heap/collector.h"
+#include "heap/collect/collector.h"
 
 #define TICK_NS (500 * NS_PER_US)
 #define TICKS_MAX 200

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include <stdlib.h>
 
-#include "heap/collector.h"
-#include "heap/poison.h"
-#include "heap/trace.h"
+#include "heap/collect/collector.h"
+#include "heap/alloc/poison.h"
+#include "heap/collect/trace.h"
 
 /* Pauses are counted in eight buckets for each doubling. */
 #define STEP_BITS 3

@@ -7,9 +7,9 @@
 #include "heap/share.h"
 
 #include "heap/alloc.h"
-#include "heap/page.h"
+#include "heap/alloc/page.h"
 #include "heap/safepoint.h"
-#include "heap/trace.h"
+#include "heap/collect/trace.h"
 
 #define RELEASE_BUDGET 4096
 #define BACKLOG_MAX 10

@@ -3,8 +3,8 @@
  * Making the use of a free block fail, under ASan or a debugging switch. ASan's record is private
  * to a process, so it is kept only while the run has just one.
  */
-#ifndef KLO_HEAP_POISON_H
-#define KLO_HEAP_POISON_H
+#ifndef KLO_HEAP_ALLOC_POISON_H
+#define KLO_HEAP_ALLOC_POISON_H
 
 #include <string.h>
 

@@ -3,7 +3,7 @@
  * Disabling the collector. A process's own depth rises before the status does and falls after it,
  * so the status never exceeds the sum of the depths, except by what a dead process left.
  */
-#include "heap/collector.h"
+#include "heap/collect/collector.h"
 
 static u64 sum_depths(const struct heap *heap)
 {

@@ -4,10 +4,10 @@
  * A claim lasts for one refill or sweep, and whoever meets one goes to another page. So a task that
  * dies loses only the blocks in its bins, and one that stops holds up nobody.
  */
-#include "heap/page.h"
+#include "heap/alloc/page.h"
 
 #include "heap/alloc.h"
-#include "heap/poison.h"
+#include "heap/alloc/poison.h"
 
 #define CLASS(size)                                                   \
 	{                                                             \

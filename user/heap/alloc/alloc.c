@@ -2,8 +2,8 @@
 /* The slow paths of allocating and freeing: the bins' traffic with pages, and a full heap. */
 #include "heap/alloc.h"
 
-#include "heap/collector.h"
-#include "heap/poison.h"
+#include "heap/collect/collector.h"
+#include "heap/alloc/poison.h"
 #include "heap/share.h"
 
 /* A bin's first refill is small, so that a short program touches little memory. */

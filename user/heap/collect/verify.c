@@ -7,9 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "heap/collector.h"
-#include "heap/poison.h"
-#include "heap/trace.h"
+#include "heap/collect/collector.h"
+#include "heap/alloc/poison.h"
+#include "heap/collect/trace.h"
 
 #define LEAK_TYPES_SHOWN 4
 #define HEARTBEAT_OBJECTS 4096
