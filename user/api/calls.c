@@ -135,7 +135,7 @@ static int check_bindable(struct klo_task *task, struct klo_value closure,
 			  const struct klo_type *signature)
 {
 	if (value_type(task, closure) != signature)
-		return value_fail_type(task, signature->name, closure);
+		return value_fail_mismatch(task, signature, closure);
 	for (u32 i = 0; i + 1 < signature->variants->member_count; i++) {
 		const struct type_member *parameter = &signature->variants->members[i];
 

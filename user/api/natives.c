@@ -145,6 +145,20 @@ static const struct klo_type *captures_of(const struct klo_task *task,
 	return captures && captures->variants->member_count ? captures : NULL;
 }
 
+static __cold int fail_captures(struct klo_task *task, const struct native *native,
+				const struct klo_type *captures)
+{
+	if (!captures || !native->captures)
+		return task_fail(
+			task, ERROR_TYPE_MISMATCH,
+			"'%s' is registered in this process %s captures, but was called %s them",
+			native->name, captures ? "without" : "with", captures ? "with" : "without");
+	return task_fail_mismatch(
+		task, native->captures, captures,
+		"'%s' is registered in this process for a %s, but was called as a %s", native->name,
+		native->captures->name, captures->name);
+}
+
 static int call_native(struct klo_task *task, const struct native *native, struct closure *closure,
 		       const u64 *args, u64 *result)
 {
@@ -156,10 +170,7 @@ static int call_native(struct klo_task *task, const struct native *native, struc
 	struct klo_frame frame = { values, values + arity, native->data, klo_null() };
 
 	if (unlikely(captures != native->captures))
-		return task_fail(
-			task, ERROR_TYPE_MISMATCH,
-			"'%s' is registered in this process with other captures than it was called with",
-			native->name);
+		return fail_captures(task, native, captures);
 	/* A script that recurses only through an `extern fn` has no poll of its own. */
 	if (unlikely(!closure && task_check(task)))
 		return task_errno(task);

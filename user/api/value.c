@@ -121,6 +121,17 @@ int value_fail_type(struct klo_task *task, const char *wanted, struct klo_value 
 			 type->kind == KLO_KIND_NULL ? "null" : type->name);
 }
 
+int value_fail_mismatch(struct klo_task *task, const struct klo_type *wanted,
+			struct klo_value found)
+{
+	const struct klo_type *type = value_type(task, found);
+
+	if (!type || type->kind == KLO_KIND_NULL)
+		return value_fail_type(task, wanted->name, found);
+	return task_fail_mismatch(task, wanted, type, "expected %s, found %s", wanted->name,
+				  type->name);
+}
+
 void *value_object_slow(struct klo_task *task, struct klo_value value, u8 kind)
 {
 	if (klo_kind(value) == kind && value_form(value) == KLO__HELD)
@@ -179,7 +190,7 @@ static int import_exact(struct klo_task *task, const struct klo_type *type, stru
 	bool is_bare_enum = value.ticket == KLO_KIND_ENUM && type->kind == KLO_KIND_ENUM;
 
 	if (!is_bare_enum && value_type(task, value) != type)
-		return value_fail_type(task, type->name, value);
+		return value_fail_mismatch(task, type, value);
 	if (value_form(value) == KLO__TEXT)
 		return import_text(task, value, slot);
 	if (kind_is_counted(type->kind))

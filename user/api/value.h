@@ -41,7 +41,7 @@ static inline bool value_is_slot(struct klo_value value)
 	       (value.ticket == KLO_KIND_NULL && !value.bits);
 }
 
-/* These six allocate nothing, so a parked task may call them. Each sets the error if it fails. */
+/* These seven allocate nothing, so a parked task may call them. Each sets the error if it fails. */
 
 /* Does a held value pass value_root()? This one sets no error. */
 bool value_is_good(const struct klo_task *task, struct klo_value value);
@@ -52,6 +52,9 @@ const struct klo_type *value_type(struct klo_task *task, struct klo_value value)
 /* The object of a held or lent value of @kind, or NULL. */
 void *value_object_slow(struct klo_task *task, struct klo_value value, u8 kind);
 int value_fail_type(struct klo_task *task, const char *wanted, struct klo_value found) __cold;
+/* The same where one type is wanted, so that the message can say where the two differ. */
+int value_fail_mismatch(struct klo_task *task, const struct klo_type *wanted,
+			struct klo_value found) __cold;
 /* Fails unless @type, which may be NULL after an earlier error, is of @kind. */
 int type_expect(struct klo_task *task, const struct klo_type *type, u8 kind);
 

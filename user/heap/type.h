@@ -143,6 +143,20 @@ const struct klo_type *type_task(struct klo_task *task, const struct klo_type *r
 const struct klo_type *type_map(struct klo_task *task, const struct klo_type *key,
 				const struct klo_type *value);
 
+#define TYPE_DIFFERENCE_SIZE 400
+
+/*
+ * Says where two types that are spelt alike differ, as in "Order.at.x is float, not int", where
+ * float is what was found. The result is @text, and is empty if the types are one or if their names
+ * already tell them apart.
+ */
+const char *type_difference(const struct klo_type *wanted, const struct klo_type *found,
+			    char *text);
+
+/* Fails with type_mismatch. The message should name both types, and is followed by the above. */
+int task_fail_mismatch(struct klo_task *task, const struct klo_type *wanted,
+		       const struct klo_type *found, const char *format, ...) __cold __printf(4, 5);
+
 static inline const struct klo_type *type_member(const struct klo_type *type, u32 index)
 {
 	return type->variants[0].members[index].type;

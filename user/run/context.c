@@ -117,8 +117,8 @@ static int check_argument(struct klo_task *task, const struct function *function
 	if (!*slot)
 		return task_fail(task, ERROR_NULL, "%s is null", what);
 	found = type_of(task, (void *)*slot);
-	return task_fail(task, ERROR_TYPE_MISMATCH, "%s is a %s, not a %s", what, found->name,
-			 parameter->type->name);
+	return task_fail_mismatch(task, wanted, found, "%s is a %s, not a %s", what, found->name,
+				  parameter->type->name);
 }
 
 static int check_and_call(struct klo_task *task, u64 base, u64 *result, u8 *result_kind)

@@ -228,9 +228,8 @@ int name_lookup(struct klo_task *task, const char *text, size_t length,
 	if (!found)
 		return task_fail(task, ERROR_NOT_FOUND, "nothing is published as \"%.*s\"", shown,
 				 text);
-	return task_fail(task, ERROR_TYPE_MISMATCH, "\"%.*s\" is published as %s, not as %s%s",
-			 shown, text, found->name, (*type)->name,
-			 strcmp(found->name, (*type)->name) != 0 ? "" : " with this definition");
+	return task_fail_mismatch(task, *type, found, "\"%.*s\" is published as %s, not as %s",
+				  shown, text, found->name, (*type)->name);
 }
 
 int name_unpublish(struct klo_task *task, const char *text, size_t length)

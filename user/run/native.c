@@ -80,9 +80,10 @@ const struct native *native_find(struct klo_task *task, const char *name,
 		return native;
 	native = search(bucket, name, NULL);
 	if (native)
-		task_fail(task, ERROR_TYPE_MISMATCH,
-			  "the C function '%s' is registered in this process as %s, not %s", name,
-			  native->signature->name, signature->name);
+		task_fail_mismatch(
+			task, signature, native->signature,
+			"the C function '%s' is registered in this process as %s, not %s", name,
+			native->signature->name, signature->name);
 	else
 		task_fail(task, ERROR_NOT_FOUND,
 			  "the C function '%s' (%s) is not registered in this process", name,
