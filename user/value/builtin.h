@@ -23,6 +23,17 @@ enum builtin_flag {
 	BUILTIN_CHANGES = BIT(2),
 	BUILTIN_TYPED_BY_RESULT = BIT(3),
 	BUILTIN_NO_RETURN = BIT(4),
+	/*
+	 * It reads or affects more than its operands: other tasks, the clock, a file or the task's
+	 * error. No constant may use it, and other tasks may notice when it runs.
+	 */
+	BUILTIN_EXTERNAL = BIT(5),
+	/*
+	 * Other tasks may reach its operands and its result. A cell that meets no such built-in
+	 * takes no lock, so leaving this out of a row is a data race.
+	 */
+	BUILTIN_TRANSFERS = BIT(6),
+	BUILTIN_WAITS = BIT(7), /* for another task, for input or for time */
 };
 
 #define BUILTIN_NULL 1 /* the status of an OPTIONAL built-in that gives null */
@@ -47,6 +58,12 @@ struct builtin_info {
 };
 
 extern const struct builtin_info builtin_info[BUILTIN_COUNT];
+
+/* Does it have any of @flags? */
+static inline bool builtin_is(enum builtin builtin, u32 flags)
+{
+	return builtin_info[builtin].flags & flags;
+}
 
 /* Heads the body of a built-in, whose parameters are task, type, a, b and c. */
 #define DEFINE_BUILTIN(function)                                                                \

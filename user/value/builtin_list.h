@@ -12,6 +12,9 @@
  * s64 status; }, and the caller owns the value. The status is 0, or negative with the task's error
  * set. With OPTIONAL the call gives a T?: the status is 1 for null, and otherwise the value is the
  * bare T. With CHANGES the first operand is a struct place * (see place.h).
+ *
+ * The order of the rows means nothing. Whatever the compiler needs to know of a built-in is one of
+ * the flags of builtin.h.
  */
 
 /* Any value */
@@ -81,38 +84,39 @@ BUILTIN(MAP_INSERT, builtin_map_insert, 3, CHANGES)
 BUILTIN(MAP_REMOVE, builtin_map_remove, 2, CHANGES | OPTIONAL)
 
 /* Channels */
-BUILTIN(CHAN_NEW, builtin_chan_new, 1, TYPED_BY_RESULT)
-BUILTIN(CHAN_SEND, builtin_chan_send, 2, 0)
-BUILTIN(CHAN_TRY_SEND, builtin_chan_try_send, 2, 0)
-BUILTIN(CHAN_RECV, builtin_chan_recv, 1, OPTIONAL)
-BUILTIN(CHAN_TRY_RECV, builtin_chan_try_recv, 1, OPTIONAL)
-BUILTIN(CHAN_RECV_TIMEOUT, builtin_chan_recv_timeout, 2, OPTIONAL)
-BUILTIN(CHAN_CLOSE, builtin_chan_close, 1, 0)
+BUILTIN(CHAN_NEW, builtin_chan_new, 1, EXTERNAL | TRANSFERS | TYPED_BY_RESULT)
+BUILTIN(CHAN_SEND, builtin_chan_send, 2, EXTERNAL | TRANSFERS | WAITS)
+BUILTIN(CHAN_TRY_SEND, builtin_chan_try_send, 2, EXTERNAL | TRANSFERS)
+BUILTIN(CHAN_RECV, builtin_chan_recv, 1, EXTERNAL | TRANSFERS | WAITS | OPTIONAL)
+BUILTIN(CHAN_TRY_RECV, builtin_chan_try_recv, 1, EXTERNAL | TRANSFERS | OPTIONAL)
+BUILTIN(CHAN_RECV_TIMEOUT, builtin_chan_recv_timeout, 2, EXTERNAL | TRANSFERS | WAITS | OPTIONAL)
+BUILTIN(CHAN_CLOSE, builtin_chan_close, 1, EXTERNAL | TRANSFERS)
 
 /* Tasks and names */
-BUILTIN(SPAWN, builtin_spawn, 1, TYPED_BY_RESULT)
-BUILTIN(SUBMIT, builtin_submit, 1, TYPED_BY_RESULT)
-BUILTIN(AWAIT, builtin_await, 1, 0)
-BUILTIN(CANCEL, builtin_cancel, 1, 0)
-BUILTIN(DONE, builtin_done, 1, 0)
-BUILTIN(PUBLISH, builtin_publish, 2, 0) /* value, name */
-BUILTIN(LOOKUP, builtin_lookup, 1, TYPED_BY_RESULT)
-BUILTIN(UNPUBLISH, builtin_unpublish, 1, 0)
-BUILTIN(GC, builtin_gc, 0, 0)
+BUILTIN(SPAWN, builtin_spawn, 1, EXTERNAL | TRANSFERS | TYPED_BY_RESULT)
+BUILTIN(SUBMIT, builtin_submit, 1, EXTERNAL | TRANSFERS | TYPED_BY_RESULT)
+BUILTIN(AWAIT, builtin_await, 1, EXTERNAL | TRANSFERS | WAITS)
+BUILTIN(CANCEL, builtin_cancel, 1, EXTERNAL | TRANSFERS)
+BUILTIN(DONE, builtin_done, 1, EXTERNAL | TRANSFERS)
+BUILTIN(PUBLISH, builtin_publish, 2, EXTERNAL | TRANSFERS) /* value, name */
+BUILTIN(LOOKUP, builtin_lookup, 1, EXTERNAL | TRANSFERS | TYPED_BY_RESULT)
+BUILTIN(UNPUBLISH, builtin_unpublish, 1, EXTERNAL | TRANSFERS)
+BUILTIN(GC, builtin_gc, 0, EXTERNAL | WAITS)
 
 /* Errors */
-BUILTIN(FAIL, builtin_fail, 1, NO_RETURN)	      /* message */
-BUILTIN(FAIL_AGAIN, builtin_fail_again, 1, NO_RETURN) /* a caught error */
-BUILTIN(CATCH, builtin_catch, 0, TYPED_BY_RESULT) /* takes the task's error; fails if it may not */
+BUILTIN(FAIL, builtin_fail, 1, EXTERNAL | NO_RETURN)		 /* message */
+BUILTIN(FAIL_AGAIN, builtin_fail_again, 1, EXTERNAL | NO_RETURN) /* a caught error */
+/* Takes the task's error, and fails if that may not be caught. */
+BUILTIN(CATCH, builtin_catch, 0, EXTERNAL | TYPED_BY_RESULT)
 
 /* The process */
-BUILTIN(PRINT, builtin_print, 1, 0) /* a str; adds the line end */
-BUILTIN(EPRINT, builtin_eprint, 1, 0)
-BUILTIN(READ_LINE, builtin_read_line, 0, OPTIONAL)
-BUILTIN(ARGS, builtin_args, 0, TYPED_BY_RESULT)
-BUILTIN(EXIT, builtin_exit, 1, NO_RETURN)
-BUILTIN(NOW_NS, builtin_now_ns, 0, 0)
-BUILTIN(WALL_NS, builtin_wall_ns, 0, 0)
-BUILTIN(SLEEP_MS, builtin_sleep_ms, 1, 0)
-BUILTIN(PID, builtin_pid, 0, 0)
-BUILTIN(PIN_CPU, builtin_pin_cpu, 1, 0)
+BUILTIN(PRINT, builtin_print, 1, EXTERNAL) /* a str; adds the line end */
+BUILTIN(EPRINT, builtin_eprint, 1, EXTERNAL)
+BUILTIN(READ_LINE, builtin_read_line, 0, EXTERNAL | WAITS | OPTIONAL)
+BUILTIN(ARGS, builtin_args, 0, EXTERNAL | TYPED_BY_RESULT)
+BUILTIN(EXIT, builtin_exit, 1, EXTERNAL | NO_RETURN)
+BUILTIN(NOW_NS, builtin_now_ns, 0, EXTERNAL)
+BUILTIN(WALL_NS, builtin_wall_ns, 0, EXTERNAL)
+BUILTIN(SLEEP_MS, builtin_sleep_ms, 1, EXTERNAL | WAITS)
+BUILTIN(PID, builtin_pid, 0, EXTERNAL)
+BUILTIN(PIN_CPU, builtin_pin_cpu, 1, EXTERNAL)
