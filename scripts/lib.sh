@@ -29,6 +29,31 @@ apt_get() {
 	as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 "$@"
 }
 
+# debian_mirror LABEL: where this machine's apt gets the archive Debian or Debian-Security, if it does.
+debian_mirror() {
+	local uri
+
+	# shellcheck disable=SC2016 # Expanded by apt.
+	uri=$(apt-get indextargets --format '$(REPO_URI)' "Label: $1" | sed -n 1p)
+	if [[ $uri == mirror+file:* ]]; then
+		awk '/^[a-z]/ { print $1; exit }' "${uri#*:}"
+	else
+		echo "$uri"
+	fi
+}
+
+# debian_sources CODENAME: a sources.list for that release, on this machine's mirrors.
+debian_sources() {
+	local mirror
+
+	[ -n "$(debian_mirror Debian)" ] || apt_get update >&2
+	mirror=$(debian_mirror Debian)
+	[ -n "$mirror" ] || die "apt has no mirror of Debian among its sources"
+	echo "deb $mirror $1 main"
+	mirror=$(debian_mirror Debian-Security)
+	[ -z "$mirror" ] || echo "deb $mirror $1-security main"
+}
+
 # need_packages NAME...: installs those that are missing, and says which.
 need_packages() {
 	local package missing=()
