@@ -10,11 +10,57 @@
 #define CAPITAL_SIGMA 0x3a3
 #define FINAL_SIGMA 0x3c2
 #define EXPANSION_MAX 3
+#define CATEGORY(name) BIT(UTF8PROC_CATEGORY_##name)
 
+/* Unicode's Case_Ignorable property: marks, modifiers, and punctuation that stands within a word. */
+static bool is_case_ignorable(s32 character)
+{
+	static const u16 within_words[] = { '\'',   '.',    ':',    0xb7,   0x387,  0x55f,
+					    0x5f4,  0x2018, 0x2019, 0x2024, 0x2027, 0xfe13,
+					    0xfe52, 0xfe55, 0xff07, 0xff0e, 0xff1a };
+
+	for (size_t i = 0; i < ARRAY_SIZE(within_words); i++)
+		if (character == within_words[i])
+			return true;
+	return BIT(utf8proc_category(character)) &
+	       (CATEGORY(MN) | CATEGORY(ME) | CATEGORY(CF) | CATEGORY(LM) | CATEGORY(SK));
+}
+
+/*
+ * Unicode's Cased property, of a character that is not case-ignorable. Beside letters, that is what
+ * has another case, such as Ⅳ and Ⓐ, and then ª, º and three alphabets of enclosed capitals.
+ */
 static bool is_cased(s32 character)
 {
-	return utf8proc_category(character) >= UTF8PROC_CATEGORY_LU &&
-	       utf8proc_category(character) <= UTF8PROC_CATEGORY_LT;
+	return BIT(utf8proc_category(character)) & (CATEGORY(LU) | CATEGORY(LL) | CATEGORY(LT)) ||
+	       utf8proc_tolower(character) != utf8proc_toupper(character) || character == 0xaa ||
+	       character == 0xba ||
+	       (character >= 0x1f130 && character <= 0x1f189 && (character - 0x1f130) % 32 < 26);
+}
+
+/*
+ * Does the sigma from @start to @end follow a cased character, and come before none? Each scan stops
+ * at the next sigma at the latest, so those of a whole string take linear time.
+ */
+static bool ends_word(const struct string *string, size_t start, size_t end)
+{
+	s32 character;
+
+	do {
+		if (!start)
+			return false;
+		while (utf8_continues(string->bytes[--start]))
+			;
+		character = (s32)utf8_next(string->bytes, &(size_t){ start });
+	} while (is_case_ignorable(character));
+	if (!is_cased(character))
+		return false;
+	do {
+		if (end == string->length)
+			return true;
+		character = (s32)utf8_next(string->bytes, &end);
+	} while (is_case_ignorable(character));
+	return !is_cased(character);
 }
 
 /* A letter whose capital is several, such as ß or ﬁ, is one that folds to several. */
@@ -33,12 +79,10 @@ static void add_upper(struct text *text, s32 character)
 		text_add_char(text, utf8proc_toupper(folded[i]));
 }
 
-static void add_lower(struct text *text, s32 previous, s32 character, s32 next)
+static void add_lower(struct text *text, s32 character)
 {
 	if (character == CAPITAL_I_WITH_DOT)
 		text_add_str(text, "i\xcc\x87");
-	else if (character == CAPITAL_SIGMA && is_cased(previous) && !is_cased(next))
-		text_add_char(text, FINAL_SIGMA);
 	else
 		text_add_char(text, utf8proc_tolower(character));
 }
@@ -74,26 +118,23 @@ static struct string *convert_unicode(struct klo_task *task, const struct string
 				      bool upper)
 {
 	struct text text;
-	s32 previous = 0;
 
 	text_init(&text);
 	for (size_t at = 0; at < string->length;) {
-		size_t ahead;
+		size_t start = at;
 		s32 character;
 
 		if (!(string->bytes[at] & 0x80) && at + 8 <= string->length) {
 			at += add_ascii(&text, string->bytes + at, upper);
-			previous = (u8)string->bytes[at - 1];
 			continue;
 		}
 		character = (s32)utf8_next(string->bytes, &at);
-		ahead = at;
 		if (upper)
 			add_upper(&text, character);
+		else if (character == CAPITAL_SIGMA && ends_word(string, start, at))
+			text_add_char(&text, FINAL_SIGMA);
 		else
-			add_lower(&text, previous, character,
-				  (s32)utf8_next(string->bytes, &ahead));
-		previous = character;
+			add_lower(&text, character);
 	}
 	return text_finish(task, &text);
 }

@@ -1,0 +1,245 @@
+# SPDX-License-Identifier: MIT
+"""What each built-in must give, by Python's own numbers, strings and containers.
+
+To add one, add a row to CASES: the IDs in builtin_list.h that it checks, a block of Klosure on the
+variables a, b and c, a Python function of the same operands, and a source for each operand.
+"""
+
+import ctypes
+import math
+import re
+from collections.abc import Callable
+from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_UP, Decimal, DecimalException, Overflow
+from typing import Any
+
+import values as v
+from values import DECIMAL128, EXACT, Char, Raises, Source
+
+Reference = Callable[..., object]
+NUMERAL = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
+
+
+class Case:
+    def __init__(self, builtins: str, code: str, reference: Reference, *sources: Source) -> None:
+        self.builtins = builtins.split()
+        self.code = code
+        self.reference = reference
+        self.sources = sources
+
+
+def require(condition: bool, code: str = "out_of_range") -> None:
+    if not condition:
+        raise Raises(code)
+
+
+def libm(name: str) -> Reference:
+    """Python's `math` raises where IEEE 754 gives an infinity or a NaN, so this asks C."""
+    function = getattr(ctypes.CDLL("libm.so.6"), name)
+    function.restype = ctypes.c_double
+    return lambda *operands: function(*map(ctypes.c_double, operands))
+
+
+def float_to_whole(rounding: str) -> Reference:
+    return lambda a: float(Decimal(a).to_integral_value(rounding))
+
+
+def arithmetic(operation: Callable[[Decimal, Decimal], Decimal]) -> Reference:
+    def reference(a: Decimal, b: Decimal) -> Decimal:
+        try:
+            return operation(a, b)
+        except Overflow:
+            raise Raises("overflow") from None
+        except DecimalException:
+            raise Raises("divide_by_zero") from None
+
+    return reference
+
+
+def parse_int(a: str) -> int | None:
+    return int(a) if re.fullmatch(r"[-+]?[0-9]+", a) and -(2**63) <= int(a) < 2**63 else None
+
+
+def parse_decimal(a: str) -> Decimal | None:
+    try:
+        return DECIMAL128.create_decimal(a) if NUMERAL.fullmatch(a) else None
+    except Overflow:
+        return None
+
+
+def float_to_decimal(a: float) -> Decimal:
+    require(math.isfinite(a))
+    return Decimal(repr(a).removesuffix(".0"))
+
+
+def decimal_to_float(a: Decimal) -> float:
+    require(math.isfinite(float(a)))
+    return float(a) if a else 0.0
+
+
+def decimal_to_integer(low: int, high: int) -> Reference:
+    def reference(a: Decimal) -> int:
+        require(low - 1 < a < high + 1)
+        return int(a)
+
+    return reference
+
+
+def order(a: Any, b: Any) -> list[bool]:
+    return [a < b, a <= b, a == b]
+
+
+def part(a: Any, start: int, end: int) -> Any:
+    require(0 <= start <= end <= len(a))
+    return a[start:end]
+
+
+def str_slice(a: str, start: int, end: int) -> str:
+    bounds = {len(a[:count].encode()) for count in range(len(a) + 1)}
+    require(start in bounds and end in bounds)
+    return str(part(a.encode(), start, end).decode())
+
+
+def repeat(a: object, count: int) -> list[object]:
+    require(count >= 0)
+    return [a] * count
+
+
+def churn(keys: list[Any]) -> list[object]:
+    """The reference for CHURN."""
+    counts: dict[Any, int] = {}
+    seen: list[object] = []
+    for step, key in enumerate(keys):
+        if step % 3 == 2:
+            seen.append(counts.pop(key, -1))
+        else:
+            counts[key] = counts.get(key, 0) + step
+        seen.append(int(keys[step // 2] in counts))
+    return [*seen, len(counts), *(counts[key] for key in sorted(counts)), *sorted(counts.values())]
+
+
+CHURN = """
+    var counts: map<KEY, int> = map();
+    var seen: [int] = [];
+    for step in 0..a.len() {
+        let key = a[step];
+        if step % 3 == 2 { seen.push(counts.remove(key) ?? -1); }
+        else { counts[key] = (counts.get(key) ?? 0) + step; }
+        seen.push(counts.has(a[step / 2]) as int);
+    }
+    seen.push(counts.len());
+    var keys = counts.keys();
+    keys.sort();
+    for key in keys { seen.push(counts[key]); }
+    var held: [int] = [];
+    for _, count in counts { held.push(count); }
+    held.sort();
+    for count in held { seen.push(count); }
+    seen"""
+MAP_BUILTINS = "MAP_NEW MAP_HAS MAP_GET MAP_KEYS MAP_VALUES MAP_INSERT MAP_REMOVE"
+SORT = "var xs = a; xs.sort(); xs"
+
+CASES = [
+    # Any value
+    Case("EQUAL", "a == b", lambda a, b: a == b, *[v.array(v.text(1, "aé"), 2)] * 2),
+    Case("COMPARE", "[a < b, a <= b, a == b]", order, *[v.either(v.STR, v.NEEDLE)] * 2),
+    Case("COMPARE", "[a < b, a <= b, a == b]", order, v.DECIMAL, v.DECIMAL),
+    Case("LENGTH", "a.len()", lambda a: len(a.encode()), v.STR),
+    *(
+        Case("TO_STR", "to_str(a)", v.show, source)
+        for source in (v.INT, v.U64, v.I8, v.FLOAT, v.DECIMAL, v.array(v.STR), v.array(v.CHAR))
+    ),
+    Case("", 'f"{a:.0} {a:.2} {a:012.3}"', lambda a: f"{a:z.0f} {a:z.2f} {a:z012.3f}", v.DECIMAL),
+    Case("", 'f"{a:.0} {a:.20}"', lambda a: f"{a:.0f} {a:.20f}".replace("nan", "NaN"), v.FLOAT),
+    Case("", 'f"{a:9}|{a:>9}|{a:é^9}"', lambda a: f"{a:9}|{a:>9}|{a:é^9}", v.text(12, "aé€😀")),
+    Case("", 'f"{a:9}|{a:<9}|{a:09}"', lambda a: f"{a:9}|{a:<9}|{a:09}", v.INT),
+    # Floats
+    Case("POW", "pow(a, b)", libm("pow"), v.FLOAT, v.FLOAT),
+    Case("FLOAT_REM", "a % b", libm("fmod"), v.FLOAT, v.FLOAT),
+    *(
+        Case(name.upper(), f"{name}(a)", libm(name), v.FLOAT)
+        for name in ("exp", "log", "sin", "cos", "sqrt")
+    ),
+    Case("FLOOR", "floor(a)", float_to_whole(ROUND_FLOOR), v.FLOAT),
+    Case("CEIL", "ceil(a)", float_to_whole(ROUND_CEILING), v.FLOAT),
+    Case("ROUND", "round(a)", float_to_whole(ROUND_HALF_UP), v.FLOAT),
+    # Parsing
+    Case("PARSE_INT", "parse_int(a)", parse_int, v.NUMERAL),
+    Case(
+        "PARSE_FLOAT",
+        "parse_float(a)",
+        lambda a: float(a) if NUMERAL.fullmatch(a) else None,
+        v.NUMERAL,
+    ),
+    Case("PARSE_DECIMAL", "parse_decimal(a)", parse_decimal, v.NUMERAL),
+    # Decimals
+    Case("DECIMAL_ADD", "a + b", arithmetic(DECIMAL128.add), v.DECIMAL, v.DECIMAL),
+    Case("DECIMAL_SUB", "a - b", arithmetic(DECIMAL128.subtract), v.DECIMAL, v.DECIMAL),
+    Case("DECIMAL_MUL", "a * b", arithmetic(DECIMAL128.multiply), v.DECIMAL, v.DECIMAL),
+    Case("DECIMAL_DIV", "a / b", arithmetic(DECIMAL128.divide), v.DECIMAL, v.DECIMAL),
+    Case("DECIMAL_REM", "a % b", arithmetic(EXACT.remainder), v.DECIMAL, v.DECIMAL),
+    Case("DECIMAL_NEG", "-a", Decimal.copy_negate, v.DECIMAL),
+    Case("DECIMAL_ABS", "abs(a)", Decimal.copy_abs, v.DECIMAL),
+    Case("DECIMAL_FLOOR", "floor(a)", lambda a: a.to_integral_value(ROUND_FLOOR), v.DECIMAL),
+    Case("DECIMAL_CEIL", "ceil(a)", lambda a: a.to_integral_value(ROUND_CEILING), v.DECIMAL),
+    Case("DECIMAL_ROUND", "round(a)", DECIMAL128.to_integral_value, v.DECIMAL),
+    *(Case("TO_DECIMAL", "a as decimal", Decimal, source) for source in (v.INT, v.U64, v.I8)),
+    Case("TO_DECIMAL", "a as decimal", float_to_decimal, v.FLOAT),
+    Case("FROM_DECIMAL", "a as float", decimal_to_float, v.DECIMAL),
+    Case("FROM_DECIMAL", "a as int", decimal_to_integer(-(2**63), 2**63 - 1), v.DECIMAL),
+    Case("FROM_DECIMAL", "a as u64", decimal_to_integer(0, 2**64 - 1), v.DECIMAL),
+    Case("FROM_DECIMAL", "a as i8", decimal_to_integer(-128, 127), v.DECIMAL),
+    # Strings
+    Case("STR_JOIN_TWO", "a + b", lambda a, b: a + b, v.STR, v.STR),
+    Case("STR_APPEND", 'var s = ""; for x in a { s += x; } s', "".join, v.array(v.STR)),
+    Case("STR_CHARS", "a.chars()", lambda a: [*map(Char, a)], v.STR),
+    Case("STR_SPLIT", "a.split(b)", lambda a, b: re.split(re.escape(b), a), v.HAYSTACK, v.NEEDLE),
+    Case("STR_WORDS", "a.split()", lambda a: re.findall(f"[^{v.WHITE_SPACE}]+", a), v.STR),
+    Case("STR_TRIM", "a.trim()", lambda a: a.strip(v.WHITE_SPACE), v.STR),
+    Case("STR_LOWER", "a.lower()", str.lower, v.STR),
+    Case("STR_UPPER", "a.upper()", str.upper, v.STR),
+    Case("STR_CONTAINS", "a.contains(b)", lambda a, b: b in a, v.HAYSTACK, v.NEEDLE),
+    Case("STR_STARTS_WITH", "a.starts_with(b)", str.startswith, v.HAYSTACK, v.NEEDLE),
+    Case("STR_SLICE", "a.slice(b, c)", str_slice, v.STR, v.SMALL, v.between(0, 24)),
+    Case("STR_JOIN", "a.join(b)", lambda a, b: b.join(a), v.array(v.STR), v.NEEDLE),
+    # Arrays
+    Case("ARRAY_WITH_ROOM", "a.map(|s| s + s)", lambda a: [s + s for s in a], v.array(v.NEEDLE)),
+    *(Case("ARRAY_REPEAT", "[a; b]", repeat, source, v.SMALL) for source in (v.I8, v.NEEDLE)),
+    *(
+        case
+        for x in (v.I8, v.NEEDLE)
+        for xs in [v.array(x, 20)]
+        for case in (
+            Case("ARRAY_SLICE", "a.slice(b, c)", part, xs, v.SMALL, v.between(0, 12)),
+            Case("ARRAY_CONTAINS", "a.contains(b)", lambda a, b: b in a, xs, x),
+            Case("ARRAY_PUSH", "var xs = a; xs.push(b); [a, xs]", lambda a, b: [a, [*a, b]], xs, x),
+            Case("ARRAY_POP", "var xs = a; xs.pop()", lambda a: a[-1] if a else None, xs),
+            Case("ARRAY_REVERSE", "var xs = a; xs.reverse(); xs", lambda a: a[::-1], xs),
+        )
+    ),
+    *(Case("ARRAY_SORT", SORT, sorted, v.array(x, 70)) for x in (v.INT, v.U64, v.I8, v.CHAR)),
+    Case("ARRAY_SORT", SORT, sorted, v.array(v.text(10, "ab", "aé\0"), 40)),
+    # Equal numbers may come in any order, so these hide the sign of a zero and a decimal's scale.
+    Case(
+        "ARRAY_SORT",
+        SORT + ".map(|x| x + 0.0)",
+        lambda a: sorted(x + 0.0 for x in a if not math.isnan(x)) + [*filter(math.isnan, a)],
+        v.array(v.FLOAT, 40),
+    ),
+    Case(
+        "ARRAY_SORT",
+        SORT + ".map(|x| a.filter(|y| y < x).len())",
+        lambda a: [sum(y < x for y in a) for x in sorted(a)],
+        v.array(v.DECIMAL, 20),
+    ),
+    Case(
+        "",
+        "var xs = a; xs.sort_by(|x, y| x % 4 < y % 4); xs",
+        lambda a: sorted(a, key=lambda x: int(x) % 4),
+        v.array(v.between(0, 99), 70),
+    ),
+    # Maps
+    *(
+        Case(MAP_BUILTINS, CHURN.replace("KEY", key.type), churn, v.array(key, 60))
+        for key in (v.either(v.INT, v.between(-9, 9)), v.NEEDLE)
+    ),
+]
