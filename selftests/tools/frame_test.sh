@@ -44,17 +44,40 @@ check "runner sees an error on another line" judged "not ok" 'fail("x");' 'print
 check "runner sees an unlisted compile error" judged "not ok" 'a; // error: a' 'b;'
 check "runner sees a leak" judged "not ok" 'var f = || 0; f = || f(); print(1); // expect: 1'
 
-# includes FILE HEADER STATUS
+# includes FILE HEADER STATUS [COMMENT]
 includes() {
 	cd "$SCRATCH" && mkdir -p "$(dirname "$1")" || return
-	printf '// SPDX-License-Identifier: MIT\n#include "%s"\n' "$2" >"$1"
-	awk -v order="base heap run" -v lines_max=9 -f "$SOURCE_DIR/scripts/lib/layout.awk" "$1"
+	printf '// SPDX-License-Identifier: MIT\n/* %s */\n#include "%s"\n' "${4:-}" "$2" >"$1"
+	awk -v order="base heap heap/type heap/gc run" -v lines_max=9 -f "$SOURCE_DIR/scripts/lib/layout.awk" "$1"
 	same "$3" $?
 }
 
 check "a folder may include an earlier one" includes user/heap/a.c base/b.h 0
 check "a folder may not include a later one" includes user/heap/a.c run/b.h 1
 check "the command may include no folder" includes user/cli/a.c base/b.h 1
+check "a folder that is not in the order may include none" includes user/new/a.c base/b.h 1
+check "a relative path is no way round" includes user/heap/a.c heap/../run/b.h 1
+check "a room may include an earlier one" includes user/heap/gc/a.c heap/type/b.h 0
+check "a room may not include a later one" includes user/heap/type/a.c heap/gc/b.h 1
+check "nor one that is not in the order" includes user/heap/gc/a.c heap/new/b.h 1
+check "a room may not include a later folder" includes user/heap/gc/a.c run/b.h 1
+check "a room may include the top of its folder" includes user/heap/type/a.c heap/b.h 0
+check "the top of a folder may include its rooms" includes user/heap/a.c heap/gc/b.h 0
+
+mkdir -p "$SCRATCH/user/heap/type"
+printf '/*\n * Pages.\n * Private to user/heap.\n */\n' >"$SCRATCH/user/heap/own.h"
+echo '/* Seals. Private to user/heap/type. */' >"$SCRATCH/user/heap/type/own.h"
+printf '/* Marks. Private to\n * user/heap. */\n' >"$SCRATCH/user/heap/wrapped.h"
+
+check "a folder's rooms may include its private header" includes user/heap/gc/a.c heap/own.h 0
+check "a later folder may not" includes user/run/a.c heap/own.h 1
+check "the mark may span two lines" includes user/run/a.c heap/wrapped.h 1
+check "a room may include its private header" includes user/heap/type/a.c heap/type/own.h 0
+check "a later room may not" includes user/heap/gc/a.c heap/type/own.h 1
+check "nor may a header that others can include" includes user/heap/open.h heap/own.h 1
+check "a private one may" includes user/heap/gc/a.h heap/own.h 0 "Private to user/heap."
+check "a header may not be private to another folder" includes user/run/a.h base/b.h 1 "Private to user/heap."
+check "a test may include any header" includes selftests/run/a.c heap/own.h 0
 
 # The stand-in is the real command, except that its machine code gets one sum wrong.
 reduces() {
