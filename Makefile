@@ -11,6 +11,8 @@
 #   BUILD=DIR            where everything goes; give each variant its own
 #   SANITIZE=1           with ASan and UBSan, in build/asan
 #   CC=...               the compiler, which also chooses the target
+#   STATIC=0             links programs dynamically, for a system that has no static libraries
+#   WERROR=1             makes warnings fatal, as scripts/test does
 #   V=1                  shows each command
 #
 # Sources are found by folder. A folder that needs rules of its own has a build.mk.
@@ -28,15 +30,29 @@ AR := $(shell $(CC) -print-prog-name=ar)
 endif
 NM ?= $(shell $(CC) -print-prog-name=nm)
 OBJCOPY ?= $(shell $(CC) -print-prog-name=objcopy)
+PKG_CONFIG ?= pkg-config
+STATIC ?= 1
 
-KLO_CPPFLAGS := -D_GNU_SOURCE -Iuser -Iuser/include -Iuapi
+# By their names in pkg-config. Intel's decimal library has none, and BID_LIBS is Debian's build.
+RUNTIME_MODULES := liburing libutf8proc
+CLI_MODULES := jansson ncursesw
+# xxHash is compiled in line.
+MODULES := $(RUNTIME_MODULES) capstone libxxhash $(CLI_MODULES)
+BID_LIBS ?= -lbidgcc000
+libs_of = $(shell $(PKG_CONFIG) --libs $(if $(filter 1,$(STATIC)),--static) $(1) 2>/dev/null)
+
+# Tables leave their last columns zero.
+WARNINGS := -Wall -Wextra -Wno-missing-field-initializers $(if $(filter 1,$(WERROR)),-Werror)
+KLO_CPPFLAGS := -D_GNU_SOURCE -Iuser -Iuser/include -Iuapi \
+	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(MODULES) 2>/dev/null))
 # Scripts' floating point is exact IEEE, so the interpreter's may not be contracted either.
-KLO_CFLAGS := -std=gnu11 -Wall -Wextra -Werror -pthread -fPIC -fvisibility=hidden \
+KLO_CFLAGS := -std=gnu11 $(WARNINGS) -pthread -fPIC -fvisibility=hidden \
 	-fno-semantic-interposition -ftls-model=initial-exec -fno-strict-aliasing -ffp-contract=off
 # gcc 12 would load two words at once just after they were stored apart, which stalls the CPU.
 KLO_CFLAGS += -fno-tree-slp-vectorize
-KLO_LDLIBS := -luring -lcapstone -lbidgcc000 -lutf8proc -lm
-CLI_LDLIBS := -ljansson -lncursesw -ltinfo
+RUNTIME_LDLIBS := $(call libs_of,$(RUNTIME_MODULES)) $(BID_LIBS) -lm
+KLO_LDLIBS := $(call libs_of,capstone) $(RUNTIME_LDLIBS)
+CLI_LDLIBS := $(call libs_of,$(CLI_MODULES))
 
 ifdef SANITIZE
 BUILD ?= build/asan
@@ -49,7 +65,7 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 # A static program at a fixed address starts with no loading and no relocations, of which
 # Capstone's tables alone have tens of thousands. It also runs as it is in a bare guest.
-PROGRAM_LDFLAGS := -static
+PROGRAM_LDFLAGS := $(if $(filter 1,$(STATIC)),-static)
 endif
 
 Q := $(if $(V),,@)
@@ -90,10 +106,16 @@ MAKEFLAGS += --no-builtin-rules
 all: $(COMMAND) $(LIBRARIES)
 archive: $(INTERNAL_ARCHIVE)
 
-$(BUILD)/obj/%.o: %.c
+# Names all that is missing at once, before the compiler stumbles on the first.
+$(BUILD)/obj/libraries-found: Makefile
+	@PKG_CONFIG='$(PKG_CONFIG)' BID_LIBS='$(BID_LIBS)' CC='$(CC) $(CPPFLAGS) $(LDFLAGS)' \
+		scripts/lib/check-libraries $(MODULES)
+	@mkdir -p $(@D) && touch $@
+
+$(BUILD)/obj/%.o: %.c | $(BUILD)/obj/libraries-found
 	$(compile)
 
-$(BUILD)/obj/%.o: %.S
+$(BUILD)/obj/%.o: %.S | $(BUILD)/obj/libraries-found
 	$(compile)
 
 # Rewritten only when a source comes or goes, so that a removed file leaves the libraries.

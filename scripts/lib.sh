@@ -7,7 +7,7 @@ CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/klosure
 
 LIBRARY_PACKAGES=(liburing-dev libcapstone-dev libintelrdfpmath-dev libutf8proc-dev libjansson-dev
 	libncurses-dev libxxhash-dev)
-BUILD_PACKAGES=(gcc make binutils libc6-dev "${LIBRARY_PACKAGES[@]}")
+BUILD_PACKAGES=(gcc make binutils pkgconf libc6-dev "${LIBRARY_PACKAGES[@]}")
 # The peers whose headers the measuring programs include.
 BENCH_HEADER_PACKAGES=(libmimalloc-dev liblmdb-dev libluajit-5.1-dev libiceoryx-binding-c-dev
 	libboost-dev)
@@ -27,6 +27,20 @@ as_root() {
 
 apt_get() {
 	as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 "$@"
+}
+
+has_apt() {
+	command -v apt-get >/dev/null && command -v dpkg-query >/dev/null
+}
+
+debian_codename() {
+	sed -n 's/^VERSION_CODENAME=//p' /etc/os-release
+}
+
+# pinned_packages: reads the Depends of -dev packages, and prints their shared libraries' packages,
+# whose names change from one release to the next.
+pinned_packages() {
+	tr ',' '\n' | awk '$2 == "(=" { print $1 }'
 }
 
 # debian_mirror LABEL: where this machine's apt gets the archive Debian or Debian-Security, if it does.
@@ -58,7 +72,7 @@ debian_sources() {
 need_packages() {
 	local package missing=()
 
-	command -v dpkg-query >/dev/null || die "this needs Debian, for the packages: $*"
+	has_apt || die "this needs Debian, for the packages: $*"
 	for package; do
 		[[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] ||
 			missing+=("$package")

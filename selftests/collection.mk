@@ -32,6 +32,8 @@ $(KSELFTEST)/kselftest_harness.h:
 	$(Q)scripts/linux-files >/dev/null
 
 $(BUILD)/obj/selftests/%.o: private KLO_CPPFLAGS += $(TEST_CPPFLAGS)
+# The harness gives each test parameters, and clang blames the test for those that it leaves unused.
+$(BUILD)/obj/selftests/%_test.o: private KLO_CFLAGS += -Wno-unused-parameter
 $(BUILD)/obj/selftests/%.o: selftests/%.c | $(KSELFTEST)/kselftest_harness.h
 	$(compile)
 

@@ -6,48 +6,75 @@
 KERNELS=$CACHE/kernels
 DEBUG_CONFIG=$ROOT/scripts/lib/debug-kernel.config
 
-# apt_for ARCH COMMAND ARGUMENT...: apt on package lists of its own, which needs no root.
+# An ARCHIVE is a release of Debian and an architecture, as in bookworm/arm64. It need not be this
+# machine's.
+
+# apt_for ARCHIVE COMMAND ARGUMENT...: apt on sources and lists of its own, which needs no root.
 apt_for() {
-	local arch=$1 command=$2 state=$KERNELS/apt-$1
+	local arch=${1#*/} command=$2 state=$CACHE/apt/$1
 
 	shift 2
-	mkdir -p "$state/lists/partial" "$state/cache"
 	"$command" -qq -o APT::Architecture="$arch" -o APT::Architectures::="$arch" \
-		-o Dir::State::lists="$state/lists" -o Dir::State::status=/dev/null \
-		-o Dir::Cache="$state/cache" -o APT::Sandbox::User="$(id -un)" "$@"
+		-o Dir::Etc::sourcelist="$state/sources.list" -o Dir::Etc::sourceparts=- \
+		-o APT::Default-Release= -o Dir::State::lists="$state/lists" \
+		-o Dir::State::status=/dev/null -o Dir::Cache="$state/cache" \
+		-o APT::Sandbox::User="$(id -un)" "$@"
 }
 
-# dependency ARCH PACKAGE PATTERN: exact versions leave the archive, so names are looked up.
+# update_lists ARCHIVE
+update_lists() (
+	local state=$CACHE/apt/$1
+
+	mkdir -p "$state/lists/partial" "$state/cache"
+	exec 9>"$state/lock"
+	flock 9
+	debian_sources "${1%/*}" >"$state/sources.new"
+	mv "$state/sources.new" "$state/sources.list"
+	apt_for "$1" apt-get update
+)
+
+# depends ARCHIVE PACKAGE...
+depends() {
+	apt_for "$1" apt-cache show --no-all-versions "${@:2}" | sed -n 's/^Depends://p'
+}
+
+# dependency ARCHIVE PACKAGE PATTERN: exact versions leave the archive, so names are looked up.
 dependency() {
-	apt_for "$1" apt-cache show --no-all-versions "$2" | sed -n 's/^Depends://p' |
-		tr ',|' '\n' | awk -v pattern="$3" '$1 ~ pattern && !found++ { print $1 }' | grep .
+	depends "$1" "$2" | tr ',|' '\n' |
+		awk -v pattern="$3" '$1 ~ pattern && !found++ { print $1 }' | grep . ||
+		die "$1 has no $2 that depends on a package like $3"
 }
 
-# unpack ARCH PACKAGE...: into ./root.
+# unpack ARCHIVE PACKAGE...: into ./root.
 unpack() {
-	local arch=$1 deb
+	local deb
 
-	shift
-	apt_for "$arch" apt-get download "$@"
+	apt_for "$1" apt-get download "${@:2}"
 	for deb in *.deb; do
 		dpkg-deb --fsys-tarfile "$deb" | tar -x -C root --exclude='*.ko' --exclude='*.ko.xz'
 		rm "$deb"
 	done
 }
 
-# fetch_debian_kernel ARCH FLAVOUR FOLDER: into the current folder, which is to become FOLDER.
+# fetch_debian_kernel SERIES ARCH FLAVOUR FOLDER: into the current folder, which is to become FOLDER.
+#
+# Debian 12 has 6.1 as its default, and 6.12 by name. Debian 13 has only 6.12, so it borrows 6.1.
 fetch_debian_kernel() {
-	local arch=$1 flavour=$2 folder=$3 host image headers common kbuild
+	local series=$1 flavour=$3 folder=$4 release=bookworm guest host image headers common kbuild
 
-	host=$(dpkg --print-architecture)
-	apt_for "$arch" apt-get update
-	[ "$host" = "$arch" ] || apt_for "$host" apt-get update
-	image=$(dependency "$arch" "linux-image-$flavour" ^linux-image)
-	headers=$(dependency "$arch" "linux-headers-$flavour" ^linux-headers)
-	common=$(dependency "$arch" "$headers" '-common$')
-	kbuild=$(dependency "$arch" "$headers" ^linux-kbuild)
+	case $series/$(debian_codename) in
+	6.12/bookworm) flavour=6.12-$flavour ;;
+	6.12/*) release=trixie ;;
+	esac
+	guest=$release/$2 host=$release/$(dpkg --print-architecture)
+	update_lists "$guest"
+	[ "$host" = "$guest" ] || update_lists "$host"
+	image=$(dependency "$guest" "linux-image-$flavour" "^linux-image-${series}[.]")
+	headers=$(dependency "$guest" "linux-headers-$flavour" "^linux-headers-${series}[.]")
+	common=$(dependency "$guest" "$headers" '-common$')
+	kbuild=$(dependency "$guest" "$headers" ^linux-kbuild)
 	mkdir root
-	unpack "$arch" "$image" "$headers" "$common" busybox-static
+	unpack "$guest" "$image" "$headers" "$common" busybox-static
 	unpack "$host" "$kbuild"
 	sed -i "s|/usr/src/|$folder/root/usr/src/|" "root/usr/src/$headers/Makefile"
 	ln -s root/boot/vmlinuz-* vmlinuz
@@ -89,10 +116,10 @@ need_kernel() (
 	mkdir "$folder.partial"
 	cd "$folder.partial" || return
 	case $1 in
-	6.1) fetch_debian_kernel amd64 cloud-amd64 "$folder" ;;
-	6.12) fetch_debian_kernel amd64 6.12-cloud-amd64 "$folder" ;;
-	arm64) fetch_debian_kernel arm64 6.12-cloud-arm64 "$folder" ;;
-	arm64-16k) fetch_debian_kernel arm64 6.12-arm64-16k "$folder" ;;
+	6.1) fetch_debian_kernel 6.1 amd64 cloud-amd64 "$folder" ;;
+	6.12) fetch_debian_kernel 6.12 amd64 cloud-amd64 "$folder" ;;
+	arm64) fetch_debian_kernel 6.12 arm64 cloud-arm64 "$folder" ;;
+	arm64-16k) fetch_debian_kernel 6.12 arm64 arm64-16k "$folder" ;;
 	debug) build_debug_kernel ;;
 	*) die "no kernel is called '$1': choose 6.1, 6.12, arm64, arm64-16k or debug" ;;
 	esac

@@ -16,7 +16,7 @@ $(CHECKED_OBJECTS): $(BUILD)/obj/checked/%.o: %.c
 $(BUILD)/obj/checked/relacy.o: selftests/model/orderings/relacy.cpp \
 		selftests/model/orderings/checker.h
 	$(call step,CXX)
-	$(Q)$(CXX) -O1 -Wall -Wextra -Werror -Iselftests -c $< -o $@
+	$(Q)$(CXX) -O1 $(WARNINGS) -Iselftests -c $< -o $@
 
 $(BUILD)/orderings: $(CHECKED_OBJECTS) $(BUILD)/obj/checked/relacy.o $(INTERNAL_ARCHIVE)
 	$(call step,LD)

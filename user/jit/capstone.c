@@ -3,7 +3,7 @@
  * Capstone, loaded when it is first needed. Relocating its tables would otherwise cost every user of
  * the shared library a millisecond and over a megabyte. build.mk puts these in place of its functions.
  */
-#include <capstone/capstone.h>
+#include <capstone.h>
 #include <dlfcn.h>
 
 #define STRING(text) #text

@@ -1,10 +1,15 @@
 // SPDX-License-Identifier: MIT
 /* Lists a unit's machine code. Addresses are offsets in the unit, so listings can be compared. */
-#include <capstone/capstone.h>
+#include <capstone.h>
 #include <elf.h>
 #include <inttypes.h>
 
 #include "jit/unit.h"
+
+/* Capstone 6 renamed the architecture. */
+#if CS_API_MAJOR < 6
+#define CS_ARCH_AARCH64 CS_ARCH_ARM64
+#endif
 
 struct listing {
 	const struct jit_batch *batch;
@@ -117,8 +122,8 @@ int jit_disassemble(struct klo_task *task, const struct jit_batch *batch,
 	struct listing listing = { batch, unit, name_of, out,
 				   .reference = batch->references.items };
 	bool is_a64 = batch->jit->target->elf_machine == EM_AARCH64;
-	cs_err err = cs_open(is_a64 ? CS_ARCH_ARM64 : CS_ARCH_X86,
-			     is_a64 ? CS_MODE_ARM : CS_MODE_64, &listing.capstone);
+	cs_err err = cs_open(is_a64 ? CS_ARCH_AARCH64 : CS_ARCH_X86,
+			     is_a64 ? CS_MODE_LITTLE_ENDIAN : CS_MODE_64, &listing.capstone);
 
 	if (err)
 		return task_fail(task, ERROR_UNSUPPORTED, "Capstone: %s", cs_strerror(err));

@@ -72,9 +72,14 @@ static inline void text_add(struct text *text, const char *bytes, size_t length)
 		bytes_copy(to, bytes, length);
 }
 
+/* Not by bytes_copy(): given one of several literals, gcc 13 warns of the arms for longer ones. */
 static inline void text_add_str(struct text *text, const char *string)
 {
-	text_add(text, string, strlen(string));
+	size_t length = strlen(string);
+	char *to = text_extend(text, length);
+
+	if (likely(to))
+		memcpy(to, string, length); /* NOLINT(bugprone-not-null-terminated-result) */
 }
 
 static inline void text_add_byte(struct text *text, char byte)

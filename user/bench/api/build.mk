@@ -5,9 +5,9 @@ $(BUILD)/obj/user/bench/api/%.o: private KLO_CPPFLAGS += $(PEER_CPPFLAGS)
 
 $(BUILD)/obj/user/bench/api/boost_queue.o: user/bench/api/boost_queue.cc
 	$(call step,CXX)
-	$(Q)$(CXX) $(KLO_CPPFLAGS) -Wall -Wextra -Werror -O2 -MMD -MP -c $< -o $@
+	$(Q)$(CXX) $(KLO_CPPFLAGS) $(WARNINGS) -O2 -MMD -MP -c $< -o $@
 
 $(BUILD)/bench/api/round_trip_bench: $(BUILD)/obj/user/bench/api/boost_queue.o
 $(BUILD)/bench/api/round_trip_bench: private LDLIBS += -liceoryx_binding_c -lstdc++
-$(BUILD)/bench/api/map_bench: private LDLIBS += -llmdb
-$(BUILD)/bench/api/call_bench: private LDLIBS += -lluajit-5.1
+$(BUILD)/bench/api/map_bench: private LDLIBS += $(call libs_of,lmdb)
+$(BUILD)/bench/api/call_bench: private LDLIBS += $(call libs_of,luajit)
