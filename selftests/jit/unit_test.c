@@ -357,9 +357,13 @@ static const char *hot_path(const struct target *target, struct ir_function *fn)
 		jit_disassemble(task, batch, unit, NULL, out);
 	fclose(out);
 	for (char *line = strtok(text, "\n"); line && !strstr(line, "ret");
-	     line = strtok(NULL, "\n"))
-		if (sscanf(line, "%*s %15s", mnemonic) == 1 && strcmp(mnemonic, "nop") != 0)
-			path = arena_printf(&arena, "%s %s", path, mnemonic);
+	     line = strtok(NULL, "\n")) {
+		if (sscanf(line, "%*s %15s", mnemonic) != 1 || !strcmp(mnemonic, "nop"))
+			continue;
+		/* Capstone 4 shows a movz as that, and later versions by its alias. */
+		path = arena_printf(&arena, "%s %s", path,
+				    strcmp(mnemonic, "movz") ? mnemonic : "mov");
+	}
 	free(text);
 	return path;
 }
@@ -370,7 +374,7 @@ TEST_F(back_end, loop_has_no_frame_and_no_moves_and_pays_nothing_for_a_cold_call
 	const char *a64 = hot_path(a64_targets, summing_loop());
 
 	EXPECT_STREQ(" xor xor jmp mov test je add jo add cmp jb cmp jl mov", x64);
-	EXPECT_STREQ(" add movz movz b ldr cbz adds b.vs add ldr tbnz cmp b.lt mov", a64);
+	EXPECT_STREQ(" add mov mov b ldr cbz adds b.vs add ldr tbnz cmp b.lt mov", a64);
 }
 
 static struct ir_function *lock_attempt(void)
@@ -394,8 +398,8 @@ TEST_F(back_end, lock_acquires_and_unlock_releases)
 	const char *exclusives = hot_path(a64_targets, lock_attempt());
 	const char *x64 = hot_path(x64_targets, lock_attempt());
 
-	EXPECT_STREQ(" bti movz movz casalb cbnz stlrb", lse);
-	EXPECT_STREQ(" movz ldaxrb cbnz stlxrb cbnz stlrb", exclusives);
+	EXPECT_STREQ(" bti mov mov casalb cbnz stlrb", lse);
+	EXPECT_STREQ(" mov ldaxrb cbnz stlxrb cbnz stlrb", exclusives);
 	EXPECT_STREQ(" mov xor lock jne mov", x64);
 }
 
