@@ -3,7 +3,7 @@
 #include "kselftest_harness.h"
 
 #include "fixture.h"
-#include "ir/opt/interval.h"
+#include "ir/opt/scalar/interval.h"
 
 #define ROUNDS 200000
 

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "base/atomic.h"
-#include "jit/debugger.h"
+#include "jit/debug/debugger.h"
 
 struct jit_batch *jit_batch_new(struct jit *jit, struct arena *arena)
 {

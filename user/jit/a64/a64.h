@@ -4,7 +4,7 @@
 #define KLO_JIT_A64_A64_H
 
 #include "jit/a64/encode.h"
-#include "jit/emit.h"
+#include "jit/codegen/emit.h"
 
 #define TASK X28
 #define SCRATCH X16

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Instruction selection for AArch64. */
-#include "jit/select.h"
+#include "jit/codegen/select.h"
 #include "jit/a64/a64.h"
 
 /* Where register 31 is zero. */

@@ -5,7 +5,7 @@
  */
 #include <math.h>
 
-#include "jit/select.h"
+#include "jit/codegen/select.h"
 #include "jit/x64/x64.h"
 
 static bool is_imm(const struct ir_ins *value)

@@ -3,7 +3,7 @@
 #ifndef KLO_JIT_X64_X64_H
 #define KLO_JIT_X64_X64_H
 
-#include "jit/emit.h"
+#include "jit/codegen/emit.h"
 #include "jit/x64/encode.h"
 
 #define TASK R15

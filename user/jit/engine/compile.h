@@ -1,0 +1,70 @@
+/* SPDX-License-Identifier: MIT */
+/* Compiling functions of one module, with every body that they call, into one unit. */
+#ifndef KLO_JIT_ENGINE_COMPILE_H
+#define KLO_JIT_ENGINE_COMPILE_H
+
+#include "ir/adaptor.h"
+#include "jit/jit.h"
+
+struct unit_link {
+	struct unit_link *next;
+	struct jit_unit *unit;
+};
+
+/* A function that has been asked for its pure_entry, which may be NULL. */
+struct pure_link {
+	struct pure_link *next;
+	const struct function *function;
+	pure_entry *entry;
+};
+
+/* What this process has compiled of a module. It may outlive the module. */
+struct module_code {
+	u64 id;
+	struct module_code *next; /* in its hash chain */
+	struct unit_link *units;
+	struct hot_pattern *patterns;
+	struct loop_heat *loops;
+	struct constant_loop *constant_loops;
+	u32 constant_loop_count;
+	struct pure_link *pure_entries;
+	u32 compiled_again; /* how often, for hot closures */
+	u32 code_count;
+	u32 *codes;	      /* of its functions, and then of its closures that have their own */
+	const void *bodies[]; /* by index; NULL until compiled */
+};
+
+enum way_in {
+	FROM_CLOSURE_CALL = 1 << 0,
+	FROM_C = 1 << 1,
+	FROM_DIRECT_CALL = 1 << 2,
+	FROM_C_IF_PURE = 1 << 3, /* alone; it gives for_c, or leaves that NULL */
+	FROM_LAST_CALL = 1 << 4,
+	FROM_LOOP = 1 << 5, /* alone; it gives for_closure_call */
+};
+
+struct wanted {
+	const struct function *function;
+	/* For FROM_CLOSURE_CALL, either may say which closures alone it is for. */
+	const struct closure *only;
+	const struct closure_pattern *pattern;
+	const struct loop_offer *offer; /* for FROM_LOOP, which may have a pattern too */
+	u8 ways;
+	const void *for_closure_call, *for_last_call, *for_c; /* the results */
+};
+
+struct unit_request {
+	struct jit *jit;
+	struct module_code *code;
+	const struct module *module;
+	struct wanted *wanted;
+	u32 count;
+	hot_closure_fn *hot;
+	hot_loop_fn *hot_loop;
+	FILE *ir, *machine_code; /* where to show them, or NULL */
+};
+
+/* The caller holds the engine's lock. It neither polls nor collects. */
+int compile_unit(struct klo_task *task, const struct unit_request *request);
+
+#endif

@@ -1,0 +1,362 @@
+// SPDX-License-Identifier: MIT
+/* What a process has compiled, and the ways into it. */
+#include "jit/engine.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#include "base/clock.h"
+#include "interp/interp.h"
+#include "ir/pack.h"
+#include "jit/engine/state.h"
+
+#define ENTRIES_SIZE (CODE_TABLE_SIZE * sizeof(void *))
+
+struct module_code **engine_find_module(struct engine *engine, u64 id)
+{
+	struct module_code **link = &engine->modules[id % MODULE_CHAINS];
+
+	while (*link && (*link)->id != id)
+		link = &(*link)->next;
+	return link;
+}
+
+static struct module_code *module_code_new(const struct module *module)
+{
+	size_t bodies = module->ir ? ((const struct ir_module *)module->ir)->body_count : 0;
+	struct module_code *code = calloc(1, sizeof(*code) + bodies * sizeof(void *));
+	u32 *codes = calloc(module->function_count, sizeof(*codes));
+
+	if (!code || !codes) {
+		free(code);
+		free(codes);
+		return NULL;
+	}
+	code->id = module->id;
+	code->codes = codes;
+	code->code_count = module->function_count;
+	for (u32 i = 0; i < module->function_count; i++)
+		codes[i] = module->functions[i].code;
+	return code;
+}
+
+static void module_code_free(struct engine *engine, struct module_code *code)
+{
+	while (code->units) {
+		struct unit_link *link = code->units;
+
+		code->units = link->next;
+		jit_unit_free(engine->jit, link->unit);
+		free(link);
+	}
+	for (struct pure_link *link = code->pure_entries, *next; link; link = next) {
+		next = link->next;
+		free(link);
+	}
+	hot_patterns_free(code);
+	hot_loops_free(code);
+	free(code->codes);
+	free(code);
+}
+
+static struct module_code *code_for(struct klo_task *task, struct engine *engine,
+				    const struct module *module)
+{
+	struct module_code **link = engine_find_module(engine, module->id), *code = *link;
+
+	if (code)
+		return code;
+	code = module_code_new(module);
+	if (!code) {
+		task_fail_private_memory(task);
+	} else if (module_watch(task, module, BODY_LINEAR)) {
+		module_code_free(engine, code);
+		code = NULL;
+	}
+	return *link = code;
+}
+
+static void drop_compiled_ways(const struct engine *engine, struct wanted *wanted)
+{
+	u32 code = wanted->function->code;
+
+	if (engine->entries[code])
+		wanted->ways &= ~FROM_C;
+	if (jit_get_code(engine->jit, ANY_CALL, code))
+		wanted->ways &= ~FROM_CLOSURE_CALL;
+	if (jit_get_code(engine->jit, LAST_CALL, code))
+		wanted->ways &= ~FROM_LAST_CALL;
+}
+
+static void install(struct engine *engine, const struct wanted *wanted)
+{
+	u32 code = wanted->function->code;
+
+	if (wanted->for_c)
+		store_release(&engine->entries[code], wanted->for_c); /* pairs with call() */
+	if (wanted->for_closure_call)
+		jit_set_code(engine->jit, ANY_CALL, code, wanted->for_closure_call);
+	if (wanted->for_last_call)
+		jit_set_code(engine->jit, LAST_CALL, code, wanted->for_last_call);
+}
+
+struct module_code *engine_compile(struct klo_task *task, struct engine *engine,
+				   struct wanted *wanted, u32 count)
+{
+	struct unit_request request = {
+		.jit = engine->jit,
+		.code = code_for(task, engine, wanted->function->module),
+		.module = wanted->function->module,
+		.wanted = wanted,
+		.count = count,
+		.hot = closure_is_hot,
+		.hot_loop = loop_is_hot,
+	};
+
+	return request.code && !compile_unit(task, &request) ? request.code : NULL;
+}
+
+static int compile(struct klo_task *task, struct engine *engine, struct wanted *wanted, u32 count)
+{
+	int err;
+
+	pthread_mutex_lock(&engine->lock);
+	for (u32 i = 0; i < count; i++)
+		drop_compiled_ways(engine, &wanted[i]);
+	err = engine_compile(task, engine, wanted, count) ? 0 : task_errno(task);
+	for (u32 i = 0; !err && i < count; i++)
+		install(engine, &wanted[i]);
+	pthread_mutex_unlock(&engine->lock);
+	return err;
+}
+
+void engine_set_alias(struct engine *engine, struct module_code *code, enum closure_call call,
+		      u32 alias, const void *address)
+{
+	u32 *codes = reallocarray(code->codes, code->code_count + 1, sizeof(*codes));
+
+	if (!codes)
+		return;
+	code->codes = codes;
+	codes[code->code_count++] = alias;
+	jit_set_code(engine->jit, call, alias, address);
+}
+
+static const void *compile_for_call(struct klo_task *task, struct closure *closure,
+				    enum closure_call call)
+{
+	u32 code = load_acquire(&closure->code); /* pairs with closure_is_hot() */
+	struct wanted wanted = { .function = code_function(task, code),
+				 .ways = call == LAST_CALL ? FROM_LAST_CALL : FROM_CLOSURE_CALL };
+	struct engine *engine = *engine_slot(task);
+	const void *address;
+
+	if (compile(task, engine, &wanted, 1))
+		return NULL;
+	address = jit_get_code(engine->jit, call, wanted.function->code);
+	if (code != wanted.function->code) {
+		pthread_mutex_lock(&engine->lock);
+		engine_set_alias(engine, *engine_find_module(engine, wanted.function->module->id),
+				 call, code, address);
+		pthread_mutex_unlock(&engine->lock);
+	}
+	return address;
+}
+
+static void add_to_trace(struct klo_task *task, const struct ir_site *sites, u32 site,
+			 bool is_omitted)
+{
+	for (; site; site = sites[site].caller) {
+		const struct function *function = sites[site].function;
+
+		if (!is_omitted)
+			interp_trace(task, function, sites[site].position);
+		else if (!(tree_function(function->module->tree, function->index)->flags &
+			   TREE_HIDDEN))
+			task->error.omitted += sites[site].position != NO_POSITION;
+	}
+}
+
+static void close_engine(void *state)
+{
+	struct engine *engine = state;
+
+	for (u32 i = 0; i < MODULE_CHAINS; i++) {
+		while (engine->modules[i]) {
+			struct module_code *code = engine->modules[i];
+
+			engine->modules[i] = code->next;
+			module_code_free(engine, code);
+		}
+	}
+	if (engine->jit)
+		jit_close(engine->jit);
+	if (engine->entries != MAP_FAILED)
+		munmap(engine->entries, ENTRIES_SIZE);
+	free(engine);
+}
+
+int jit_engine_open(struct klo_task *task)
+{
+	static const struct jit_hooks hooks = { compile_for_call, add_to_trace };
+	struct engine *engine, *none = NULL;
+	int err;
+
+	if (load_acquire(engine_slot(task))) /* pairs with the exchange below */
+		return 0;
+	engine = calloc(1, sizeof(*engine));
+	if (!engine)
+		return task_fail_private_memory(task);
+	pthread_mutex_init(&engine->lock, NULL);
+	engine->heat.since = monotonic_ns();
+	engine->entries = mmap(NULL, ENTRIES_SIZE, PROT_READ | PROT_WRITE,
+			       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	err = engine->entries == MAP_FAILED ? task_fail_private_memory(task) :
+					      jit_open(task, jit_host(), &hooks, &engine->jit);
+	if (err || !try_cmpxchg(engine_slot(task), &none, engine, ACQ_REL))
+		close_engine(engine);
+	return err;
+}
+
+static noinline int compile_and_call(struct klo_task *task, const struct function *function,
+				     struct closure *closure, const u64 *args, u64 *result)
+{
+	struct wanted wanted = { .function = function, .ways = FROM_C };
+
+	return jit_engine_open(task)				     ?:
+		       compile(task, *engine_slot(task), &wanted, 1) ?:
+		       jit_engine.call(task, function, closure, args, result);
+}
+
+static int call(struct klo_task *task, const struct function *function, struct closure *closure,
+		const u64 *args, u64 *result)
+{
+	/* These pair with jit_engine_open() and install(). */
+	const struct engine *engine = load_acquire(engine_slot(task));
+	const void *entry = engine ? load_acquire(&engine->entries[function->code]) : NULL;
+
+	if (unlikely(!entry))
+		return compile_and_call(task, function, closure, args, result);
+	if (unlikely(jit_enter(engine->jit, task, entry, (u64)closure, (u64)args, (u64)result)))
+		return task_errno(task);
+	return 0;
+}
+
+static pure_entry *pure_entry_locked(struct klo_task *task, struct engine *engine,
+				     const struct function *function)
+{
+	struct wanted wanted = { .function = function, .ways = FROM_C_IF_PURE };
+	struct module_code *code = code_for(task, engine, function->module);
+	struct pure_link *link;
+
+	for (link = code ? code->pure_entries : NULL; link; link = link->next)
+		if (link->function == function)
+			return link->entry;
+	link = code ? malloc(sizeof(*link)) : NULL;
+	if (!link)
+		return NULL;
+	engine_compile(task, engine, &wanted, 1);
+	*link = (struct pure_link){ code->pure_entries, function, (pure_entry *)wanted.for_c };
+	code->pure_entries = link;
+	return link->entry;
+}
+
+static pure_entry *find_pure_entry(struct klo_task *task, const struct function *function)
+{
+	struct engine *engine = jit_engine_open(task) ? NULL : *engine_slot(task);
+	pure_entry *entry;
+
+	if (!engine)
+		return NULL;
+	pthread_mutex_lock(&engine->lock);
+	entry = pure_entry_locked(task, engine, function);
+	pthread_mutex_unlock(&engine->lock);
+	return entry;
+}
+
+static void forget(struct klo_task *task, u64 module_id)
+{
+	struct engine *engine = *engine_slot(task);
+	struct module_code **link, *code;
+
+	pthread_mutex_lock(&engine->lock);
+	link = engine_find_module(engine, module_id);
+	code = *link;
+	*link = code->next;
+	for (u32 i = 0; i < code->code_count; i++) {
+		if (engine->entries[code->codes[i]])
+			store_relaxed(&engine->entries[code->codes[i]], NULL);
+		for (u32 call = 0; call < CLOSURE_CALLS; call++)
+			if (jit_get_code(engine->jit, call, code->codes[i]))
+				jit_set_code(engine->jit, call, code->codes[i], NULL);
+	}
+	module_code_free(engine, code);
+	pthread_mutex_unlock(&engine->lock);
+}
+
+const struct engine_ops jit_engine = {
+	.call = call, .forget = forget, .close = close_engine, .pure = find_pure_entry
+};
+
+static bool has_inout(const struct function *function)
+{
+	const struct type_variant *signature = function->signature->variants;
+
+	for (u32 i = 0; i < signature->member_count; i++)
+		if (signature->members[i].is_inout)
+			return true;
+	return false;
+}
+
+/* The caller frees the list. */
+static struct wanted *want_all(struct klo_task *task, const struct module *module, u8 ways)
+{
+	struct wanted *wanted;
+
+	if (jit_engine_open(task))
+		return NULL;
+	wanted = calloc(module->function_count, sizeof(*wanted));
+	if (!wanted)
+		task_fail_private_memory(task);
+	for (u32 i = 0; wanted && i < module->function_count; i++)
+		wanted[i] = (struct wanted){ .function = &module->functions[i], .ways = ways };
+	return wanted;
+}
+
+int jit_compile_ahead(struct klo_task *task, const struct module *module)
+{
+	struct wanted *wanted = want_all(task, module, FROM_CLOSURE_CALL);
+	int err;
+
+	if (!wanted)
+		return task_errno(task);
+	for (u32 i = 0; i < module->function_count; i++) {
+		if (has_inout(wanted[i].function))
+			continue;
+		wanted[i].ways |= FROM_C;
+		if (ir_takes_closure(wanted[i].function))
+			wanted[i].ways |= FROM_LAST_CALL;
+	}
+	err = compile(task, *engine_slot(task), wanted, module->function_count);
+	free(wanted);
+	return err;
+}
+
+/* It compiles for itself, so that nothing is left out for having been compiled before. */
+int jit_dump(struct klo_task *task, const struct module *module, bool as_machine_code, FILE *out)
+{
+	struct unit_request request = { .module = module, .count = module->function_count };
+	int err;
+
+	request.wanted = want_all(task, module, FROM_DIRECT_CALL);
+	if (!request.wanted)
+		return task_errno(task);
+	request.jit = (*engine_slot(task))->jit;
+	request.code = module_code_new(module);
+	*(as_machine_code ? &request.machine_code : &request.ir) = out;
+	err = request.code ? compile_unit(task, &request) : task_fail_private_memory(task);
+	if (request.code)
+		module_code_free(*engine_slot(task), request.code);
+	free(request.wanted);
+	return err;
+}
