@@ -157,12 +157,12 @@ struct ir_function *ir_special_adaptor(struct arena *arena, const struct functio
 	return adapt(arena, function, "specialised", closure, NULL, NULL);
 }
 
-struct ir_function *ir_special_loop(struct arena *arena, const struct loop_offer *offer,
-				    const struct closure_pattern *pattern)
+struct ir_function *ir_osr_body(struct arena *arena, const struct osr_request *request,
+				const struct closure_pattern *pattern)
 {
-	const struct module *module = offer->function->module;
-	struct ir_function *fn = ir_unpack(arena, module, offer->body);
-	u32 count = ir_body_of(module, offer->body)->fixed_operands;
+	const struct module *module = request->function->module;
+	struct ir_function *fn = ir_unpack(arena, module, request->body);
+	u32 count = ir_body_of(module, request->body)->fixed_operands;
 
 	fn->name = arena_printf(arena, "%s (hot loop)", fn->name);
 	ir_for_each_ins_safe(ins, fn->blocks.items[0]) {
@@ -173,7 +173,7 @@ struct ir_function *ir_special_loop(struct arena *arena, const struct loop_offer
 		if (pattern)
 			ins->pattern = pattern_of_capture(pattern, operand);
 		else
-			ir_replace(ins, ir_const(fn, ins->type, (s64)offer->operands[operand]));
+			ir_replace(ins, ir_const(fn, ins->type, (s64)request->operands[operand]));
 	}
 	if (!pattern) {
 		ir_analyze(fn);

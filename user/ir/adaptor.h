@@ -34,9 +34,9 @@ struct ir_function *ir_special_adaptor(struct arena *arena, const struct functio
 /* The same for a call with IR_OWNED, which gives it the closure to free. */
 struct ir_function *ir_last_call_adaptor(struct arena *arena, const struct function *function);
 
-/* The copy of a loop, for any operands that have @pattern; or with none, for those of @offer alone. */
-struct ir_function *ir_special_loop(struct arena *arena, const struct loop_offer *offer,
-				    const struct closure_pattern *pattern);
+/* The copy of a loop, for any operands that have @pattern; or with none, for those of @request alone. */
+struct ir_function *ir_osr_body(struct arena *arena, const struct osr_request *request,
+				const struct closure_pattern *pattern);
 
 /* Takes the closure, the address of the arguments' slots, and the address of the result's slot. */
 struct ir_function *ir_slot_adaptor(struct arena *arena, const struct function *function);

@@ -162,9 +162,9 @@ typedef VEC(struct ir_block *) ir_blocks;
 typedef VEC(struct ir_ins *) ir_values;
 
 struct ir_block {
-	u32 id;		 /* below ir_function.block_count, for side tables */
-	bool cold;	 /* seldom runs: placed last, and nothing else pays for its calls */
-	u16 most_rounds; /* of a loop's header, if the range pass has found them to be few; or 0 */
+	u32 id;	       /* below ir_function.block_count, for side tables */
+	bool cold;     /* seldom runs: placed last, and nothing else pays for its calls */
+	u16 max_trips; /* of a loop's header, if the range pass has found them to be few; or 0 */
 	struct ir_ins *first, *last;
 	ir_blocks preds, succs; /* no two edges join the same pair of blocks */
 	u32 order;		/* its index in ir_function.blocks */
@@ -186,11 +186,11 @@ struct ir_site {
 
 struct klo_task;
 
-#define LOOP_FIRST_OFFER 256
-#define LOOP_OFFER_ROUNDS 4096
+#define OSR_FIRST_ROUND 256
+#define OSR_INTERVAL 4096
 
-/* A loop that is running offers the rest of its rounds to its copy. */
-struct loop_offer {
+/* On-stack replacement: a running loop asks for its copy, to which it would leave its last rounds. */
+struct osr_request {
 	const struct function *function;
 	u64 body;
 	u64 position;
@@ -199,7 +199,7 @@ struct loop_offer {
 };
 
 /* Gives a code for the copy, whose address is called as a closure's is; or NULL. It never collects. */
-typedef const u32 *hot_loop_fn(struct klo_task *task, const struct loop_offer *offer);
+typedef const u32 *osr_fn(struct klo_task *task, const struct osr_request *request);
 
 struct ir_function {
 	struct arena *arena;
@@ -214,7 +214,7 @@ struct ir_function {
 	VEC(u8) params; /* their types */
 	VEC(u8) results;
 	const struct klo_type
-		*parted_result; /* its type, if opt/result.c is to return it in parts */
+		*parted_result; /* its type, if opt/scalar/result.c is to return it in parts */
 	bool calls_take_parts;	/* that pass has run, so each call expects one form of result */
 	VEC(struct ir_site) sites;
 	struct ir_ins *task;
@@ -224,7 +224,9 @@ struct ir_function {
 	/* Called from C, with the task before its parameters. Only its calls may fail, and all catch. */
 	bool is_entry;
 	u32 frozen_classes; /* of slots, which stay as they are now until this code's one run ends */
-	hot_loop_fn *hot_loop; /* NULL if its loops make no offers */
+	osr_fn *request_osr; /* NULL if its loops are never replaced */
+	s64 growth_budget;   /* the weight that inlining and unrolling may still add */
+	const char *problem; /* what the verifier found after a pass; no further pass then runs */
 };
 
 struct ir_op_info {
@@ -280,7 +282,7 @@ static inline s64 ir_field_key(u32 variant, u32 field)
  */
 #define IR_NO_OTHER_CALLEE BIT(32)
 /* The likely ones have been tested for already. */
-#define IR_WAS_GUESSED BIT(33)
+#define IR_WAS_DEVIRTUALISED BIT(33)
 
 #define IR_MOVABLE_MEMBERS 16
 

@@ -38,15 +38,15 @@ static void add_child(struct klo_task *task, struct closure_pattern *node, u32 i
 	node->size += child->size;
 }
 
-void pattern_of_loop(struct klo_task *task, const struct loop_offer *offer,
+void pattern_of_loop(struct klo_task *task, const struct osr_request *request,
 		     struct closure_pattern *pattern)
 {
-	u32 closures = ir_body_of(offer->function->module, offer->body)->closure_operands;
+	u32 closures = ir_body_of(request->function->module, request->body)->closure_operands;
 
-	*pattern = (struct closure_pattern){ offer->function, offer->body, 1 };
+	*pattern = (struct closure_pattern){ request->function, request->body, 1 };
 	for (; closures; closures &= closures - 1)
 		add_child(task, pattern, __builtin_ctz(closures),
-			  offer->operands[__builtin_ctz(closures)], PATTERN_NODES, 0);
+			  request->operands[__builtin_ctz(closures)], PATTERN_NODES, 0);
 }
 
 void pattern_of_closure(struct klo_task *task, const struct closure *closure,

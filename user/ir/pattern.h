@@ -23,7 +23,7 @@ void pattern_of_closure(struct klo_task *task, const struct closure *closure,
 			struct closure_pattern *pattern);
 
 /* The same for a loop's operands, as if it had captured them. Its root's @capture is its body. */
-void pattern_of_loop(struct klo_task *task, const struct loop_offer *offer,
+void pattern_of_loop(struct klo_task *task, const struct osr_request *request,
 		     struct closure_pattern *pattern);
 
 /* NULL if the pattern says nothing of that capture. */

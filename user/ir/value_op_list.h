@@ -4,7 +4,7 @@
  *
  * A reference names a value, which never changes, so reading through one is pure. A change in place
  * is a bracket: UNIQUE gives up the old value for an object that nobody else has, stores go into
- * that object, and CHANGED names the new value. Nothing here keeps counts: opt/own.c adds them.
+ * that object, and CHANGED names the new value. Nothing here keeps counts: opt/count/own.c adds them.
  *
  * A scalar is held in a register of its type. "Stored form" is that, or the reference in its slot.
  */
@@ -68,8 +68,8 @@ OP(CALL_BODY, ANY, FAILS | EFFECT | CALLS | CLOBBERS | OF_FUNCTION) /* body imm 
  * Perhaps calls body imm, the copy of a loop. The loop's position and the rounds that it is expected
  * to have left come first, then the copy's ir_body.fixed_operands, and then addresses.
  */
-OP(CALL_LOOP, ANY, FAILS | EFFECT | CALLS | CLOBBERS | OF_FUNCTION)
-OP(LOOP_IS_DUE, 1, PINNED) /* for that, at this position */
+OP(CALL_OSR, ANY, FAILS | EFFECT | CALLS | CLOBBERS | OF_FUNCTION)
+OP(OSR_IS_DUE, 1, PINNED) /* for that, at this position */
 /* Built-in or support call imm, on slots. Result 0 is its value, and 1 its status. */
 OP(BUILTIN, ANY, FAILS | EFFECT | CALLS | OF_TYPE)
 OP(PURE_BUILTIN, ANY, PURE | PINNED | OF_TYPE)

@@ -78,7 +78,8 @@ struct jit_batch *jit_batch_new(struct jit *jit, struct arena *arena);
 /*
  * Compiles @fn, which IR_CALL then knows as @symbol, and returns its index in the unit. A negative
  * symbol is for a function that nothing calls so. It analyses and changes @fn, works in @fn's arena,
- * and keeps nothing there: that arena may be freed at once.
+ * and keeps nothing there: that arena may be freed at once. If @fn->problem is set, before or by the
+ * call, nothing is added.
  */
 u32 jit_batch_add(struct jit_batch *batch, struct ir_function *fn, s64 symbol);
 

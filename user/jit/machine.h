@@ -6,7 +6,7 @@
 #ifndef KLO_JIT_MACHINE_H
 #define KLO_JIT_MACHINE_H
 
-#include "ir/ir.h"
+#include "ir/pass.h"
 #include "jit/target.h"
 
 /*
@@ -314,8 +314,24 @@ static inline u32 access_bytes(const struct ir_ins *access)
 	return type == IR_F32 ? 4 : type == IR_F64 ? 8 : width_bytes(access->width);
 }
 
-/* The passes, in order. */
+struct machine_pass {
+	struct pass_info info;
+	void (*run)(struct machine *m);
+};
+
+/* pipeline.c: the passes that still work on the IR. The table ends with a row that has no name. */
+extern const struct machine_pass machine_passes[];
+
 void machine_prepare(struct machine *m);
+void machine_forward_words(struct machine *m);
+void machine_sink_to_cold(struct machine *m);
+void machine_simplify_indexes(struct machine *m);
+void machine_pair_loads(struct machine *m);
+void machine_remove_unused(struct machine *m);
+void machine_reassociate(struct machine *m);
+void machine_delay_steps(struct machine *m);
+
+/* The passes that make steps and work on them, in order. */
 void machine_select(struct machine *m);
 void machine_find_ranges(struct machine *m);
 void machine_join_webs(struct machine *m);
@@ -323,14 +339,6 @@ void machine_allocate(struct machine *m);
 void machine_resolve_edges(struct machine *m);
 void machine_place_spills(struct machine *m);
 void machine_lay_out(struct machine *m);
-
-/* For machine_prepare(): forward.c, address.c, index.c, pair.c, reassociate.c and delay.c */
-void machine_forward_words(struct machine *m);
-void machine_sink_to_cold(struct machine *m);
-void machine_simplify_indexes(struct machine *m);
-void machine_pair_loads(struct machine *m);
-void machine_reassociate(struct machine *m);
-void machine_delay_steps(struct machine *m);
 
 /* select.c: the one value for these bits. */
 struct value *machine_constant(struct machine *m, enum ir_type type, s64 bits);

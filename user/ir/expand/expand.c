@@ -166,25 +166,26 @@ static void expand_last_call(struct expansion *x)
 
 static_assert(!offsetof(struct closure, code), "a call needs nothing else of a closure");
 
-static void expand_loop_call(struct expansion *x)
+static void expand_osr_call(struct expansion *x)
 {
 	struct ir_ins *ins = x->ins, *const *args = ins->args, *way, *call;
 	u32 count = ir_callee(ins)->fixed_operands;
 	struct ir_builder *b = &x->b;
-	struct ir_ins *offer = ir_frame(b->fn, sizeof(struct loop_offer) + count * sizeof(u64));
+	struct ir_ins *request = ir_frame(b->fn, sizeof(struct osr_request) + count * sizeof(u64));
 	struct ir_block *done = ir_side_block(b, false);
 
-	ir_store(b, IR_W64, offer, offsetof(struct loop_offer, function),
+	ir_store(b, IR_W64, request, offsetof(struct osr_request, function),
 		 ir_address(b, ins->of.function));
-	ir_store(b, IR_W64, offer, offsetof(struct loop_offer, body), ir_int(b, ins->imm));
-	ir_store(b, IR_W64, offer, offsetof(struct loop_offer, position), args[0]);
-	ir_store(b, IR_W64, offer, offsetof(struct loop_offer, expected_rounds), args[1]);
+	ir_store(b, IR_W64, request, offsetof(struct osr_request, body), ir_int(b, ins->imm));
+	ir_store(b, IR_W64, request, offsetof(struct osr_request, position), args[0]);
+	ir_store(b, IR_W64, request, offsetof(struct osr_request, expected_rounds), args[1]);
 	for (u32 i = 0; i < count; i++)
-		ir_store(b, IR_W64, offer, offsetof(struct loop_offer, operands) + i * sizeof(u64),
+		ir_store(b, IR_W64, request,
+			 offsetof(struct osr_request, operands) + i * sizeof(u64),
 			 ir_is_float(args[2 + i]->type) ?
 				 ir_emit(b, IR_BITCAST, IR_INT, args[2 + i]) :
 				 args[2 + i]);
-	way = ir_take_result(b, emit_call(x, b->fn->hot_loop, IR_ARGS(offer)), 0, IR_INT);
+	way = ir_take_result(b, emit_call(x, b->fn->request_osr, IR_ARGS(request)), 0, IR_INT);
 	ir_require(b, IR_NE, way, ir_int(b, 0), done);
 	call = ir_emit_args(b, IR_CALL_CLOSURE, IR_VOID, ins->argc - 1, args + 1);
 	call->args[0] = way;
@@ -213,8 +214,8 @@ static struct ir_ins *expand_ins(struct expansion *x, struct ir_ins *place)
 	case IR_PURE_BUILTIN:
 		return (ins->imm == SUPPORT_SAME_BYTES ? expand_same_bytes(x, ins->args[0], ins->args[1]) : NULL) ?:
 			       expand_builtin(x, place);
-	case IR_CALL_LOOP:
-		expand_loop_call(x);
+	case IR_CALL_OSR:
+		expand_osr_call(x);
 		break;
 	case IR_CELL_IS_PLAIN:
 		expand_cell_test(x);

@@ -212,14 +212,14 @@ static void lower_loop_body(struct lowering *l, struct scope *scope, const struc
 void lower_loop(struct lowering *l, const struct tree_node *node)
 {
 	struct ir_block *header = ir_side_block(&l->b, false);
-	struct hot_loop *hot = hot_loop_begin(l, node, false);
+	struct osr_loop *hot = osr_begin_loop(l, node, false);
 	struct scope scope = loop_scope(l);
 
 	ir_jump(&l->b, header);
 	l->b.block = header;
 	lower_loop_body(l, &scope, tree_operand(node, 0));
 	if (hot)
-		hot_loop_offer(l, hot, NULL, NULL, scope.exit);
+		osr_emit_point(l, hot, NULL, NULL, scope.exit);
 	ir_jump(&l->b, header);
 	l->b.block = scope.exit;
 }
@@ -240,7 +240,7 @@ void lower_count(struct lowering *l, const struct tree_node *node, struct ir_ins
 	u8 kind = type_of(l, tree_operand(node, 0))->kind;
 	bool is_unsigned = kind_width(kind) == 8 && !kind_is_signed(kind);
 	enum ir_cond below = is_unsigned ? IR_ULT : IR_LT;
-	struct hot_loop *hot = hot_loop_begin(l, node, tests_last);
+	struct osr_loop *hot = osr_begin_loop(l, node, tests_last);
 	struct scope scope = loop_scope(l);
 	struct ir_join header = {};
 	struct ir_ins *count;
@@ -257,7 +257,7 @@ void lower_count(struct lowering *l, const struct tree_node *node, struct ir_ins
 		ir_require(b, below, count, to, scope.exit);
 	count = ir_binary_imm(b, is_unsigned ? IR_UADD_CHECKED : IR_SADD_CHECKED, count, 1);
 	if (hot)
-		hot_loop_offer(l, hot, count, to, scope.exit);
+		osr_emit_point(l, hot, count, to, scope.exit);
 	ir_join_from(b, &header, ir_single(count));
 	b->block = scope.exit;
 }

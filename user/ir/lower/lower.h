@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * Lowering: checked syntax to IR. Each `var` starts as a slot in the frame, so that variables,
- * inout parameters and cells are all changed in one way; opt/promote.c then makes them SSA values.
+ * inout parameters and cells are all changed in one way; opt/scalar/promote.c then makes them SSA values.
  *
  * After a jump, lowering goes on in a block that nothing reaches, and analysis drops it.
  */
@@ -92,7 +92,7 @@ struct lowering {
 	struct ir_ins *last_key; /* of the latest search in a map */
 	struct scope *scope;
 	struct outline *outline;
-	bool is_hot_loop; /* this is in the copy of one, which makes no offers */
+	bool is_osr_body; /* this is in the copy of a loop, which has no OSR point */
 	u32 lock_depth;	  /* of the blocks around this point, in this function */
 };
 
@@ -201,12 +201,12 @@ void lower_dead_end(struct lowering *l);
 /* try.c */
 struct ir_value lower_try(struct lowering *l, const struct tree_node *node);
 
-/* hot_loop.c */
-struct hot_loop;
+/* osr.c */
+struct osr_loop;
 /* Before a LOOP or a RANGE. NULL unless it may gain from being compiled for the closures it calls. */
-struct hot_loop *hot_loop_begin(struct lowering *l, const struct tree_node *node, bool tests_last);
+struct osr_loop *osr_begin_loop(struct lowering *l, const struct tree_node *node, bool tests_last);
 /* After each round. Only a RANGE has @next and @to. */
-void hot_loop_offer(struct lowering *l, struct hot_loop *loop, struct ir_ins *next,
+void osr_emit_point(struct lowering *l, struct osr_loop *loop, struct ir_ins *next,
 		    struct ir_ins *to, struct ir_block *exit);
 
 /* call.c */

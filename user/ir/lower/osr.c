@@ -1,15 +1,16 @@
 // SPDX-License-Identifier: MIT
 /*
- * A loop that may call closures which were made before it is lowered twice: in place, and as a body
- * of its own. Now and then the first offers the rest of its rounds to the second, which the engine
- * compiles for the closures at hand. opt/hot_loop.c takes the offer out where it would gain nothing.
+ * On-stack replacement (OSR). A loop that may call closures which were made before it is lowered
+ * twice: in place, and as a body of its own. At its OSR point the first now and then asks the engine
+ * for the second, specialised for the closures at hand, and calls that for the rest of its rounds.
+ * opt/loop/osr.c takes the point out where it would gain nothing.
  */
 #include "ir/lower/outline.h"
 
 #define MOST_NODES 600
 #define MOST_FIXED_OPERANDS 32
 
-struct hot_loop {
+struct osr_loop {
 	outer_locals used;
 	struct outline outline;
 	struct spot outcome, returned, rounds;
@@ -112,14 +113,14 @@ static void take_changed(struct lowering *l, const outer_locals *used)
 	}
 }
 
-static void lower_copy(struct lowering *outer, const struct tree_node *node, struct hot_loop *loop,
+static void lower_copy(struct lowering *outer, const struct tree_node *node, struct osr_loop *loop,
 		       bool tests_last)
 {
 	struct lowering l = outline_lowering(outer, &loop->outline);
 	struct ir_ins *from = NULL, *to = NULL;
 	struct ir_body *body;
 
-	l.is_hot_loop = true;
+	l.is_osr_body = true;
 	loop->body = lower_add_body(l.module, l.index);
 	body = &l.module->bodies.items[loop->body];
 	lower_begin_body(&l, true);
@@ -146,15 +147,15 @@ static void lower_copy(struct lowering *outer, const struct tree_node *node, str
 	outline_restore(outer, &loop->used);
 }
 
-struct hot_loop *hot_loop_begin(struct lowering *l, const struct tree_node *node, bool tests_last)
+struct osr_loop *osr_begin_loop(struct lowering *l, const struct tree_node *node, bool tests_last)
 {
 	const struct klo_type *integer = type_primitive(l->module->task, KLO_KIND_INT64);
 	const struct tree_node *body = tree_last_operand(node);
 	struct survey found = {};
-	struct hot_loop *loop;
+	struct osr_loop *loop;
 	outer_locals used;
 
-	if (l->is_hot_loop || l->lock_depth)
+	if (l->is_osr_body || l->lock_depth)
 		return NULL;
 	survey(body, &found);
 	if (!found.calls || found.waits || found.nodes > MOST_NODES)
@@ -164,8 +165,8 @@ struct hot_loop *hot_loop_begin(struct lowering *l, const struct tree_node *node
 	if (!brings_closures(l, &used))
 		return NULL;
 
-	loop = arena_new(l->module->arena, struct hot_loop);
-	*loop = (struct hot_loop){ .used = used,
+	loop = arena_new(l->module->arena, struct osr_loop);
+	*loop = (struct osr_loop){ .used = used,
 				   .outcome = spot_new(l, integer, true),
 				   .returned =
 					   spot_new(l, l->module->types[l->source->result], true),
@@ -176,7 +177,7 @@ struct hot_loop *hot_loop_begin(struct lowering *l, const struct tree_node *node
 	return loop;
 }
 
-static void call_copy(struct lowering *l, struct hot_loop *loop, ir_values *args,
+static void call_copy(struct lowering *l, struct osr_loop *loop, ir_values *args,
 		      struct ir_ins *next, struct ir_ins *to)
 {
 	struct arena *arena = l->module->arena;
@@ -197,14 +198,14 @@ static void call_copy(struct lowering *l, struct hot_loop *loop, ir_values *args
 	vec_push(arena, args, loop->outcome.base);
 	vec_push(arena, args, loop->returned.base);
 
-	call = ir_emit_args(&l->b, IR_CALL_LOOP, IR_VOID, args->count, args->items);
+	call = ir_emit_args(&l->b, IR_CALL_OSR, IR_VOID, args->count, args->items);
 	call->imm = loop->body;
 	call->flags = IR_HAS_INOUT;
 	call->of.function = &l->module->functions[l->index];
 	call->site = UINT32_MAX; /* in no trace: the copy's frame stands for this one */
 }
 
-void hot_loop_offer(struct lowering *l, struct hot_loop *loop, struct ir_ins *next,
+void osr_emit_point(struct lowering *l, struct osr_loop *loop, struct ir_ins *next,
 		    struct ir_ins *to, struct ir_block *exit)
 {
 	struct ir_builder *b = &l->b;
@@ -216,7 +217,7 @@ void hot_loop_offer(struct lowering *l, struct hot_loop *loop, struct ir_ins *ne
 		position = ir_binary_imm(b, IR_ADD, spot_load_stored(l, &loop->rounds), 1);
 		spot_store(l, &loop->rounds, ir_single(position));
 	}
-	ir_branch(b, IR_NE, ir_emit(b, IR_LOOP_IS_DUE, IR_INT, position), ir_int(b, 0), due, go_on);
+	ir_branch(b, IR_NE, ir_emit(b, IR_OSR_IS_DUE, IR_INT, position), ir_int(b, 0), due, go_on);
 
 	b->block = due;
 	vec_push(l->module->arena, &args, position);

@@ -36,7 +36,7 @@ struct lowering outline_lowering(const struct lowering *outer, struct outline *o
 				  .locals = outer->locals,
 				  .outline = outline,
 				  .lock_depth = outer->lock_depth,
-				  .is_hot_loop = outer->is_hot_loop };
+				  .is_osr_body = outer->is_osr_body };
 }
 
 void outline_take_value(struct lowering *l, u32 index, struct ir_value like)

@@ -83,7 +83,7 @@ u32 ir_untouched_classes(const struct ir_function *fn, const struct ir_block *he
 	for (const struct ir_block *block = header ?: fn->blocks.items[0];
 	     block && (!header || ir_in_loop(block, header)); block = ir_next_block(fn, block))
 		ir_for_each_ins(ins, block)
-			classes &= ins->op == IR_CALL_LOOP ? classes : ~ir_clobbered_classes(ins);
+			classes &= ins->op == IR_CALL_OSR ? classes : ~ir_clobbered_classes(ins);
 	return classes;
 }
 

@@ -8,12 +8,19 @@
 
 #include "ir/build.h"
 #include "ir/pack.h"
+#include "ir/pass.h"
 
-/* pipeline.c */
+struct ir_pass {
+	struct pass_info info;
+	bool (*run)(struct ir_function *fn);
+};
+
+/* pipeline.c. The table ends with a row that has no name. */
+extern const struct ir_pass ir_passes[];
 /* What is done once, before a body is packed. */
 void ir_prepare(struct ir_function *fn);
-/* Makes @fn fit for a back end. Returns what the verifier found wrong, if it is on, or NULL. */
-const char *ir_optimize(struct ir_function *fn, FILE *optimized);
+/* Makes @fn fit for a back end. @optimized, unless NULL, is shown it just before expansion. */
+void ir_optimize(struct ir_function *fn, FILE *optimized);
 
 /* fold.c: what @ins can be replaced by; @ins itself, perhaps changed; or NULL if it is needless. */
 struct ir_ins *ir_fold(struct ir_function *fn, struct ir_ins *ins);
@@ -37,7 +44,7 @@ const struct function *ir_closure_function(const struct ir_function *fn,
 /* Turns a CALL_CLOSURE into a call of the body of @function. */
 void ir_call_directly(struct ir_ins *call, const struct function *function, bool takes_closure);
 
-/* memory.c: slots fall into classes that cannot alias. */
+/* alias.c: slots fall into classes that cannot alias. */
 #define IR_SLOT_CLASSES (3 * (1 + IR_CELL_FAMILIES))
 u32 ir_slot_class(const struct ir_ins *access);
 /* The length of what a slot holds is in a class of its own, which most changes leave alone. */
@@ -73,28 +80,28 @@ bool ir_promote(struct ir_function *fn);
 
 /* inline.c */
 void ir_weigh(const struct ir_function *fn, struct ir_body *body);
-/* One level of calls, for at most *@budget of weight, which it deducts. */
-bool ir_inline(struct ir_function *fn, s64 *budget);
+/* One level of calls, for at most the function's growth_budget, which it deducts. */
+bool ir_inline(struct ir_function *fn);
 /* Would a call of @callee, where @call is, be inlined? */
 bool ir_worth_inlining(const struct ir_function *fn, const struct ir_ins *call,
 		       const struct function *callee);
 
-/*
- * guess.c: tests a closure for the few functions that it is likely to be, and calls those directly.
- * With @only_sure, it changes just the calls that can reach one function alone.
- */
-bool ir_guess_callees(struct ir_function *fn, bool only_sure);
+/* devirtualise.c: a call of a closure that can reach one function alone calls it directly. */
+bool ir_devirtualise(struct ir_function *fn);
+/* Other calls test their closure for the few functions that it is likely to be. */
+bool ir_devirtualise_speculatively(struct ir_function *fn);
 
-/* hot_loop.c: the @last time, the offers that stay get their tests. */
-bool ir_weed_loop_offers(struct ir_function *fn, bool is_last);
+/* osr.c: both remove the OSR points that would gain nothing. The second gives the rest their tests. */
+bool ir_prune_osr_points(struct ir_function *fn);
+bool ir_insert_osr_tests(struct ir_function *fn);
 
 /* result.c: gives the function and its calls the convention of ir_body.returns_parts. */
 bool ir_pass_results_in_parts(struct ir_function *fn);
 /* split.c */
 bool ir_split_records(struct ir_function *fn);
 
-/* unroll.c: deducts the growth from *@budget. */
-bool ir_unroll_loops(struct ir_function *fn, s64 *budget);
+/* unroll.c: deducts the growth from the function's growth_budget. */
+bool ir_unroll_loops(struct ir_function *fn);
 
 /* duplicate.c: copying parts of the graph. The regions of one round are equal or disjoint. */
 struct ir_duplicator;
@@ -116,8 +123,8 @@ bool ir_peel_loops(struct ir_function *fn);
 bool ir_cache_cells(struct ir_function *fn);
 /* range.c: drops the checks that intervals prove needless, and lowers division by constants. */
 bool ir_use_ranges(struct ir_function *fn);
-/* select.c: small two-way choices lose their branch. */
-bool ir_make_selects(struct ir_function *fn);
+/* if_convert.c: small two-way choices lose their branch. */
+bool ir_convert_ifs(struct ir_function *fn);
 
 /* tally.c: only for a body as it was lowered. */
 void ir_open_tallies(struct ir_function *fn);
@@ -137,7 +144,7 @@ bool ir_count_shares(struct ir_function *fn);
 bool ir_prove_unique(struct ir_function *fn);
 /* unique_slot.c: and those of slots that have just been made so. */
 bool ir_reuse_unique_slots(struct ir_function *fn);
-/* fast_loop.c: last of all, a loop gets a copy that guards make free of checks and of polls. */
-bool ir_make_fast_loops(struct ir_function *fn);
+/* version.c: last of all, a loop gets a copy that guards make free of checks and of polls. */
+bool ir_version_loops(struct ir_function *fn);
 
 #endif

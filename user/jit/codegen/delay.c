@@ -68,8 +68,11 @@ static bool gains_from_delay(const struct ir_ins *next, const struct ir_ins *use
 
 void machine_delay_steps(struct machine *m)
 {
-	struct first_use *uses = arena_array(m->arena, struct first_use, m->fn->value_count);
+	struct first_use *uses;
 
+	if (!m->has_loops)
+		return;
+	uses = arena_array(m->arena, struct first_use, m->fn->value_count);
 	mark_next_values(m, uses);
 	find_first_uses(m, uses);
 	for_each_node(node, m) {

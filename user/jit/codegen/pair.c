@@ -48,6 +48,8 @@ static struct ir_ins *fetch_neighbour(struct ir_ins *load)
 
 void machine_pair_loads(struct machine *m)
 {
+	if (!m->target->pairs_loads)
+		return;
 	for_each_node(node, m)
 		ir_for_each_ins(ins, node->ir)
 			if (ins->op == IR_LOAD && is_plain_word(ins) && !node->cold)

@@ -86,8 +86,9 @@ static void count_uses(struct machine *m)
 	}
 }
 
-static void remove_unused(struct machine *m)
+void machine_remove_unused(struct machine *m)
 {
+	count_uses(m);
 	ir_for_each_block(block, m->fn)
 		ir_for_each_ins_safe(ins, block)
 			if (!m->use_counts[ins->id] && !ins_must_run(ins))
@@ -202,17 +203,6 @@ void machine_prepare(struct machine *m)
 	ir_analyze(m->fn);
 	remove_trivial_choices(m->fn);
 	make_nodes(m);
-	machine_forward_words(m);
-	machine_sink_to_cold(m);
-	machine_simplify_indexes(m);
-	if (m->target->pairs_loads)
-		machine_pair_loads(m);
-	count_uses(m);
-	remove_unused(m);
-	if (m->has_loops) {
-		machine_reassociate(m);
-		machine_delay_steps(m);
-	}
 	find_leaving_nodes(m);
 	estimate_frequencies(m);
 }

@@ -35,26 +35,28 @@ static void queue_body(struct compilation *c, u64 body)
 	vec_push(&c->arena, &c->bodies, body);
 }
 
+static void generate(struct compilation *c, struct ir_function *fn, s64 symbol,
+		     const void **address)
+{
+	u32 index = jit_batch_add(c->batch, fn, symbol);
+
+	if (fn->problem)
+		c->problem = arena_printf(&c->arena, "%s", fn->problem);
+	else if (address)
+		vec_push(&c->arena, &c->results, (struct result){ index, address });
+}
+
 static void add_function(struct compilation *c, struct ir_function *fn, s64 symbol,
 			 const void **address)
 {
-	const char *problem;
-	u32 index;
-
 	fn->compiler = c->task;
-	fn->hot_loop = c->request->hot_loop;
-	problem = ir_optimize(fn, c->request->ir);
-	if (problem) {
-		c->problem = arena_printf(&c->arena, "%s", problem);
-		return;
-	}
+	fn->request_osr = c->request->request_osr;
+	ir_optimize(fn, c->request->ir);
 	ir_for_each_block(block, fn)
 		ir_for_each_ins(ins, block)
 			if (ins->op == IR_CALL && !fn->is_entry)
 				queue_body(c, ins->imm);
-	index = jit_batch_add(c->batch, fn, symbol);
-	if (address)
-		vec_push(&c->arena, &c->results, (struct result){ index, address });
+	generate(c, fn, symbol, address);
 	arena_clear(&c->scratch);
 }
 
@@ -63,9 +65,9 @@ static void add_if_pure(struct compilation *c, struct wanted *wanted)
 	struct ir_function *fn = ir_slot_adaptor(&c->scratch, wanted->function);
 
 	fn->compiler = c->task;
-	if (!ir_optimize(fn, NULL) && ir_make_pure_entry(fn))
-		vec_push(&c->arena, &c->results,
-			 (struct result){ jit_batch_add(c->batch, fn, NO_SYMBOL), &wanted->for_c });
+	ir_optimize(fn, NULL);
+	if (fn->problem || ir_make_pure_entry(fn))
+		generate(c, fn, NO_SYMBOL, &wanted->for_c);
 }
 
 static void add_wanted(struct compilation *c, struct wanted *wanted)
@@ -95,9 +97,9 @@ static void add_wanted(struct compilation *c, struct wanted *wanted)
 	if (wanted->ways & FROM_LAST_CALL)
 		add_function(c, ir_last_call_adaptor(&c->scratch, function), NO_SYMBOL,
 			     &wanted->for_last_call);
-	if (wanted->ways & FROM_LOOP)
-		add_function(c, ir_special_loop(&c->scratch, wanted->offer, wanted->pattern),
-			     NO_SYMBOL, &wanted->for_closure_call);
+	if (wanted->ways & FROM_OSR)
+		add_function(c, ir_osr_body(&c->scratch, wanted->osr, wanted->pattern), NO_SYMBOL,
+			     &wanted->for_closure_call);
 	if (is_direct)
 		queue_body(c, function->index);
 }

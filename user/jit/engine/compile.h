@@ -40,7 +40,7 @@ enum way_in {
 	FROM_DIRECT_CALL = 1 << 2,
 	FROM_C_IF_PURE = 1 << 3, /* alone; it gives for_c, or leaves that NULL */
 	FROM_LAST_CALL = 1 << 4,
-	FROM_LOOP = 1 << 5, /* alone; it gives for_closure_call */
+	FROM_OSR = 1 << 5, /* alone; it gives for_closure_call */
 };
 
 struct wanted {
@@ -48,7 +48,7 @@ struct wanted {
 	/* For FROM_CLOSURE_CALL, either may say which closures alone it is for. */
 	const struct closure *only;
 	const struct closure_pattern *pattern;
-	const struct loop_offer *offer; /* for FROM_LOOP, which may have a pattern too */
+	const struct osr_request *osr; /* for FROM_OSR, which may have a pattern too */
 	u8 ways;
 	const void *for_closure_call, *for_last_call, *for_c; /* the results */
 };
@@ -60,7 +60,7 @@ struct unit_request {
 	struct wanted *wanted;
 	u32 count;
 	hot_closure_fn *hot;
-	hot_loop_fn *hot_loop;
+	osr_fn *request_osr;
 	FILE *ir, *machine_code; /* where to show them, or NULL */
 };
 

@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 
 #include "base/clock.h"
+#include "base/debug.h"
 #include "interp/interp.h"
 #include "ir/pack.h"
 #include "jit/engine/state.h"
@@ -110,7 +111,8 @@ struct module_code *engine_compile(struct klo_task *task, struct engine *engine,
 		.wanted = wanted,
 		.count = count,
 		.hot = closure_is_hot,
-		.hot_loop = loop_is_hot,
+		.request_osr = loop_is_hot,
+		.machine_code = debug_enabled("dump-asm") ? stderr : NULL,
 	};
 
 	return request.code && !compile_unit(task, &request) ? request.code : NULL;

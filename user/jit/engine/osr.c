@@ -44,10 +44,10 @@ void hot_loops_free(struct module_code *code)
 }
 
 /* Whether the process has done next to nothing else since the loop's last offer. */
-static bool is_racing(struct module_code *code, const struct loop_offer *offer)
+static bool is_racing(struct module_code *code, const struct osr_request *offer)
 {
 	struct loop_heat *heat = code->loops, last;
-	u64 rounds = LOOP_OFFER_ROUNDS;
+	u64 rounds = OSR_INTERVAL;
 
 	while (heat && heat->body != offer->body)
 		heat = heat->next;
@@ -61,8 +61,8 @@ static bool is_racing(struct module_code *code, const struct loop_offer *offer)
 	last = *heat;
 	*heat = (struct loop_heat){ last.next, offer->body, offer->position, offer->expected_rounds,
 				    monotonic_ns() };
-	if (offer->position - last.position != LOOP_OFFER_ROUNDS)
-		rounds = min(rounds, last.rounds_left + LOOP_FIRST_OFFER);
+	if (offer->position - last.position != OSR_INTERVAL)
+		rounds = min(rounds, last.rounds_left + OSR_FIRST_ROUND);
 	return heat->time - last.time <= rounds * SLOWEST_ROUND_NS;
 }
 
@@ -89,10 +89,10 @@ static bool is_light(const struct closure_pattern *nodes)
 }
 
 static u32 compile_loop(struct klo_task *task, struct engine *engine, struct module_code *code,
-			const struct loop_offer *offer, const struct closure_pattern *pattern)
+			const struct osr_request *offer, const struct closure_pattern *pattern)
 {
 	struct wanted wanted = {
-		.function = offer->function, .pattern = pattern, .offer = offer, .ways = FROM_LOOP
+		.function = offer->function, .pattern = pattern, .osr = offer, .ways = FROM_OSR
 	};
 
 	return hot_new_alias(task, engine, code, offer->function,
@@ -100,7 +100,7 @@ static u32 compile_loop(struct klo_task *task, struct engine *engine, struct mod
 }
 
 static const u32 *for_this_run(struct klo_task *task, struct engine *engine,
-			       struct module_code *code, const struct loop_offer *offer)
+			       struct module_code *code, const struct osr_request *offer)
 {
 	struct constant_loop *loop = malloc(sizeof(*loop));
 
@@ -114,7 +114,7 @@ static const u32 *for_this_run(struct klo_task *task, struct engine *engine,
 }
 
 static const u32 *take_offer(struct klo_task *task, struct engine *engine,
-			     const struct loop_offer *offer, bool is_eager)
+			     const struct osr_request *offer, bool is_eager)
 {
 	struct module_code *code = *engine_find_module(engine, offer->function->module->id);
 	bool may_stall = !block_depth(task) &&
@@ -124,8 +124,9 @@ static const u32 *take_offer(struct klo_task *task, struct engine *engine,
 	struct hot_pattern *pattern;
 
 	pattern_of_loop(task, offer, nodes);
-	pattern = is_light(nodes) ? hot_find_pattern(code, nodes) : NULL;
-	if (may_stall && code->constant_loop_count < MOST_CONSTANT_LOOPS &&
+	pattern = is_light(nodes) && !debug_enabled("no-lp") ? hot_find_pattern(code, nodes) : NULL;
+	if (may_stall && !debug_enabled("no-lc") &&
+	    code->constant_loop_count < MOST_CONSTANT_LOOPS &&
 	    (is_eager ? offer->body % 2 || !pattern :
 			offer->expected_rounds >=
 				(pattern ? CONSTANT_ROUNDS_OVER_PATTERN : CONSTANT_ROUNDS)))
@@ -137,7 +138,7 @@ static const u32 *take_offer(struct klo_task *task, struct engine *engine,
 	return pattern->alias ? &pattern->alias : NULL;
 }
 
-const u32 *loop_is_hot(struct klo_task *task, const struct loop_offer *offer)
+const u32 *loop_is_hot(struct klo_task *task, const struct osr_request *offer)
 {
 	struct engine *engine = *engine_slot(task);
 	bool is_eager = debug_enabled("specialise");

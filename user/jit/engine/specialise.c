@@ -166,7 +166,7 @@ static u32 code_by_pattern(struct klo_task *task, struct engine *engine, struct 
 		    jit_get_code(engine->jit, ANY_CALL, function->code))
 		return 0;
 	pattern_of_closure(task, closure, nodes);
-	pattern = nodes->size > 1 ? hot_find_pattern(code, nodes) : NULL;
+	pattern = nodes->size > 1 && !debug_enabled("no-cp") ? hot_find_pattern(code, nodes) : NULL;
 	if (!pattern)
 		return 0;
 	if (!pattern->address &&
@@ -195,7 +195,7 @@ static u32 better_code(struct klo_task *task, struct engine *engine, const struc
 	if (is_shared(closure) ||
 	    closure->reserved < (debug_enabled("specialise") ? 2 : CONSTANT_CALLS))
 		return code_by_pattern(task, engine, code, closure, present);
-	if (!may_stall(task, engine, closure))
+	if (debug_enabled("no-cc") || !may_stall(task, engine, closure))
 		return 0;
 	return hot_new_alias(task, engine, code, wanted.function,
 			     hot_compile(task, engine, code, &wanted));

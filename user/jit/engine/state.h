@@ -70,7 +70,7 @@ u32 hot_new_alias(struct klo_task *task, struct engine *engine, struct module_co
 		  const struct function *function, const void *address);
 
 /* engine_loop.c */
-hot_loop_fn loop_is_hot;
+osr_fn loop_is_hot;
 void hot_loops_free(struct module_code *code);
 
 #endif

@@ -261,6 +261,8 @@ void take_apart(struct shares *s)
 	s->is_fresh = arena_array(fn->arena, bool, fn->value_count);
 	s->users = arena_array(fn->arena, ir_values, fn->value_count);
 
+	if (!pass_step_is_on("take-apart"))
+		return;
 	survey(&t);
 	ir_for_each_block(block, fn)
 		ir_for_each_ins(ins, block)

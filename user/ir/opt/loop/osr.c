@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * A loop keeps its offer to its own copy (see lower/hot_loop.c) only if it still calls a closure
- * that is out of sight now, and would be in sight once the values from before the loop were known.
+ * A loop keeps its point of on-stack replacement (see lower/osr.c) only if it still calls a closure
+ * that is unknown now, and would be known once the values from before the loop were.
  */
 #include "base/debug.h"
 #include "ir/opt/opt.h"
@@ -45,11 +45,11 @@ static struct ir_ins *is_due(struct ir_function *fn, struct ir_ins *ins)
 
 	if (debug_enabled("specialise"))
 		return ir_int(&b, 1);
-	return ir_compare(&b, IR_EQ, ir_binary_imm(&b, IR_AND, ins->args[0], LOOP_OFFER_ROUNDS - 1),
-			  ir_int(&b, LOOP_FIRST_OFFER));
+	return ir_compare(&b, IR_EQ, ir_binary_imm(&b, IR_AND, ins->args[0], OSR_INTERVAL - 1),
+			  ir_int(&b, OSR_FIRST_ROUND));
 }
 
-bool ir_weed_loop_offers(struct ir_function *fn, bool is_last)
+static bool settle_points(struct ir_function *fn, bool is_last)
 {
 	bool changed = false;
 
@@ -57,9 +57,9 @@ bool ir_weed_loop_offers(struct ir_function *fn, bool is_last)
 		ir_for_each_ins_safe(ins, block) {
 			bool stays;
 
-			if (ins->op != IR_LOOP_IS_DUE)
+			if (ins->op != IR_OSR_IS_DUE)
 				continue;
-			stays = fn->hot_loop && block->loop && !block->cold &&
+			stays = fn->request_osr && block->loop && !block->cold &&
 				calls_fixed_closure(fn, block->loop);
 			if (stays && !is_last)
 				continue;
@@ -70,4 +70,14 @@ bool ir_weed_loop_offers(struct ir_function *fn, bool is_last)
 	if (changed)
 		ir_simplify(fn);
 	return changed;
+}
+
+bool ir_prune_osr_points(struct ir_function *fn)
+{
+	return settle_points(fn, false);
+}
+
+bool ir_insert_osr_tests(struct ir_function *fn)
+{
+	return settle_points(fn, true);
 }

@@ -15,12 +15,12 @@ static struct ir_ins *poll_before(struct ir_function *fn, struct ir_ins *ins, u3
 
 static bool calls_script(const struct ir_ins *ins)
 {
-	return ins->op == IR_CALL_BODY || ins->op == IR_CALL_CLOSURE || ins->op == IR_CALL_LOOP;
+	return ins->op == IR_CALL_BODY || ins->op == IR_CALL_CLOSURE || ins->op == IR_CALL_OSR;
 }
 
 static bool ends_soon(const struct loop *loop)
 {
-	u32 rounds = loop->header->most_rounds;
+	u32 rounds = loop->header->max_trips;
 
 	return rounds && rounds <= WORK_BETWEEN_POLLS / loop->size && !loop_calls(loop);
 }

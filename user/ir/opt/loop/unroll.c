@@ -59,7 +59,7 @@ static bool is_tiny(const struct loop *loop, u64 rounds)
 	       !loop_calls(loop);
 }
 
-bool ir_unroll_loops(struct ir_function *fn, s64 *budget)
+bool ir_unroll_loops(struct ir_function *fn)
 {
 	struct ir_duplicator *d = ir_duplicator_new(fn);
 	loop_list loops = ir_innermost_loops(fn);
@@ -71,13 +71,13 @@ bool ir_unroll_loops(struct ir_function *fn, s64 *budget)
 		struct ir_block *latch = loop->header->preds.items[!entry];
 
 		if (!rounds || rounds > MOST_ROUNDS ||
-		    (s64)rounds * loop->size > min(*budget, (s64)LARGEST_UNROLLED) ||
+		    (s64)rounds * loop->size > min(fn->growth_budget, (s64)LARGEST_UNROLLED) ||
 		    !(shows_callees(loop) || is_tiny(loop, rounds)))
 			continue;
 		leaks = leaks ?: loop_find_leaks(fn);
 		if (leaks[loop->header->id])
 			continue;
-		*budget -= (s64)rounds * loop->size / 2;
+		fn->growth_budget -= (s64)rounds * loop->size / 2;
 		/* The test of one more copy fails, so that nothing reaches the loop itself. */
 		for (u64 round = 0; round <= rounds; round++)
 			ir_duplicate(

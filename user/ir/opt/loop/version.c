@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Choosing the loops that get a fast copy, and putting it in place; see fast_loop.h. */
+/* Choosing the loops that get a fast copy, and putting it in place; see version.h. */
 #include "ir/opt/loop/version.h"
 
 #define LARGEST_LOOP 400
@@ -33,7 +33,7 @@ struct ir_ins *guarded_length(struct fast_loop *f, struct ir_ins *array)
 
 static bool is_candidate(const struct loop *loop)
 {
-	u32 rounds = loop->header->most_rounds;
+	u32 rounds = loop->header->max_trips;
 
 	return (!rounds || rounds > FEWEST_ROUNDS) && loop->header->preds.count == 2 &&
 	       loop->size <= LARGEST_LOOP && !loop_calls(loop);
@@ -50,7 +50,8 @@ static bool plan(struct fast_loop *f)
 		return false;
 	find_invariants(f);
 	find_counter(f);
-	find_carried_element(f);
+	if (pass_step_is_on("carry"))
+		find_carried_element(f);
 	if (!f->counter.phi && f->gain < LEAST_UNCOUNTED_GAIN)
 		return false;
 	return f->gain * LEAST_SHARE >= f->loop.size;
@@ -211,7 +212,7 @@ static void make_fast_copy(struct fast_loop *f, struct ir_duplicator *d)
 	open_original(f, again);
 }
 
-bool ir_make_fast_loops(struct ir_function *fn)
+bool ir_version_loops(struct ir_function *fn)
 {
 	loop_list loops = ir_innermost_loops(fn);
 	struct ir_duplicator *d = ir_duplicator_new(fn);

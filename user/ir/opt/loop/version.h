@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Fast loops. An innermost loop that makes no calls gets a copy in front of it, behind guards:
+ * Loop versioning. An innermost loop that makes no calls gets a fast copy before it, behind guards:
  *
  *	again:	guards and what is invariant	-> slow, if a guard fails
  *		the fast loop, for one strip of rounds
@@ -90,7 +90,7 @@ static inline struct ir_ins *next_value(const struct fast_loop *f, const struct 
 	return phi->args[!f->entry];
 }
 
-/* fast_loop.c */
+/* version.c */
 void guard(struct fast_loop *f, enum ir_cond cond, struct ir_ins *x, struct ir_ins *y);
 /* Of an array that the guards have. */
 struct ir_ins *guarded_length(struct fast_loop *f, struct ir_ins *array);
@@ -101,7 +101,7 @@ void hoist_invariants(struct fast_loop *f);
 struct ir_ins *load_place(struct fast_loop *f, const struct ir_ins *access,
 			  struct place_in_object place);
 
-/* counter.c */
+/* induction.c */
 void find_counter(struct fast_loop *f);
 /* Might a test keep @block from running just when its checks would fail? */
 bool is_protected(const struct fast_loop *f, const struct ir_block *block);

@@ -104,7 +104,7 @@ static bool convert(struct ir_function *fn, struct ir_block *block)
 	return true;
 }
 
-bool ir_make_selects(struct ir_function *fn)
+bool ir_convert_ifs(struct ir_function *fn)
 {
 	bool changed = false;
 

@@ -148,7 +148,7 @@ static bool should_inline(const struct ir_function *fn, const struct ir_ins *ins
 }
 
 /* The deepest loops have the first claim on the budget. */
-bool ir_inline(struct ir_function *fn, s64 *budget)
+bool ir_inline(struct ir_function *fn)
 {
 	u32 count = fn->blocks.count, deepest = 0;
 	bool changed = false;
@@ -164,8 +164,8 @@ bool ir_inline(struct ir_function *fn, s64 *budget)
 			while (ins) {
 				struct ir_ins *prev = ins->prev;
 
-				if (should_inline(fn, ins, *budget)) {
-					*budget -= ir_callee(ins)->weight;
+				if (should_inline(fn, ins, fn->growth_budget)) {
+					fn->growth_budget -= ir_callee(ins)->weight;
 					inline_call(fn, ins);
 					changed = true;
 				}

@@ -33,6 +33,7 @@ struct numbering {
 	struct ir_ins **origins;    /* by id, of phis and of what is taken from slots */
 	u32 classes;		    /* those that the function has slots of */
 	u32 last_epoch;
+	bool numbers_loads;
 	bool cut_edge;
 };
 
@@ -188,7 +189,8 @@ static struct ir_ins *number_slot(struct numbering *n, struct ir_ins *ins)
 	struct ir_ins *value = ins->op == IR_SLOT_LOAD ? ins : ins->args[1];
 	struct key key = make_key(IR_SLOT_LOAD, ins->args, 1);
 
-	if ((ins->flags & IR_INTERIOR) || (value != ins && value->type == IR_REF))
+	if (!n->numbers_loads || (ins->flags & IR_INTERIOR) ||
+	    (value != ins && value->type == IR_REF))
 		return ins;
 	key.epoch = n->blocks[ins->block->id].epochs[ir_slot_class(ins)];
 	key.imm = ins->imm;
@@ -340,6 +342,7 @@ bool ir_number_values(struct ir_function *fn)
 {
 	struct numbering n = {
 		.fn = fn,
+		.numbers_loads = pass_step_is_on("number-loads"),
 		.blocks = arena_array(fn->arena, struct block_state, fn->block_count),
 		.origins = arena_array(fn->arena, struct ir_ins *, fn->value_count),
 	};

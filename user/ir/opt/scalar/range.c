@@ -71,7 +71,8 @@ static struct ir_ins *improved(struct ranges *r, struct ir_ins *ins, struct inte
 	case IR_CHECK_QUOTIENT:
 		return x.low > ins->imm || y.low >= 0 || y.high < -1 ? NULL : ins;
 	case IR_SDIV ... IR_UREM:
-		return ir_divide_by_constant(r->fn, ins, x) ?: ins;
+		return pass_step_is_on("divide") ? ir_divide_by_constant(r->fn, ins, x) ?: ins :
+						   ins;
 	case IR_EXTEND:
 		return interval_within(x, interval_of_width(ins->width)) ? ins->args[0] : ins;
 	case IR_UINT_TO_FLOAT:
@@ -131,7 +132,7 @@ static struct interval widened(struct interval old, struct interval arriving)
 	return old;
 }
 
-/* A loop's guess comes from its back edge, and so is put to the test only in the next sweep. */
+/* A loop's ceiling comes from its back edge, and so is put to the test only in the next sweep. */
 static void note_ceiling(struct ranges *r, const struct ir_ins *phi, const struct ir_ins *value,
 			 bool is_back_edge)
 {
@@ -147,8 +148,8 @@ static void note_ceiling(struct ranges *r, const struct ir_ins *phi, const struc
 
 static void note_rounds(struct ir_block *header, u64 rounds)
 {
-	if (rounds <= UINT16_MAX && (!header->most_rounds || rounds < header->most_rounds))
-		header->most_rounds = rounds;
+	if (rounds <= UINT16_MAX && (!header->max_trips || rounds < header->max_trips))
+		header->max_trips = rounds;
 }
 
 static void note_order(struct ranges *r, const struct ir_ins *phi, const struct ir_ins *value,
@@ -158,7 +159,7 @@ static void note_order(struct ranges *r, const struct ir_ins *phi, const struct 
 
 	if (phi->block->loop == phi->block && r->rewrites) {
 		if (is_back_edge && phi->argc == 2 && has_settled(r))
-			note_rounds(phi->block, range_rounds(r, phi, value));
+			note_rounds(phi->block, range_trip_count(r, phi, value));
 		return;
 	}
 	note_ceiling(r, phi, value, is_back_edge);
@@ -244,6 +245,7 @@ bool ir_use_ranges(struct ir_function *fn)
 {
 	struct ranges r = {
 		.fn = fn,
+		.proves_order = pass_step_is_on("range-order"),
 		.order = ir_dominator_order(fn),
 		.values = arena_array(fn->arena, struct knowledge, fn->value_count),
 		.arrivals = arena_array(fn->arena, struct arrivals, fn->value_count),

@@ -40,7 +40,8 @@ struct ranges {
 	struct arrivals *arrivals; /* likewise */
 	VEC(struct narrowed) narrowed;
 	u32 sweep;
-	u32 effort; /* that is left for the present proof */
+	bool proves_order; /* range_order.c is in use */
+	u32 effort;	   /* that is left for the present proof */
 	bool widened, gives_up, rewrites, changed;
 };
 
@@ -81,7 +82,7 @@ bool order_proves(struct ranges *r, const struct ir_ins *x, const struct ir_ins 
 struct upper_bound order_ceiling(const struct ranges *r, const struct ir_ins *x,
 				 const struct ir_block *block);
 
-/* range_rounds.c: at a loop's one back edge, which brings @next: the most rounds that @phi allows. */
-u64 range_rounds(struct ranges *r, const struct ir_ins *phi, const struct ir_ins *next);
+/* trip_count.c: at a loop's one back edge, which brings @next: the most rounds that @phi allows. */
+u64 range_trip_count(struct ranges *r, const struct ir_ins *phi, const struct ir_ins *next);
 
 #endif

@@ -161,7 +161,7 @@ static bool at_most(struct ranges *r, const struct ir_ins *x, const struct ir_in
 bool order_proves(struct ranges *r, const struct ir_ins *x, const struct ir_ins *y, s64 offset)
 {
 	r->effort = EFFORT;
-	return at_most(r, x, y, offset);
+	return r->proves_order && at_most(r, x, y, offset);
 }
 
 struct upper_bound order_ceiling(const struct ranges *r, const struct ir_ins *x,

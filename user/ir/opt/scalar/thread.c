@@ -5,6 +5,7 @@
  */
 #include "ir/opt/opt.h"
 
+#define THREAD_ROUNDS 3
 #define LARGEST_BLOCK 8
 
 /* The phi that alone decides where @block goes, or NULL. */
@@ -98,7 +99,7 @@ static bool thread_null_checks(struct ir_function *fn)
 	return ir_duplicator_finish(d);
 }
 
-bool ir_thread_jumps(struct ir_function *fn)
+static bool thread_once(struct ir_function *fn)
 {
 	bool raised = thread_null_checks(fn);
 	struct ir_duplicator *d = ir_duplicator_new(fn);
@@ -115,4 +116,14 @@ bool ir_thread_jumps(struct ir_function *fn)
 				ir_duplicate(d, block->preds.items[n], &block, 1);
 	}
 	return ir_duplicator_finish(d) || raised;
+}
+
+/* A path that has been sent past one test may have decided the next as well. */
+bool ir_thread_jumps(struct ir_function *fn)
+{
+	u32 rounds = 0;
+
+	while (rounds < THREAD_ROUNDS && thread_once(fn))
+		rounds++;
+	return rounds;
 }

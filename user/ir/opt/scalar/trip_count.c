@@ -40,7 +40,7 @@ static bool doubles(const struct ranges *r, const struct ir_ins *phi, const stru
 	       interval_cannot_overflow(IR_SMUL_CHECKED, old, interval_of(r, next->args[1]));
 }
 
-u64 range_rounds(struct ranges *r, const struct ir_ins *phi, const struct ir_ins *next)
+u64 range_trip_count(struct ranges *r, const struct ir_ins *phi, const struct ir_ins *next)
 {
 	struct interval all = r->arrivals[phi->id].interval, after = interval_of(r, next);
 	u64 width = UINT64_MAX;
