@@ -15,23 +15,56 @@
 #define OF_TYPE IR_OF_TYPE
 #define OF_FUNCTION IR_OF_FUNCTION
 #define CLOBBERS IR_CLOBBERS
+#define FREE IR_FREE
+#define UNIFORM IR_UNIFORM
+#define TESTS IR_TESTS
+#define DIVIDES IR_DIVIDES
+#define BITWISE IR_BITWISE
+#define SHIFTS IR_SHIFTS
+#define CHECKS_SIGNED IR_CHECKS_SIGNED
+#define CHECKS_UNSIGNED IR_CHECKS_UNSIGNED
+#define ALLOCATES IR_ALLOCATES
+#define READS IR_READS
+#define IN_PLACE IR_IN_PLACE
+#define ON_SLOT IR_ON_SLOT
+#define ON_LOCK IR_ON_LOCK
 
 const struct ir_op_info ir_ops[IR_OPS] = {
-#define OP(name, operands, traits) [IR_##name] = { #name, operands, traits },
+#define OP(name, operands, traits) [IR_##name] = { #name, operands, (traits) | IR_MACHINE },
 #include "ir/op_list.h"
+#undef OP
+#define OP(name, operands, traits) [IR_##name] = { #name, operands, traits },
 #include "ir/value_op_list.h"
 #undef OP
 };
 
-enum ir_cond ir_cond_swapped(enum ir_cond cond)
-{
-	static const u8 swapped[] = {
-		[IR_EQ] = IR_EQ,   [IR_NE] = IR_NE,   [IR_LT] = IR_GT,	 [IR_GE] = IR_LE,
-		[IR_GT] = IR_LT,   [IR_LE] = IR_GE,   [IR_ULT] = IR_UGT, [IR_UGE] = IR_ULE,
-		[IR_UGT] = IR_ULT, [IR_ULE] = IR_UGE,
-	};
+const struct ir_cond_info ir_conds[] = {
+	[IR_EQ] = { "eq", IR_EQUAL, IR_NE, IR_EQ, IR_EQ, IR_EQ },
+	[IR_NE] = { "ne", IR_LESS | IR_GREATER, IR_EQ, IR_NE, IR_NE, IR_NE },
+	[IR_LT] = { "lt", IR_LESS, IR_GE, IR_GT, IR_LT, IR_ULT },
+	[IR_GE] = { "ge", IR_GREATER | IR_EQUAL, IR_LT, IR_LE, IR_GE, IR_UGE },
+	[IR_GT] = { "gt", IR_GREATER, IR_LE, IR_LT, IR_GT, IR_UGT },
+	[IR_LE] = { "le", IR_LESS | IR_EQUAL, IR_GT, IR_GE, IR_LE, IR_ULE },
+	[IR_ULT] = { "ult", IR_LESS, IR_UGE, IR_UGT, IR_LT, IR_ULT },
+	[IR_UGE] = { "uge", IR_GREATER | IR_EQUAL, IR_ULT, IR_ULE, IR_GE, IR_UGE },
+	[IR_UGT] = { "ugt", IR_GREATER, IR_ULE, IR_ULT, IR_GT, IR_UGT },
+	[IR_ULE] = { "ule", IR_LESS | IR_EQUAL, IR_UGT, IR_UGE, IR_LE, IR_ULE },
+};
 
-	return swapped[cond];
+enum ir_op ir_checked(enum ir_op op, bool is_signed)
+{
+	if (op == IR_ADD)
+		return is_signed ? IR_SADD_CHECKED : IR_UADD_CHECKED;
+	if (op == IR_SUB)
+		return is_signed ? IR_SSUB_CHECKED : IR_USUB_CHECKED;
+	return is_signed ? IR_SMUL_CHECKED : IR_UMUL_CHECKED;
+}
+
+enum ir_op ir_unchecked(enum ir_op op)
+{
+	if (op == IR_SADD_CHECKED || op == IR_UADD_CHECKED)
+		return IR_ADD;
+	return op == IR_SSUB_CHECKED || op == IR_USUB_CHECKED ? IR_SUB : IR_MUL;
 }
 
 struct ir_function *ir_function_new(struct arena *arena, const char *name)

@@ -45,9 +45,24 @@ enum ir_trait {
 	IR_OF_TYPE = 1 << 7,	 /* names a type */
 	IR_OF_FUNCTION = 1 << 8, /* names a function */
 	IR_CLOBBERS = 1 << 9,	 /* may replace what a slot holds, or change it in place */
+	IR_MACHINE = 1 << 10,	 /* is in op_list.h, so a back end takes it as it is */
+	IR_FREE = 1 << 11,	 /* adds nothing to a body's weight */
+	IR_UNIFORM = 1 << 12,	 /* its operands have the type of its result */
+	IR_TESTS = 1 << 13,	 /* compares its first two operands by its cond */
+	IR_DIVIDES = 1 << 14,	 /* an integer quotient or remainder */
+	IR_BITWISE = 1 << 15,
+	IR_SHIFTS = 1 << 16,
+	IR_CHECKS_SIGNED = 1 << 17, /* arithmetic that fails on overflow; see ir_unchecked() */
+	IR_CHECKS_UNSIGNED = 1 << 18,
+	IR_ALLOCATES = 1 << 19, /* makes an object, which takes the shares of its operands */
+	/* These four do not let the object or the cell that is operand 0 escape. */
+	IR_READS = 1 << 20,    /* part of the value that is operand 0 */
+	IR_IN_PLACE = 1 << 21, /* is part of a change to the value that is operand 0 */
+	IR_ON_SLOT = 1 << 22,  /* uses the slot at operand 0 + imm */
+	IR_ON_LOCK = 1 << 23,  /* takes, leaves or works under a cell's lock */
 };
 
-/* Floats use the first six, as C does: with a NaN, only IR_NE holds. */
+/* Floats use the signed ones, as C does: with a NaN, only IR_NE holds. */
 enum ir_cond {
 	IR_EQ,
 	IR_NE,
@@ -232,7 +247,7 @@ struct ir_function {
 struct ir_op_info {
 	const char *name;
 	s8 operands; /* -1: any number */
-	u16 traits;
+	u32 traits;
 };
 
 extern const struct ir_op_info ir_ops[IR_OPS];
@@ -244,7 +259,7 @@ static inline bool ir_is(const struct ir_ins *ins, u32 traits)
 
 static inline bool ir_is_float(enum ir_type type)
 {
-	return type >= IR_F64;
+	return type == IR_F64 || type == IR_F32;
 }
 
 static inline bool ir_is_const(const struct ir_ins *value, s64 bits)
@@ -258,11 +273,9 @@ static inline bool ir_same(const struct ir_ins *a, const struct ir_ins *b)
 	return a == b || (a->op == IR_CONST && ir_is_const(b, a->imm));
 }
 
-/* ADD, SUB or MUL, for the checked operation @op. */
-static inline enum ir_op ir_unchecked(enum ir_op op)
-{
-	return IR_ADD + (op - IR_SADD_CHECKED) % 3;
-}
+/* The checked form of ADD, SUB or MUL; and the other way round. */
+enum ir_op ir_checked(enum ir_op op, bool is_signed);
+enum ir_op ir_unchecked(enum ir_op op);
 
 /* Cells that hold numbers and cells that hold references have families of their own. */
 static inline u16 ir_family_bit(u8 family, bool of_references)
@@ -292,10 +305,47 @@ static inline s64 ir_moved_bit(u32 member)
 	return (s64)1 << (32 + member);
 }
 
+/* The ways in which one operand can stand to the other. */
+enum ir_outcome {
+	IR_LESS = 1 << 0,
+	IR_EQUAL = 1 << 1,
+	IR_GREATER = 1 << 2,
+};
+
+struct ir_cond_info {
+	const char *name;
+	u8 outcomes; /* for which it holds */
+	u8 negated, swapped, as_signed, as_unsigned;
+};
+
+extern const struct ir_cond_info ir_conds[];
+
 /* Exact for integers only. */
 static inline enum ir_cond ir_cond_negated(enum ir_cond cond)
 {
-	return cond ^ 1;
+	return ir_conds[cond].negated;
+}
+
+/* The same test with the operands exchanged. */
+static inline enum ir_cond ir_cond_swapped(enum ir_cond cond)
+{
+	return ir_conds[cond].swapped;
+}
+
+/* Every condition is just one of these three. */
+static inline bool ir_cond_is_equality(enum ir_cond cond)
+{
+	return cond == IR_EQ || cond == IR_NE;
+}
+
+static inline bool ir_cond_is_signed(enum ir_cond cond)
+{
+	return ir_conds[cond].as_unsigned != cond;
+}
+
+static inline bool ir_cond_is_unsigned(enum ir_cond cond)
+{
+	return ir_conds[cond].as_signed != cond;
 }
 
 static inline struct ir_block *ir_next_block(const struct ir_function *fn,
@@ -303,9 +353,6 @@ static inline struct ir_block *ir_next_block(const struct ir_function *fn,
 {
 	return block->order + 1 < fn->blocks.count ? fn->blocks.items[block->order + 1] : NULL;
 }
-
-/* The same test with the operands exchanged. */
-enum ir_cond ir_cond_swapped(enum ir_cond cond);
 
 /* Blocks that the body adds are visited too. */
 #define ir_for_each_block(block, fn)                                \

@@ -1,44 +1,45 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * The IR's operations: OP(NAME, operand count or ANY, traits). See ir.h for the traits.
+ * Nothing depends on the order of the rows.
  *
  * Integers are 64 bits wide; a narrower one is kept extended by its signedness. Arithmetic marked
  * "or float" follows the instruction's type.
  */
 
 /* Values with no code of their own */
-OP(CONST, 0, PURE)    /* imm, a float's being its bits. In no block: each use makes it anew. */
-OP(TASK, 0, PURE)     /* the task's slot, which stays in a register. In no block. */
-OP(FRAME, 0, 0)	      /* the address of imm bytes, 8-aligned, of this frame. In no block. */
-OP(PARAM, 0, PINNED)  /* parameter imm; these open the entry block */
-OP(RESULT, 1, PINNED) /* result imm of a call; these follow it directly */
-OP(PHI, ANY, PINNED)  /* an operand for each predecessor; these open their block */
+OP(CONST, 0, PURE | FREE) /* imm, a float's being its bits. In no block: each use makes it anew. */
+OP(TASK, 0, PURE | FREE)  /* the task's slot, which stays in a register. In no block. */
+OP(FRAME, 0, FREE)	  /* the address of imm bytes, 8-aligned, of this frame. In no block. */
+OP(PARAM, 0, PINNED | FREE)	      /* parameter imm; these open the entry block */
+OP(RESULT, 1, PINNED | FREE)	      /* result imm of a call; these follow it directly */
+OP(PHI, ANY, PINNED | FREE | UNIFORM) /* an operand for each predecessor; these open their block */
 
 /* Arithmetic. Integers wrap, and a shift count is below 64. */
-OP(ADD, 2, PURE | COMMUTES) /* or float */
-OP(SUB, 2, PURE)	    /* or float */
-OP(MUL, 2, PURE | COMMUTES) /* or float */
-OP(NEG, 1, PURE)	    /* or float */
-OP(SMUL_HIGH, 2, PURE | COMMUTES)
-OP(UMUL_HIGH, 2, PURE | COMMUTES)
-OP(SDIV, 2, PURE | PINNED) /* these four are never given operands that trap */
-OP(UDIV, 2, PURE | PINNED)
-OP(SREM, 2, PURE | PINNED)
-OP(UREM, 2, PURE | PINNED)
-OP(AND, 2, PURE | COMMUTES)
-OP(OR, 2, PURE | COMMUTES)
-OP(XOR, 2, PURE | COMMUTES)
-OP(SHL, 2, PURE)
-OP(SHR, 2, PURE)
-OP(SAR, 2, PURE)
-OP(EXTEND, 1, PURE)  /* from the low bits, by width */
-OP(COMPARE, 2, PURE) /* 1 if a cond b, else 0 */
-OP(SELECT, 4, PURE)  /* a cond b ? c : d, where c and d are integers */
-OP(FDIV, 2, PURE)
-OP(FABS, 1, PURE)
-OP(FSQRT, 1, PURE)
-OP(FFLOOR, 1, PURE)
-OP(FCEIL, 1, PURE)
+OP(ADD, 2, PURE | COMMUTES | UNIFORM) /* or float */
+OP(SUB, 2, PURE | UNIFORM)	      /* or float */
+OP(MUL, 2, PURE | COMMUTES | UNIFORM) /* or float */
+OP(NEG, 1, PURE | UNIFORM)	      /* or float */
+OP(SMUL_HIGH, 2, PURE | COMMUTES | UNIFORM)
+OP(UMUL_HIGH, 2, PURE | COMMUTES | UNIFORM)
+OP(SDIV, 2, PURE | PINNED | UNIFORM | DIVIDES) /* these four are never given operands that trap */
+OP(UDIV, 2, PURE | PINNED | UNIFORM | DIVIDES)
+OP(SREM, 2, PURE | PINNED | UNIFORM | DIVIDES)
+OP(UREM, 2, PURE | PINNED | UNIFORM | DIVIDES)
+OP(AND, 2, PURE | COMMUTES | UNIFORM | BITWISE)
+OP(OR, 2, PURE | COMMUTES | UNIFORM | BITWISE)
+OP(XOR, 2, PURE | COMMUTES | UNIFORM | BITWISE)
+OP(SHL, 2, PURE | UNIFORM | SHIFTS)
+OP(SHR, 2, PURE | UNIFORM | SHIFTS)
+OP(SAR, 2, PURE | UNIFORM | SHIFTS)
+OP(EXTEND, 1, PURE | UNIFORM) /* from the low bits, by width */
+OP(COMPARE, 2, PURE | TESTS)  /* 1 if a cond b, else 0 */
+OP(SELECT, 4, PURE | TESTS)   /* a cond b ? c : d, where c and d are integers */
+OP(FDIV, 2, PURE | UNIFORM)
+OP(FABS, 1, PURE | UNIFORM)
+OP(FSQRT, 1, PURE | UNIFORM)
+OP(FFLOOR, 1, PURE | UNIFORM)
+OP(FCEIL, 1, PURE | UNIFORM)
 OP(FRESIZE, 1, PURE) /* between the two float types */
 OP(SINT_TO_FLOAT, 1, PURE)
 OP(UINT_TO_FLOAT, 1, PURE)
@@ -47,13 +48,14 @@ OP(FLOAT_TO_UINT, 1, PURE)
 OP(BITCAST, 1, PURE) /* between an integer and a float; an f32's bits are zero-extended */
 
 /* Checks. One that fails raises the error for its ir_failure, and unwinds. */
-OP(SADD_CHECKED, 2, PURE | FAILS | COMMUTES) /* these six fail with IR_FAIL_OVERFLOW */
-OP(SSUB_CHECKED, 2, PURE | FAILS)
-OP(SMUL_CHECKED, 2, PURE | FAILS | COMMUTES)
-OP(UADD_CHECKED, 2, PURE | FAILS | COMMUTES)
-OP(USUB_CHECKED, 2, PURE | FAILS)
-OP(UMUL_CHECKED, 2, PURE | FAILS | COMMUTES)
-OP(CHECK, 2, PURE | FAILS) /* fails with imm unless a cond b */
+OP(SADD_CHECKED, 2,
+   PURE | FAILS | COMMUTES | CHECKS_SIGNED) /* these six fail with IR_FAIL_OVERFLOW */
+OP(SSUB_CHECKED, 2, PURE | FAILS | CHECKS_SIGNED)
+OP(SMUL_CHECKED, 2, PURE | FAILS | COMMUTES | CHECKS_SIGNED)
+OP(UADD_CHECKED, 2, PURE | FAILS | COMMUTES | CHECKS_UNSIGNED)
+OP(USUB_CHECKED, 2, PURE | FAILS | CHECKS_UNSIGNED)
+OP(UMUL_CHECKED, 2, PURE | FAILS | COMMUTES | CHECKS_UNSIGNED)
+OP(CHECK, 2, PURE | FAILS | TESTS) /* fails with imm unless a cond b */
 /* If the stack pointer is below task->poll: task_poll(). With imm 1, it may leave the stack untested. */
 OP(POLL, 0, FAILS | EFFECT)
 
@@ -72,11 +74,11 @@ OP(CALL_CLOSURE, ANY, FAILS | EFFECT | CALLS | CLOBBERS)
 OP(CALL_C, ANY, EFFECT | CALLS)
 
 /* Each block ends with one of these. */
-OP(JUMP, 0, ENDS)
-OP(BRANCH, 2, ENDS) /* to successor 0 if a cond b, else 1 */
+OP(JUMP, 0, ENDS | FREE)
+OP(BRANCH, 2, ENDS | TESTS) /* to successor 0 if a cond b, else 1 */
 /* To successor a, or to the last if a is not below their number, which imm 1 rules out. */
 OP(SWITCH, 1, ENDS)
-OP(TRY_LOCK, 1,
-   ENDS) /* CAS of the byte at a, 0 to 1, acquire and release; to successor 0 if it won */
-OP(RETURN, ANY, ENDS)
+/* A CAS of the byte at a, 0 to 1, acquire and release; to successor 0 if it won. */
+OP(TRY_LOCK, 1, ENDS)
+OP(RETURN, ANY, ENDS | FREE)
 OP(RAISE, 0, ENDS | FAILS) /* fails with imm */

@@ -8,8 +8,6 @@
 #include "run/code.h"
 
 static const char *const type_names[] = { "void", "int", "ref", "f64", "f32" };
-static const char *const cond_names[] = { "eq", "ne",  "lt",  "ge",  "gt",
-					  "le", "ult", "uge", "ugt", "ule" };
 static const char *const width_names[] = { "", ".u8", ".s8", ".u16", ".s16", ".u32", ".s32" };
 static const char *const flag_names[] = { "ordered",  "catches", "address",  "owned",
 					  "nullable", "resizes", "cell",     "interior",
@@ -55,9 +53,8 @@ static void print_operation(const struct ir_ins *ins, FILE *out)
 {
 	for (const char *letter = ir_ops[ins->op].name; *letter; letter++)
 		fputc(tolower(*letter), out);
-	if (ins->op == IR_COMPARE || ins->op == IR_SELECT || ins->op == IR_CHECK ||
-	    ins->op == IR_BRANCH)
-		fprintf(out, ".%s", cond_names[ins->cond]);
+	if (ir_is(ins, IR_TESTS))
+		fprintf(out, ".%s", ir_conds[ins->cond].name);
 	fputs(width_names[ins->width], out);
 	for (u32 i = 0; i < ARRAY_SIZE(flag_names); i++)
 		if (ins->flags & BIT(i))

@@ -18,49 +18,53 @@ OP(VAR_GET, 0, PINNED) /* variable imm */
 OP(VAR_SET, 1, EFFECT)
 
 /* New objects, from operands in stored form, whose shares they take */
-OP(NEW, ANY, FAILS | OF_TYPE) /* a record of variant imm */
-OP(NEW_CLOSURE, ANY, FAILS | OF_FUNCTION)
-OP(NEW_ARRAY, ANY, FAILS | OF_TYPE)
-OP(NEW_CELL, 1, FAILS | OF_TYPE)
+OP(NEW, ANY, FAILS | OF_TYPE | ALLOCATES) /* a record of variant imm */
+OP(NEW_CLOSURE, ANY, FAILS | OF_FUNCTION | ALLOCATES)
+OP(NEW_ARRAY, ANY, FAILS | OF_TYPE | ALLOCATES)
+OP(NEW_CELL, 1, FAILS | OF_TYPE | ALLOCATES)
 
 /* Reading values. A reference that is read is borrowed from operand 0. */
-OP(FIELD, 1, PURE | PINNED | OF_TYPE) /* see ir_field_key(); no type if the object may be undone */
-OP(CAPTURE, 1, PURE | PINNED | OF_FUNCTION) /* capture imm */
-OP(VARIANT, 1, PURE | PINNED)
-OP(CODE, 1, PURE | PINNED) /* of a closure */
-OP(LENGTH, 1, PURE | PINNED)
-OP(ELEMENT, 2, PURE | PINNED)	     /* array, index */
-OP(FIND, 2, PURE | PINNED | OF_TYPE) /* map, key in slot form: the value's address, or 0 */
-OP(ENTRY, 2, PURE | PINNED)	     /* map, what FIND gave */
+/* For imm, see ir_field_key(). It has no type if the object may be undone. */
+OP(FIELD, 1, PURE | PINNED | OF_TYPE | READS)
+OP(CAPTURE, 1, PURE | PINNED | OF_FUNCTION | READS) /* capture imm */
+OP(VARIANT, 1, PURE | PINNED | READS)
+OP(CODE, 1, PURE | PINNED | READS) /* of a closure */
+OP(LENGTH, 1, PURE | PINNED | READS)
+OP(ELEMENT, 2, PURE | PINNED | READS) /* array, index */
+/* Of a map and a key in slot form: the value's address, or 0. */
+OP(FIND, 2, PURE | PINNED | OF_TYPE | READS)
+OP(ENTRY, 2, PURE | PINNED | READS) /* map, what FIND gave */
 
 /* Changing a value that is in a register */
-OP(UNIQUE, 1, FAILS)
-OP(CHANGED, 1, EFFECT | CLOBBERS)
-OP(APPEND, 2, EFFECT) /* an array that has room, the element */
+OP(UNIQUE, 1, FAILS | IN_PLACE)
+OP(CHANGED, 1, EFFECT | CLOBBERS | IN_PLACE)
+OP(APPEND, 2, EFFECT | IN_PLACE) /* an array that has room, the element */
 
 /*
  * Slots, at operand 0 + imm: a variable, an inout parameter, part of a unique object, or with
  * IR_IN_CELL the value of the cell that is operand 0.
  */
-OP(SLOT_LOAD, 1, PINNED)		       /* borrowed until the slot may be clobbered */
-OP(SLOT_INIT, 2, EFFECT | CLOBBERS)	       /* into a slot that holds nothing */
-OP(SLOT_STORE, 2, EFFECT | CLOBBERS | OF_TYPE) /* typed as a RELEASE of the old value would be */
-OP(SLOT_TAKE, 1, EFFECT | CLOBBERS)	       /* leaves it holding nothing */
-OP(SLOT_UNIQUE, 1, FAILS | EFFECT | CLOBBERS)  /* gives the object's address */
-OP(SLOT_CHANGED, 1, EFFECT | CLOBBERS)
-OP(SLOT_CHANGE, ANY, FAILS | EFFECT | CALLS | CLOBBERS | OF_TYPE) /* as BUILTIN; the offset is 0 */
+OP(SLOT_LOAD, 1, PINNED | ON_SLOT)	      /* borrowed until the slot may be clobbered */
+OP(SLOT_INIT, 2, EFFECT | CLOBBERS | ON_SLOT) /* into a slot that holds nothing */
+/* Typed as a RELEASE of the old value would be. */
+OP(SLOT_STORE, 2, EFFECT | CLOBBERS | OF_TYPE | ON_SLOT)
+OP(SLOT_TAKE, 1, EFFECT | CLOBBERS | ON_SLOT)		/* leaves it holding nothing */
+OP(SLOT_UNIQUE, 1, FAILS | EFFECT | CLOBBERS | ON_SLOT) /* gives the object's address */
+OP(SLOT_CHANGED, 1, EFFECT | CLOBBERS | ON_SLOT)
+/* As BUILTIN, on a slot whose offset is 0. */
+OP(SLOT_CHANGE, ANY, FAILS | EFFECT | CALLS | CLOBBERS | OF_TYPE | ON_SLOT)
 
 /* Cells and lock blocks; see sync/cell.h and sync/block.h */
-OP(CELL_IS_PLAIN, 1, ENDS)		     /* to successor 0 if it is, else 1 */
-OP(CELL_ENTER, 1, FAILS | EFFECT | CLOBBERS) /* one that is not plain */
-OP(CELL_LEAVE, 1, EFFECT | CLOBBERS)
-OP(BLOCK_BEGIN, ANY, FAILS | EFFECT | CLOBBERS)
-OP(BLOCK_COMMIT, ANY, EFFECT | CLOBBERS) /* the cells that it began with */
-OP(BLOCK_DEPTH, 0, PINNED)
+OP(CELL_IS_PLAIN, 1, ENDS | ON_LOCK)		       /* to successor 0 if it is, else 1 */
+OP(CELL_ENTER, 1, FAILS | EFFECT | CLOBBERS | ON_LOCK) /* one that is not plain */
+OP(CELL_LEAVE, 1, EFFECT | CLOBBERS | ON_LOCK)
+OP(BLOCK_BEGIN, ANY, FAILS | EFFECT | CLOBBERS | ON_LOCK)
+OP(BLOCK_COMMIT, ANY, EFFECT | CLOBBERS | ON_LOCK) /* the cells that it began with */
+OP(BLOCK_DEPTH, 0, PINNED | ON_LOCK)
 /* The slot operations, logged. The operands start with the cell, the slot's object and its base. */
-OP(HELD_UNIQUE, 3, FAILS | EFFECT | CLOBBERS)
-OP(HELD_STORE, 4, FAILS | EFFECT | CLOBBERS | OF_TYPE) /* borrows the value */
-OP(HELD_CHANGE, ANY, FAILS | EFFECT | CALLS | CLOBBERS | OF_TYPE)
+OP(HELD_UNIQUE, 3, FAILS | EFFECT | CLOBBERS | ON_LOCK)
+OP(HELD_STORE, 4, FAILS | EFFECT | CLOBBERS | OF_TYPE | ON_LOCK) /* borrows the value */
+OP(HELD_CHANGE, ANY, FAILS | EFFECT | CALLS | CLOBBERS | OF_TYPE | ON_LOCK)
 
 /* Calls. Operands are borrowed, but for those that a body's ir_body.owned names. */
 OP(CALL_BODY, ANY, FAILS | EFFECT | CALLS | CLOBBERS | OF_FUNCTION) /* body imm of its module */

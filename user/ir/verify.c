@@ -61,15 +61,12 @@ static bool same_class(enum ir_type a, enum ir_type b)
 
 static const char *check_types(const struct ir_function *fn, const struct ir_ins *ins)
 {
-	if (ins->op == IR_PHI || (ins->op >= IR_ADD && ins->op <= IR_EXTEND) ||
-	    (ins->op >= IR_FDIV && ins->op <= IR_FCEIL))
+	if (ir_is(ins, IR_UNIFORM))
 		for (u32 i = 0; i < ins->argc; i++)
 			if (!same_class(ins->type, ins->args[i]->type))
 				return "has an operand of another type";
-	if (ins->op == IR_COMPARE || ins->op == IR_SELECT || ins->op == IR_CHECK ||
-	    ins->op == IR_BRANCH)
-		if (!same_class(ins->args[0]->type, ins->args[1]->type))
-			return "compares values of two types";
+	if (ir_is(ins, IR_TESTS) && !same_class(ins->args[0]->type, ins->args[1]->type))
+		return "compares values of two types";
 	if (ins->op != IR_RETURN)
 		return NULL;
 	if (ins->argc != fn->results.count)

@@ -199,14 +199,6 @@ static struct ir_ins *expand_ins(struct expansion *x, struct ir_ins *place)
 	struct ir_ins *ins = x->ins;
 
 	switch (ins->op) {
-	case IR_NEW ... IR_NEW_CELL:
-		return expand_new(x);
-	case IR_FIELD ... IR_ENTRY:
-		return expand_read(x);
-	case IR_UNIQUE ... IR_SLOT_CHANGED:
-		return expand_change(x);
-	case IR_CELL_ENTER ... IR_HELD_STORE:
-		return expand_lock(x);
 	case IR_SLOT_CHANGE:
 	case IR_HELD_CHANGE:
 	case IR_BUILTIN:
@@ -235,7 +227,14 @@ static struct ir_ins *expand_ins(struct expansion *x, struct ir_ins *place)
 			expand_release(x, ins->args[0], ins->flags & IR_NULLABLE);
 		break;
 	default:
-		break;
+		if (ir_is(ins, IR_ALLOCATES))
+			return expand_new(x);
+		if (ir_is(ins, IR_READS))
+			return expand_read(x);
+		if (ir_is(ins, IR_IN_PLACE | IR_ON_SLOT))
+			return expand_change(x);
+		if (ir_is(ins, IR_ON_LOCK))
+			return expand_lock(x);
 	}
 	return NULL;
 }
@@ -258,7 +257,7 @@ static void expand_block(struct ir_function *fn, struct ir_block *block, struct 
 			x.ins->op = IR_CALL;
 		if (x.ins->op == IR_CALL_CLOSURE && (x.ins->flags & IR_OWNED))
 			expand_last_call(&x);
-		else if (x.ins->op < IR_MACHINE_OPS)
+		else if (ir_is(x.ins, IR_MACHINE))
 			ir_insert(x.b.block, NULL, x.ins);
 		else
 			x.ins->replacement = expand_ins(&x, place);

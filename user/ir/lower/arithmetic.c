@@ -10,6 +10,14 @@
 #define FIRST_SURROGATE 0xd800
 #define SURROGATES 0x800
 
+/* The operators that are one operation, once any checks are left aside. */
+static const u8 plain_ops[] = {
+	[TREE_ADD] = IR_ADD,	       [TREE_SUBTRACT] = IR_SUB, [TREE_MULTIPLY] = IR_MUL,
+	[TREE_DIVIDE] = IR_FDIV,       [TREE_WRAP_ADD] = IR_ADD, [TREE_WRAP_SUBTRACT] = IR_SUB,
+	[TREE_WRAP_MULTIPLY] = IR_MUL, [TREE_BIT_AND] = IR_AND,	 [TREE_BIT_OR] = IR_OR,
+	[TREE_BIT_XOR] = IR_XOR,
+};
+
 static u32 bits_of(const struct klo_type *type)
 {
 	return 8 * kind_width(type->kind);
@@ -45,10 +53,8 @@ static struct ir_ins *fit(struct ir_builder *b, const struct klo_type *type, str
 static struct ir_ins *checked(struct ir_builder *b, enum ir_op op, const struct klo_type *type,
 			      struct ir_ins *x, struct ir_ins *y)
 {
-	enum ir_op first = kind_is_signed(type->kind) ? IR_SADD_CHECKED : IR_UADD_CHECKED;
-
 	if (bits_of(type) == 64)
-		return ir_binary(b, first + (op - IR_ADD), x, y);
+		return ir_binary(b, ir_checked(op, kind_is_signed(type->kind)), x, y);
 	return fit(b, type, ir_binary(b, op, x, y), IR_FAIL_OVERFLOW);
 }
 
@@ -83,7 +89,7 @@ static enum ir_cond ordering(struct lowering *l, enum tree_binary op, const stru
 			  *x, *y);
 		*y = ir_int(&l->b, 0);
 	} else if ((*x)->type == IR_INT && !kind_is_signed(type->kind) && bits_of(type) == 64) {
-		cond += IR_ULT - IR_LT;
+		cond = ir_conds[cond].as_unsigned;
 	}
 	return cond;
 }
@@ -162,11 +168,12 @@ static struct ir_ins *arithmetic(struct lowering *l, enum tree_binary op,
 		return call(l, ids[op], type, type, x, y);
 	}
 	if (!ir_is_float(x->type))
-		return op < TREE_DIVIDE ? checked(&l->b, IR_ADD + op, type, x, y) :
-					  divide(&l->b, op == TREE_REMAINDER, type, x, y);
+		return op == TREE_DIVIDE || op == TREE_REMAINDER ?
+			       divide(&l->b, op == TREE_REMAINDER, type, x, y) :
+			       checked(&l->b, plain_ops[op], type, x, y);
 	if (op == TREE_REMAINDER)
 		return call(l, BUILTIN_FLOAT_REM, type, type, x, y);
-	return ir_binary(&l->b, op == TREE_DIVIDE ? IR_FDIV : IR_ADD + op, x, y);
+	return ir_binary(&l->b, plain_ops[op], x, y);
 }
 
 static struct ir_ins *scalar_binary(struct lowering *l, enum tree_binary op,
@@ -182,10 +189,9 @@ static struct ir_ins *scalar_binary(struct lowering *l, enum tree_binary op,
 	case TREE_MAX:
 		return extreme(l, op == TREE_MIN ? TREE_LESS : TREE_GREATER, type, x, y);
 	case TREE_WRAP_ADD ... TREE_WRAP_MULTIPLY:
-		return ir_extend(b, ir_binary(b, IR_ADD + (op - TREE_WRAP_ADD), x, y),
-				 ir_stored_width(type));
+		return ir_extend(b, ir_binary(b, plain_ops[op], x, y), ir_stored_width(type));
 	case TREE_BIT_AND ... TREE_BIT_XOR:
-		return ir_binary(b, IR_AND + (op - TREE_BIT_AND), x, y);
+		return ir_binary(b, plain_ops[op], x, y);
 	case TREE_SHIFT_LEFT:
 	case TREE_SHIFT_RIGHT:
 		return shift(b, op == TREE_SHIFT_LEFT, type, x, y);

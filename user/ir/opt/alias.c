@@ -69,7 +69,7 @@ u32 ir_clobbered_classes(const struct ir_ins *ins)
 
 	if (!ir_is(ins, IR_CLOBBERS))
 		return ins->flags & IR_REENTERS ? CELLS : 0;
-	if (ins->op >= IR_SLOT_INIT && ins->op <= IR_SLOT_CHANGE)
+	if (ir_is(ins, IR_ON_SLOT))
 		return ins->flags & IR_INTERIOR ? 0 : clobbered_by_access(ins) | lent;
 	if (ins->op == IR_CALL_BODY || ins->op == IR_CALL_CLOSURE)
 		return clobbered_by_call(ins) | lent;
@@ -123,7 +123,7 @@ struct place_in_object ir_place_of(const struct ir_ins *access)
 		place.offset = ELEMENTS;
 		place.index = access->args[1];
 	}
-	if (access->op < IR_SLOT_LOAD || place.object->op != IR_ADD || place.offset != ELEMENTS)
+	if (!ir_is(access, IR_ON_SLOT) || place.object->op != IR_ADD || place.offset != ELEMENTS)
 		return place;
 	scaled = place.object->args[1];
 	if (!ir_element_shift(access))

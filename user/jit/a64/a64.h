@@ -32,4 +32,9 @@ void a64_move(struct emitter *e, struct location to, struct location from);
 /* Of a whole register, of either kind, at any offset. */
 void a64_access_word(struct assembler *as, u32 access, u8 reg, u8 base, s64 offset);
 
+static inline enum a64_shift shift_of(enum ir_op op)
+{
+	return op == IR_SHL ? A64_LSL : op == IR_SHR ? A64_LSR : A64_ASR;
+}
+
 #endif

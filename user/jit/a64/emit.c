@@ -123,9 +123,10 @@ static u32 emit_test(struct emitter *e, const struct step *step)
 		return a64_if(emit_comparison(e, step));
 	if ((step->form & FORM_TEST) && !(imm & (imm - 1)))
 		return a64_jump(IF_BIT_CLEAR, reg, __builtin_ctzll(imm)) ^ (step->cond == IR_NE);
-	if (!imm && (step->cond <= IR_NE || step->cond >= IR_UGT))
+	if (!imm &&
+	    (ir_cond_is_equality(step->cond) || step->cond == IR_UGT || step->cond == IR_ULE))
 		return a64_jump(IF_ZERO, reg, 0) ^ (step->cond == IR_NE || step->cond == IR_UGT);
-	if (!imm && step->cond <= IR_GE)
+	if (!imm && (step->cond == IR_LT || step->cond == IR_GE))
 		return a64_jump(IF_BIT_CLEAR, reg, 63) ^ (step->cond == IR_LT);
 	return a64_if(emit_comparison(e, step));
 }
@@ -429,9 +430,9 @@ void a64_emit(struct emitter *e, const struct step *step)
 	case IR_SHR:
 	case IR_SAR:
 		if (is_imm(step, 1))
-			return a64_shift_imm(&e->as, step->op - IR_SHL, to, a,
+			return a64_shift_imm(&e->as, shift_of(step->op), to, a,
 					     imm_of(step, 1) & 63);
-		return a64_op(&e->as, A64_LSLV + (step->op - IR_SHL) * 0x400, to, a, b);
+		return a64_op(&e->as, A64_LSLV + shift_of(step->op) * 0x400, to, a, b);
 	case IR_SMUL_CHECKED:
 	case IR_UMUL_CHECKED:
 		return emit_checked_product(e, step, to, a, b);

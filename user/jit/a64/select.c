@@ -14,14 +14,13 @@ static void use_register_or_zero(struct selector *s, const struct ir_ins *value)
 
 static bool is_shift(const struct selector *s, const struct ir_ins *value)
 {
-	return value->op >= IR_SHL && value->op <= IR_SAR && can_fold(s, value, value->op) &&
-	       is_const(value->args[1]);
+	return ir_is(value, IR_SHIFTS) && can_fold(s, value, value->op) && is_const(value->args[1]);
 }
 
 static void use_shifted(struct selector *s, const struct ir_ins *value)
 {
 	if (is_shift(s, value)) {
-		s->step->form |= value->op - IR_SHL;
+		s->step->form |= shift_of(value->op);
 		s->step->scale = value->args[1]->imm & 63;
 		value = value->args[0];
 	}
@@ -182,7 +181,8 @@ static void select_comparison(struct selector *s, const struct ir_ins *ins)
 	if (reported && !is_add_imm(b)) {
 		use_register(s, a);
 		use_register(s, b);
-	} else if (!reported && is_zero(b) && step->cond <= IR_NE && can_fold(s, a, IR_AND)) {
+	} else if (!reported && is_zero(b) && ir_cond_is_equality(step->cond) &&
+		   can_fold(s, a, IR_AND)) {
 		step->form |= FORM_TEST;
 		use_two(s, a->args[0], a->args[1], is_logic_imm(a->args[1]));
 	} else {

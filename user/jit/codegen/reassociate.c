@@ -21,9 +21,9 @@ static u32 operation_of(const struct ir_ins *ins)
 
 	if (ins->type != IR_INT)
 		return OTHER;
-	if (ins->op == IR_ADD || (ins->op >= IR_AND && ins->op <= IR_XOR))
+	if (ins->op == IR_ADD || ir_is(ins, IR_BITWISE))
 		return ins->op;
-	if (ins->op != IR_SELECT || ins->cond < IR_LT || ins->cond > IR_LE)
+	if (ins->op != IR_SELECT || !ir_cond_is_signed(ins->cond))
 		return OTHER;
 	takes_first = ins->args[2] == ins->args[0];
 	if (ins->args[2] != ins->args[!takes_first] || ins->args[3] != ins->args[takes_first])

@@ -263,11 +263,11 @@ static void emit_wide(struct emitter *e, const struct step *step, enum x64_unary
 static bool reuse_flags(const struct emitter *e, const struct step *step, enum x64_cc *cc)
 {
 	if (e->flags_end != e->as.bytes.count || !e->flags_end ||
-	    e->flags_reg != step->operands[0].where || step->cond > IR_LE)
+	    e->flags_reg != step->operands[0].where || ir_cond_is_unsigned(step->cond))
 		return false;
-	if (e->flags_kind == FLAGS_AS_TESTED || step->cond <= IR_NE)
+	if (e->flags_kind == FLAGS_AS_TESTED || ir_cond_is_equality(step->cond))
 		return true;
-	if (step->cond > IR_GE)
+	if (step->cond != IR_LT && step->cond != IR_GE)
 		return false;
 	*cc = step->cond == IR_LT ? CC_S : CC_NS;
 	return true;

@@ -175,7 +175,7 @@ enum x64_cc x64_compare_floats(struct emitter *e, const struct step *step)
 	struct x64_rm b = x64_operand(e, step, 1);
 	u8 a = step->operands[0].where;
 
-	if (step->cond > IR_NE) {
+	if (!ir_cond_is_equality(step->cond)) {
 		x64_op(&e->as, type == IR_F32 ? X64_UCOMISS : X64_UCOMISD, a, b);
 		return step->cond == IR_GT ? CC_A : CC_AE;
 	}

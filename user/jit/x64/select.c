@@ -131,11 +131,6 @@ static bool fits_width(s64 value, enum ir_width width)
 	}
 }
 
-static enum ir_cond as_unsigned(enum ir_cond cond)
-{
-	return cond >= IR_LT && cond <= IR_LE ? cond + (IR_ULT - IR_LT) : cond;
-}
-
 /* Returns the load that it folded, if it did. */
 static const struct ir_ins *select_test(struct selector *s, const struct ir_ins *and)
 {
@@ -185,11 +180,12 @@ static const struct ir_ins *select_comparison(struct selector *s, const struct i
 		step->cond = ir_cond_swapped(step->cond);
 		step->form = FORM_SWAPPED;
 	}
-	if (is_zero(b) && step->cond <= IR_NE && can_fold(s, a, IR_AND) && !reports_operands)
+	if (is_zero(b) && ir_cond_is_equality(step->cond) && can_fold(s, a, IR_AND) &&
+	    !reports_operands)
 		return select_test(s, a);
 	if (is_imm(b) && can_fold_load(s, a) && fits_width(b->imm, a->width)) {
 		if (a->width == IR_U8 || a->width == IR_U32)
-			step->cond = as_unsigned(step->cond);
+			step->cond = ir_conds[step->cond].as_unsigned;
 		use_memory(s);
 		use_inline(s, b);
 		return a;

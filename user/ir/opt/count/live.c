@@ -5,8 +5,8 @@
 static bool takes_share(const struct ir_function *fn, const struct ir_ins *user, u32 index)
 {
 	const struct ir_body *any;
+
 	switch (user->op) {
-	case IR_NEW ... IR_NEW_CELL:
 	case IR_UNIQUE:
 	case IR_CHANGED:
 	case IR_RETURN:
@@ -23,7 +23,7 @@ static bool takes_share(const struct ir_function *fn, const struct ir_ins *user,
 		any = ir_any_callee(fn->module, user);
 		return any && index < IR_OWNABLE_PARAMS && (any->closure_owned & BIT(index));
 	default:
-		return false;
+		return ir_is(user, IR_ALLOCATES);
 	}
 }
 

@@ -84,8 +84,7 @@ static inline u32 variant_read(const struct ir_ins *read)
 
 static inline bool is_read(const struct ir_ins *value)
 {
-	return value->type == IR_REF &&
-	       ((value->op >= IR_FIELD && value->op <= IR_ENTRY) || value->op == IR_SLOT_LOAD);
+	return value->type == IR_REF && (ir_is(value, IR_READS) || value->op == IR_SLOT_LOAD);
 }
 
 #endif

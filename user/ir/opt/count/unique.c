@@ -14,7 +14,7 @@ struct uniqueness {
 
 static bool only_looks(const struct ir_ins *ins, u32 operand)
 {
-	if (ins->op >= IR_FIELD && ins->op <= IR_SLOT_CHANGE)
+	if (ir_is(ins, IR_READS | IR_IN_PLACE | IR_ON_SLOT))
 		return operand == 0;
 	if (ins->op == IR_STORE)
 		return operand != 0;

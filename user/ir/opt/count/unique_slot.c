@@ -36,7 +36,9 @@ static struct ir_ins *recall(const struct unique_slots *known, const struct ir_i
 static bool disturbs(const struct ir_ins *ins)
 {
 	switch (ins->op) {
-	case IR_SLOT_INIT ... IR_SLOT_TAKE:
+	case IR_SLOT_INIT:
+	case IR_SLOT_STORE:
+	case IR_SLOT_TAKE:
 		return ins->type == IR_REF || (ins->flags & IR_COUNTED);
 	case IR_SLOT_UNIQUE:
 		return ins->flags & IR_RESIZES;

@@ -13,9 +13,7 @@
 
 static enum ir_op plain_op(const struct ir_ins *ins)
 {
-	bool is_checked = ins->op >= IR_SADD_CHECKED && ins->op <= IR_SMUL_CHECKED;
-
-	return is_checked ? ir_unchecked(ins->op) : ins->op;
+	return ir_is(ins, IR_CHECKS_SIGNED) ? ir_unchecked(ins->op) : ins->op;
 }
 
 static bool adds_constant(const struct ir_ins *ins)
@@ -106,7 +104,7 @@ static bool counts(struct fast_loop *f, struct ir_ins *test, u32 side)
 				   .test = test };
 
 	stays = side ? ir_cond_swapped(stays) : stays;
-	if (!is_phi_of_header(f, counter.phi) || !counter.bound || stays < IR_LT || stays > IR_LE)
+	if (!is_phi_of_header(f, counter.phi) || !counter.bound || !ir_cond_is_signed(stays))
 		return false;
 	counter.falls = stays == IR_GT || stays == IR_GE;
 	counter.includes_bound = stays == IR_LE || stays == IR_GE;
@@ -132,7 +130,7 @@ static void note_if_linear(struct fast_loop *f, const struct ir_ins *ins)
 	struct interval ranges[2];
 	u32 varying = 0;
 
-	if (op < IR_ADD || op > IR_MUL || ins->type != IR_INT)
+	if ((op != IR_ADD && op != IR_SUB && op != IR_MUL) || ins->type != IR_INT)
 		return;
 	for (u32 i = 0; i < 2; i++) {
 		if (!is_linear(f, ins->args[i]) && !leader_of(f, ins->args[i]))
@@ -146,7 +144,7 @@ static void note_if_linear(struct fast_loop *f, const struct ir_ins *ins)
 		ranges[1].low = ranges[1].high = (s64)BIT(ins->args[1]->imm);
 	}
 	if (!varying || (op == IR_MUL && varying > 1) ||
-	    !interval_cannot_overflow(op - IR_ADD + IR_SADD_CHECKED, ranges[0], ranges[1]))
+	    !interval_cannot_overflow(ir_checked(op, true), ranges[0], ranges[1]))
 		return;
 	fate_of(f, ins)->is_linear = true;
 	fate_of(f, ins)->range =

@@ -16,7 +16,7 @@ struct effects {
 
 static bool is_record_read(const struct ir_ins *ins)
 {
-	return ins->op == IR_FIELD || (ins->op >= IR_SLOT_LOAD && (ins->flags & IR_IN_RECORD));
+	return ins->op == IR_FIELD || (ir_is(ins, IR_ON_SLOT) && (ins->flags & IR_IN_RECORD));
 }
 
 static u64 field_bit(s64 offset)
@@ -128,7 +128,7 @@ static bool is_safe_to_load(const struct ir_ins *load)
 		return false;
 	if (load->op == IR_FIELD)
 		return load->of.type && load->of.type->form == TYPE_STRUCT;
-	if (load->op < IR_SLOT_LOAD)
+	if (ir_is(load, IR_READS))
 		return true;
 	if (load->flags & IR_IN_CELL)
 		return false;

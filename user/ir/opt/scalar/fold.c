@@ -95,7 +95,11 @@ static struct ir_ins *fold_with_constant(struct ir_function *fn, struct ir_ins *
 		if (x->op == IR_ADD && x->args[1]->op == IR_CONST)
 			return rewrite(fn, ins, IR_ADD, x->args[0], (s64)(y + x->args[1]->imm));
 		fallthrough;
-	case IR_OR ... IR_SAR:
+	case IR_OR:
+	case IR_XOR:
+	case IR_SHL:
+	case IR_SHR:
+	case IR_SAR:
 	case IR_SADD_CHECKED:
 	case IR_SSUB_CHECKED:
 	case IR_UADD_CHECKED:
@@ -178,16 +182,9 @@ static struct ir_ins *fold_unary(struct ir_function *fn, struct ir_ins *ins, str
 
 struct ir_ins *ir_fold(struct ir_function *fn, struct ir_ins *ins)
 {
-	switch (ins->op) {
-	case IR_COMPARE:
-	case IR_SELECT:
-	case IR_CHECK:
-	case IR_BRANCH:
+	if (ir_is(ins, IR_TESTS))
 		return ir_decide(fn, ins, ir_fold_test(fn, ins));
-	default:
-		break;
-	}
-	if (ins->op > IR_MACHINE_OPS || ins->op == IR_CALL_CLOSURE)
+	if (!ir_is(ins, IR_MACHINE) || ins->op == IR_CALL_CLOSURE)
 		return ir_fold_object(fn, ins);
 	if (!ir_is(ins, IR_PURE))
 		return ins;

@@ -164,12 +164,26 @@ static struct ir_ins *fold_header(struct ir_function *fn, struct ir_ins *ins,
 							       ins;
 }
 
+static struct ir_ins *fold_slot(struct ir_function *fn, struct ir_ins *ins, struct ir_ins *first)
+{
+	if (is_frozen(fn, ins, first))
+		return constant_member(fn, ins, ((const struct klo_cell *)first->imm)->value);
+	if (first->op == IR_ADD && first->args[1]->op == IR_CONST &&
+	    first->args[1]->imm == (s16)first->args[1]->imm) {
+		ins->imm += first->args[1]->imm;
+		ins->args[0] = first->args[0];
+	}
+	return ins;
+}
+
 struct ir_ins *ir_fold_object(struct ir_function *fn, struct ir_ins *ins)
 {
 	struct ir_ins *first = ins->argc ? ins->args[0] : NULL;
 
 	if (!first)
 		return ins->op == IR_KEEP ? NULL : ins;
+	if (ir_is(ins, IR_ON_SLOT) && !ir_is(ins, IR_CALLS))
+		return fold_slot(fn, ins, first);
 	switch (ins->op) {
 	case IR_CALL_CLOSURE:
 		fold_call(fn, ins);
@@ -180,20 +194,12 @@ struct ir_ins *ir_fold_object(struct ir_function *fn, struct ir_ins *ins)
 		return fold_field(fn, ins, first);
 	case IR_CAPTURE:
 		return fold_capture(fn, ins, first);
-	case IR_VARIANT ... IR_LENGTH:
+	case IR_VARIANT:
+	case IR_CODE:
+	case IR_LENGTH:
 		return fold_header(fn, ins, first);
 	case IR_ELEMENT:
 		return fold_element(fn, ins, first, ins->args[1]);
-	case IR_SLOT_LOAD ... IR_SLOT_CHANGED:
-		if (is_frozen(fn, ins, first))
-			return constant_member(fn, ins,
-					       ((const struct klo_cell *)first->imm)->value);
-		if (first->op == IR_ADD && first->args[1]->op == IR_CONST &&
-		    first->args[1]->imm == (s16)first->args[1]->imm) {
-			ins->imm += first->args[1]->imm;
-			ins->args[0] = first->args[0];
-		}
-		return ins;
 	case IR_CHECK_QUOTIENT:
 		if (first->op == IR_CONST && first->imm != ins->imm)
 			return NULL;

@@ -4,9 +4,9 @@
 
 static bool holds(enum ir_cond cond, s64 x, s64 y)
 {
-	const bool even[] = { x == y, x<y, x> y, (u64)x<(u64)y, (u64)x>(u64) y };
+	bool is_less = ir_cond_is_unsigned(cond) ? (u64)x < (u64)y : x < y;
 
-	return even[cond / 2] ^ (cond & 1);
+	return ir_conds[cond].outcomes & (x == y ? IR_EQUAL : is_less ? IR_LESS : IR_GREATER);
 }
 
 /* Before the counts are added, a phi's flags say nothing. */
@@ -21,13 +21,14 @@ static void look_through(struct ir_ins *ins)
 	const struct ir_ins *inner = ins->args[0];
 	bool negates = ins->cond == IR_EQ;
 
-	if (inner->op != IR_COMPARE || ins->cond > IR_NE || !ir_is_const(ins->args[1], 0))
+	if (inner->op != IR_COMPARE || !ir_cond_is_equality(ins->cond) ||
+	    !ir_is_const(ins->args[1], 0))
 		return;
 	if (negates && ins->op == IR_BRANCH) {
 		swap(ins->block->succs.items[0], ins->block->succs.items[1]);
 		negates = false;
 	}
-	if (negates && ir_is_float(inner->args[0]->type) && inner->cond > IR_NE)
+	if (negates && ir_is_float(inner->args[0]->type) && !ir_cond_is_equality(inner->cond))
 		return;
 	ins->cond = negates ? ir_cond_negated(inner->cond) : inner->cond;
 	ins->args[0] = inner->args[0];
@@ -42,7 +43,7 @@ static void test_low_bits(struct ir_function *fn, struct ir_ins *ins)
 	struct ir_builder b = ir_before(fn, ins);
 	s64 divisor = rest->op == IR_SREM && rest->args[1]->op == IR_CONST ? rest->args[1]->imm : 0;
 
-	if (divisor > 0 && !(divisor & (divisor - 1)) && ins->cond <= IR_NE &&
+	if (divisor > 0 && !(divisor & (divisor - 1)) && ir_cond_is_equality(ins->cond) &&
 	    ir_is_const(ins->args[1], 0))
 		ins->args[0] = ir_binary_imm(&b, IR_AND, rest->args[0], divisor - 1);
 }
@@ -53,7 +54,7 @@ static void test_one_bit(struct ir_function *fn, struct ir_ins *ins)
 	const struct ir_ins *masked = ins->args[0];
 	u64 bit = ins->args[1]->op == IR_CONST ? ins->args[1]->imm : 0;
 
-	if (bit && !(bit & (bit - 1)) && ins->cond <= IR_NE && masked->op == IR_AND &&
+	if (bit && !(bit & (bit - 1)) && ir_cond_is_equality(ins->cond) && masked->op == IR_AND &&
 	    ir_is_const(masked->args[1], (s64)bit)) {
 		ins->cond = ir_cond_negated(ins->cond);
 		ins->args[1] = ir_const(fn, IR_INT, 0);
@@ -79,7 +80,7 @@ enum truth ir_fold_test(struct ir_function *fn, struct ir_ins *ins)
 		return holds(ins->cond, 0, 0);
 	if (x->op == IR_CONST)
 		return y->op == IR_CONST ? holds(ins->cond, x->imm, y->imm) : SOMETIMES;
-	if (ins->cond <= IR_NE && ir_is_const(y, 0) && never_null(x))
+	if (ir_cond_is_equality(ins->cond) && ir_is_const(y, 0) && never_null(x))
 		return ins->cond == IR_NE;
 	return SOMETIMES;
 }

@@ -14,9 +14,9 @@
 
 static u32 weight_of(const struct ir_ins *ins)
 {
-	if (ir_is(ins, IR_CALLS) || (ins->op >= IR_NEW && ins->op <= IR_NEW_CELL))
+	if (ir_is(ins, IR_CALLS | IR_ALLOCATES))
 		return CALL_WEIGHT + ins->argc / 2;
-	return ins->op > IR_PHI && ins->op != IR_JUMP && ins->op != IR_RETURN;
+	return !ir_is(ins, IR_FREE);
 }
 
 static bool calls_capture(const struct ir_ins *ins)
@@ -31,7 +31,7 @@ static bool calls_capture(const struct ir_ins *ins)
 
 static bool wants_constants(const struct ir_ins *ins)
 {
-	if (ins->op >= IR_SDIV && ins->op <= IR_UREM)
+	if (ir_is(ins, IR_DIVIDES))
 		return ins->args[1]->op != IR_CONST && ins->args[1]->op != IR_PARAM;
 	return ins->op == IR_CALL_CLOSURE && ins->args[0]->op != IR_CAPTURE;
 }

@@ -59,7 +59,8 @@ bool interval_cannot_overflow(enum ir_op op, struct interval x, struct interval 
 {
 	struct wide_interval wide = exact(ir_unchecked(op), x, y);
 
-	return fits(wide) && (op < IR_UADD_CHECKED || (x.low >= 0 && y.low >= 0 && wide.low >= 0));
+	return fits(wide) && ((ir_ops[op].traits & IR_CHECKS_SIGNED) ||
+			      (x.low >= 0 && y.low >= 0 && wide.low >= 0));
 }
 
 static struct interval of_division(enum ir_op op, struct interval x, struct interval y)
@@ -107,22 +108,24 @@ static struct interval of_shift(enum ir_op op, struct interval x, struct interva
 
 struct interval interval_of_result(const struct ir_ins *ins, struct interval x, struct interval y)
 {
-	struct wide_interval wide;
+	if (ir_is(ins, IR_CHECKS_SIGNED)) {
+		struct wide_interval wide = exact(ir_unchecked(ins->op), x, y);
 
-	switch (ins->op) {
-	case IR_ADD ... IR_MUL:
-		return wrapped(exact(ins->op, x, y));
-	case IR_SADD_CHECKED ... IR_SMUL_CHECKED:
-		wide = exact(ir_unchecked(ins->op), x, y);
 		return (struct interval){ clamped(wide.low), clamped(wide.high) };
-	case IR_UADD_CHECKED ... IR_UMUL_CHECKED:
+	}
+	if (ir_is(ins, IR_CHECKS_UNSIGNED))
 		return wrapped(exact(ir_unchecked(ins->op), x, y));
-	case IR_SDIV ... IR_UREM:
+	if (ir_is(ins, IR_DIVIDES))
 		return of_division(ins->op, x, y);
-	case IR_AND ... IR_XOR:
+	if (ir_is(ins, IR_BITWISE))
 		return of_bits(ins->op, x, y);
-	case IR_SHL ... IR_SAR:
+	if (ir_is(ins, IR_SHIFTS))
 		return of_shift(ins->op, x, y);
+	switch (ins->op) {
+	case IR_ADD:
+	case IR_SUB:
+	case IR_MUL:
+		return wrapped(exact(ins->op, x, y));
 	case IR_EXTEND:
 		return interval_within(x, interval_of_width(ins->width)) ?
 			       x :
@@ -138,39 +141,29 @@ struct interval interval_of_result(const struct ir_ins *ins, struct interval x, 
 	}
 }
 
-static enum ir_cond as_signed(enum ir_cond cond)
-{
-	return cond - (IR_ULT - IR_LT);
-}
-
 enum truth interval_test(enum ir_cond cond, struct interval x, struct interval y)
 {
-	enum truth truth;
+	u32 holds = ir_conds[cond].outcomes, possible = 0;
 
-	if (cond >= IR_ULT)
-		return x.low >= 0 && y.low >= 0 ? interval_test(as_signed(cond), x, y) : SOMETIMES;
-	if (cond == IR_GT || cond == IR_LE)
-		return interval_test(ir_cond_swapped(cond), y, x);
-	if (cond <= IR_NE)
-		truth = x.high < y.low || y.high < x.low   ? NEVER :
-			x.low == y.high && x.high == y.low ? ALWAYS :
-							     SOMETIMES;
-	else
-		truth = x.high < y.low ? ALWAYS : x.low >= y.high ? NEVER : SOMETIMES;
-	return truth == SOMETIMES ? truth : truth ^ (cond & 1);
+	if (ir_cond_is_unsigned(cond) && (x.low < 0 || y.low < 0))
+		return SOMETIMES;
+	possible |= x.low < y.high ? IR_LESS : 0;
+	possible |= x.low <= y.high && y.low <= x.high ? IR_EQUAL : 0;
+	possible |= x.high > y.low ? IR_GREATER : 0;
+	return !(possible & holds) ? NEVER : !(possible & ~holds) ? ALWAYS : SOMETIMES;
 }
 
 struct interval interval_given(enum ir_cond cond, struct interval x, struct interval y)
 {
 	struct wide_interval left = { x.low, x.high };
 
-	if (cond >= IR_ULT) {
+	if (ir_cond_is_unsigned(cond)) {
 		bool bounds_above = cond == IR_ULT || cond == IR_ULE;
 
 		if (y.low < 0 || (x.low < 0 && !bounds_above))
 			return x;
 		left.low = max(x.low, (s64)0);
-		cond = as_signed(cond);
+		cond = ir_conds[cond].as_signed;
 	}
 	if (cond == IR_EQ || cond == IR_LT || cond == IR_LE)
 		left.high = min(left.high, (__int128)y.high - (cond == IR_LT));

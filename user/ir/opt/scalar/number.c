@@ -202,9 +202,7 @@ static struct ir_ins *number_slot(struct numbering *n, struct ir_ins *ins)
 
 static bool is_integer_test(const struct ir_ins *ins)
 {
-	return (ins->op == IR_COMPARE || ins->op == IR_SELECT || ins->op == IR_CHECK ||
-		ins->op == IR_BRANCH) &&
-	       !ir_is_float(ins->args[0]->type);
+	return ir_is(ins, IR_TESTS) && !ir_is_float(ins->args[0]->type);
 }
 
 static struct ir_ins *number_ins(struct numbering *n, struct ir_ins *ins)
@@ -225,7 +223,7 @@ static struct ir_ins *number_ins(struct numbering *n, struct ir_ins *ins)
 		find_slot_origin(n, ins);
 	if (ins->op == IR_LENGTH)
 		return number_length(n, ins);
-	if (ins->op >= IR_SLOT_LOAD && ins->op <= IR_SLOT_STORE)
+	if (ins->op == IR_SLOT_LOAD || ins->op == IR_SLOT_INIT || ins->op == IR_SLOT_STORE)
 		return number_slot(n, ins);
 	if (!ir_is(ins, IR_PURE) || ins->argc > ARRAY_SIZE(key.args) || ins->op == IR_CHECK)
 		return ins;
@@ -326,7 +324,7 @@ static u32 survey(struct numbering *n)
 		ir_for_each_ins(ins, block) {
 			clobbers |= ir_clobbered_classes(ins);
 			entries += 1 + is_from_slot(ins);
-			if (ins->op >= IR_SLOT_LOAD && ins->op <= IR_SLOT_UNIQUE)
+			if (ir_is(ins, IR_ON_SLOT))
 				n->classes |= BIT(ir_slot_class(ins)) | BIT(ir_length_class(ins));
 		}
 		if (block->loop)

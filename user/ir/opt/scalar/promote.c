@@ -56,7 +56,7 @@ static struct slot *promoted(struct promotion *p, struct ir_ins *value)
 
 static bool is_slot_op(const struct ir_ins *ins)
 {
-	return ins->op >= IR_SLOT_LOAD && ins->op <= IR_SLOT_CHANGED;
+	return ir_is(ins, IR_ON_SLOT) && !ir_is(ins, IR_CALLS);
 }
 
 /* The operations of a cell's locked arm go when that arm does. */
@@ -64,7 +64,7 @@ static bool lets_cell_escape(const struct ir_ins *ins)
 {
 	if (ins->op == IR_BLOCK_BEGIN)
 		return !(ins->flags & IR_GUARDED);
-	return ins->op < IR_SLOT_LOAD || ins->op > IR_HELD_CHANGE;
+	return !ir_is(ins, IR_ON_SLOT | IR_ON_LOCK);
 }
 
 static u32 word_of(const struct ir_ins *access)

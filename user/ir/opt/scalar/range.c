@@ -40,39 +40,34 @@ static enum truth decide(struct ranges *r, const struct ir_ins *test)
 		return truth;
 	if (test->cond == IR_ULT)
 		return interval_of(r, x).low >= 0 && order_proves(r, x, y, -1) ? ALWAYS : SOMETIMES;
-	if (test->cond < IR_LT || test->cond > IR_LE)
+	if (!ir_cond_is_signed(test->cond))
 		return SOMETIMES;
 	if (test->cond == IR_GT || test->cond == IR_LE)
 		swap(x, y);
 	/* What is left is x < y, or its opposite. */
 	truth = order_proves(r, x, y, -1) ? ALWAYS : order_proves(r, y, x, 0) ? NEVER : SOMETIMES;
-	return truth == SOMETIMES ? truth : truth ^ (test->cond & 1);
+	return truth == SOMETIMES ? truth : truth ^ (test->cond == IR_GE || test->cond == IR_LE);
 }
 
 static struct ir_ins *improved(struct ranges *r, struct ir_ins *ins, struct interval x,
 			       struct interval y)
 {
-	enum truth truth;
+	if (ir_is(ins, IR_TESTS)) {
+		enum truth truth = ins->args[0]->type == IR_INT ? decide(r, ins) : SOMETIMES;
 
-	switch (ins->op) {
-	case IR_COMPARE:
-	case IR_SELECT:
-	case IR_CHECK:
-	case IR_BRANCH:
-		truth = ins->args[0]->type == IR_INT ? decide(r, ins) : SOMETIMES;
 		r->changed |= truth != SOMETIMES;
 		return ir_decide(r->fn, ins, truth);
-	case IR_SADD_CHECKED ... IR_UMUL_CHECKED:
-		if (interval_cannot_overflow(ins->op, x, y)) {
-			ins->op = ir_unchecked(ins->op);
-			r->changed = true;
-		}
-		return ins;
+	}
+	if (ir_is(ins, IR_CHECKS_SIGNED | IR_CHECKS_UNSIGNED) &&
+	    interval_cannot_overflow(ins->op, x, y)) {
+		ins->op = ir_unchecked(ins->op);
+		r->changed = true;
+	}
+	if (ir_is(ins, IR_DIVIDES) && pass_step_is_on("divide"))
+		return ir_divide_by_constant(r->fn, ins, x) ?: ins;
+	switch (ins->op) {
 	case IR_CHECK_QUOTIENT:
 		return x.low > ins->imm || y.low >= 0 || y.high < -1 ? NULL : ins;
-	case IR_SDIV ... IR_UREM:
-		return pass_step_is_on("divide") ? ir_divide_by_constant(r->fn, ins, x) ?: ins :
-						   ins;
 	case IR_EXTEND:
 		return interval_within(x, interval_of_width(ins->width)) ? ins->args[0] : ins;
 	case IR_UINT_TO_FLOAT:
@@ -92,8 +87,7 @@ static struct knowledge of_result(struct ranges *r, const struct ir_ins *ins, st
 		result.interval =
 			interval_union(interval_of(r, ins->args[2]), interval_of(r, ins->args[3]));
 	if (ins->op == IR_ADD || ins->op == IR_SUB)
-		result.is_exact =
-			interval_cannot_overflow(ins->op - IR_ADD + IR_SADD_CHECKED, x, y);
+		result.is_exact = interval_cannot_overflow(ir_checked(ins->op, true), x, y);
 	if (ins->op == IR_SADD_CHECKED || ins->op == IR_SSUB_CHECKED)
 		result.is_exact = true;
 	if (ins->op == IR_SSUB_CHECKED && result.interval.low < 0 && result.interval.high >= 0 &&

@@ -81,7 +81,7 @@ static void find_users(struct splitting *s)
 static bool is_null_test(const struct ir_ins *ins, u32 operand)
 {
 	return (ins->op == IR_BRANCH || ins->op == IR_COMPARE || ins->op == IR_CHECK) && !operand &&
-	       ins->cond <= IR_NE && ir_is_const(ins->args[1], 0);
+	       ir_cond_is_equality(ins->cond) && ir_is_const(ins->args[1], 0);
 }
 
 static bool wants_whole(const struct splitting *s, const struct ir_ins *user, u32 operand)
