@@ -323,13 +323,11 @@ struct machine_pass {
 extern const struct machine_pass machine_passes[];
 
 void machine_prepare(struct machine *m);
-void machine_forward_words(struct machine *m);
 void machine_sink_to_cold(struct machine *m);
 void machine_simplify_indexes(struct machine *m);
 void machine_pair_loads(struct machine *m);
 void machine_remove_unused(struct machine *m);
 void machine_reassociate(struct machine *m);
-void machine_delay_steps(struct machine *m);
 
 /* The passes that make steps and work on them, in order. */
 void machine_select(struct machine *m);

@@ -4,14 +4,12 @@
 
 /* In order. None but the first changes the graph, which the nodes describe from then on. */
 const struct machine_pass machine_passes[] = { { REQUIRED_PASS("prepare"), machine_prepare },
-					       { OPTIONAL_PASS("forward"), machine_forward_words },
 					       { OPTIONAL_PASS("address"), machine_sink_to_cold },
 					       { OPTIONAL_PASS("index"), machine_simplify_indexes },
 					       { OPTIONAL_PASS("pair"), machine_pair_loads },
 					       { REQUIRED_PASS("unused"), machine_remove_unused },
 					       { OPTIONAL_PASS("reassociate"),
 						 machine_reassociate },
-					       { OPTIONAL_PASS("delay"), machine_delay_steps },
 					       {} };
 
 u32 jit_batch_add(struct jit_batch *batch, struct ir_function *fn, s64 symbol)
