@@ -92,6 +92,10 @@ TEST(a_bad_file_is_refused_with_the_cause)
 	EXPECT_CONTAINS(probe(fd), "truncated");
 	ASSERT_EQ(0, ftruncate(fd, (off_t)good.range.size));
 	EXPECT_STREQ("accepted", probe(fd));
+	bad = good;
+	bad.layout_version = 2;
+	ASSERT_EQ((ssize_t)sizeof(bad), pwrite(fd, &bad, sizeof(bad), 0));
+	EXPECT_CONTAINS(probe(fd), "`klosure save` of the version that CHANGELOG.md names");
 	for (size_t i = 0; i < sizeof(good); i++) {
 		bad = good;
 		((u8 *)&bad)[i] ^= 0x10;

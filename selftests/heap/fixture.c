@@ -121,7 +121,8 @@ void test_close(struct klo_task *task)
 	close(test.fd);
 }
 
-const struct klo_type *test_intern_nodes(struct klo_task *task, const char *name, bool reversed)
+static const struct klo_type *intern_nodes(struct klo_task *task, const char *name, bool reversed,
+					   __typeof__(type_intern_table) *intern)
 {
 	enum {
 		LEFT = 1,
@@ -145,9 +146,31 @@ const struct klo_type *test_intern_nodes(struct klo_task *task, const char *name
 	specs[maybe] = (struct type_spec){ TYPE_NULLABLE, KLO_KIND_NULLABLE, 0, 0, 1, 1 };
 	specs[integer] = (struct type_spec){ TYPE_PRIMITIVE, KLO_KIND_INT64, 0, 0, 0, 0 };
 	specs[array] = (struct type_spec){ TYPE_ARRAY, KLO_KIND_ARRAY, 0, 0, 1, 1 };
-	if (type_intern_table(task, &table, types))
+	if (intern(task, &table, types))
 		errx(1, "%s", task->error.message);
 	return types[array];
+}
+
+const struct klo_type *test_intern_nodes(struct klo_task *task, const char *name, bool reversed)
+{
+	return intern_nodes(task, name, reversed, type_intern_table);
+}
+
+const struct klo_type *test_unpinned_nodes(struct klo_task *task, const char *name)
+{
+	return intern_nodes(task, name, false, type_intern_unpinned);
+}
+
+u32 test_type_bits(void)
+{
+	const struct heap_header *header = test.heap.header;
+	u32 count = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(header->type_ids); i++)
+		count += __builtin_popcountll(header->type_ids[i]);
+	for (size_t i = 0; i < ARRAY_SIZE(header->type_granules); i++)
+		count += __builtin_popcountll(header->type_granules[i]);
+	return count;
 }
 
 const struct klo_type *test_record(struct klo_task *task, u8 form, const char *name, u32 count,

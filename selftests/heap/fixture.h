@@ -53,6 +53,9 @@ void test_recover(struct klo_task *task);
 
 /* Interns Node, Node? and [Node], listed in one of two orders, and gives [Node]. */
 const struct klo_type *test_intern_nodes(struct klo_task *task, const char *name, bool reversed);
+const struct klo_type *test_unpinned_nodes(struct klo_task *task, const char *name);
+/* Counts the ids and granules that are taken. */
+u32 test_type_bits(void);
 const struct klo_type *test_record(struct klo_task *task, u8 form, const char *name, u32 count,
 				   const struct type_member *members);
 /* Until this is called, the run has no type that can be in a cycle. */

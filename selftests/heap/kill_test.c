@@ -3,12 +3,14 @@
 #include <malloc.h>
 
 #include "expect.h"
+#include "heap/types/seal.h"
 #include "lib/stepper.h"
 
 #define KEPT_DEPTH 2
 #define KEPT_SIZE 7
 
 static struct klo_task *survivor;
+static u32 type_bits;
 
 static void prepare(void *arg)
 {
@@ -19,6 +21,7 @@ static void prepare(void *arg)
 	}
 	survivor = test_open(4 * MB);
 	test_allow_cycles(survivor);
+	type_bits = test_type_bits();
 	test.header->roots[0] = tree_new(survivor, KEPT_DEPTH);
 	object_transfer(survivor, test.header->roots[0]);
 	task_park(survivor);
@@ -49,10 +52,16 @@ static const char *check(void *arg, bool finished)
 	fault = use_the_heap();
 	if (fault)
 		return fault;
+	/* Whatever is left of a type that was being made or freed, finding it gives a whole one. */
+	fresh = test_unpinned_nodes(survivor, "Fresh");
+	if (heap_type(&test.heap, fresh->id) != fresh || !types_are_intact(&test.heap))
+		return "a type is damaged";
 	if (heap_verify(survivor) || gc_collect(survivor) || heap_check_leaks(survivor))
 		return survivor->error.message;
 	if (tree_size(test.header->roots[0], KEPT_DEPTH) != KEPT_SIZE)
 		return "live data is damaged";
+	if (gc_collect(survivor) || test_type_bits() != type_bits)
+		return "a type's id or memory has not come back";
 	fresh = type_member(test_intern_nodes(survivor, "Fresh", true), 0);
 	if (type_member(fresh, 0) != type_nullable(survivor, fresh))
 		return "a type has two descriptors";
@@ -133,7 +142,7 @@ static void intern_types(void *arg)
 
 	(void)arg;
 	step_begin();
-	test_intern_nodes(task, "Fresh", false);
+	test_unpinned_nodes(task, "Fresh");
 	step_end();
 }
 
@@ -146,6 +155,9 @@ static void collect(void *arg)
 	mallopt(M_MMAP_THRESHOLD, 4096);
 	mallopt(M_TOP_PAD, 0);
 	malloc_trim(0);
+	test_unpinned_nodes(task, "Removed");
+	gc_collect(task);
+	test_unpinned_nodes(task, "Fresh");
 	object_release(task, cycle_new(task));
 	heap_alloc(task, 100000, BYTES_HEADER);
 	test.heap.header->spans.suspect = true;

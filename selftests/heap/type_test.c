@@ -132,6 +132,66 @@ TEST(too_many_types_is_a_limit)
 	EXPECT_EQ(test.nodes, test_intern_nodes(task, "Node", true));
 }
 
+static u64 types_after_collecting(struct klo_task *task)
+{
+	return gc_collect(task) ? 0 : test_stats().types;
+}
+
+TEST(an_unpinned_type_lives_as_long_as_it_is_used)
+{
+	struct klo_task *task = test_open(8 * MB);
+	const u64 types = test_stats().types;
+	const u32 bits = test_type_bits();
+	const struct klo_type *rooted = test_unpinned_nodes(task, "Passing");
+	ROOT_GUARD(task, rooted);
+	struct array *array;
+
+	EXPECT_EQ(types + 3, types_after_collecting(task));
+	array = object_new(task, rooted, 0, sizeof(*array));
+	*array = (struct array){ 0 };
+	test.header->roots[0] = array;
+	rooted = NULL;
+	EXPECT_EQ(types + 3, types_after_collecting(task));
+	EXPECT_EQ(object_type(task, array), test_unpinned_nodes(task, "Passing"));
+
+	rooted = type_member(object_type(task, array), 0);
+	object_release(task, exchange(&test.header->roots[0], NULL, RELAXED));
+	EXPECT_EQ(types + 2, types_after_collecting(task));
+	rooted = NULL;
+	EXPECT_EQ(types, types_after_collecting(task));
+	EXPECT_EQ(types, types_after_collecting(task));
+	EXPECT_EQ(bits, test_type_bits());
+	EXPECT_CLEAN(task);
+}
+
+TEST(a_type_that_is_found_during_a_marking_is_kept)
+{
+	struct klo_task *task = test_open(8 * MB);
+	const struct klo_type *type = test_unpinned_nodes(task, "Passing");
+	const u64 types = test_stats().types;
+	struct collection collection;
+
+	ASSERT_TRUE(collector_try_lock(task));
+	ASSERT_EQ(0, collection_begin(&collection, task));
+	EXPECT_EQ(type, test_unpinned_nodes(task, "Passing"));
+	ASSERT_EQ(0, collection_finish(&collection));
+	collector_unlock(task);
+	EXPECT_EQ(types, test_stats().types);
+}
+
+TEST(a_full_table_of_unused_types_is_collected)
+{
+	struct klo_task *task = test_open(8 * MB);
+	char name[16];
+
+	for (u32 i = 0; i < TYPE_ID_LIMIT / 3 + 100; i++) {
+		snprintf(name, sizeof(name), "T%u", i);
+		test.heap.header->gc.new_type_bytes = 0; /* as if no collection came in time */
+		test_unpinned_nodes(task, name);
+	}
+	EXPECT_LT(test_stats().types, 2000U);
+}
+
 TEST(slots_convert_by_kind)
 {
 	EXPECT_EQ(-1, slot_to_int(KLO_KIND_INT8, 0xff));

@@ -102,7 +102,7 @@ static void snapshot_types(struct snapshot *snapshot, const struct type_usage *u
 	struct klo_type_stats *types = arena_array(&snapshot->arena, struct klo_type_stats, count);
 
 	for (size_t i = 0; i < count; i++)
-		types[i] = (struct klo_type_stats){ snapshot_text(snapshot, usage[i].type->name),
+		types[i] = (struct klo_type_stats){ snapshot_type_name(snapshot, usage[i].type),
 						    usage[i].objects, usage[i].bytes };
 	snapshot->stats.types = types;
 	snapshot->stats.type_count = count;

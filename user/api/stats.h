@@ -31,6 +31,14 @@ static inline const char *snapshot_text(struct snapshot *snapshot, const char *t
 	return arena_printf(&snapshot->arena, "%s", text);
 }
 
+static inline const char *snapshot_type_name(struct snapshot *snapshot, const struct klo_type *type)
+{
+	char name[TYPE_NAME_SIZE];
+
+	heap_type_name(&snapshot->run->heap, type, name);
+	return snapshot_text(snapshot, name);
+}
+
 /* stats_tasks.c */
 void snapshot_tasks(struct snapshot *snapshot);
 void snapshot_locks(struct snapshot *snapshot);

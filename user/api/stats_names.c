@@ -39,7 +39,7 @@ static void add_channel(struct snapshot *snapshot, u64 address, const struct klo
 			return;
 	}
 	vec_push(&snapshot->arena, &snapshot->channels,
-		 (struct klo_channel_stats){ address, snapshot_text(snapshot, type->name),
+		 (struct klo_channel_stats){ address, snapshot_type_name(snapshot, type),
 					     channel_length(channel), channel_capacity(channel) });
 }
 
@@ -116,7 +116,7 @@ static struct klo_name_stats describe_name(struct snapshot *snapshot, const stru
 	return (struct klo_name_stats){
 		.name = text,
 		.length = copy->name.length,
-		.type = snapshot_text(snapshot, type->name),
+		.type = snapshot_type_name(snapshot, type),
 		.address = type->form == TYPE_CHANNEL || type->form == TYPE_CELL ?
 				   copy->name.value :
 				   0,

@@ -139,7 +139,7 @@ static const char *describe_cell(struct snapshot *snapshot, const struct klo_cel
 	if (cell == &shared->names_lock)
 		return "the names";
 	type = snapshot_type(snapshot, cell, KLO_KIND_CELL);
-	return type ? snapshot_text(snapshot, type->name) : NULL;
+	return type ? snapshot_type_name(snapshot, type) : NULL;
 }
 
 static void find_waiters(struct snapshot *snapshot, struct klo_lock_stats *lock)

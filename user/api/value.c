@@ -292,8 +292,10 @@ struct klo_value value_lend(const struct klo_type *type, u64 slot)
 	type = unwrap(type, &slot);
 	if (kind_is_counted(type->kind))
 		return (struct klo_value){ slot, KLO__LENT | type->kind };
-	if (type->kind == KLO_KIND_ENUM)
+	if (type->kind == KLO_KIND_ENUM) {
+		type_pin(type); /* C may keep such a value for ever, and never releases it. */
 		return (struct klo_value){ slot, (u64)type->id << KLO__DETAIL_SHIFT | type->kind };
+	}
 	return klo_scalar(type->kind, slot_to_int(type->kind, slot));
 }
 
@@ -395,7 +397,11 @@ int klo_hold(struct klo_task *task, struct klo_value value, struct klo_value *he
 
 const struct klo_type *klo_type_of(struct klo_task *task, struct klo_value value)
 {
-	return api_check(task) ? NULL : value_type(task, value);
+	const struct klo_type *type = api_check(task) ? NULL : value_type(task, value);
+
+	if (type)
+		type_pin(type);
+	return type;
 }
 
 int api_wait_failed(struct klo_task *task, int err, u64 timeout_ns)

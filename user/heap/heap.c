@@ -16,6 +16,8 @@
 #include "heap/types/seal.h"
 
 #define DEFAULT_CAP_MAX (16ULL << 30)
+/* The one older layout for which there is a `klosure save`. */
+#define SAVEABLE_LAYOUT_VERSION 2
 #define SLACK_MAX (4ULL << 30)
 #define UPPER_SIZE_MAX (1ULL << 30)
 
@@ -224,6 +226,11 @@ static int read_identity(int fd, struct heap_identity *identity, char *message)
 		return refuse(message, -EPROTO, "the file is not a Klosure run");
 	if (got < (ssize_t)sizeof(*identity))
 		return refuse(message, -EPROTO, "the file is truncated");
+	if (identity->layout_version == SAVEABLE_LAYOUT_VERSION)
+		return refuse(
+			message, -EPROTO,
+			"the run is of an older version: run `klosure save` of the version that "
+			"CHANGELOG.md names, and then `klosure restore` of this one");
 	if (identity->abi_version != KLO_ABI_VERSION ||
 	    identity->layout_version != HEAP_LAYOUT_VERSION)
 		return refuse(message, -EPROTO, "the run is of version %u.%u, and this is %u.%u",

@@ -107,8 +107,13 @@ void heap_expect_members(struct heap *heap);
 /* Reserves memory for a part of the mapping. Returns 0 or a negative errno. */
 int heap_back(const struct heap *heap, const void *start, size_t size);
 
-/* Takes any id, and returns NULL if it is no type's. */
+/*
+ * Takes any id, and returns NULL if it is no type's. No pause waits for a caller that is no running
+ * task, so the type may be freed under it. Its fields can still be read, but not followed.
+ */
 const struct klo_type *heap_type(const struct heap *heap, u32 id);
+/* For such a caller. @text has TYPE_NAME_SIZE bytes. */
+void heap_type_name(const struct heap *heap, const struct klo_type *type, char *text);
 
 /* Slots from this one up have never been used, and must not be touched. */
 static inline u32 heap_slot_limit(const struct heap *heap)

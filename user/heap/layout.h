@@ -13,7 +13,7 @@
 #include "heap/heap.h"
 
 #define HEAP_MAGIC "KLOSURE"
-#define HEAP_LAYOUT_VERSION 2
+#define HEAP_LAYOUT_VERSION 3
 
 /* A multiple of every page size. */
 #define UNIT_SHIFT 16
@@ -28,6 +28,8 @@
 #define ZONE_WORDS (ZONE_UNITS / 64)
 
 #define TYPE_SPACE_SIZE (32UL << 20)
+#define TYPE_GRANULE 128
+#define TYPE_GRANULES (TYPE_SPACE_SIZE / TYPE_GRANULE)
 #define TYPE_BUCKETS 1024
 #define SCRATCH_CHUNKS_MAX 2048
 #define PAUSE_BUCKETS 256
@@ -132,6 +134,7 @@ struct gc_state {
 	s32 trigger; /* in units, as is the next */
 	s32 throttle;
 	u64 uncounted_bytes;
+	u64 new_type_bytes; /* since the last collection; an id counts as its share of the space */
 
 	u64 collector __cacheline_aligned; /* a struct klo_task_id, or 0 */
 	u64 heartbeat;
@@ -159,12 +162,14 @@ struct heap_header {
 	u32 frontier; /* units from this one up have never been used, nor their descriptors backed */
 	u32 cap_units;
 	u32 scratch_chunks;
-	u32 type_count;
-	u32 type_space_used;
-	u32 type_space_backed;
+	u32 type_count; /* ids from this one up have never been used, nor their entries backed */
+	u32 type_space_used; /* likewise */
+	u32 type_sweeps;
 	struct span_state spans __cacheline_aligned;
 	struct gc_state gc __cacheline_aligned;
 	u32 type_buckets[TYPE_BUCKETS];
+	u64 type_ids[TYPE_ID_LIMIT / 64];
+	u64 type_granules[TYPE_GRANULES / 64];
 	u16 scratch_owners[SCRATCH_CHUNKS_MAX]; /* slot plus one */
 };
 

@@ -1,7 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Type descriptors. They belong to the run, live as long as it does, and are interned by name and
- * structure: two types are the same exactly when their descriptors are.
+ * Type descriptors. They belong to the run, and are interned by name and structure: two types are
+ * the same exactly when their descriptors are.
+ *
+ * A pinned type lives as long as the run. Any other lives while it is the type of an object, a member
+ * of a live type, or is itself reached: a descriptor is an uncounted object, which may be given to
+ * roots_add() and visit_object(). Every call here pins what it returns, unless it says otherwise.
  *
  * Every type has one shape: a list of variants, each a list of members.
  */
@@ -27,6 +31,8 @@ enum type_form {
 };
 
 #define TYPE_ID_LIMIT 65536
+/* A longer name that is spelt from a type's members ends in "...". */
+#define TYPE_NAME_SIZE 256
 
 /* How an object of a type is laid out. */
 enum object_layout {
@@ -121,6 +127,16 @@ struct klo_type {
 /* Fills @types[0 .. table->count). Returns 0, or a negative errno with the task's error set. */
 int type_intern_table(struct klo_task *task, const struct type_table *table,
 		      const struct klo_type **types);
+
+/*
+ * The same for a module, which may be replaced for ever: it pins nothing, so the caller roots the
+ * types before it next allocates, polls or waits. It may collect.
+ */
+int type_intern_unpinned(struct klo_task *task, const struct type_table *table,
+			 const struct klo_type **types);
+
+/* For a live type that is about to go where the collector cannot see it. A parked task may call it. */
+void type_pin(const struct klo_type *type);
 
 /* For a number, bool, char, str, decimal, (), handle, module or internal block; else NULL. */
 const struct klo_type *type_primitive(const struct klo_task *task, u8 kind);

@@ -212,8 +212,8 @@ int klo_list(void (*visit)(const struct klo_listing *listing, void *data), void 
 /**
  * DOC: Types
  *
- * Types are a script's, and are spelt as a script spells them. They last as long as the run, and
- * match across programs by name and structure.
+ * Types are a script's, and are spelt as a script spells them. One that a call here has returned
+ * lasts as long as the run. They match across programs by name and structure.
  */
 struct klo_type;
 

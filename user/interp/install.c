@@ -2,7 +2,7 @@
 /* Makes a module of a tree, and reads the tree back for stack traces. */
 #include <stdlib.h>
 
-#include "heap/error.h"
+#include "heap/safepoint.h"
 #include "interp/interp.h"
 
 /* A longer line was not written by hand, and would be copied for each frame. */
@@ -35,6 +35,20 @@ static void describe_functions(const struct tree *tree, struct function_spec *fu
 	}
 }
 
+/* Keeps a module's types until the module does. */
+struct held_types {
+	struct root_frame frame;
+	const struct module_spec *spec;
+};
+
+static void publish_types(struct klo_task *task, struct root_frame *frame)
+{
+	const struct module_spec *spec = container_of(frame, struct held_types, frame)->spec;
+
+	for (u32 i = 0; i < spec->type_count; i++)
+		roots_add(task, spec->types[i]);
+}
+
 int interp_install(struct klo_task *task, const struct tree *tree, lower_fn *lower,
 		   struct module **module)
 {
@@ -54,6 +68,7 @@ int interp_install(struct klo_task *task, const struct tree *tree, lower_fn *low
 		.functions = functions,
 		.function_count = tree->functions.count,
 	};
+	struct held_types held = { .spec = &spec };
 	void *ir = NULL;
 	int err;
 
@@ -61,15 +76,18 @@ int interp_install(struct klo_task *task, const struct tree *tree, lower_fn *low
 		err = task_fail_private_memory(task);
 		goto out;
 	}
-	err = type_intern_table(task, &table, types);
-	if (!err && lower)
-		err = lower(task, tree, types, &ir, &spec.ir_size);
+	err = type_intern_unpinned(task, &table, types);
 	if (err)
 		goto out;
+	root_frame_push(task, &held.frame, publish_types);
+	if (lower)
+		err = lower(task, tree, types, &ir, &spec.ir_size);
 	spec.ir = ir;
 	describe_constants(tree, constants);
 	describe_functions(tree, functions);
-	err = module_new(task, &spec, module);
+	if (!err)
+		err = module_new(task, &spec, module);
+	root_frame_pop(task, &held.frame);
 out:
 	free(ir);
 	free(functions);

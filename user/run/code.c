@@ -200,7 +200,7 @@ static int code_enter(struct klo_task *task, struct function *function)
 	return 0;
 }
 
-/* The constants follow the module, and the functions follow them. */
+/* The constants follow the module, then the functions, and then the types. */
 static void module_trace(struct visitor *visitor,
 			 const struct klo_type *type __attribute__((__unused__)), void *object,
 			 size_t bytes)
@@ -208,6 +208,7 @@ static void module_trace(struct visitor *visitor,
 	struct module *module = object;
 	u64 *constants = (u64 *)(module + 1);
 	struct function *functions;
+	const void **types;
 	size_t count;
 
 	if (bytes < sizeof(*module))
@@ -220,6 +221,11 @@ static void module_trace(struct visitor *visitor,
 		    (bytes - ((char *)functions - (char *)module)) / sizeof(*functions));
 	for (size_t i = 0; i < count; i++)
 		visit_object(visitor, load_relaxed(&functions[i].closure));
+	types = (const void **)(functions + count);
+	count = min((size_t)module->type_count,
+		    (bytes - ((char *)types - (char *)module)) / sizeof(*types));
+	for (size_t i = 0; i < count; i++)
+		visit_object(visitor, types[i]);
 }
 
 const struct object_ops module_ops = { .trace = module_trace };

@@ -98,7 +98,7 @@ struct constant_spec {
 	u32 type;	  /* of an array: an index in the module's types */
 };
 
-/* All that it points to is copied. @types holds @type_count descriptors that are interned. */
+/* All that it points to is copied. @types holds @type_count descriptors, pinned or rooted. */
 struct module_spec {
 	const char *name;
 	enum body_form body;

@@ -16,7 +16,10 @@ static void name_trace(struct visitor *visitor,
 {
 	const struct name *name = object;
 
-	if (bytes >= offsetof(struct name, text) && *(const u8 *)&name->is_counted)
+	if (bytes < offsetof(struct name, text))
+		return;
+	visit_object(visitor, name->type);
+	if (*(const u8 *)&name->is_counted)
 		visit_object(visitor, (void *)name->value);
 }
 

@@ -17,6 +17,7 @@
 #include "heap/gc.h"
 #include "heap/alloc/page.h"
 #include "heap/safepoint.h"
+#include "heap/types/space.h"
 
 /* A collector that has shown no progress for this long holds nobody up any more. */
 #define STALL_NS (100 * NS_PER_MS)
@@ -39,7 +40,8 @@ struct marks {
 	struct visitor visitor;
 	struct heap *heap;
 	union gc_phase phase;
-	u64 *bits; /* PAGE_WORDS for each unit below @limit; the others are new */
+	u64 *bits;	/* PAGE_WORDS for each unit below @limit; the others are new */
+	u8 *types_seen; /* by id; in the same mapping */
 	size_t bits_size;
 	u32 limit;
 	bool failed;
@@ -58,6 +60,7 @@ struct collection {
 	struct pause pause;
 	struct marks marks;
 	struct span_damage damage;
+	struct type_survey types;
 	bool took_death;
 };
 

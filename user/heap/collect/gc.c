@@ -19,6 +19,7 @@
 #define TRIM_MIN 128
 
 #define UNCOUNTED_MIN (1ULL << 20)
+#define NEW_TYPE_BYTES_MAX (TYPE_SPACE_SIZE / 16)
 #define RETRY_NS (4 * NS_PER_MS)
 #define RETRY_DOUBLINGS 7U
 /* After a collection, deaths alone cause no other for this many times as long as it took. */
@@ -46,6 +47,7 @@ void gc_set_trigger(struct heap *heap, bool fruitless)
 static void collection_free(struct collection *collection)
 {
 	marks_free(&collection->marks);
+	types_survey_free(&collection->types);
 	free(collection->damage.lost);
 }
 
@@ -118,7 +120,9 @@ int collection_begin(struct collection *collection, struct klo_task *task)
 	int err;
 
 	*collection = (struct collection){ .pause.task = task };
-	err = survey_damage(collection) ?: marks_init(&collection->marks, task);
+	err = survey_damage(collection)				   ?:
+		      types_survey(task->heap, &collection->types) ?:
+		      marks_init(&collection->marks, task);
 	if (!err)
 		err = pause_begin(&collection->pause, task);
 	if (!err)
@@ -178,6 +182,8 @@ int collection_finish(struct collection *collection)
 
 	if (finish_marking(collection) || commit_marks(collection))
 		return fail_collection(collection, -EAGAIN);
+	types_sweep(task->heap, &collection->types, collection->marks.types_seen,
+		    collection->marks.phase.epoch);
 	freed = sweep(task, &collection->marks);
 	if (freed < 0 || pause_advance(&collection->pause, STAGE_IDLE))
 		return fail_collection(collection, -EAGAIN);
@@ -321,6 +327,7 @@ static bool is_due(const struct klo_task *task)
 	u64 uncounted = load_relaxed(&gc->uncounted_bytes);
 
 	if (has_outgrown(task, &gc->trigger) ||
+	    load_relaxed(&gc->new_type_bytes) > NEW_TYPE_BYTES_MAX ||
 	    (uncounted > UNCOUNTED_MIN && uncounted > (u64)spans_used(task->heap) * UNIT_SIZE / 8))
 		return may_retry(gc);
 	return load_relaxed(&gc->death_pending) && may_retry(gc) &&

@@ -77,8 +77,11 @@ static __always_inline void mark(struct marks *marks, void *object)
 
 	if (unlikely(!(++marks->work % HEARTBEAT_WORK)))
 		show_progress(marks);
-	if (!find_old(marks, object, &block))
+	if (!find_old(marks, object, &block)) {
+		if (type_space_holds_object(marks->heap, object))
+			marks->types_seen[object_header(object)->type] = true;
 		return;
+	}
 	word = mark_word(marks, &block);
 	if (*word & BIT(block.index % 64))
 		return;
@@ -112,8 +115,10 @@ int marks_init(struct marks *marks, struct klo_task *task)
 		.limit = frontier + frontier / 4 + GROWTH_MARGIN,
 		.capacity = FIRST_STACK_SIZE,
 	};
-	marks->bits_size = (size_t)marks->limit * PAGE_WORDS * sizeof(u64);
+	marks->bits_size = TYPE_ID_LIMIT + (size_t)marks->limit * PAGE_WORDS * sizeof(u64);
 	marks->bits = map_bits(marks->bits_size);
+	if (marks->bits)
+		marks->types_seen = (u8 *)(marks->bits + (size_t)marks->limit * PAGE_WORDS);
 	marks->stack = malloc(FIRST_STACK_SIZE * sizeof(*marks->stack));
 	marks->pending = malloc(KLO_MAX_TASKS * sizeof(*marks->pending));
 	return marks->bits && marks->stack && marks->pending ? 0 : -ENOMEM;
@@ -206,6 +211,7 @@ static __always_inline void scan(struct marks *marks, struct grey grey)
 	marks->live += grey.size;
 	if (!type)
 		return;
+	marks->types_seen[header.type] = true;
 	if (unlikely(is_too_high(header.count)))
 		note_saturated(marks, words);
 	if (type->layout == LAYOUT_CLOSURE && ops->closure_module)
@@ -219,7 +225,7 @@ static __always_inline void scan(struct marks *marks, struct grey grey)
 	for (u64 bits = variant->counted; bits; bits &= bits - 1) {
 		void *member = (void *)load_relaxed(&words[__builtin_ctzll(bits)]);
 
-		/* Null and the singletons lie below. */
+		/* Null lies below, and so does a singleton, whose type this one's keeps. */
 		if (member >= (void *)marks->heap->units)
 			mark(marks, member);
 	}

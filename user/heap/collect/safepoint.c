@@ -172,6 +172,8 @@ void gc_record(struct klo_task *task, const void *old)
 	struct block block;
 	u64 *word;
 
+	if (unlikely(type_space_holds_object(heap, old)))
+		group_touch(heap, type_group_of(object_type(task, old)));
 	if (!block_find(heap, old, heap_frontier(heap), &block) ||
 	    !page_is_frozen(task, block.state))
 		return;

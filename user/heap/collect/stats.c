@@ -80,17 +80,19 @@ struct census {
 static void count_block(void *arg, void *object, size_t size)
 {
 	struct census *census = arg;
+	struct object_header header;
 	const struct klo_type *type;
 
 	if (is_poisoned(object_header(object)) ||
 	    (census->counts && !census->counts(census->arg, object)))
 		return;
-	type = header_type(census->heap, header_unpack(header_word(object)));
-	if (!type || type->id >= census->ids)
+	header = header_unpack(header_word(object));
+	type = header_type(census->heap, header);
+	if (!type || header.type >= census->ids)
 		return;
-	census->usage[type->id].type = type;
-	census->usage[type->id].objects++;
-	census->usage[type->id].bytes += size;
+	census->usage[header.type].type = type;
+	census->usage[header.type].objects++;
+	census->usage[header.type].bytes += size;
 }
 
 static int larger_first(const void *a, const void *b)

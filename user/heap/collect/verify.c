@@ -183,14 +183,14 @@ static void check_bins(struct inspection *inspection)
 	}
 }
 
-static bool is_singleton(const struct heap *heap, const void *object)
+static bool is_type_or_singleton(const struct heap *heap, const void *object)
 {
-	u64 offset = (u64)object - (u64)heap->type_space;
 	const struct klo_type *type;
 
-	if (offset % sizeof(u64) || !offset ||
-	    offset >= load_relaxed(&heap->header->type_space_used))
+	if (!type_space_holds_object(heap, object))
 		return false;
+	if (type_by_id(heap, object_header(object)->type) == object)
+		return true;
 	type = header_type(heap, *object_header(object));
 	return type && type->layout == LAYOUT_RECORD &&
 	       type->variants[object_header(object)->variant].singleton == object;
@@ -253,7 +253,8 @@ static void check_reference(struct visitor *visitor, void *object)
 	u32 *note, *parent_note;
 	s64 count;
 
-	if (is_singleton(inspection->heap, object) || (!parent && is_embedded(inspection, object)))
+	if (is_type_or_singleton(inspection->heap, object) ||
+	    (!parent && is_embedded(inspection, object)))
 		return;
 	note = reach(inspection, object);
 	if (!note || !parent || object_type(visitor->task, parent)->form == TYPE_PRIMITIVE)

@@ -40,9 +40,6 @@ static inline bool type_is_nominal(const struct klo_type *type)
  */
 int type_intern_group(struct klo_task *task, struct type_draft **drafts, u32 count);
 
-/* Longer names end in "...". */
-#define TYPE_NAME_SIZE 256
-
 /* Returns the name, which is in @buffer unless the type is nominal. */
 const char *type_spell(const struct klo_type *type, char *buffer);
 

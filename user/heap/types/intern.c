@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 /*
- * The run's types are in a hash table that only grows. The types of one cycle are built unseen, and
- * become the run's by one compare-and-swap that lists their leader. Whoever then finds the leader
- * lists the others before using any, so a death in between loses nothing but space.
+ * The run's types are in a hash table of groups, which takes no lock. A group is built unseen, and
+ * becomes the run's by one compare-and-swap that lists it under the hash of its leader.
  */
+#include <stdlib.h>
 #include <string.h>
 
 #include "heap/kind.h"
@@ -11,72 +11,16 @@
 #include "heap/types/group.h"
 #include "heap/types/seal.h"
 
-#define BACKING_STEP 16384U
-#define IDS_PER_PAGE 512
-
-struct type_link {
-	u32 next; /* an offset in the type space, or 0 */
-	u32 id;
-};
-
 static const char *name_or_empty(const char *name)
 {
 	return name ? name : "";
 }
 
-static void *space_take(struct heap *heap, size_t size)
+static int fail_full(struct klo_task *task, int err)
 {
-	struct heap_header *header = heap->header;
-	u32 start = load_relaxed(&header->type_space_used);
-	u32 end, backed;
-
-	do {
-		if (size > TYPE_SPACE_SIZE - start)
-			return NULL;
-		end = start + ALIGN_UP((u32)size, 8);
-		backed = load_acquire(&header->type_space_backed);
-		if (end > backed) {
-			if (heap_back(heap, heap->type_space + backed,
-				      ALIGN_UP(end, BACKING_STEP) - backed))
-				return NULL;
-			raise_to(&header->type_space_backed, ALIGN_UP(end, BACKING_STEP));
-		}
-	} while (!try_cmpxchg(&header->type_space_used, &start, end, RELAXED));
-	return heap->type_space + start;
-}
-
-static void *space_take_type(struct heap *heap, size_t size)
-{
-	struct type_seal *seal = space_take(heap, sizeof(*seal) + size);
-
-	if (!seal)
-		return NULL;
-	seal->size = size;
-	return seal + 1;
-}
-
-/* Returns 0 if there is none. */
-static u32 id_take(struct heap *heap)
-{
-	u32 id = load_acquire(&heap->header->type_count);
-
-	do {
-		if (id == TYPE_ID_LIMIT)
-			return 0;
-		if (!(id % IDS_PER_PAGE) &&
-		    heap_back(heap, &heap->types[id], IDS_PER_PAGE * sizeof(struct klo_type *)))
-			return 0;
-	} while (!try_cmpxchg(&heap->header->type_count, &id, id + 1, ACQ_REL));
-	return id;
-}
-
-static int fail_full(struct klo_task *task)
-{
-	const struct heap_header *header = task->heap->header;
-
-	if (load_relaxed(&header->type_count) == TYPE_ID_LIMIT ||
-	    load_relaxed(&header->type_space_used) > TYPE_SPACE_SIZE / 2)
-		return task_fail(task, ERROR_LIMIT, "a run has room for %d types, in %lu MB",
+	if (err == -ENOSPC)
+		return task_fail(task, ERROR_LIMIT,
+				 "a run has room for %d types at once, in %lu MB",
 				 TYPE_ID_LIMIT - FIRST_COMPOSITE_ID, TYPE_SPACE_SIZE >> 20);
 	return task_fail(task, ERROR_OUT_OF_MEMORY, "cannot reserve memory for a type");
 }
@@ -90,31 +34,36 @@ static u8 primitive_layout(u8 kind)
 
 int types_create(struct heap *heap)
 {
-	int err = heap_back(heap, heap->types, IDS_PER_PAGE * sizeof(struct klo_type *));
+	s32 first = type_ids_take(heap, FIRST_COMPOSITE_ID);
 
-	if (err)
-		return err;
-	heap->header->type_count = FIRST_COMPOSITE_ID;
+	if (first < 0)
+		return -errno;
 	for (u32 kind = 0; kind < FIRST_COMPOSITE_ID; kind++) {
-		struct klo_type *type;
+		size_t name_size = strlen(kind_name(kind)) + 1;
+		size_t size = sizeof(struct type_group) + sizeof(struct group_entry) + name_size;
+		struct type_group *group;
 
 		if (!kind_is_primitive(kind))
 			continue;
-		type = space_take_type(heap, sizeof(*type) + strlen(kind_name(kind)) + 1);
-		if (!type)
+		first = type_space_take(heap, size);
+		if (first < 0)
 			return -errno;
-		*type = (struct klo_type){
+		group = group_at(heap, first);
+		*group = (struct type_group){ FATE_PINNED, .size = size, .first_id = kind,
+					      .count = 1 };
+		group->entries[0].header.type = kind;
+		group->entries[0].type = (struct klo_type){
 			.id = kind,
 			.form = TYPE_PRIMITIVE,
 			.kind = kind,
 			.layout = primitive_layout(kind),
 			.shape = primitive_layout(kind) == LAYOUT_BYTES ? SHAPE_NO_POINTERS :
 									  SHAPE_OTHER,
-			.name = memcpy(type + 1, kind_name(kind), strlen(kind_name(kind)) + 1),
+			.name = memcpy(group->entries + 1, kind_name(kind), name_size),
 			.hash = kind,
 		};
-		type_seal(type);
-		heap->types[kind] = type;
+		group_seal(group);
+		heap->types[kind] = &group->entries[0].type;
 	}
 	return 0;
 }
@@ -122,6 +71,19 @@ int types_create(struct heap *heap)
 const struct klo_type *heap_type(const struct heap *heap, u32 id)
 {
 	return type_by_id(heap, id);
+}
+
+void heap_type_name(const struct heap *heap, const struct klo_type *type, char *text)
+{
+	const char *name = load_relaxed(&type->name);
+	size_t length = 0;
+
+	while (length < TYPE_NAME_SIZE - 1 && type_space_holds(heap, name, length + 1) &&
+	       name[length])
+		length++;
+	if (length)
+		memcpy(text, name, length);
+	text[length] = '\0';
 }
 
 const struct klo_type *type_primitive(const struct klo_task *task, u8 kind)
@@ -202,7 +164,8 @@ static bool match_shallow(const struct heap *heap, const struct klo_type *draft,
 	return true;
 }
 
-struct group {
+/* The drafts of a group. */
+struct drafts {
 	struct heap *heap;
 	struct type_draft **drafts;
 	u32 count;
@@ -210,7 +173,7 @@ struct group {
 };
 
 /* Checks each supposition in turn, which may make more. A draft's id says that it was checked. */
-static bool match_group(const struct group *group, const struct klo_type *type)
+static bool match_group(const struct drafts *group, const struct klo_type *type)
 {
 	u32 left = group->count;
 
@@ -234,52 +197,41 @@ static bool match_group(const struct group *group, const struct klo_type *type)
 	return true;
 }
 
-static u32 *bucket_of(const struct heap *heap, u32 hash)
+/* Finding a group keeps it, unless the collector was first. */
+static bool match_within(const struct drafts *group, struct type_group *known)
 {
-	return &heap->header->type_buckets[(hash ^ hash >> 16) % TYPE_BUCKETS];
+	for (u32 i = 0; i < known->count; i++) {
+		if (match_group(group, &known->entries[i].type))
+			return group_touch(group->heap, known);
+	}
+	return false;
 }
 
-static const struct type_link *link_at(const struct heap *heap, u32 offset)
+static bool find_listed(const struct drafts *group, u32 head)
 {
-	return (const struct type_link *)(heap->type_space + offset);
-}
+	/* Each load pairs with the listing of a group, or the removal of one. */
+	for (u32 at = head; at; at = load_acquire(&group_at(group->heap, at)->next)) {
+		struct type_group *known = group_at(group->heap, at);
 
-static bool find_group(const struct group *group, u32 head)
-{
-	for (u32 at = head; at; at = link_at(group->heap, at)->next) {
-		if (match_group(group, group->heap->types[link_at(group->heap, at)->id]))
+		if (known->hash == group->leader->type.hash && match_within(group, known))
 			return true;
 	}
 	return false;
 }
 
-/* Lists @type if its bucket still starts at *@head. The release publishes its whole group. */
-static int try_list(struct heap *heap, const struct klo_type *type, u32 *head)
+/* A type such as Node? may be part of its member's cycle, where it is not the leader. */
+static bool find_among_members(const struct drafts *group)
 {
-	struct type_link *link = space_take(heap, sizeof(*link));
-
-	if (!link)
-		return -ENOMEM;
-	*link = (struct type_link){ *head, type->id };
-	return try_cmpxchg(bucket_of(heap, type->hash), head,
-			   (u32)((char *)link - heap->type_space), ACQ_REL) ?
-		       0 :
-		       -EAGAIN;
-}
-
-static int ensure_listed(struct heap *heap, const struct klo_type *type)
-{
-	u32 head = load_acquire(bucket_of(heap, type->hash));
-	int err;
-
-	do {
-		for (u32 at = head; at; at = link_at(heap, at)->next) {
-			if (link_at(heap, at)->id == type->id)
-				return 0;
+	for (u32 i = 0; i < group->count; i++) {
+		for_each_variant(variant, &group->drafts[i]->type) {
+			for_each_member(member, variant) {
+				if (!as_draft(group->heap, member->type) &&
+				    match_within(group, type_group_of(member->type)))
+					return true;
+			}
 		}
-		err = try_list(heap, type, &head);
-	} while (err == -EAGAIN);
-	return err;
+	}
+	return false;
 }
 
 static u8 composite_layout(const struct klo_type *type)
@@ -390,14 +342,12 @@ static struct type_variant carve_variant(struct carver *carver, const struct klo
 	return variant;
 }
 
-static struct klo_type *carve_type(struct carver *carver, const struct klo_type *draft,
-				   const char *name)
+static void carve_type(struct carver *carver, const struct klo_type *draft, struct klo_type *type)
 {
-	struct klo_type *type = carve(carver, draft, sizeof(*type));
 	struct type_variant *variants =
 		carve(carver, NULL, draft->variant_count * sizeof(*variants));
+	const char *name = carve_name(carver, draft->name);
 
-	name = carve_name(carver, name);
 	for (u32 i = 0; i < draft->variant_count; i++) {
 		struct type_variant variant = carve_variant(carver, draft, &draft->variants[i]);
 
@@ -405,28 +355,24 @@ static struct klo_type *carve_type(struct carver *carver, const struct klo_type 
 			variants[i] = variant;
 	}
 	if (type) {
+		*type = *draft;
 		type->name = name;
 		type->variants = variants;
 		type->layout = composite_layout(draft);
 		type->shape = composite_shape(type);
 	}
-	return type;
 }
 
-static bool build_type(struct heap *heap, struct type_draft *draft)
+/* Returns the size of the block, and fills its entries unless it is NULL. */
+static size_t carve_group(const struct drafts *group, struct type_group *block)
 {
-	char buffer[TYPE_NAME_SIZE];
-	const char *name = type_spell(&draft->type, buffer);
-	struct carver carver = { 0 };
+	struct carver carver = { (char *)block,
+				 sizeof(*block) + group->count * sizeof(*block->entries) };
 
-	draft->type.id = id_take(heap);
-	carve_type(&carver, &draft->type, name);
-	carver = (struct carver){ draft->type.id ? space_take_type(heap, carver.used) : NULL, 0 };
-	if (!carver.start)
-		return false;
-	draft->interned = carve_type(&carver, &draft->type, name);
-	draft->type.name = draft->interned->name;
-	return true;
+	for (u32 i = 0; i < group->count; i++)
+		carve_type(&carver, &group->drafts[i]->type,
+			   block ? &block->entries[i].type : NULL);
+	return carver.used;
 }
 
 /* A function's captures are not part of its type, so they may be anything. */
@@ -436,7 +382,7 @@ static bool is_mutable(const struct klo_type *type)
 	       type->form == TYPE_CHANNEL || type->form == TYPE_TASK;
 }
 
-static bool group_reaches_mutable(const struct group *group)
+static bool group_reaches_mutable(const struct drafts *group)
 {
 	for (u32 i = 0; i < group->count; i++) {
 		if (is_mutable(&group->drafts[i]->type))
@@ -459,37 +405,86 @@ static void note_cycles(struct heap *heap, const struct klo_type *type)
 		store_relaxed(&heap->header->gc.has_cyclic_types, true);
 }
 
-static bool build_group(const struct group *group)
+/* Points the members of a new type away from drafts. Returns the least depth that they allow. */
+static u32 link_members(const struct heap *heap, const struct klo_type *type)
 {
-	bool reaches_mutable = group_reaches_mutable(group);
+	u32 depth = 0;
 
-	for (u32 i = 0; i < group->count; i++)
-		group->drafts[i]->type.reaches_mutable = reaches_mutable;
-	for (u32 i = 0; i < group->count; i++) {
-		if (!build_type(group->heap, group->drafts[i]))
-			return false;
-	}
-	for (u32 i = 0; i < group->count; i++) {
-		const struct klo_type *type = group->drafts[i]->interned;
+	for_each_variant(variant, type) {
+		for_each_member(member, variant) {
+			const struct type_draft *draft = as_draft(heap, member->type);
 
-		for_each_variant(variant, type) {
-			for_each_member(member, variant) {
-				const struct type_draft *draft =
-					as_draft(group->heap, member->type);
-
-				if (draft)
-					((struct type_member *)member)->type = draft->interned;
-			}
+			if (draft)
+				((struct type_member *)member)->type = draft->interned;
+			else
+				depth = max(depth, type_group_of(member->type)->depth + 1);
 		}
-		type_seal(type);
-		note_cycles(group->heap, type);
 	}
-	for (u32 i = 0; i < group->count; i++) {
-		const struct klo_type *type = group->drafts[i]->interned;
+	return depth;
+}
 
-		store_release(&group->heap->types[type->id], type); /* see type_by_id() */
+/* The drafts have their names. Puts the new group in the table of ids, but in no bucket. */
+static int build_named(const struct drafts *group)
+{
+	struct heap *heap = group->heap;
+	size_t size = carve_group(group, NULL);
+	s32 first_id = type_ids_take(heap, group->count);
+	s32 offset = first_id < 0 ? first_id : type_space_take(heap, size);
+	struct type_group *block;
+
+	if (offset < 0)
+		return offset;
+	block = group_at(heap, offset);
+	*block = (struct type_group){ .fate = gc_phase(heap).epoch,
+				      .size = size,
+				      .hash = group->leader->type.hash,
+				      .first_id = first_id,
+				      .count = group->count };
+	for (u32 i = 0; i < group->count; i++) {
+		block->entries[i].header = (struct object_header){ 0, first_id + i, i };
+		group->drafts[i]->type.id = first_id + i;
+		group->drafts[i]->interned = &block->entries[i].type;
 	}
-	return true;
+	carve_group(group, block);
+	for (u32 i = 0; i < group->count; i++) {
+		u32 depth = link_members(heap, &block->entries[i].type);
+
+		block->depth = max(block->depth, depth);
+	}
+	group_seal(block);
+	for (u32 i = 0; i < group->count; i++) {
+		note_cycles(heap, &block->entries[i].type);
+		store_release(&heap->types[first_id + i],
+			      &block->entries[i].type); /* see type_by_id() */
+	}
+	return 0;
+}
+
+static int build_group(const struct drafts *group)
+{
+	char(*names)[TYPE_NAME_SIZE] = calloc(group->count, sizeof(*names));
+	bool reaches_mutable = group_reaches_mutable(group);
+	int err;
+
+	if (!names)
+		return -ENOMEM;
+	for (u32 i = 0; i < group->count; i++) {
+		struct klo_type *type = &group->drafts[i]->type;
+
+		type->reaches_mutable = reaches_mutable;
+		type->name = type_spell(type, names[i]);
+	}
+	err = build_named(group);
+	free(names);
+	return err;
+}
+
+/* Lists a new group if its bucket still starts at *@head. The release publishes all of it. */
+static bool try_list(const struct heap *heap, struct type_group *block, u32 *head)
+{
+	block->next = *head;
+	return try_cmpxchg(type_bucket(heap, block->hash), head, group_offset(heap, block),
+			   ACQ_REL);
 }
 
 /* Every table that has the cycle chooses the same leader. */
@@ -500,8 +495,7 @@ static bool leads(const struct klo_type *type, const struct klo_type *leader)
 
 int type_intern_group(struct klo_task *task, struct type_draft **drafts, u32 count)
 {
-	struct group group = { task->heap, drafts, count, drafts[0] };
-	int err = -EAGAIN;
+	struct drafts group = { task->heap, drafts, count, drafts[0] };
 	u32 head;
 
 	for (u32 i = 0; i < count; i++) {
@@ -509,16 +503,16 @@ int type_intern_group(struct klo_task *task, struct type_draft **drafts, u32 cou
 		if (leads(&drafts[i]->type, &group.leader->type))
 			group.leader = drafts[i];
 	}
-	head = load_acquire(bucket_of(task->heap, group.leader->type.hash)); /* see try_list() */
-	while (err == -EAGAIN) {
-		if (find_group(&group, head))
-			err = 0;
-		else if (build_group(&group))
-			err = try_list(task->heap, group.leader->interned, &head);
-		else
-			err = -ENOMEM;
+	if (find_among_members(&group))
+		return 0;
+	head = load_acquire(type_bucket(task->heap, group.leader->type.hash)); /* see try_list() */
+	while (!find_listed(&group, head)) {
+		int err = build_group(&group);
+
+		if (err)
+			return fail_full(task, err);
+		if (try_list(task->heap, type_group_of(group.leader->interned), &head))
+			break;
 	}
-	for (u32 i = 0; !err && count > 1 && i < count; i++)
-		err = ensure_listed(task->heap, drafts[i]->interned);
-	return err ? fail_full(task) : 0;
+	return 0;
 }

@@ -3,11 +3,14 @@
 #include <stdlib.h>
 
 #include "base/arena.h"
+#include "heap/collect/collector.h"
 #include "heap/kind.h"
 #include "heap/task.h"
 #include "heap/types/group.h"
 
 #define VARIANT_LIMIT 65536
+/* One collection removes a type from the table, and the next frees its id and its memory. */
+#define COLLECTIONS_TO_REUSE 2
 
 struct node {
 	struct type_draft draft;
@@ -190,8 +193,8 @@ static int intern_table(struct table_walk *walk, const struct type_table *table,
 	return 0;
 }
 
-int type_intern_table(struct klo_task *task, const struct type_table *table,
-		      const struct klo_type **types)
+static int intern_in_arena(struct klo_task *task, const struct type_table *table,
+			   const struct klo_type **types)
 {
 	struct table_walk walk = { .task = task };
 	jmp_buf exhausted;
@@ -200,6 +203,32 @@ int type_intern_table(struct klo_task *task, const struct type_table *table,
 	walk.arena.exhausted = &exhausted;
 	err = intern_table(&walk, table, types);
 	arena_free(&walk.arena);
+	return err;
+}
+
+int type_intern_table(struct klo_task *task, const struct type_table *table,
+		      const struct klo_type **types)
+{
+	int err = intern_in_arena(task, table, types);
+
+	for (u32 i = 0; !err && i < table->count; i++)
+		type_pin(types[i]);
+	return err;
+}
+
+int type_intern_unpinned(struct klo_task *task, const struct type_table *table,
+			 const struct klo_type **types)
+{
+	int err;
+
+	gc_before_growth(task);
+	err = intern_in_arena(task, table, types);
+	for (int i = 0; err == error_errno(ERROR_LIMIT) && i < COLLECTIONS_TO_REUSE; i++) {
+		if (gc_collect_quietly(task, false))
+			break;
+		task_error_clear(task);
+		err = intern_in_arena(task, table, types);
+	}
 	return err;
 }
 
@@ -228,6 +257,7 @@ const struct klo_type *type_intern(struct klo_task *task, const struct klo_type 
 	}
 	if (check_variants(task, draft) || type_intern_group(task, &group, 1))
 		return NULL;
+	type_pin(own.interned);
 	return own.interned;
 }
 
