@@ -290,15 +290,56 @@ static const char *after_broadcaster(void *arg, bool finished)
 	return number == LATER ? survivor_verify(scene->task) : "a message is wrong";
 }
 
-KILL_TEST(kill, broadcast)
+static void make_broadcast(struct scene *scene)
 {
-	struct klo_task *task = self->scene.task;
+	struct klo_task *task = scene->task;
 	const struct klo_type *type = type_broadcast(task, type_array(task, crew_int(task)));
 
-	self->scene.broadcast = crew_keep(task, broadcast_new(task, type, 2, false));
-	ASSERT_EQ(0, broadcast_subscribe(task, self->scene.broadcast, &self->scene.reader));
+	scene->broadcast = crew_keep(task, broadcast_new(task, type, 2, false));
+}
+
+KILL_TEST(kill, broadcast)
+{
+	make_broadcast(&self->scene);
+	ASSERT_EQ(0, broadcast_subscribe(self->scene.task, self->scene.broadcast,
+					 &self->scene.reader));
 	self->scene.path = broadcast_one;
 	self->test.check = after_broadcaster;
+	EXPECT_LT(0, step_kill_everywhere(&self->test));
+}
+
+/* It drops one message as its last reader, one as it leaves, and one that has no reader. */
+static void drop_messages(struct klo_task *task, struct scene *scene)
+{
+	struct broadcast_reader reader;
+	u64 message, missed;
+
+	must(task, broadcast_subscribe(task, scene->broadcast, &reader));
+	broadcast_one(task, scene);
+	broadcast_one(task, scene);
+	must(task, broadcast_receive(task, &reader, &message, &missed, DEADLINE_NOW));
+	broadcast_unsubscribe(task, &reader);
+	broadcast_one(task, scene);
+	use_up(task, message);
+}
+
+static const char *after_subscriber(void *arg, bool finished)
+{
+	struct scene *scene = arg;
+	const char *fault;
+
+	(void)finished;
+	must(scene->task, broadcast_subscribe(scene->task, scene->broadcast, &scene->reader));
+	fault = after_broadcaster(scene, false);
+	broadcast_unsubscribe(scene->task, &scene->reader);
+	return fault;
+}
+
+KILL_TEST(kill, subscriber)
+{
+	make_broadcast(&self->scene);
+	self->scene.path = drop_messages;
+	self->test.check = after_subscriber;
 	EXPECT_LT(0, step_kill_everywhere(&self->test));
 }
 

@@ -72,16 +72,69 @@ TEST_F(broadcast, a_slow_reader_holds_the_sender_until_it_leaves)
 	EXPECT_EQ(0, broadcast_send(task, broadcast, 3, DEADLINE_NOW));
 }
 
-TEST_F(broadcast, has_stated_limits)
+TEST_F(broadcast, needs_a_capacity)
 {
 	struct klo_task *task = self->task;
-	struct broadcast *broadcast = make(task, crew_int(task), 1, false);
+
+	EXPECT_EQ(NULL, broadcast_new(task, type_broadcast(task, crew_int(task)), 0, true));
+}
+
+static void subscribe_and_die(struct klo_task *task, void *broadcast)
+{
 	struct broadcast_reader reader;
 
-	EXPECT_EQ(NULL, broadcast_new(task, object_type(task, broadcast), 0, true));
-	for (int i = 0; i < BROADCAST_MAX_READERS; i++)
-		ASSERT_EQ(0, broadcast_subscribe(task, broadcast, &reader));
-	EXPECT_EQ(-E2BIG, broadcast_subscribe(task, broadcast, &reader));
+	must(task, broadcast_subscribe(task, broadcast, &reader));
+	raise(SIGKILL);
+}
+
+static void send_share(struct klo_task *task, struct broadcast *broadcast, void *message)
+{
+	object_retain(message);
+	must(task, broadcast_send(task, broadcast, (u64)message, DEADLINE_NOW));
+}
+
+static void consume(struct klo_task *task, struct broadcast_reader *reader)
+{
+	u64 value, missed;
+
+	must(task, broadcast_receive(task, reader, &value, &missed, DEADLINE_NOW));
+	object_release(task, (void *)value);
+}
+
+#define CROWD 300
+#define shares_in_ring(message) (-object_count(message) - 1)
+
+TEST_F(broadcast, keeps_a_message_only_while_a_reader_can_get_it)
+{
+	struct klo_task *task = self->task;
+	void *message = crew_keep(task, crew_array(task, 8, 0));
+	struct broadcast_reader readers[CROWD];
+
+	for (int is_lossy = 0; is_lossy < 2; is_lossy++) {
+		struct broadcast *broadcast =
+			make(task, type_array(task, crew_int(task)), 8, is_lossy);
+
+		send_share(task, broadcast, message);
+		EXPECT_EQ(0, shares_in_ring(message));
+
+		for (int i = 0; i < CROWD; i++)
+			ASSERT_EQ(0, broadcast_subscribe(task, broadcast, &readers[i]));
+		for (int i = 0; i < 3; i++)
+			send_share(task, broadcast, message);
+		for (int i = 0; i < CROWD; i++) {
+			EXPECT_EQ(3, shares_in_ring(message));
+			consume(task, &readers[i]);
+		}
+		for (int i = 0; i < CROWD; i++) {
+			EXPECT_EQ(2, shares_in_ring(message));
+			broadcast_unsubscribe(task, &readers[i]);
+		}
+		EXPECT_EQ(0, shares_in_ring(message));
+
+		EXPECT_EQ(SIGKILL, crew_wait(task, crew_fork(subscribe_and_die, broadcast)));
+		send_share(task, broadcast, message);
+		EXPECT_EQ(0, shares_in_ring(message));
+	}
 }
 
 struct audience {

@@ -908,7 +908,7 @@ int klo_channel_new(struct klo_task *task, const struct klo_type *type, size_t c
 
 /**
  * enum klo_overflow - what happens when a subscriber is a whole broadcast behind
- * @KLO_SENDER_WAITS: senders wait for it, unless it has died. There are at most 256 subscribers.
+ * @KLO_SENDER_WAITS: senders wait for it, unless it has died.
  * @KLO_READER_MISSES: its oldest message is overwritten, and klo_missed() counts that
  */
 enum klo_overflow {
@@ -920,7 +920,7 @@ enum klo_overflow {
  * klo_broadcast_new() - make a broadcast
  * @task: the calling thread's task
  * @type: such as "broadcast<int>"
- * @capacity: how many of the latest messages it keeps, at least 1
+ * @capacity: how many messages a subscriber may be behind, at least 1
  * @overflow: what a slow subscriber causes
  * @broadcast: receives the broadcast
  *
@@ -935,7 +935,7 @@ int klo_broadcast_new(struct klo_task *task, const struct klo_type *type, size_t
  * @broadcast: the broadcast
  * @subscription: receives a handle for klo_recv(). Releasing it ends the subscription.
  *
- * Return: 0, or -E2BIG if there are too many subscribers.
+ * Return: 0 or a negative errno.
  */
 int klo_subscribe(struct klo_task *task, struct klo_value broadcast,
 		  struct klo_value *subscription);

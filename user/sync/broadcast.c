@@ -3,6 +3,11 @@
  * Senders take turns under a cell, and need no log: a slot's stamp says how far its last writer
  * got, and the next sender goes on from there. Readers take no lock, except to take a share of a
  * message that a lossy sender could release meanwhile.
+ *
+ * Whoever moves a stamp from WRITTEN to DROPPED gets the ring's share of that message. The last
+ * reader to pass a message does so, as does a sender that has no reader or needs the slot. A stamp
+ * holds the message's number, so one that was stopped on the way cannot drop a later message.
+ * selftests/model/broadcast.pml is a model of this.
  */
 #include <string.h>
 
@@ -14,26 +19,40 @@
 #include "sync/broadcast.h"
 #include "sync/wait.h"
 
-#define STAMP_WRITING(number) (2 * (number) + 1)
-#define STAMP_WRITTEN(number) (2 * (number) + 2)
+#define STAMP_WRITING(number) (4 * (number) + 1)
+#define STAMP_WRITTEN(number) (4 * (number) + 2)
+#define STAMP_DROPPED(number) (4 * (number) + 3)
 
-/* The value is always 0 or a message, whatever the stamp. */
+#define stamp_has_message(stamp) ((stamp) % 4 == STAMP_WRITTEN(0))
+
+/* The value holds a share only while the stamp is WRITTEN. */
 struct broadcast_slot {
 	u64 stamp;
 	u64 value;
 };
 
-/* Taken under the lock. Only a live owner writes @next. */
+/*
+ * An INTERNAL_POINTERS block that fills two cache lines, so that a sender can look for a live owner
+ * without touching @next. Seats are taken and linked under the lock, and are never unlinked.
+ */
 struct broadcast_seat {
+	u64 pointers; /* 1 */
+	struct broadcast_seat *older;
 	u64 owner; /* a packed struct klo_task_id, or 0 */
-	u64 next;
-	char gap[CACHE_LINE_MAX / 2 - 2 * sizeof(u64)];
+	u64 before_next[4];
+	u64 next; /* only a live owner writes it */
+	u64 after_next[7];
 };
+
+#define for_each_seat(seat, broadcast)                                              \
+	for (struct broadcast_seat *seat = load_acquire(&(broadcast)->seats); seat; \
+	     seat = seat->older)
 
 struct broadcast {
 	struct event readers;
 	struct event senders;
 	struct klo_cell *lock;
+	struct broadcast_seat *seats; /* each load pairs with take_seat() */
 	u64 capacity;
 	bool is_counted;
 	bool is_lossy;
@@ -43,16 +62,10 @@ struct broadcast {
 	/* Written under the lock. */
 	u64 sent;	/* may be one short, after a death */
 	u64 room_until; /* no reader is passed while @sent is below this */
-	u32 seats_used;
 	char after_sent[CACHE_LINE_MAX];
 
-	struct broadcast_slot slots[]; /* and then the seats, unless it is lossy */
+	struct broadcast_slot slots[];
 };
-
-static struct broadcast_seat *seats_of(struct broadcast *broadcast)
-{
-	return (struct broadcast_seat *)(broadcast->slots + broadcast->capacity);
-}
 
 static struct broadcast_slot *slot_for(struct broadcast *broadcast, u64 number)
 {
@@ -86,8 +99,7 @@ struct broadcast *broadcast_new(struct klo_task *task, const struct klo_type *ty
 
 	if (channel_check_capacity(task, "broadcast", 1, capacity))
 		return NULL;
-	bytes = sizeof(*broadcast) + capacity * sizeof(struct broadcast_slot) +
-		(is_lossy ? 0 : BROADCAST_MAX_READERS * sizeof(struct broadcast_seat));
+	bytes = sizeof(*broadcast) + capacity * sizeof(struct broadcast_slot);
 	broadcast = heap_alloc(task, bytes, HEADER_WORD(type->id, 0, -1));
 	if (!broadcast)
 		return NULL;
@@ -110,11 +122,14 @@ static void broadcast_trace(struct visitor *visitor, const struct klo_type *type
 	if (bytes < sizeof(*broadcast))
 		return;
 	visit_object(visitor, load_acquire(&broadcast->lock));
+	visit_object(visitor, load_acquire(&broadcast->seats));
 	if (!kind_is_counted(type_member(type, 0)->kind))
 		return;
 	count = min(broadcast->capacity, (bytes - sizeof(*broadcast)) / sizeof(*broadcast->slots));
-	for (u64 i = 0; i < count; i++)
-		visit_object(visitor, (void *)load_acquire(&broadcast->slots[i].value));
+	for (u64 i = 0; i < count; i++) {
+		if (stamp_has_message(load_acquire(&broadcast->slots[i].stamp)))
+			visit_object(visitor, (void *)load_acquire(&broadcast->slots[i].value));
+	}
 }
 
 const struct object_ops broadcast_ops = { .trace = broadcast_trace };
@@ -128,29 +143,88 @@ struct broadcast_state broadcast_state(const struct broadcast *broadcast)
 /* How many messages have been sent; exact under the lock. */
 static u64 count_sent(struct broadcast *broadcast)
 {
-	const u64 sent = load_relaxed(&broadcast->sent);
+	/* These pair with try_write(), so that every seat that was taken before is seen. */
+	const u64 sent = load_acquire(&broadcast->sent);
 
-	return sent + (load_relaxed(&slot_for(broadcast, sent)->stamp) == STAMP_WRITTEN(sent));
+	return sent + (load_acquire(&slot_for(broadcast, sent)->stamp) >= STAMP_WRITTEN(sent));
+}
+
+/* Pairs with the owner's taking of the seat. Its generation is 0 if the seat is free. */
+static struct klo_task_id live_owner(const struct klo_task *task, const struct broadcast_seat *seat)
+{
+	const struct klo_task_id owner = task_id_unpack(load_acquire(&seat->owner));
+
+	return owner.generation && !task_id_dead(task->heap, owner) ? owner : task_id_unpack(0);
+}
+
+/* Pairs with the reader's store, which follows its use of the slot. */
+static u64 seat_next(const struct broadcast_seat *seat)
+{
+	return __atomic_load_n(&seat->next, SEQ_CST);
 }
 
 /* The next message of the slowest live reader, which is *@slowest, or @sent. */
 static u64 oldest_unread(struct klo_task *task, struct broadcast *broadcast, u64 sent,
 			 struct klo_task_id *slowest)
 {
-	const struct broadcast_seat *seats = seats_of(broadcast);
 	u64 oldest = sent;
 
-	for (u32 i = 0; i < load_relaxed(&broadcast->seats_used); i++) {
-		/* These pair with the reader's stores, which follow its use of the slot. */
-		const struct klo_task_id owner = task_id_unpack(load_acquire(&seats[i].owner));
-		const u64 next = load_acquire(&seats[i].next);
+	for_each_seat(seat, broadcast)
+	{
+		const struct klo_task_id owner = live_owner(task, seat);
+		const u64 next = seat_next(seat);
 
-		if (owner.generation && next < oldest && !task_id_dead(task->heap, owner)) {
+		if (owner.generation && next < oldest) {
 			oldest = next;
 			*slowest = owner;
 		}
 	}
 	return oldest;
+}
+
+/* Takes the ring's share of a message. Returns false if it has been dropped or overwritten. */
+static bool take_message(struct klo_task *task, struct broadcast *broadcast, u64 number, u64 *value)
+{
+	struct broadcast_slot *slot = slot_for(broadcast, number);
+	u64 stamp = load_acquire(&slot->stamp); /* pairs with try_write() */
+	const u64 message = load_relaxed(&slot->value);
+
+	if (stamp != STAMP_WRITTEN(number))
+		return false;
+	gc_barrier(task, (void *)message);
+	/* The release keeps the load above before the next sender's store. */
+	if (!try_cmpxchg(&slot->stamp, &stamp, STAMP_DROPPED(number), ACQ_REL))
+		return false;
+	*value = message;
+	return true;
+}
+
+/* Goes back as far as a message that another task has dropped, which then sees to those before. */
+static void drop_before(struct klo_task *task, struct broadcast *broadcast, u64 number)
+{
+	u64 message;
+
+	while (number && take_message(task, broadcast, --number, &message))
+		object_release(task, (void *)message);
+}
+
+static bool has_reader(const struct klo_task *task, const struct broadcast *broadcast)
+{
+	for_each_seat(seat, broadcast)
+	{
+		if (live_owner(task, seat).generation)
+			return true;
+	}
+	return false;
+}
+
+/* The caller has had a full fence since it sent, or left its seat. So one of two such sees both. */
+static void drop_unwanted(struct klo_task *task, struct broadcast *broadcast)
+{
+	struct klo_task_id slowest;
+
+	drop_before(task, broadcast,
+		    oldest_unread(task, broadcast, count_sent(broadcast), &slowest));
 }
 
 struct sending {
@@ -184,8 +258,8 @@ static int try_write(struct klo_task *task, struct broadcast *broadcast, u64 val
 		if (number >= broadcast->room_until)
 			return -EAGAIN;
 	}
-	*old = broadcast->is_counted ? slot->value : 0;
-	gc_barrier(task, (void *)*old);
+	if (broadcast->is_counted && number >= broadcast->capacity)
+		take_message(task, broadcast, number - broadcast->capacity, old);
 	/* Each release pairs with the acquire of the same word in try_read(). */
 	store_release(&slot->stamp, STAMP_WRITING(number));
 	store_release(&slot->value, value);
@@ -220,6 +294,8 @@ int broadcast_send(struct klo_task *task, struct broadcast *broadcast, u64 value
 	fence(SEQ_CST);
 	event_signal(task, &broadcast->readers, BACKEND_WAKE_ALL);
 	object_release(task, (void *)old);
+	if (broadcast->is_counted && !has_reader(task, broadcast))
+		drop_unwanted(task, broadcast);
 	return 0;
 }
 
@@ -238,50 +314,73 @@ int broadcast_close(struct klo_task *task, struct broadcast *broadcast)
 	return 0;
 }
 
-/* Under the lock. A new reader is no further behind than any that @room_until allowed for. */
-static int take_seat(struct klo_task *task, struct broadcast_reader *reader)
+/*
+ * Under the lock. Takes a free seat, or else links *@spare and clears that. A new reader is no
+ * further behind than any that @room_until allowed for.
+ */
+static void take_seat(struct klo_task *task, struct broadcast_reader *reader,
+		      struct broadcast_seat **spare)
 {
 	struct broadcast *broadcast = reader->broadcast;
+	struct broadcast_seat *seat = broadcast->seats;
 
-	for (u32 i = 0; i < BROADCAST_MAX_READERS; i++) {
-		struct broadcast_seat *seat = &seats_of(broadcast)[i];
-		const u64 owner = load_acquire(&seat->owner);
-
-		if (owner && !task_id_dead(task->heap, task_id_unpack(owner)))
-			continue;
-		store_relaxed(&broadcast->seats_used, max(broadcast->seats_used, i + 1));
-		store_relaxed(&seat->next, reader->next);
-		store_release(&seat->owner, task_id_pack(task->id));
-		reader->seat = seat;
-		return 0;
+	while (seat && live_owner(task, seat).generation)
+		seat = seat->older;
+	if (!seat) {
+		swap(seat, *spare);
+		seat->older = broadcast->seats;
+		gc_barrier(task, seat->older);
+		store_release(&broadcast->seats, seat);
 	}
-	return task_fail(task, ERROR_LIMIT, "a broadcast that waits for readers has at most %d",
-			 BROADCAST_MAX_READERS);
+	store_relaxed(&seat->next, reader->next);
+	store_release(&seat->owner, task_id_pack(task->id));
+	reader->seat = seat;
 }
 
 int broadcast_subscribe(struct klo_task *task, struct broadcast *broadcast,
 			struct broadcast_reader *reader)
 {
+	struct broadcast_seat *spare = NULL;
 	ROOT_GUARD(task, broadcast);
-	int err =
-		block_forbid(task, "subscribe to a broadcast") ?: cell_lock(task, broadcast->lock);
+	ROOT_GUARD(task, spare);
+	int err = block_forbid(task, "subscribe to a broadcast");
 
 	if (err)
 		return err;
-	*reader = (struct broadcast_reader){ broadcast, NULL, task->id, count_sent(broadcast) };
-	err = broadcast->is_lossy ? 0 : take_seat(task, reader);
-	cell_unlock(task, broadcast->lock);
+	if (broadcast->is_counted || !broadcast->is_lossy) {
+		spare = heap_alloc(task, sizeof(*spare),
+				   HEADER_WORD(KLO_KIND_INTERNAL, INTERNAL_POINTERS, -1));
+		if (!spare)
+			return task_errno(task);
+		*spare = (struct broadcast_seat){ .pointers = 1 };
+	}
+	err = cell_lock(task, broadcast->lock);
+	if (!err) {
+		*reader = (struct broadcast_reader){ .broadcast = broadcast,
+						     .subscriber = task->id,
+						     .next = count_sent(broadcast) };
+		if (spare)
+			take_seat(task, reader, &spare);
+		cell_unlock(task, broadcast->lock);
+	}
+	object_release(task, spare);
 	return err;
 }
 
 void broadcast_unsubscribe(struct klo_task *task, struct broadcast_reader *reader)
 {
-	u64 owner = task_id_pack(reader->subscriber);
+	struct broadcast_seat *seat = reader->seat;
 
-	/* If the subscriber has ended, the seat may already be another's. */
-	if (reader->seat && try_cmpxchg(&reader->seat->owner, &owner, 0, SEQ_CST))
-		event_signal(task, &reader->broadcast->senders, BACKEND_WAKE_ALL);
 	reader->seat = NULL;
+	/* A subscriber that has ended has no seat any more, and @task may be another's slot. */
+	if (!seat || task_id_pack(task->id) != task_id_pack(reader->subscriber) ||
+	    load_relaxed(&task->state) != TASK_RUNNING)
+		return;
+	store_release(&seat->owner, 0);
+	fence(SEQ_CST); /* pairs with the one after a send */
+	event_signal(task, &reader->broadcast->senders, BACKEND_WAKE_ALL);
+	if (reader->broadcast->is_counted)
+		drop_unwanted(task, reader->broadcast);
 }
 
 /* Returns 0 if the reader's next message has been sent, -EPIPE if it never will be, or -EAGAIN. */
@@ -340,6 +439,26 @@ static int read_share(struct klo_task *task, struct broadcast_reader *reader, u6
 	return err;
 }
 
+static bool is_behind(const struct klo_task *task, const struct broadcast_seat *seat, u64 number)
+{
+	return live_owner(task, seat).generation && seat_next(seat) < number;
+}
+
+/* A reader that was behind last time is asked first, so that a crowd does not all search. */
+static bool is_last(const struct klo_task *task, struct broadcast_reader *reader)
+{
+	if (reader->slower && is_behind(task, reader->slower, reader->next))
+		return false;
+	for_each_seat(seat, reader->broadcast)
+	{
+		if (seat != reader->seat && is_behind(task, seat, reader->next)) {
+			reader->slower = seat;
+			return false;
+		}
+	}
+	return true;
+}
+
 int broadcast_receive(struct klo_task *task, struct broadcast_reader *reader, u64 *value,
 		      u64 *missed, u64 deadline)
 {
@@ -362,10 +481,13 @@ int broadcast_receive(struct klo_task *task, struct broadcast_reader *reader, u6
 		return err;
 	*missed = moved.next - reader->next;
 	reader->next = moved.next + 1;
-	if (reader->seat) {
-		exchange(&reader->seat->next, reader->next, SEQ_CST);
-		event_signal(task, &broadcast->senders, BACKEND_WAKE_ALL);
-	}
+	if (!reader->seat)
+		return 0;
+	/* Of two readers that pass a message together, at least one sees that the other has. */
+	exchange(&reader->seat->next, reader->next, SEQ_CST);
+	event_signal(task, &broadcast->senders, BACKEND_WAKE_ALL);
+	if (broadcast->is_counted && is_last(task, reader))
+		drop_before(task, broadcast, reader->next);
 	return 0;
 }
 

@@ -2,17 +2,14 @@
 /*
  * Broadcasts: every reader gets every message that is sent after it subscribed, in one order.
  *
- * The ring keeps a share of the last @capacity messages. When a reader is that far behind, a lossy
- * broadcast overwrites the oldest and tells the reader how many it missed; any other makes senders
- * wait, unless the reader's task has died. Errors, deadlines and shares are as for channels.
+ * The ring keeps a share of each message until every live reader has passed it. When a reader is
+ * @capacity behind, a lossy broadcast overwrites the oldest and tells the reader how many it missed;
+ * any other makes senders wait. Errors, deadlines and shares are as for channels.
  */
 #ifndef KLO_SYNC_BROADCAST_H
 #define KLO_SYNC_BROADCAST_H
 
 #include "sync/channel.h"
-
-/* Of a broadcast that is not lossy. A lossy one does not know its readers, and has no limit. */
-#define BROADCAST_MAX_READERS 256
 
 struct broadcast;
 
@@ -21,7 +18,8 @@ extern const struct object_ops broadcast_ops;
 /* In private memory. It holds no share, and lasts no longer than the task that subscribed. */
 struct broadcast_reader {
 	struct broadcast *broadcast;
-	struct broadcast_seat *seat;
+	struct broadcast_seat *seat;	     /* NULL for scalars that may be missed */
+	const struct broadcast_seat *slower; /* a hint */
 	struct klo_task_id subscriber;
 	u64 next;
 };
@@ -41,7 +39,6 @@ struct broadcast_state {
 
 struct broadcast_state broadcast_state(const struct broadcast *broadcast);
 
-/* Fails with `limit` if every seat is taken. */
 int broadcast_subscribe(struct klo_task *task, struct broadcast *broadcast,
 			struct broadcast_reader *reader);
 void broadcast_unsubscribe(struct klo_task *task, struct broadcast_reader *reader);

@@ -1,0 +1,9 @@
+#!/bin/sh
+# SPDX-License-Identifier: MIT
+. ../lib/tap.sh
+. ./spin.sh
+
+check "two readers and three messages" holds broadcast.pml
+check "needs the number in the stamp" refuted "$wrong" broadcast.pml -DBROKEN_NO_NUMBER
+check "needs a sender with no reader to drop" refuted "$wrong" broadcast.pml -DBROKEN_NO_SENDER_DROP
+finish
