@@ -85,9 +85,12 @@ void types_init(struct types *types, struct compiler *compiler)
 	types->boolean = *builtin_named(types, "bool");
 	types->character = *builtin_named(types, "char");
 	types->string = *builtin_named(types, "str");
-	for (enum type_role role = ROLE_ERROR; role <= ROLE_HOLE; role++) {
-		struct front_type *type = new_primitive(types, special_names[role], KLO_KIND_NULL);
+	for (enum type_role role = 0; role < TYPE_ROLES; role++) {
+		struct front_type *type;
 
+		if (!special_names[role])
+			continue;
+		type = new_primitive(types, special_names[role], KLO_KIND_NULL);
 		type->role = role;
 		type->is_partial = role == ROLE_HOLE;
 		type->is_vague = role == ROLE_NULL || role == ROLE_EMPTY;

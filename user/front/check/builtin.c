@@ -130,11 +130,26 @@ static struct node *check_numeric(const struct builtin_call *call)
 			call->intrinsic->operation);
 }
 
+/* What does the work of a float's built-in for a decimal; @builtin itself if nothing does. */
+static enum builtin decimal_form(enum builtin builtin)
+{
+	switch (builtin) {
+	case BUILTIN_FLOOR:
+		return BUILTIN_DECIMAL_FLOOR;
+	case BUILTIN_CEIL:
+		return BUILTIN_DECIMAL_CEIL;
+	case BUILTIN_ROUND:
+		return BUILTIN_DECIMAL_ROUND;
+	default:
+		return builtin;
+	}
+}
+
 static struct node *check_float_function(const struct builtin_call *call)
 {
 	struct front_type *hint = without_nulls(call->hint), *type;
 	enum builtin builtin = call->intrinsic->operation;
-	bool rounds = builtin >= BUILTIN_FLOOR && builtin <= BUILTIN_ROUND;
+	bool rounds = decimal_form(builtin) != builtin;
 	struct types *types = call->checker->types;
 	struct node *operands[2];
 
@@ -146,7 +161,7 @@ static struct node *check_float_function(const struct builtin_call *call)
 	type = check_alike(call->checker, call->arguments, call->intrinsic->arguments, hint,
 			   operands);
 	if (rounds && type == types->decimal)
-		builtin += BUILTIN_DECIMAL_FLOOR - BUILTIN_FLOOR;
+		builtin = decimal_form(builtin);
 	else if (!kind_is_float(type->kind))
 		return reject_argument(call, 0, type, "a float", "convert it with `as float`");
 	return build_call(call, builtin, type, operands);

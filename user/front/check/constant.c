@@ -7,7 +7,7 @@
 
 static bool is_constant_builtin(enum builtin builtin)
 {
-	return builtin < BUILTIN_CHAN_NEW && !(builtin_info[builtin].flags & BUILTIN_CHANGES);
+	return !builtin_is(builtin, BUILTIN_EXTERNAL | BUILTIN_CHANGES);
 }
 
 /* The first node under @node that cannot be part of a constant, or NULL. */

@@ -35,7 +35,7 @@ static void find_effects(const struct node *node, struct effects *effects)
 		effects->mentions_variable |= node->variable == effects->variable;
 		effects->can_meet_others |= is_cell(node);
 	} else if (node->op == TREE_BUILTIN) {
-		effects->can_meet_others |= node->sub >= BUILTIN_CHAN_NEW;
+		effects->can_meet_others |= builtin_is(node->sub, BUILTIN_EXTERNAL);
 	} else if (node->op == TREE_CALL_EXTERN) {
 		effects->can_meet_others = true;
 	} else if (node->op == TREE_CALL_CLOSURE ||

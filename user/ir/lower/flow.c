@@ -249,11 +249,6 @@ static struct flow_class *walk_lock(struct flow *flow, const struct tree_node *n
 	return class;
 }
 
-static bool leaves_task(u32 builtin)
-{
-	return builtin >= BUILTIN_CHAN_NEW && builtin <= BUILTIN_UNPUBLISH;
-}
-
 static struct flow_class *walk(struct flow *flow, const struct tree_node *node)
 {
 	switch (node->op) {
@@ -276,7 +271,8 @@ static struct flow_class *walk(struct flow *flow, const struct tree_node *node)
 		return walk_alike(flow, node);
 	case TREE_BUILTIN:
 	case TREE_QUERY:
-		return leaves_task(node->sub) ? walk_exit(flow, node) : walk_alike(flow, node);
+		return builtin_is(node->sub, BUILTIN_TRANSFERS) ? walk_exit(flow, node) :
+								  walk_alike(flow, node);
 	case TREE_MAKE_STRUCT:
 	case TREE_MAKE_VARIANT:
 		return walk_record(flow, node);
