@@ -121,7 +121,8 @@ static bool page_is_open(const struct heap *heap, union page_state state)
 {
 	union gc_phase phase = gc_phase(heap);
 
-	return phase.stage < STAGE_MARKING || state.epoch == phase.epoch;
+	return phase.stage == STAGE_IDLE || phase.stage == STAGE_STOPPING ||
+	       state.epoch == phase.epoch;
 }
 
 /* Fully ordered, so that of two tasks that free a page's last blocks, one sees it empty. */
