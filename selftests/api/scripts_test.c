@@ -136,7 +136,7 @@ TEST_F(scripts, a_bound_call_gives_what_a_checked_one_does)
 		closure = found("f");
 		must(klo_bind(task, closure, klo_type_of(task, closure), &callable));
 		if (i < 16 && variant->engine == KLO_ENGINE_AUTO)
-			EXPECT_NE(NULL, callable->pure);
+			EXPECT_TRUE(callable->pure != NULL);
 		for (size_t pair = 0; pair < ARRAY_SIZE(edges) * ARRAY_SIZE(edges); pair++) {
 			ASSERT_TRUE(invoke_agrees_with_call(
 				closure, callable, i % 2 ? KLO_KIND_UINT64 : KLO_KIND_INT64,

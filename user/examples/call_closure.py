@@ -2,6 +2,8 @@
 # SPDX-License-Identifier: MIT
 """Looks up a published closure that takes ints, calls it, and prints its result.
 
+For example:
+
     klosure eval --name demo 'var n = 0; publish("add", |k: int| { n += k; n })'
     ./call_closure.py demo add 5
 """
