@@ -25,9 +25,8 @@ struct survey {
 static bool may_wait(const struct tree_node *node)
 {
 	return node->op == TREE_CALL_EXTERN ||
-	       (node->op == TREE_BUILTIN && node->sub >= BUILTIN_CHAN_NEW &&
-		(node->sub < BUILTIN_FAIL || node->sub == BUILTIN_READ_LINE ||
-		 node->sub == BUILTIN_SLEEP_MS));
+	       (node->op == TREE_BUILTIN &&
+		builtin_is(node->sub, BUILTIN_TRANSFERS | BUILTIN_WAITS));
 }
 
 static void survey(const struct tree_node *node, struct survey *s)
