@@ -48,7 +48,7 @@ check "runner sees a leak" judged "not ok" 'var f = || 0; f = || f(); print(1); 
 includes() {
 	cd "$SCRATCH" && mkdir -p "$(dirname "$1")" || return
 	printf '// SPDX-License-Identifier: MIT\n/* %s */\n#include "%s"\n' "${4:-}" "$2" >"$1"
-	awk -v order="base heap heap/type heap/gc run" -v lines_max=9 -f "$SOURCE_DIR/scripts/lib/layout.awk" "$1"
+	awk -v order="base heap heap/type heap/gc=heap/page run" -v lines_max=9 -f "$SOURCE_DIR/scripts/lib/layout.awk" "$1"
 	same "$3" $?
 }
 
@@ -59,7 +59,8 @@ check "a folder that is not in the order may include none" includes user/new/a.c
 check "a relative path is no way round" includes user/heap/a.c heap/../run/b.h 1
 check "a room may include an earlier one" includes user/heap/gc/a.c heap/type/b.h 0
 check "a room may not include a later one" includes user/heap/type/a.c heap/gc/b.h 1
-check "nor one that is not in the order" includes user/heap/gc/a.c heap/new/b.h 1
+check "rooms of one rank may include each other" includes user/heap/gc/a.c heap/page/b.h 0
+check "a room may not include one that is not in the order" includes user/heap/gc/a.c heap/new/b.h 1
 check "a room may not include a later folder" includes user/heap/gc/a.c run/b.h 1
 check "a room may include the top of its folder" includes user/heap/type/a.c heap/b.h 0
 check "the top of a folder may include its rooms" includes user/heap/a.c heap/gc/b.h 0

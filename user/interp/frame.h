@@ -5,6 +5,8 @@
  * Evaluating a node gives its caller a share of the value. Whatever must outlive a further
  * evaluation or allocation goes into a struct slots, which makes it a root and releases it on
  * every path out.
+ *
+ * Private to user/interp.
  */
 #ifndef KLO_INTERP_FRAME_H
 #define KLO_INTERP_FRAME_H

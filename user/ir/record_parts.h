@@ -3,6 +3,8 @@
  * A small record as a few registers: a tag, which is its variant or NULL_TAG, and then its fields.
  * Variants share registers, and one that a variant does not use is 0. References share one only with
  * others of their type: what any read of a value shows of its layout must hold on every path.
+ *
+ * Private to user/ir.
  */
 #ifndef KLO_IR_RECORD_PARTS_H
 #define KLO_IR_RECORD_PARTS_H

@@ -2,6 +2,8 @@
 /*
  * How machine code holds each type. A value has three forms: its parts, in variables, parameters
  * and results; its stored form, one register that an object can hold; and its slot, for C.
+ *
+ * Private to user/ir.
  */
 #ifndef KLO_IR_SHAPE_H
 #define KLO_IR_SHAPE_H

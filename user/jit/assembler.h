@@ -2,6 +2,8 @@
 /*
  * Collects the bytes of one function. A jump takes no room until the end, when each gets the
  * shortest form that reaches; so a place in the code is known by a label until then.
+ *
+ * Private to user/jit.
  */
 #ifndef KLO_JIT_ASSEMBLER_H
 #define KLO_JIT_ASSEMBLER_H

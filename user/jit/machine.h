@@ -2,6 +2,8 @@
 /*
  * A function on its way from IR to machine code. It is still in SSA form, but each step is what the
  * target does in about one instruction, and each operand comes to say where its value is.
+ *
+ * Private to user/jit.
  */
 #ifndef KLO_JIT_MACHINE_H
 #define KLO_JIT_MACHINE_H

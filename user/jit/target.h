@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* All that the shared passes know of a CPU. Every target builds on every host. */
+/*
+ * All that the shared passes know of a CPU. Every target builds on every host.
+ * Private to user/jit.
+ */
 #ifndef KLO_JIT_TARGET_H
 #define KLO_JIT_TARGET_H
 

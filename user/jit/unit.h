@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Published code, and the records that say what its frames hold. */
+/* Published code, and the records that say what its frames hold. Private to user/jit. */
 #ifndef KLO_JIT_UNIT_H
 #define KLO_JIT_UNIT_H
 

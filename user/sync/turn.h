@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Sharing out a hot cell. Private to this folder. All of it is hints and bounded pauses, so a death
+ * Sharing out a hot cell. Private to user/sync. All of it is hints and bounded pauses, so a death
  * or a race here costs a moment and nothing else.
  */
 #ifndef KLO_SYNC_TURN_H

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* The shortest decimal that reads back as a given float; of several, the closest. */
+/*
+ * The shortest decimal that reads back as a given float; of several, the closest.
+ * Private to user/value.
+ */
 #ifndef KLO_VALUE_SHORTEST_H
 #define KLO_VALUE_SHORTEST_H
 

@@ -2,6 +2,8 @@
 /*
  * Making the use of a free block fail, under ASan or a debugging switch. ASan's record is private
  * to a process, so it is kept only while the run has just one.
+ *
+ * Private to user/heap.
  */
 #ifndef KLO_HEAP_ALLOC_POISON_H
 #define KLO_HEAP_ALLOC_POISON_H

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Finding the pointers in an object. Private to this folder. */
+/* Finding the pointers in an object. Private to user/heap. */
 #ifndef KLO_HEAP_COLLECT_TRACE_H
 #define KLO_HEAP_COLLECT_TRACE_H
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Interning the types of one cycle together. Private to this folder. */
+/* Interning the types of one cycle together. Private to user/heap/types. */
 #ifndef KLO_HEAP_TYPES_GROUP_H
 #define KLO_HEAP_TYPES_GROUP_H
 

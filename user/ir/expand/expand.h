@@ -2,6 +2,8 @@
 /*
  * The last pass: each operation of value_op_list.h becomes those of op_list.h. What is done in line
  * mirrors the inline functions of heap/, sync/ and value/, and every slow path is theirs.
+ *
+ * Private to user/ir.
  */
 #ifndef KLO_IR_EXPAND_EXPAND_H
 #define KLO_IR_EXPAND_EXPAND_H

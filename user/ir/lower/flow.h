@@ -2,6 +2,8 @@
 /*
  * Where a module's closures and cells can go: which functions each call can reach, which cells can
  * be transferred, which of them a call can change, and which functions can run in a lock block.
+ *
+ * Private to user/ir/lower.
  */
 #ifndef KLO_IR_LOWER_FLOW_H
 #define KLO_IR_LOWER_FLOW_H

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What flow.c finds, and flow_spread.c follows through. */
+/* What flow.c finds, and flow_spread.c follows through. Private to user/ir/lower. */
 #ifndef KLO_IR_LOWER_FLOW_CLASS_H
 #define KLO_IR_LOWER_FLOW_CLASS_H
 

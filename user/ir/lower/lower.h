@@ -4,6 +4,8 @@
  * inout parameters and cells are all changed in one way; opt/scalar/promote.c then makes them SSA values.
  *
  * After a jump, lowering goes on in a block that nothing reaches, and analysis drops it.
+ *
+ * Private to user/ir/lower.
  */
 #ifndef KLO_IR_LOWER_LOWER_H
 #define KLO_IR_LOWER_LOWER_H

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What the body of a `try` and the copy of a hot loop have in common. */
+/* What the body of a `try` and the copy of a hot loop have in common. Private to user/ir/lower. */
 #ifndef KLO_IR_LOWER_OUTLINE_H
 #define KLO_IR_LOWER_OUTLINE_H
 

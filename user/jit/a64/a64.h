@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What the parts of the AArch64 target share. */
+/* What the parts of the AArch64 target share. Private to user/jit/a64. */
 #ifndef KLO_JIT_A64_A64_H
 #define KLO_JIT_A64_A64_H
 

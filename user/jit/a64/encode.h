@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* The A64 instructions that the JIT uses, as words. It knows nothing of the IR. */
+/*
+ * The A64 instructions that the JIT uses, as words. It knows nothing of the IR.
+ * Private to user/jit/a64.
+ */
 #ifndef KLO_JIT_A64_ENCODE_H
 #define KLO_JIT_A64_ENCODE_H
 

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* What a target's emitter works with: where operands are, and the parts that all targets share. */
+/*
+ * What a target's emitter works with: where operands are, and the parts that all targets share.
+ * Private to user/jit.
+ */
 #ifndef KLO_JIT_CODEGEN_EMIT_H
 #define KLO_JIT_CODEGEN_EMIT_H
 

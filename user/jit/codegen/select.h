@@ -3,6 +3,8 @@
  * What a target's instruction selection works with. Instructions are met last to first, and one
  * gets a step only if it must run or a later step uses its value. So to fold an instruction into
  * its user is simply to use its operands instead.
+ *
+ * Private to user/jit.
  */
 #ifndef KLO_JIT_CODEGEN_SELECT_H
 #define KLO_JIT_CODEGEN_SELECT_H

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Tells gdb and perf which function each address belongs to. */
+/* Tells gdb and perf which function each address belongs to. Private to user/jit. */
 #ifndef KLO_JIT_DEBUG_DEBUGGER_H
 #define KLO_JIT_DEBUG_DEBUGGER_H
 

@@ -4,6 +4,8 @@
  * loads a value when a step needs it, and evicts the one that is wanted last. Where paths merge it
  * adopts what the most frequent path has, and at a loop's header what the loop uses most; the other
  * edges pay for the difference. So a cold block never costs a hot one anything.
+ *
+ * Private to user/jit/regalloc.
  */
 #ifndef KLO_JIT_REGALLOC_ALLOCATE_H
 #define KLO_JIT_REGALLOC_ALLOCATE_H

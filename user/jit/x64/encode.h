@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* The x86-64 instructions that the JIT uses, as bytes. It knows nothing of the IR. */
+/*
+ * The x86-64 instructions that the JIT uses, as bytes. It knows nothing of the IR.
+ * Private to user/jit/x64.
+ */
 #ifndef KLO_JIT_X64_ENCODE_H
 #define KLO_JIT_X64_ENCODE_H
 

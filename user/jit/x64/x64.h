@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What the parts of the x86-64 target share. */
+/* What the parts of the x86-64 target share. Private to user/jit/x64. */
 #ifndef KLO_JIT_X64_X64_H
 #define KLO_JIT_X64_X64_H
 

@@ -3,6 +3,8 @@
  * Who holds a share of what. A reference is owned, and then holds one share from its definition to
  * its last use; or it is borrowed, and lives on the share of something else: the caller's, a
  * slot's, or that of the owned value that it was read from.
+ *
+ * Private to user/ir/opt/count.
  */
 #ifndef KLO_IR_OPT_COUNT_SHARES_H
 #define KLO_IR_OPT_COUNT_SHARES_H

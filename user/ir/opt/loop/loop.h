@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Innermost loops, for the passes that copy them. */
+/* Innermost loops, for the passes that copy them. Private to user/ir/opt/loop. */
 #ifndef KLO_IR_OPT_LOOP_LOOP_H
 #define KLO_IR_OPT_LOOP_LOOP_H
 

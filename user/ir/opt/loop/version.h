@@ -12,6 +12,8 @@
  * original's round copies what was shared, after which the guards hold.
  *
  * This comes after the counts, where a reference is an address and a read is a load.
+ *
+ * Private to user/ir/opt/loop.
  */
 #ifndef KLO_IR_OPT_LOOP_VERSION_H
 #define KLO_IR_OPT_LOOP_VERSION_H

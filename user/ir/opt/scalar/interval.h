@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* Intervals of signed 64-bit integers, and what the IR's operations make of them. */
+/*
+ * Intervals of signed 64-bit integers, and what the IR's operations make of them.
+ * Private to user/ir/opt.
+ */
 #ifndef KLO_IR_OPT_SCALAR_INTERVAL_H
 #define KLO_IR_OPT_SCALAR_INTERVAL_H
 

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* What the range pass knows of each integer, at the point that its sweep has reached. */
+/*
+ * What the range pass knows of each integer, at the point that its sweep has reached.
+ * Private to user/ir/opt/scalar.
+ */
 #ifndef KLO_IR_OPT_SCALAR_RANGE_H
 #define KLO_IR_OPT_SCALAR_RANGE_H
 
