@@ -96,7 +96,8 @@ struct syntax {
 	u8 token;
 	u8 flexibility;
 	bool is_parenthesized;
-	u32 position; /* of its operator or name */
+	bool is_cut_short; /* it ends its statement at a brace, though what follows could continue it */
+	u32 position;	   /* of its operator or name */
 	struct span span;
 	union {
 		struct name *name;

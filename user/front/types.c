@@ -68,7 +68,7 @@ void types_init(struct types *types, struct compiler *compiler)
 {
 	static const char *const special_names[TYPE_ROLES] = {
 		[ROLE_ERROR] = "_",  [ROLE_NEVER] = "()", [ROLE_NULL] = "null",
-		[ROLE_EMPTY] = "[]", [ROLE_HOLE] = "_",
+		[ROLE_EMPTY] = "[]", [ROLE_HOLE] = "_",	  [ROLE_DROPPED] = "()",
 	};
 
 	types->compiler = compiler;
@@ -92,7 +92,7 @@ void types_init(struct types *types, struct compiler *compiler)
 			continue;
 		type = new_primitive(types, special_names[role], KLO_KIND_NULL);
 		type->role = role;
-		type->is_partial = role == ROLE_HOLE;
+		type->is_partial = role == ROLE_HOLE || role == ROLE_DROPPED;
 		type->is_vague = role == ROLE_NULL || role == ROLE_EMPTY;
 		types->special[role] = type;
 	}

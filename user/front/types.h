@@ -15,6 +15,7 @@ enum type_role {
 	ROLE_NULL,     /* of `null` before it has met a type */
 	ROLE_EMPTY,    /* of `[]` likewise */
 	ROLE_HOLE,     /* the unknown part of an expected type */
+	ROLE_DROPPED,  /* expected of a value that nothing will use */
 	ROLE_VARIABLE, /* a type parameter in a generic signature */
 	TYPE_ROLES,
 };
@@ -103,6 +104,11 @@ static inline bool has_form(const struct front_type *type, enum type_form form)
 static inline bool is_error(const struct front_type *type)
 {
 	return type && type->role == ROLE_ERROR;
+}
+
+static inline bool is_dropped(const struct front_type *hint)
+{
+	return hint && hint->role == ROLE_DROPPED;
 }
 
 /* Whether an expected type, which may be NULL, says all. */

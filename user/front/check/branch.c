@@ -38,10 +38,12 @@ struct condition check_condition(struct checker *checker, struct syntax *syntax)
 	return condition;
 }
 
-static void check_arm_body(struct checker *checker, struct syntax *body, struct arm *arm,
-			   struct join *join)
+/* An `if` with no `else` has no value, whatever its arms give. */
+static void check_if_arm(struct checker *checker, const struct syntax *syntax, struct syntax *body,
+			 struct arm *arm, struct join *join)
 {
-	arm->body = check_syntax(checker, body, join_hint(join));
+	arm->body = syntax->right ? check_syntax(checker, body, join_hint(join)) :
+				    check_dropped(checker, body);
 	join_add(checker, join, body, &arm->body);
 }
 
@@ -88,11 +90,11 @@ struct node *check_if(struct checker *checker, struct syntax *syntax, struct fro
 {
 	u32 count = syntax->list.count, mark = checker->scope.count;
 	struct arm *arms = arena_array(&checker->compiler->arena, struct arm, count + 1);
-	struct join join = { .hint = syntax->right ? hint : checker->types->unit };
+	struct join join = { .hint = syntax->right ? hint : special(checker, ROLE_DROPPED) };
 	struct front_type *type;
 
 	if (!syntax->right) {
-		if (hint != checker->types->unit)
+		if (!is_dropped(hint))
 			forbid_value(checker, syntax);
 		arms[count].body = build_unit(at(checker, syntax));
 		join_add(checker, &join, syntax, &arms[count].body);
@@ -104,11 +106,11 @@ struct node *check_if(struct checker *checker, struct syntax *syntax, struct fro
 			if (arm->right->flexibility != turn)
 				continue;
 			arms[i].condition = check_condition(checker, arm->left);
-			check_arm_body(checker, arm->right, &arms[i], &join);
+			check_if_arm(checker, syntax, arm->right, &arms[i], &join);
 			scope_leave(checker, mark);
 		}
 		if (syntax->right && syntax->right->flexibility == turn)
-			check_arm_body(checker, syntax->right, &arms[count], &join);
+			check_if_arm(checker, syntax, syntax->right, &arms[count], &join);
 	}
 	type = join_finish(checker, &join);
 	return build_if(at(checker, syntax), arms, count, arms[count].body, type);
@@ -129,7 +131,8 @@ static void check_match_arm(struct checker *checker, struct syntax *syntax, stru
 		scope_leave(checker, mark);
 	}
 	pattern_bind(checker, arm->pattern, subject, &arm->condition.bindings);
-	check_arm_body(checker, syntax->right, arm, join);
+	arm->body = check_syntax(checker, syntax->right, join_hint(join));
+	join_add(checker, join, syntax->right, &arm->body);
 	scope_leave(checker, mark);
 }
 

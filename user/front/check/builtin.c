@@ -9,7 +9,7 @@ struct builtin_call {
 	struct syntax *syntax;
 	struct syntax **arguments;
 	const struct intrinsic *intrinsic;
-	struct front_type *hint; /* NULL if the value is dropped */
+	struct front_type *hint;
 	struct builder builder;
 };
 
@@ -328,7 +328,7 @@ struct node *call_builtin(struct checker *checker, struct syntax *call,
 		.syntax = call,
 		.arguments = call->list.items,
 		.intrinsic = intrinsic,
-		.hint = hint == checker->types->unit ? NULL : hint,
+		.hint = hint,
 		.builder = at(checker, call),
 	});
 }

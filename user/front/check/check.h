@@ -5,7 +5,8 @@
  * Types flow both ways. check_syntax() is offered a hint, the type that the context expects, which may be
  * NULL or have holes. It settles only what the expression leaves open, such as a literal's type,
  * and the node that comes back has its own type; check_typed() also converts it or reports the
- * mismatch. The hint () says that the value is dropped.
+ * mismatch. The hint () is one like any other. Where nothing will use the value, the hint has
+ * ROLE_DROPPED, which lets the arms of a branch give values of any types.
  *
  * Private to user/front/check.
  */
@@ -112,7 +113,8 @@ struct checker {
 	VEC(struct item *) needed_constants;
 	u64 constant_bytes;
 	VEC(struct item *) prelude;
-	u32 clock; /* orders declarations, changes and loops */
+	u32 clock;	  /* orders declarations, changes and loops */
+	bool drops_value; /* a block or an arm that would give the statement its value has one */
 };
 
 static inline struct builder at(struct checker *checker, const struct syntax *syntax)
@@ -143,6 +145,12 @@ static inline struct node *error_node(struct checker *checker, const struct synt
 static inline struct node **new_nodes(struct checker *checker, u32 count)
 {
 	return arena_array(&checker->compiler->arena, struct node *, count);
+}
+
+static inline bool has_value(const struct checker *checker, const struct node *node)
+{
+	return node->type != checker->types->unit && node->type->role != ROLE_NEVER &&
+	       !is_error(node->type);
 }
 
 static inline bool is_wildcard(const struct name *name)
@@ -184,11 +192,18 @@ struct node *check_typed(struct checker *checker, struct syntax *syntax, struct 
 /* Gives @node a type that can be stored, or reports that the context must supply one. */
 struct node *settle_type(struct checker *checker, struct syntax *syntax, struct node *node);
 struct node *check_settled(struct checker *checker, struct syntax *syntax, struct front_type *hint);
+/* Checks what stands where nothing uses its value. The node may still have one. */
+struct node *check_dropped(struct checker *checker, struct syntax *syntax);
 struct node *discard_value(struct checker *checker, struct syntax *syntax, struct node *node);
 void help_unwrap(struct checker *checker, const struct syntax *syntax,
 		 const struct front_type *type);
 /* What gives a block its value, or the block if nothing does. */
 struct syntax *value_syntax(struct syntax *syntax);
+/*
+ * The result to expect of a closure or a task, where @type is only a guess. A closure that is told
+ * to give () drops its value, and so may be told that only by a type that is certain.
+ */
+struct front_type *tentative_result(struct checker *checker, struct front_type *type);
 struct front_type *common_type(struct checker *checker, struct front_type *a, struct front_type *b);
 struct front_type *join_hint(const struct join *join);
 void join_add(struct checker *checker, struct join *join, struct syntax *syntax,

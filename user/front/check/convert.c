@@ -86,6 +86,8 @@ static void help_convert(struct checker *checker, const struct syntax *syntax,
 	else if (from->form == TYPE_FUNCTION && can_convert(result_type(from), to))
 		report_help(compiler, "call it: `%s(%s)`", text,
 			    member_count(from) > 1 ? "..." : "");
+	else if (to == types->unit)
+		report_help(compiler, "drop the value with a `;` after it, as in `{ %s; }`", text);
 	else if (to == types->string && from != types->unit)
 		report_help(compiler, "make text of it with `to_str(%s)` or an f-string", text);
 	else if (from == types->string && to == types->character)
@@ -161,6 +163,30 @@ struct node *check_settled(struct checker *checker, struct syntax *syntax, struc
 	return settle_type(checker, syntax, check_syntax(checker, syntax, hint));
 }
 
+/* In `if a { 1 } else { 2 } - 3` the statement ends before the minus, which few would expect. */
+struct node *check_dropped(struct checker *checker, struct syntax *syntax)
+{
+	bool outer = checker->drops_value;
+	struct node *node;
+
+	checker->drops_value = false;
+	node = check_syntax(checker, syntax, special(checker, ROLE_DROPPED));
+	if (syntax->is_cut_short && checker->drops_value) {
+		report_at(checker->compiler,
+			  (struct span){ syntax->span.end - 1, syntax->span.end },
+			  "the statement ends at this `}`, so its value would be dropped");
+		report_help(
+			checker->compiler,
+			"to go on with the value, put the whole %s in parentheses; to drop it, add `;` here",
+			syntax->kind == SYNTAX_BLOCK ?
+				"block" :
+				arena_printf(&checker->compiler->arena, "`%s`",
+					     token_text(syntax->token)));
+	}
+	checker->drops_value = outer;
+	return node;
+}
+
 struct node *discard_value(struct checker *checker, struct syntax *syntax, struct node *node)
 {
 	struct builder builder = at(checker, syntax);
@@ -168,6 +194,11 @@ struct node *discard_value(struct checker *checker, struct syntax *syntax, struc
 	if (node->type == checker->types->unit || node->type->role == ROLE_NEVER)
 		return node;
 	return build(builder, TREE_BLOCK, checker->types->unit, node, build_unit(builder));
+}
+
+struct front_type *tentative_result(struct checker *checker, struct front_type *type)
+{
+	return type == checker->types->unit ? special(checker, ROLE_HOLE) : type;
 }
 
 /* @a if they have none. */
@@ -186,7 +217,7 @@ struct front_type *common_type(struct checker *checker, struct front_type *a, st
 
 struct front_type *join_hint(const struct join *join)
 {
-	if (!is_complete(join->type) || join->type->role == ROLE_NEVER)
+	if (is_dropped(join->hint) || !is_complete(join->type) || join->type->role == ROLE_NEVER)
 		return join->hint;
 	return is_complete(join->hint) && can_convert(join->type, join->hint) ? join->hint :
 										join->type;
@@ -196,7 +227,7 @@ void join_add(struct checker *checker, struct join *join, struct syntax *syntax,
 {
 	struct front_type *type;
 
-	if (join->hint == checker->types->unit)
+	if (is_dropped(join->hint))
 		*slot = discard_value(checker, syntax, *slot);
 	type = (*slot)->type;
 	join->type = join->type ? common_type(checker, join->type, type) : type;

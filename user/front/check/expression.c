@@ -110,7 +110,8 @@ static struct node *check_wrapped(struct checker *checker, struct syntax *syntax
 	struct node *operand;
 
 	if (hint)
-		hint = hint == checker->types->unit ? NULL : types_wrap(checker->types, form, hint);
+		hint = types_wrap(checker->types, form,
+				  form == TYPE_TASK ? tentative_result(checker, hint) : hint);
 	operand = check_settled(checker, syntax->left, hint);
 	if (operand->type->form == form)
 		return operand;
@@ -163,7 +164,8 @@ static struct node *reject_inout(struct checker *checker, struct syntax *syntax)
 	return error_node(checker, syntax);
 }
 
-struct node *check_syntax(struct checker *checker, struct syntax *syntax, struct front_type *hint)
+static struct node *check_by_kind(struct checker *checker, struct syntax *syntax,
+				  struct front_type *hint)
 {
 	static check_fn *const checkers[] = {
 		[SYNTAX_INTEGER] = check_number,  [SYNTAX_FLOAT] = check_number,
@@ -209,4 +211,16 @@ struct node *check_syntax(struct checker *checker, struct syntax *syntax, struct
 			return plain_checkers[syntax->kind](checker, syntax);
 		return checkers[syntax->kind](checker, syntax, hint);
 	}
+}
+
+struct node *check_syntax(struct checker *checker, struct syntax *syntax, struct front_type *hint)
+{
+	bool dropped_before = checker->drops_value;
+	struct node *node;
+
+	if (syntax_has(syntax, SYNTAX_HAS_TAILS))
+		return check_by_kind(checker, syntax, hint);
+	node = check_by_kind(checker, syntax, is_dropped(hint) ? NULL : hint);
+	checker->drops_value = dropped_before || (is_dropped(hint) && has_value(checker, node));
+	return node;
 }

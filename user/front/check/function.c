@@ -86,12 +86,13 @@ static struct node *drop_result(struct checker *checker, struct syntax *body, st
 static void infer_result(struct checker *checker, struct syntax *body, struct front_type *hint)
 {
 	struct routine *routine = checker->frame->routine;
-	struct join results = { .hint = hint };
+	bool drops = hint == checker->types->unit;
+	struct join results = { .hint = drops ? special(checker, ROLE_DROPPED) : hint };
 
 	checker->frame->results = &results;
-	routine->body = check_syntax(checker, body, hint);
+	routine->body = check_syntax(checker, body, results.hint);
 	checker->frame->results = NULL;
-	if (hint == checker->types->unit)
+	if (drops)
 		routine->body = drop_result(checker, body, routine->body);
 	join_add(checker, &results, body, &routine->body);
 	routine->result = join_finish(checker, &results);
@@ -115,8 +116,7 @@ static void check_result(struct checker *checker, struct syntax_function *functi
 	routine->result =
 		function->result ? resolve_type(checker, function->result) : checker->types->unit;
 	if (routine->result == checker->types->unit)
-		routine->body =
-			drop_result(checker, body, check_syntax(checker, body, routine->result));
+		routine->body = drop_result(checker, body, check_dropped(checker, body));
 	else
 		routine->body = check_typed(checker, body, routine->result);
 }

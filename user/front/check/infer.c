@@ -70,6 +70,14 @@ static void unify(struct inference *inference, struct front_type *pattern,
 	}
 }
 
+/* Whether @pattern is a function or a task whose result is a variable that may yet change. */
+static bool has_open_result(const struct inference *inference, const struct front_type *pattern)
+{
+	return (pattern->form == TYPE_FUNCTION || pattern->form == TYPE_TASK) &&
+	       result_type(pattern)->role == ROLE_VARIABLE &&
+	       !inference->guesses[result_type(pattern)->index].is_fixed;
+}
+
 /* What is not known yet becomes a hole. */
 static struct front_type *substitute(struct inference *inference, struct front_type *pattern,
 				     bool with_wishes)
@@ -90,6 +98,11 @@ static struct front_type *substitute(struct inference *inference, struct front_t
 			     member_count(pattern) * sizeof(*members));
 	for (u32 i = 0; i < member_count(pattern); i++)
 		members[i].type = substitute(inference, members[i].type, with_wishes);
+	if (with_wishes && has_open_result(inference, pattern)) {
+		struct front_member *result = &members[member_count(pattern) - 1];
+
+		result->type = tentative_result(checker, result->type);
+	}
 	return types_compose(checker->types, pattern->form, pattern->is_async, members,
 			     member_count(pattern));
 }
@@ -122,21 +135,10 @@ static bool must_wait(struct inference *inference, const struct syntax *argument
 	return false;
 }
 
-/* Where the call may give a `()?`, to expect `()` would discard an argument that may be null. */
-static struct front_type *argument_hint(struct inference *inference, struct front_type *pattern)
-{
-	struct front_type *unit = inference->checker->types->unit, *hint;
-
-	if (!has_form(inference->hint, TYPE_NULLABLE) || without_nulls(inference->hint) != unit)
-		return substitute(inference, pattern, true);
-	hint = substitute(inference, pattern, false);
-	return hint == unit && pattern != unit ? special(inference->checker, ROLE_HOLE) : hint;
-}
-
 static void take_argument(struct inference *inference, u32 i)
 {
 	const struct front_member *parameter = &inference->parameters[i];
-	struct front_type *hint = argument_hint(inference, parameter->type);
+	struct front_type *hint = substitute(inference, parameter->type, true);
 
 	/* Only here does a variable that is the whole result take the nullable that is expected. */
 	if (inference->arguments[i]->kind == SYNTAX_NULL && parameter->type == inference->result &&
@@ -261,7 +263,7 @@ struct routine *infer_instance(struct checker *checker, struct syntax *call, str
 	inference.arguments[0] = call->left;
 	for (u32 i = 0; i < call->list.count; i++)
 		inference.arguments[i + has_receiver] = call->list.items[i];
-	if (hint && hint != checker->types->unit)
+	if (hint)
 		unify(&inference, inference.result,
 		      inference.result->form == TYPE_NULLABLE ? hint : without_nulls(hint),
 		      FROM_CONTEXT);

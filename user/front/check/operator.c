@@ -78,11 +78,6 @@ static bool admit_binary(struct checker *checker, const struct syntax *syntax,
 	return false;
 }
 
-static struct front_type *operand_hint(struct checker *checker, struct front_type *hint)
-{
-	return hint == checker->types->unit ? NULL : without_nulls(hint);
-}
-
 struct node *check_unary(struct checker *checker, struct syntax *syntax, struct front_type *hint)
 {
 	struct node *operand = check_negative_number(checker, syntax, hint);
@@ -91,7 +86,7 @@ struct node *check_unary(struct checker *checker, struct syntax *syntax, struct 
 
 	if (operand)
 		return operand;
-	operand = check_settled(checker, syntax->left, operand_hint(checker, hint));
+	operand = check_settled(checker, syntax->left, without_nulls(hint));
 	type = operand->type;
 	if (is_error(type))
 		return operand;
@@ -156,7 +151,7 @@ struct node *check_binary(struct checker *checker, struct syntax *syntax, struct
 	for (i = 0; i < count; i++)
 		if (!is_shift(links[i]) && links[i]->right->flexibility < anchor->flexibility)
 			anchor = links[i]->right;
-	anchored = check_settled(checker, anchor, operand_hint(checker, hint));
+	anchored = check_settled(checker, anchor, without_nulls(hint));
 	type = anchored->type;
 	for (i = 0; i < count; i++)
 		if (!admit_binary(checker, links[i], anchor, type))
@@ -238,9 +233,7 @@ struct node *check_coalesce(struct checker *checker, struct syntax *syntax, stru
 		return error_node(checker, syntax);
 	}
 	present = left = build_stable(builder, &statements, left);
-	/* To expect `()` would discard the fallback's value, which may be a null. */
-	right = check_syntax(checker, syntax->right,
-			     inner_type(type) == checker->types->unit ? NULL : inner_type(type));
+	right = check_syntax(checker, syntax->right, inner_type(type));
 	/* A fallback that may be null itself leaves the whole nullable. */
 	if (can_convert(right->type, inner_type(type)) || !can_convert(right->type, type)) {
 		type = inner_type(type);
@@ -315,7 +308,7 @@ struct node *check_assign(struct checker *checker, struct syntax *syntax)
 
 	if (syntax->left->kind == SYNTAX_NAME && is_wildcard(syntax->left->name) &&
 	    syntax->token == TOKEN_ASSIGN)
-		return discard_value(checker, syntax, check_syntax(checker, syntax->right, unit));
+		return discard_value(checker, syntax, check_dropped(checker, syntax->right));
 	place = scope_place(checker, syntax->left, check_syntax(checker, syntax->left, NULL),
 			    "assign to");
 	type = place->type;

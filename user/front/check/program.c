@@ -76,7 +76,7 @@ void check_program(struct program *program, const struct syntax_file *files, u32
 				define_type(&checker, *syntax);
 	define_items(&checker, &items);
 	for (u32 i = 0; i < count; i++)
-		blocks[i] = check_syntax(&checker, files[i].statements, program->types.unit);
+		blocks[i] = check_dropped(&checker, files[i].statements);
 	program->main->body =
 		build_list(at(&checker, last), TREE_BLOCK, program->types.unit, blocks, count);
 	check_instances(&checker);

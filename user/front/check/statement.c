@@ -30,7 +30,7 @@ static struct node *check_statement(struct checker *checker, struct syntax *synt
 		scope_bind_item(checker, constant);
 		return NULL;
 	default:
-		return check_syntax(checker, syntax, checker->types->unit);
+		return check_dropped(checker, syntax);
 	}
 }
 
@@ -61,8 +61,7 @@ struct node *check_block(struct checker *checker, struct syntax *syntax, struct 
 
 static struct node *check_body(struct checker *checker, struct syntax *body, node_list *bindings)
 {
-	struct node *node =
-		discard_value(checker, body, check_syntax(checker, body, checker->types->unit));
+	struct node *node = discard_value(checker, body, check_dropped(checker, body));
 
 	return build_sequence(at(checker, body), bindings, node);
 }
@@ -305,7 +304,7 @@ static struct node *check_returned(struct checker *checker, struct syntax *synta
 		}
 		return convert_node(checker, syntax, build_unit(at(checker, syntax)), result);
 	}
-	value = check_syntax(checker, syntax->left, result == checker->types->unit ? NULL : result);
+	value = check_syntax(checker, syntax->left, result);
 	if (result != checker->types->unit || can_convert(value->type, result))
 		return convert_node(checker, syntax->left, value, result);
 	report_at(checker->compiler, syntax->left->span,

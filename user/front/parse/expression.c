@@ -318,7 +318,8 @@ struct syntax *parse_leading_expression(struct parser *parser)
 	if (!syntax)
 		return parse_expression(parser, IN_STATEMENT);
 	/* It ends at its brace, unless what follows could not start anything else. */
-	if (token_has(parser->token->kind, TOKEN_IS_AMBIGUOUS))
+	syntax->is_cut_short = token_has(parser->token->kind, TOKEN_IS_AMBIGUOUS);
+	if (syntax->is_cut_short)
 		return syntax;
 	parser->context = IN_STATEMENT;
 	syntax = parse_operators(parser, parse_postfix(parser, syntax), BINDS_OR);
