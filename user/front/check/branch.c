@@ -136,8 +136,8 @@ static void check_match_arm(struct checker *checker, struct syntax *syntax, stru
 	scope_leave(checker, mark);
 }
 
-static void require_exhaustive(struct checker *checker, struct syntax *syntax,
-			       const struct arm *arms)
+/* Each value must have an arm, and each arm a value. */
+static void check_coverage(struct checker *checker, struct syntax *syntax, const struct arm *arms)
 {
 	struct pattern **patterns =
 		arena_array(&checker->compiler->arena, struct pattern *, syntax->list.count);
@@ -145,6 +145,9 @@ static void require_exhaustive(struct checker *checker, struct syntax *syntax,
 	const char *missing;
 	u32 count = 0;
 
+	for (u32 i = 0; i < syntax->list.count; i++)
+		patterns[i] = arms[i].pattern;
+	pattern_require_reachable(checker, syntax, patterns);
 	for (u32 i = 0; i < syntax->list.count; i++)
 		if (!syntax->list.items[i]->guard)
 			patterns[count++] = arms[i].pattern;
@@ -262,7 +265,7 @@ struct node *check_match(struct checker *checker, struct syntax *syntax, struct 
 			pattern_resolve(checker, syntax->list.items[i]->left, subject->type);
 	if (errors == compiler->errors.count + compiler->repeated_errors &&
 	    !is_error(subject->type))
-		require_exhaustive(checker, syntax, arms);
+		check_coverage(checker, syntax, arms);
 	for (enum flexibility turn = 0; turn < FLEXIBILITIES; turn++)
 		for (u32 i = 0; i < syntax->list.count; i++)
 			if (syntax->list.items[i]->right->flexibility == turn)

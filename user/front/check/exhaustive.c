@@ -8,12 +8,6 @@
 
 #define MOST_NAMED 4
 
-/* A row from one column on. A NULL pattern matches anything. */
-struct row {
-	const struct pattern *pattern;
-	const struct row *rest;
-};
-
 typedef VEC(const struct row *) matrix;
 
 /* The text of a missing value for each column; past the end of the list it is `_`. */
@@ -47,18 +41,6 @@ static const struct row *prepend(struct search *search, const struct pattern *pa
 	return arena_copy(search->arena, &(struct row){ pattern, rest }, sizeof(struct row));
 }
 
-static u32 form_count(const struct front_type *type)
-{
-	return type->form == TYPE_ENUM ? type->variant_count : 2;
-}
-
-static u32 form_arity(const struct front_type *type, u32 form)
-{
-	if (type->form == TYPE_ENUM)
-		return type->variants[form].count;
-	return type->form == TYPE_NULLABLE && form;
-}
-
 /* Takes the form's parts off the front of *@witness. */
 static const char *describe_form(struct search *search, const struct front_type *type, u32 form,
 				 const struct witness **witness)
@@ -83,12 +65,6 @@ static void add_column(struct search *search, const char *text, const struct wit
 {
 	*witness =
 		arena_copy(search->arena, &(struct witness){ text, *witness }, sizeof(**witness));
-}
-
-/* So does one whose type has an error, which has been reported. */
-static bool matches_anything(const struct pattern *pattern)
-{
-	return !pattern || pattern->kind == PATTERN_ANY || is_error(pattern->type);
 }
 
 /* The rows of one matrix by their first pattern, which they have lost. */

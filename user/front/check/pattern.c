@@ -93,9 +93,9 @@ static struct pattern *resolve_variant_pattern(struct checker *checker, struct s
 	return pattern;
 }
 
-static bool names_constant(struct checker *checker, const struct syntax *syntax)
+bool names_constant(struct checker *checker, const struct name *name)
 {
-	const struct item *item = scope_item(checker, syntax->name);
+	const struct item *item = scope_item(checker, name);
 
 	return item && item->syntax->kind == SYNTAX_CONST;
 }
@@ -103,7 +103,7 @@ static bool names_constant(struct checker *checker, const struct syntax *syntax)
 static struct node *check_pattern_value(struct checker *checker, struct syntax *syntax,
 					struct front_type *type)
 {
-	if (syntax->kind != SYNTAX_NAME || names_constant(checker, syntax))
+	if (syntax->kind != SYNTAX_NAME || names_constant(checker, syntax->name))
 		return check_typed(checker, syntax, type);
 	report_at(checker->compiler, syntax->span, "the end of a range pattern must be a constant");
 	report_help(checker->compiler, "use a guard instead: `n if n < %s`", syntax->name->text);
@@ -161,7 +161,7 @@ struct pattern *pattern_resolve(struct checker *checker, struct syntax *syntax,
 			pattern->parts[i] = pattern_resolve(checker, syntax->list.items[i], type);
 		return pattern;
 	}
-	if (syntax->kind == SYNTAX_NAME && !names_constant(checker, syntax))
+	if (syntax->kind == SYNTAX_NAME && !names_constant(checker, syntax->name))
 		return resolve_name(checker, syntax, type);
 	if (syntax->kind == SYNTAX_CALL && syntax->left->kind == SYNTAX_NAME) {
 		report_bare_variant(checker, syntax->left, type);

@@ -28,6 +28,31 @@ struct pattern {
 	struct node *high;
 };
 
+/* The patterns that one arm has still to match. A NULL pattern matches anything. */
+struct row {
+	const struct pattern *pattern;
+	const struct row *rest;
+};
+
+/* So does one whose type has an error, which has been reported. */
+static inline bool matches_anything(const struct pattern *pattern)
+{
+	return !pattern || pattern->kind == PATTERN_ANY || is_error(pattern->type);
+}
+
+static inline u32 form_count(const struct front_type *type)
+{
+	return type->form == TYPE_ENUM ? type->variant_count : 2;
+}
+
+static inline u32 form_arity(const struct front_type *type, u32 form)
+{
+	if (type->form == TYPE_ENUM)
+		return type->variants[form].count;
+	return type->form == TYPE_NULLABLE && form;
+}
+
+bool names_constant(struct checker *checker, const struct name *name);
 struct pattern *pattern_resolve(struct checker *checker, struct syntax *syntax,
 				struct front_type *type);
 /* Matches a nullable of @type that is not null, and whose value matches @inner. */
@@ -43,5 +68,8 @@ void pattern_bind(struct checker *checker, const struct pattern *pattern, struct
 /* The text of a pattern for values that none of @patterns matches, or NULL if there are none. */
 const char *pattern_find_missing(struct checker *checker, struct span span,
 				 struct pattern *const *patterns, u32 count);
+/* Reports each arm of @match that no value can reach. @patterns has one for each arm. */
+void pattern_require_reachable(struct checker *checker, const struct syntax *match,
+			       struct pattern *const *patterns);
 
 #endif
