@@ -23,6 +23,7 @@ struct emitter {
 	VEC(struct tree_variable) variables;
 	VEC(struct tree_symbol) externs;
 	VEC(struct tree_symbol) exports;
+	VEC(struct tree_default) defaults;
 	VEC(struct tree_string) strings;
 	VEC(char) text;
 	VEC(struct tree_file) files;
@@ -314,6 +315,15 @@ static void emit_file(struct emitter *emitter, const struct source_file *file)
 	} while (line && ++line <= end);
 }
 
+static void emit_default(struct emitter *emitter, const struct field_default *entry)
+{
+	struct tree_default out = { .function = routine_index(emitter, entry->routine) };
+
+	out.record = name_index(emitter, entry->record->name);
+	out.field = name_index(emitter, members_of(entry->record)[entry->field].name);
+	vec_push(emitter->arena, &emitter->defaults, out);
+}
+
 static void emit_program(struct emitter *emitter)
 {
 	struct program *program = emitter->program;
@@ -326,6 +336,8 @@ static void emit_program(struct emitter *emitter)
 			 (struct tree_symbol){ .name = name_index(emitter, (*export)->name),
 					       .type = type_index(emitter, (*export)->type),
 					       .function = routine_index(emitter, *export) });
+	vec_for_each(entry, &program->defaults)
+		emit_default(emitter, entry);
 	for (u32 i = 0; i < emitter->routines.count; i++)
 		emit_routine(emitter, emitter->routines.items[i]);
 	for (u32 i = 0; i < emitter->routines.count; i++)
@@ -352,19 +364,13 @@ static struct tree *pack(struct emitter *emitter, struct tree header)
 		u32 count;
 		size_t item_size;
 	} parts[] = {
-		PART(nodes),
-		PART(functions),
-		PART(variables),
-		PART(externs),
-		PART(exports),
-		PART(strings),
-		PART(text),
-		PART(files),
-		PART(lines),
-		PART(types),
-		PART(variants),
-		PART(members),
-		{ &header.source, NULL, emitter->compiler->source_size, 1 },
+		PART(nodes),	 PART(functions),
+		PART(variables), PART(externs),
+		PART(exports),	 PART(defaults),
+		PART(strings),	 PART(text),
+		PART(files),	 PART(lines),
+		PART(types),	 PART(variants),
+		PART(members),	 { &header.source, NULL, emitter->compiler->source_size, 1 },
 	};
 #undef PART
 	size_t size = ALIGN_UP(sizeof(header), 8);

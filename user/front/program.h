@@ -70,6 +70,12 @@ struct symbol {
 	u32 index; /* in the tree, plus 1 */
 };
 
+struct field_default {
+	struct front_type *record;
+	u32 field;
+	struct routine *routine; /* that gives it */
+};
+
 struct node {
 	u8 op;
 	u8 flags;
@@ -97,6 +103,7 @@ struct program {
 	struct routine *main;
 	VEC(struct routine *) routines; /* all of them */
 	VEC(struct routine *) exports;
+	VEC(struct field_default) defaults;
 	u64 node_count; /* with a node for each capture */
 	u64 cloned_nodes;
 	bool has_cells;

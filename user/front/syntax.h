@@ -24,7 +24,7 @@ enum syntax_kind {
 	SYNTAX_ARRAY,	  /* [list] */
 	SYNTAX_REPEAT,	  /* [left; right] */
 	SYNTAX_STRUCT,	  /* type { list of MEMBER, ..[left] } */
-	SYNTAX_MEMBER,	  /* name: left, or name: type, or name(list of types) */
+	SYNTAX_MEMBER,	  /* name: left, or name: type [= left], or name(list of types) */
 	SYNTAX_FIELD,	  /* left.name */
 	SYNTAX_INDEX,	  /* left[right] */
 	SYNTAX_CALL,	  /* left(list) */

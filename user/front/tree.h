@@ -271,6 +271,13 @@ struct tree_symbol {
 	u32 function; /* for an export */
 };
 
+/* A field's default. Each struct that is declared has its own listed, whether it is used or not. */
+struct tree_default {
+	u32 record;   /* a string: the struct's name */
+	u32 field;    /* a string */
+	u32 function; /* takes and captures nothing, and gives the value */
+};
+
 struct tree_string {
 	u32 offset; /* in the text section, where a NUL follows it */
 	u32 length;
@@ -298,6 +305,7 @@ struct tree {
 	struct tree_section variables; /* struct tree_variable */
 	struct tree_section externs;   /* struct tree_symbol */
 	struct tree_section exports;   /* struct tree_symbol */
+	struct tree_section defaults;  /* struct tree_default */
 	struct tree_section strings;   /* struct tree_string */
 	struct tree_section text;      /* char */
 	struct tree_section files;     /* struct tree_file */

@@ -23,6 +23,7 @@ enum type_role {
 struct front_member {
 	struct name *name;
 	struct front_type *type;
+	struct item *fallback; /* the constant that is a field's default, or NULL */
 	bool is_inout;
 };
 

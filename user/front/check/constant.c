@@ -50,9 +50,9 @@ static void finish_constant(struct checker *checker, struct item *item)
 		report_at(checker->compiler,
 			  (struct span){ inconstant->position, inconstant->position },
 			  "the value of `%s` is not a constant expression", item->name->text);
-		report_help(
-			checker->compiler,
-			"use literals, operators and other constants, or declare it with `let`");
+		report_help(checker->compiler, "use literals, operators and other constants, or %s",
+			    item->syntax->kind == SYNTAX_CONST ? "declare it with `let`" :
+								 "give the field in each literal");
 	}
 	if (!item->syntax->type)
 		routine->result = routine->body->type;

@@ -276,15 +276,23 @@ static s32 check_field_value(struct checker *checker, struct syntax *member,
 	return -1;
 }
 
-static void report_missing_fields(struct checker *checker, const struct syntax *syntax,
-				  const struct front_type *type, struct node **fields)
+/* Gives the fields that a literal omits their defaults. False if some have none. */
+static bool fill_fields(struct checker *checker, struct syntax *syntax,
+			const struct front_type *type, struct node **fields)
 {
-	u32 missing = member_count(type) - syntax->list.count, first = 0;
-	const struct front_member *field;
+	const struct front_member *field = NULL;
+	u32 missing = 0;
 
-	while (fields[first])
-		first++;
-	field = &members_of(type)[first];
+	for (u32 i = 0; i < member_count(type); i++) {
+		const struct front_member *member = &members_of(type)[i];
+
+		if (!fields[i] && member->fallback)
+			fields[i] = use_named_constant(checker, syntax, member->fallback);
+		else if (!fields[i] && !missing++)
+			field = member;
+	}
+	if (!field)
+		return true;
 	if (missing == 1)
 		report_at(checker->compiler, syntax->type->span, "missing field `%s` in `%s`",
 			  field->name->text, type->name->text);
@@ -294,6 +302,7 @@ static void report_missing_fields(struct checker *checker, const struct syntax *
 			  type->name->text);
 	report_help(checker->compiler, "add `%s:` with a value of type `%s`", field->name->text,
 		    spell(checker, field->type));
+	return false;
 }
 
 static struct front_type *resolve_struct(struct checker *checker, struct syntax *name)
@@ -326,11 +335,7 @@ struct node *check_struct(struct checker *checker, struct syntax *syntax)
 		else if (!is_in_order)
 			fields[index] = build_stable(builder, &statements, fields[index]);
 	}
-	if (is_sound && !syntax->left && syntax->list.count < member_count(type)) {
-		report_missing_fields(checker, syntax, type, fields);
-		is_sound = false;
-	}
-	if (!is_sound)
+	if (!is_sound || (!syntax->left && !fill_fields(checker, syntax, type, fields)))
 		return build_constant(builder, type, 0);
 	if (syntax->left) {
 		base = build_stable(builder, &statements, check_typed(checker, syntax->left, type));

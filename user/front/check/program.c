@@ -49,6 +49,12 @@ static void define_items(struct checker *checker, const item_list *items)
 	vec_for_each(item, items)
 		if ((*item)->syntax->kind == SYNTAX_CONST)
 			evaluate_constant(checker, *item);
+	vec_for_each(entry, &checker->program->defaults) {
+		struct item *item = members_of(entry->record)[entry->field].fallback;
+
+		evaluate_constant(checker, item);
+		entry->routine = item->routine;
+	}
 }
 
 void check_program(struct program *program, const struct syntax_file *files, u32 count)

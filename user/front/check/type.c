@@ -192,6 +192,20 @@ static void define_variant(struct checker *checker, struct front_variant *varian
 		variant->members[i].type = resolve_type(checker, syntax->list.items[i]);
 }
 
+/* A default is a constant, named as in `Order.venue`, which no program can write. */
+static void define_default(struct checker *checker, struct front_type *type, u32 field,
+			   struct syntax *syntax)
+{
+	struct compiler *compiler = checker->compiler;
+	struct item *item = new_item(checker, syntax);
+
+	item->name = intern_string(compiler, arena_printf(&compiler->arena, "%s.%s",
+							  type->name->text, syntax->name->text));
+	members_of(type)[field].fallback = item;
+	vec_push(&compiler->arena, &checker->program->defaults,
+		 (struct field_default){ .record = type, .field = field });
+}
+
 void define_type(struct checker *checker, struct syntax *syntax)
 {
 	struct front_type *type = syntax->name->type;
@@ -208,6 +222,8 @@ void define_type(struct checker *checker, struct syntax *syntax)
 		} else {
 			members_of(type)[i].name = member->name;
 			members_of(type)[i].type = resolve_type(checker, member->type);
+			if (member->left)
+				define_default(checker, type, i, member);
 		}
 		if (!types_name_part(checker->types, type, member->name, i)) {
 			report_at(checker->compiler, syntax_name_span(member),

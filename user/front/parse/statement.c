@@ -170,6 +170,8 @@ static void parse_field(struct parser *parser, struct syntax *member)
 	parser_expect_name(parser, member, "a field's name");
 	parser_expect(parser, TOKEN_COLON);
 	member->type = parse_type(parser);
+	if (parser_accept(parser, TOKEN_ASSIGN))
+		member->left = parse_held(parser, member->name, IN_BRACKETS);
 }
 
 static void parse_variant(struct parser *parser, struct syntax *member)

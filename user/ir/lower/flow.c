@@ -343,6 +343,7 @@ struct flow *flow_analyze(struct arena *arena, const struct tree *tree,
 			  const struct klo_type *const *types)
 {
 	const struct tree_symbol *exports = tree_section(tree, exports, struct tree_symbol);
+	const struct tree_default *defaults = tree_section(tree, defaults, struct tree_default);
 	struct flow *flow = arena_new(arena, struct flow);
 
 	*flow = (struct flow){
@@ -363,6 +364,8 @@ struct flow *flow_analyze(struct arena *arena, const struct tree *tree,
 		walk_function(flow, i);
 	for (u32 i = 0; i < tree->exports.count; i++)
 		let_escape(flow, flow->functions[exports[i].function].class);
+	for (u32 i = 0; i < tree->defaults.count; i++)
+		let_escape(flow, flow->functions[defaults[i].function].class);
 	flow_spread_escapes(flow);
 	merge_escaped(flow);
 	flow_spread_writes(flow);
