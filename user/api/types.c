@@ -5,9 +5,12 @@
 #include "api/types.h"
 #include "api/value.h"
 #include "base/vec.h"
+#include "run/side_stack.h"
 
 #define TYPE_TEXT_MAX 65536
 #define TYPE_DEPTH_MAX 100
+/* A text with at most so many brackets nests little enough for any thread's stack. */
+#define FEW_BRACKETS 8
 /* The form of a struct or an enum that has been named, and not yet declared. */
 #define FORM_UNDECLARED 0xff
 
@@ -25,6 +28,7 @@ struct parser {
 	VEC(struct variant_spec) variants;
 	member_list members;
 	VEC(char) names;
+	const struct klo_type *result;
 };
 
 enum {
@@ -365,10 +369,27 @@ static const struct klo_type *parse_and_intern(struct parser *p)
 	return type_intern_table(p->task, &table, types) ? NULL : types[type];
 }
 
+static int run_parser(void *data)
+{
+	struct parser *p = data;
+
+	p->result = parse_and_intern(p);
+	arena_free(&p->arena);
+	return 0;
+}
+
+static bool may_nest_deeply(const char *text)
+{
+	u32 brackets = 0;
+
+	for (; *text; text++)
+		brackets += *text == '(' || *text == '[' || *text == '<';
+	return brackets > FEW_BRACKETS;
+}
+
 const struct klo_type *type_from_text(struct klo_task *task, const char *text)
 {
 	struct parser parser = { .task = task, .text = text, .at = text };
-	const struct klo_type *type;
 
 	if (!text) {
 		task_fail(task, ERROR_INVALID, "the text of a type is NULL");
@@ -380,9 +401,11 @@ const struct klo_type *type_from_text(struct klo_task *task, const char *text)
 		return NULL;
 	}
 	parser.arena.exhausted = &parser.failure;
-	type = parse_and_intern(&parser);
-	arena_free(&parser.arena);
-	return type;
+	if (may_nest_deeply(text))
+		side_stack_call(task, run_parser, &parser);
+	else
+		run_parser(&parser);
+	return parser.result;
 }
 
 const struct klo_type *klo_type_from(struct klo_task *task, const char *text)

@@ -10,6 +10,7 @@
 
 #include "base/diag.h"
 #include "front/program.h"
+#include "run/side_stack.h"
 
 #define EXTENSION ".klo"
 
@@ -28,6 +29,7 @@ struct compilation {
 	const struct front_file *given_end;
 	int read_error;
 	struct tree *tree;
+	const struct front_file *first;
 };
 
 static const char *describe_read_error(int error)
@@ -136,18 +138,20 @@ static void run_stages(struct compilation *compilation, const char *path, const 
 		compilation->tree = emit_tree(&compilation->program, module_name(compiler, path));
 }
 
-/* Apart from its caller, so that no variable of the function with the setjmp() changes. */
-static noinline bool has_memory_for(struct compilation *compilation, const char *path,
-				    const char *text, size_t length)
+/* Gives 0, also for a program with errors, or -ENOMEM. */
+static int run_until_stopped(void *data)
 {
+	struct compilation *compilation = data;
+
 	switch (setjmp(compilation->compiler.stop)) {
 	case 0:
-		run_stages(compilation, path, text, length);
-		return true;
+		run_stages(compilation, compilation->first->path, compilation->first->text,
+			   compilation->first->length);
+		return 0;
 	case COMPILER_EXHAUSTED:
-		return false;
+		return -ENOMEM;
 	default:
-		return true;
+		return 0;
 	}
 }
 
@@ -173,11 +177,12 @@ static int compile(struct compilation *compilation, const struct front_file *fir
 	struct compiler *compiler = &compilation->compiler;
 	int status = 0;
 
+	compilation->first = first;
 	compiler->open_file = -1;
 	compiler->arena.exhausted = &compiler->stop;
 	compiler->tokens = compiler->syntax = compiler->arena;
 	*diagnostics = NULL;
-	if (!has_memory_for(compilation, first->path, first->text, first->length)) {
+	if (side_stack_call(NULL, run_until_stopped, compilation)) {
 		status = -ENOMEM;
 	} else if (!compilation->tree) {
 		*diagnostics = compilation->read_error ?

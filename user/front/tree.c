@@ -92,12 +92,15 @@ struct tree_location tree_locate(const struct tree *tree, u32 position)
 	return location;
 }
 
-static bool is_empty(const struct tree_node *node)
+/* A function's nodes lie together, from its body up to that of the next function. */
+static bool main_is_empty(const struct tree *tree)
 {
-	for (u32 i = 0; i < node->count; i++)
-		if (!is_empty(tree_operand(node, i)))
-			return false;
-	return node->op == TREE_BLOCK;
+	const struct tree_node *end = tree_body(tree, tree_function(tree, TREE_MAIN + 1));
+	const struct tree_node *node = tree_body(tree, tree_function(tree, TREE_MAIN));
+
+	while (node < end && node->op == TREE_BLOCK)
+		node++;
+	return node == end;
 }
 
 bool tree_never_calls_main(const struct tree *tree)
@@ -106,6 +109,6 @@ bool tree_never_calls_main(const struct tree *tree)
 
 	for (u32 i = 0; i < tree->exports.count; i++)
 		if (!strcmp(tree_string(tree, exports[i].name), "main"))
-			return is_empty(tree_body(tree, tree_function(tree, TREE_MAIN)));
+			return main_is_empty(tree);
 	return false;
 }

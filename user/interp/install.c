@@ -4,6 +4,7 @@
 
 #include "heap/safepoint.h"
 #include "interp/interp.h"
+#include "run/side_stack.h"
 
 /* A longer line was not written by hand, and would be copied for each frame. */
 #define LONGEST_TRACED_LINE 4096
@@ -49,7 +50,7 @@ static void publish_types(struct klo_task *task, struct root_frame *frame)
 		roots_add(task, spec->types[i]);
 }
 
-int interp_install(struct klo_task *task, const struct tree *tree, lower_fn *lower,
+static int install(struct klo_task *task, const struct tree *tree, lower_fn *lower,
 		   struct module **module)
 {
 	const struct klo_type **types = calloc(tree->types.count, sizeof(struct klo_type *));
@@ -94,6 +95,27 @@ out:
 	free(constants);
 	free(types);
 	return err;
+}
+
+struct installation {
+	struct klo_task *task;
+	const struct tree *tree;
+	lower_fn *lower;
+	struct module **module;
+};
+
+static int run_installation(void *data)
+{
+	const struct installation *job = data;
+
+	return install(job->task, job->tree, job->lower, job->module);
+}
+
+int interp_install(struct klo_task *task, const struct tree *tree, lower_fn *lower,
+		   struct module **module)
+{
+	return side_stack_call(task, run_installation,
+			       &(struct installation){ task, tree, lower, module });
 }
 
 void interp_trace(struct klo_task *task, const struct function *function, u32 position)

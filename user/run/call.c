@@ -100,6 +100,11 @@ int stack_extend(struct klo_task *task, const struct function *function, struct 
 	return err;
 }
 
+bool task_is_on_own_stack(const struct klo_task *task)
+{
+	return stack_is_current(run_task(task));
+}
+
 bool stack_has_room(const struct klo_task *task)
 {
 	return !stack_is_current(run_task(task)) ||

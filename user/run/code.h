@@ -143,6 +143,8 @@ int closure_call(struct klo_task *task, struct closure *closure, const u64 *args
  * fewer calls are open than the language promises, and the way to make the next one on a further stack.
  */
 bool stack_needs_extension(const struct klo_task *task);
+/* Whether the caller runs on the stack that @task calls closures on, and not on its host's. */
+bool task_is_on_own_stack(const struct klo_task *task);
 int stack_extend(struct klo_task *task, const struct function *function, struct closure *closure,
 		 const u64 *args, u64 *result, __typeof__(((struct engine_ops *)0)->call) call);
 

@@ -5,6 +5,7 @@
 
 #include "ir/opt/opt.h"
 #include "ir/support.h"
+#include "run/side_stack.h"
 
 #define NO_SYMBOL (-1)
 
@@ -164,8 +165,10 @@ static int compile(struct compilation *c)
 	return err;
 }
 
-static int compile_in_arenas(struct compilation *c)
+static int compile_in_arenas(void *data)
 {
+	struct compilation *c = data;
+
 	if (setjmp(*c->arena.exhausted))
 		return task_fail_private_memory(c->task);
 	return compile(c);
@@ -178,7 +181,9 @@ int compile_unit(struct klo_task *task, const struct unit_request *request)
 				 .request = request,
 				 .arena.exhausted = &exhausted,
 				 .scratch.exhausted = &exhausted };
-	int err = compile_in_arenas(&c);
+	/* A task's own stack has a margin for the compiler. A host's may have none. */
+	int err = task_is_on_own_stack(task) ? compile_in_arenas(&c) :
+					       side_stack_call(task, compile_in_arenas, &c);
 
 	arena_free(&c.scratch);
 	arena_free(&c.arena);
