@@ -51,6 +51,16 @@ TEST_F(scripts, types_match_by_name_and_structure)
 	EXPECT_EQ(type(DECLARATIONS "fn(All?) -> All?"), klo_type_of(task, identity));
 }
 
+TEST_F(scripts, a_shared_var_is_a_named_cell)
+{
+	struct klo_value hits = published("hits", new_cell("cell<int>", klo_int(40))), made;
+
+	scripted("shared var hits: int = 0; shared var made: int = 6; hits += 2; made += 1;", NULL);
+	EXPECT_EQ(42, int_in(hits));
+	ASSERT_EQ(0, klo_lookup(task, "made", type("cell<int>"), &made));
+	EXPECT_EQ(7, int_in(made));
+}
+
 TEST_F(scripts, values_pass_both_ways)
 {
 	struct klo_value describe = scripted(

@@ -113,12 +113,14 @@ TEST(deep_programs_compile)
 
 	nowhere = fopen("/dev/null", "w");
 	ASSERT_NE(NULL, nowhere);
-	for (size_t i = 0; i < ARRAY_SIZE(forms); i++)
-		EXPECT_EQ(0, on_small_stack(compile_all_ways,
-					    nest("fn f(x: int) -> int { ", forms[i].open, "{ 7 }",
-						 forms[i].close, " }", forms[i].depth))
-				     .status)
-	TH_LOG("%s", forms[i].open);
+	for (size_t i = 0; i < ARRAY_SIZE(forms); i++) {
+		struct trial trial = on_small_stack(
+			compile_all_ways, nest("fn f(x: int) -> int { ", forms[i].open, "{ 7 }",
+					       forms[i].close, " }", forms[i].depth));
+
+		EXPECT_STREQ("", trial.message);
+		EXPECT_EQ(0, trial.status);
+	}
 	fclose(nowhere);
 }
 

@@ -123,6 +123,7 @@ static void walk_block(struct walk *walk, const struct tree_node *node)
 	REQUIRE(node->type == (node->count ? tree_last_operand(node)->type : TREE_UNIT_TYPE));
 	for (u32 i = 0; i < node->count; i++) {
 		const struct tree_node *statement = tree_operand(node, i);
+		const struct tree_variable *local;
 
 		if (statement->op != TREE_LET) {
 			walk_node(walk, statement);
@@ -130,7 +131,8 @@ static void walk_block(struct walk *walk, const struct tree_node *node)
 		}
 		walk_node(walk, tree_operand(statement, 0));
 		bind_local(walk, statement->index);
-		REQUIRE(tree_locals(walk->tree, walk->function)[statement->index].type ==
+		local = &tree_locals(walk->tree, walk->function)[statement->index];
+		REQUIRE((local->flags & TREE_NAMED ? local->cell_type : local->type) ==
 			operand_type(statement, 0));
 	}
 	for (u32 i = 0; i < node->count; i++)

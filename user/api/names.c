@@ -39,21 +39,17 @@ int klo_lookup(struct klo_task *task, const char *name, const struct klo_type *t
 	return API_CALL(task, api_need(task, name, "the name") ?: lookup(task, name, type, value));
 }
 
-/* The name may be removed between the two steps, and then this publishes again. */
 static int publish_once(struct klo_task *task, const char *name, struct klo_value value,
 			struct klo_value *winner)
 {
 	const struct klo_type *type = value_type(task, value);
 	OPERAND(task, operand);
-	int err;
+	u64 slot;
 
 	if (!type || operand_read(&operand, type, value))
 		return task_errno(task);
-	do
-		err = name_publish_first(task, name, strlen(name), type, operand.slot) ?:
-			      lookup(task, name, type, winner);
-	while (err == -ENOENT);
-	return err;
+	return name_publish_once(task, name, strlen(name), type, operand.slot, &slot) ?:
+		       value_give(task, type, slot, winner);
 }
 
 int klo_publish_once(struct klo_task *task, const char *name, struct klo_value value,

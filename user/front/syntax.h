@@ -54,6 +54,7 @@ enum syntax_kind {
 	SYNTAX_JUMP,	  /* token '[name], for break and continue */
 
 	SYNTAX_LET,	    /* token name: [type] = left; also a parameter, with no left */
+	SYNTAX_SHARED,	    /* shared token name: [type] as [right] = left */
 	SYNTAX_FUNCTION,    /* function */
 	SYNTAX_CONST,	    /* const name: [type] = left */
 	SYNTAX_STRUCT_ITEM, /* struct name { list of MEMBER } */

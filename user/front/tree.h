@@ -86,8 +86,9 @@ enum tree_op {
 	 */
 	TREE_BLOCK,
 	/*
-	 * [value] binds local @index, to a new cell if the local is one. Only an operand of a BLOCK,
-	 * at whose end the local dies. Each local has exactly one binding node, or is a parameter.
+	 * [value] binds local @index, to a new cell if the local is one. For a TREE_NAMED local
+	 * the value is the cell itself, and has its type. Only an operand of a BLOCK, at whose end
+	 * the local dies. Each local has exactly one binding node, or is a parameter.
 	 */
 	TREE_LET,
 	/* [condition, then, condition, then, ..., else] Every arm has the node's type. */
@@ -111,7 +112,10 @@ enum tree_op {
 	 * can be any operand.
 	 */
 	TREE_UNREACHABLE,
-	/* [distinct cells, body] Commits however the body is left, except by an error. */
+	/*
+	 * [distinct cell variables, body] Commits however the body is left, except by an error. Two
+	 * TREE_NAMED variables may be one cell.
+	 */
 	TREE_LOCK,
 	/* [distinct cells, call] Using the cells during the call is `in_lock`. A lock is open. */
 	TREE_LEND,
@@ -226,6 +230,7 @@ enum tree_variable_flag {
 	TREE_MUTABLE = BIT(0),
 	TREE_CELL = BIT(1), /* a `var` that is captured or locked; never a parameter */
 	TREE_INOUT = BIT(2),
+	TREE_NAMED = BIT(3), /* a `shared var`: a cell that is one of the run's names */
 };
 
 /* A local or a capture. */

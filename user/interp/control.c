@@ -37,8 +37,8 @@ outcome eval_let(struct frame *frame, const struct tree_node *node)
 
 	if (result.status)
 		return result;
-	slots_keep(frame->locals, node->index, frame->types[variable->type].kind, result.value);
-	if (!(variable->flags & TREE_CELL))
+	slots_keep(frame->locals, node->index, kind_of(frame, tree_operand(node, 0)), result.value);
+	if (!(variable->flags & TREE_CELL) || (variable->flags & TREE_NAMED))
 		return result_value(0);
 	cell = cell_new(frame->task, frame->module->types[variable->cell_type], result.value);
 	if (!cell)

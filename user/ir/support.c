@@ -103,7 +103,12 @@ int support_cell_enter(struct klo_task *task, struct klo_cell *cell, bool for_wr
 
 int support_block_begin(struct klo_task *task, struct klo_cell *first, struct klo_cell *second)
 {
-	return block_begin_two(task, first, second);
+	int err = block_begin_two(task, first, second);
+
+	/* A commit in line would unlock that cell twice. */
+	if (!err && first == second)
+		sync_of(task)->block_state |= BLOCK_SLOW;
+	return err;
 }
 
 void support_block_commit(struct klo_task *task)

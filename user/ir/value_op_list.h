@@ -58,8 +58,8 @@ OP(SLOT_CHANGE, ANY, FAILS | EFFECT | CALLS | CLOBBERS | OF_TYPE | ON_SLOT)
 OP(CELL_IS_PLAIN, 1, ENDS | ON_LOCK)		       /* to successor 0 if it is, else 1 */
 OP(CELL_ENTER, 1, FAILS | EFFECT | CLOBBERS | ON_LOCK) /* one that is not plain */
 OP(CELL_LEAVE, 1, EFFECT | CLOBBERS | ON_LOCK)
-OP(BLOCK_BEGIN, ANY, FAILS | EFFECT | CLOBBERS | ON_LOCK)
-OP(BLOCK_COMMIT, ANY, EFFECT | CLOBBERS | ON_LOCK) /* the cells that it began with */
+OP(BLOCK_BEGIN, ANY, FAILS | EFFECT | CLOBBERS | ON_LOCK) /* imm: its cells may repeat */
+OP(BLOCK_COMMIT, ANY, EFFECT | CLOBBERS | ON_LOCK)	  /* the cells that it began with */
 OP(BLOCK_DEPTH, 0, PINNED | ON_LOCK)
 /* The slot operations, logged. The operands start with the cell, the slot's object and its base. */
 OP(HELD_UNIQUE, 3, FAILS | EFFECT | CLOBBERS | ON_LOCK)

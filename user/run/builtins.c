@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The table of built-ins, and those for channels, tasks, names and the process. */
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -152,6 +153,109 @@ DEFINE_BUILTIN(builtin_lookup)
 	int err = name_lookup(task, name->bytes, name->length, &type, &value);
 
 	return result_of(err, value);
+}
+
+/* It is refused in a lock block even if the name is there, so that a first run fails as a later one would. */
+DEFINE_BUILTIN(builtin_find_name)
+{
+	const struct klo_type *wanted = type_member(type, 0);
+	const struct string *name = (const struct string *)a;
+	u64 value = 0;
+	int err = block_forbid(task, "declare a `shared` variable") ?:
+			  name_lookup(task, name->bytes, name->length, &wanted, &value);
+
+	if (err != -ENOENT)
+		return result_of(err, value);
+	task_error_clear(task);
+	return result_status(BUILTIN_NULL);
+}
+
+DEFINE_BUILTIN(builtin_publish_once)
+{
+	const struct string *name = (const struct string *)b;
+	u64 winner = 0;
+	int err = name_publish_once(task, name->bytes, name->length, type, a, &winner);
+
+	return result_of(err, winner);
+}
+
+DEFINE_BUILTIN(builtin_publish_cell)
+{
+	struct klo_cell *cell = cell_new(task, type, a);
+	ROOT_GUARD(task, cell);
+	struct builtin_result winner;
+
+	if (!cell)
+		return result_object(NULL);
+	value_retain(cell->kind, a);
+	winner = builtin_publish_once(task, type, (u64)cell, b, 0);
+	object_release(task, cell);
+	return winner;
+}
+
+/* Its shares are roots, since a name may be removed while the strings are made. */
+struct name_list {
+	struct root_frame roots;
+	struct name_entry *entries;
+	size_t count;
+};
+
+static void name_list_publish(struct klo_task *task, struct root_frame *roots)
+{
+	const struct name_list *list = container_of(roots, struct name_list, roots);
+
+	for (size_t i = 0; i < list->count; i++)
+		roots_add(task, list->entries[i].share);
+}
+
+static int compare_names(const void *a, const void *b)
+{
+	const struct name_entry *left = a, *right = b;
+
+	return memcmp(left->text, right->text, min(left->length, right->length)) ?:
+		       (int)left->length - (int)right->length;
+}
+
+/* C may publish a name that is not UTF-8. */
+static struct array *name_strings(struct klo_task *task, const struct klo_type *type,
+				  const struct name_list *list)
+{
+	struct array *array = array_new(task, type, list->count);
+	ROOT_GUARD(task, array);
+
+	for (size_t i = 0; array && i < list->count; i++) {
+		struct string *string =
+			string_new_lossy(task, list->entries[i].text, list->entries[i].length);
+
+		if (!string) {
+			object_release(task, array);
+			return NULL;
+		}
+		array_fill(array, sizeof(u64), (u64)string);
+	}
+	return array;
+}
+
+DEFINE_BUILTIN(builtin_names)
+{
+	struct array *array = NULL;
+	ROOT_GUARD(task, array);
+	struct name_list list = { 0 };
+	int err;
+
+	root_frame_push(task, &list.roots, name_list_publish);
+	cell_lock_embedded(task, names_lock(task));
+	err = names_copy(task, &list.entries, &list.count);
+	cell_unlock(task, names_lock(task));
+	if (!err) {
+		qsort(list.entries, list.count, sizeof(*list.entries), compare_names);
+		array = name_strings(task, type, &list);
+	}
+	while (list.count)
+		object_release(task, list.entries[--list.count].share);
+	root_frame_pop(task, &list.roots);
+	free(list.entries);
+	return result_object(array);
 }
 
 DEFINE_BUILTIN(builtin_unpublish)

@@ -206,10 +206,18 @@ int name_publish(struct klo_task *task, const char *text, size_t length,
 	return publish(task, text, length, type, value, true);
 }
 
-int name_publish_first(struct klo_task *task, const char *text, size_t length,
-		       const struct klo_type *type, u64 value)
+/* The name may be removed between the two steps, and then this publishes again. */
+int name_publish_once(struct klo_task *task, const char *text, size_t length,
+		      const struct klo_type *type, u64 value, u64 *winner)
 {
-	return publish(task, text, length, type, value, false);
+	for (;;) {
+		int err = publish(task, text, length, type, value, false) ?:
+				  name_lookup(task, text, length, &type, winner);
+
+		if (err != -ENOENT)
+			return err;
+		task_error_clear(task);
+	}
 }
 
 int name_lookup(struct klo_task *task, const char *text, size_t length,

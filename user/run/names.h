@@ -12,9 +12,12 @@
 int name_publish(struct klo_task *task, const char *text, size_t length,
 		 const struct klo_type *type, u64 value);
 
-/* The same, but a name that is there keeps its value. */
-int name_publish_first(struct klo_task *task, const char *text, size_t length,
-		       const struct klo_type *type, u64 value);
+/*
+ * The same, but a name that is there keeps its value, which must have @type. *@winner gets a share
+ * of the value that the name has.
+ */
+int name_publish_once(struct klo_task *task, const char *text, size_t length,
+		      const struct klo_type *type, u64 value, u64 *winner);
 
 /*
  * Gives a share of the value. *@type is the type that it must have, or NULL to accept any and

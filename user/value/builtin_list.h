@@ -100,6 +100,11 @@ BUILTIN(CANCEL, builtin_cancel, 1, EXTERNAL | TRANSFERS)
 BUILTIN(DONE, builtin_done, 1, EXTERNAL | TRANSFERS)
 BUILTIN(PUBLISH, builtin_publish, 2, EXTERNAL | TRANSFERS) /* value, name */
 BUILTIN(LOOKUP, builtin_lookup, 1, EXTERNAL | TRANSFERS | TYPED_BY_RESULT)
+BUILTIN(FIND_NAME, builtin_find_name, 1, EXTERNAL | TRANSFERS | TYPED_BY_RESULT | OPTIONAL)
+/* Each takes a value and a name, and gives what the name then has. The second publishes a cell. */
+BUILTIN(PUBLISH_ONCE, builtin_publish_once, 2, EXTERNAL | TRANSFERS)
+BUILTIN(PUBLISH_CELL, builtin_publish_cell, 2, EXTERNAL | TRANSFERS | TYPED_BY_RESULT)
+BUILTIN(NAMES, builtin_names, 0, EXTERNAL | TYPED_BY_RESULT)
 BUILTIN(UNPUBLISH, builtin_unpublish, 1, EXTERNAL | TRANSFERS)
 BUILTIN(GC, builtin_gc, 0, EXTERNAL | WAITS)
 

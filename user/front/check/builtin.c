@@ -222,6 +222,7 @@ static struct node *check_start(const struct builtin_call *call)
 
 static struct node *check_publish(const struct builtin_call *call)
 {
+	bool gives_winner = call->intrinsic->operation == BUILTIN_PUBLISH_ONCE;
 	struct checker *checker = call->checker;
 	struct node *operands[2];
 	node_list before = { 0 };
@@ -229,9 +230,11 @@ static struct node *check_publish(const struct builtin_call *call)
 	operands[1] =
 		build_stable(call->builder, &before,
 			     check_typed(checker, call->arguments[0], checker->types->string));
-	operands[0] = check_settled(checker, call->arguments[1], NULL);
+	operands[0] = check_settled(checker, call->arguments[1], gives_winner ? call->hint : NULL);
 	return build_sequence(call->builder, &before,
-			      build_call(call, BUILTIN_PUBLISH, checker->types->unit, operands));
+			      build_call(call, call->intrinsic->operation,
+					 gives_winner ? operands[0]->type : checker->types->unit,
+					 operands));
 }
 
 /* Those whose result takes its type from the context, which must have their kind if they have one. */
@@ -279,7 +282,9 @@ static const struct intrinsic intrinsics[] = {
 	{ "assert", check_assert, ANY_COUNT, 0, 0, 0 },
 	{ "spawn", check_start, 1, BUILTIN_SPAWN, 0, 0 },
 	{ "submit", check_start, 1, BUILTIN_SUBMIT, 0, 0 },
-	{ "publish", check_publish, 2, 0, 0, 0 },
+	{ "publish", check_publish, 2, BUILTIN_PUBLISH, 0, 0 },
+	{ "publish_once", check_publish, 2, BUILTIN_PUBLISH_ONCE, 0, 0 },
+	{ "names", check_simple, 0, BUILTIN_NAMES, 0, KLO_KIND_ARRAY },
 	{ "lookup", check_contextual, 1, BUILTIN_LOOKUP, KLO_KIND_STRING, 0 },
 	{ "map", check_contextual, 0, BUILTIN_MAP_NEW, 0, KLO_KIND_MAP },
 	{ "chan", check_contextual, 1, BUILTIN_CHAN_NEW, KLO_KIND_INT64, KLO_KIND_CHANNEL },

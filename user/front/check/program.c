@@ -32,7 +32,7 @@ static void declare_file(struct checker *checker, const struct syntax_file *file
 			declare_item(checker, *syntax, items);
 	}
 	vec_for_each(statement, &file->statements->list)
-		if ((*statement)->kind == SYNTAX_LET)
+		if ((*statement)->kind == SYNTAX_LET || (*statement)->kind == SYNTAX_SHARED)
 			(*statement)->name->is_top_level_variable = true;
 }
 

@@ -2,16 +2,61 @@
 /* Checks blocks, loops, the jumps out of them, `lock` and `try`. */
 #include "front/check/check.h"
 
+static struct node *check_initialiser(struct checker *checker, struct syntax *syntax,
+				      struct front_type **type)
+{
+	struct node *value;
+
+	*type = syntax->type ? resolve_type(checker, syntax->type) : NULL;
+	value = *type ? check_typed(checker, syntax->left, *type) :
+			check_settled(checker, syntax->left, NULL);
+	*type = *type ?: value->type;
+	return value;
+}
+
 static struct node *check_let(struct checker *checker, struct syntax *syntax)
 {
-	struct front_type *type = syntax->type ? resolve_type(checker, syntax->type) : NULL;
-	struct node *value = type ? check_typed(checker, syntax->left, type) :
-				    check_settled(checker, syntax->left, NULL);
+	struct front_type *type;
+	struct node *value = check_initialiser(checker, syntax, &type);
 
-	return build_let(at(checker, syntax),
-			 scope_declare(checker, syntax->name, syntax_name_span(syntax),
-				       type ?: value->type, syntax->token),
-			 value);
+	return build_let(
+		at(checker, syntax),
+		scope_declare(checker, syntax->name, syntax_name_span(syntax), type, syntax->token),
+		value);
+}
+
+/*
+ * The variable is bound to `find(name) ?? publish_once(name, initialiser)`. For a `var`, what is
+ * found or published is its cell, which any member of the run may use as if it had captured it.
+ */
+static struct node *check_shared(struct checker *checker, struct syntax *syntax)
+{
+	struct builder builder = at(checker, syntax);
+	struct types *types = checker->types;
+	bool is_var = syntax->token == TOKEN_VAR;
+	struct node *name, *value, *found;
+	struct front_type *type, *named;
+	struct variable *variable;
+	node_list before = { 0 };
+
+	name = syntax->right ? build_stable(builder, &before,
+					    check_typed(checker, syntax->right, types->string)) :
+			       build_string(builder, syntax->name);
+	value = check_initialiser(checker, syntax, &type);
+	named = is_var ? types_wrap(types, TYPE_CELL, type) : type;
+	found = build(builder, TREE_BUILTIN, types_wrap(types, TYPE_NULLABLE, named), name);
+	found = build_hoisted(builder, &before, with_sub(found, BUILTIN_FIND_NAME));
+	value = with_sub(build(builder, TREE_BUILTIN, named, value, name),
+			 is_var ? BUILTIN_PUBLISH_CELL : BUILTIN_PUBLISH_ONCE);
+	value = build(builder, TREE_IF, named, build(builder, TREE_IS_NULL, types->boolean, found),
+		      value, with_flags(build(builder, TREE_UNWRAP, named, found), TREE_PROVEN));
+	variable =
+		scope_declare(checker, syntax->name, syntax_name_span(syntax), type, syntax->token);
+	if (is_var) {
+		variable->flags |= TREE_CELL | TREE_NAMED;
+		variable->is_captured = checker->program->has_cells = true;
+	}
+	return build_let(builder, variable, build_sequence(builder, &before, value));
 }
 
 /* NULL if there is nothing to run. */
@@ -22,6 +67,8 @@ static struct node *check_statement(struct checker *checker, struct syntax *synt
 	switch (syntax->kind) {
 	case SYNTAX_LET:
 		return check_let(checker, syntax);
+	case SYNTAX_SHARED:
+		return check_shared(checker, syntax);
 	case SYNTAX_FUNCTION:
 		return check_nested_function(checker, syntax);
 	case SYNTAX_CONST:
@@ -339,7 +386,7 @@ static struct node *check_locked(struct checker *checker, struct syntax *name)
 	struct variable *variable = scope_variable(name->name);
 	struct node *use;
 
-	if (variable && (variable->flags & ~TREE_CELL) == TREE_MUTABLE) {
+	if (variable && (variable->flags & (TREE_MUTABLE | TREE_INOUT)) == TREE_MUTABLE) {
 		use = scope_use(checker, name, variable);
 		variable->flags |= TREE_CELL;
 		checker->program->has_cells = true;

@@ -309,6 +309,11 @@ struct syntax *parse_expression(struct parser *parser, enum parse_context contex
 	return syntax;
 }
 
+struct syntax *parse_before_assign(struct parser *parser)
+{
+	return parse_binary(parser, BINDS_OR);
+}
+
 struct syntax *parse_leading_expression(struct parser *parser)
 {
 	enum parse_context outer = parser->context;

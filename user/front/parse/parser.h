@@ -83,6 +83,8 @@ struct syntax *syntax_end(struct parser *parser, struct syntax *syntax);
 void syntax_append(struct parser *parser, syntax_list *list, struct syntax *element);
 
 struct syntax *parse_expression(struct parser *parser, enum parse_context context);
+/* One that a `=` may follow without making it an assignment. */
+struct syntax *parse_before_assign(struct parser *parser);
 /* One that starts a statement or is an arm's body, and so may end at a block's brace. */
 struct syntax *parse_leading_expression(struct parser *parser);
 struct syntax *parse_primary(struct parser *parser);

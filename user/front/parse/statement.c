@@ -33,6 +33,8 @@ static struct syntax *parse_let(struct parser *parser, enum syntax_kind kind)
 	parser_expect_name(parser, syntax, "a name");
 	if (parser_accept(parser, TOKEN_COLON))
 		syntax->type = parse_type(parser);
+	if (kind == SYNTAX_SHARED && parser_accept(parser, TOKEN_AS))
+		syntax->right = parse_before_assign(parser);
 	if (!parser_accept(parser, TOKEN_ASSIGN))
 		parser_expected(parser, "`=`",
 				"a variable gets its first value where it is declared");
@@ -253,8 +255,19 @@ static void reject_foreign_keyword(struct parser *parser)
 			parser_expected(parser, "a statement or an item", foreign[i].help);
 }
 
+/* `shared` is no keyword: only a `let` or a `var` after it on its line makes it one. */
+static bool at_shared(const struct parser *parser)
+{
+	return (parser_peek(parser, 1) == TOKEN_LET || parser_peek(parser, 1) == TOKEN_VAR) &&
+	       !parser->token[1].starts_line && parser_at_word(parser, "shared");
+}
+
 static struct syntax *parse_declaration(struct parser *parser)
 {
+	if (at_shared(parser)) {
+		parser_advance(parser);
+		return parse_let(parser, SYNTAX_SHARED);
+	}
 	switch (parser->token->kind) {
 	case TOKEN_LET:
 	case TOKEN_VAR:
@@ -280,7 +293,8 @@ static struct syntax *parse_declaration(struct parser *parser)
 static bool is_item(const struct parser *parser, const struct syntax *declaration)
 {
 	return declaration->kind == SYNTAX_STRUCT_ITEM || declaration->kind == SYNTAX_ENUM_ITEM ||
-	       (declaration->kind != SYNTAX_LET && !parser->depth);
+	       ((declaration->kind == SYNTAX_FUNCTION || declaration->kind == SYNTAX_CONST) &&
+		!parser->depth);
 }
 
 static void parse_statement(struct parser *parser, struct syntax *block)

@@ -60,12 +60,22 @@ static void add_distinct(struct builder builder, node_list *cells, struct node *
 	nodes_append(builder, cells, root);
 }
 
+/* Two `shared var`s with one name are. To lend that cell twice raises `in_lock`. */
+static bool may_be_one_cell(const node_list *cells)
+{
+	u32 named = 0;
+
+	vec_for_each(cell, cells)
+		named += !!((*cell)->variable->flags & TREE_NAMED);
+	return named > 1;
+}
+
 /* Only through a closure can a callee reach a cell that it was not given. */
 static struct node *guard_call(struct builder builder, struct node *call, const node_list *cells)
 {
 	node_list operands = { 0 };
 
-	if (call->op == TREE_CALL && call->routine->is_leaf)
+	if (call->op == TREE_CALL && call->routine->is_leaf && !may_be_one_cell(cells))
 		return call;
 	vec_for_each(cell, cells)
 		if ((*cell)->variable->is_captured)
@@ -142,7 +152,8 @@ static struct node *lend_cells(struct resolver *resolver, struct node *call, con
 		return build_implicit_lock(resolver, *cell,
 					   call_with_copies(resolver, call, cells));
 	}
-	return specialize_call(resolver, call, cells) ?: call_with_copies(resolver, call, cells);
+	return (may_be_one_cell(cells) ? NULL : specialize_call(resolver, call, cells)) ?:
+		       call_with_copies(resolver, call, cells);
 }
 
 struct node *resolve_lending_call(struct resolver *resolver, struct node *call)

@@ -186,8 +186,8 @@ void report_needs_lock(struct resolver *resolver, const struct node *root, const
 	struct compiler *compiler = resolver->program->compiler;
 	const char *name = root->variable->name->text;
 
-	report_at(compiler, root_span(root), "`%s` is shared with a closure, so %s needs a `lock`",
-		  name, what);
+	report_at(compiler, root_span(root), "`%s` is shared with %s, so %s needs a `lock`", name,
+		  root->variable->flags & TREE_NAMED ? "the run" : "a closure", what);
 	report_help(compiler, "write `lock %s { ... }` around it", name);
 }
 

@@ -152,7 +152,7 @@ static void begin_by_call(struct expansion *x)
 	call_for_status(x, block_begin, IR_ARGS(array, ir_int(b, count)));
 }
 
-/* The cells are those of distinct variables, and so distinct. */
+/* The cells are those of distinct variables, and so distinct unless one is a `shared var`. */
 static void begin(struct expansion *x)
 {
 	struct ir_ins *const *cells = x->ins->args;
@@ -164,6 +164,8 @@ static void begin(struct expansion *x)
 		return;
 	}
 	fast_if(x, &nested, IR_EQ, task_load(x, IR_U32, TASK_FIELD(block_state)), ir_int(b, 0));
+	if (x->ins->imm && x->ins->argc == 2)
+		fast_if(x, &nested, IR_NE, cells[0], cells[1]);
 	for (u32 i = 0; i < x->ins->argc; i++)
 		take(x, i,
 		     x->ins->argc == 1 ?

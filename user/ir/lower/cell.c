@@ -154,6 +154,7 @@ struct ir_value lower_lock(struct lowering *l, const struct tree_node *node)
 	u32 count = node->count - 1;
 	u8 *states = arena_array(l->module->arena, u8, count);
 	struct scope scope = { .outer = l->scope };
+	bool has_named = false;
 	struct ir_value value;
 
 	if (is_one_statement(l, node))
@@ -163,10 +164,11 @@ struct ir_value lower_lock(struct lowering *l, const struct tree_node *node)
 		struct variable *variable = variable_of(l, tree_operand(node, i));
 
 		vec_push(l->module->arena, &scope.cells, lower_cell(l, tree_operand(node, i)));
+		has_named |= declaration_of(l, tree_operand(node, i))->flags & TREE_NAMED;
 		states[i] = variable->cell_state;
 		variable->cell_state = node->op == TREE_LOCK ? CELL_HELD : CELL_UNKNOWN;
 	}
-	ir_emit_args(&l->b, IR_BLOCK_BEGIN, IR_VOID, count, scope.cells.items);
+	ir_emit_args(&l->b, IR_BLOCK_BEGIN, IR_VOID, count, scope.cells.items)->imm = has_named;
 	for (u32 i = 0; node->op == TREE_LEND && i < count; i++)
 		emit_builtin(l, SUPPORT_LEND, NULL, NULL, 1, &scope.cells.items[i]);
 

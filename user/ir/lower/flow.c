@@ -228,6 +228,18 @@ static struct flow_class *walk_each(struct flow *flow, const struct tree_node *n
 	return is_followed(flow->types[node->type]) ? class : NULL;
 }
 
+/* A `shared var` is bound to a cell that the run has, and any other variable to a value. */
+static void walk_let(struct flow *flow, const struct tree_node *node)
+{
+	u32 variable = variable_named(flow, node);
+
+	unify(flow,
+	      declared(flow, variable)->flags & TREE_NAMED ?
+		      let_escape(flow, variable_class(flow, variable)) :
+		      contents(flow, variable),
+	      walk(flow, tree_operand(node, 0)));
+}
+
 static void note_write(struct flow *flow, const struct tree_node *root)
 {
 	u32 variable = variable_named(flow, root);
@@ -284,8 +296,7 @@ static struct flow_class *walk(struct flow *flow, const struct tree_node *node)
 	case TREE_PLACE:
 		return walk_place(flow, node);
 	case TREE_LET:
-		unify(flow, contents(flow, variable_named(flow, node)),
-		      walk(flow, tree_operand(node, 0)));
+		walk_let(flow, node);
 		return NULL;
 	case TREE_RETURN:
 		unify(flow, result_class(flow, flow->function), walk(flow, tree_operand(node, 0)));

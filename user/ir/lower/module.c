@@ -127,6 +127,7 @@ static bool shares_cells(const struct tree *tree)
 
 		if (nodes[i].op == TREE_BUILTIN &&
 		    (id == BUILTIN_SPAWN || id == BUILTIN_SUBMIT || id == BUILTIN_PUBLISH ||
+		     id == BUILTIN_PUBLISH_ONCE || id == BUILTIN_PUBLISH_CELL ||
 		     id == BUILTIN_CHAN_SEND || id == BUILTIN_CHAN_TRY_SEND))
 			return true;
 	}

@@ -97,6 +97,8 @@ void bind_local(struct lowering *l, u32 index, struct ir_value value)
 	struct variable *local = &l->locals[index];
 
 	*local = (struct variable){ .value = value, .is_bound = true };
+	if (declared->flags & TREE_NAMED)
+		return;
 	if (declared->flags & TREE_CELL) {
 		local->value = ir_single(new_cell(l, l->module->types[declared->cell_type], value));
 	} else if (declared->flags & TREE_MUTABLE) {
