@@ -41,6 +41,9 @@ struct source_file {
 	u32 length;
 	dev_t device;
 	ino_t inode;
+	u32 index; /* among the compiler's files */
+	VEC(struct source_file *) imports;
+	bool *sees; /* for each file, once source_sees() has needed it */
 };
 
 struct remark {
@@ -103,11 +106,16 @@ void *pair_find(const struct compiler *compiler, const void *first, const void *
 /* These return NULL for a file that is not UTF-8, which they report. */
 struct source_file *source_add(struct compiler *compiler, const char *path, const char *text,
 			       size_t length);
-/* Sets *@error if it cannot be read. A file that has been read before gives NULL too. */
+/* Sets *@error if it cannot be read. A file that has been read before is not added again. */
 struct source_file *source_read(struct compiler *compiler, const char *path, int *error);
-const struct source_file *source_at(const struct compiler *compiler, u32 position);
+struct source_file *source_at(const struct compiler *compiler, u32 position);
 /* The text of @span for a message, or @otherwise if it is long or takes several lines. */
 const char *source_quote(struct compiler *compiler, struct span span, const char *otherwise);
+
+/* imports.c. Whether @file is, or imports however indirectly, the file that holds @position. */
+bool source_sees(struct compiler *compiler, struct source_file *file, u32 position);
+/* The loaded file that @path names, as far as paths alone can tell; or NULL. */
+struct source_file *source_find(struct compiler *compiler, const char *path);
 
 /* One error is kept for each position. A help or a note belongs to the latest error. */
 void report_at(struct compiler *compiler, struct span span, const char *format, ...) __printf(3, 4);

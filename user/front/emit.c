@@ -251,8 +251,14 @@ static void emit_routine(struct emitter *emitter, struct routine *routine)
 		.parameter_count = routine->parameters.count,
 		.capture_count = routine->captures.count,
 		.first_capture = emitter->variables.count,
+		.since = 1,
 	};
 
+	if (routine->change) {
+		function.since = routine->change->release;
+		function.change = name_index(
+			emitter, intern_string(emitter->compiler, routine->change->reason));
+	}
 	function.type = type_index(emitter, routine->type);
 	function.result = type_index(emitter, routine->result);
 	function.captures_type = emit_captures(emitter, routine);

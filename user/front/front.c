@@ -16,7 +16,6 @@
 
 /* A file whose imports are being loaded. */
 struct importer {
-	const struct source_file *source;
 	struct syntax_file file;
 	u32 next_import;
 };
@@ -39,23 +38,28 @@ static const char *describe_read_error(int error)
 }
 
 /* Given files come in the order of their first imports, so any other path is a second import. */
-static const struct source_file *take_given(struct compilation *compilation, const char *path)
+static struct source_file *take_given(struct compilation *compilation, const char *path, int *error)
 {
 	const struct front_file *file = compilation->given;
+	struct source_file *known;
 
-	if (file == compilation->given_end || strcmp(file->path, path) != 0)
-		return NULL;
-	compilation->given++;
-	return source_add(&compilation->compiler, path, file->text, file->length);
+	*error = 0;
+	if (file != compilation->given_end && !strcmp(file->path, path)) {
+		compilation->given++;
+		return source_add(&compilation->compiler, path, file->text, file->length);
+	}
+	known = source_find(&compilation->compiler, path);
+	*error = known ? 0 : -ENOENT;
+	return known;
 }
 
-/* NULL if it is loaded already, or has been reported. */
-static const struct source_file *read_import(struct compilation *compilation, const char *importer,
-					     const struct syntax *import)
+/* NULL if it has been reported. */
+static struct source_file *read_import(struct compilation *compilation, const char *importer,
+				       const struct syntax *import)
 {
 	struct compiler *compiler = &compilation->compiler;
 	const char *slash = strrchr(importer, '/'), *path = import->name->text;
-	const struct source_file *source = NULL;
+	struct source_file *source = NULL;
 	int error = -EINVAL;
 
 	if (compiler->files.count == LIMIT_FILES)
@@ -64,8 +68,8 @@ static const struct source_file *read_import(struct compilation *compilation, co
 		path = arena_printf(&compiler->arena, "%.*s/%s", (int)(slash - importer), importer,
 				    path);
 	if (compilation->given)
-		return take_given(compilation, path);
-	if (strlen(import->name->text) == import->name->length)
+		source = take_given(compilation, path, &error);
+	else if (strlen(import->name->text) == import->name->length)
 		source = source_read(compiler, path, &error);
 	if (error) {
 		report_at(compiler, import->span, "cannot import `%s`: %s", path,
@@ -77,7 +81,22 @@ static const struct source_file *read_import(struct compilation *compilation, co
 	return source;
 }
 
-static void parse_with_imports(struct compilation *compilation, const struct source_file *source)
+/* Gives the file that the next import of @importer names, if that file is still to be parsed. */
+static struct source_file *follow_import(struct compilation *compilation, struct importer *importer)
+{
+	struct compiler *compiler = &compilation->compiler;
+	struct syntax_file *file = &importer->file;
+	u32 known = compiler->files.count;
+	struct source_file *source = read_import(compilation, file->source->path,
+						 file->imports.items[importer->next_import++]);
+
+	if (!source)
+		return NULL;
+	vec_push(&compiler->arena, &file->source->imports, source);
+	return source->index < known ? NULL : source;
+}
+
+static void parse_with_imports(struct compilation *compilation, struct source_file *source)
 {
 	struct compiler *compiler = &compilation->compiler;
 	VEC(struct importer) stack = { 0 };
@@ -87,13 +106,11 @@ static void parse_with_imports(struct compilation *compilation, const struct sou
 
 		if (source)
 			vec_push(&compiler->arena, &stack,
-				 (struct importer){ .source = source,
-						    .file = parse_file(compiler, source) });
+				 (struct importer){ .file = parse_file(compiler, source) });
 		top = &vec_last(&stack);
 		source = NULL;
 		if (top->next_import < top->file.imports.count)
-			source = read_import(compilation, top->source->path,
-					     top->file.imports.items[top->next_import++]);
+			source = follow_import(compilation, top);
 		else
 			vec_push(&compiler->arena, &compilation->files, vec_pop(&stack).file);
 	} while (stack.count);
@@ -112,7 +129,7 @@ static void run_stages(struct compilation *compilation, const char *path, const 
 		       size_t length)
 {
 	struct compiler *compiler = &compilation->compiler;
-	const struct source_file *source = NULL;
+	struct source_file *source = NULL;
 
 	if (compilation->read_error)
 		return;

@@ -41,6 +41,11 @@ struct capture {
 	u32 index;
 };
 
+struct language_change {
+	u32 release;
+	const char *reason;
+};
+
 /* A function, a closure, or one instance of a generic function. */
 struct routine {
 	struct name *name;
@@ -48,6 +53,8 @@ struct routine {
 	struct front_type *result;
 	struct routine *parent; /* of a closure */
 	struct node *body;
+	const struct language_change *change; /* the latest that its own body has met, or NULL */
+
 	VEC(struct variable *) parameters;
 	VEC(struct capture *) captures;
 	u32 position;

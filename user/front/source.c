@@ -46,6 +46,7 @@ static struct source_file *register_file(struct compiler *compiler, const char *
 	file->text = text + skipped;
 	file->length = length - skipped;
 	file->start = compiler->source_size;
+	file->index = compiler->files.count;
 	compiler->source_size += file->length + 1;
 	vec_push(&compiler->arena, &compiler->files, file);
 	return file;
@@ -98,7 +99,7 @@ static struct source_file *read_open_file(struct compiler *compiler, const char 
 	}
 	vec_for_each(known, &compiler->files)
 		if ((*known)->inode == status.st_ino && (*known)->device == status.st_dev)
-			return NULL;
+			return *known;
 	length = (size_t)status.st_size > limit ?
 			 -EFBIG :
 			 read_all(compiler, status.st_size + 1, limit, &text);
@@ -114,6 +115,7 @@ static struct source_file *read_open_file(struct compiler *compiler, const char 
 
 struct source_file *source_read(struct compiler *compiler, const char *path, int *error)
 {
+	u32 known = compiler->files.count;
 	struct source_file *file;
 
 	compiler->open_file = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
@@ -123,16 +125,22 @@ struct source_file *source_read(struct compiler *compiler, const char *path, int
 	file = read_open_file(compiler, path, error);
 	close(compiler->open_file);
 	compiler->open_file = -1;
-	return file && check_encoding(compiler, file) ? file : NULL;
+	return file && (file->index < known || check_encoding(compiler, file)) ? file : NULL;
 }
 
-const struct source_file *source_at(const struct compiler *compiler, u32 position)
+struct source_file *source_at(const struct compiler *compiler, u32 position)
 {
-	u32 i = compiler->files.count - 1;
+	u32 low = 0, high = compiler->files.count;
 
-	while (compiler->files.items[i]->start > position)
-		i--;
-	return compiler->files.items[i];
+	while (high - low > 1) {
+		u32 middle = low + (high - low) / 2;
+
+		if (compiler->files.items[middle]->start <= position)
+			low = middle;
+		else
+			high = middle;
+	}
+	return compiler->files.items[low];
 }
 
 const char *source_quote(struct compiler *compiler, struct span span, const char *otherwise)

@@ -127,12 +127,13 @@ struct syntax_function {
 };
 
 struct syntax_file {
+	struct source_file *source;
 	syntax_list imports;
 	syntax_list items;
 	struct syntax *statements; /* a BLOCK */
 };
 
-struct syntax_file parse_file(struct compiler *compiler, const struct source_file *file);
+struct syntax_file parse_file(struct compiler *compiler, struct source_file *file);
 
 /* Whether it has one of @traits. */
 bool syntax_has(const struct syntax *syntax, u32 traits);

@@ -18,7 +18,7 @@
  * Rises with each release in which some program that compiled before means something else. A saved
  * run records it beside each module's source.
  */
-#define LANGUAGE_RELEASE 1
+#define LANGUAGE_RELEASE 2
 
 /* The name of the file that holds the compiler's own functions. It follows the program's files. */
 #define TREE_PRELUDE_PATH "<built-in>"
@@ -263,6 +263,8 @@ struct tree_function {
 	u32 capture_count;
 	u32 first_capture; /* a variable */
 	u32 captures_type; /* a TYPE_CAPTURES, if it has any */
+	u32 since;  /* the oldest LANGUAGE_RELEASE in which its own body meant what it does now */
+	u32 change; /* a string: what it meant before, for a user; empty if @since is 1 */
 };
 
 /* Function 0 holds the program's statements. It takes nothing and gives (). */

@@ -31,8 +31,10 @@ struct type_binding {
 	struct type_binding *outer;
 };
 
-/* What an item can see beyond the top level. Both lists only ever grow at the front. */
+/* What an item can see: the top level of some files, and two lists that only grow at the front. */
 struct environment {
+	struct source_file *file; /* and those that it imports */
+
 	struct type_binding *types;
 	struct item *items;
 };
@@ -163,6 +165,23 @@ static inline bool in_prelude(const struct checker *checker)
 	return checker->instance && checker->instance->item->is_prelude;
 }
 
+/* Whether the item or type that is declared at @span can be named here. */
+static inline bool is_visible(const struct checker *checker, struct span span)
+{
+	return source_sees(checker->compiler, checker->environment.file, span.start);
+}
+
+/* changes.c: the constructs that have compiled to something else in an earlier release. */
+enum change {
+	CHANGE_IMPORTERS_NAME,
+	CHANGE_NULL_UNIT,
+};
+
+/* Notes one in the routine that is being checked. */
+void note_change(struct checker *checker, enum change change);
+/* The same for what is copied into it from @other. */
+void inherit_changes(struct checker *checker, const struct routine *other);
+
 /* scope.c */
 void scope_bind_item(struct checker *checker, struct item *item);
 /* @origin is as in struct variable. */
@@ -174,6 +193,8 @@ void scope_leave(struct checker *checker, u32 mark);
 struct variable *scope_variable(const struct name *name);
 struct item *scope_item(const struct checker *checker, const struct name *name);
 struct node *scope_use(struct checker *checker, struct syntax *syntax, struct variable *variable);
+/* Adds to the latest error how to reach what is declared at @span, which is not visible. */
+void help_with_import(struct checker *checker, struct span span);
 void scope_report_unknown(struct checker *checker, const struct syntax *syntax);
 /* The PLACE for @node, which @syntax is about to @verb. */
 struct node *scope_place(struct checker *checker, struct syntax *syntax, struct node *node,

@@ -32,13 +32,16 @@ static void check_value(struct checker *checker, struct item *item)
 	struct frame *outer = checker->frame, frame = { .routine = item->routine };
 	struct syntax *syntax = item->syntax;
 	struct routine *routine = item->routine;
+	struct source_file *outer_file = checker->environment.file;
 
 	checker->frame = &frame;
+	checker->environment.file = item->environment.file;
 	routine->result =
 		syntax->type ? resolve_type(checker, syntax->type) : special(checker, ROLE_ERROR);
 	routine->body = syntax->type ? check_typed(checker, syntax->left, routine->result) :
 				       check_settled(checker, syntax->left, NULL);
 	checker->frame = outer;
+	checker->environment.file = outer_file;
 }
 
 static void finish_constant(struct checker *checker, struct item *item)
@@ -121,6 +124,7 @@ struct node *use_named_constant(struct checker *checker, struct syntax *syntax, 
 		report_help(checker->compiler, "give one constant in the cycle a value of its own");
 		return error_node(checker, syntax);
 	}
+	inherit_changes(checker, item->routine);
 	value = item->routine->body;
 	use = build_leaf(at(checker, syntax), is_literal(value) ? value->op : TREE_CALL,
 			 item->routine->result);

@@ -229,6 +229,8 @@ void join_add(struct checker *checker, struct join *join, struct syntax *syntax,
 
 	if (is_dropped(join->hint))
 		*slot = discard_value(checker, syntax, *slot);
+	else if (join->hint == checker->types->unit && has_value(checker, *slot))
+		note_change(checker, CHANGE_NULL_UNIT);
 	type = (*slot)->type;
 	join->type = join->type ? common_type(checker, join->type, type) : type;
 	vec_push(&checker->compiler->arena, &join->values, (struct joined){ slot, syntax });

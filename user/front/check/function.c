@@ -243,12 +243,12 @@ static void define_extern(struct checker *checker, struct item *item)
 void define_function(struct checker *checker, struct item *item)
 {
 	struct syntax_function *function = item->syntax->function;
-	struct type_binding *outer = checker->environment.types;
+	struct environment outer = checker->environment;
 
-	checker->environment.types = item->environment.types;
+	checker->environment = item->environment;
 	bind_type_variables(checker, &function->type_parameters);
 	item->type = resolve_signature(checker, function);
-	checker->environment.types = outer;
+	checker->environment = outer;
 	if (!function->body)
 		define_extern(checker, item);
 	else if (!function->type_parameters.count)
@@ -322,6 +322,7 @@ void check_instances(struct checker *checker)
 
 		checker->instance = &instance;
 		checker->environment.types = instance.types;
+		checker->environment.file = instance.item->environment.file;
 		if (instance.item->is_nested)
 			restore_items(checker, instance.item);
 		compiler->context = instance.types ? describe_instance(checker, &instance) : NULL;

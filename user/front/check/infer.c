@@ -39,6 +39,8 @@ static void bind_variable(struct inference *inference, struct guess *guess,
 	} else if (guess->is_fixed || actual->role == ROLE_NEVER) {
 		return;
 	} else if (evidence == FROM_PART) {
+		if (guess->type == inference->checker->types->unit && actual != guess->type)
+			note_change(inference->checker, CHANGE_NULL_UNIT);
 		guess->type = actual;
 		guess->is_fixed = true;
 	} else if (guess->type) {

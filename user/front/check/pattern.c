@@ -145,6 +145,9 @@ static struct pattern *resolve_name(struct checker *checker, struct syntax *synt
 	     types_find_part(checker->types, inner, syntax->name) >= 0) ||
 	    (type->form == TYPE_NULLABLE && !strcmp(syntax->name->text, "None")))
 		report_bare_variant(checker, syntax, type);
+	if (!syntax->name->binding && syntax->name->item &&
+	    syntax->name->item->syntax->kind == SYNTAX_CONST)
+		note_change(checker, CHANGE_IMPORTERS_NAME);
 	pattern->syntax = is_wildcard(syntax->name) ? NULL : syntax;
 	return pattern;
 }

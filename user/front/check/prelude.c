@@ -85,7 +85,7 @@ static void load_prelude(struct checker *checker)
 	vec_for_each(syntax, &file.items) {
 		struct instance inside = { .item = new_item(checker, *syntax) };
 
-		inside.item->environment = (struct environment){ 0 };
+		inside.item->environment = (struct environment){ .file = file.source };
 		inside.item->is_prelude = true;
 		checker->instance = &inside;
 		define_function(checker, inside.item);

@@ -25,6 +25,7 @@ static bool declares_type(const struct syntax *syntax)
 
 static void declare_file(struct checker *checker, const struct syntax_file *file, item_list *items)
 {
+	checker->environment.file = file->source;
 	vec_for_each(syntax, &file->items) {
 		if (declares_type(*syntax))
 			declare_type(checker, *syntax);
@@ -76,13 +77,17 @@ void check_program(struct program *program, const struct syntax_file *files, u32
 	program->main = frame.routine;
 	for (u32 i = 0; i < count; i++)
 		declare_file(&checker, &files[i], &items);
-	for (u32 i = 0; i < count; i++)
+	for (u32 i = 0; i < count; i++) {
+		checker.environment.file = files[i].source;
 		vec_for_each(syntax, &files[i].items)
 			if (declares_type(*syntax))
 				define_type(&checker, *syntax);
+	}
 	define_items(&checker, &items);
-	for (u32 i = 0; i < count; i++)
+	for (u32 i = 0; i < count; i++) {
+		checker.environment.file = files[i].source;
 		blocks[i] = check_dropped(&checker, files[i].statements);
+	}
 	program->main->body =
 		build_list(at(&checker, last), TREE_BLOCK, program->types.unit, blocks, count);
 	check_instances(&checker);

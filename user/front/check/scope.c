@@ -61,7 +61,7 @@ struct item *scope_item(const struct checker *checker, const struct name *name)
 {
 	if (name->binding)
 		return name->binding->item;
-	return in_prelude(checker) ? NULL : name->item;
+	return name->item && is_visible(checker, name->item->span) ? name->item : NULL;
 }
 
 struct node *scope_use(struct checker *checker, struct syntax *syntax, struct variable *variable)
@@ -143,6 +143,22 @@ static bool help_with_spelling(struct compiler *compiler, const struct name *wro
 	return speller_help(compiler, &speller);
 }
 
+void help_with_import(struct checker *checker, struct span span)
+{
+	struct compiler *compiler = checker->compiler;
+	const char *own = checker->environment.file->path,
+		   *path = source_at(compiler, span.start)->path;
+	size_t folder = basename(own) - own;
+
+	if (!strncmp(own, path, folder))
+		report_help(compiler, "a file sees only what it imports: add `import \"%s\";`",
+			    path + folder);
+	else
+		report_help(compiler, "a file sees only what it imports: add an `import` of %s",
+			    path);
+	report_note(compiler, span, "it is declared here");
+}
+
 void scope_report_unknown(struct checker *checker, const struct syntax *syntax)
 {
 	struct compiler *compiler = checker->compiler;
@@ -152,6 +168,10 @@ void scope_report_unknown(struct checker *checker, const struct syntax *syntax)
 	report_at(compiler, syntax->span, "cannot find `%s` here", name->text);
 	if (!compiler->last_error)
 		return;
+	if (name->item && !is_visible(checker, name->item->span)) {
+		help_with_import(checker, name->item->span);
+		return;
+	}
 	if (checker->instance && checker->instance->item->is_nested)
 		help = help ?: "a generic `fn` captures nothing: pass the value as an argument";
 	else if (checker->instance && name->is_top_level_variable)

@@ -19,7 +19,8 @@ static struct front_type *find_named_type(struct checker *checker, const struct 
 	for (struct type_binding *bound = checker->environment.types; bound; bound = bound->outer)
 		if (bound->name == name)
 			return bound->type;
-	return name->type && !in_prelude(checker) ? name->type : name->builtin_type;
+	return name->type && is_visible(checker, name->type->span) ? name->type :
+								     name->builtin_type;
 }
 
 static void report_unknown_type(struct checker *checker, const struct syntax *syntax)
@@ -37,6 +38,10 @@ static void report_unknown_type(struct checker *checker, const struct syntax *sy
 		  syntax->name->text);
 	if (!compiler->last_error)
 		return;
+	if (syntax->name->type) {
+		help_with_import(checker, syntax->name->type->span);
+		return;
+	}
 	for (size_t i = 0; i < ARRAY_SIZE(foreign); i++) {
 		if (!strcmp(syntax->name->text, foreign[i][0])) {
 			report_help(compiler, "write `%s`", foreign[i][1]);
@@ -85,6 +90,8 @@ static struct front_type *resolve_named(struct checker *checker, struct syntax *
 {
 	struct front_type *type = find_named_type(checker, syntax->name);
 
+	if (type && syntax->name->type && type == syntax->name->builtin_type)
+		note_change(checker, CHANGE_IMPORTERS_NAME);
 	if (type && !syntax->list.count)
 		return type;
 	for (size_t i = 0; i < ARRAY_SIZE(generic_types); i++)

@@ -411,7 +411,7 @@ static void parse_top_level(struct parser *parser)
 	}
 }
 
-struct syntax_file parse_file(struct compiler *compiler, const struct source_file *file)
+struct syntax_file parse_file(struct compiler *compiler, struct source_file *file)
 {
 	struct parser parser = {
 		.compiler = compiler, .context = IN_STATEMENT, .source = file, .line = 1
@@ -420,6 +420,7 @@ struct syntax_file parse_file(struct compiler *compiler, const struct source_fil
 
 	parser.token = lex_file(compiler, file);
 	parser.previous = parser.token;
+	parser.file.source = file;
 	parser.end.span = (struct span){ file->start, file->start };
 	parser.file.statements = syntax_begin(&parser, SYNTAX_BLOCK);
 	if (compiler->errors.count > errors)

@@ -73,6 +73,7 @@ static struct cloner start_clone(struct program *program, const struct routine *
 	clone->name = routine->name;
 	clone->result = routine->result;
 	clone->position = routine->position;
+	clone->change = routine->change;
 	return (struct cloner){ .builder = { program, clone, routine->position } };
 }
 
