@@ -4,7 +4,7 @@
 
 For example:
 
-    klosure eval --name demo 'var n = 0; publish("add", |k: int| { n += k; n })'
+    klosure eval --name demo 'shared var n = 0; publish("add", |k: int| { n += k; n })'
     ./call_closure.py demo add 5
 """
 
