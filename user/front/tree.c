@@ -92,10 +92,9 @@ struct tree_location tree_locate(const struct tree *tree, u32 position)
 	return location;
 }
 
-/* A function's nodes lie together, from its body up to that of the next function. */
 static bool main_is_empty(const struct tree *tree)
 {
-	const struct tree_node *end = tree_body(tree, tree_function(tree, TREE_MAIN + 1));
+	const struct tree_node *end = tree_body_end(tree, TREE_MAIN);
 	const struct tree_node *node = tree_body(tree, tree_function(tree, TREE_MAIN));
 
 	while (node < end && node->op == TREE_BLOCK)

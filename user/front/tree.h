@@ -347,6 +347,14 @@ static inline const struct tree_node *tree_body(const struct tree *tree,
 	return tree_section(tree, nodes, struct tree_node) + function->body;
 }
 
+/* A function's nodes lie together, from its body up to this. */
+static inline const struct tree_node *tree_body_end(const struct tree *tree, u32 index)
+{
+	return tree_section(tree, nodes, struct tree_node) +
+	       (index + 1 < tree->functions.count ? tree_function(tree, index + 1)->body :
+						    tree->nodes.count);
+}
+
 static inline const struct tree_variable *tree_locals(const struct tree *tree,
 						      const struct tree_function *function)
 {

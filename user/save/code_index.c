@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <stdlib.h>
 
+#include "base/vec.h"
 #include "save/code_index.h"
 
 static u64 place_key(u32 position, const struct klo_type *signature)
@@ -68,4 +69,48 @@ struct code_index code_index_twins(const struct code_index *index, u32 position,
 
 	return (struct code_index){ index->module, index->places + first,
 				    count_below(index, key + 1) - first };
+}
+
+typedef VEC(u32) function_list;
+
+/* For each function, those that call it or make a closure of it. */
+static function_list *find_users(struct arena *arena, const struct tree *tree)
+{
+	function_list *users = arena_array(arena, function_list, tree->functions.count);
+
+	for (u32 i = 0; i < tree->functions.count; i++) {
+		const struct tree_node *node = tree_body(tree, tree_function(tree, i));
+
+		for (; node < tree_body_end(tree, i); node++)
+			if (node->op == TREE_CALL || node->op == TREE_CLOSURE)
+				vec_push(arena, &users[node->index], i);
+	}
+	return users;
+}
+
+const struct tree_function **code_find_changes(struct arena *arena, const struct tree *tree,
+					       u32 release)
+{
+	const struct tree_function **changed =
+		arena_array(arena, const struct tree_function *, tree->functions.count);
+	function_list work = { 0 }, *users;
+
+	for (u32 i = 0; i < tree->functions.count; i++) {
+		if (tree_function(tree, i)->since <= release)
+			continue;
+		changed[i] = tree_function(tree, i);
+		vec_push(arena, &work, i);
+	}
+	users = work.count ? find_users(arena, tree) : NULL;
+	while (work.count) {
+		const u32 used = vec_pop(&work);
+
+		vec_for_each(user, &users[used]) {
+			if (changed[*user])
+				continue;
+			changed[*user] = changed[used];
+			vec_push(arena, &work, *user);
+		}
+	}
+	return changed;
 }

@@ -31,4 +31,11 @@ struct code_index code_index_build(struct arena *arena, const struct module *mod
 struct code_index code_index_twins(const struct code_index *index, u32 position,
 				   const struct klo_type *signature);
 
+/*
+ * For each function of @tree: one that it can reach, by calls and by making closures, and whose
+ * meaning has changed since @release of the language; or NULL.
+ */
+const struct tree_function **code_find_changes(struct arena *arena, const struct tree *tree,
+					       u32 release);
+
 #endif

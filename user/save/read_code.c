@@ -33,7 +33,7 @@ static struct front_file *read_files(struct reader *reader, u64 *count)
 }
 
 /* It keeps its exports, since any of its top-level functions may have been saved as a closure. */
-static struct code_index compile_module(struct reader *reader, const char *closure)
+static struct saved_module compile_module(struct reader *reader, const char *closure)
 {
 	struct attempt *attempt = &reader->attempt;
 	struct front_file *files;
@@ -41,10 +41,12 @@ static struct code_index compile_module(struct reader *reader, const char *closu
 	char *diagnostics;
 	struct tree *tree;
 	u64 count;
+	u32 release;
 	int err;
 
 	get_array_of(&reader->in, 2);
-	if (get_below(&reader->in, UINT32_MAX) > LANGUAGE_RELEASE)
+	release = get_below(&reader->in, UINT32_MAX);
+	if (release > LANGUAGE_RELEASE)
 		refuse(reader, closure, "it is written in a newer release of the language");
 	files = read_files(reader, &count);
 	if (front_compile_files(files, count, &tree, &diagnostics)) {
@@ -56,16 +58,17 @@ static struct code_index compile_module(struct reader *reader, const char *closu
 	err = interp_install(attempt->task, tree, ir_lower_module, &module);
 	free(tree);
 	attempt_check(attempt, err);
-	return code_index_build(&attempt->arena, module);
+	return (struct saved_module){ code_index_build(&attempt->arena, module),
+				      code_find_changes(&attempt->arena, module->tree, release) };
 }
 
-static const struct code_index *get_module(struct reader *reader, const char *closure)
+static const struct saved_module *get_module(struct reader *reader, const char *closure)
 {
 	struct input *in = &reader->in;
 	const u32 number = get_below(in, reader->module_items.count);
 	const u8 *resume = in->next;
 
-	if (!reader->modules[number].module) {
+	if (!reader->modules[number].changes) {
 		in->next = reader->module_items.items[number];
 		reader->modules[number] = compile_module(reader, closure);
 		in->next = resume;
@@ -73,26 +76,42 @@ static const struct code_index *get_module(struct reader *reader, const char *cl
 	return &reader->modules[number];
 }
 
+static const char *describe_change(struct reader *reader, const struct tree *tree,
+				   const struct tree_function *changed)
+{
+	const struct tree_location location = tree_locate(tree, changed->position);
+
+	return arena_printf(&reader->attempt.arena,
+			    "`%s`, at %s:%u, has changed its meaning since it was saved: %s",
+			    tree_string(tree, changed->name), location.file, location.line,
+			    tree_string(tree, changed->change));
+}
+
 static const struct function *find_function(struct reader *reader, const char *name,
 					    const struct klo_type *signature)
 {
 	struct input *in = &reader->in;
-	const struct code_index *index;
+	const struct tree_function *changed;
+	const struct saved_module *module;
 	const struct tree_file *file;
 	const struct tree *tree;
 	struct code_index twins;
 	u64 twin;
 
 	get_array_of(in, 5);
-	index = get_module(reader, name);
-	tree = index->module->tree;
+	module = get_module(reader, name);
+	tree = module->index.module->tree;
 	file = tree_section(tree, files, struct tree_file) + get_below(in, tree->files.count);
-	twins = code_index_twins(index, file->start + get_below(in, file->length + 1), signature);
+	twins = code_index_twins(&module->index, file->start + get_below(in, file->length + 1),
+				 signature);
 	twin = get_below(in, UINT32_MAX);
 	if (get_below(in, UINT32_MAX) != twins.count || twin >= twins.count)
 		refuse(reader, name,
 		       arena_printf(&reader->attempt.arena, "it no longer has the type %s",
 				    signature->name));
+	changed = module->changes[twins.places[twin].function->index];
+	if (changed)
+		refuse(reader, name, describe_change(reader, tree, changed));
 	return twins.places[twin].function;
 }
 

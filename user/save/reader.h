@@ -44,6 +44,11 @@ struct unfilled {
 	bool is_closed;
 };
 
+struct saved_module {
+	struct code_index index;
+	const struct tree_function **changes; /* see code_find_changes() */
+};
+
 struct reader {
 	struct attempt attempt;
 	struct input in;
@@ -58,7 +63,7 @@ struct reader {
 	const struct klo_type **types;
 	struct saved_object *objects;
 	struct saved_function *functions;
-	struct code_index *modules;
+	struct saved_module *modules;
 
 	VEC(struct read_frame) frames;
 	VEC(struct unfilled) unfilled;

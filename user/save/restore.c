@@ -22,7 +22,7 @@ static void find_tables(struct reader *reader)
 		input_fail(in, "the end of the file");
 	reader->objects = arena_array(arena, struct saved_object, reader->object_items.count);
 	reader->functions = arena_array(arena, struct saved_function, reader->function_items.count);
-	reader->modules = arena_array(arena, struct code_index, reader->module_items.count);
+	reader->modules = arena_array(arena, struct saved_module, reader->module_items.count);
 }
 
 static void restore_name(struct reader *reader)
