@@ -22,6 +22,7 @@ struct heap {
 	u32 word;
 	u8 bytes[4];
 	u32 go;
+	pid_t victim;
 	pthread_mutex_t host_mutex;
 };
 
@@ -376,6 +377,7 @@ static void register_and_leave(void *unused)
 	(void)unused;
 	if (rejoin())
 		_exit(100);
+	heap->victim = getpid();
 	step_begin();
 	take_slot(1);
 	backend_unregister(&backend, heap->ids[1]);
@@ -400,6 +402,56 @@ TEST_F_TIMEOUT(backend, a_kill_anywhere_in_registering_frees_the_slot, 3000)
 {
 	struct step_test test = { .victim = register_and_leave, .check = slot_is_free };
 
+	EXPECT_GT(step_kill_everywhere(&test), 0);
+}
+
+/* Takes the slot if it can, and then passes for a thread of the victim's id in another namespace. */
+static const char *follow_as_twin(void *twin)
+{
+	if (backend_register(&backend, 1, twin))
+		*(struct klo_task_id *)twin = BACKEND_NO_TASK;
+	else
+		store_relaxed(&heap->slots[1].life.__data.__lock, heap->victim);
+	return NULL;
+}
+
+static const char *twin_is_alive(void *twin, bool finished)
+{
+	const struct klo_task_id id = *(struct klo_task_id *)twin;
+
+	if (!id.generation)
+		return slot_is_free(NULL, finished);
+	if (backend_task_dead(&backend, id))
+		return "a live task counts as dead";
+	store_relaxed(&heap->slots[1].life.__data.__lock, gettid());
+	backend_unregister(&backend, id);
+	return NULL;
+}
+
+static void only_leave(void *unused)
+{
+	(void)unused;
+	if (rejoin())
+		_exit(100);
+	heap->victim = getpid();
+	take_slot(1);
+	step_begin();
+	backend_unregister(&backend, heap->ids[1]);
+	step_end();
+}
+
+TEST_F_TIMEOUT(backend, a_death_spares_a_task_of_the_same_thread_id, 3000)
+{
+	struct klo_task_id twin = BACKEND_NO_TASK;
+	struct step_test test = { .victim = only_leave,
+				  .stopped = follow_as_twin,
+				  .check = twin_is_alive,
+				  .arg = &twin,
+				  .sample = 400 };
+
+	EXPECT_GT(step_kill_everywhere(&test), 0);
+	test.victim = register_and_leave;
+	test.sample = 0;
 	EXPECT_GT(step_kill_everywhere(&test), 0);
 }
 

@@ -13,6 +13,8 @@
 #define CLAIM_BYTES (1LL << 60)
 #define LIFE_BYTES (CLAIM_BYTES + KLO_MAX_TASKS)
 #define EXEC_BYTES (LIFE_BYTES + KLO_MAX_TASKS)
+#define WORK_BYTES (1LL << 61)
+#define WORK_BYTES_PER_SLOT (FUTEX_TID_MASK + 1LL)
 
 /* futex.c */
 int futex_wake(const void *word, int count);
@@ -38,7 +40,8 @@ u32 life_next_generation(struct backend_slot *slot);
 /* life_locks.c */
 /* @command is F_SETLK or F_OFD_SETLK. Fails with -EBUSY if another has the byte. */
 int byte_set_lock(int fd, int command, short type, off_t offset);
-bool byte_is_locked(int fd, off_t offset);
+/* @command is F_OFD_GETLK, or F_GETLK, which overlooks this process's own record locks. */
+bool bytes_are_locked(int fd, int command, off_t offset, off_t count);
 int life_locks_open(struct backend *backend);
 void life_locks_close(struct backend *backend);
 void life_locks_after_fork(struct backend *backend);

@@ -16,6 +16,13 @@
  * After it marks @exec_life, the kernel goes on through @life to the thread's other mutexes. So the
  * slot stays out of use until the exec has closed the heap file, which it does later. A record lock,
  * which no child inherits, shows that.
+ *
+ * While glibc locks or unlocks a mutex it names it to the kernel as pending, though another thread
+ * may own it by then. If the thread dies there, the kernel marks the word if it holds that thread's
+ * id, and a thread in another PID namespace may have the same id. So a thread shows with a record
+ * lock that it is at work on a slot's mutexes, and no other process takes the slot meanwhile. The
+ * kernel drops that lock only after it has walked the dead thread's list.
+ * selftests/model/life.pml is a model of this.
  */
 #include <fcntl.h>
 #include <sys/syscall.h>
@@ -97,7 +104,7 @@ static u64 lock_until_exec(struct backend *backend, struct klo_task_id id)
 static bool exec_is_under_way(const struct backend *backend, struct backend_slot *slot)
 {
 	return (load_acquire(word_of(&slot->exec_life)) & FUTEX_OWNER_DIED) &&
-	       byte_is_locked(backend->config.heap_fd, (off_t)slot->exec_byte);
+	       bytes_are_locked(backend->config.heap_fd, F_OFD_GETLK, (off_t)slot->exec_byte, 1);
 }
 
 static void hold_words(struct backend *backend, struct klo_task_id id)
@@ -116,16 +123,34 @@ static void hold_words(struct backend *backend, struct klo_task_id id)
 	}
 }
 
-int life_begin(struct backend *backend, u32 index, struct klo_task_id *id)
+static off_t work_bytes(u32 index)
+{
+	return WORK_BYTES + index * WORK_BYTES_PER_SLOT;
+}
+
+/* A process's record locks do not nest, so each of its threads has a byte of its own. */
+static int show_work(const struct backend *backend, u32 index, bool is_working)
+{
+	return byte_set_lock(backend->config.heap_fd, F_SETLK, is_working ? F_RDLCK : F_UNLCK,
+			     work_bytes(index) + gettid());
+}
+
+static bool another_process_is_at_work(const struct backend *backend, u32 index)
+{
+	return bytes_are_locked(backend->config.heap_fd, F_GETLK, work_bytes(index),
+				WORK_BYTES_PER_SLOT);
+}
+
+static int take_slot(struct backend *backend, u32 index, struct klo_task_id *id)
 {
 	struct backend_slot *slot = backend_slot(backend, index);
 	bool taken;
 
-	if (backend->life_locks)
-		return life_lock_take(backend, index, id);
-	if (!try_claim(slot))
+	if (another_process_is_at_work(backend, index) || !try_claim(slot))
 		return -EBUSY;
-	taken = words_show_life(slot) || exec_is_under_way(backend, slot);
+	/* The slot's last task may have begun to leave since the first look. */
+	taken = words_show_life(slot) || exec_is_under_way(backend, slot) ||
+		another_process_is_at_work(backend, index);
 	if (!taken) {
 		*id = (struct klo_task_id){ index, life_next_generation(slot) };
 		life_wake_watchers(backend, index);
@@ -133,6 +158,20 @@ int life_begin(struct backend *backend, u32 index, struct klo_task_id *id)
 	}
 	pthread_mutex_unlock(&slot->claim);
 	return taken ? -EBUSY : 0;
+}
+
+int life_begin(struct backend *backend, u32 index, struct klo_task_id *id)
+{
+	int err;
+
+	if (backend->life_locks)
+		return life_lock_take(backend, index, id);
+	err = show_work(backend, index, true);
+	if (err)
+		return err;
+	err = take_slot(backend, index, id);
+	show_work(backend, index, false);
+	return err;
 }
 
 void life_end(struct backend *backend, struct klo_task_id id)
@@ -143,12 +182,14 @@ void life_end(struct backend *backend, struct klo_task_id id)
 		life_lock_drop(backend, id.slot);
 		return;
 	}
+	show_work(backend, id.slot, true);
 	if (load_relaxed(word_of(&slot->exec_life))) {
 		store_relaxed(word_of(&slot->exec_life), gettid());
 		pthread_mutex_unlock(&slot->exec_life);
 	}
 	/* As a death does, this wakes one watcher. */
 	pthread_mutex_unlock(&slot->life);
+	show_work(backend, id.slot, false);
 }
 
 bool life_over(const struct backend *backend, struct klo_task_id id)

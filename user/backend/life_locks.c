@@ -19,26 +19,26 @@ struct life_locks {
 	} slots[KLO_MAX_TASKS];
 };
 
-static struct flock one_byte(short type, off_t offset)
+static struct flock byte_range(short type, off_t offset, off_t count)
 {
 	return (struct flock){
-		.l_type = type, .l_whence = SEEK_SET, .l_start = offset, .l_len = 1
+		.l_type = type, .l_whence = SEEK_SET, .l_start = offset, .l_len = count
 	};
 }
 
 int byte_set_lock(int fd, int command, short type, off_t offset)
 {
-	struct flock lock = one_byte(type, offset);
+	struct flock lock = byte_range(type, offset, 1);
 	int err = backend_result(fcntl(fd, command, &lock));
 
 	return err == -EAGAIN || err == -EACCES ? -EBUSY : err;
 }
 
-bool byte_is_locked(int fd, off_t offset)
+bool bytes_are_locked(int fd, int command, off_t offset, off_t count)
 {
-	struct flock lock = one_byte(F_WRLCK, offset);
+	struct flock lock = byte_range(F_WRLCK, offset, count);
 
-	return fcntl(fd, F_OFD_GETLK, &lock) || lock.l_type != F_UNLCK;
+	return fcntl(fd, command, &lock) || lock.l_type != F_UNLCK;
 }
 
 static int set_lock(int fd, short type, off_t offset)
@@ -48,7 +48,7 @@ static int set_lock(int fd, short type, off_t offset)
 
 bool life_lock_held(const struct backend *backend, u32 slot)
 {
-	return byte_is_locked(backend->config.heap_fd, LIFE_BYTES + slot);
+	return bytes_are_locked(backend->config.heap_fd, F_OFD_GETLK, LIFE_BYTES + slot, 1);
 }
 
 int life_lock_take(struct backend *backend, u32 slot, struct klo_task_id *id)
