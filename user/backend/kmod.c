@@ -2,6 +2,7 @@
 /* The backend on /dev/klosure: ioctl for a thread that blocks, io_uring for one that does not. */
 #include <fcntl.h>
 #include <liburing.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/ioctl.h>
@@ -32,16 +33,33 @@ static void kmod_after_fork(struct backend *backend)
 	backend->gc_status = &backend->config.shared->gc_status;
 }
 
+/*
+ * Watching an address space begins by locking each of its mappings, which the kernel gives up at any
+ * signal. Under a fast timer, a process with many mappings would start that again for ever.
+ */
+static int register_undisturbed(const struct backend *backend, struct klo_task_id *args)
+{
+	sigset_t all, before;
+	int err;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_BLOCK, &all, &before);
+	do
+		err = command(backend, KLO_IOC_REGISTER, args);
+	while (err == -EINTR);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	return err;
+}
+
 /* The heap remembers generations, since a run can outlive its domain. */
 static int kmod_register(struct backend *backend, u32 slot, struct klo_task_id *id)
 {
 	u32 *generation = &backend_slot(backend, slot)->generation;
 	struct klo_task_id args = { slot, load_relaxed(generation) };
-	int err;
+	int err = command(backend, KLO_IOC_REGISTER, &args);
 
-	do
-		err = command(backend, KLO_IOC_REGISTER, &args);
-	while (err == -EINTR);
+	if (err == -EINTR)
+		err = register_undisturbed(backend, &args);
 	if (err)
 		return err;
 	store_relaxed(generation, args.generation);
