@@ -16,6 +16,9 @@
 #ifndef BLOCKERS
 #define BLOCKERS 0
 #endif
+#ifndef SEARCHES
+#define SEARCHES 3
+#endif
 
 #define STATE 0
 #define PROBE 1
@@ -113,7 +116,9 @@ proctype task(byte me)
 			clear_probe();
 #endif
 			store(ANNOUNCED(me), 0);
+#ifndef EMPTY_JOINS /* whose every store fits in a buffer of 6 */
 			update();
+#endif
 			store(ANNOUNCED(me), 1);
 			store(HOLDER, 0);
 			unlock();
@@ -143,19 +148,17 @@ inline probe()
 		t = 0
 	}
 	mem[PROBE] = 1;
-#ifndef BROKEN_NO_BARRIER
-	for (t : 0 .. TASKS - 1) {
-		fenced(t)
-	}
-#endif
-	busy = !mem[STATE];
-	busy = busy || mem[HOLDER];
-	for (t : 0 .. TASKS - 1) {
+	do
+	:: atomic { !busy && searches < SEARCHES -> searches++; busy = !mem[STATE] }
+		busy = busy || mem[HOLDER];
+		for (t : 0 .. TASKS - 1) {
 #ifdef BROKEN_LATE_DEATH_COUNTS
-		gone[t] = dead[t];
+			gone[t] = dead[t];
 #endif
-		busy = busy || !gone[t] && mem[ANNOUNCED(t)]
-	}
+			busy = busy || !gone[t] && mem[ANNOUNCED(t)]
+		}
+	:: atomic { busy || searches == SEARCHES -> searches = 0; break }
+	od;
 #ifndef BROKEN_NO_PROBE
 	busy = busy || !mem[PROBE];
 #endif
@@ -204,7 +207,7 @@ bool recoverer_killed;
 /* Its own accesses are sequentially consistent. */
 proctype recoverer()
 {
-	byte victim, t;
+	byte victim, t, searches;
 	bool gone[TASKS];
 	bool busy, replaced;
 
@@ -227,6 +230,7 @@ end:	do
 			}
 			busy = false;
 			victim = 0;
+			searches = 0;
 			t = 0
 		}
 	od

@@ -6,11 +6,14 @@
 check "blocks, joins and a death" holds cell.pml -DTASKS=2 -DBLOCKERS=3
 if [ "${KLOSURE_TEST_FULL:-}" = 1 ]; then
 	check "three tasks and a death" holds cell.pml
+	check "three tasks and a join that is never seen" holds cell.pml -DBLOCKERS=1 -DEMPTY_JOINS \
+		-DBUFFERED=6
 	check "three tasks and two deaths" holds cell.pml -DDEATHS=2
 	check "blocks, joins and two deaths" holds cell.pml -DTASKS=2 -DBLOCKERS=3 -DDEATHS=2
 fi
 
-check "needs the barrier" refuted "$wrong" cell.pml -DBROKEN_NO_BARRIER
+check "needs three searches" refuted "$wrong" cell.pml -DBLOCKERS=1 -DEMPTY_JOINS -DBUFFERED=6 \
+	-DSEARCHES=2
 check "needs the probe bit" refuted "$wrong" cell.pml -DBROKEN_NO_PROBE
 check "needs the withdrawal last" refuted "$wrong" cell.pml -DBROKEN_EARLY_WITHDRAWAL
 check "needs a fixed set of the dead" refuted "$wrong" cell.pml -DDEATHS=2 \

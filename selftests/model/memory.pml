@@ -3,7 +3,9 @@
  * What the models share: memory with a store buffer for each task, as on x86-64, and a killer.
  * The including model defines TASKS, WORDS and DEATHS.
  */
+#ifndef BUFFERED
 #define BUFFERED 3
+#endif
 
 byte mem[WORDS];
 

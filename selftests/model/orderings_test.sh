@@ -29,7 +29,7 @@ while read -r scenario function; do
 done <<END
 cell klo__cell_try
 cell klo__cell_open
-recovery backend_barrier
+recovery probe
 recovery klo__cell_withdraw
 recovery task_announces
 channel ring_publish

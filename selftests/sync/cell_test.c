@@ -186,7 +186,7 @@ TEST_F(cell, a_stopped_waiters_preference_expires)
 	ASSERT_EQ(pid, waitpid(pid, &status, WUNTRACED));
 	cell_unlock(self->task, self->counter);
 	add_many(self->task, self->counter);
-	EXPECT_EQ(0, self->counter->waiters & ~CELL_FENCE);
+	EXPECT_EQ(0, self->counter->waiters);
 	kill(pid, SIGCONT);
 	EXPECT_EQ(0, crew_wait(self->task, pid));
 	EXPECT_EQ(UPDATES + 1, crew_read(self->task, self->counter));
@@ -205,7 +205,7 @@ TEST_F(cell, turns_end_when_the_rival_has_gone)
 				       .trust = trust };
 		fetch_or(&self->counter->waiters, CELL_TURNS, RELAXED);
 		add_many(self->task, self->counter);
-		EXPECT_EQ(0, self->counter->waiters & ~CELL_FENCE);
+		EXPECT_EQ(0, self->counter->waiters);
 	}
 }
 
@@ -277,10 +277,8 @@ TEST(works_and_recovers_with_no_asymmetric_barrier)
 	setenv("KLOSURE_BACKEND", "futex", 1);
 	task = crew_open(0);
 	cell = crew_cell(task, crew_int(task), 0);
-	EXPECT_EQ(CELL_FENCE, cell->waiters);
 	EXPECT_EQ(SIGKILL, crew_wait(task, crew_fork(lock_and_die, cell)));
 	EXPECT_EQ(WRITERS * UPDATES, sum_of_writers(task, cell));
-	EXPECT_TRUE(cell->waiters & CELL_FENCE);
 }
 
 TEST_HARNESS_MAIN

@@ -1875,7 +1875,7 @@ static inline void klo__cell_open(struct klo_cell *cell)
 	__atomic_store_n(&cell->state, KLO_CELL_UNLOCKED, __ATOMIC_RELEASE);
 }
 
-/* The light side of the asymmetric barrier. Unless this is 0, the library has work to do. */
+/* Read after an unlock, with no fence. Unless this is 0, the library has work to do. */
 static inline __u32 klo__cell_waiters(const struct klo_cell *cell)
 {
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);

@@ -232,8 +232,8 @@ static int create_unpublished(const struct run_options *options, struct klo_task
 	err = run_enter(run, task);
 	if (err)
 		return err;
-	cell_init_embedded(*task, &run->shared->board.lock);
-	cell_init_embedded(*task, &run->shared->names_lock);
+	cell_init_embedded(&run->shared->board.lock);
+	cell_init_embedded(&run->shared->names_lock);
 	return 0;
 }
 

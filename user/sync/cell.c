@@ -14,17 +14,13 @@ struct klo_cell *cell_new(struct klo_task *task, const struct klo_type *cell_typ
 	struct klo_cell *cell = object_new(task, cell_type, 0, sizeof(*cell));
 
 	if (cell)
-		*cell = (struct klo_cell){ .value = value,
-					   .kind = kind,
-					   .waiters = sync_of(task)->cell_waiters };
+		*cell = (struct klo_cell){ .value = value, .kind = kind };
 	return cell;
 }
 
-void cell_init_embedded(struct klo_task *task, struct klo_cell *cell)
+void cell_init_embedded(struct klo_cell *cell)
 {
-	*cell = (struct klo_cell){ .kind = KLO_KIND_NULL,
-				   .flags = CELL_EMBEDDED,
-				   .waiters = sync_of(task)->cell_waiters };
+	*cell = (struct klo_cell){ .kind = KLO_KIND_NULL, .flags = CELL_EMBEDDED };
 }
 
 int cell_lock_slow(struct klo_task *task, struct klo_cell *cell)

@@ -24,8 +24,7 @@
 #define CELL_WANTED 0x02U	 /* a spinner has waited long: stand aside for a moment */
 #define CELL_WANTED_ASLEEP 0x04U /* a sleeper has: stand aside while it wakes */
 #define CELL_PROBE 0x08U	 /* a recoverer is looking for the holder */
-#define CELL_FENCE 0x10U	 /* for life: the run has no asymmetric barrier */
-#define CELL_TURNS 0x20U	 /* two tasks take turns: count the update; see turn.c */
+#define CELL_TURNS 0x10U	 /* two tasks take turns: count the update; see turn.c */
 
 /* In klo_cell.holder, above sync_task.holder. */
 #define CELL_LENT 0x8000U
@@ -36,7 +35,7 @@
 #define CELL_WINNER_SHIFT 1
 #define CELL_WINNER_MASK 0xfeU
 
-/* A new cell is all zeros but for its value, its kind and waiters = sync_task.cell_waiters. */
+/* A new cell is all zeros but for its value and its kind. */
 struct klo_cell *cell_new(struct klo_task *task, const struct klo_type *cell_type, u64 value);
 
 /* Both are right in all three ways. The caller owns *@value. */
@@ -81,7 +80,7 @@ struct klo_task *cell_likely_holder(const struct heap *heap, const struct klo_ce
  * it and undoes nothing. Locking cannot fail, also in a cancelled task or inside a block, but may
  * collect. Give it up with cell_unlock(), and use no other cell until then.
  */
-void cell_init_embedded(struct klo_task *task, struct klo_cell *cell);
+void cell_init_embedded(struct klo_cell *cell);
 void cell_lock_embedded(struct klo_task *task, struct klo_cell *cell);
 
 /* Outside a block, for one cell at a time. Nothing is logged. */

@@ -183,10 +183,10 @@ int event_wait(struct klo_task *task, struct event *event, struct condition *con
 
 int event_sleep_until(struct klo_task *task, u64 deadline)
 {
-	/* Nobody wakes or changes this word, and a wait needs one in the heap. */
-	struct backend_wait wait = { .addr = &sync_of(task)->cell_waiters,
+	/* Nobody wakes this word or changes it meanwhile, and a wait needs one in the heap. */
+	struct backend_wait wait = { .addr = &sync_of(task)->quick_waits,
 				     .size = sizeof(u32),
-				     .value = sync_of(task)->cell_waiters };
+				     .value = sync_of(task)->quick_waits };
 
 	heap_drain(task);
 	for (u64 now = monotonic_ns(); !task_is_cancelled(task); now = monotonic_ns()) {

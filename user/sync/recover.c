@@ -5,11 +5,20 @@
  * A task logs a store only while the cell's holder field names it. So a cell with no holder field
  * is consistent, and the only question is whether a live task holds it. The probe answers that: a
  * live holder is announced, or has withdrawn since, and then has cleared the probe bit.
+ *
+ * An unlock has no fence, so its look at the probe bit may in effect be made as early as the lock.
+ * Only the task that holds the cell when the bit is set can miss it, and the probe waits that one out.
  */
 #include "sync/channel.h"
 #include "sync/log.h"
 #include "sync/recover.h"
 #include "sync/wait.h"
+
+/*
+ * A holder is announced, then perhaps shown by the holder field alone, and then announced again. It
+ * can slip past one search as it joins a block and one as it leaves, and has unlocked by the third.
+ */
+#define PROBE_SEARCHES 3
 
 /* Only a recovery withdraws such an announcement, so the slot then stays the dead task's. */
 static bool died_announcing(const struct heap *heap, const struct klo_task *other,
@@ -19,6 +28,18 @@ static bool died_announcing(const struct heap *heap, const struct klo_task *othe
 
 	return task_id_dead(heap, id) && task_announces(other, cell) &&
 	       task_id_of(other).generation == id.generation;
+}
+
+static bool seems_abandoned(const struct heap *heap, const struct klo_cell *cell,
+			    const bool *was_dead)
+{
+	/* These pair with the lock's release half, and with the release of a joined cell's holder. */
+	if (load_acquire(&cell->state) == KLO_CELL_UNLOCKED || load_acquire(&cell->holder))
+		return false;
+	for (u32 slot = 0; slot < heap_slot_limit(heap); slot++)
+		if (!was_dead[slot] && task_announces(heap_task(heap, slot), cell))
+			return false;
+	return true;
 }
 
 /* Says whether the dead alone can be holding the cell. If not, that may be for the moment only. */
@@ -32,13 +53,9 @@ static bool probe(struct klo_task *task, struct klo_cell *cell)
 	for (u32 slot = 0; slot < known; slot++)
 		was_dead[slot] = died_announcing(heap, heap_task(heap, slot), cell);
 	fetch_or(&cell->waiters, CELL_PROBE, SEQ_CST);
-	if (backend_barrier(task_backend(task)))
-		return false;
-	/* These pair with the lock's release half, and with the release of a joined cell's holder. */
-	if (load_acquire(&cell->state) == KLO_CELL_UNLOCKED || load_acquire(&cell->holder))
-		return false;
-	for (u32 slot = 0; slot < heap_slot_limit(heap); slot++)
-		if (!was_dead[slot] && task_announces(heap_task(heap, slot), cell))
+	fence(SEQ_CST); /* pairs with the swap of each later lock */
+	for (int search = 0; search < PROBE_SEARCHES; search++)
+		if (!seems_abandoned(heap, cell, was_dead))
 			return false;
 	return load_relaxed(&cell->waiters) & CELL_PROBE;
 }

@@ -13,7 +13,6 @@ void sync_task_init(struct klo_task *task, const struct sync_process *process)
 
 	log_reset(self);
 	block_set_open(task, false);
-	self->cell_waiters = task_backend(task)->needs_fence ? CELL_FENCE : 0;
 	self->holder = task->id.slot + 1;
 	self->joined = self->first_joined;
 	self->joined_capacity = BLOCK_FIRST_JOINED;

@@ -107,8 +107,6 @@ struct sync_task {
 	/* 0, or CELL_GATE_IN_BLOCK. A cell whose count is above it is used with no lock. */
 	s32 cell_gate;
 	u32 block_state;
-	/* What a new cell's waiter word starts as. The same in every task of a run. */
-	u32 cell_waiters;
 	/* What klo_cell.holder says while a block of this task holds the cell: the slot plus 1. */
 	u16 holder;
 

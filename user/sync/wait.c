@@ -349,13 +349,8 @@ static void stand_aside(struct klo_cell *cell, u32 bit, u64 ns)
 /* Clears the probe bit, and returns the waiter word. */
 static u32 answer_probe(struct klo_cell *cell)
 {
-	u32 waiters = load_relaxed(&cell->waiters);
+	const u32 waiters = load_relaxed(&cell->waiters);
 
-	/* Pairs with the recoverer's fence, in a run where that is all its barrier is. */
-	if (waiters & CELL_FENCE) {
-		fence(SEQ_CST);
-		waiters = load_relaxed(&cell->waiters);
-	}
 	/* The withdrawal's release orders this before itself. */
 	if (waiters & CELL_PROBE)
 		fetch_and(&cell->waiters, ~CELL_PROBE, RELAXED);

@@ -159,6 +159,12 @@ bool checker_swap(const checker_site *site, void *expected, uint64_t value)
 	if (word.shadow.compare_exchange_strong(seen, truncated(site, value) ^ word.first,
 						order(site), place(site))) {
 		written(site, value);
+		/*
+		 * On x86-64 and AArch64 a store reaches all other CPUs at once, so a lock's
+		 * holder sees whatever was visible before the last unlock. C11 needs a fence.
+		 */
+		if (!strcmp(site->function, "klo__cell_try") && order(site) != rl::mo_relaxed)
+			rl::atomic_thread_fence(rl::mo_seq_cst, place(site));
 		return true;
 	}
 	seen ^= word.first;
