@@ -2,6 +2,7 @@
 /* What backend.h promises, on each backend. "auto" is kmod wherever the module is loaded. */
 #include <errno.h>
 #include <linux/futex.h>
+#include <linux/membarrier.h>
 #include <poll.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -540,6 +541,16 @@ TEST_F(backend, a_poller_is_readable_once_its_wait_ends)
 TEST_F(backend, the_barrier_needs_no_fence)
 {
 	EXPECT_FALSE(backend.needs_fence);
+	EXPECT_EQ(0, backend_barrier(&backend));
+}
+
+/* Every later command is an expedited one, which may skip a CPU. */
+TEST(the_barrier_does_not_rest_on_a_registration)
+{
+	child_deny_above(SYS_membarrier, 0, MEMBARRIER_CMD_GLOBAL, EINVAL);
+	ASSERT_EQ(0, create(BACKEND_FUTEX));
+	EXPECT_EQ(!(syscall(SYS_membarrier, MEMBARRIER_CMD_QUERY, 0, 0) & MEMBARRIER_CMD_GLOBAL),
+		  backend.needs_fence);
 	EXPECT_EQ(0, backend_barrier(&backend));
 }
 

@@ -100,6 +100,21 @@ void child_deny(int syscall_number, int error)
 	install_filter(filter, ARRAY_SIZE(filter));
 }
 
+void child_deny_above(int syscall_number, unsigned int argument, u32 limit, int error)
+{
+	struct sock_filter filter[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, syscall_number, 0, 3),
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS,
+			 offsetof(struct seccomp_data, args) + argument * sizeof(u64)),
+		BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, limit, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | error),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+	};
+
+	install_filter(filter, ARRAY_SIZE(filter));
+}
+
 void child_deny_executable_memory(void)
 {
 	struct sock_filter filter[] = {

@@ -37,6 +37,9 @@ void child_pin(unsigned int nth);
 /* From now on, the system call fails with @error in this process and its children. */
 void child_deny(int syscall_number, int error);
 
+/* Likewise, but only if the low half of that argument, counted from 0, is above @limit. */
+void child_deny_above(int syscall_number, unsigned int argument, u32 limit, int error);
+
 /* Likewise, memory cannot be made executable. */
 void child_deny_executable_memory(void);
 

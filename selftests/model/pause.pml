@@ -34,11 +34,12 @@ mtype status = NOT_IN_GC;
 byte payload;
 mtype phase = IDLE;
 bool signal[TASKS];
+bool unfenced[TASKS]; /* SIGNAL_FENCE is clear */
+bool collecting;      /* the collector's lock */
 bool marking[TASKS];
 bool touched; /* the heap has been used since the collector saw everyone stopped */
 
 #define is_pause(s) (s == REQUESTED || s == IN_PAUSE)
-#define has_drained(t) (fenced(t) || !signal[t])
 
 inline transit(to, attempt)
 {
@@ -96,6 +97,25 @@ inline advance(from, to)
 	}
 }
 
+/* A task that has answered needs no barrier, which changes nothing for it. */
+inline make_others_fence()
+{
+	do
+	:: d_step { t < TASKS - 1; t++; signal[t] = signal[t] || unfenced[t] }
+	:: atomic { t == TASKS - 1 -> t = 0; break }
+	od;
+#ifndef BROKEN_NO_BARRIER
+	do
+	:: d_step { t < TASKS - 1 && (!unfenced[t + 1] || fenced(t + 1)); t++ }
+	:: atomic { t == TASKS - 1 -> t = 0; break }
+	od;
+#endif
+	do
+	:: d_step { t < TASKS - 1; t++; unfenced[t] = false }
+	:: atomic { t == TASKS - 1 -> t = 0; break }
+	od
+}
+
 inline stop_others(from)
 {
 	step(from, REQUESTED);
@@ -103,12 +123,6 @@ inline stop_others(from)
 	:: d_step { t < TASKS - 1; t++; signal[t] = true }
 	:: atomic { t == TASKS - 1 -> t = 0; break }
 	od;
-#ifndef BROKEN_NO_BARRIER
-	do
-	:: d_step { t < TASKS - 1 && has_drained(t + 1); t++ }
-	:: atomic { t == TASKS - 1 -> t = 0; break }
-	od;
-#endif
 	do
 	:: d_step { t < TASKS - 1 && (mem[t + 1] == PARKED || dead[t + 1]); t++ }
 	:: atomic { t < TASKS - 1 && mem[t + 1] == RUNNING -> t = 0; goto give_up } /* the deadline */
@@ -123,7 +137,8 @@ proctype collector()
 
 	{
 		do
-		:: d_step { attempt < ATTEMPTS; attempt++ };
+		:: d_step { attempt < ATTEMPTS; attempt++; collecting = true };
+			make_others_fence();
 			advance(IDLE, STOPPING);
 			stop_others(NOT_IN_GC);
 			advance(STOPPING, MARKING);
@@ -137,7 +152,8 @@ proctype collector()
 give_up:			ending = payload;
 				end_attempt()
 			:: else
-			fi
+			fi;
+			collecting = false
 		:: attempt == ATTEMPTS -> break
 		od
 	} unless { killed[me] -> die() }
@@ -146,7 +162,7 @@ give_up:			ending = payload;
 inline take_signal()
 {
 	do
-	:: d_step { fenced(me); signal[me] = false };
+	:: d_step { fenced(me); unfenced[me] = false; signal[me] = false };
 		if
 		:: !is_pause(status) -> break
 		:: is_pause(status) ->
@@ -163,6 +179,22 @@ inline take_signal()
 	marking[me] = phase == MARKING
 }
 
+inline unpark()
+{
+	store(me, RUNNING);
+	if
+	:: unfenced[me] && !signal[me] -> goto running
+	:: fenced(me)
+	:: d_step { fenced(me); unfenced[me] = true }
+#ifndef BROKEN_UNFENCED_WHILE_COLLECTING
+		if
+		:: collecting -> unfenced[me] = false
+		:: else
+		fi
+#endif
+	fi
+}
+
 inline use_heap()
 {
 	d_step {
@@ -176,7 +208,8 @@ proctype mutator(byte me)
 	byte ending;
 
 	{
-		store(me, RUNNING);
+		skip;
+wake:		unpark();
 poll:		if
 #ifdef BROKEN_NO_STATUS_CHECK
 		:: signal[me] -> d_step { fenced(me); signal[me] = false }
@@ -185,7 +218,7 @@ poll:		if
 #endif
 		:: else
 		fi;
-		use_heap();
+running:	use_heap();
 		if
 		:: store(me, PARKED)
 		:: goto poll
@@ -193,7 +226,7 @@ poll:		if
 		fi;
 		/* A task may stay parked for ever, so nothing may depend on its return. */
 		if
-		:: store(me, RUNNING); goto poll
+		:: goto wake
 		:: skip
 		fi
 	} unless { killed[me] -> die() }

@@ -10,6 +10,8 @@ if [ "${KLOSURE_TEST_FULL:-}" = 1 ]; then
 fi
 
 check "needs the barrier" refuted "$wrong" pause.pml -DBROKEN_NO_BARRIER
+check "needs fences throughout a collection" refuted "$wrong" pause.pml \
+	-DBROKEN_UNFENCED_WHILE_COLLECTING
 check "needs the marks voided first" refuted "$wrong" pause.pml -DTASKS=3 -DATTEMPTS=1 -DDEATHS=0 \
 	-DBROKEN_VOID_LAST
 check "needs the status read after a signal" refuted "$wrong" pause.pml -DBROKEN_NO_STATUS_CHECK

@@ -61,7 +61,7 @@ static void check_barrier(const struct doctor *doctor)
 
 	if (backend_check_barrier(&why))
 		say(doctor, "membarrier", why,
-		    "refused, so new futex runs unlock more slowly, and others cannot be joined");
+		    "refused, so calls into new futex runs take a fence, and others cannot be joined");
 	else
 		say(doctor, "membarrier", NULL, "allowed");
 }

@@ -67,8 +67,8 @@ struct backend_config {
 /**
  * struct backend - one process's use of one run; its threads share it
  * @kind: BACKEND_FUTEX or BACKEND_KMOD
- * @needs_fence: the run has no asymmetric barrier, so what would be its light side (an unlock,
- *               for one) must be a full fence. The same in every member, for the run's life.
+ * @needs_fence: the run has no asymmetric barrier, so what would be its light side must be a
+ *               full fence. The same in every member, for the run's life.
  * @reason: static text: why the run has this backend, or why backend_open() failed
  *
  * The other fields are private to this folder. The struct must not move while it is open.
@@ -109,9 +109,8 @@ struct backend_wait {
 };
 
 /*
- * Opening is quickest while the process has one thread. On failure backend->reason names the cause
- * and there is nothing to close. Every thread must have unregistered or ended before
- * backend_close(), and before the heap is unmapped.
+ * On failure backend->reason names the cause and there is nothing to close. Every thread must have
+ * unregistered or ended before backend_close(), and before the heap is unmapped.
  */
 int backend_open(struct backend *backend, const struct backend_config *config);
 void backend_close(struct backend *backend);
@@ -183,7 +182,8 @@ void backend_interrupt(struct backend *backend, struct klo_task_id id);
 
 /*
  * The heavy side of the asymmetric barrier: every registered task of the run passes a full fence
- * before this returns 0. With needs_fence it is only a fence of the caller's own.
+ * before this returns 0. With needs_fence it is only a fence of the caller's own. On futex it
+ * takes milliseconds, so nobody may be kept waiting for it.
  */
 int backend_barrier(struct backend *backend);
 

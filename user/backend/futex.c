@@ -164,16 +164,24 @@ static int membarrier(int command)
 
 int backend_check_barrier(const char **why)
 {
-	int err = membarrier(MEMBARRIER_CMD_REGISTER_GLOBAL_EXPEDITED);
+	int commands = membarrier(MEMBARRIER_CMD_QUERY);
 
-	*why = err ? "the membarrier system call is denied: allow it in the seccomp profile" : NULL;
-	return err;
+	*why = NULL;
+	if (commands < 0)
+		*why = "the membarrier system call is denied: allow it in the seccomp profile";
+	else if (!(commands & MEMBARRIER_CMD_GLOBAL))
+		*why = "a kernel with nohz_full has no global membarrier: load the module";
+	return *why ? -EPERM : 0;
 }
 
+/*
+ * This waits for an RCU grace period. MEMBARRIER_CMD_GLOBAL_EXPEDITED is far quicker, but it goes by
+ * a copy of each process's registration that the scheduler lets go stale, and then skips its CPU.
+ */
 static int futex_barrier(struct backend *backend)
 {
 	fence(SEQ_CST);
-	return backend->needs_fence ? 0 : membarrier(MEMBARRIER_CMD_GLOBAL_EXPEDITED);
+	return backend->needs_fence ? 0 : membarrier(MEMBARRIER_CMD_GLOBAL);
 }
 
 static int futex_gc_transition(struct backend *backend, enum klo_gc_op op, u64 payload, u64 *status)

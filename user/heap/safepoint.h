@@ -55,6 +55,9 @@ void task_request_poll(struct klo_task *target);
 void task_publish_roots(struct klo_task *task);
 void task_unpark_slow(struct klo_task *task);
 
+/* For a task that will not unpark soon. It spares the next collection the asymmetric barrier. */
+void task_start_fencing(struct klo_task *task);
+
 /* A task gets a proxy once it has walked so many frames to park, in stacks at least so deep. */
 #define PROXY_WORK_MIN (1U << 20)
 #define PROXY_DEPTH_MIN 512
@@ -100,7 +103,7 @@ static inline bool task_has_parked(const struct klo_task *task)
 static inline void task_unpark(struct klo_task *task)
 {
 	store_relaxed(&task->state, TASK_RUNNING);
-	barrier(); /* pairs with the heavy barrier after a pause is signalled */
+	barrier(); /* pairs with the heavy barrier in make_others_fence() */
 	if (unlikely(load_acquire(&task->signals)))
 		task_unpark_slow(task);
 }

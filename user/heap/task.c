@@ -45,7 +45,7 @@ struct klo_task *heap_task_init(struct heap *heap, struct klo_task_id id, u32 me
 	raise_to(&heap->header->member_limit, member + 1);
 	store_relaxed(&task->cancelled, false);
 	store_relaxed(&task->poll, 0);
-	store_relaxed(&task->signals, SIGNAL_GC | (heap->backend.needs_fence ? SIGNAL_ALWAYS : 0));
+	store_relaxed(&task->signals, SIGNAL_GC | SIGNAL_FENCE);
 	task->id = id;
 	store_release(&task->state, TASK_PARKED); /* pairs with whoever scans the slots */
 	return task;

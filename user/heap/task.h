@@ -79,7 +79,7 @@ enum task_state {
 /* Bits of klo_task.signals. */
 enum task_signal {
 	SIGNAL_GC = 1 << 0,	   /* the collector's state has changed */
-	SIGNAL_ALWAYS = 1 << 1,	   /* no asymmetric barrier: every unpark takes the slow path */
+	SIGNAL_FENCE = 1 << 1,	   /* it takes a full fence whenever it unparks */
 	SIGNAL_ENTRUSTED = 1 << 2, /* it has parked, but left publishing to its proxy */
 };
 
@@ -108,6 +108,7 @@ struct klo_task {
 	struct bin bins[SIZE_CLASSES];
 	struct klo_context context;
 	struct task_error error;
+	u32 fenced_unparks;
 	u64 stack_limit;
 	u32 shared_calls; /* machine code counts here its calls of transferred closures */
 

@@ -156,6 +156,7 @@ int sync_sleep(struct klo_task *task, struct backend_wait *wait)
 	int err;
 
 	wait->self = task->id;
+	task_start_fencing(task);
 	task_park(task);
 	err = backend_wait(task_backend(task), wait);
 	task_unpark(task);

@@ -95,6 +95,9 @@ void pause_sit_out(struct klo_task *task, u64 status);
 /* Parks for a moment, or until the status changes. */
 void gc_nap(struct klo_task *task);
 
+/* If not, a collection may have to begin with the asymmetric barrier, which can be slow. */
+bool all_others_fence(const struct klo_task *task);
+
 /* disable.c */
 bool gc_is_disabled(struct heap *heap);
 void gc_reconcile_depth(struct heap *heap);

@@ -364,7 +364,7 @@ static bool is_better_in_line(const struct klo_task *task)
 		return false;
 	return task_is_alone(task) ||
 	       (load_relaxed(&gc->was_quick) && !load_relaxed(&gc->failures) &&
-		!(heap->ops->holds_lock && heap->ops->holds_lock(task)));
+		all_others_fence(task) && !(heap->ops->holds_lock && heap->ops->holds_lock(task)));
 }
 
 static bool hand_to_helper(struct klo_task *task)

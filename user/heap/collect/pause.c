@@ -10,6 +10,7 @@
 
 #define PAYLOAD_SLOT_BITS 10
 #define SPIN_NS (20 * NS_PER_US)
+#define ANSWER_NS (100 * NS_PER_US)
 #define SIT_OUT_SPIN_NS (60 * NS_PER_US)
 #define YIELD_NS (200 * NS_PER_US)
 /* Deadlines double with each failure, since a task may only be waiting for a CPU. */
@@ -234,35 +235,62 @@ bool task_is_alone(const struct klo_task *task)
 	return true;
 }
 
-/*
- * A task that takes its signal goes on to read the status. Pairs with take_signal(). One that runs
- * has to be waited for in any case, and the barrier would only interrupt it.
- */
-static bool all_answer_soon(const struct pause *pause)
+/* Pairs with task_start_fencing(). */
+static bool lacks_fence(const struct klo_task *task, const struct klo_task *other)
 {
-	const struct heap *heap = pause->task->heap;
+	return other != task && load_acquire(&other->state) != TASK_FREE &&
+	       !(load_acquire(&other->signals) & SIGNAL_FENCE) &&
+	       !backend_task_dead(task_backend(task), other->id);
+}
 
-	for (u32 slot = 0; slot < heap_slot_limit(heap); slot++) {
-		const struct klo_task *other = heap_task(heap, slot);
+bool all_others_fence(const struct klo_task *task)
+{
+	for (u32 slot = 0; slot < heap_slot_limit(task->heap); slot++) {
+		if (lacks_fence(task, heap_task(task->heap, slot)))
+			return false;
+	}
+	return true;
+}
 
-		if (other == pause->task || load_acquire(&other->state) == TASK_FREE)
-			continue;
-		for (;;) {
-			bool runs = load_acquire(&other->state) == TASK_RUNNING;
+static bool all_others_fence_soon(const struct klo_task *task)
+{
+	const u64 until = monotonic_ns() + ANSWER_NS;
 
-			if (!(load_acquire(&other->signals) & SIGNAL_GC))
-				break;
-			if (!runs || monotonic_ns() - pause->started > SPIN_NS)
-				return false;
-		}
+	while (!all_others_fence(task)) {
+		if (monotonic_ns() > until)
+			return false;
+		cpu_relax();
 	}
 	return true;
 }
 
 /*
- * The barrier is for tasks that do not answer: after it, one that unparks sees its signal. One that
- * attaches later starts with the signal set, and reads the status after a fence.
+ * A task that unparks very often does so with no fence, and could then miss a pause's signal while
+ * it still seems parked. So each such task is first signalled to fence again, which it does until
+ * the collector's lock is free. The barrier is for those that do not answer: after it, they see the
+ * signal when they next unpark. It may take milliseconds, and so comes before anyone is stopped.
  */
+static int make_others_fence(struct klo_task *task)
+{
+	struct heap *heap = task->heap;
+
+	fence(SEQ_CST); /* follows the collector's lock, and pairs with try_stop_fencing() */
+	for (u32 slot = 0; slot < heap_slot_limit(heap); slot++) {
+		if (lacks_fence(task, heap_task(heap, slot)))
+			task_request_poll(heap_task(heap, slot));
+	}
+	if (all_others_fence_soon(task))
+		return 0;
+	if (backend_barrier(&heap->backend))
+		return -EAGAIN;
+	for (u32 slot = 0; slot < heap_slot_limit(heap); slot++) {
+		if (lacks_fence(task, heap_task(heap, slot)))
+			fetch_or(&heap_task(heap, slot)->signals, SIGNAL_FENCE, RELAXED);
+	}
+	return 0;
+}
+
+/* A task that attaches later starts with the signal set, and reads the status after a fence. */
 static int stop_others(struct pause *pause, u64 payload)
 {
 	struct heap *heap = pause->task->heap;
@@ -274,8 +302,7 @@ static int stop_others(struct pause *pause, u64 payload)
 	if (step(heap, KLO_GC_TRY_REQUEST_PAUSE, payload, &pause->status))
 		return -EAGAIN;
 	tasks_signal(heap);
-	if (!all_answer_soon(pause) && backend_barrier(&heap->backend))
-		return -EAGAIN;
+	fence(SEQ_CST); /* pairs with task_unpark_slow() */
 	for (u32 slot = 0; slot < heap_slot_limit(heap); slot++) {
 		if (slot != pause->task->id.slot &&
 		    wait_for_task(pause, heap_task(heap, slot), deadline)) {
@@ -312,7 +339,7 @@ int pause_begin(struct pause *pause, struct klo_task *task)
 		return -EPERM;
 	task_follow_phase(task);
 	task_publish_roots(task);
-	if (pause_advance(pause, STAGE_STOPPING))
+	if (make_others_fence(task) || pause_advance(pause, STAGE_STOPPING))
 		return -EAGAIN;
 	return stop_others(pause,
 			   (attempt << PAYLOAD_SLOT_BITS | task->id.slot) & KLO_GC_PAYLOAD_MAX);

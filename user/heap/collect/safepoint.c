@@ -3,6 +3,9 @@
 #include "heap/collect/collector.h"
 #include "heap/collect/trace.h"
 
+/* A task stops fencing after so many unparks without a signal or a sleep: a few microseconds' worth. */
+#define FENCED_UNPARKS 1024
+
 void task_request_poll(struct klo_task *target)
 {
 	/* Pairs with take_signal(), which resets the poll word before it takes the signal. */
@@ -77,12 +80,30 @@ void task_follow_phase(struct klo_task *task)
 	bins_set_room(task);
 }
 
+void task_start_fencing(struct klo_task *task)
+{
+	task->fenced_unparks = 0;
+	if (!(load_relaxed(&task->signals) & SIGNAL_FENCE))
+		fetch_or(&task->signals, SIGNAL_FENCE, SEQ_CST); /* pairs with lacks_fence() */
+}
+
+/* Invariant: no task stops fencing while a collector holds its lock. */
+static void try_stop_fencing(struct klo_task *task)
+{
+	task->fenced_unparks = 0;
+	fetch_and(&task->signals, ~SIGNAL_FENCE, SEQ_CST);
+	fence(SEQ_CST); /* pairs with the fence in make_others_fence() */
+	if (load_relaxed(&task->heap->header->gc.collector))
+		task_start_fencing(task);
+}
+
 /* The running task's roots are published, and stay so. */
 static void take_signal(struct klo_task *task)
 {
 	struct heap *heap = task->heap;
 	u64 self = task_id_pack(task->id);
 
+	task_start_fencing(task);
 	for (;;) {
 		u64 status;
 
@@ -108,7 +129,9 @@ void task_unpark_slow(struct klo_task *task)
 {
 	bool is_unpublished = proxy_withdraw(task);
 
-	fence(SEQ_CST); /* stands in for the asymmetric barrier where there is none */
+	if (++task->fenced_unparks >= FENCED_UNPARKS && !task_backend(task)->needs_fence)
+		try_stop_fencing(task);
+	fence(SEQ_CST); /* pairs with the fence in stop_others() */
 	if (is_unpublished)
 		task_safepoint(task);
 	else if (load_acquire(&task->signals) & SIGNAL_GC)
