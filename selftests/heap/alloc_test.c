@@ -1,4 +1,7 @@
 // SPDX-License-Identifier: MIT
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
 #include "expect.h"
 #include "heap/alloc/poison.h"
 #include "lib/child.h"
@@ -224,6 +227,18 @@ TEST(memory_that_is_freed_in_a_full_zone_is_used_again)
 	bins_flush(task);
 	EXPECT_EQ(page, object_unit(&test.heap, heap_alloc(task, 9000, BYTES_HEADER)));
 	EXPECT_EQ(span, object_unit(&test.heap, heap_alloc(task, MB, BYTES_HEADER)));
+}
+
+/* As on Linux 6.1, where a timer's signal comes before any longer reservation is complete. */
+TEST(a_large_object_is_backed_between_signals)
+{
+	struct klo_task *task = test_open(128 * MB);
+	struct stat file;
+
+	child_deny_above(SYS_fallocate, 3, 300000, EINTR);
+	ASSERT_NE(NULL, heap_alloc(task, 16 * MB, BYTES_HEADER));
+	ASSERT_EQ(0, fstat(test.fd, &file));
+	EXPECT_GE((u64)file.st_blocks * 512, 16 * MB);
 }
 
 TEST_HARNESS_MAIN

@@ -133,11 +133,25 @@ static void adopt_mapping(struct heap *heap, const struct heap_config *config, c
 	};
 }
 
+/*
+ * At any signal, Linux 6.1 gives back all that the call has reserved. So each interruption halves
+ * the pieces that are asked for, until one fits between two signals.
+ */
 int heap_back(const struct heap *heap, const void *start, size_t size)
 {
-	while (fallocate(heap->fd, 0, (off_t)((u64)start - heap->range.base), (off_t)size)) {
-		if (errno != EINTR)
+	off_t offset = (off_t)((u64)start - heap->range.base);
+	size_t piece = size;
+
+	while (size) {
+		piece = min(piece, size);
+		if (!fallocate(heap->fd, 0, offset, (off_t)piece)) {
+			offset += (off_t)piece;
+			size -= piece;
+		} else if (errno == EINTR) {
+			piece = max(piece / 2, (size_t)getpagesize());
+		} else {
 			return -errno;
+		}
 	}
 	return 0;
 }
