@@ -165,4 +165,57 @@ TEST_F(channels, a_watch_on_a_cell_sees_its_holder_die)
 	must(klo_watch_close(task, watch));
 }
 
+static bool shows_wait(pid_t pid, const char *state, const char *channel_type)
+{
+	struct klo_stats *stats;
+	bool shows = false;
+
+	must(klo_stat(task, &stats));
+	for (size_t i = 0; i < stats->task_count; i++) {
+		const struct klo_task_stats *waiter = &stats->tasks[i];
+
+		if (waiter->pid != (uint32_t)pid || strcmp(waiter->state, state) != 0)
+			continue;
+		shows = !channel_type;
+		for (size_t n = 0; !shows && n < stats->channel_count; n++)
+			shows = stats->channels[n].address == waiter->channel &&
+				!strcmp(stats->channels[n].type, channel_type);
+	}
+	klo_stats_free(stats);
+	return shows;
+}
+
+static int wait_in_way(int way)
+{
+	struct klo_value news, inbox, message;
+
+	if (way == 0)
+		return klo_recv(task, new_channel("chan<str>", 1), &message, 1000000 * MS);
+	if (way == 1)
+		return klo_send(task, new_channel("chan<int>", 0), klo_int(1), KLO_FOREVER);
+	must(klo_broadcast_new(task, type("broadcast<int>"), 2, KLO_SENDER_WAITS, &news));
+	must(klo_subscribe(task, news, &inbox));
+	if (way == 2)
+		return klo_recv(task, inbox, &message, KLO_FOREVER);
+	for (;;)
+		must(klo_send(task, news, klo_int(1), KLO_FOREVER));
+}
+
+TEST_F(channels, the_statistics_say_what_a_c_task_waits_for)
+{
+	static const char *const waits[][2] = { { "receiving", "chan<str>" },
+						{ "sending", "chan<int>" },
+						{ "receiving", NULL },
+						{ "sending", NULL } };
+
+	for (int way = 0; way < 4; way++) {
+		pid_t pid = fork_member();
+
+		if (!pid)
+			_exit(wait_in_way(way));
+		EXPECT_TRUE(eventually(shows_wait(pid, waits[way][0], waits[way][1])));
+		child_kill(pid);
+	}
+}
+
 TEST_HARNESS_MAIN

@@ -68,6 +68,39 @@ an_awaiting_job_is_not_buried() {
 		print(await outer);'
 }
 
+consumers_leave_a_worker_for_their_producer() {
+	KLOSURE_DEBUG=leaks gives 4950 eval --workers 2 '
+		let numbers: chan<int> = chan(1);
+		let consume = || { var sum = 0; while let n = numbers.recv() { sum += n; } sum };
+		let first = submit(consume);
+		let second = submit(consume);
+		submit(|| { for i in 0..100 { numbers.send(i); } numbers.close(); });
+		print(await first + await second);'
+}
+
+# None of these waits ever ends by itself.
+every_wait_lends_the_worker() {
+	mkfifo input output
+	# shellcheck disable=SC2094 # Holding them open keeps them from ending.
+	"$KLOSURE" eval --workers 1 '
+		let never: chan<int> = chan(0);
+		var held = 0;
+		submit(|| never.send(1));
+		submit(|| sleep_ms(1000000));
+		submit(|| read_line());
+		submit(|| { while true { print("a short line"); } });
+		submit(|| { var long = "x"; for i in 0..20 { long += long; } print(long); });
+		submit(|| await spawn(|| sleep_ms(1000000)));
+		submit(|| { lock held { read_line(); } });
+		submit(|| { held += 1; });
+		eprint(await submit(|| "through"));' 3<>input 4<>output <input >output 2>main.err &
+	pid=$!
+	eventually grep -qx through main.err
+	result=$?
+	kill -KILL "$pid"
+	return $result
+}
+
 cancel_ends_an_await_and_not_its_job() {
 	gives "cancelled
 inner" eval '
@@ -183,6 +216,8 @@ scene "tasks and jobs that await their own" recursive_tasks
 scene "blocked tasks each get a thread" blocked_tasks_each_get_a_thread
 scene "past the limit, tasks wait or fail" past_the_limit_tasks_wait_or_fail
 scene "an awaiting job is not buried under the next" an_awaiting_job_is_not_buried
+scene "consumers leave a worker for their producer" consumers_leave_a_worker_for_their_producer
+scene "every kind of wait lends the worker" every_wait_lends_the_worker
 scene "a cancel ends an await, and not the awaited task" cancel_ends_an_await_and_not_its_job
 scene "a program waits for its jobs' jobs" a_program_waits_for_its_jobs_jobs
 scene "exit works from any task" exit_from_any_task

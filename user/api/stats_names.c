@@ -46,14 +46,14 @@ static void add_channel(struct snapshot *snapshot, u64 address, const struct klo
 static void add_awaited_channels(struct snapshot *snapshot)
 {
 	for_each_slot(task, snapshot->run) {
-		const struct channel *channel = load_acquire(&run_task(task)->wait_channel);
+		const struct channel *channel = load_acquire(&sync_of(task)->wait_channel);
 		const struct klo_type *type = NULL;
 		struct channel_copy copy;
 
 		if (slot_in_use(task) && load_relaxed(&task->state) == TASK_PARKED)
 			type = snapshot_type(snapshot, channel, KLO_KIND_CHANNEL);
 		if (type && snapshot_peek(snapshot, channel, &copy, sizeof(copy)) &&
-		    load_acquire(&run_task(task)->wait_channel) == channel)
+		    load_acquire(&sync_of(task)->wait_channel) == channel)
 			add_channel(snapshot, (u64)channel, type, &copy);
 	}
 }

@@ -31,12 +31,17 @@ static const char *state_of(const struct klo_run *run, const struct klo_task *ta
 			    const struct member *member, u64 pid_namespace)
 {
 	static const char *const waits[] = {
-		[WAIT_NONE] = "parked",	      [WAIT_TIME] = "in a timed wait",
-		[WAIT_INPUT] = "reading",     [WAIT_OUTPUT] = "writing",
-		[WAIT_WORK] = "idle",	      [WAIT_SEND] = "sending",
-		[WAIT_RECEIVE] = "receiving", [WAIT_JOB] = "awaiting",
+		[WAIT_NONE] = "parked",
+		[WAIT_TIME] = "in a timed wait",
+		[WAIT_INPUT] = "reading",
+		[WAIT_OUTPUT] = "writing",
+		[WAIT_WORK] = "idle",
+		[WAIT_SEND] = "sending",
+		[WAIT_RECEIVE] = "receiving",
+		[WAIT_JOB] = "awaiting",
+		[WAIT_COLLECTOR] = "waiting for the collector",
 	};
-	u8 wait = load_relaxed(&run_task(task)->wait);
+	u8 wait = load_relaxed(&sync_of(task)->wait);
 
 	if (key_is_dead(run, slot_key(task)))
 		return dead;
@@ -121,6 +126,7 @@ void snapshot_tasks(struct snapshot *snapshot)
 			.tid = run_task(task)->tid,
 			.role = roles[load_relaxed(&run_task(task)->role) % ARRAY_SIZE(roles)],
 			.state = state_of(run, task, member, pid_namespace),
+			.channel = (u64)load_relaxed(&sync_of(task)->wait_channel),
 			.has_job = load_relaxed(&run_task(task)->job),
 		};
 		add_member(snapshot, members, tasks, member);

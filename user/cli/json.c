@@ -76,10 +76,11 @@ static json_t *describe_task(const struct klo_task_stats *task)
 {
 	if (!task)
 		return json_null();
-	return json_pack("{sI sI sI sI ss ss sb sb}", "slot", NUMBER(task->slot), "member",
+	return json_pack("{sI sI sI sI ss ss so sb sb}", "slot", NUMBER(task->slot), "member",
 			 NUMBER(task->member), "pid", NUMBER(task->pid), "tid", NUMBER(task->tid),
-			 "role", task->role, "state", task->state, "has_job", task->has_job, "late",
-			 task->is_late);
+			 "role", task->role, "state", task->state, "channel",
+			 task->channel ? address(task->channel) : json_null(), "has_job",
+			 task->has_job, "late", task->is_late);
 }
 
 static json_t *make_task(const struct klo_stats *stats, size_t index)

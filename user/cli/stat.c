@@ -50,19 +50,6 @@ static void put_members(FILE *out, const struct klo_stats *stats)
 	}
 }
 
-static void put_tasks(FILE *out, const struct klo_stats *stats)
-{
-	if (stats->task_count)
-		fprintf(out, "\n%-5s %-8s %-8s %-8s %s\n", "TASK", "PID", "TID", "ROLE", "STATE");
-	for (size_t i = 0; i < stats->task_count; i++) {
-		const struct klo_task_stats *task = &stats->tasks[i];
-
-		fprintf(out, "%-5u %-8u %-8u %-8s %s%s%s\n", task->slot, task->pid, task->tid,
-			task->role, task->state, task->has_job ? ", in a job" : "",
-			task->is_late ? ", late for a pause" : "");
-	}
-}
-
 /* The type, and the name under which the object is published if it is. */
 static void put_object(FILE *out, const struct klo_stats *stats, uint64_t address, const char *type)
 {
@@ -73,6 +60,31 @@ static void put_object(FILE *out, const struct klo_stats *stats, uint64_t addres
 		fputs(" \"", out);
 		put_text(out, name->name, name->length);
 		fputc('"', out);
+	}
+}
+
+static void put_awaited_channel(FILE *out, const struct klo_stats *stats, uint64_t address)
+{
+	for (size_t i = 0; i < stats->channel_count; i++) {
+		if (stats->channels[i].address == address) {
+			fputs(" on ", out);
+			put_object(out, stats, address, stats->channels[i].type);
+		}
+	}
+}
+
+static void put_tasks(FILE *out, const struct klo_stats *stats)
+{
+	if (stats->task_count)
+		fprintf(out, "\n%-5s %-8s %-8s %-8s %s\n", "TASK", "PID", "TID", "ROLE", "STATE");
+	for (size_t i = 0; i < stats->task_count; i++) {
+		const struct klo_task_stats *task = &stats->tasks[i];
+
+		fprintf(out, "%-5u %-8u %-8u %-8s %s", task->slot, task->pid, task->tid, task->role,
+			task->state);
+		put_awaited_channel(out, stats, task->channel);
+		fprintf(out, "%s%s\n", task->has_job ? ", in a job" : "",
+			task->is_late ? ", late for a pause" : "");
 	}
 }
 

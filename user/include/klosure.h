@@ -1511,8 +1511,9 @@ int klo_dump(struct klo_task *task, struct klo_module *module, enum klo_dump wha
 /**
  * DOC: Workers
  *
- * A worker is a process that runs submitted jobs, one at a time. An anonymous run starts one for
- * each CPU at its first job. In a named run a job waits for a worker.
+ * A worker is a process that runs submitted jobs, one at a time. While a job waits in this
+ * library, the worker takes the next on another thread. An anonymous run starts a worker for each
+ * CPU at its first job. In a named run a job waits for a worker.
  */
 
 /**
@@ -1656,6 +1657,7 @@ struct klo_member_stats {
  * @tid: its thread's
  * @role: "host", "spawned", "worker" or "service"
  * @state: such as "running", "receiving", "waiting for a lock", "stopped" or "dead"
+ * @channel: the address of the channel that it waits on, as in &struct klo_channel_stats, or 0
  * @has_job: it is running a job
  * @is_late: a pause was given up because of it, and it has not polled since
  */
@@ -1666,6 +1668,7 @@ struct klo_task_stats {
 	uint32_t tid;
 	const char *role;
 	const char *state;
+	uint64_t channel;
 	bool has_job;
 	bool is_late;
 };
@@ -1701,7 +1704,7 @@ struct klo_name_stats {
 };
 
 /**
- * struct klo_channel_stats - a channel that is published, or that a script waits on
+ * struct klo_channel_stats - a channel that is published, or that a task waits on
  * @address: which tells it from others
  * @type: its type
  * @depth: the messages in it

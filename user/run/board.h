@@ -213,10 +213,6 @@ int program_finish(struct klo_task *task);
 /* report.c: gives the task's error and its trace to the reporter. @note may be NULL. */
 void report_error(struct klo_task *task, const char *note);
 
-/* worker.c: while a job awaits a submitted one, its worker may take another. */
-void worker_lend_turn(struct klo_task *task);
-void worker_reclaim_turn(struct klo_task *task);
-
 /* pool.c */
 int pool_start_default(struct klo_task *task);
 void pool_stop(struct klo_task *task);

@@ -40,12 +40,6 @@ DEFINE_BUILTIN(builtin_chan_new)
 	return channel ? result_object(channel) : result_status(task_errno(task));
 }
 
-static inline void show_wait(struct klo_task *task, enum task_wait wait, u64 channel)
-{
-	store_relaxed(&run_task(task)->wait, wait);
-	store_relaxed(&run_task(task)->wait_channel, (const struct channel *)channel);
-}
-
 /* The channel takes over a share, and the operand is only borrowed. */
 static inline int send_borrowed(struct klo_task *task, const struct klo_type *type, u64 channel,
 				u64 value, u64 deadline)
@@ -54,9 +48,7 @@ static inline int send_borrowed(struct klo_task *task, const struct klo_type *ty
 	int err;
 
 	value_retain(kind, value);
-	show_wait(task, WAIT_SEND, channel);
 	err = channel_send(task, (struct channel *)channel, value, deadline);
-	show_wait(task, WAIT_NONE, 0);
 	if (unlikely(err))
 		value_release(task, kind, value);
 	return err;
@@ -79,9 +71,7 @@ static inline struct builtin_result receive(struct klo_task *task, u64 channel, 
 	u64 value = 0;
 	int err;
 
-	show_wait(task, deadline == DEADLINE_NEVER ? WAIT_RECEIVE : WAIT_TIME, channel);
 	err = channel_receive(task, (struct channel *)channel, &value, deadline);
-	show_wait(task, WAIT_NONE, 0);
 	return result_of(err == -ETIMEDOUT || err == -EPIPE ? BUILTIN_NULL : err, value);
 }
 
@@ -309,12 +299,7 @@ DEFINE_BUILTIN(builtin_wall_ns)
 
 DEFINE_BUILTIN(builtin_sleep_ms)
 {
-	int err;
-
-	run_task(task)->wait = WAIT_TIME;
-	err = event_sleep_until(task, deadline_in_ms((s64)a));
-	run_task(task)->wait = WAIT_NONE;
-	return result_status(err);
+	return result_status(event_sleep_until(task, deadline_in_ms((s64)a)));
 }
 
 DEFINE_BUILTIN(builtin_pid)

@@ -180,7 +180,7 @@ static u64 monitor_look(struct klo_task *task, struct monitor *monitor)
  */
 static void monitor_main(struct klo_run *run, void *data __attribute__((__unused__)))
 {
-	struct monitor monitor = { .condition.attempt = check_attention,
+	struct monitor monitor = { .condition = { check_attention, .wait = WAIT_WORK },
 				   .recoveries = load_relaxed(&run->shared->recoveries) };
 	struct klo_task *task;
 
@@ -188,7 +188,6 @@ static void monitor_main(struct klo_run *run, void *data __attribute__((__unused
 		store_relaxed(&run->has_monitor, false);
 		return;
 	}
-	run_task(task)->wait = WAIT_WORK;
 	while (event_wait(task, &run->member->attention, &monitor.condition,
 			  monitor_look(task, &monitor)) != -ESHUTDOWN)
 		;

@@ -7,9 +7,6 @@
 #define INLINE_FROM_THREADS 32
 #define INLINE_DEPTH_MAX 256
 
-/* A worker's job keeps its turn for an await that is shorter than this. */
-#define KEEP_TURN_NS (20 * NS_PER_US)
-
 static void job_trace(struct visitor *visitor,
 		      const struct klo_type *type __attribute__((__unused__)), void *object,
 		      size_t bytes)
@@ -211,7 +208,6 @@ bool job_run_taken(struct klo_task *task, struct condition *take)
 	struct run_task *self = run_task(task);
 	task_key program = self->job_program;
 
-	self->wait = WAIT_NONE;
 	run_current(task, NULL);
 	exchange(&self->job_program, 0, SEQ_CST); /* for event_signal() */
 	if (take->attempt(task, take) || self->job_program != program)
@@ -307,22 +303,9 @@ static int check_ended(struct klo_task *task __attribute__((__unused__)),
 
 static int wait_until_ended(struct klo_task *task, struct job *job, u64 deadline)
 {
-	struct await await = { { .attempt = check_ended, .spin = true }, job };
-	bool lends = job->is_submitted && load_relaxed(&run_of(task)->servers) &&
-		     deadline != DEADLINE_NOW;
-	int err;
+	struct await await = { { .attempt = check_ended, .wait = WAIT_JOB, .spin = true }, job };
 
-	run_task(task)->wait = deadline == DEADLINE_NEVER ? WAIT_JOB : WAIT_TIME;
-	err = event_wait(task, &job->ended, &await.condition,
-			 lends ? min(deadline, deadline_after(KEEP_TURN_NS)) : deadline);
-	if (lends && err == -ETIMEDOUT) {
-		await.condition.spin = false;
-		worker_lend_turn(task);
-		err = event_wait(task, &job->ended, &await.condition, deadline);
-		worker_reclaim_turn(task);
-	}
-	run_task(task)->wait = WAIT_NONE;
-	return err;
+	return event_wait(task, &job->ended, &await.condition, deadline);
 }
 
 /* An undo can put a handle back into a cell that its block has transferred, for others to find. */

@@ -103,18 +103,6 @@ enum task_role {
 	ROLE_SERVICE,
 };
 
-/* What a task would be waiting for, if it is parked. From WAIT_WORK on, only a task ends it. */
-enum task_wait {
-	WAIT_NONE,
-	WAIT_TIME,
-	WAIT_INPUT,
-	WAIT_OUTPUT,
-	WAIT_WORK,
-	WAIT_SEND,
-	WAIT_RECEIVE,
-	WAIT_JOB,
-};
-
 /* In program.ending, below the task's generation. */
 #define PROGRAM_ENDING 0x100U
 #define PROGRAM_STATUS 0x0ffU
@@ -135,8 +123,6 @@ struct run_task {
 	struct job *job;
 	/* That of the outermost one, from when it leaves its queue until all it held is released. */
 	task_key job_program;
-	u8 wait;
-	const struct channel *wait_channel;
 
 	/* For the task's own thread. */
 	bool pinned;

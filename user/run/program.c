@@ -53,10 +53,9 @@ static int check_settled(struct klo_task *task,
 
 static void wait_for_jobs(struct klo_task *task)
 {
-	struct condition settled = { .attempt = check_settled };
+	struct condition settled = { .attempt = check_settled, .wait = WAIT_JOB };
 	struct run_task *self = run_task(task);
 
-	self->wait = WAIT_JOB;
 	job_check_cancel(task);
 	if (event_wait(task, &self->program.settled, &settled, DEADLINE_NEVER)) {
 		settled.uncancellable = true;
@@ -64,7 +63,6 @@ static void wait_for_jobs(struct klo_task *task)
 		event_wait(task, &self->program.settled, &settled,
 			   deadline_after(CANCEL_PATIENCE_NS));
 	}
-	self->wait = WAIT_NONE;
 }
 
 int program_finish(struct klo_task *task)

@@ -58,8 +58,6 @@ static void reset_slot(struct run_task *self, struct klo_task_id id, task_key me
 {
 	self->job = NULL;
 	self->job_program = 0;
-	self->wait = WAIT_NONE;
-	self->wait_channel = NULL;
 	self->pinned = false;
 	self->inline_depth = 0;
 	self->interpreted_calls = 0;

@@ -131,15 +131,23 @@ static void hold_back(const struct klo_run *run)
 	while (has_progressed(run, &seen) && has_work(run) && monotonic_ns() < until);
 }
 
+/* Is the task in a wait that only another task can end? */
+static bool needs_another_task(const struct klo_task *task)
+{
+	const u8 wait = load_relaxed(&sync_of(task)->wait);
+
+	if (wait == WAIT_SEND || wait == WAIT_RECEIVE || wait == WAIT_JOB)
+		return !load_relaxed(&sync_of(task)->wait_is_timed);
+	return wait == WAIT_WORK;
+}
+
 static bool all_wait_for_others(const struct klo_task *task)
 {
 	const struct klo_run *run = run_of(task);
 
 	for_each_slot(other, run) {
-		u8 wait = load_relaxed(&run_task(other)->wait);
-
 		if (other != task && slot_in_use(other) &&
-		    slot_member_key(other) == run->member_key && wait < WAIT_WORK)
+		    slot_member_key(other) == run->member_key && !needs_another_task(other))
 			return false;
 	}
 	return true;
@@ -165,11 +173,10 @@ static bool wait_for_room(struct klo_task *task)
 
 static void serve(struct klo_task *task)
 {
-	struct condition take = { .attempt = take_spawned, .spin = true };
+	struct condition take = { .attempt = take_spawned, .wait = WAIT_WORK, .spin = true };
 	struct klo_run *run = run_of(task);
 
 	for (;;) {
-		run_task(task)->wait = WAIT_WORK;
 		if (event_wait(task, &run->member->work, &take, deadline_after(IDLE_NS)))
 			return;
 		fetch_sub(&run->spawn_searchers, 1, SEQ_CST);

@@ -27,18 +27,27 @@ static struct input {
 	size_t capacity;
 } input;
 
-/* Returns 0 if the stream is ready, -EAGAIN if not yet, or `cancelled`. */
-static int wait_for_stream(struct klo_task *task, int fd, short events, int timeout_ms)
+static bool poll_stream(struct klo_task *task, int fd, short events, int timeout_ms)
 {
 	struct pollfd stream = { .fd = fd, .events = events };
 	int ready;
 
-	run_task(task)->wait = events == POLLIN ? WAIT_INPUT : WAIT_OUTPUT;
 	CALL_PARKED(task, ready = poll(&stream, 1, timeout_ms));
-	run_task(task)->wait = WAIT_NONE;
-	if (task_is_cancelled(task))
-		return task_fail_cancelled(task);
-	return ready > 0 ? 0 : -EAGAIN;
+	return ready > 0;
+}
+
+/* Returns 0 once the stream is ready, or fails with `cancelled`. */
+static int wait_for_stream(struct klo_task *task, int fd, short events)
+{
+	if (!poll_stream(task, fd, events, 0)) {
+		enum task_wait outer = task_begin_wait(
+			task, events == POLLIN ? WAIT_INPUT : WAIT_OUTPUT, NULL, DEADLINE_NEVER);
+
+		while (!task_is_cancelled(task) && !poll_stream(task, fd, events, CANCEL_TICK_MS))
+			;
+		task_end_wait(task, outer);
+	}
+	return task_is_cancelled(task) ? task_fail_cancelled(task) : 0;
 }
 
 /* It is not, in a worker that serves other people's programs, or in a host that only calls closures. */
@@ -60,25 +69,43 @@ static int fail_write(struct klo_task *task, int fd, int error)
 			 fd == STDOUT_FILENO ? "output" : "error", strerror(error));
 }
 
+/*
+ * Returns the bytes written of a line and its end, or a negative errno. A stream that is ready has
+ * room for PIPE_BUF of them. Asking costs a system call, so only a worker's job does.
+ */
+static ssize_t write_parts(struct klo_task *task, int fd, const struct iovec *parts)
+{
+	const bool may_block = parts[0].iov_len >= PIPE_BUF ||
+			       (sync_of(task)->on_blocking && !poll_stream(task, fd, POLLOUT, 0));
+	enum task_wait outer = WAIT_NONE;
+	ssize_t written;
+
+	if (may_block)
+		outer = task_begin_wait(task, WAIT_OUTPUT, NULL, DEADLINE_NEVER);
+	CALL_PARKED(task, {
+		written = writev(fd, parts, 2);
+		written = written < 0 ? -errno : written;
+	});
+	if (may_block)
+		task_end_wait(task, outer);
+	return written;
+}
+
 static int write_line(struct klo_task *task, int fd, const struct string *text)
 {
 	struct iovec parts[] = { { (void *)text->bytes, text->length }, { "\n", 1 } };
 
 	for (job_check_cancel(task); !task_is_cancelled(task);) {
-		ssize_t written;
-		int error;
+		const ssize_t written = write_parts(task, fd, parts);
+		const int error = written < 0 ? (int)-written : 0;
 
-		CALL_PARKED(task, {
-			written = writev(fd, parts, ARRAY_SIZE(parts));
-			error = written < 0 ? errno : 0;
-		});
 		if (written > (ssize_t)parts[0].iov_len)
 			return 0;
 		if (written > 0)
 			parts[0] = (struct iovec){ (char *)parts[0].iov_base + written,
 						   parts[0].iov_len - written };
 		else if (error == EAGAIN)
-			wait_for_stream(task, fd, POLLOUT, CANCEL_TICK_MS);
+			wait_for_stream(task, fd, POLLOUT);
 		else if (error != EINTR)
 			return fail_write(task, fd, error ?: ENOSPC);
 	}
@@ -143,7 +170,7 @@ static bool make_room(void)
 /* Returns 0 after reading more, -EAGAIN to try again, BUILTIN_NULL at the end, or an error. */
 static int read_more(struct klo_task *task)
 {
-	int err = wait_for_stream(task, STDIN_FILENO, POLLIN, CANCEL_TICK_MS);
+	int err = wait_for_stream(task, STDIN_FILENO, POLLIN);
 	ssize_t count;
 
 	if (err)

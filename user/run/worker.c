@@ -2,8 +2,8 @@
 /*
  * Submitting jobs, and serving them.
  *
- * A worker has one turn, and a thread needs it to look for a job and to run one. A job that awaits
- * another lends a turn to a second thread. It takes that back without waiting, so the count can
+ * A worker has one turn, and a thread needs it to look for a job and to run one. A job that waits
+ * for anything lends a turn to a second thread. It takes that back without waiting, so the count can
  * fall below zero, and then the next thread to be between jobs gives its own up. No job is ever
  * buried on a stack under one that waits for it.
  */
@@ -74,18 +74,28 @@ static void pass_wake_on(struct klo_task *task)
 		event_signal(task, &board->work, 1);
 }
 
+static void offer_turn(struct klo_task *task);
+
+static void lend_turn(struct klo_task *task, bool is_blocked)
+{
+	fetch_add(&run_of(task)->free_turns, is_blocked ? 1 : -1, SEQ_CST);
+	if (is_blocked)
+		offer_turn(task);
+}
+
 /* Returns 0 once it has given its turn up, and otherwise why it cannot go on. */
 static int use_turn(struct klo_task *task)
 {
-	struct condition take = { .attempt = take_job, .spin = true };
+	struct condition take = { .attempt = take_job, .wait = WAIT_WORK, .spin = true };
 	int err;
 
 	do {
-		run_task(task)->wait = WAIT_WORK;
 		err = event_wait(task, &board_of(task)->work, &take, DEADLINE_NEVER);
+		sync_of(task)->on_blocking = lend_turn;
 		do
 			pass_wake_on(task);
 		while (run_task(task)->job && job_run_taken(task, &take));
+		sync_of(task)->on_blocking = NULL;
 	} while (!err || (err == -EBUSY && !settle_turn(run_of(task), 1)));
 	if (err == -EBUSY)
 		return 0;
@@ -112,13 +122,12 @@ static void offer_turn(struct klo_task *task)
 /* The caller has counted the thread as spare. */
 static void serve(struct klo_task *task, u64 idle_ns)
 {
-	struct condition turn = { .attempt = take_turn };
+	struct condition turn = { .attempt = take_turn, .wait = WAIT_WORK };
 	struct klo_run *run = run_of(task);
 
 	for (;;) {
 		int err;
 
-		run_task(task)->wait = WAIT_WORK;
 		err = event_wait(task, &run->member->turn, &turn, deadline_after(idle_ns));
 		fetch_sub(&run->spare_servers, 1, SEQ_CST);
 		if (!is_ending(task))
@@ -143,17 +152,6 @@ static void helper_main(struct klo_run *run, void *data __attribute__((__unused_
 	slot_release(task);
 }
 
-void worker_lend_turn(struct klo_task *task)
-{
-	fetch_add(&run_of(task)->free_turns, 1, SEQ_CST);
-	offer_turn(task);
-}
-
-void worker_reclaim_turn(struct klo_task *task)
-{
-	fetch_sub(&run_of(task)->free_turns, 1, SEQ_CST);
-}
-
 int worker_serve(struct klo_task *task)
 {
 	struct klo_run *run = run_of(task);
@@ -172,6 +170,5 @@ int worker_serve(struct klo_task *task)
 	fetch_sub(&run->free_turns, 1, SEQ_CST);
 	fetch_sub(&run->servers, 1, RELAXED);
 	store_relaxed(&self->role, ROLE_HOST);
-	self->wait = WAIT_NONE;
 	return program_finish(task);
 }

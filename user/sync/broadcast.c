@@ -270,7 +270,7 @@ static int try_write(struct klo_task *task, struct broadcast *broadcast, u64 val
 
 int broadcast_send(struct klo_task *task, struct broadcast *broadcast, u64 value, u64 deadline)
 {
-	struct sending sending = { { attempt_room, .spin = true }, broadcast };
+	struct sending sending = { { attempt_room, .wait = WAIT_SEND, .spin = true }, broadcast };
 	void *message = broadcast->is_counted ? (void *)value : NULL;
 	ROOT_GUARD(task, broadcast);
 	ROOT_GUARD(task, message);
@@ -463,7 +463,8 @@ int broadcast_receive(struct klo_task *task, struct broadcast_reader *reader, u6
 		      u64 *missed, u64 deadline)
 {
 	struct broadcast_reader moved = *reader;
-	struct reading reading = { { attempt_message, .spin = true }, &moved };
+	struct reading reading = { { attempt_message, .wait = WAIT_RECEIVE, .spin = true },
+				   &moved };
 	struct broadcast *broadcast = reader->broadcast;
 	ROOT_GUARD(task, broadcast);
 	int err = block_forbid(task, "receive from a broadcast");

@@ -43,6 +43,15 @@ struct operation {
 	u64 value;
 };
 
+static struct operation operation_on(struct channel *channel, enum task_wait wait,
+				     int (*attempt)(struct klo_task *, struct condition *),
+				     u64 value)
+{
+	return (struct operation){ { attempt, .channel = channel, .wait = wait, .spin = true },
+				   channel,
+				   value };
+}
+
 static struct ring_slot *slots_of(const struct channel *channel)
 {
 	return (struct ring_slot *)ALIGN_UP((uintptr_t)channel->storage, sizeof(struct ring_slot));
@@ -276,7 +285,7 @@ static bool has_sleeping_receiver(const struct channel *channel)
 static int meet_receiver(struct klo_task *task, struct channel *channel, u64 deadline)
 {
 	const u64 position = sync_of(task)->sending_at;
-	struct operation meeting = { { attempt_meeting, .spin = true }, channel, position };
+	struct operation meeting = operation_on(channel, WAIT_SEND, attempt_meeting, position);
 	u64 message;
 	int err;
 
@@ -294,7 +303,7 @@ static int meet_receiver(struct klo_task *task, struct channel *channel, u64 dea
 static noinline int send_slowly(struct klo_task *task, struct channel *channel, u64 value,
 				u64 deadline)
 {
-	struct operation send = { { attempt_send, .spin = true }, channel, value };
+	struct operation send = operation_on(channel, WAIT_SEND, attempt_send, value);
 	void *message = channel->is_counted ? (void *)value : NULL;
 	ROOT_GUARD(task, channel);
 	ROOT_GUARD(task, message);
@@ -327,7 +336,7 @@ int channel_send(struct klo_task *task, struct channel *channel, u64 value, u64 
 static noinline int receive_slowly(struct klo_task *task, struct channel *channel, u64 *value,
 				   u64 deadline)
 {
-	struct operation receive = { { attempt_receive, .spin = true }, channel, 0 };
+	struct operation receive = operation_on(channel, WAIT_RECEIVE, attempt_receive, 0);
 	ROOT_GUARD(task, channel);
 	const int err = event_wait(task, &channel->receivers, &receive.condition, deadline);
 

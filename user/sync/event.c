@@ -165,6 +165,7 @@ int event_wait(struct klo_task *task, struct event *event, struct condition *con
 	       u64 deadline)
 {
 	bool was_woken = false;
+	enum task_wait outer;
 	int result;
 
 	if (deadline == DEADLINE_NOW)
@@ -174,21 +175,22 @@ int event_wait(struct klo_task *task, struct event *event, struct condition *con
 	if (!is_pending(result))
 		return result;
 	heap_drain(task);
+	outer = task_begin_wait(task, condition->wait, condition->channel, deadline);
 	result = sleep_for(task, event, condition, deadline, &was_woken);
+	task_end_wait(task, outer);
 	/* A wake-up that it did not use may be one that another sleeper can. */
 	if (was_woken && result < 0)
 		event_signal(task, event, 1);
 	return result;
 }
 
-int event_sleep_until(struct klo_task *task, u64 deadline)
+static int sleep_until(struct klo_task *task, u64 deadline)
 {
 	/* Nobody wakes this word or changes it meanwhile, and a wait needs one in the heap. */
 	struct backend_wait wait = { .addr = &sync_of(task)->quick_waits,
 				     .size = sizeof(u32),
 				     .value = sync_of(task)->quick_waits };
 
-	heap_drain(task);
 	for (u64 now = monotonic_ns(); !task_is_cancelled(task); now = monotonic_ns()) {
 		if (now >= deadline)
 			return 0;
@@ -196,4 +198,18 @@ int event_sleep_until(struct klo_task *task, u64 deadline)
 		sync_sleep(task, &wait);
 	}
 	return task_fail_cancelled(task);
+}
+
+int event_sleep_until(struct klo_task *task, u64 deadline)
+{
+	enum task_wait outer;
+	int err;
+
+	heap_drain(task);
+	if (deadline == DEADLINE_NOW)
+		return sleep_until(task, deadline);
+	outer = task_begin_wait(task, WAIT_TIME, NULL, deadline);
+	err = sleep_until(task, deadline);
+	task_end_wait(task, outer);
+	return err;
 }

@@ -31,12 +31,16 @@ struct event {
  * @attempt: returns -EAGAIN to go on waiting, and anything else to end the wait with that result.
  *           It may also return -EINPROGRESS: the task in @owner is at work and may not signal.
  * @owner: the task, if any, whose death should be noticed at once
+ * @channel: the channel, if any, that the statistics should name
+ * @wait: the enum task_wait that they should show
  * @spin: the wait is likely to be short
  * @uncancellable: a cancel does not end it
  */
 struct condition {
 	int (*attempt)(struct klo_task *task, struct condition *condition);
 	struct klo_task_id owner;
+	const struct channel *channel;
+	u8 wait;
 	bool spin;
 	bool uncancellable;
 };

@@ -1,10 +1,34 @@
 // SPDX-License-Identifier: MIT
-/* This layer's part of a task's slot: setting it up, its roots, and leaving it. */
+/* This layer's part of a task's slot: setting it up, its waits, its roots, and leaving it. */
 #include <stdlib.h>
 
 #include "heap/gc.h"
 #include "sync/block.h"
 #include "sync/log.h"
+
+static void show_wait(struct sync_task *self, enum task_wait wait, const struct channel *channel,
+		      u64 deadline)
+{
+	store_relaxed(&self->wait_is_timed, deadline != DEADLINE_NEVER);
+	store_relaxed(&self->wait_channel, channel);
+	store_relaxed(&self->wait, wait);
+}
+
+enum task_wait task_begin_wait(struct klo_task *task, enum task_wait wait,
+			       const struct channel *channel, u64 deadline)
+{
+	const enum task_wait outer = sync_of(task)->wait;
+
+	show_wait(sync_of(task), wait, channel, deadline);
+	task_tell_blocking(task, true);
+	return outer;
+}
+
+void task_end_wait(struct klo_task *task, enum task_wait outer)
+{
+	task_tell_blocking(task, false);
+	show_wait(sync_of(task), outer, NULL, DEADLINE_NEVER);
+}
 
 /* The slot's last user, or its recoverer, left no announcement, log entry or joined cell. */
 void sync_task_init(struct klo_task *task, const struct sync_process *process)
@@ -19,7 +43,9 @@ void sync_task_init(struct klo_task *task, const struct sync_process *process)
 	self->waits = (struct wait_counts){ 0 };
 	self->turn = (struct turn){ 0 };
 	self->quick_waits = 0;
+	show_wait(self, WAIT_NONE, NULL, DEADLINE_NEVER);
 	self->process = process;
+	self->on_blocking = NULL;
 	self->marks = NULL;
 	self->mark_count = 0;
 	self->mark_capacity = 0;

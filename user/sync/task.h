@@ -44,6 +44,19 @@ struct changed_set {
 	size_t seen;
 };
 
+/* What a task waits for, other than a cell. */
+enum task_wait {
+	WAIT_NONE,
+	WAIT_TIME,
+	WAIT_INPUT,
+	WAIT_OUTPUT,
+	WAIT_WORK,
+	WAIT_SEND,
+	WAIT_RECEIVE,
+	WAIT_JOB,
+	WAIT_COLLECTOR,
+};
+
 /* What waiting for cells has cost a task. */
 struct wait_counts {
 	u64 spins;	  /* rounds of back-off */
@@ -124,6 +137,10 @@ struct sync_task {
 	u64 waiting_since;
 	/* Counts each start and end of a wait for a cell, so that a reader can tell two apart. */
 	u32 wait_number;
+	/* Any other wait: an enum task_wait, whether it has a deadline, and its channel or NULL. */
+	u8 wait;
+	bool wait_is_timed;
+	const struct channel *wait_channel;
 	struct wait_counts waits;
 	struct turn turn;
 	/* How many waits for an event in a row a short spin has ended. */
@@ -131,6 +148,8 @@ struct sync_task {
 
 	/* These point into the task's own process. */
 	const struct sync_process *process;
+	/* If set, it is told when the task stops to wait, and when it goes on. It does not wait. */
+	void (*on_blocking)(struct klo_task *task, bool is_blocked);
 	struct block_mark *marks;
 	size_t mark_count;
 	size_t mark_capacity;
@@ -144,6 +163,20 @@ static inline struct sync_task *sync_of(const struct klo_task *task)
 {
 	return (struct sync_task *)task;
 }
+
+static inline void task_tell_blocking(struct klo_task *task, bool is_blocked)
+{
+	if (sync_of(task)->on_blocking)
+		sync_of(task)->on_blocking(task, is_blocked);
+}
+
+/*
+ * These go around a wait that spinning has not ended. They show it in the statistics, and call
+ * on_blocking. The first returns what the second must be given.
+ */
+enum task_wait task_begin_wait(struct klo_task *task, enum task_wait wait,
+			       const struct channel *channel, u64 deadline);
+void task_end_wait(struct klo_task *task, enum task_wait outer);
 
 /* For heap_ops.trace_task. */
 void sync_task_trace(struct visitor *visitor, struct klo_task *owner);

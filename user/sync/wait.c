@@ -19,6 +19,8 @@
 #define STAND_ASIDE_NS (1 * NS_PER_US)
 #define ASK_ASLEEP_AFTER_NS (1 * NS_PER_MS)
 #define STAND_ASIDE_ASLEEP_NS (200 * NS_PER_US)
+/* A shorter wait is contention, which starting other work in the task's place would only add to. */
+#define BLOCKED_AFTER_NS (20 * NS_PER_MS)
 
 struct waiter {
 	struct klo_task *task;
@@ -32,6 +34,7 @@ struct waiter {
 	u32 asked;		    /* the CELL_WANTED bits that it has set */
 	bool slept;		    /* so it may have used up a wake-up that others need too */
 	bool yielded;		    /* to a holder, which it does once */
+	bool is_blocked;	    /* and has told on_blocking so */
 	struct klo_task_id off_cpu; /* the holder, if its last spin stopped for that reason */
 	struct klo_task_id buried;  /* a dead holder whose recovery it has already tried */
 };
@@ -265,6 +268,12 @@ static int wait_asleep(struct waiter *waiter)
 		show_wait(waiter, true);
 	if (waiter->flags & LOCK_OUT_OF_ORDER && deadlock_victim(task))
 		return waiter->flags & LOCK_GIVES_WAY ? -ETIMEDOUT : fail_deadlock(task);
+	/* A wait that cannot be cancelled is for one of the runtime's own locks. */
+	if (!waiter->is_blocked && !(waiter->flags & LOCK_UNCANCELLABLE) &&
+	    waiter->now - waiter->start >= BLOCKED_AFTER_NS) {
+		waiter->is_blocked = true;
+		task_tell_blocking(task, true);
+	}
 	if (!yield_to_holder(waiter))
 		sleep_once(waiter);
 	return -EAGAIN;
@@ -283,6 +292,8 @@ static void stop_waiting(struct waiter *waiter, bool has_lock)
 
 	if (has_lock)
 		turn_won(waiter->task, cell, waiter->now);
+	if (waiter->is_blocked)
+		task_tell_blocking(waiter->task, false);
 	if (waiter->asked)
 		fetch_and(&cell->waiters, ~waiter->asked, RELAXED);
 	if (load_relaxed(&sync_of(waiter->task)->waiting_for))
