@@ -115,10 +115,10 @@ bool queue_sweep(struct klo_task *task, struct job_queue *queue, task_key progra
 }
 
 /* The slot names the job before the job names the slot, so that recovery finds it. */
-static bool claim_head(struct klo_task *task, struct job_queue *queue)
+static bool claim(struct klo_task *task, struct job_queue *queue, struct job *previous,
+		  struct job *job)
 {
 	struct run_task *self = run_task(task);
-	struct job *job = queue->head;
 
 	if (unlikely(job_is_orphan(run_of(task), job)))
 		cancel_queued(task, job);
@@ -130,10 +130,10 @@ static bool claim_head(struct klo_task *task, struct job_queue *queue)
 		self->job = NULL;
 		store_relaxed(&self->job_program, 0);
 		barrier();
-		queue_drop(task, queue, NULL, job);
+		queue_drop(task, queue, previous, job);
 		return false;
 	}
-	queue_unlink(task, queue, LINK_WAITING, NULL, job);
+	queue_unlink(task, queue, LINK_WAITING, previous, job);
 	return true;
 }
 
@@ -148,9 +148,26 @@ int board_take(struct klo_task *task, struct job_queue *queue)
 	if (!board_try_lock(task))
 		return -EINPROGRESS;
 	while (!claimed && queue->head)
-		claimed = claim_head(task, queue);
+		claimed = claim(task, queue, NULL, queue->head);
 	board_unlock(task);
 	return claimed ? 0 : -EAGAIN;
+}
+
+bool board_take_own(struct klo_task *task, struct job_queue *queue)
+{
+	struct job *previous = NULL;
+	bool claimed = false;
+
+	board_lock(task);
+	for (struct job *job = queue->head, *next; job && !claimed; job = next) {
+		next = job->links[LINK_WAITING];
+		if (member_of_program(run_of(task), job->program) == run_of(task)->member_key)
+			claimed = claim(task, queue, previous, job);
+		else
+			previous = job;
+	}
+	board_unlock(task);
+	return claimed;
 }
 
 static bool has_queued_jobs(const struct klo_task *task)

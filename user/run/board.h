@@ -134,6 +134,9 @@ bool queue_sweep(struct klo_task *task, struct job_queue *queue, task_key progra
  */
 int board_take(struct klo_task *task, struct job_queue *queue);
 
+/* Likewise for the first job of one of this process's programs, if any. It waits for the lock. */
+bool board_take_own(struct klo_task *task, struct job_queue *queue);
+
 /* Cancels what this process has queued. */
 void jobs_sweep(struct klo_task *task);
 

@@ -166,6 +166,9 @@ static int call_job(struct klo_task *task, struct job *job)
 	job_check_cancel(task);
 	if (unlikely(task_is_cancelled(task)))
 		return task_fail_cancelled(task);
+	if (unlikely(run_task(task)->refusal))
+		return task_fail(task, ERROR_LIMIT, "cannot start a worker: %s",
+				 run_task(task)->refusal);
 	err = closure_call(task, job->closure, NULL, &result);
 	if (err)
 		return err;

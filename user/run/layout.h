@@ -130,7 +130,8 @@ struct run_task {
 	u32 inline_depth;
 	u32 interpreted_calls; /* that are open in the innermost job */
 	char *stack;
-	u64 last_native_id; /* of the native closure's function that it last called */
+	const char *refusal; /* why it fails each job that it takes, unrun; see pool.c */
+	u64 last_native_id;  /* of the native closure's function that it last called */
 	const struct native *last_native;
 
 	/* Written when the task attaches, and read by others. */

@@ -62,6 +62,7 @@ static void reset_slot(struct run_task *self, struct klo_task_id id, task_key me
 	self->inline_depth = 0;
 	self->interpreted_calls = 0;
 	self->stack = NULL;
+	self->refusal = NULL;
 	self->last_native_id = 0;
 	self->stack_in_use = false;
 	self->thread_token = own_token();
