@@ -81,8 +81,8 @@ messages_are_safe_on_a_terminal() {
 }
 
 lines_are_read_as_people_write_them() {
-	printf '\357\273\277a\r\n\nb\377c\nlast' >input
-	gives '["a", "", "b�c", "last"]' eval '
+	printf '\357\273\277a\r\n\nbc\nlast' >input
+	gives '["a", "", "bc", "last"]' eval '
 		var lines: [str] = [];
 		while let line = read_line() { lines.push(line); }
 		print(lines);' <input || return

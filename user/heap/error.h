@@ -35,7 +35,8 @@ struct klo_task;
 	X(WOULD_BLOCK, "would_block", EAGAIN)          \
 	X(UNSUPPORTED, "unsupported", EOPNOTSUPP)      \
 	X(CORRUPT, "corrupt", EUCLEAN)                 \
-	X(SYSTEM, "system", EIO)
+	X(SYSTEM, "system", EIO)                       \
+	X(IO, "io", EIO)
 
 #define ERROR_CONSTANT(constant, name, number) ERROR_##constant,
 enum error_code {

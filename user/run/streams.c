@@ -16,10 +16,18 @@
 /* Nothing but a signal can interrupt poll(), so a cancel is looked for this often. */
 #define CANCEL_TICK_MS 100
 
+/* Only UTF-8 is read. The others are known so that their lines can be counted and refused. */
+enum encoding {
+	ENCODING_UTF8,
+	ENCODING_UTF16_LE,
+	ENCODING_UTF16_BE,
+};
+
 /* Standard input is the process's, whatever runs it is in. @busy covers the rest. */
 static struct input {
 	bool busy;
-	bool has_given_line;
+	enum encoding encoding;
+	u64 lines; /* that have been given or refused */
 	char *bytes;
 	size_t start;
 	size_t searched; /* no line end lies between @start and here */
@@ -186,41 +194,126 @@ static int read_more(struct klo_task *task)
 	if (err == EINTR || err == EAGAIN)
 		return -EAGAIN;
 	if (err)
-		return task_fail(task, ERROR_FAILED, "cannot read standard input: %s",
-				 strerror(err));
+		return task_fail(task, ERROR_IO, "cannot read standard input: %s", strerror(err));
 	input.end += count;
 	return count ? 0 : BUILTIN_NULL;
 }
 
-/* Takes @length bytes as the line, and @skipped more as its end. */
-static struct builtin_result take_line(struct klo_task *task, size_t length, size_t skipped)
+/* Is every other byte NUL, from the one at @first on, and no other? */
+static bool has_nul_in_every_pair(const char *text, size_t length, size_t first)
+{
+	for (size_t i = 0; i < length; i++) {
+		if (!text[i] != (i % 2 == first))
+			return false;
+	}
+	return true;
+}
+
+/*
+ * Judges by the input up to its first byte of 10, if it has one. UTF-16 with no byte order mark would
+ * pass for UTF-8 with a NUL beside each letter.
+ */
+static enum encoding encoding_of(const char *text, size_t length, bool has_end)
+{
+	if (length < 2)
+		return ENCODING_UTF8;
+	if (!memcmp(text, "\xff\xfe", 2))
+		return ENCODING_UTF16_LE;
+	if (!memcmp(text, "\xfe\xff", 2))
+		return ENCODING_UTF16_BE;
+	if (has_end && has_nul_in_every_pair(text, length, !(length % 2)))
+		return length % 2 ? ENCODING_UTF16_BE : ENCODING_UTF16_LE;
+	return ENCODING_UTF8;
+}
+
+/* Returns the length of the next line with its end, or 0 if that has not all come yet. */
+static size_t find_line(void)
+{
+	const char *line = input.bytes + input.start;
+
+	while (input.searched < input.end) {
+		const char *end =
+			memchr(input.bytes + input.searched, '\n', input.end - input.searched);
+		size_t at;
+
+		if (!end)
+			break;
+		at = end - line;
+		if (!input.lines && input.encoding == ENCODING_UTF8)
+			input.encoding = encoding_of(line, at, true);
+		if (input.encoding == ENCODING_UTF8 ||
+		    (input.encoding == ENCODING_UTF16_BE && at % 2 && !end[-1]))
+			return at + 1;
+		if (input.encoding == ENCODING_UTF16_LE && !(at % 2)) {
+			if (input.start + at + 1 == input.end)
+				return 0;
+			if (!end[1])
+				return at + 2;
+		}
+		input.searched = input.start + at + 1;
+	}
+	input.searched = input.end;
+	return 0;
+}
+
+/* Fails with `io` unless the next line, which is @text, is UTF-8. */
+static int check_encoding(struct klo_task *task, const char *text, size_t length)
+{
+	const unsigned long long number = input.lines + 1;
+	const size_t valid = utf8_valid_prefix(text, length);
+
+	if (input.encoding != ENCODING_UTF8)
+		return task_fail(task, ERROR_IO,
+				 "line %llu of standard input is UTF-16, not UTF-8; "
+				 "convert it with `iconv -f UTF-16%s -t UTF-8`",
+				 number, input.encoding == ENCODING_UTF16_LE ? "LE" : "BE");
+	if (valid == length)
+		return 0;
+	return task_fail(task, ERROR_IO,
+			 "line %llu of standard input is not UTF-8: its byte %zu is 0x%02X; "
+			 "if it is Latin-1, convert it with `iconv -f LATIN1 -t UTF-8`",
+			 number, valid + 1, (u8)text[valid]);
+}
+
+static struct string *line_as_string(struct klo_task *task, const char *text, size_t length)
+{
+	const size_t mark = input.lines ? 0 : utf8_mark_length(text, length);
+
+	if (text[length - 1] == '\n')
+		length -= length > 1 && text[length - 2] == '\r' ? 2 : 1;
+	return string_new(task, text + mark, length - mark);
+}
+
+/* A line that is refused is passed over. One that the heap has no room for stays. */
+static struct builtin_result take_line(struct klo_task *task, size_t length)
 {
 	const char *text = input.bytes + input.start;
-	bool has_return = skipped && length && text[length - 1] == '\r';
-	size_t mark = input.has_given_line ? 0 : utf8_mark_length(text, length);
-	struct string *line = string_new_lossy(task, text + mark, length - mark - has_return);
+	struct string *line = NULL;
+	int err;
 
-	if (line) {
-		input.searched = input.start += length + skipped;
-		input.has_given_line = true;
+	if (!input.lines && input.encoding == ENCODING_UTF8)
+		input.encoding = encoding_of(text, length, false);
+	err = check_encoding(task, text, length);
+	if (!err)
+		line = line_as_string(task, text, length);
+	if (err || line) {
+		input.searched = input.start += length;
+		input.lines++;
 	}
-	return result_object(line);
+	return err ? result_status(err) : result_object(line);
 }
 
 static struct builtin_result next_line(struct klo_task *task)
 {
 	for (;;) {
-		size_t unsearched = input.end - input.searched;
-		const char *end =
-			unsearched ? memchr(input.bytes + input.searched, '\n', unsearched) : NULL;
+		const size_t length = input.bytes ? find_line() : 0;
 		int status;
 
-		if (end)
-			return take_line(task, end - input.bytes - input.start, 1);
-		input.searched = input.end;
+		if (length)
+			return take_line(task, length);
 		status = read_more(task);
 		if (status == BUILTIN_NULL && input.start < input.end)
-			return take_line(task, input.end - input.start, 0);
+			return take_line(task, input.end - input.start);
 		if (status && status != -EAGAIN)
 			return result_status(status);
 	}
