@@ -2,8 +2,8 @@
 # The tree's own rules, for scripts/lint: what a folder may include, licence lines and lengths.
 #
 # Order: where the paths of a file and of its header part into two folders, the header's must come
-# earlier in `order`. That holds for a folder's rooms too, except those that = joins there. The top of
-# a folder is neither before nor after its rooms.
+# earlier in `order`. That holds for a folder's rooms too, except those that = joins there. The top
+# of a folder is neither before nor after its rooms.
 #
 # Privacy: a header that says "Private to user/FOLDER." before its first directive is included only
 # from within that folder, and by no header that is less private.

@@ -48,7 +48,8 @@ check "runner sees a leak" judged "not ok" 'var f = || 0; f = || f(); print(1); 
 includes() {
 	cd "$SCRATCH" && mkdir -p "$(dirname "$1")" || return
 	printf '// SPDX-License-Identifier: MIT\n/* %s */\n#include "%s"\n' "${4:-}" "$2" >"$1"
-	awk -v order="base heap heap/type heap/gc=heap/page run" -v lines_max=9 -f "$SOURCE_DIR/scripts/lib/layout.awk" "$1"
+	awk -v order="base heap heap/type heap/gc=heap/page run" -v lines_max=9 \
+		-f "$SOURCE_DIR/scripts/lib/layout.awk" "$1"
 	same "$3" $?
 }
 
