@@ -16,7 +16,6 @@ enum job_phase {
 	JOB_RUNNING,
 	JOB_DONE,
 	JOB_CANCELLED,
-	/* The rest are failures. */
 	JOB_FAILED,
 	JOB_DIED,
 	JOB_REFUSED, /* no thread could be had for it */
@@ -67,12 +66,12 @@ static inline enum job_phase job_phase(u64 state)
 
 static inline bool job_has_ended(u64 state)
 {
-	return job_phase(state) > JOB_RUNNING;
+	return job_phase(state) != JOB_QUEUED && job_phase(state) != JOB_RUNNING;
 }
 
 static inline bool job_has_failed(u64 state)
 {
-	return job_phase(state) >= JOB_FAILED;
+	return BIT(job_phase(state)) & (BIT(JOB_FAILED) | BIT(JOB_DIED) | BIT(JOB_REFUSED));
 }
 
 static inline u64 job_runner_bits(struct klo_task_id id)
