@@ -20,11 +20,11 @@ struct channel_copy {
 };
 
 struct name_copy {
+	struct channel_copy channel;
 	union {
 		struct name name;
 		char room[sizeof(struct name) + NAME_LENGTH_MAX];
 	};
-	struct channel_copy channel;
 };
 
 static void add_channel(struct snapshot *snapshot, u64 address, const struct klo_type *type,
