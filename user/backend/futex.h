@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* The parts of the futex backend: sleeping, signs of life, and the threads behind pollers. */
+/*
+ * The parts of the futex backend: sleeping, signs of life, and the threads behind pollers.
+ * Private to user/backend.
+ */
 #ifndef KLO_BACKEND_FUTEX_H
 #define KLO_BACKEND_FUTEX_H
 

@@ -4,6 +4,8 @@
  *
  * The stages are lex_file(), parse_file(), check_program(), resolve_places() and emit_tree(). All
  * their memory is in arenas, so any of them can give up with compiler_stop().
+ *
+ * Private to user/front.
  */
 #ifndef KLO_FRONT_COMPILER_H
 #define KLO_FRONT_COMPILER_H

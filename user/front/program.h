@@ -5,6 +5,8 @@
  * It differs in three ways. Every use of a variable is a LOCAL, and a CLOSURE has no operands,
  * until emit_tree(). And since a `var` is known to be a cell only after its last use has been
  * checked, a PLACE has one operand, the expression that would read it, until resolve_places().
+ *
+ * Private to user/front.
  */
 #ifndef KLO_FRONT_PROGRAM_H
 #define KLO_FRONT_PROGRAM_H

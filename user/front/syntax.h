@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* A program as it was written. It never changes, since a generic body is checked many times. */
+/*
+ * A program as it was written. It never changes, since a generic body is checked many times.
+ * Private to user/front.
+ */
 #ifndef KLO_FRONT_SYNTAX_H
 #define KLO_FRONT_SYNTAX_H
 

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+/* The tokens that the lexer gives the parser. Private to user/front. */
 #ifndef KLO_FRONT_TOKEN_H
 #define KLO_FRONT_TOKEN_H
 

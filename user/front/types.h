@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The checker's types. They are interned, so equal types are one pointer. */
+/* The checker's types. They are interned, so equal types are one pointer. Private to user/front. */
 #ifndef KLO_FRONT_TYPES_H
 #define KLO_FRONT_TYPES_H
 

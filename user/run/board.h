@@ -4,6 +4,8 @@
  *
  * A job's state is one word. It leaves JOB_QUEUED by one swap, which names the task that runs it,
  * and ends by another. Whoever recovers that task ends it instead.
+ *
+ * Private to user/run.
  */
 #ifndef KLO_RUN_BOARD_H
 #define KLO_RUN_BOARD_H
