@@ -32,7 +32,7 @@ int engine_choose(struct klo_task *task, enum klo_engine engine)
 
 static int compile_ahead(struct klo_task *task, struct klo_value value)
 {
-	const struct closure *closure = value_object(task, value, KLO_KIND_CLOSURE);
+	struct closure *closure = value_object(task, value, KLO_KIND_CLOSURE);
 	const struct function *function;
 
 	if (!closure)
@@ -41,7 +41,7 @@ static int compile_ahead(struct klo_task *task, struct klo_value value)
 	engine_choose(task, KLO_ENGINE_AUTO);
 	if (function->body != BODY_LINEAR || !run_engine(run_of(task), BODY_LINEAR))
 		return 0;
-	return jit_compile_ahead(task, function->module);
+	return jit_compile_closure_ahead(task, closure);
 }
 
 int klo_compile_ahead(struct klo_task *task, struct klo_value closure)

@@ -47,8 +47,8 @@ static inline s32 object_count(const void *object)
 
 /* Its header's type is its TYPE_CAPTURES. A captured var is a slot of kind KLO_KIND_CELL. */
 struct closure {
-	u32 code; /* index in the run's code table */
-	u32 reserved;
+	u32 code;  /* index in the run's code table */
+	u32 calls; /* estimated from samples while it is private, for the JIT; starts as 0 */
 	u64 captures[];
 };
 

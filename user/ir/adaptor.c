@@ -7,6 +7,7 @@
 #include "ir/support.h"
 
 #define SLOT_ADAPTOR_PARAMS 3
+#define BUSY_CALLS_OFFSET offsetof(struct klo_task, shared_calls)
 
 static struct ir_builder begin(struct arena *arena, const struct function *function,
 			       const char *role)
@@ -57,31 +58,22 @@ struct ir_value ir_call_engine(struct ir_builder *b, u32 support_call,
 	return ir_from_slot(b, result, slot);
 }
 
-static void count_in(struct ir_builder *b, struct ir_ins *base, s64 offset, struct ir_block *is_hot,
-		     struct ir_block *done)
+void ir_end_busy_period(struct ir_builder *b)
 {
-	struct ir_ins *calls =
-		ir_binary_imm(b, IR_ADD, ir_load(b, IR_INT, IR_U32, base, offset), 1);
-
-	ir_store(b, IR_U32, base, offset, calls);
-	ir_branch(b, IR_NE,
-		  ir_binary_imm(b, IR_AND, calls, debug_enabled("specialise") ? 0 : HOT_CALLS - 1),
-		  ir_int(b, 0), done, is_hot);
+	ir_store(b, IR_U32, b->fn->task, BUSY_CALLS_OFFSET, ir_int(b, 0));
 }
 
-/* Other tasks read a shared closure's cache line, so its calls are counted in the task. */
-static void count_call(struct ir_builder *b, struct ir_ins *closure, hot_closure_fn *hot)
+static void count_call(struct ir_builder *b, struct ir_ins *closure, sample_fn *sample)
 {
-	struct ir_block *done = ir_side_block(b, false), *is_hot = ir_side_block(b, true);
-	struct ir_block *shared = ir_side_block(b, false);
+	struct ir_block *done = ir_side_block(b, false), *is_due = ir_side_block(b, true);
+	struct ir_ins *calls = ir_binary_imm(
+		b, IR_ADD, ir_load(b, IR_INT, IR_U32, b->fn->task, BUSY_CALLS_OFFSET), 1);
+	s64 mask = debug_enabled("specialise") ? 0 : SAMPLED_CALLS - 1;
 
-	ir_require(b, IR_GT, ir_load(b, IR_INT, IR_S32, closure, COUNT_OFFSET), ir_int(b, 0),
-		   shared);
-	count_in(b, closure, offsetof(struct closure, reserved), is_hot, done);
-	b->block = shared;
-	count_in(b, b->fn->task, offsetof(struct klo_task, shared_calls), is_hot, done);
-	b->block = is_hot;
-	ir_emit(b, IR_CALL_C, IR_VOID, b->fn->task, closure)->imm = (s64)hot;
+	ir_store(b, IR_U32, b->fn->task, BUSY_CALLS_OFFSET, calls);
+	ir_branch(b, IR_NE, ir_binary_imm(b, IR_AND, calls, mask), ir_int(b, 0), done, is_due);
+	b->block = is_due;
+	ir_emit(b, IR_CALL_C, IR_VOID, b->fn->task, closure)->imm = (s64)sample;
 	ir_jump(b, done);
 	b->block = done;
 }
@@ -97,7 +89,7 @@ static void follow_convention(struct ir_function *fn, const struct function *fun
 
 static struct ir_function *adapt(struct arena *arena, const struct function *function,
 				 const char *role, const struct closure *only,
-				 const struct closure_pattern *pattern, hot_closure_fn *hot)
+				 const struct closure_pattern *pattern, sample_fn *sample)
 {
 	const struct klo_type *signature = function->signature;
 	struct ir_value *params = arena_array(arena, struct ir_value, signature_arity(signature));
@@ -115,8 +107,8 @@ static struct ir_function *adapt(struct arena *arena, const struct function *fun
 	if (function->body == BODY_LINEAR)
 		follow_convention(b.fn, function);
 	closure->pattern = pattern;
-	if (hot)
-		count_call(&b, closure, hot);
+	if (sample)
+		count_call(&b, closure, sample);
 	if (function->body == BODY_LINEAR)
 		result = call_body(&b, function, only ? ir_const(b.fn, IR_REF, (s64)only) : closure,
 				   params);
@@ -127,14 +119,14 @@ static struct ir_function *adapt(struct arena *arena, const struct function *fun
 }
 
 struct ir_function *ir_closure_adaptor(struct arena *arena, const struct function *function,
-				       const struct closure_pattern *pattern, hot_closure_fn *hot)
+				       const struct closure_pattern *pattern, sample_fn *sample)
 {
 	const struct ir_body *body = function->body == BODY_LINEAR ?
 					     ir_body_of(function->module, function->index) :
 					     NULL;
 
 	if (body && body->calls_captures)
-		return adapt(arena, function, pattern ? "by pattern" : NULL, NULL, pattern, hot);
+		return adapt(arena, function, pattern ? "by pattern" : NULL, NULL, pattern, sample);
 	if (body && ir_takes_closure(function) && body->owned == body->closure_owned &&
 	    body->returns_parts == body->closure_returns_parts)
 		return NULL;
@@ -216,6 +208,7 @@ struct ir_function *ir_entry_adaptor(struct arena *arena, const struct function 
 	vec_push(arena, &b.fn->results, IR_INT);
 	for (u32 i = 0; i < SLOT_ADAPTOR_PARAMS; i++)
 		args[i] = ir_param(&b, IR_INT);
+	ir_end_busy_period(&b);
 	args[SLOT_ADAPTOR_PARAMS] = ir_emit_args(&b, IR_BLOCK_DEPTH, IR_INT, 0, NULL);
 	call = ir_emit_args(&b, IR_CALL, IR_VOID, ARRAY_SIZE(args), args);
 	call->imm = symbol;

@@ -12,12 +12,15 @@ struct ir_value ir_call_engine(struct ir_builder *b, u32 support_call,
 			       const struct klo_type *signature, struct ir_ins *closure,
 			       const struct ir_value *params);
 
+/* Told of each call that brings task->shared_calls to a multiple of SAMPLED_CALLS, which it may change. */
+typedef void sample_fn(struct klo_task *task, struct closure *closure);
+#define SAMPLED_CALLS (1U << 9)
+
 /*
- * Told of every HOT_CALLS calls of a private closure, which counts them in its spare word, and of
- * the last of every HOT_CALLS calls that a task makes of shared ones. It may change the latter count.
+ * Clears task->shared_calls. Code does so wherever the task may take a request or give an answer: at
+ * each call from C or to C, and at each built-in that waits or deals with other tasks.
  */
-typedef void hot_closure_fn(struct klo_task *task, struct closure *closure);
-#define HOT_CALLS (1U << 9)
+void ir_end_busy_period(struct ir_builder *b);
 
 /*
  * What CALL_CLOSURE runs for @function: the closure first, and the rest as ir_body says. NULL if
@@ -25,7 +28,7 @@ typedef void hot_closure_fn(struct klo_task *task, struct closure *closure);
  * With a @pattern, it serves only closures that have it.
  */
 struct ir_function *ir_closure_adaptor(struct arena *arena, const struct function *function,
-				       const struct closure_pattern *pattern, hot_closure_fn *hot);
+				       const struct closure_pattern *pattern, sample_fn *sample);
 
 /* The same for @closure alone, whose captures are then constants. */
 struct ir_function *ir_special_adaptor(struct arena *arena, const struct function *function,

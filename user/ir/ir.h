@@ -201,6 +201,7 @@ struct ir_site {
 
 struct klo_task;
 
+/* A loop asks in this round, and then at this interval, which is a power of two. */
 #define OSR_FIRST_ROUND 256
 #define OSR_INTERVAL 4096
 
@@ -213,8 +214,8 @@ struct osr_request {
 	u64 operands[];
 };
 
-/* Gives a code for the copy, whose address is called as a closure's is; or NULL. It never collects. */
-typedef const u32 *osr_fn(struct klo_task *task, const struct osr_request *request);
+/* Gives the copy's index in the code table, or 0 to go on without it. It never collects. */
+typedef u32 osr_fn(struct klo_task *task, const struct osr_request *request);
 
 struct ir_function {
 	struct arena *arena;

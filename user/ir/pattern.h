@@ -26,6 +26,11 @@ void pattern_of_closure(struct klo_task *task, const struct closure *closure,
 void pattern_of_loop(struct klo_task *task, const struct osr_request *request,
 		     struct closure_pattern *pattern);
 
+static inline bool pattern_is_of_loop(const struct closure_pattern *pattern)
+{
+	return pattern->capture;
+}
+
 /* NULL if the pattern says nothing of that capture. */
 const struct closure_pattern *pattern_of_capture(const struct closure_pattern *pattern,
 						 u32 capture);

@@ -74,6 +74,14 @@ builtin_fn *support_function(u32 id)
 	return id < BUILTIN_COUNT ? builtin_table[id] : functions[id - SUPPORT_FORMAT];
 }
 
+bool support_communicates(u32 id)
+{
+	if (id < BUILTIN_COUNT)
+		return id >= BUILTIN_CHAN_NEW &&
+		       (id < BUILTIN_FAIL || id == BUILTIN_READ_LINE || id == BUILTIN_SLEEP_MS);
+	return id == SUPPORT_EXTERN || id == SUPPORT_FOREIGN;
+}
+
 void *support_slot_unique(struct klo_task *task, u64 *slot, bool with_room)
 {
 	struct place place = place_of_local(slot);

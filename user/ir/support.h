@@ -22,6 +22,9 @@ enum support_call {
 /* For an enum builtin or an enum support_call. */
 builtin_fn *support_function(u32 id);
 
+/* Whether that call may wait, deal with other tasks, or run the host's code. */
+bool support_communicates(u32 id);
+
 /* What a dump calls the C function at @address, or NULL. */
 const char *support_name(const void *address);
 

@@ -14,6 +14,8 @@ int jit_engine_open(struct klo_task *task);
 
 /* Compiles all that a host or a closure call can enter, so that no first call has to. */
 int jit_compile_ahead(struct klo_task *task, const struct module *module);
+/* The same for the module of @closure, and then specialises for the closures that it captured. */
+int jit_compile_closure_ahead(struct klo_task *task, struct closure *closure);
 
 /* Shows every function of a Linear module: its optimised IR, or its machine code. */
 int jit_dump(struct klo_task *task, const struct module *module, bool as_machine_code, FILE *out);

@@ -3,6 +3,7 @@
 #include "ir/expand/expand.h"
 
 #include "ir/pack.h"
+#include "ir/adaptor.h"
 #include "ir/support.h"
 #include "value/place.h"
 
@@ -111,6 +112,8 @@ static struct ir_ins *expand_builtin(struct expansion *x, struct ir_ins *place)
 	}
 	while (next < ins->argc)
 		args[argc++] = ins->args[next++];
+	if (support_communicates(ins->imm))
+		ir_end_busy_period(&x->b);
 	call = emit_call(x, support_function(ins->imm), argc, args);
 	call->roots = ins->roots;
 	results[0] = ir_take_result(&x->b, call, 0, IR_INT);
@@ -168,7 +171,7 @@ static_assert(!offsetof(struct closure, code), "a call needs nothing else of a c
 
 static void expand_osr_call(struct expansion *x)
 {
-	struct ir_ins *ins = x->ins, *const *args = ins->args, *way, *call;
+	struct ir_ins *ins = x->ins, *const *args = ins->args, *code, *call;
 	u32 count = ir_callee(ins)->fixed_operands;
 	struct ir_builder *b = &x->b;
 	struct ir_ins *request = ir_frame(b->fn, sizeof(struct osr_request) + count * sizeof(u64));
@@ -185,10 +188,13 @@ static void expand_osr_call(struct expansion *x)
 			 ir_is_float(args[2 + i]->type) ?
 				 ir_emit(b, IR_BITCAST, IR_INT, args[2 + i]) :
 				 args[2 + i]);
-	way = ir_take_result(b, emit_call(x, b->fn->request_osr, IR_ARGS(request)), 0, IR_INT);
-	ir_require(b, IR_NE, way, ir_int(b, 0), done);
+	code = ir_take_result(b, emit_call(x, b->fn->request_osr, IR_ARGS(request)), 0, IR_INT);
+	code = ir_extend(b, code, IR_U32);
+	ir_require(b, IR_NE, code, ir_int(b, 0), done);
+	/* The request has served, and now stands in for a closure. */
+	ir_store(b, IR_U32, request, offsetof(struct closure, code), code);
 	call = ir_emit_args(b, IR_CALL_CLOSURE, IR_VOID, ins->argc - 1, args + 1);
-	call->args[0] = way;
+	call->args[0] = request;
 	call->roots = ins->roots;
 	ir_jump(b, done);
 	b->block = done;

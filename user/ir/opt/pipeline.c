@@ -56,6 +56,10 @@ const struct ir_pass ir_passes[] = {
 	{ OPTIONAL_PASS("divide"), NULL },
 	{ OPTIONAL_PASS("take-apart"), NULL },
 	{ OPTIONAL_PASS("carry"), NULL },
+
+	/* The degrees of specialisation; see jit/engine/specialise.c. */
+	{ OPTIONAL_PASS("by-pattern"), NULL },
+	{ OPTIONAL_PASS("by-value"), NULL },
 	{}
 };
 

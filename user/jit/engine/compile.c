@@ -89,7 +89,7 @@ static void add_wanted(struct compilation *c, struct wanted *wanted)
 		struct ir_function *adaptor =
 			wanted->only ? ir_special_adaptor(&c->scratch, function, wanted->only) :
 				       ir_closure_adaptor(&c->scratch, function, wanted->pattern,
-							  c->request->hot);
+							  c->request->sample);
 
 		if (adaptor)
 			add_function(c, adaptor, NO_SYMBOL, &wanted->for_closure_call);

@@ -22,13 +22,10 @@ struct pure_link {
 struct module_code {
 	u64 id;
 	struct module_code *next; /* in its hash chain */
-	struct unit_link *units;
+	struct unit_link *units;  /* the newest first */
 	struct hot_pattern *patterns;
-	struct loop_heat *loops;
-	struct constant_loop *constant_loops;
-	u32 constant_loop_count;
 	struct pure_link *pure_entries;
-	u32 compiled_again; /* how often, for hot closures */
+	u32 specialisations; /* how many have been tried */
 	u32 code_count;
 	u32 *codes;	      /* of its functions, and then of its closures that have their own */
 	const void *bodies[]; /* by index; NULL until compiled */
@@ -59,7 +56,7 @@ struct unit_request {
 	const struct module *module;
 	struct wanted *wanted;
 	u32 count;
-	hot_closure_fn *hot;
+	sample_fn *sample;
 	osr_fn *request_osr;
 	FILE *ir, *machine_code; /* where to show them, or NULL */
 };

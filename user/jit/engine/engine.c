@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#include "base/clock.h"
 #include "base/debug.h"
 #include "interp/interp.h"
 #include "ir/pack.h"
@@ -54,8 +53,7 @@ static void module_code_free(struct engine *engine, struct module_code *code)
 		next = link->next;
 		free(link);
 	}
-	hot_patterns_free(code);
-	hot_loops_free(code);
+	specialise_forget(code);
 	free(code->codes);
 	free(code);
 }
@@ -110,8 +108,8 @@ struct module_code *engine_compile(struct klo_task *task, struct engine *engine,
 		.module = wanted->function->module,
 		.wanted = wanted,
 		.count = count,
-		.hot = closure_is_hot,
-		.request_osr = loop_is_hot,
+		.sample = specialise_closure,
+		.request_osr = specialise_loop,
 		.machine_code = debug_enabled("dump-asm") ? stderr : NULL,
 	};
 
@@ -132,22 +130,23 @@ static int compile(struct klo_task *task, struct engine *engine, struct wanted *
 	return err;
 }
 
-void engine_set_alias(struct engine *engine, struct module_code *code, enum closure_call call,
+bool engine_set_alias(struct engine *engine, struct module_code *code, enum closure_call call,
 		      u32 alias, const void *address)
 {
 	u32 *codes = reallocarray(code->codes, code->code_count + 1, sizeof(*codes));
 
 	if (!codes)
-		return;
+		return false;
 	code->codes = codes;
 	codes[code->code_count++] = alias;
 	jit_set_code(engine->jit, call, alias, address);
+	return true;
 }
 
 static const void *compile_for_call(struct klo_task *task, struct closure *closure,
 				    enum closure_call call)
 {
-	u32 code = load_acquire(&closure->code); /* pairs with closure_is_hot() */
+	u32 code = load_acquire(&closure->code); /* pairs with give_alias() */
 	struct wanted wanted = { .function = code_function(task, code),
 				 .ways = call == LAST_CALL ? FROM_LAST_CALL : FROM_CLOSURE_CALL };
 	struct engine *engine = *engine_slot(task);
@@ -210,7 +209,6 @@ int jit_engine_open(struct klo_task *task)
 	if (!engine)
 		return task_fail_private_memory(task);
 	pthread_mutex_init(&engine->lock, NULL);
-	engine->heat.since = monotonic_ns();
 	engine->entries = mmap(NULL, ENTRIES_SIZE, PROT_READ | PROT_WRITE,
 			       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 	err = engine->entries == MAP_FAILED ? task_fail_private_memory(task) :
@@ -341,6 +339,15 @@ int jit_compile_ahead(struct klo_task *task, const struct module *module)
 	}
 	err = compile(task, *engine_slot(task), wanted, module->function_count);
 	free(wanted);
+	return err;
+}
+
+int jit_compile_closure_ahead(struct klo_task *task, struct closure *closure)
+{
+	int err = jit_compile_ahead(task, code_function(task, closure->code)->module);
+
+	if (!err)
+		specialise_ahead(task, closure);
 	return err;
 }
 

@@ -1,48 +1,115 @@
 // SPDX-License-Identifier: MIT
 /*
- * Compiling hot closures again. First comes code for a closure's pattern, which all closures of that
- * pattern then take, however short their lives; and for one that stays hot, code with its very
- * captures as constants. Either has an alias in the code table, which the closure takes for its code.
- * A shared closure gets only the first, since its calls are sampled and not counted.
+ * When to specialise: to compile a hot closure or a hot loop again, for the closures that it calls.
+ *
+ * Code is specialised in one of two degrees. By pattern, it knows which function each of those
+ * closures has, and serves every closure or run of the loop that has the same pattern. By value, it
+ * has the very captures or operands as constants, and serves that one closure or that one run.
+ * Either has an alias in the code table, and is called through that as a closure is.
+ *
+ * Counts decide everything, so a program is compiled alike on a busy machine and on an idle one.
+ * Their unit is a call of a closure that calls its captures, or a round of a loop that has an OSR
+ * point. Machine code counts them in task->shared_calls, and reports a sample now and then.
+ *
+ * Compiling stalls the task, so it must not happen while anyone waits for that task's answer.
+ * Machine code therefore clears shared_calls whenever the task communicates (see ir_end_busy_period()),
+ * and nothing is compiled until the count is high again. may_compile() is the only gate.
  */
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/clock.h"
 #include "base/debug.h"
+#include "ir/pass.h"
 #include "jit/engine/state.h"
 #include "sync/block.h"
 
-#define PATTERN_BATCHES 16 /* of HOT_CALLS, by all closures of a pattern */
-#define CONSTANT_CALLS (128 * HOT_CALLS)
-#define MOST_PATTERNS 256 /* for each module */
-#define MOST_COMPILED_AGAIN 1024
+/* So many calls take about as long as a compilation, which thus does not dwarf the work at hand. */
+#define BUSY_CALLS (1 << 16)
 
-#define WINDOW_BATCHES 16
-#define SLOWEST_CALL_NS 250
-/* Whoever calls a shared closure may be answering messages: it must be busy with nothing else. */
-#define SHARED_WINDOW_BATCHES 512
-#define SLOWEST_SHARED_CALL_NS 25
+/* A pattern is compiled when all that have it have been called so often. */
+#define PATTERN_CALLS (1 << 13)
+/* A closure is compiled by value when it has been called so often. */
+#define VALUE_CALLS (1 << 16)
+/* So is a run of a loop that has so many rounds left; and so many, if a pattern would serve it. */
+#define VALUE_ROUNDS (1 << 18)
+#define VALUE_ROUNDS_OVER_PATTERN (1 << 22)
+/* With fewer rounds left, entering a loop's copy would cost more than it saves. */
+#define FEWEST_ROUNDS 512
+/* A loop's closures that weigh more than this in all are as fast behind one call. */
+#define HEAVIEST_LOOP_PATTERN 160
+
+/*
+ * A process may make FREE_BYTES of specialised code, and one more byte for each CALLS_PER_BYTE that
+ * it has counted. That keeps compiling to a few percent of the time spent in code that could gain.
+ */
+#define FREE_BYTES (16 << 10)
+#define CALLS_PER_BYTE 1024
+
+/* For each module. Compiling by value stops early enough to leave room for every pattern. */
+#define MOST_PATTERNS 256
+#define MOST_COMPILATIONS 1024
+
 #define SAMPLING_JITTER 17
-#define FREE_COMPILING_NS (3 * NS_PER_MS)
-#define COMPILING_SHARE 32
 
-void hot_patterns_free(struct module_code *code)
+struct hot_pattern {
+	struct hot_pattern *next;
+	u32 calls; /* towards PATTERN_CALLS */
+	u32 alias; /* 0 until it is compiled */
+	struct closure_pattern nodes[];
+};
+
+/* A closure or a loop that a sample has found hot. Whoever uses one holds the engine's lock. */
+struct candidate {
+	struct klo_task *task;
+	struct engine *engine;
+	struct module_code *code;
+	struct wanted wanted; /* how to compile it by value */
+	bool is_forced;	      /* counts are not to hold it back */
+};
+
+static bool may_compile(const struct candidate *c, u32 most_compilations)
 {
-	while (code->patterns) {
-		struct hot_pattern *pattern = code->patterns;
-
-		code->patterns = pattern->next;
-		free(pattern);
-	}
+	if (block_depth(c->task) || c->code->specialisations >= most_compilations)
+		return false;
+	return c->is_forced ||
+	       (c->task->shared_calls >= BUSY_CALLS &&
+		c->engine->specialised_bytes <= FREE_BYTES + c->engine->calls / CALLS_PER_BYTE);
 }
 
-struct hot_pattern *hot_find_pattern(struct module_code *code, const struct closure_pattern *nodes)
+/* Returns the new code's alias, or 0. The general code still serves, so a failure is no error. */
+static u32 compile(const struct candidate *c, struct wanted wanted)
+{
+	u32 alias;
+
+	c->code->specialisations++;
+	if (!engine_compile(c->task, c->engine, &wanted, 1)) {
+		task_error_clear(c->task);
+		return 0;
+	}
+	c->engine->specialised_bytes += jit_unit_size(c->code->units->unit);
+	if (!code_alias(c->task, wanted.function, &alias) ||
+	    !engine_set_alias(c->engine, c->code, ANY_CALL, alias, wanted.for_closure_call))
+		return 0;
+	return alias;
+}
+
+static u32 by_value(const struct candidate *c)
+{
+	if (!pass_step_is_on("by-value") || !may_compile(c, MOST_COMPILATIONS - MOST_PATTERNS))
+		return 0;
+	return compile(c, c->wanted);
+}
+
+/* Returns NULL if the pattern says nothing, or there is no room for a new one. */
+static struct hot_pattern *find_pattern(struct module_code *code,
+					const struct closure_pattern *nodes)
 {
 	size_t bytes = nodes->size * sizeof(*nodes);
 	struct hot_pattern *pattern;
 	u32 count = 0;
 
+	if (nodes->size == 1 || !pass_step_is_on("by-pattern"))
+		return NULL;
 	for (pattern = code->patterns; pattern; pattern = pattern->next, count++)
 		if (pattern->nodes->size == nodes->size && !memcmp(pattern->nodes, nodes, bytes))
 			return pattern;
@@ -54,166 +121,213 @@ struct hot_pattern *hot_find_pattern(struct module_code *code, const struct clos
 	return code->patterns = pattern;
 }
 
-static bool is_shared(const struct closure *closure)
+/*
+ * The inner closures of a tree grow hot together with its root, whose code will contain theirs. So
+ * the largest pattern that is nearly hot is compiled first, and the others start counting again.
+ */
+static struct hot_pattern *largest_hot_tree(struct module_code *code, struct hot_pattern *largest)
 {
-	return object_count(closure) < 0;
-}
-
-static struct call_rate *rate_of(struct heat *heat, const struct closure *closure)
-{
-	return is_shared(closure) ? &heat->shared : &heat->private;
-}
-
-bool hot_has_time(const struct heat *heat, u64 now)
-{
-	return heat->compiling_ns <= FREE_COMPILING_NS + (now - heat->since) / COMPILING_SHARE;
-}
-
-static void note_batch(struct heat *heat, const struct closure *closure)
-{
-	u64 batches = is_shared(closure) ? SHARED_WINDOW_BATCHES : WINDOW_BATCHES;
-	u64 slowest = is_shared(closure) ? SLOWEST_SHARED_CALL_NS : SLOWEST_CALL_NS;
-	struct call_rate *rate = rate_of(heat, closure);
-	u64 now;
-
-	if (++rate->batches < batches)
-		return;
-	now = monotonic_ns();
-	*rate = (struct call_rate){
-		.window_start = now,
-		.is_bound_by_calls = now - rate->window_start <= batches * HOT_CALLS * slowest &&
-				     hot_has_time(heat, now),
-	};
-}
-
-/* Compiling stalls the caller: it is for loops that are bound by calls, with no cell held. */
-static bool may_stall(const struct klo_task *task, struct engine *engine,
-		      const struct closure *closure)
-{
-	return (rate_of(&engine->heat, closure)->is_bound_by_calls ||
-		debug_enabled("specialise")) &&
-	       !block_depth(task);
-}
-
-const void *hot_compile(struct klo_task *task, struct engine *engine, struct module_code *code,
-			struct wanted *wanted)
-{
-	struct heat *heat = &engine->heat;
-	u64 start, end;
-
-	if (code->compiled_again == MOST_COMPILED_AGAIN)
-		return NULL;
-	code->compiled_again++;
-	start = monotonic_ns();
-	if (!engine_compile(task, engine, wanted, 1)) {
-		task_error_clear(task);
-		wanted->for_closure_call = NULL;
-	}
-	end = monotonic_ns();
-	heat->private = heat->shared = (struct call_rate){ .window_start = end };
-	heat->compiling_ns += end - start;
-	return wanted->for_closure_call;
-}
-
-u32 hot_new_alias(struct klo_task *task, struct engine *engine, struct module_code *code,
-		  const struct function *function, const void *address)
-{
-	u32 alias;
-
-	if (!address || !code_alias(task, function, &alias))
-		return 0;
-	engine_set_alias(engine, code, ANY_CALL, alias, address);
-	return alias;
-}
-
-static bool is_of_loop(const struct hot_pattern *pattern)
-{
-	return pattern->nodes->capture;
-}
-
-/* The largest of the hot patterns holds the others, which then start over. */
-static void compile_largest(struct klo_task *task, struct engine *engine, struct module_code *code,
-			    struct hot_pattern *largest)
-{
-	struct wanted wanted = { .ways = FROM_CLOSURE_CALL };
-
 	for (struct hot_pattern *other = code->patterns; other; other = other->next) {
-		if (is_of_loop(other))
+		if (pattern_is_of_loop(other->nodes))
 			continue;
-		if (!other->address && other->batches >= PATTERN_BATCHES / 2 &&
-		    other->nodes->size > largest->nodes->size)
+		if (other->calls >= PATTERN_CALLS / 2 && other->nodes->size > largest->nodes->size)
 			largest = other;
-		other->batches = 0;
+		other->calls = 0;
 	}
-	wanted.function = largest->nodes->function;
-	wanted.pattern = largest->nodes;
-	largest->address = hot_compile(task, engine, code, &wanted);
+	return largest;
+}
+
+/* Adds @calls to @pattern, which may be NULL, and returns the alias of its code, or 0. */
+static u32 by_pattern(const struct candidate *c, struct hot_pattern *pattern, u32 calls)
+{
+	struct wanted wanted = { .ways = c->wanted.ways, .osr = c->wanted.osr };
+	struct hot_pattern *chosen;
+
+	if (!pattern || pattern->alias)
+		return pattern ? pattern->alias : 0;
+	pattern->calls = min(pattern->calls + calls, (u32)PATTERN_CALLS);
+	if ((pattern->calls < PATTERN_CALLS && !c->is_forced) || !may_compile(c, MOST_COMPILATIONS))
+		return 0;
+	chosen = wanted.osr || c->is_forced ? pattern : largest_hot_tree(c->code, pattern);
+	wanted.function = chosen->nodes->function;
+	wanted.pattern = chosen->nodes;
+	chosen->calls = 0;
+	chosen->alias = compile(c, wanted);
+	return pattern->alias;
+}
+
+static struct candidate candidate_of(struct klo_task *task, struct wanted wanted)
+{
+	struct engine *engine = *engine_slot(task);
+
+	return (struct candidate){ task, engine,
+				   *engine_find_module(engine, wanted.function->module->id), wanted,
+				   debug_enabled("specialise") };
+}
+
+static struct candidate closure_candidate(struct klo_task *task, const struct closure *closure)
+{
+	u32 code = load_acquire(&closure->code); /* pairs with give_alias() */
+
+	return candidate_of(task, (struct wanted){ .function = code_function(task, code),
+						   .only = closure,
+						   .ways = FROM_CLOSURE_CALL });
+}
+
+static void give_alias(struct closure *closure, u32 alias)
+{
+	if (alias) /* pairs with each load of the code, on which that of its table's entry depends */
+		store_release(&closure->code, alias);
 }
 
 /*
  * All the closures that have one alias have one pattern, whichever process gave it to them. So an
- * alias of another's can lead to this process's code for the pattern.
+ * alias of another process's, which leads to the general code here, can lead to this one's code for
+ * the pattern instead.
  */
-static u32 code_by_pattern(struct klo_task *task, struct engine *engine, struct module_code *code,
-			   const struct closure *closure, u32 present)
+static void closure_by_pattern(const struct candidate *c, struct closure *closure, u32 calls)
 {
-	const struct function *function = code_function(task, present);
+	u32 present = load_acquire(&closure->code); /* pairs with give_alias() */
+	u32 general = c->wanted.function->code, alias;
+	const void *address = jit_get_code(c->engine->jit, ANY_CALL, present);
 	struct closure_pattern nodes[PATTERN_NODES];
-	struct hot_pattern *pattern;
 
-	if (present != function->code &&
-	    jit_get_code(engine->jit, ANY_CALL, present) !=
-		    jit_get_code(engine->jit, ANY_CALL, function->code))
-		return 0;
-	pattern_of_closure(task, closure, nodes);
-	pattern = nodes->size > 1 && !debug_enabled("no-cp") ? hot_find_pattern(code, nodes) : NULL;
-	if (!pattern)
-		return 0;
-	if (!pattern->address &&
-	    (++pattern->batches >= PATTERN_BATCHES || debug_enabled("specialise")) &&
-	    may_stall(task, engine, closure))
-		compile_largest(task, engine, code, pattern);
-	if (!pattern->address)
-		return 0;
-	if (present != function->code) {
-		jit_set_code(engine->jit, ANY_CALL, present, pattern->address);
-		return 0;
-	}
-	if (!pattern->alias)
-		pattern->alias = hot_new_alias(task, engine, code, function, pattern->address);
-	return pattern->alias;
+	if (address && address != jit_get_code(c->engine->jit, ANY_CALL, general))
+		return;
+	pattern_of_closure(c->task, closure, nodes);
+	alias = by_pattern(c, find_pattern(c->code, nodes), calls);
+	if (present == general)
+		give_alias(closure, alias);
+	else if (alias)
+		engine_set_alias(c->engine, c->code, ANY_CALL, present,
+				 jit_get_code(c->engine->jit, ANY_CALL, alias));
 }
 
-static u32 better_code(struct klo_task *task, struct engine *engine, const struct closure *closure)
+/*
+ * Other tasks read a shared closure's cache line, so it keeps no count and is never compiled by
+ * value. A private one's first sample adds nothing to its pattern, since one that is called only a
+ * few times is sampled now and then too, and would be gone before it could take any new code.
+ */
+static void sample_closure(const struct candidate *c, struct closure *closure)
 {
-	u32 present = load_acquire(&closure->code); /* pairs with closure_is_hot() */
-	struct wanted wanted = { .function = code_function(task, present),
-				 .only = closure,
-				 .ways = FROM_CLOSURE_CALL };
-	struct module_code *code = *engine_find_module(engine, wanted.function->module->id);
+	u32 earlier, alias = 0;
 
-	if (is_shared(closure) ||
-	    closure->reserved < (debug_enabled("specialise") ? 2 : CONSTANT_CALLS))
-		return code_by_pattern(task, engine, code, closure, present);
-	if (debug_enabled("no-cc") || !may_stall(task, engine, closure))
-		return 0;
-	return hot_new_alias(task, engine, code, wanted.function,
-			     hot_compile(task, engine, code, &wanted));
+	if (object_count(closure) < 0)
+		return closure_by_pattern(c, closure, SAMPLED_CALLS);
+	earlier = closure->calls;
+	closure->calls = min(earlier + SAMPLED_CALLS, (u32)VALUE_CALLS);
+	if (closure->calls == VALUE_CALLS || (c->is_forced && earlier))
+		alias = by_value(c);
+	if (alias)
+		give_alias(closure, alias);
+	else
+		closure_by_pattern(c, closure, earlier ? SAMPLED_CALLS : 0);
 }
 
-void closure_is_hot(struct klo_task *task, struct closure *closure)
+void specialise_closure(struct klo_task *task, struct closure *closure)
 {
 	struct engine *engine = *engine_slot(task);
-	u32 alias;
+	struct candidate c;
 
-	/* A batch of varying length keeps a loop's rhythm from always showing the same closure. */
-	if (is_shared(closure))
-		task->shared_calls += task->shared_calls / HOT_CALLS % SAMPLING_JITTER;
+	/* Gaps of varying length keep a loop's rhythm from always showing the same closure. */
+	task->shared_calls += task->shared_calls / SAMPLED_CALLS % SAMPLING_JITTER;
 	if (pthread_mutex_trylock(&engine->lock))
 		return;
-	note_batch(&engine->heat, closure);
-	alias = better_code(task, engine, closure);
-	if (alias) /* pairs with each load of the code, on which that of its table's entry depends */
-		store_release(&closure->code, alias);
+	engine->calls += SAMPLED_CALLS;
+	c = closure_candidate(task, closure);
+	sample_closure(&c, closure);
 	pthread_mutex_unlock(&engine->lock);
+}
+
+static bool is_light(const struct closure_pattern *nodes)
+{
+	u32 weight = 0;
+
+	if (ir_body_of(nodes->function->module, nodes->capture)->hides_closures)
+		return false;
+	for (u32 i = 1; i < nodes->size; i++) {
+		const struct function *function = nodes[i].function;
+		const struct ir_body *body = ir_body_of(function->module, function->index);
+
+		/* The closure that the loop is in is not called by it. */
+		if (i == 1 && !nodes[i].capture && ir_takes_closure(nodes->function))
+			continue;
+		if (body->wants_constants)
+			return false;
+		weight += body->weight;
+	}
+	return weight <= HEAVIEST_LOOP_PATTERN;
+}
+
+static u32 sample_loop(const struct candidate *c, const struct osr_request *request, u32 rounds)
+{
+	struct closure_pattern nodes[PATTERN_NODES];
+	struct hot_pattern *pattern;
+	bool is_long;
+
+	pattern_of_loop(c->task, request, nodes);
+	pattern = is_light(nodes) ? find_pattern(c->code, nodes) : NULL;
+	/* Forcing takes every other loop by value, so that tests meet both degrees. */
+	if (c->is_forced)
+		is_long = !pattern || request->body % 2;
+	else
+		is_long = request->expected_rounds >=
+			  (pattern ? VALUE_ROUNDS_OVER_PATTERN : VALUE_ROUNDS);
+	/* A pattern's code never leaves the loop, so a long run does not settle for it too soon. */
+	if (is_long && !c->is_forced && c->task->shared_calls < BUSY_CALLS)
+		return 0;
+	return (is_long ? by_value(c) : 0) ?: by_pattern(c, pattern, rounds);
+}
+
+u32 specialise_loop(struct klo_task *task, const struct osr_request *request)
+{
+	u32 rounds = min((u64)request->expected_rounds, (u64)OSR_INTERVAL), alias;
+	struct engine *engine = *engine_slot(task);
+	struct candidate c;
+
+	if ((rounds < FEWEST_ROUNDS && !debug_enabled("specialise")) ||
+	    pthread_mutex_trylock(&engine->lock))
+		return 0;
+	engine->calls += rounds;
+	c = candidate_of(
+		task,
+		(struct wanted){ .function = request->function, .osr = request, .ways = FROM_OSR });
+	alias = sample_loop(&c, request, rounds);
+	pthread_mutex_unlock(&engine->lock);
+	task->shared_calls += rounds;
+	return alias;
+}
+
+static void force_by_pattern(struct klo_task *task, struct closure *closure)
+{
+	struct candidate c = closure_candidate(task, closure);
+	const struct function *function = c.wanted.function;
+
+	c.is_forced = true;
+	if (ir_body_of(function->module, function->index)->calls_captures)
+		closure_by_pattern(&c, closure, 0);
+}
+
+/* A call from C runs the general code of @closure, so the closures that it captured need their own. */
+void specialise_ahead(struct klo_task *task, struct closure *closure)
+{
+	struct engine *engine = *engine_slot(task);
+	struct closure_pattern nodes[PATTERN_NODES];
+
+	pattern_of_closure(task, closure, nodes);
+	pthread_mutex_lock(&engine->lock);
+	force_by_pattern(task, closure);
+	for (u32 i = 1; i < nodes->size; i += nodes[i].size)
+		force_by_pattern(task, (struct closure *)closure->captures[nodes[i].capture]);
+	pthread_mutex_unlock(&engine->lock);
+}
+
+void specialise_forget(struct module_code *code)
+{
+	while (code->patterns) {
+		struct hot_pattern *pattern = code->patterns;
+
+		code->patterns = pattern->next;
+		free(pattern);
+	}
 }
