@@ -81,8 +81,11 @@ static struct ir_ins *shift(struct ir_builder *b, bool left, const struct klo_ty
 static enum ir_cond ordering(struct lowering *l, enum tree_binary op, const struct klo_type *type,
 			     struct ir_ins **x, struct ir_ins **y)
 {
-	static const u8 conds[] = { IR_LT, IR_LE, IR_GT, IR_GE };
-	enum ir_cond cond = conds[op - TREE_LESS];
+	static const u8 conds[] = { [TREE_LESS] = IR_LT,
+				    [TREE_LESS_EQUAL] = IR_LE,
+				    [TREE_GREATER] = IR_GT,
+				    [TREE_GREATER_EQUAL] = IR_GE };
+	enum ir_cond cond = conds[op];
 
 	if ((*x)->type == IR_REF) {
 		*x = call(l, BUILTIN_COMPARE, type, type_primitive(l->module->task, KLO_KIND_INT64),
@@ -161,9 +164,13 @@ static struct ir_ins *arithmetic(struct lowering *l, enum tree_binary op,
 	if (type->kind == KLO_KIND_STRING)
 		return call(l, BUILTIN_STR_JOIN_TWO, type, type, x, y);
 	if (type->kind == KLO_KIND_DECIMAL) {
-		static const u8 ids[] = { BUILTIN_DECIMAL_ADD, BUILTIN_DECIMAL_SUB,
-					  BUILTIN_DECIMAL_MUL, BUILTIN_DECIMAL_DIV,
-					  BUILTIN_DECIMAL_REM };
+		static const u8 ids[] = {
+			[TREE_ADD] = BUILTIN_DECIMAL_ADD,
+			[TREE_SUBTRACT] = BUILTIN_DECIMAL_SUB,
+			[TREE_MULTIPLY] = BUILTIN_DECIMAL_MUL,
+			[TREE_DIVIDE] = BUILTIN_DECIMAL_DIV,
+			[TREE_REMAINDER] = BUILTIN_DECIMAL_REM,
+		};
 
 		return call(l, ids[op], type, type, x, y);
 	}
@@ -183,14 +190,22 @@ static struct ir_ins *scalar_binary(struct lowering *l, enum tree_binary op,
 	enum ir_cond cond;
 
 	switch (op) {
-	case TREE_ADD ... TREE_REMAINDER:
+	case TREE_ADD:
+	case TREE_SUBTRACT:
+	case TREE_MULTIPLY:
+	case TREE_DIVIDE:
+	case TREE_REMAINDER:
 		return arithmetic(l, op, type, x, y);
 	case TREE_MIN:
 	case TREE_MAX:
 		return extreme(l, op == TREE_MIN ? TREE_LESS : TREE_GREATER, type, x, y);
-	case TREE_WRAP_ADD ... TREE_WRAP_MULTIPLY:
+	case TREE_WRAP_ADD:
+	case TREE_WRAP_SUBTRACT:
+	case TREE_WRAP_MULTIPLY:
 		return ir_extend(b, ir_binary(b, plain_ops[op], x, y), ir_stored_width(type));
-	case TREE_BIT_AND ... TREE_BIT_XOR:
+	case TREE_BIT_AND:
+	case TREE_BIT_OR:
+	case TREE_BIT_XOR:
 		return ir_binary(b, plain_ops[op], x, y);
 	case TREE_SHIFT_LEFT:
 	case TREE_SHIFT_RIGHT:

@@ -230,7 +230,10 @@ static void lower_statement(struct lowering *l, const struct tree_node *node)
 static struct ir_value lower_node(struct lowering *l, const struct tree_node *node)
 {
 	switch (node->op) {
-	case TREE_CONST ... TREE_TABLE:
+	case TREE_CONST:
+	case TREE_STRING:
+	case TREE_DECIMAL:
+	case TREE_TABLE:
 		return lower_constant(l, node);
 	case TREE_NULL:
 		return ir_zero(&l->b, type_of(l, node));
@@ -291,9 +294,9 @@ static struct ir_value lower_node(struct lowering *l, const struct tree_node *no
 		return lower_lock(l, node);
 	case TREE_TRY:
 		return lower_try(l, node);
-	case TREE_READ ... TREE_CHANGE:
-		return lower_action(l, node);
 	default:
+		if (tree_op_has(node->op, TREE_IS_ACTION))
+			return lower_action(l, node);
 		lower_statement(l, node);
 		return ir_zero(&l->b, type_of(l, node));
 	}
