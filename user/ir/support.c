@@ -77,8 +77,7 @@ builtin_fn *support_function(u32 id)
 bool support_communicates(u32 id)
 {
 	if (id < BUILTIN_COUNT)
-		return id >= BUILTIN_CHAN_NEW &&
-		       (id < BUILTIN_FAIL || id == BUILTIN_READ_LINE || id == BUILTIN_SLEEP_MS);
+		return builtin_is(id, BUILTIN_TRANSFERS | BUILTIN_WAITS);
 	return id == SUPPORT_EXTERN || id == SUPPORT_FOREIGN;
 }
 

@@ -31,7 +31,7 @@
 /* A closure is compiled by value when it has been called so often. */
 #define VALUE_CALLS (1 << 16)
 /* So is a run of a loop that has so many rounds left; and so many, if a pattern would serve it. */
-#define VALUE_ROUNDS (1 << 18)
+#define VALUE_ROUNDS (3 << 16)
 #define VALUE_ROUNDS_OVER_PATTERN (1 << 22)
 /* With fewer rounds left, entering a loop's copy would cost more than it saves. */
 #define FEWEST_ROUNDS 512
