@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* Compiling functions of one module, with every body that they call, into one unit. */
+/*
+ * Compiling functions of one module, with every body that they call, into one unit.
+ * Private to user/jit/engine.
+ */
 #ifndef KLO_JIT_ENGINE_COMPILE_H
 #define KLO_JIT_ENGINE_COMPILE_H
 

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
 /*
- * Taking apart a record or a closure that is likely to have no other share, such as one that a call
- * has just made. Its members are all read at one point, where each takes a share and the whole gives
- * up its own. If that was the last, the members are simply moved and only the shell is freed.
+ * Drop specialisation: taking apart a record or a closure that is likely to have no other share,
+ * such as one that a call has just made. Its members are all read at one point, where each takes a
+ * share and the whole gives up its own. If that was the last, the members are simply moved and only
+ * the shell is freed.
  */
 #include "ir/opt/count/shares.h"
 

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * A number in a cell that a loop both reads and writes is read once, before the loop, and then kept
- * in a register. Each store stays, so the cell is right wherever the loop ends or fails.
+ * Scalar promotion. A number in a cell that a loop both reads and writes is read once, before the
+ * loop, and then kept in a register. Each store stays, so the cell is right wherever the loop ends
+ * or fails.
  */
 #include "ir/opt/loop/loop.h"
 

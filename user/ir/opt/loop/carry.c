@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * An element that one round stores and the next loads stays in a register, as in
- * `sums[i] = sums[i - 1] + x`. A trip through memory would make each round wait for the last.
+ * Predictive commoning. An element that one round stores and the next loads stays in a register, as
+ * in `sums[i] = sums[i - 1] + x`. A trip through memory would make each round wait for the last.
  */
 #include "ir/opt/loop/version.h"
 

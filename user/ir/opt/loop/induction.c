@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * A fast loop's counter, and the indexes that follow from it. A strip ends before the counter
- * reaches its bound, before it takes an index out of range, and in time for a poll.
+ * Induction variables: a versioned loop's counter, and the indexes that follow from it. A strip ends
+ * before the counter reaches its bound, before it takes an index out of range, and in time for a poll.
  */
 #include "ir/opt/loop/version.h"
 
