@@ -49,6 +49,19 @@ static inline int api_need(struct klo_task *task, const void *pointer, const cha
 	return -EINVAL;
 }
 
+/* The same for a list, which may be NULL if it is empty. */
+static inline int api_need_list(struct klo_task *task, const void *list, size_t count,
+				const char *what)
+{
+	return count ? api_need(task, list, what) : 0;
+}
+
+/* The same for where a call is to put what it makes. */
+static inline int api_need_place(struct klo_task *task, const void *place)
+{
+	return api_need(task, place, "the place for the result");
+}
+
 /* Unparks a task that has passed api_check(). */
 static inline void api_resume(struct klo_task *task)
 {

@@ -23,7 +23,7 @@ static int make_array(struct klo_task *task, const struct klo_type *type, struct
 int klo_array_new(struct klo_task *task, const struct klo_type *type, struct klo_value element,
 		  size_t length, struct klo_value *array)
 {
-	return API_CALL(task, make_array(task, type, element, length, array));
+	return API_MAKE(task, array, make_array(task, type, element, length, array));
 }
 
 /* Any bits are a number, which is not so of a bool, a char or a pointer. */
@@ -72,13 +72,13 @@ static struct array *buffer_of(struct klo_task *task, struct klo_value value)
 int64_t klo_view(struct klo_task *task, struct klo_value value, const void **data)
 {
 	const struct array *array;
-	int err = api_check(task);
+	int err = api_check(task) ?: api_need(task, data, "the place for the address");
 
 	static_assert(offsetof(struct string, bytes) == offsetof(struct array, elements),
 		      "a string is read as an array of bytes");
 	if (err)
 		return err;
-	if (value_form(value) == KLO__TEXT) {
+	if (value_is_text(value)) {
 		*data = (const void *)value.bits;
 		return (s64)value_detail(value);
 	}
@@ -106,11 +106,14 @@ static int make_unique(struct klo_task *task, struct klo_value *buffer)
 
 int64_t klo_edit(struct klo_task *task, struct klo_value *buffer, void **data)
 {
-	int err = API_CALL(task, make_unique(task, buffer));
-	struct array *array = (struct array *)buffer->bits;
+	int err = API_CALL(task, api_need(task, buffer, "the buffer")			   ?:
+					 api_need(task, data, "the place for the address") ?:
+					 make_unique(task, buffer));
+	struct array *array;
 
 	if (err)
 		return err;
+	array = (struct array *)buffer->bits;
 	*data = array->elements;
 	return (s64)array->length;
 }

@@ -117,6 +117,8 @@ static inline int call(struct klo_task *task, struct klo_value closure,
 		return task_fail(task, ERROR_TYPE_MISMATCH,
 				 "wrong arity: '%s' takes %u argument%s, not %zu", function->name,
 				 arity, arity == 1 ? "" : "s", count);
+	if (unlikely(api_need_list(task, values, count, "the list of arguments")))
+		return -EINVAL;
 	members = function->signature->variants->members;
 	if (function->signature->is_async || !arguments_are_slots(members, values, count, slots))
 		return call_function(task, function, closure, values, count, result);
@@ -151,7 +153,8 @@ static int check_bindable(struct klo_task *task, struct klo_value closure,
 static int bind_closure(struct klo_task *task, struct klo_value closure,
 			const struct klo_type *signature, struct klo_callable **callable)
 {
-	struct klo_callable bound = { .result = result_type(task, signature) };
+	struct klo_callable bound = { .result = result_type(task, signature),
+				      .arity = signature->variants->member_count - 1 };
 	struct callable *fresh;
 	int err;
 	u8 kind;
@@ -181,9 +184,10 @@ static int bind_closure(struct klo_task *task, struct klo_value closure,
 int klo_bind(struct klo_task *task, struct klo_value closure, const struct klo_type *signature,
 	     struct klo_callable **callable)
 {
-	return API_CALL(task, type_expect(task, signature, KLO_KIND_CLOSURE)   ?:
-				      check_bindable(task, closure, signature) ?:
-				      bind_closure(task, closure, signature, callable));
+	return API_MAKE(task, callable,
+			type_expect(task, signature, KLO_KIND_CLOSURE)	 ?:
+				check_bindable(task, closure, signature) ?:
+				bind_closure(task, closure, signature, callable));
 }
 
 static inline int invoke(struct klo_task *task, const struct klo_callable *callable,
@@ -201,18 +205,22 @@ static inline int invoke(struct klo_task *task, const struct klo_callable *calla
 static noinline int invoke_call(struct klo_task *task, const struct klo_callable *callable,
 				const u64 *args, struct klo_value *result)
 {
-	return API_CALL(task, invoke(task, callable, args, result));
+	return API_CALL(
+		task, api_need(task, callable, "the callable")					  ?:
+			      api_need_list(task, args, callable->arity, "the list of arguments") ?:
+			      invoke(task, callable, args, result));
 }
 
 int klo__invoke(struct klo_task *task, const struct klo_callable *callable, const uint64_t *args,
 		struct klo_value *result)
 {
-	const struct native_binding *binding = &((const struct callable *)callable)->binding;
+	const struct callable *bound = (const struct callable *)callable;
 
-	if (binding->native && !native_scope && api_is_ready(task) && !task_is_cancelled(task) &&
+	if (callable && bound->binding.native && (args || !callable->arity) && !native_scope &&
+	    api_is_ready(task) && !task_is_cancelled(task) &&
 	    klo__is_good(callable->closure, KLO_KIND_CLOSURE))
-		return native_invoke(task, binding, (struct closure *)callable->closure.bits, args,
-				     result);
+		return native_invoke(task, &bound->binding,
+				     (struct closure *)callable->closure.bits, args, result);
 	return invoke_call(task, callable, args, result);
 }
 
@@ -234,7 +242,7 @@ int klo_closure_inspect(struct klo_task *task, struct klo_value closure,
 			struct klo_closure_info *info)
 {
 	const struct function *function;
-	int err = api_check(task);
+	int err = api_check(task) ?: api_need_place(task, info);
 
 	static_assert((int)KLO_BODY_LINEAR == BODY_LINEAR && (int)KLO_BODY_TREE == BODY_TREE &&
 			      (int)KLO_BODY_NATIVE == BODY_NATIVE,

@@ -35,7 +35,7 @@ static int make_cell(struct klo_task *task, const struct klo_type *type, struct 
 int klo_cell_new(struct klo_task *task, const struct klo_type *type, struct klo_value content,
 		 struct klo_value *cell)
 {
-	return API_CALL(task, make_cell(task, type, content, cell));
+	return API_MAKE(task, cell, make_cell(task, type, content, cell));
 }
 
 static int get_content(struct klo_task *task, struct klo_value value, struct klo_value *content)
@@ -52,7 +52,7 @@ static int get_content(struct klo_task *task, struct klo_value value, struct klo
 static noinline int get_call(struct klo_task *task, struct klo_value cell,
 			     struct klo_value *content)
 {
-	return API_CALL(task, get_content(task, cell, content));
+	return API_MAKE(task, content, get_content(task, cell, content));
 }
 
 int klo_cell_get(struct klo_task *task, struct klo_value cell, struct klo_value *content)
@@ -187,7 +187,7 @@ static int lock_scalar(struct klo_task *task, struct klo_value value, struct klo
 
 int klo__cell_lock(struct klo_task *task, struct klo_value cell, struct klo_value *content)
 {
-	return API_CALL(task, lock_scalar(task, cell, content));
+	return API_MAKE(task, content, lock_scalar(task, cell, content));
 }
 
 static int unlock_in_block(struct klo_task *task, struct klo_value value, struct klo_value content)

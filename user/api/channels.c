@@ -13,7 +13,7 @@ static s64 clamp_capacity(size_t capacity)
 int klo_channel_new(struct klo_task *task, const struct klo_type *type, size_t capacity,
 		    struct klo_value *channel)
 {
-	return API_CALL(task,
+	return API_MAKE(task, channel,
 			type_expect(task, type, KLO_KIND_CHANNEL) ?:
 								    value_give_new(task, type,
 										   channel_new(task, type, clamp_capacity(capacity)),
@@ -36,7 +36,7 @@ static int make_broadcast(struct klo_task *task, const struct klo_type *type, si
 int klo_broadcast_new(struct klo_task *task, const struct klo_type *type, size_t capacity,
 		      enum klo_overflow overflow, struct klo_value *broadcast)
 {
-	return API_CALL(task, make_broadcast(task, type, capacity, overflow, broadcast));
+	return API_MAKE(task, broadcast, make_broadcast(task, type, capacity, overflow, broadcast));
 }
 
 static void subscription_end(void *pointer)
@@ -89,7 +89,7 @@ static int subscribe(struct klo_task *task, struct klo_value source, struct klo_
 
 int klo_subscribe(struct klo_task *task, struct klo_value broadcast, struct klo_value *subscription)
 {
-	return API_CALL(task, subscribe(task, broadcast, subscription));
+	return API_MAKE(task, subscription, subscribe(task, broadcast, subscription));
 }
 
 int64_t klo_missed(struct klo_task *task, struct klo_value subscription)

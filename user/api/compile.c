@@ -5,13 +5,17 @@
 #include "api/module.h"
 #include "front/front.h"
 #include "run/message.h"
+#include "base/cancellation.h"
 
 int klo_compile(const char *path, const char *source, size_t length, struct klo_script **script)
 {
 	char *diagnostics = NULL;
 	struct tree *tree;
 	int err;
+	NO_CANCELLATION();
 
+	if (!script)
+		return run_fail(-EINVAL, "the place for the script is NULL");
 	if (!path)
 		return run_fail(-EINVAL, "a script needs a path, which names its module");
 	err = front_compile(path, source, length, &tree, &diagnostics);

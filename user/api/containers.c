@@ -58,7 +58,7 @@ static int select_member(struct klo_task *task, const struct klo_type *type, con
 	const struct type_variant *variant = record_variant(type, record);
 	u64 index = key.bits;
 
-	if (value_form(key) == KLO__TEXT) {
+	if (value_is_text(key)) {
 		const char *name = (const char *)key.bits;
 		size_t length = value_detail(key);
 
@@ -102,7 +102,7 @@ static int select_entry(struct klo_task *task, const struct klo_type *type, cons
 	int err = 0;
 
 	selection->type = type_member(type, 1);
-	if (value_form(key) == KLO__TEXT && map->key_kind == KLO_KIND_STRING) {
+	if (value_is_text(key) && map->key_kind == KLO_KIND_STRING) {
 		selection->address = map_find_text(map, (const char *)key.bits, value_detail(key));
 	} else {
 		err = value_import(task, type_member(type, 0), key, &selection->index);
@@ -235,14 +235,15 @@ static int list_keys(struct klo_task *task, struct klo_value map, struct klo_val
 
 int klo_keys(struct klo_task *task, struct klo_value map, struct klo_value *keys)
 {
-	return API_CALL(task, list_keys(task, map, keys));
+	return API_MAKE(task, keys, list_keys(task, map, keys));
 }
 
 /* A change to a cell's content is a block of its own, so it is undone alone if it fails. */
-static int change_begin(struct klo_task *task, struct klo_value container, u8 kind,
+static int change_begin(struct klo_task *task, const struct klo_value *container, u8 kind,
 			struct access *access)
 {
-	int err = access_find(task, container, kind, access);
+	int err = api_need(task, container, "the container") ?:
+			  access_find(task, *container, kind, access);
 
 	if (err)
 		return err;
@@ -254,11 +255,11 @@ static int change_begin(struct klo_task *task, struct klo_value container, u8 ki
 	}
 	if (!kind_is_counted(access->type->kind))
 		return fail_not_a(task, "an array, a map, a struct or a variant", access->type);
-	access->root = value_root(task, container);
+	access->root = value_root(task, *container);
 	if (!access->root)
 		return -EINVAL;
 	access->place = place_of_local(&access->root->slot);
-	access->is_shared = object_count((void *)container.bits) <= 0;
+	access->is_shared = object_count((void *)container->bits) <= 0;
 	return 0;
 }
 
@@ -332,7 +333,7 @@ static int update(struct klo_task *task, struct klo_value *container, struct klo
 {
 	struct selection selection = { 0 };
 	struct access access;
-	int err = change_begin(task, *container, ANY_KIND, &access);
+	int err = change_begin(task, container, ANY_KIND, &access);
 
 	if (err)
 		return err;
@@ -373,7 +374,7 @@ int container_push(struct klo_task *task, struct klo_value *array, struct klo_va
 	struct access access;
 
 	return API_CALL(task,
-			change_begin(task, *array, KLO_KIND_ARRAY, &access) ?:
+			change_begin(task, array, KLO_KIND_ARRAY, &access) ?:
 				change_end(task, &access, array, push_value(task, &access, value)));
 }
 
@@ -402,7 +403,7 @@ static int take(struct klo_task *task, struct klo_value *container, u8 kind, str
 {
 	struct access access;
 
-	return change_begin(task, *container, kind, &access) ?:
+	return change_begin(task, container, kind, &access) ?:
 		       change_end(task, &access, container, take_value(task, &access, key, value));
 }
 
@@ -436,5 +437,5 @@ static int make_map(struct klo_task *task, const struct klo_type *type, struct k
 
 int klo_map_new(struct klo_task *task, const struct klo_type *type, struct klo_value *map)
 {
-	return API_CALL(task, make_map(task, type, map));
+	return API_MAKE(task, map, make_map(task, type, map));
 }

@@ -9,6 +9,7 @@
 
 #include "api/module.h"
 #include "api/stats.h"
+#include "base/cancellation.h"
 
 /* Less room than this suits only trials. Containers get 64 MiB by default. */
 #define ROOMY_BYTES (256ULL << 20)
@@ -129,7 +130,10 @@ static void check_run(struct doctor *doctor)
 void klo_diagnose(void (*visit)(const struct klo_finding *finding, void *data), void *data)
 {
 	struct doctor doctor = { visit, data, false };
+	NO_CANCELLATION();
 
+	if (!visit)
+		return;
 	check_module(&doctor);
 	check_io_uring(&doctor);
 	check_barrier(&doctor);

@@ -44,7 +44,7 @@ static int load(struct klo_task *task, const struct tree *tree, struct klo_modul
 
 int klo_load(struct klo_task *task, const struct klo_script *script, struct klo_module **module)
 {
-	return API_CALL(task, load(task, script_tree(script), module));
+	return API_MAKE(task, module, load(task, script_tree(script), module));
 }
 
 void klo_module_release(struct klo_task *task, struct klo_module *module)

@@ -315,7 +315,7 @@ int klo_register(struct klo_task *task, const struct klo_native *native,
 int klo_fail(struct klo_task *task, const char *format, ...)
 {
 	va_list args;
-	int err = api_check_owner(task);
+	int err = api_check_owner(task) ?: api_need(task, format, "the format");
 
 	va_start(args, format);
 	if (!err)
@@ -352,7 +352,9 @@ static int make_closure(struct klo_task *task, const struct function *function,
 int klo_closure_new(struct klo_task *task, const struct klo_function *function,
 		    const struct klo_value *captures, size_t count, struct klo_value *closure)
 {
-	return API_CALL(task, api_need(task, function, "the function") ?:
-				      make_closure(task, code_of(task, (struct native *)function),
-						   captures, count, closure));
+	return API_MAKE(task, closure,
+			api_need(task, function, "the function")			     ?:
+				api_need_list(task, captures, count, "the list of captures") ?:
+				make_closure(task, code_of(task, (struct native *)function),
+					     captures, count, closure));
 }

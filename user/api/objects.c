@@ -42,7 +42,7 @@ static int to_str(struct klo_task *task, struct klo_value value, struct klo_valu
 
 int klo_to_str(struct klo_task *task, struct klo_value value, struct klo_value *string)
 {
-	return API_CALL(task, to_str(task, value, string));
+	return API_MAKE(task, string, to_str(task, value, string));
 }
 
 static int make_decimal(struct klo_task *task, const char *text, struct klo_value *decimal)
@@ -53,7 +53,7 @@ static int make_decimal(struct klo_task *task, const char *text, struct klo_valu
 
 int klo_decimal_new(struct klo_task *task, const char *text, struct klo_value *decimal)
 {
-	return API_CALL(task,
+	return API_MAKE(task, decimal,
 			api_need(task, text, "the text") ?: make_decimal(task, text, decimal));
 }
 
@@ -97,8 +97,10 @@ static int record_new(struct klo_task *task, const struct klo_type *type, unsign
 int klo_record_new(struct klo_task *task, const struct klo_type *type, unsigned int variant,
 		   const struct klo_value *members, size_t count, struct klo_value *record)
 {
-	return API_CALL(task, check_record(task, type, variant, count) ?:
-				      record_new(task, type, variant, members, record));
+	return API_MAKE(task, record,
+			check_record(task, type, variant, count)			   ?:
+				api_need_list(task, members, count, "the list of members") ?:
+				record_new(task, type, variant, members, record));
 }
 
 int klo_variant(struct klo_task *task, struct klo_value value)
@@ -139,7 +141,9 @@ int klo_handle_get(struct klo_task *task, struct klo_value handle,
 		   const struct klo_handle_class *sort, void **pointer)
 {
 	const struct handle *object;
-	int err = api_check(task) ?: api_need(task, sort, "the class");
+	int err = api_check(task)			    ?:
+			  api_need(task, sort, "the class") ?:
+							      api_need_place(task, pointer);
 
 	if (err)
 		return err;

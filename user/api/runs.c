@@ -40,11 +40,18 @@ struct run_options api_run_options(const struct klo_options *options)
 	};
 }
 
+static int need(const void *pointer, const char *what)
+{
+	return pointer ? 0 : run_fail(-EINVAL, "%s is NULL", what);
+}
+
 int klo_open(const struct klo_options *options, struct klo_task **task)
 {
 	const struct run_options inner = api_run_options(options);
 
-	return run_open(&inner, task) ?: api_leave(*task, 0);
+	return need(task, "the place for the task") ?:
+		       run_open(&inner, task)	    ?:
+						      api_leave(*task, 0);
 }
 
 bool klo_created(const struct klo_task *task)
@@ -59,16 +66,18 @@ struct klo_run *klo_run_of(const struct klo_task *task)
 
 int klo_attach(struct klo_run *run, struct klo_task **task)
 {
-	if (!run)
-		return run_fail(-EINVAL, "the run is NULL");
-	return task_attach(run, task) ?: api_leave(*task, 0);
+	return need(run, "the run")			    ?:
+		       need(task, "the place for the task") ?:
+		       task_attach(run, task)		    ?:
+							      api_leave(*task, 0);
 }
 
 int klo_rejoin(struct klo_run *run, struct klo_task **task)
 {
-	if (!run)
-		return run_fail(-EINVAL, "the run is NULL");
-	return run_rejoin(run, task) ?: api_leave(*task, 0);
+	return need(run, "the run")			    ?:
+		       need(task, "the place for the task") ?:
+		       run_rejoin(run, task)		    ?:
+							      api_leave(*task, 0);
 }
 
 void klo_detach(struct klo_task *task)
@@ -114,5 +123,6 @@ static void list_run(const char *name, const struct statx *status, const struct 
 
 int klo_list(void (*visit)(const struct klo_listing *listing, void *data), void *data)
 {
-	return run_file_list(list_run, &(struct lister){ visit, data });
+	return need(visit, "the function") ?:
+					     run_file_list(list_run, &(struct lister){ visit, data });
 }

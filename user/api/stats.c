@@ -7,6 +7,7 @@
 #include "api/api.h"
 #include "api/stats.h"
 #include "heap/gc.h"
+#include "base/cancellation.h"
 
 static bool snapshot_holds(const struct snapshot *snapshot, const void *address, u64 size)
 {
@@ -147,7 +148,8 @@ static int take_snapshot(const struct klo_run *run, struct klo_stats **stats)
 /* The task stays parked, so no pause waits for it. */
 int klo_stat(struct klo_task *task, struct klo_stats **stats)
 {
-	int err = api_check(task);
+	NO_CANCELLATION();
+	int err = api_check(task) ?: api_need_place(task, stats);
 
 	if (!err && take_snapshot(run_of(task), stats))
 		err = task_fail_private_memory(task);
@@ -157,7 +159,9 @@ int klo_stat(struct klo_task *task, struct klo_stats **stats)
 int klo_stat_named(const char *name, struct klo_stats **stats)
 {
 	struct klo_run *run;
-	int err = run_observe(name ?: "", &run);
+	NO_CANCELLATION();
+	int err = stats ? run_observe(name ?: "", &run) :
+			  run_fail(-EINVAL, "the place for the result is NULL");
 
 	if (err)
 		return err;

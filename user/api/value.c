@@ -98,6 +98,10 @@ const struct klo_type *value_type(struct klo_task *task, struct klo_value value)
 		return NULL;
 	if (value_form(value) == KLO__HELD || value_form(value) == KLO__LENT)
 		return object_value_type(task, (const void *)value.bits);
+	if (value_form(value) == KLO__TEXT && !value_is_text(value)) {
+		api_need(task, NULL, "the text");
+		return NULL;
+	}
 	if (kind == KLO_KIND_ENUM && value_detail(value))
 		return task->types[(u16)value_detail(value)];
 	if (value_form(value) == KLO__TEXT ? kind == KLO_KIND_STRING : !kind_is_counted(kind)) {
@@ -392,7 +396,7 @@ static int hold(struct klo_task *task, struct klo_value value, struct klo_value 
 
 int klo_hold(struct klo_task *task, struct klo_value value, struct klo_value *held)
 {
-	return API_CALL(task, hold(task, value, held));
+	return API_MAKE(task, held, hold(task, value, held));
 }
 
 const struct klo_type *klo_type_of(struct klo_task *task, struct klo_value value)

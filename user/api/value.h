@@ -23,6 +23,9 @@
 /* A whole public call: @body runs with the task unparked, and gives the status. */
 #define API_CALL(task, body) (api_enter(task) ?: api_leave(task, body))
 
+/* The same for a call whose whole purpose is to make something in *@place. */
+#define API_MAKE(task, place, body) API_CALL(task, api_need_place(task, place) ?: (body))
+
 static inline u64 value_form(struct klo_value value)
 {
 	return value.ticket & KLO__FORM_MASK;
@@ -32,6 +35,12 @@ static inline u64 value_form(struct klo_value value)
 static inline u64 value_detail(struct klo_value value)
 {
 	return value.ticket >> KLO__DETAIL_SHIFT;
+}
+
+/* Is this C text that may be read? */
+static inline bool value_is_text(struct klo_value value)
+{
+	return value_form(value) == KLO__TEXT && (value.bits || !value_detail(value));
 }
 
 /* Is this a valid scalar whose bits are its slot? Only the commonest are told. */

@@ -95,7 +95,7 @@ int klo_watch_open(struct klo_task *task, struct klo_value source, enum klo_even
 		   struct klo_watch **watch)
 {
 	struct klo_watch *fresh;
-	int err = api_check(task);
+	int err = api_check(task) ?: api_need_place(task, watch);
 
 	if (err)
 		return err;
@@ -114,12 +114,19 @@ int klo_watch_open(struct klo_task *task, struct klo_value source, enum klo_even
 	return backend_poller_fd(fresh->poller);
 }
 
+static int need_entry(struct klo_task *task, const struct io_uring_sqe *sqe,
+		      const struct klo_wait_args *args)
+{
+	return api_need(task, sqe, "the submission queue entry") ?:
+		       api_need(task, args, "the place for the wait's arguments");
+}
+
 int klo_prep_wait(struct klo_task *task, struct io_uring_sqe *sqe, struct klo_wait_args *args,
 		  struct klo_value source, enum klo_event event)
 {
 	struct backend_wait wait;
 
-	return API_CALL(task, prepare(task, source, event, &wait)) ?:
+	return API_CALL(task, need_entry(task, sqe, args) ?: prepare(task, source, event, &wait)) ?:
 		       backend_status(task, backend_ring_wait(task_backend(task), sqe, args, &wait),
 				      "prepare a wait");
 }
@@ -129,16 +136,18 @@ int klo_prep_gc_wait(struct klo_task *task, struct io_uring_sqe *sqe, struct klo
 {
 	const struct backend_wait wait = { .timeout_ns = KLO_FOREVER };
 
-	return api_check(task) ?:
-				 backend_status(
-					 task,
-					 backend_ring_gc_wait(task_backend(task), sqe, args, seen, &wait),
-					 "prepare a wait");
+	return api_check(task)			   ?:
+		       need_entry(task, sqe, args) ?:
+						     backend_status(
+							     task,
+							     backend_ring_gc_wait(task_backend(task), sqe, args, seen, &wait),
+							     "prepare a wait");
 }
 
 int klo_cancel_wait(struct klo_task *task, const struct klo_wait_args *args)
 {
-	return api_check(task) ?:
-				 backend_status(task, backend_ring_cancel(task_backend(task), args),
-						"cancel a wait");
+	return api_check(task)				?:
+		       api_need(task, args, "the wait") ?:
+		       backend_status(task, backend_ring_cancel(task_backend(task), args),
+				      "cancel a wait");
 }

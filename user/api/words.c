@@ -29,7 +29,7 @@ static __always_inline void find_in_map(const struct map *map, struct klo_value 
 	word->kind = map->value_kind;
 	if (likely(key.ticket == map->key_kind && klo__is_word(key.ticket)))
 		word->address = map_find_int_inline(map, key.bits);
-	else if (value_form(key) == KLO__TEXT && map->key_kind == KLO_KIND_STRING)
+	else if (value_is_text(key) && map->key_kind == KLO_KIND_STRING)
 		word->address = map_find_text(map, (const char *)key.bits, value_detail(key));
 	else
 		return;
@@ -84,6 +84,12 @@ static __always_inline struct word word_find(struct klo_task *task, struct klo_v
 		 (kind == KLO_KIND_ARRAY || kind == KLO_KIND_STRUCT))
 		find_by_index(task, kind, key.bits, &word);
 	return word;
+}
+
+/* With no container there is no word, and the general path reports that. */
+static __always_inline struct klo_value target_of(const struct klo_value *container)
+{
+	return likely(container) ? *container : klo_null();
 }
 
 /* The length of an array, with the kind of its elements. */
@@ -141,7 +147,7 @@ int klo_get(struct klo_task *task, struct klo_value container, struct klo_value 
 int klo_set(struct klo_task *task, struct klo_value *container, struct klo_value key,
 	    struct klo_value value)
 {
-	const struct klo_value target = *container;
+	const struct klo_value target = target_of(container);
 	struct word word;
 	bool done;
 
@@ -158,7 +164,7 @@ int klo_set(struct klo_task *task, struct klo_value *container, struct klo_value
 int klo_add(struct klo_task *task, struct klo_value *container, struct klo_value key,
 	    int64_t amount, int64_t *sum)
 {
-	const struct klo_value target = *container;
+	const struct klo_value target = target_of(container);
 	struct word word = word_find(task, target, key);
 	s64 total = 0;
 	bool done = word_may_take(&word, target, KLO_KIND_INT64) &&
@@ -177,7 +183,7 @@ int klo_add(struct klo_task *task, struct klo_value *container, struct klo_value
 /* The element means nothing until the length takes it in. In a block it may be one that was popped. */
 int klo_push(struct klo_task *task, struct klo_value *array, struct klo_value value)
 {
-	const struct klo_value target = *array;
+	const struct klo_value target = target_of(array);
 	struct array *object;
 	struct word length;
 	bool done;
@@ -196,7 +202,7 @@ int klo_push(struct klo_task *task, struct klo_value *array, struct klo_value va
 
 int klo_pop(struct klo_task *task, struct klo_value *array, struct klo_value *value)
 {
-	const struct klo_value target = *array;
+	const struct klo_value target = target_of(array);
 	struct word length = word_find_length(task, target);
 	const bool done = klo__is_word(length.kind) &&
 			  word_may_take(&length, target, length.kind) && *length.address;

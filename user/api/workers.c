@@ -16,13 +16,15 @@ int klo_serve(struct klo_task *task)
 
 void klo_interrupt(struct klo_task *task, int status)
 {
-	run_interrupt(task, status);
+	if (task)
+		run_interrupt(task, status);
 }
 
 void klo_set_args(struct klo_task *task, int count, char *const *args)
 {
-	if (!api_check(task))
-		run_set_args(task_run(task), max(count, 0), args);
+	count = max(count, 0);
+	if (!api_check(task) && !api_need_list(task, args, count, "the list of arguments"))
+		run_set_args(task_run(task), count, args);
 }
 
 void klo_set_reporter(struct klo_task *task, void (*report)(const char *text, void *data),

@@ -25,7 +25,8 @@ extern "C" {
  * and only that thread may use it. A process is in a run while it has a task there.
  *
  * A call that can fail returns a negative errno, and klo_error_message() says why. The library
- * never prints, exits or aborts by itself, and installs no signal handler.
+ * never prints, exits or aborts by itself, and installs no signal handler. A pointer may be NULL
+ * where its description says so, and so may a list that is empty; any other NULL is -EINVAL.
  */
 struct klo_run;
 struct klo_task;
@@ -364,7 +365,8 @@ static inline struct klo_value klo_text(const char *bytes, size_t length)
  */
 static inline struct klo_value klo_str(const char *string)
 {
-	return klo_text(string, __builtin_strlen(string));
+	/* NULL with a length is refused wherever it is used. */
+	return klo_text(string, string ? __builtin_strlen(string) : 1);
 }
 
 /**
@@ -572,7 +574,7 @@ int64_t klo_length(struct klo_task *task, struct klo_value container);
  * @task: the calling thread's task
  * @container: the container, or a cell that holds it
  * @key: which
- * @value: receives the value
+ * @value: NULL, or receives the value
  *
  * Return: 0, -ENOENT for a missing key or name, or -ERANGE for a bad index.
  */
@@ -822,7 +824,7 @@ int klo_publish(struct klo_task *task, const char *name, struct klo_value value)
  * @task: the calling thread's task
  * @name: the name
  * @value: the value
- * @winner: receives whichever value has the name
+ * @winner: NULL, or receives whichever value has the name
  *
  * So processes that start in any order all end up with the same value.
  *
@@ -836,7 +838,7 @@ int klo_publish_once(struct klo_task *task, const char *name, struct klo_value v
  * @task: the calling thread's task
  * @name: the name
  * @type: the type that it must have, or KLO_ANY_TYPE
- * @value: receives the value
+ * @value: NULL, or receives the value
  *
  * Return: 0, -ENOENT or -EPROTOTYPE.
  */
@@ -966,7 +968,7 @@ int klo_send(struct klo_task *task, struct klo_value channel, struct klo_value m
  * klo_recv() - receive a message
  * @task: the calling thread's task
  * @channel: a channel or a subscription
- * @message: receives the message
+ * @message: NULL, or receives the message
  * @timeout_ns: how long to wait for one
  *
  * Return: 0, -ETIMEDOUT, -EAGAIN for a time-out of 0, or -EPIPE once @channel is closed and empty.
@@ -1157,7 +1159,7 @@ int klo_closure_new(struct klo_task *task, const struct klo_function *function,
  * @task: the calling thread's task
  * @module: from klo_load()
  * @name: the function's name; it has no type parameter and no inout parameter
- * @closure: receives the closure, which keeps the module alive
+ * @closure: NULL, or receives the closure, which keeps the module alive
  *
  * Return: 0 or -ENOENT.
  */
@@ -1253,7 +1255,7 @@ int klo_bind(struct klo_task *task, struct klo_value closure, const struct klo_t
  * @callable: from klo_bind()
  * @args: the bits of each argument. An integer is zero-extended from its width, and a str is one
  *	from the heap, not klo_text().
- * @result: receives the result
+ * @result: NULL, or receives the result
  *
  * This is in line. A script closure that only reads and computes, with no loop, is then one
  * indirect call away. @callable must stay bound until the call returns.
@@ -1294,7 +1296,7 @@ int klo_context_push(struct klo_context *context, const struct klo_type *type,
 /**
  * klo_context_pop() - pop a value
  * @context: from klo_context_of()
- * @value: receives the value
+ * @value: NULL, or receives the value
  *
  * Return: 0, or -EINVAL if the context is empty or the slot's kind is no value's.
  */
@@ -1323,7 +1325,7 @@ int klo_call_value(struct klo_context *context);
  * klo_submit() - run a closure in a worker process
  * @task: the calling thread's task
  * @closure: a fn() -> T
- * @job: receives the job
+ * @job: NULL, or receives the job
  *
  * Return: 0, or -EXDEV if @closure captures a job or a handle.
  */
@@ -1333,7 +1335,7 @@ int klo_submit(struct klo_task *task, struct klo_value closure, struct klo_value
  * klo_spawn() - run a closure on another thread of this process
  * @task: the calling thread's task
  * @closure: a fn() -> T
- * @job: receives the job
+ * @job: NULL, or receives the job
  *
  * Return: as klo_submit().
  */
@@ -1613,6 +1615,7 @@ struct klo_callable {
 	long (*pure)(struct klo_task *task, void *closure, const uint64_t *args, uint64_t *result);
 	uint64_t ticket;
 	const struct klo_type *result;
+	uint32_t arity;
 };
 
 int klo__invoke(struct klo_task *task, const struct klo_callable *callable, const uint64_t *args,
@@ -1965,6 +1968,8 @@ static inline int klo_cell_lock(struct klo_task *task, struct klo_value cell,
 	struct klo_value slow;
 	int err;
 
+	if (!KLO__LIKELY(content))
+		return klo__cell_lock(task, cell, content);
 	if (KLO__LIKELY(klo__cell_enter(task, cell))) {
 		*content = klo_scalar(raw->kind, raw->value);
 		if (KLO__LIKELY(klo__is_word(content->ticket)))
@@ -1998,8 +2003,8 @@ static inline int klo_invoke(struct klo_task *task, const struct klo_callable *c
 	uint64_t bits;
 
 	if (!KLO__LIKELY(
-		    callable->pure && task && klo__thread.task == task &&
-		    klo__is_good(callable->closure, KLO_KIND_CLOSURE) &&
+		    callable && callable->pure && (args || !callable->arity) && result && task &&
+		    klo__thread.task == task && klo__is_good(callable->closure, KLO_KIND_CLOSURE) &&
 		    !callable->pure(task, (void *)(uintptr_t)callable->closure.bits, args, &bits)))
 		return klo__invoke(task, callable, args, result);
 	result->bits = bits;
