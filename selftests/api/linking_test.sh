@@ -33,6 +33,19 @@ missing_is_named() {
 	contains "$("$SCRATCH/pie" call-unregistered)" "'scale' (fn(int) -> int) is not registered"
 }
 
+# exceptions [interpreter]
+exceptions() {
+	[ -e "$SCRATCH/throws" ] ||
+		build throws c++ -std=c++17 "$SOURCE_DIR/selftests/api/programs/throws.cc" -lklosure || return
+	output=$("$SCRATCH/throws" "$@") && same "1 'raise_one' threw an exception: too far
+1 'raise_one' threw an exception
+'raise_one' threw an exception: too far" "$output"
+}
+
+needs_no_cxx_library() {
+	! ldd "$SCRATCH/pie" | grep 'c++'
+}
+
 manual() {
 	# shellcheck disable=SC2016 # The backquotes are Markdown's.
 	sed -n '/^```c$/,/^```$/{/^```/!p}' "$SOURCE_DIR/docs/c-api.md" >"$SCRATCH/hits.c"
@@ -53,4 +66,7 @@ check "so does C++17" calls 42 cxx c++ -std=c++17 -x c++
 check "and a host with ASan" calls 43 asan cc -fsanitize=address
 check "and one with TSan" calls 44 tsan cc -fsanitize=thread
 check "a program that lacks the function is told its name" missing_is_named
+check "a C++ exception fails the call, and its block is undone" exceptions
+check "also on the interpreter" exceptions interpreter
+check "a C program needs no C++ library" needs_no_cxx_library
 finish

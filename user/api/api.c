@@ -59,3 +59,12 @@ int api_check_slow(struct klo_task *task)
 	api_allow(task);
 	return 0;
 }
+
+/* The task is left as any call leaves it, for the thread's clean-up handlers. */
+void api_exit_thread(struct klo_task *task)
+{
+	sync_of(task)->thread_is_ending = false;
+	task_review_cancel(task);
+	api_leave(task, 0);
+	pthread_exit(PTHREAD_CANCELED);
+}

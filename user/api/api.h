@@ -98,6 +98,16 @@ static inline int api_leave(struct klo_task *task, int status)
 	return status;
 }
 
+__attribute__((__noreturn__)) void api_exit_thread(struct klo_task *task) __cold;
+
+/* api_leave() for a call that may have slept, and so may have acted on pthread_cancel(). */
+static inline int api_leave_or_exit(struct klo_task *task, int status)
+{
+	if (unlikely(sync_of(task)->thread_is_ending))
+		api_exit_thread(task);
+	return api_leave(task, status);
+}
+
 /* After api_enter(), in place of api_leave(), for a task that is about to be detached. */
 static inline void api_forget(void)
 {

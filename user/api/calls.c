@@ -102,8 +102,9 @@ static inline bool arguments_are_slots(const struct type_member *parameters,
 	return true;
 }
 
-static inline int call(struct klo_task *task, struct klo_value closure,
-		       const struct klo_value *values, size_t count, struct klo_value *result)
+static __always_inline int call(struct klo_task *task, struct klo_value closure,
+				const struct klo_value *values, size_t count,
+				struct klo_value *result)
 {
 	const struct function *function = function_of(task, closure);
 	const struct type_member *members;
@@ -129,7 +130,28 @@ static inline int call(struct klo_task *task, struct klo_value closure,
 int klo_call(struct klo_task *task, struct klo_value closure, const struct klo_value *args,
 	     size_t count, struct klo_value *result)
 {
-	return API_CALL(task, call(task, closure, args, count, result));
+	return API_WAIT(task, call(task, closure, args, count, result));
+}
+
+/* A task that is cancelled for another reason too stays cancelled, and its error says that. */
+static int call_timed(struct klo_task *task, struct klo_value closure, const struct klo_value *args,
+		      size_t count, struct klo_value *result, u64 timeout_ns)
+{
+	u64 outer;
+	int err = deadline_begin(task, api_deadline(timeout_ns), &outer);
+
+	if (err)
+		return err;
+	err = call(task, closure, args, count, result);
+	if (deadline_end(task, outer) && err == -ECANCELED)
+		return task_error_reword(task, ERROR_TIMED_OUT, "the call's time-out passed");
+	return err;
+}
+
+int klo_call_timed(struct klo_task *task, struct klo_value closure, const struct klo_value *args,
+		   size_t count, struct klo_value *result, uint64_t timeout_ns)
+{
+	return API_WAIT(task, call_timed(task, closure, args, count, result, timeout_ns));
 }
 
 /* C has no way to make the slot of a T?, or an address that the callee may change. */
@@ -205,7 +227,7 @@ static inline int invoke(struct klo_task *task, const struct klo_callable *calla
 static noinline int invoke_call(struct klo_task *task, const struct klo_callable *callable,
 				const u64 *args, struct klo_value *result)
 {
-	return API_CALL(
+	return API_WAIT(
 		task, api_need(task, callable, "the callable")					  ?:
 			      api_need_list(task, args, callable->arity, "the list of arguments") ?:
 			      invoke(task, callable, args, result));
@@ -216,8 +238,8 @@ int klo__invoke(struct klo_task *task, const struct klo_callable *callable, cons
 {
 	const struct callable *bound = (const struct callable *)callable;
 
-	if (callable && bound->binding.native && (args || !callable->arity) && !native_scope &&
-	    api_is_ready(task) && !task_is_cancelled(task) &&
+	if (callable && bound->binding.native && (args || !callable->arity) && api_is_ready(task) &&
+	    !native_is_open(task) && !task_is_cancelled(task) &&
 	    klo__is_good(callable->closure, KLO_KIND_CLOSURE))
 		return native_invoke(task, &bound->binding,
 				     (struct closure *)callable->closure.bits, args, result);

@@ -118,19 +118,29 @@ static inline int send_until(struct klo_task *task, struct klo_value channel, u6
 	return broadcast_send(task, (struct broadcast *)channel.bits, slot, deadline);
 }
 
+static noinline int send_waiting(struct klo_task *task, struct klo_value channel, u64 slot,
+				 u64 timeout_ns)
+{
+	return api_wait_failed(
+		task,
+		API_INTERRUPTIBLY(task, send_until(task, channel, slot, api_deadline(timeout_ns))),
+		timeout_ns);
+}
+
+/* Most sends need not wait, so one tries before it reads the clock. A rendezvous waits even then. */
 static inline int send_slot(struct klo_task *task, struct klo_value channel, u64 slot,
 			    u64 timeout_ns)
 {
-	int err = -ETIMEDOUT;
+	int err;
 
-	/* A rendezvous takes its time even over a try. */
-	if (api_needs_clock(timeout_ns) && (klo_kind(channel) != KLO_KIND_CHANNEL ||
-					    channel_capacity((struct channel *)channel.bits)))
-		err = send_until(task, channel, slot, DEADLINE_NOW);
-	if (err == -ETIMEDOUT)
-		err = send_until(task, channel, slot, api_deadline(timeout_ns));
-
-	return likely(!err) ? 0 : api_wait_failed(task, err, timeout_ns);
+	if (klo_kind(channel) == KLO_KIND_CHANNEL &&
+	    !channel_capacity((struct channel *)channel.bits))
+		return send_waiting(task, channel, slot, timeout_ns);
+	err = send_until(task, channel, slot, DEADLINE_NOW);
+	if (likely(err != -ETIMEDOUT))
+		return err;
+	return timeout_ns ? send_waiting(task, channel, slot, timeout_ns) :
+			    api_wait_failed(task, err, 0);
 }
 
 /*
@@ -193,7 +203,7 @@ static inline int send_message(struct klo_task *task, struct klo_value channel,
 int klo_send(struct klo_task *task, struct klo_value channel, struct klo_value message,
 	     uint64_t timeout_ns)
 {
-	return API_CALL(task, send_message(task, channel, message, timeout_ns));
+	return API_WAIT(task, send_message(task, channel, message, timeout_ns));
 }
 
 static inline int receive_until(struct klo_task *task, struct channel *channel,
@@ -233,11 +243,10 @@ static inline int receive(struct klo_task *task, struct klo_value source, struct
 	err = value_expect(task, type);
 	if (unlikely(err))
 		return err;
-	err = api_needs_clock(timeout_ns) ?
-		      receive_until(task, object, subscription, &slot, DEADLINE_NOW) :
-		      -ETIMEDOUT;
-	if (err == -ETIMEDOUT)
-		err = receive_until(task, object, subscription, &slot, api_deadline(timeout_ns));
+	err = receive_until(task, object, subscription, &slot, DEADLINE_NOW);
+	if (err == -ETIMEDOUT && timeout_ns)
+		err = API_INTERRUPTIBLY(task, receive_until(task, object, subscription, &slot,
+							    api_deadline(timeout_ns)));
 	if (unlikely(err == -EPIPE))
 		return task_fail(task, ERROR_CLOSED,
 				 "the channel is closed, and has no more messages");
@@ -247,7 +256,7 @@ static inline int receive(struct klo_task *task, struct klo_value source, struct
 int klo_recv(struct klo_task *task, struct klo_value channel, struct klo_value *message,
 	     uint64_t timeout_ns)
 {
-	return API_CALL(task, receive(task, channel, message, timeout_ns));
+	return API_WAIT(task, receive(task, channel, message, timeout_ns));
 }
 
 static int close_sink(struct klo_task *task, struct klo_value channel)

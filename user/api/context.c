@@ -74,5 +74,5 @@ int klo_call_value(struct klo_context *context)
 {
 	struct klo_task *task = task_of(context);
 
-	return API_CALL(task, context_call(task));
+	return API_WAIT(task, context_call(task));
 }

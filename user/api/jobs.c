@@ -45,8 +45,8 @@ static int await(struct klo_task *task, struct klo_value job, struct klo_value *
 
 	if (!handle)
 		return task_errno(task);
-	err = job_await(task, handle, timeout_ns, &slot);
-	if (err == -ETIMEDOUT && !job_done(task, handle))
+	err = API_INTERRUPTIBLY(task, job_await(task, handle, timeout_ns, &slot));
+	if (err == -EINTR || (err == -ETIMEDOUT && !job_done(task, handle)))
 		return api_wait_failed(task, err, timeout_ns);
 	if (err == -ETIMEDOUT)
 		err = job_await(task, handle, 0, &slot);
@@ -61,7 +61,7 @@ static int await(struct klo_task *task, struct klo_value job, struct klo_value *
 int klo_await(struct klo_task *task, struct klo_value job, struct klo_value *result,
 	      uint64_t timeout_ns)
 {
-	return API_CALL(task, await(task, job, result, timeout_ns));
+	return API_WAIT(task, await(task, job, result, timeout_ns));
 }
 
 static int cancel(struct klo_task *task, struct klo_value job)

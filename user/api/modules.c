@@ -72,7 +72,7 @@ static int run_main(struct klo_task *task, const struct klo_module *handle)
 
 int klo_main(struct klo_task *task, struct klo_module *module)
 {
-	return API_CALL(task, run_main(task, module));
+	return API_WAIT(task, run_main(task, module));
 }
 
 static int dump(struct klo_task *task, const struct klo_module *handle, enum klo_dump what,

@@ -8,12 +8,10 @@
 #include "api/value.h"
 #include "heap/alloc.h"
 #include "sync/block.h"
-
-__thread const struct native_scope *native_scope __attribute__((__tls_model__("initial-exec")));
+#include "base/catch.h"
 
 #define FEW_VALUES 16
-
-typedef int native_body(struct klo_task *task, struct klo_frame *frame);
+#define EXCEPTION_TEXT_SIZE 1024
 
 static inline void lend_all(const struct type_member *members, const u64 *slots, u32 count,
 			    struct klo_value *values)
@@ -60,28 +58,39 @@ static int take_result(struct klo_task *task, const struct native *native, struc
 	return 0;
 }
 
-/* With the task parked. Gives what the function returned. */
-static __always_inline int run_body(struct klo_task *task, const struct native *native,
-				    struct klo_frame *frame)
+static noinline __cold int native_threw(struct klo_task *task, const struct native *native,
+					struct _Unwind_Exception *exception)
 {
-	const struct native_scope scope = { native_scope, task, block_depth(task) };
-	int status;
+	char text[EXCEPTION_TEXT_SIZE];
+
+	exception_end(exception, text, sizeof(text));
+	return task_fail(task, ERROR_FAILED, "'%s' threw %s", native->name, text);
+}
+
+/* With the task parked. @record is a field of its struct native_calls. Gives the function's status. */
+static __always_inline int run_body(struct klo_task *task, const struct native *native,
+				    struct klo_frame *frame, u32 *record)
+{
+	struct outcome outcome;
 
 	if (unlikely(task->error.code != ERROR_NONE))
 		task_error_clear(task);
-	native_scope = &scope;
-	status = ((native_body *)native->function)(task, frame);
-	native_scope = scope.outer;
-	return status;
+	*record = block_depth(task) + 1;
+	outcome = catch_exception(task, frame, native->function);
+	return unlikely(outcome.exception) ? native_threw(task, native, outcome.exception) :
+					     outcome.status;
 }
 
 static inline int call_parked(struct klo_task *task, const struct native *native,
 			      struct klo_frame *frame)
 {
+	struct native_calls *calls = &run_task(task)->native_calls;
+	const u32 outer = calls->innermost;
 	int status;
 
 	api_leave(task, 0);
-	status = run_body(task, native, frame);
+	status = run_body(task, native, frame, &calls->innermost);
+	calls->innermost = outer;
 	api_resume(task);
 	return status;
 }
@@ -206,8 +215,21 @@ static noinline int settle_invoked(struct klo_task *task, const struct native_bi
 				   int status, u32 depth, struct klo_value value,
 				   struct klo_value *result)
 {
+	const u32 later = run_task(task)->native_calls.innermost;
 	u64 slot = 0;
 
+	/*
+	 * Another coroutine has begun a call since, and is still in it. That call's blocks are not
+	 * this one's to undo, and neither is any block around them.
+	 */
+	if (unlikely(later)) {
+		if (!status && later - 1 > depth)
+			status = klo_fail(
+				task,
+				"'%s' returned with a lock held, inside which another coroutine has begun a call",
+				binding->native->name);
+		depth = block_depth(task);
+	}
 	api_resume(task);
 	return api_leave(task, settle(task, binding->native, status, depth, value, &slot) ?:
 				       value_give(task, binding->parameters[binding->arity].type,
@@ -226,7 +248,8 @@ int native_invoke(struct klo_task *task, const struct native_binding *binding,
 
 	lend_all(bound.parameters, args, bound.arity, values);
 	lend_all(bound.captures, closure->captures, bound.capture_count, values + bound.arity);
-	status = run_body(task, bound.native, &frame);
+	status = run_body(task, bound.native, &frame, &run_task(task)->native_calls.direct);
+	run_task(task)->native_calls.direct = 0;
 	if (unlikely(status || !result || !locks_are_as_before(task, depth) ||
 		     frame.result.ticket != bound.result_kind || !value_is_slot(frame.result)))
 		return settle_invoked(task, &bound, status, depth, frame.result, result);

@@ -5,32 +5,21 @@
 
 #include "api/api.h"
 #include "run/native.h"
+#include "run/layout.h"
 
-/* A call of a native function, during which the blocks of its callers are not its to end. */
-struct native_scope {
-	const struct native_scope *outer;
-	const struct klo_task *task;
-	u32 depth;
-};
-
-extern __thread const struct native_scope *native_scope
-	__attribute__((__tls_model__("initial-exec")));
-
-/* The task's innermost call of a native function, or NULL. */
-static inline const struct native_scope *native_scope_of(const struct klo_task *task)
+static inline bool native_is_open(const struct klo_task *task)
 {
-	const struct native_scope *scope = native_scope;
+	const struct native_calls *calls = &run_task(task)->native_calls;
 
-	while (scope && scope->task != task)
-		scope = scope->outer;
-	return scope;
+	return calls->innermost | calls->direct;
 }
 
+/* A native function may end only its own blocks: those above this depth. */
 static inline u32 api_callers_depth(const struct klo_task *task)
 {
-	const struct native_scope *scope = native_scope_of(task);
+	const struct native_calls *calls = &run_task(task)->native_calls;
 
-	return scope ? scope->depth : 0;
+	return native_is_open(task) ? (calls->innermost ?: calls->direct) - 1 : 0;
 }
 
 /* All that a call of a native closure looks up. */

@@ -84,7 +84,7 @@ void klo_detach(struct klo_task *task)
 {
 	if (!task || api_check_owner(task))
 		return;
-	if (native_scope_of(task)) {
+	if (native_is_open(task)) {
 		task_fail(task, ERROR_INVALID,
 			  "a task cannot be detached inside a call that it makes");
 		return;

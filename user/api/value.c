@@ -410,6 +410,8 @@ const struct klo_type *klo_type_of(struct klo_task *task, struct klo_value value
 
 int api_wait_failed(struct klo_task *task, int err, u64 timeout_ns)
 {
+	if (err == -EINTR)
+		task_fail(task, ERROR_SYSTEM, "a signal handler interrupted the wait");
 	if (err != -ETIMEDOUT)
 		return err;
 	if (!timeout_ns)

@@ -23,6 +23,9 @@
 /* A whole public call: @body runs with the task unparked, and gives the status. */
 #define API_CALL(task, body) (api_enter(task) ?: api_leave(task, body))
 
+/* The same for a call that may wait for a message, a job or a time, or run code that does. */
+#define API_WAIT(task, body) (api_enter(task) ?: api_leave_or_exit(task, body))
+
 /* The same for a call whose whole purpose is to make something in *@place. */
 #define API_MAKE(task, place, body) API_CALL(task, api_need_place(task, place) ?: (body))
 
@@ -193,12 +196,6 @@ static inline void *operand_take(struct operand *operand)
 	return made;
 }
 
-/* Then a call tries once before it sets a deadline, since most need not wait. */
-static inline bool api_needs_clock(u64 timeout_ns)
-{
-	return timeout_ns && timeout_ns != KLO_FOREVER;
-}
-
 static inline u64 api_deadline(u64 timeout_ns)
 {
 	return timeout_ns == KLO_FOREVER ? DEADLINE_NEVER : deadline_after(timeout_ns);
@@ -215,7 +212,17 @@ static inline int api_fail_lightly(struct klo_task *task, enum error_code code, 
 	return task_fail_text(task, code, message, strlen(message));
 }
 
-/* Gives a wait's bare -ETIMEDOUT a message, and makes it -EAGAIN for a time-out of 0. */
+/* Runs @wait, an expression, as a wait that a signal handler ends with a bare -EINTR. */
+#define API_INTERRUPTIBLY(task, wait)                     \
+	({                                                \
+		int _err;                                 \
+		sync_of(task)->signals_end_waits = true;  \
+		_err = (wait);                            \
+		sync_of(task)->signals_end_waits = false; \
+		_err;                                     \
+	})
+
+/* Gives a wait's bare -ETIMEDOUT or -EINTR a message. A time-out of 0 gives -EAGAIN. */
 int api_wait_failed(struct klo_task *task, int err, u64 timeout_ns);
 
 #endif

@@ -11,7 +11,7 @@ int klo_start_workers(struct klo_task *task, unsigned int count)
 
 int klo_serve(struct klo_task *task)
 {
-	return API_CALL(task, worker_serve(task));
+	return API_WAIT(task, worker_serve(task));
 }
 
 void klo_interrupt(struct klo_task *task, int status)

@@ -11,6 +11,7 @@
 #ifndef KLO_BACKEND_BACKEND_H
 #define KLO_BACKEND_BACKEND_H
 
+#include <errno.h>
 #include <limits.h>
 #include <linux/klosure.h>
 #include <pthread.h>
@@ -20,6 +21,7 @@
 
 #define BACKEND_NO_TASK ((struct klo_task_id){ 0, 0 })
 #define BACKEND_WAKE_ALL INT_MAX
+#define BACKEND_SIGNALLED (-ERESTART)
 
 enum backend_kind {
 	BACKEND_AUTO,
@@ -97,6 +99,7 @@ struct backend {
  * @self: the calling task, so that backend_interrupt() can end the wait; may be BACKEND_NO_TASK
  * @owner: the task whose death should end the wait; may be BACKEND_NO_TASK
  * @yield: first lend this CPU to @owner if it is known to be preempted, in the same system call
+ * @tell_signals: give BACKEND_SIGNALLED, not -EINTR, after a signal handler that lacks SA_RESTART
  */
 struct backend_wait {
 	const void *addr;
@@ -106,6 +109,7 @@ struct backend_wait {
 	struct klo_task_id self;
 	struct klo_task_id owner;
 	bool yield;
+	bool tell_signals;
 };
 
 /*

@@ -123,6 +123,9 @@ int futex_sleep(struct backend *backend, const struct backend_wait *wait, u32 *i
 			return err;
 		err = sleep_once(backend, wait, value, interrupted, deadline);
 	} while (err == -EAGAIN);
+	if (err == -EINTR && wait->tell_signals &&
+	    (!load_relaxed(&waitv_missing) || signal_may_interrupt()))
+		return BACKEND_SIGNALLED;
 	if (err)
 		return err;
 

@@ -116,7 +116,14 @@ static int block(struct backend *backend, unsigned int number, struct klo_wait_a
 
 static int kmod_wait(struct backend *backend, const struct backend_wait *wait)
 {
-	return block(backend, KLO_IOC_WAIT, word_wait_args(wait));
+	int err = block(backend, KLO_IOC_WAIT, word_wait_args(wait));
+
+	/* The module gives one error for an interrupt and a signal. Pairs with kmod_interrupt(). */
+	if (err == -EINTR && wait->self.generation &&
+	    !exchange(&backend_slot(backend, wait->self.slot)->interrupted, 0, ACQUIRE) &&
+	    wait->tell_signals && signal_may_interrupt())
+		return BACKEND_SIGNALLED;
+	return err;
 }
 
 static int kmod_gc_wait(struct backend *backend, u64 seen, const struct backend_wait *wait)
@@ -133,6 +140,7 @@ static int kmod_wake(struct backend *backend, const void *addr, int count)
 
 static void kmod_interrupt(struct backend *backend, struct klo_task_id id)
 {
+	store_release(&backend_slot(backend, id.slot)->interrupted, 1);
 	command(backend, KLO_IOC_INTERRUPT, &id);
 }
 

@@ -52,4 +52,7 @@ static inline int backend_result(long result)
 	return result < 0 ? -errno : (int)result;
 }
 
+/* Can this thread get a signal whose handler lacks SA_RESTART? */
+bool signal_may_interrupt(void);
+
 #endif

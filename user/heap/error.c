@@ -113,6 +113,19 @@ int task_fail(struct klo_task *task, enum error_code code, const char *format, .
 	return err;
 }
 
+int task_error_reword(struct klo_task *task, enum error_code code, const char *text)
+{
+	struct task_error *error = &task->error;
+
+	if (error->message != error->buffer)
+		free(error->message);
+	snprintf(error->buffer, sizeof(error->buffer), "%s", text);
+	error->message = error->buffer;
+	error->length = strlen(error->buffer);
+	error->code = code;
+	return error_errno(code);
+}
+
 int task_fail_exit(struct klo_task *task, int status)
 {
 	int err = task_fail(task, ERROR_EXIT, "exit(%d)", status);

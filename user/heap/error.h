@@ -92,6 +92,8 @@ int task_fail(struct klo_task *task, enum error_code code, const char *format, .
 int task_vfail(struct klo_task *task, enum error_code code, const char *format, va_list args)
 	__printf(3, 0);
 int task_fail_text(struct klo_task *task, enum error_code code, const char *text, size_t length);
+/* Replaces the code and the message, which is short, and keeps the trace. */
+int task_error_reword(struct klo_task *task, enum error_code code, const char *text);
 int task_fail_exit(struct klo_task *task, int status);
 int task_fail_overflow(struct klo_task *task) __cold;
 int task_fail_divide(struct klo_task *task) __cold;

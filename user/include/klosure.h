@@ -70,6 +70,17 @@ const char *klo_error_code(const struct klo_task *task);
 char *klo_error_report(const struct klo_task *task);
 
 /**
+ * DOC: Signals and cancellation
+ *
+ * While klo_send(), klo_recv() or klo_await() sleeps, a signal handler that lacks SA_RESTART ends
+ * it with -EINTR, and nothing has been sent or received. No other call gives -EINTR.
+ *
+ * A sleep for a message, a job or a time acts on pthread_cancel(), also inside a script. The call
+ * first fails as a cancelled one, so the thread's clean-up handlers may use and detach the task.
+ * Nothing else is a cancellation point, except a script's input and output.
+ */
+
+/**
  * DOC: Runs
  *
  * An anonymous run is open to the process that made it and to its children, and leaves nothing
@@ -958,8 +969,8 @@ int64_t klo_missed(struct klo_task *task, struct klo_value subscription);
  * @message: the message. If it is sent, your share goes with it; a lent value stays lent.
  * @timeout_ns: how long to wait for room
  *
- * Return: 0, -ETIMEDOUT, -EAGAIN for a time-out of 0, -EPIPE if @channel is closed, or -EXDEV if
- * @message contains a job or a handle.
+ * Return: 0, -ETIMEDOUT, -EAGAIN for a time-out of 0, -EINTR, -EPIPE if @channel is closed, or
+ * -EXDEV if @message contains a job or a handle.
  */
 int klo_send(struct klo_task *task, struct klo_value channel, struct klo_value message,
 	     uint64_t timeout_ns);
@@ -971,7 +982,8 @@ int klo_send(struct klo_task *task, struct klo_value channel, struct klo_value m
  * @message: NULL, or receives the message
  * @timeout_ns: how long to wait for one
  *
- * Return: 0, -ETIMEDOUT, -EAGAIN for a time-out of 0, or -EPIPE once @channel is closed and empty.
+ * Return: 0, -ETIMEDOUT, -EAGAIN for a time-out of 0, -EINTR, or -EPIPE once @channel is closed
+ * and empty.
  */
 int klo_recv(struct klo_task *task, struct klo_value channel, struct klo_value *message,
 	     uint64_t timeout_ns);
@@ -1106,7 +1118,8 @@ struct klo_frame {
  * @signature: such as "fn(int, int) -> bool"
  * @captures: the captures of its closures, such as "|limit: int|"; leave it out for none
  * @function: returns 0, or what a failed call or klo_fail() returned, which raises that error in
- *	its caller. It may use @task freely, but must end the blocks that it opens.
+ *	its caller. It may use @task freely, but must end the blocks that it opens. A C++ exception
+ *	that leaves it is destroyed, and the call fails as after klo_fail().
  * @data: for @function
  */
 struct klo_native {
@@ -1238,6 +1251,28 @@ int klo_call(struct klo_task *task, struct klo_value closure, const struct klo_v
 	     size_t count, struct klo_value *result);
 
 /**
+ * klo_call_timed() - klo_call(), but for a limited time
+ * @task: the calling thread's task
+ * @closure: the closure
+ * @args: the arguments
+ * @count: of @args
+ * @result: NULL, or receives the result
+ * @timeout_ns: how long it may take, from now
+ *
+ * When the time is up, a script closure ends wherever it is, in a loop or a wait, and cannot catch
+ * that. Its open lock blocks are undone; jobs that it started go on. A native function sees
+ * -ECANCELED from its next wait or call of script, and should return that. Afterwards the task is
+ * as usable as before. Calls nest, and an inner one cannot outlast an outer one.
+ *
+ * A thread of the library keeps the time, and ends a second after its last use.
+ *
+ * Return: -ETIMEDOUT, with the place that the closure had reached in klo_error_report(); or as
+ * klo_call().
+ */
+int klo_call_timed(struct klo_task *task, struct klo_value closure, const struct klo_value *args,
+		   size_t count, struct klo_value *result, uint64_t timeout_ns);
+
+/**
  * klo_bind() - check a closure's signature once, for klo_invoke()
  * @task: the calling thread's task
  * @closure: the closure, of which the callable takes a share
@@ -1348,8 +1383,8 @@ int klo_spawn(struct klo_task *task, struct klo_value closure, struct klo_value 
  * @result: NULL, or receives the result
  * @timeout_ns: how long to wait
  *
- * Return: 0, -ETIMEDOUT, -EAGAIN for a time-out of 0, -EOWNERDEAD if its worker died, -ECANCELED,
- * or the job's own error. If that is -ETIMEDOUT or -EAGAIN, it becomes -EPROTO.
+ * Return: 0, -ETIMEDOUT, -EAGAIN for a time-out of 0, -EINTR, -EOWNERDEAD if its worker died,
+ * -ECANCELED, or the job's own error. If that is -ETIMEDOUT or -EAGAIN, it becomes -EPROTO.
  */
 int klo_await(struct klo_task *task, struct klo_value job, struct klo_value *result,
 	      uint64_t timeout_ns);
@@ -1485,7 +1520,9 @@ int klo_main(struct klo_task *task, struct klo_module *module);
  * @task: the task that is in that call, or is about to be
  * @status: what the call returns, from 0 to 255
  *
- * Any thread of the process may call this, and so may a signal handler.
+ * Any thread of the process may call this, and so may a signal handler. Until one of those two
+ * calls has returned, every wait of the task and every script that it calls fails with -ECANCELED.
+ * To limit one call, use klo_call_timed().
  */
 void klo_interrupt(struct klo_task *task, int status);
 

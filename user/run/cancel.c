@@ -27,16 +27,34 @@ bool job_is_unwanted(const struct klo_run *run, const struct job *job)
 	return __atomic_load_n(&job->state, SEQ_CST) & JOB_CANCEL || job_is_orphan(run, job);
 }
 
+static bool deadline_has_passed(const struct klo_task *task)
+{
+	const u64 deadline = run_task(task)->deadline;
+
+	return deadline != DEADLINE_NEVER && monotonic_ns() >= deadline;
+}
+
 void job_check_cancel(struct klo_task *task)
 {
-	const struct klo_run *run = run_of(task);
+	struct klo_run *run = run_of(task);
 	const struct job *job = run_task(task)->job;
 
+	/* A program and a worker go on after a cancel, unless they are told to end. */
+	if (unlikely(sync_of(task)->thread_is_ending) &&
+	    (run_task(task)->program.in_main || run_task(task)->role == ROLE_WORKER))
+		program_end(run, key_of(task->id), 0);
 	if (task_is_cancelled(task))
 		return;
-	if (program_is_ending(run, key_of(task->id)) ||
+	if (program_is_ending(run, key_of(task->id)) || deadline_has_passed(task) ||
+	    sync_of(task)->thread_is_ending ||
 	    (job && (__atomic_load_n(&run->closing, SEQ_CST) || job_is_unwanted(run, job))))
 		task_cancel(task->heap, task);
+}
+
+void task_review_cancel(struct klo_task *task)
+{
+	task_clear_cancel(task);
+	job_check_cancel(task);
 }
 
 void task_poke(struct klo_run *run, struct klo_task *target)
@@ -71,7 +89,9 @@ void run_interrupt(struct klo_task *task, int status)
 {
 	int saved = errno;
 
-	program_end(run_of(task), key_of(task->id), status);
+	/* A forked child has its parent's signal handlers, and must not end its parent's program. */
+	if (!run_of(task)->forked)
+		program_end(run_of(task), key_of(task->id), status);
 	errno = saved;
 }
 

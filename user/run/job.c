@@ -234,14 +234,15 @@ static bool may_run_inline(const struct klo_task *task, const struct job *job)
 	if (self->job ? load_relaxed(&run->job_threads) < INLINE_FROM_THREADS :
 			!self->program.in_main)
 		return false;
-	return self->inline_depth < INLINE_DEPTH_MAX && !self->pinned && stack_has_room(task) &&
-	       !task_is_cancelled(task);
+	return self->inline_depth < INLINE_DEPTH_MAX && !self->pinned &&
+	       self->deadline == DEADLINE_NEVER && stack_has_room(task) && !task_is_cancelled(task);
 }
 
 static void run_inline(struct klo_task *task, struct job *job)
 {
 	struct run_task *self = run_task(task);
 	u32 outer_calls = self->interpreted_calls;
+	bool signals_end_waits = self->sync.signals_end_waits;
 	struct job *outer = self->job;
 
 	job->outer = outer;
@@ -258,7 +259,9 @@ static void run_inline(struct klo_task *task, struct job *job)
 	fetch_add(&run_of(task)->spawns_started, 1, RELAXED);
 	self->inline_depth++;
 	self->interpreted_calls = 0;
+	self->sync.signals_end_waits = false;
 	run_current(task, outer);
+	self->sync.signals_end_waits = signals_end_waits;
 	self->interpreted_calls = outer_calls;
 	job->outer = NULL; /* it is still queued, and may outlive @outer */
 	self->inline_depth--;

@@ -116,6 +116,18 @@ struct program {
 	struct event settled; /* one of its jobs may have been the last */
 };
 
+/*
+ * The calls of C functions that a task has open. Each field is 0 for none, and otherwise 1 plus the
+ * depth of the lock blocks that were open at the call.
+ *
+ * Calls on the task's own stack nest. The one that klo_invoke() makes on its caller's stack is kept
+ * apart: that stack may be a coroutine's, and then the call may return before later ones do.
+ */
+struct native_calls {
+	u32 innermost;
+	u32 direct;
+};
+
 struct run_task {
 	struct sync_task sync;
 
@@ -123,6 +135,7 @@ struct run_task {
 	struct job *job;
 	/* That of the outermost one, from when it leaves its queue until all it held is released. */
 	task_key job_program;
+	u64 deadline; /* of the innermost call that has one, or DEADLINE_NEVER */
 
 	/* For the task's own thread. */
 	bool pinned;
@@ -133,6 +146,7 @@ struct run_task {
 	const char *refusal; /* why it fails each job that it takes, unrun; see pool.c */
 	u64 last_native_id;  /* of the native closure's function that it last called */
 	const struct native *last_native;
+	struct native_calls native_calls;
 
 	/* Written when the task attaches, and read by others. */
 	u64 thread_token __cacheline_aligned;
@@ -187,6 +201,10 @@ struct klo_run {
 	struct module_watch *watches;
 	struct module_watch *new_watches;
 	u64 prunes_seen;
+	/* deadline.c */
+	pthread_cond_t timer_wanted;
+	u64 timer_due; /* when the timer will look next; tasks read it with no lock */
+	bool has_timer;
 	/* native.c */
 	struct native_code *native_codes[NATIVE_BUCKETS];
 	/* spawn.c */
@@ -295,6 +313,8 @@ void member_end(struct klo_task *task, u32 number);
 
 /* Runs @body on a new thread, which has every signal blocked. threads_wait() waits for them all. */
 int thread_start(struct klo_run *run, void (*body)(struct klo_run *run, void *data), void *data);
+int thread_start_locked(struct klo_run *run, void (*body)(struct klo_run *run, void *data),
+			void *data); /* with run->lock */
 void threads_wait(struct klo_task *task);
 
 /* The last use of @run by a thread that is counted in run->threads. */

@@ -19,6 +19,7 @@
 
 #include "run/board.h"
 #include "run/message.h"
+#include "base/cancellation.h"
 
 /* A worker takes two slots, and more while its jobs wait. */
 #define WORKERS_MAX 480
@@ -264,6 +265,7 @@ static int start_keepers(struct klo_run *run)
 {
 	struct worker_pool *pool = run->pool;
 	int err = 0;
+	NO_CANCELLATION();
 
 	for (u32 i = 0; !err && i < pool->count; i++) {
 		err = thread_start(run, keeper_main, &pool->workers[i]);

@@ -114,6 +114,7 @@ static void run_init(struct klo_run *run, int fd)
 	pthread_mutex_init(&run->lock, NULL);
 	pthread_mutex_init(&run->watch_lock, NULL);
 	pthread_cond_init(&run->thread_ended, NULL);
+	pthread_cond_init(&run->timer_wanted, NULL);
 }
 
 /* Takes over @config's file, also if it fails. */

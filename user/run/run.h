@@ -94,6 +94,16 @@ const struct engine_ops *run_engine(const struct klo_run *run, enum body_form bo
 /* The error and its trace, as lines that are safe on a terminal; free() it. @note may be NULL. */
 char *error_describe(const struct task_error *error, const char *note);
 
+/*
+ * Between these two, the task is cancelled once @deadline or an outer one has passed. The second
+ * takes that cancel back, and returns whether there was one.
+ */
+int deadline_begin(struct klo_task *task, u64 deadline, u64 *outer);
+bool deadline_end(struct klo_task *task, u64 outer);
+
+/* After a reason for a cancel has gone: the task stays cancelled only if it has another. */
+void task_review_cancel(struct klo_task *task);
+
 /* Ends the task's program, or worker_serve(), as exit(@status) would. Async-signal-safe. */
 void run_interrupt(struct klo_task *task, int status);
 

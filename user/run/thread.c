@@ -74,7 +74,8 @@ static int create(struct thread *thread, bool tuned)
 	return -err;
 }
 
-int thread_start(struct klo_run *run, void (*body)(struct klo_run *run, void *data), void *data)
+/* The thread is counted in run->threads already. */
+static int launch(struct klo_run *run, void (*body)(struct klo_run *run, void *data), void *data)
 {
 	struct thread *thread = malloc(sizeof(*thread));
 	int err;
@@ -82,17 +83,34 @@ int thread_start(struct klo_run *run, void (*body)(struct klo_run *run, void *da
 	if (!thread)
 		return -ENOMEM;
 	*thread = (struct thread){ run, body, data };
-	pthread_mutex_lock(&run->lock);
-	run->threads++;
-	pthread_mutex_unlock(&run->lock);
 	/* The CPUs may have been taken away since, or the host's thread-local data may be large. */
 	err = create(thread, true);
 	if (err == -EINVAL || err == -EPERM)
 		err = create(thread, false);
-	if (err) {
+	if (err)
 		free(thread);
+	return err;
+}
+
+int thread_start(struct klo_run *run, void (*body)(struct klo_run *run, void *data), void *data)
+{
+	int err;
+
+	pthread_mutex_lock(&run->lock);
+	run->threads++;
+	pthread_mutex_unlock(&run->lock);
+	err = launch(run, body, data);
+	if (err)
 		thread_end(run);
-	}
+	return err;
+}
+
+int thread_start_locked(struct klo_run *run, void (*body)(struct klo_run *run, void *data),
+			void *data)
+{
+	int err = launch(run, body, data);
+
+	run->threads += !err;
 	return err;
 }
 
@@ -102,6 +120,7 @@ void threads_wait(struct klo_task *task)
 
 	task_park(task);
 	pthread_mutex_lock(&run->lock);
+	pthread_cond_signal(&run->timer_wanted);
 	while (run->threads)
 		pthread_cond_wait(&run->thread_ended, &run->lock);
 	pthread_mutex_unlock(&run->lock);

@@ -151,8 +151,13 @@ static int sleep_for(struct klo_task *task, struct event *event, struct conditio
 			nap = min(2 * nap, NAP_LONGEST_NS);
 		}
 		wait.timeout_ns = min(wait.timeout_ns, deadline - now);
-		result = sync_sleep(task, &wait);
+		result = condition->uncancellable ? sync_sleep(task, &wait) :
+						    sync_sleep_interruptibly(task, &wait);
 		*was_woken |= !result;
+		if (!condition->uncancellable && task_is_cancelled(task))
+			return task_fail_cancelled(task);
+		if (result == BACKEND_SIGNALLED)
+			return -EINTR;
 		if (result == -ETIMEDOUT || result == -EOWNERDEAD)
 			sync_recover(task);
 		result = condition->attempt(task, condition);
@@ -195,7 +200,7 @@ static int sleep_until(struct klo_task *task, u64 deadline)
 		if (now >= deadline)
 			return 0;
 		wait.timeout_ns = deadline - now;
-		sync_sleep(task, &wait);
+		sync_sleep_interruptibly(task, &wait);
 	}
 	return task_fail_cancelled(task);
 }

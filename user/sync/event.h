@@ -12,7 +12,8 @@
 #include "base/clock.h"
 #include "sync/task.h"
 
-#define EVENT_TICK_NS (250 * NS_PER_MS)
+/* A signal that comes just as a sleep ends is not seen, so ticks keep clear of round times. */
+#define EVENT_TICK_NS (241 * NS_PER_MS)
 
 /* The word: these bits, and above them a count of signals. */
 #define EVENT_SLEEPERS 1U
@@ -46,8 +47,8 @@ struct condition {
 };
 
 /*
- * Returns what the attempt did; -ETIMEDOUT, with no error set; or fails with `cancelled`. It parks,
- * and so may collect. The caller keeps @event alive.
+ * Returns what the attempt did; -ETIMEDOUT or -EINTR, with no error set; or fails with `cancelled`.
+ * It parks, and so may collect. The caller keeps @event alive.
  */
 int event_wait(struct klo_task *task, struct event *event, struct condition *condition,
 	       u64 deadline);

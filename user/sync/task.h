@@ -145,6 +145,10 @@ struct sync_task {
 	struct turn turn;
 	/* How many waits for an event in a row a short spin has ended. */
 	u32 quick_waits;
+	/* The wait is a host's own, so a signal handler ends it with -EINTR; see sleep.c. */
+	bool signals_end_waits;
+	/* A sleep has acted on pthread_cancel(). */
+	bool thread_is_ending;
 
 	/* These point into the task's own process. */
 	const struct sync_process *process;

@@ -32,6 +32,9 @@ bool deadlock_victim(const struct klo_task *task);
 /* Parks the task for one backend_wait(). */
 int sync_sleep(struct klo_task *task, struct backend_wait *wait);
 
+/* The same, but pthread_cancel() cancels the task, and it may give BACKEND_SIGNALLED. */
+int sync_sleep_interruptibly(struct klo_task *task, struct backend_wait *wait);
+
 static inline void sync_recover(struct klo_task *task)
 {
 	sync_of(task)->process->recover(task);

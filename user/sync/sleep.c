@@ -1,0 +1,41 @@
+// SPDX-License-Identifier: MIT
+/*
+ * The sleep that a host can end from outside, as it can end a read(): with a signal or with
+ * pthread_cancel().
+ *
+ * glibc wakes a sleeping thread for a cancel only if that is asynchronous, so it is for the length
+ * of the sleep. That is safe, since the task is parked and holds no mutex. The unwinding stops just
+ * above the sleep. The task then fails as a cancelled one does, which undoes its blocks and takes
+ * back what it offered, and its thread ends when the public call is about to return.
+ */
+#include "base/asan.h"
+#include "base/catch.h"
+#include "heap/safepoint.h"
+#include "sync/wait.h"
+
+static int wait_cancellably(struct backend *backend, const struct backend_wait *wait)
+{
+	int type, err;
+
+	pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, &type); /* NOLINT(cert-pos47-c) */
+	err = backend_wait(backend, wait);
+	pthread_setcanceltype(type, NULL);
+	return err;
+}
+
+int sync_sleep_interruptibly(struct klo_task *task, struct backend_wait *wait)
+{
+	struct outcome outcome;
+
+	wait->self = task->id;
+	wait->tell_signals = sync_of(task)->signals_end_waits;
+	task_park(task);
+	outcome = catch_thread_exit(task_backend(task), wait, wait_cancellably);
+	if (unlikely(outcome.exception)) {
+		asan_forget_frames();
+		sync_of(task)->thread_is_ending = true;
+		task_request_poll(task);
+	}
+	task_unpark(task);
+	return outcome.status;
+}
