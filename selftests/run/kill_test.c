@@ -122,8 +122,7 @@ static const char *check_created(void *arg __attribute__((__unused__)), bool fin
 	if (run_open(&options, &task))
 		return run_message();
 	fault = check_heap(task) ? "the heap is not whole" : NULL;
-	if (run_created(task_run(task)) == exists || (finished && !exists) ||
-	    directory_count() != 2)
+	if (task_created_run(task) == exists || (finished && !exists) || directory_count() != 2)
 		fault = "there is not exactly one run";
 	task_detach(task);
 	run_file_remove("new");

@@ -221,7 +221,7 @@ TEST(racing_creators_make_one_run)
 			if (children[i])
 				continue;
 			task = open_named();
-			fetch_add(&counts[0], run_created(task_run(task)), RELAXED);
+			fetch_add(&counts[0], task_created_run(task), RELAXED);
 			fetch_add(&run_of(task)->shared->jobs_lost, 1, RELAXED);
 			fetch_add(&counts[1], 1, RELEASE);
 			_exit(!eventually(load_acquire(&counts[1]) == ARRAY_SIZE(children)) ||
@@ -248,7 +248,7 @@ static __attribute__((__noreturn__)) void restart_and_hold(task_key *last)
 	must(task, name_publish_first(task, "cell", 4, type, (u64)cell));
 	must(task, name_lookup(task, "cell", 4, &type, (u64 *)&cell));
 	must(task, cell_get(task, cell, &value));
-	if (value != 1 || run_created(task_run(task)) != !*last || *last == key_of(task->id))
+	if (value != 1 || task_created_run(task) != !*last || *last == key_of(task->id))
 		_exit(1);
 	change_and_keep_holding(task, cell);
 	store_release(last, key_of(task->id));

@@ -6,6 +6,7 @@
 #include "run/file.h"
 #include "run/run.h"
 #include "sync/cell.h"
+#include "base/cancellation.h"
 
 static_assert((int)KLO_JOIN == RUN_JOIN && (int)KLO_CREATE == RUN_CREATE, "modes");
 static_assert((int)KLO_BACKEND_FUTEX == BACKEND_FUTEX && (int)KLO_BACKEND_KMOD == BACKEND_KMOD,
@@ -56,7 +57,7 @@ int klo_open(const struct klo_options *options, struct klo_task **task)
 
 bool klo_created(const struct klo_task *task)
 {
-	return task && run_created(task_run(task));
+	return task && task_created_run(task);
 }
 
 struct klo_run *klo_run_of(const struct klo_task *task)
@@ -99,7 +100,7 @@ void klo_detach(struct klo_task *task)
 
 int klo_remove(const char *name)
 {
-	return run_file_remove(name ?: "");
+	return run_remove(name ?: "");
 }
 
 struct lister {
@@ -123,6 +124,8 @@ static void list_run(const char *name, const struct statx *status, const struct 
 
 int klo_list(void (*visit)(const struct klo_listing *listing, void *data), void *data)
 {
+	NO_CANCELLATION();
+
 	return need(visit, "the function") ?:
 					     run_file_list(list_run, &(struct lister){ visit, data });
 }

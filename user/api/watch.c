@@ -6,6 +6,7 @@
 #include "api/channels.h"
 #include "heap/heap.h"
 #include "sync/cell.h"
+#include "base/cancellation.h"
 
 struct klo_watch {
 	struct backend_poller *poller;
@@ -67,6 +68,7 @@ static int prepare(struct klo_task *task, struct klo_value source, enum klo_even
 int klo_watch_arm(struct klo_task *task, struct klo_watch *watch)
 {
 	struct backend_wait wait;
+	NO_CANCELLATION();
 
 	return API_CALL(task, api_need(task, watch, "the watch") ?: prepare(task, watch->source, watch->event, &wait)) ?:
 		       backend_status(task, backend_poller_arm(watch->poller, &wait),
@@ -76,6 +78,7 @@ int klo_watch_arm(struct klo_task *task, struct klo_watch *watch)
 static int close_watch(struct klo_task *task, struct klo_watch *watch)
 {
 	const struct klo_value source = watch->source;
+	NO_CANCELLATION();
 
 	/* The wait must end before the memory that it waits on is freed. */
 	if (watch->poller)
@@ -95,6 +98,7 @@ int klo_watch_open(struct klo_task *task, struct klo_value source, enum klo_even
 		   struct klo_watch **watch)
 {
 	struct klo_watch *fresh;
+	NO_CANCELLATION();
 	int err = api_check(task) ?: api_need_place(task, watch);
 
 	if (err)

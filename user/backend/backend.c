@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "backend/futex.h"
+#include "base/fd.h"
 
 enum choice {
 	CHOICE_REQUESTED,
@@ -172,7 +173,7 @@ int backend_poller_open(struct backend *backend, struct backend_poller **result)
 
 	if (!poller)
 		return -ENOMEM;
-	fd = backend_result(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
+	fd = backend_result(FD_NEW(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)));
 	if (fd < 0) {
 		free(poller);
 		return fd;

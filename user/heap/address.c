@@ -39,20 +39,9 @@ void *address_map_at(int fd, u64 base, size_t size)
 	return mapping;
 }
 
-static bool is_avoided(const struct heap_config *config, u64 base, size_t size)
-{
-	for (size_t i = 0; i < config->avoid_count; i++) {
-		const struct heap_range *other = &config->avoid[i];
-
-		if (base < other->base + other->size && other->base < base + size)
-			return true;
-	}
-	return false;
-}
-
 /*
- * An anonymous run takes the first free place. A named one starts from a random later place, so
- * that a process which has other runs can usually join it.
+ * An anonymous run takes the first free place. A named one starts from a random later place and
+ * goes down, so that it keeps clear of those, and seldom meets a run that its creator cannot see.
  */
 static void *map_in_window(const struct heap_config *config, const struct heap_range *window,
 			   size_t size)
@@ -68,7 +57,8 @@ static void *map_in_window(const struct heap_config *config, const struct heap_r
 		u64 base = window->base + place * stride;
 		void *mapping;
 
-		if (is_avoided(config, base, size))
+		if (config->may_use &&
+		    !config->may_use(&(struct heap_range){ base, size }, config->may_use_data))
 			continue;
 		mapping = address_map_at(config->fd, base, size);
 		if (mapping != MAP_FAILED || errno != EEXIST)

@@ -31,8 +31,9 @@ struct heap_range {
  * @task_size: of the outermost task structure
  * @cap: for heap_create(): the most that objects may take; 0 for 3/4 of memory, at most 16 GB
  * @is_anonymous: for heap_create(): no process joins before heap_expect_members()
- * @avoid: for heap_create(): ranges of other runs, which a process may want to join with this one
- * @avoid_count: of @avoid
+ * @may_use: for heap_create(), optional: refuses a range that other runs have, which a process may
+ *	want to join with this one
+ * @may_use_data: for @may_use
  */
 struct heap_config {
 	int fd;
@@ -42,8 +43,8 @@ struct heap_config {
 	size_t task_size;
 	u64 cap;
 	bool is_anonymous;
-	const struct heap_range *avoid;
-	size_t avoid_count;
+	bool (*may_use)(const struct heap_range *range, void *data);
+	void *may_use_data;
 };
 
 /**

@@ -135,6 +135,9 @@ struct klo_options {
  * @options: which run, or NULL for a new anonymous one
  * @task: receives the thread's task
  *
+ * Any thread, or a forked child, may open a run that its process or its parent is in. Each opening
+ * gives a task of its own, and the process leaves the run with its last task.
+ *
  * Return: 0, -EINVAL for a bad option, -ENOENT, -EEXIST, -EACCES, -EPROTO for a file that is no
  * run of this version, -EADDRINUSE if the run's addresses are taken in this process, -EAGAIN if
  * every task slot is in use, or an error from the system.
@@ -145,7 +148,7 @@ int klo_open(const struct klo_options *options, struct klo_task **task);
  * klo_created() - whether klo_open() created the run, rather than joined it
  * @task: any task of the process
  *
- * Return: true if it created it.
+ * Return: true if it created it; but false for a task that a later klo_open() gave.
  */
 bool klo_created(const struct klo_task *task);
 
@@ -172,9 +175,11 @@ int klo_attach(struct klo_run *run, struct klo_task **task);
  * @task: receives the calling thread's task
  *
  * A forked child is no member, and may use none of the tasks and values that it inherited. It
- * finds values again by name. It keeps the C functions that the parent registered.
+ * finds values again by name. It keeps the C functions that the parent registered. It may have
+ * closed its descriptors, if the run still has its name or /proc shows it those of the parent.
  *
- * Return: 0, -EINVAL if this is no forked child, or as klo_open().
+ * Return: 0, -EINVAL if this is no forked child, -EBADF if the run's file is out of reach, or as
+ * klo_open().
  */
 int klo_rejoin(struct klo_run *run, struct klo_task **task);
 

@@ -16,10 +16,11 @@
 
 #include "run/file.h"
 #include "run/message.h"
+#include "base/fd.h"
 
 #define RUN_MAGIC "KLOSURE"
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-."
-#define DEFAULT_DIRECTORY "/dev/shm"
+#define GROUP_ENTRY_MAX 65536
 #define OPEN_FLAGS (O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY)
 
 static const char *chosen_directory(void)
@@ -31,7 +32,7 @@ static const char *chosen_directory(void)
 
 const char *run_directory(void)
 {
-	return chosen_directory() ?: DEFAULT_DIRECTORY;
+	return chosen_directory() ?: RUN_DEFAULT_DIRECTORY;
 }
 
 /* The default directory is everybody's. A subdirectory would belong to whoever came first. */
@@ -99,7 +100,7 @@ static int open_named(const char *name, int flags, char path[PATH_MAX])
 
 	if (fd)
 		return fd;
-	fd = open(path, flags | OPEN_FLAGS);
+	fd = fd_open(path, flags | OPEN_FLAGS);
 	if (fd >= 0)
 		return fd;
 	switch (errno) {
@@ -151,28 +152,87 @@ int run_file_open(const char *name)
 	return open_run(name, O_RDWR, &range);
 }
 
-/* Reads the file itself, since a static program cannot load the name service's modules. */
-static int find_group(const char *text, gid_t *gid)
+char *run_file_path(const char *name)
 {
-	char *end, buffer[65536];
-	unsigned long number = strtoul(text, &end, 10);
-	struct group entry, *found = NULL;
-	FILE *groups;
+	char *directory = realpath(run_directory(), NULL), *path = NULL;
 
-	*gid = number;
-	if (*text >= '0' && *text <= '9' && !*end && number < (gid_t)-1)
-		return 0;
-	groups = fopen("/etc/group", "re");
-	while (groups && !fgetgrent_r(groups, &entry, buffer, sizeof(buffer), &found) &&
-	       strcmp(found->gr_name, text) != 0)
+	if (directory && asprintf(&path, "%s/%s%s", directory, file_prefix(), name) < 0)
+		path = NULL;
+	free(directory);
+	return path;
+}
+
+struct file_id file_id_of(int fd)
+{
+	struct stat status;
+
+	return fstat(fd, &status) ? (struct file_id){ 0 } :
+				    (struct file_id){ status.st_dev, status.st_ino };
+}
+
+/* It looks before it opens, since opening a device or a pipe may have effects. */
+static int open_if_same(const char *path, struct file_id id)
+{
+	struct stat status;
+	int fd;
+
+	if (stat(path, &status) ||
+	    !file_id_equal(id, (struct file_id){ status.st_dev, status.st_ino }))
+		return -1;
+	fd = fd_open(path, O_RDWR | O_NONBLOCK | O_NOCTTY);
+	if (fd < 0 || file_id_equal(id, file_id_of(fd)))
+		return fd;
+	close(fd);
+	return -1;
+}
+
+int run_file_reopen(const struct file_origin *origin, int old_fd)
+{
+	int fd = origin->path ? open_if_same(origin->path, origin->id) : -1;
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/%d/fd/%d", origin->opener, old_fd);
+	if (fd < 0)
+		fd = open_if_same(path, origin->id);
+	if (fd < 0)
+		return run_fail(
+			-EBADF,
+			"descriptor %d, the run's file, was closed after the fork, and neither a name nor the parent leads to the file",
+			old_fd);
+	return fd;
+}
+
+/* Reads the file itself, since a static program cannot load the name service's modules. */
+static bool search_groups(const char *name, gid_t *gid)
+{
+	const int fd = fd_open("/etc/group", O_RDONLY);
+	FILE *groups = fd < 0 ? NULL : fdopen(fd, "r");
+	char *buffer = malloc(GROUP_ENTRY_MAX);
+	struct group entry, *found = NULL;
+
+	while (groups && buffer && !fgetgrent_r(groups, &entry, buffer, GROUP_ENTRY_MAX, &found) &&
+	       strcmp(found->gr_name, name) != 0)
 		;
+	if (found)
+		*gid = found->gr_gid;
+	free(buffer);
 	if (groups)
 		fclose(groups);
-	if (!found)
-		return run_fail(-EINVAL, "there is no group '%s' in /etc/group; give its number",
-				text);
-	*gid = found->gr_gid;
-	return 0;
+	else if (fd >= 0)
+		close(fd);
+	return found;
+}
+
+static int find_group(const char *text, gid_t *gid)
+{
+	char *end;
+	unsigned long number = strtoul(text, &end, 10);
+
+	*gid = number;
+	if ((*text >= '0' && *text <= '9' && !*end && number < (gid_t)-1) ||
+	    search_groups(text, gid))
+		return 0;
+	return run_fail(-EINVAL, "there is no group '%s' in /etc/group; give its number", text);
 }
 
 static int set_access(int fd, const char *group)
@@ -198,7 +258,7 @@ static int create_unnamed(const char *name, const char *group)
 	if (err)
 		return err;
 	mkdir(directory, 0755);
-	fd = open(directory, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+	fd = fd_open(directory, O_TMPFILE | O_RDWR);
 	if (fd < 0)
 		return run_fail_system(-errno, "cannot create a run in %s", directory);
 	err = set_access(fd, group);
@@ -209,7 +269,7 @@ static int create_unnamed(const char *name, const char *group)
 
 static int create_anonymous(void)
 {
-	int fd = memfd_create("klosure", MFD_CLOEXEC);
+	int fd = FD_NEW(memfd_create("klosure", MFD_CLOEXEC));
 
 	return fd < 0 ? run_fail_system(-errno, "cannot create the run's memory") : fd;
 }
@@ -258,7 +318,7 @@ int run_file_check_free(const char *name)
 
 bool run_file_is_at(int directory, const char *path)
 {
-	const int fd = openat(directory, path, O_RDONLY | OPEN_FLAGS);
+	const int fd = FD_NEW(openat(directory, path, O_RDONLY | OPEN_FLAGS));
 	const bool is_run = fd >= 0 && has_magic(fd);
 
 	if (fd >= 0)
@@ -306,14 +366,24 @@ static int by_bytes(const struct dirent **a, const struct dirent **b)
 	return strcmp((*a)->d_name, (*b)->d_name);
 }
 
+/* scandirat() opens the directory again. */
+static int read_entries(int directory, struct dirent ***entries)
+{
+	const unsigned int plugs = fd_plug();
+	const int count = scandirat(directory, ".", entries, NULL, by_bytes);
+
+	fd_unplug(plugs, -1);
+	return count;
+}
+
 int run_file_list(run_file_visitor *visit, void *data)
 {
-	int directory = open(run_directory(), O_RDONLY | O_DIRECTORY | O_CLOEXEC), count, err = 0;
+	int directory = fd_open(run_directory(), O_RDONLY | O_DIRECTORY), count, err = 0;
 	struct dirent **entries = NULL;
 
 	if (directory < 0 && errno == ENOENT)
 		return 0;
-	count = directory < 0 ? -1 : scandirat(directory, ".", &entries, NULL, by_bytes);
+	count = directory < 0 ? -1 : read_entries(directory, &entries);
 	if (count < 0)
 		err = run_fail_system(-errno, "cannot read %s", run_directory());
 	for (int i = 0; i < count; i++) {

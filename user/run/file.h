@@ -11,6 +11,27 @@
 #include "heap/heap.h"
 
 #define RUN_NAME_MAX 200
+#define RUN_DEFAULT_DIRECTORY "/dev/shm"
+
+struct file_id {
+	dev_t device;
+	ino_t inode;
+};
+
+/* How a forked child that has closed its descriptor can find a run's file again. */
+struct file_origin {
+	struct file_id id;
+	char *path;   /* from run_file_path(), or NULL */
+	pid_t opener; /* the process that has the descriptor */
+};
+
+/* All zeros if @fd is not open. */
+struct file_id file_id_of(int fd);
+
+static inline bool file_id_equal(struct file_id a, struct file_id b)
+{
+	return a.device == b.device && a.inode == b.inode;
+}
 
 /*
  * Returns an empty file that has no name. With @name it is ready for run_file_publish(), and open
@@ -32,6 +53,12 @@ bool run_file_is_at(int directory, const char *path);
 
 /* Returns a named run's file, open for writing. A file that it refuses is left as it was. */
 int run_file_open(const char *name);
+
+/* Returns the file that the opener has as @old_fd, or fails with -EBADF. */
+int run_file_reopen(const struct file_origin *origin, int old_fd);
+
+/* Where the run of this name is, from the root; free() it. It may be NULL, and sets no message. */
+char *run_file_path(const char *name);
 
 int run_file_remove(const char *name);
 

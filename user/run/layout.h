@@ -138,6 +138,7 @@ struct run_task {
 	u64 deadline; /* of the innermost call that has one, or DEADLINE_NEVER */
 
 	/* For the task's own thread. */
+	bool has_joined; /* by run_open(), in a process that was in the run already */
 	bool pinned;
 	bool stack_in_use;
 	u32 inline_depth;
@@ -181,9 +182,15 @@ struct klo_run {
 	task_key pool_owner; /* in a pool's worker, the member whose output it shares */
 	u64 serial;
 	int fd;
+	struct file_origin origin;
+	struct place_search *place; /* until a new named run is published */
 	bool created;
-	bool forked;
 	bool closing;
+	bool forked;	   /* it is the parent's membership, which a child cannot use */
+	bool has_rejoined; /* the child has given it to run_rejoin() */
+	/* These three are under the lock in process.c. */
+	bool is_offered;
+	bool is_unmapped;
 	struct klo_run *next;
 	struct run_settings settings;
 	void *engine_states[BODY_FORMS];
@@ -337,7 +344,7 @@ bool stack_has_room(const struct klo_task *task);
 void stack_unmap(char *stack);
 
 /* native.c */
-int natives_copy(struct run_settings *to, const struct run_settings *from);
+int natives_copy(struct run_settings *to, const struct run_settings *from, bool are_replaceable);
 void natives_free(struct klo_run *run);
 
 #endif

@@ -12,6 +12,7 @@
 
 struct native_entry {
 	struct native_entry *next;
+	bool is_replaceable; /* a later entry, which is found first, may have its name and signature */
 	struct native native;
 	char name[];
 };
@@ -39,7 +40,12 @@ static const struct native *search(const struct native_entry *entry, const char 
 	return NULL;
 }
 
-static int insert(struct run_settings *settings, const struct native *native)
+static bool is_final(const struct native *native)
+{
+	return native && !container_of(native, struct native_entry, native)->is_replaceable;
+}
+
+static int insert(struct run_settings *settings, const struct native *native, bool is_replaceable)
 {
 	struct native_entry **bucket = &settings->natives[bucket_of(native->name)];
 	size_t size = strlen(native->name) + 1;
@@ -47,11 +53,12 @@ static int insert(struct run_settings *settings, const struct native *native)
 
 	if (!entry)
 		return -ENOMEM;
+	entry->is_replaceable = is_replaceable;
 	entry->native = *native;
 	entry->native.name = memcpy(entry->name, native->name, size);
 	entry->next = load_acquire(bucket); /* every access to a bucket pairs with the swap */
 	do {
-		if (search(entry->next, native->name, native->signature)) {
+		if (is_final(search(entry->next, native->name, native->signature))) {
 			free(entry);
 			return -EEXIST;
 		}
@@ -61,8 +68,9 @@ static int insert(struct run_settings *settings, const struct native *native)
 
 int native_register(struct klo_task *task, const struct native *native)
 {
-	int err = insert(&run_of(task)->settings, native);
+	int err = insert(&run_of(task)->settings, native, false);
 
+	run_task(task)->last_native_id = 0; /* it may have been replaced */
 	if (err == -EEXIST)
 		return task_fail(task, ERROR_INVALID, "'%s' is already registered as %s",
 				 native->name, native->signature->name);
@@ -174,15 +182,19 @@ const struct function *native_function(struct klo_task *task, const char *name,
 	return function;
 }
 
-int natives_copy(struct run_settings *to, const struct run_settings *from)
+int natives_copy(struct run_settings *to, const struct run_settings *from, bool are_replaceable)
 {
 	int err = 0;
 
 	memset(to->natives, 0, sizeof(to->natives));
 	for (size_t i = 0; i < NATIVE_BUCKETS; i++) {
 		for (struct native_entry *entry = from->natives[i]; !err && entry;
-		     entry = entry->next)
-			err = insert(to, &entry->native);
+		     entry = entry->next) {
+			const struct native *native = &entry->native;
+
+			if (!search(to->natives[i], native->name, native->signature))
+				err = insert(to, native, are_replaceable || entry->is_replaceable);
+		}
 	}
 	return err;
 }

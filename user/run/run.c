@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* A process's way into a run and out of it. */
-#include <fcntl.h>
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,74 +8,14 @@
 
 #include "run/board.h"
 #include "run/native.h"
-
-/* Every run that this process has open or has inherited, for the fork handlers. */
-static pthread_mutex_t runs_lock = PTHREAD_MUTEX_INITIALIZER;
-static struct klo_run *runs;
-static u64 serial;
-
-static void before_fork(void)
-{
-	pthread_mutex_lock(&runs_lock);
-	for (struct klo_run *run = runs; run; run = run->next) {
-		if (!run->forked)
-			heap_expect_members(&run->heap);
-	}
-}
-
-static void after_fork_in_parent(void)
-{
-	pthread_mutex_unlock(&runs_lock);
-}
-
-static void after_fork_in_child(void)
-{
-	thread_token = 0;
-	for (struct klo_run *run = runs; run; run = run->next) {
-		backend_after_fork(&run->heap.backend);
-		run->forked = true;
-	}
-	pthread_mutex_unlock(&runs_lock);
-}
-
-static void watch_forks(void)
-{
-	pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
-}
-
-/* The backend opens and closes under the lock, so that no child inherits a part of it unawares. */
-static int start_backend(struct klo_run *run, enum backend_kind kind)
-{
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
-	int err;
-
-	pthread_once(&once, watch_forks);
-	pthread_mutex_lock(&runs_lock);
-	err = heap_start(&run->heap, kind);
-	if (!err) {
-		run->serial = ++serial;
-		run->next = runs;
-		runs = run;
-	}
-	pthread_mutex_unlock(&runs_lock);
-	return err ? run_fail(err, "%s", run->heap.message) : 0;
-}
-
-static void stop_backend(struct klo_run *run)
-{
-	struct klo_run **link = &runs;
-
-	pthread_mutex_lock(&runs_lock);
-	while (*link != run)
-		link = &(*link)->next;
-	*link = run->next;
-	backend_close(&run->heap.backend);
-	pthread_mutex_unlock(&runs_lock);
-}
+#include "base/cancellation.h"
+#include "base/fd.h"
+#include "run/place.h"
+#include "run/process.h"
 
 static bool read_boot_id(char id[BOOT_ID_LENGTH])
 {
-	int fd = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
+	int fd = fd_open("/proc/sys/kernel/random/boot_id", O_RDONLY);
 	bool known = fd >= 0 && read(fd, id, BOOT_ID_LENGTH) == BOOT_ID_LENGTH;
 
 	if (fd >= 0)
@@ -107,17 +47,26 @@ static struct heap_config config_for(int fd)
 static void run_init(struct klo_run *run, int fd)
 {
 	run->fd = fd;
+	run->origin = (struct file_origin){ .id = file_id_of(fd), .opener = getpid() };
 	run->shared = run->heap.upper;
 	run->sync = (struct sync_process){ .shared = &run->shared->sync,
 					   .recover = run_recover_if_due };
 	run->settings.engines[BODY_NATIVE] = &native_engine;
+	sched_getaffinity(0, sizeof(run->settings.cpus), &run->settings.cpus);
 	pthread_mutex_init(&run->lock, NULL);
 	pthread_mutex_init(&run->watch_lock, NULL);
 	pthread_cond_init(&run->thread_ended, NULL);
 	pthread_cond_init(&run->timer_wanted, NULL);
 }
 
-/* Takes over @config's file, also if it fails. */
+static int start_backend(struct klo_run *run, enum backend_kind kind)
+{
+	const int err = heap_start(&run->heap, kind);
+
+	return err ? run_fail(err, "%s", run->heap.message) : 0;
+}
+
+/* With the list's lock. Takes over @config's file, also if it fails. */
 static int run_map(const struct heap_config *config, bool create, enum backend_kind backend,
 		   struct klo_run **mapped)
 {
@@ -139,6 +88,7 @@ static int run_map(const struct heap_config *config, bool create, enum backend_k
 	err = check_boot(run->shared) ?: start_backend(run, backend);
 	if (err)
 		goto close_heap;
+	runs_add(run);
 	*mapped = run;
 	return 0;
 
@@ -155,9 +105,14 @@ void run_close(struct klo_run *run)
 {
 	code_close(run);
 	natives_free(run);
-	stop_backend(run);
+	place_search_end(run->place);
+	runs_lock();
+	runs_remove(run);
+	backend_close(&run->heap.backend);
 	heap_close(&run->heap);
 	close(run->fd);
+	runs_unlock();
+	free(run->origin.path);
 	free(run);
 }
 
@@ -166,11 +121,14 @@ static int run_enter(struct klo_run *run, struct klo_task **task)
 {
 	int err = slot_attach(run, ROLE_HOST, task);
 
-	if (err)
+	if (err) {
 		run_close(run);
-	else if (!run->created)
+		return err;
+	}
+	runs_offer(run);
+	if (!run->created)
 		run_recover(*task);
-	return err;
+	return 0;
 }
 
 static int default_backend(enum backend_kind *kind)
@@ -186,25 +144,10 @@ static int default_backend(enum backend_kind *kind)
 	return run_fail(-EINVAL, "KLOSURE_BACKEND must be auto, kmod or futex, not '%s'", name);
 }
 
-static void avoid_range(const char *name __attribute__((__unused__)),
-			const struct statx *status __attribute__((__unused__)),
-			const struct heap_range *range, void *data)
-{
-	struct heap_config *config = data;
-	struct heap_range *ranges = NULL;
-
-	if (range)
-		ranges = reallocarray((void *)config->avoid, config->avoid_count + 1,
-				      sizeof(*range));
-	if (!ranges)
-		return;
-	ranges[config->avoid_count++] = *range;
-	config->avoid = ranges;
-}
-
 static int map_new(const struct run_options *options, struct klo_run **run)
 {
 	enum backend_kind backend = options->backend;
+	struct place_search *place;
 	struct heap_config config;
 	int fd, err = default_backend(&backend);
 
@@ -213,13 +156,19 @@ static int map_new(const struct run_options *options, struct klo_run **run)
 	fd = run_file_create(options->name, options->group);
 	if (fd < 0)
 		return fd;
+	place = options->name ? place_search_begin() : NULL;
 	config = config_for(fd);
 	config.cap = options->heap_size;
 	config.is_anonymous = !options->name;
-	if (options->name)
-		run_file_list(avoid_range, &config);
+	config.may_use = place ? place_reserve : NULL;
+	config.may_use_data = place;
+	runs_lock();
 	err = run_map(&config, true, backend, run);
-	free((void *)config.avoid);
+	runs_unlock();
+	if (err)
+		place_search_end(place);
+	else
+		(*run)->place = place;
 	return err;
 }
 
@@ -241,46 +190,163 @@ static int create_unpublished(const struct run_options *options, struct klo_task
 int run_publish(struct klo_task *task, const char *name)
 {
 	struct klo_run *run = run_of(task);
+	int err;
+	NO_CANCELLATION();
 
 	read_boot_id(run->shared->boot_id);
-	return run_file_publish(run->fd, name);
+	run->origin.path = run_file_path(name);
+	err = run_file_publish(run->fd, name);
+	if (!err && run->place)
+		place_claim(run->place, &run->heap.range, run->origin.path, run->origin.id.inode);
+	place_search_end(run->place);
+	run->place = NULL;
+	return err;
 }
 
 static int run_create(const struct run_options *options, struct klo_task **task)
 {
-	int err = create_unpublished(options, task);
+	struct klo_task *first = NULL;
+	int err = create_unpublished(options, &first);
 
-	if (err || !options->name)
-		return err;
-	err = run_publish(*task, options->name);
+	if (!first)
+		return run_error(err);
+	err = options->name ? run_publish(first, options->name) : 0;
 	if (err)
-		task_detach(*task);
+		task_detach(first);
+	else
+		*task = first;
 	return err;
 }
 
-static int map_named(const char *name, enum backend_kind backend, struct klo_run **run)
+/* Whether the parent's descriptor is still there: a forked child may close it, and reuse its number. */
+static bool has_own_fd(const struct klo_run *inherited)
 {
-	int fd = run_file_open(name), err;
-	struct heap_config config = config_for(fd);
+	return file_id_equal(file_id_of(inherited->fd), inherited->origin.id);
+}
 
-	if (fd < 0)
-		return fd;
-	err = run_map(&config, false, backend, run);
+/* With the list's lock. Makes room for the child's own mapping, which is of the file @fd. */
+static void give_up_inherited(struct klo_run *inherited, int fd)
+{
+	if (inherited->fd != fd && has_own_fd(inherited))
+		close(inherited->fd);
+	heap_close(&inherited->heap);
+	inherited->is_unmapped = true;
+}
+
+/* What joining a run is asked for. */
+struct joining {
+	int fd;
+	enum backend_kind backend;
+	const char *name;	   /* if it is by name, */
+	struct klo_run *inherited; /* and otherwise */
+};
+
+/*
+ * With the list's lock. A forked child keeps its parent's settings. One that opens the run by name
+ * may know nothing of the parent, so it may register the same functions again.
+ */
+static int map_joined(const struct joining *joining, struct klo_run **mapped)
+{
+	const struct heap_config config = config_for(joining->fd);
+	struct klo_run *inherited = runs_find_inherited(file_id_of(joining->fd));
+	int err;
+
+	if (inherited)
+		give_up_inherited(inherited, joining->fd);
+	inherited = joining->inherited ?: inherited;
+	err = run_map(&config, false, joining->backend, mapped);
+	if (err)
+		return err;
+	if (joining->name)
+		(*mapped)->origin.path = run_file_path(joining->name);
+	else if (inherited->origin.path)
+		(*mapped)->origin.path = strdup(inherited->origin.path);
+	if (!inherited)
+		return 0;
+	(*mapped)->settings = inherited->settings;
+	if (natives_copy(&(*mapped)->settings, &inherited->settings, joining->name))
+		return run_fail(-ENOMEM, "out of memory");
+	return 0;
+}
+
+/*
+ * Attaches to a run from runs_share(). Its last host may have detached before it could see the new
+ * task. That leaves *@task NULL, and the caller starts again.
+ */
+static int enter_shared(struct klo_run *run, enum backend_kind backend, struct klo_task **task)
+{
+	const enum backend_kind own = run->heap.backend.kind;
+	bool is_closing;
+	int err;
+
+	if (backend != BACKEND_AUTO && backend != own)
+		err = run_fail(-EINVAL, "the run uses the %s backend, and keeps it for life",
+			       backend_name(own));
+	else
+		err = slot_attach(run, ROLE_HOST, task);
+	if (!err)
+		run_task(*task)->has_joined = true;
+	pthread_mutex_lock(&run->lock);
+	is_closing = run->closing;
+	pthread_mutex_unlock(&run->lock);
+	if (is_closing && !err)
+		slot_release(*task);
+	if (is_closing)
+		*task = NULL;
+	thread_end(run);
+	return is_closing ? 0 : err;
+}
+
+/* A process is in a run once, however many parts of it open the run. Takes over the file. */
+static int join(const struct joining *joining, struct klo_task **task)
+{
+	struct klo_task *own = NULL;
+	struct klo_run *run;
+	int err;
+
+	for (;;) {
+		runs_lock();
+		run = runs_share(file_id_of(joining->fd));
+		if (!run)
+			break;
+		runs_unlock();
+		err = enter_shared(run, joining->backend, &own);
+		if (!err && !own)
+			continue;
+		close(joining->fd);
+		if (!err)
+			*task = own;
+		return err;
+	}
+	err = map_joined(joining, &run);
+	runs_unlock();
+	if (err && run)
+		run_close(run);
+	return err ?: run_enter(run, task);
+}
+
+static int explain_join(int err, const char *name)
+{
 	return err ? run_fail(err, "cannot join run '%s': %s", name, run_message()) : 0;
+}
+
+static int join_named(const struct run_options *options, struct klo_task **task)
+{
+	const struct joining joining = { run_file_open(options->name), options->backend,
+					 options->name, NULL };
+
+	return joining.fd < 0 ? joining.fd : explain_join(join(&joining, task), options->name);
 }
 
 static int open_named(const struct run_options *options, struct klo_task **task)
 {
-	struct klo_run *run;
 	int err;
 
 	if (options->mode == RUN_CREATE)
 		return run_create(options, task);
 	/* Each further round means that another process has created the run and removed it. */
 	do {
-		err = map_named(options->name, options->backend, &run);
-		if (!err)
-			return run_enter(run, task);
+		err = join_named(options, task);
 		if (err == -ENOENT && options->mode == RUN_JOIN_OR_CREATE)
 			err = run_create(options, task);
 	} while (err == -EEXIST);
@@ -298,56 +364,62 @@ static int check_options(const struct run_options *options)
 	return 0;
 }
 
-static int note_cpus(struct klo_task *task)
-{
-	struct run_settings *settings = &run_of(task)->settings;
-
-	sched_getaffinity(0, sizeof(settings->cpus), &settings->cpus);
-	return 0;
-}
-
 int run_open(const struct run_options *options, struct klo_task **task)
 {
+	NO_CANCELLATION();
 	int err = check_options(options);
 
-	if (!err)
-		err = options->name ? open_named(options, task) : run_create(options, task);
-	return err ?: note_cpus(*task);
+	if (err)
+		return err;
+	return options->name ? open_named(options, task) : run_create(options, task);
 }
 
 int run_draft(const struct run_options *options, struct klo_task **task)
 {
+	NO_CANCELLATION();
 	int err = check_options(options);
 
 	if (!err && options->name)
 		err = run_file_check_free(options->name);
-	return err ?: create_unpublished(options, task) ?: note_cpus(*task);
+	return err ?: create_unpublished(options, task);
 }
 
 int run_observe(const char *name, struct klo_run **run)
 {
-	return map_named(name, BACKEND_AUTO, run);
+	const struct heap_config config = config_for(run_file_open(name));
+	int err;
+
+	if (config.fd < 0)
+		return config.fd;
+	runs_lock();
+	err = run_map(&config, false, BACKEND_AUTO, run);
+	runs_unlock();
+	return explain_join(err, name);
 }
 
 int run_rejoin(struct klo_run *inherited, struct klo_task **task)
 {
-	struct heap_config config = config_for(inherited->fd);
-	struct klo_run *run;
-	int err;
+	struct joining joining = { inherited->fd, BACKEND_AUTO, NULL, inherited };
+	NO_CANCELLATION();
 
-	if (!inherited->forked || inherited->fd < 0)
+	if (!inherited->forked || inherited->has_rejoined)
 		return run_fail(-EINVAL, "only a forked child can rejoin a run, and only once");
-	heap_close(&inherited->heap);
-	inherited->fd = -1;
-	err = run_map(&config, false, BACKEND_AUTO, &run);
-	if (err)
-		return err;
-	run->settings = inherited->settings;
-	if (natives_copy(&run->settings, &inherited->settings)) {
-		run_close(run);
-		return run_fail(-ENOMEM, "out of memory");
-	}
-	return run_enter(run, task);
+	if (inherited->is_unmapped || !has_own_fd(inherited))
+		joining.fd = run_file_reopen(&inherited->origin, inherited->fd);
+	if (joining.fd < 0)
+		return joining.fd;
+	inherited->has_rejoined = true;
+	return join(&joining, task);
+}
+
+int run_remove(const char *name)
+{
+	NO_CANCELLATION();
+	int err = run_file_remove(name);
+
+	if (!err)
+		places_sweep();
+	return err;
 }
 
 static int fail_forked(void)
@@ -357,25 +429,16 @@ static int fail_forked(void)
 
 int task_attach(struct klo_run *run, struct klo_task **task)
 {
+	NO_CANCELLATION();
+
 	return run->forked ? fail_forked() : slot_attach(run, ROLE_HOST, task);
-}
-
-static bool is_inherited(const struct klo_task *task)
-{
-	bool found = false;
-
-	pthread_mutex_lock(&runs_lock);
-	for (const struct klo_run *run = runs; run; run = run->next)
-		found |= run->forked && (u64)task - run->heap.range.base < run->heap.range.size;
-	pthread_mutex_unlock(&runs_lock);
-	return found;
 }
 
 int task_check_owner(const struct klo_task *task)
 {
 	if (likely(task && thread_token && run_task(task)->thread_token == thread_token))
 		return 0;
-	if (is_inherited(task))
+	if (task_is_inherited(task))
 		return fail_forked();
 	return run_fail(-EPERM, "the task is not this thread's: each thread attaches for itself");
 }
@@ -408,6 +471,7 @@ void task_detach(struct klo_task *task)
 {
 	struct klo_run *run = run_of(task);
 	bool is_last;
+	NO_CANCELLATION();
 
 	program_abandon(task);
 	pthread_mutex_lock(&run->lock);
@@ -463,9 +527,9 @@ u64 run_serial(const struct klo_run *run)
 	return run->serial;
 }
 
-bool run_created(const struct klo_run *run)
+bool task_created_run(const struct klo_task *task)
 {
-	return run->created;
+	return run_of(task)->created && !run_task(task)->has_joined;
 }
 
 void run_set_engine(struct klo_run *run, enum body_form body, const struct engine_ops *engine)

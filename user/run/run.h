@@ -52,6 +52,9 @@ int task_attach(struct klo_run *run, struct klo_task **task);
 /* In a forked child, joins the run that the parent is in. @inherited stays unusable. */
 int run_rejoin(struct klo_run *inherited, struct klo_task **task);
 
+/* Removes a named run. See run_message(). */
+int run_remove(const char *name);
+
 /* By the running task's own thread. Cancels the jobs of its program that have not ended. */
 void task_detach(struct klo_task *task);
 
@@ -71,8 +74,8 @@ const char *task_describe(const struct klo_task *task, const struct klo_task *ot
 /* Differs for each run that the process, or one that it was forked from, has opened or rejoined. */
 u64 run_serial(const struct klo_run *run);
 
-/* Whether run_open() created the run. */
-bool run_created(const struct klo_run *run);
+/* Whether the process created the run; false for a task that a later run_open() attached. */
+bool task_created_run(const struct klo_task *task);
 
 /* Returns 0 if @task is the calling thread's, and otherwise says why not in run_message(). */
 int task_check_owner(const struct klo_task *task);

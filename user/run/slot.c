@@ -62,6 +62,7 @@ static void reset_slot(struct run_task *self, struct klo_task_id id, task_key me
 	self->native_calls = (struct native_calls){ 0 };
 	self->sync.signals_end_waits = false;
 	self->sync.thread_is_ending = false;
+	self->has_joined = false;
 	self->pinned = false;
 	self->inline_depth = 0;
 	self->interpreted_calls = 0;
