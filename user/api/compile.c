@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "api/module.h"
+#include "base/cancellation.h"
 #include "front/front.h"
 #include "run/message.h"
-#include "base/cancellation.h"
 
 int klo_compile(const char *path, const char *source, size_t length, struct klo_script **script)
 {

@@ -2,6 +2,7 @@
 /* Putting scripts in a run, and running them as programs. */
 #include "api/module.h"
 #include "api/value.h"
+#include "base/cancellation.h"
 #include "interp/interp.h"
 #include "ir/lower/module.h"
 #include "jit/engine.h"
@@ -89,5 +90,7 @@ static int dump(struct klo_task *task, const struct klo_module *handle, enum klo
 
 int klo_dump(struct klo_task *task, struct klo_module *module, enum klo_dump what, FILE *out)
 {
+	NO_CANCELLATION();
+
 	return API_CALL(task, api_need(task, out, "the stream") ?: dump(task, module, what, out));
 }

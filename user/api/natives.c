@@ -6,9 +6,9 @@
 #include "api/natives.h"
 #include "api/types.h"
 #include "api/value.h"
+#include "base/catch.h"
 #include "heap/alloc.h"
 #include "sync/block.h"
-#include "base/catch.h"
 
 #define FEW_VALUES 16
 #define EXCEPTION_TEXT_SIZE 1024

@@ -4,8 +4,8 @@
 #define KLO_API_NATIVES_H
 
 #include "api/api.h"
-#include "run/native.h"
 #include "run/layout.h"
+#include "run/native.h"
 
 static inline bool native_is_open(const struct klo_task *task)
 {

@@ -3,10 +3,10 @@
 #include <stdlib.h>
 
 #include "api/natives.h"
+#include "base/cancellation.h"
 #include "run/file.h"
 #include "run/run.h"
 #include "sync/cell.h"
-#include "base/cancellation.h"
 
 static_assert((int)KLO_JOIN == RUN_JOIN && (int)KLO_CREATE == RUN_CREATE, "modes");
 static_assert((int)KLO_BACKEND_FUTEX == BACKEND_FUTEX && (int)KLO_BACKEND_KMOD == BACKEND_KMOD,

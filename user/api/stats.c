@@ -6,8 +6,8 @@
 
 #include "api/api.h"
 #include "api/stats.h"
-#include "heap/gc.h"
 #include "base/cancellation.h"
+#include "heap/gc.h"
 
 static bool snapshot_holds(const struct snapshot *snapshot, const void *address, u64 size)
 {

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "api/stats.h"
+#include "base/fd.h"
 
 /* Of one block's further cells, only this many are shown unless they are waited for. */
 #define JOINED_SHOWN 8
@@ -19,7 +20,7 @@ static bool thread_is_stopped(u32 pid, u32 tid)
 	int fd;
 
 	snprintf(path, sizeof(path), "/proc/%u/task/%u/stat", pid, tid);
-	fd = open(path, O_RDONLY | O_CLOEXEC);
+	fd = fd_open(path, O_RDONLY);
 	if (fd < 0)
 		return false;
 	end = read(fd, line, sizeof(line) - 1) > 0 ? strrchr(line, ')') : NULL;

@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "api/channels.h"
+#include "base/cancellation.h"
 #include "heap/heap.h"
 #include "sync/cell.h"
-#include "base/cancellation.h"
 
 struct klo_watch {
 	struct backend_poller *poller;

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "backend/ops.h"
+#include "base/fd.h"
 
 static int command(const struct backend *backend, unsigned int number, const void *args)
 {
@@ -269,7 +270,7 @@ static const char *explain(int err)
 static int attach(int heap_fd)
 {
 	struct klo_attach_args args = { .abi_version = KLO_ABI_VERSION, .heap_fd = heap_fd };
-	int fd = backend_result(open(KLO_DEVICE_PATH, O_RDWR | O_CLOEXEC));
+	int fd = backend_result(fd_open(KLO_DEVICE_PATH, O_RDWR));
 	int err;
 
 	if (fd == -ENOENT || fd == -ENXIO)

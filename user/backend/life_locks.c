@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "backend/futex.h"
+#include "base/fd.h"
 
 struct life_locks {
 	pthread_key_t at_thread_exit;
@@ -61,7 +62,7 @@ int life_lock_take(struct backend *backend, u32 slot, struct klo_task_id *id)
 	if (err)
 		return err;
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", backend->config.heap_fd);
-	fd = backend_result(open(path, O_RDWR | O_CLOEXEC));
+	fd = backend_result(fd_open(path, O_RDWR));
 	if (fd < 0)
 		return fd;
 	err = set_lock(fd, F_WRLCK, CLAIM_BYTES + slot);

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/fd.h"
 #include "front/compiler.h"
 #include "value/string.h"
 
@@ -118,7 +119,7 @@ struct source_file *source_read(struct compiler *compiler, const char *path, int
 	u32 known = compiler->files.count;
 	struct source_file *file;
 
-	compiler->open_file = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	compiler->open_file = fd_open(path, O_RDONLY | O_NOCTTY);
 	*error = compiler->open_file < 0 ? -errno : 0;
 	if (*error)
 		return NULL;

@@ -11,8 +11,10 @@
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
-#include "heap/collect/collector.h"
+#include "base/cancellation.h"
+#include "base/fd.h"
 #include "heap/alloc/poison.h"
+#include "heap/collect/collector.h"
 #include "heap/types/seal.h"
 
 #define DEFAULT_CAP_MAX (16ULL << 30)
@@ -85,7 +87,7 @@ static u64 resource_limit(int resource)
 /* Within a container, the root of the hierarchy is the container's own group. */
 static u64 memory_size(void)
 {
-	int fd = open("/sys/fs/cgroup/memory.max", O_RDONLY | O_CLOEXEC);
+	int fd = fd_open("/sys/fs/cgroup/memory.max", O_RDONLY);
 	u64 size = UINT64_MAX;
 	struct sysinfo machine;
 	char text[32] = "";
@@ -141,6 +143,7 @@ int heap_back(const struct heap *heap, const void *start, size_t size)
 {
 	off_t offset = (off_t)((u64)start - heap->range.base);
 	size_t piece = size;
+	NO_CANCELLATION();
 
 	while (size) {
 		piece = min(piece, size);

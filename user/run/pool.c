@@ -17,9 +17,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/cancellation.h"
 #include "run/board.h"
 #include "run/message.h"
-#include "base/cancellation.h"
 
 /* A worker takes two slots, and more while its jobs wait. */
 #define WORKERS_MAX 480

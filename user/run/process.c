@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
-#include "run/process.h"
 #include "base/cancellation.h"
+#include "run/process.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;

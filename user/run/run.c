@@ -6,10 +6,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "run/board.h"
-#include "run/native.h"
 #include "base/cancellation.h"
 #include "base/fd.h"
+#include "run/board.h"
+#include "run/native.h"
 #include "run/place.h"
 #include "run/process.h"
 

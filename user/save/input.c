@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/fd.h"
 #include "run/message.h"
 #include "save/checksum.h"
 #include "save/input.h"
@@ -81,7 +82,7 @@ static int check_file(struct input *in, const char *path, size_t size)
 
 int input_load(struct input *in, const char *path)
 {
-	const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	const int fd = fd_open(path, O_RDONLY | O_NOCTTY);
 	const ssize_t size = fd < 0 ? -errno : read_file(in, fd);
 
 	if (fd >= 0)

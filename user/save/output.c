@@ -11,6 +11,7 @@
 #include <sys/random.h>
 #include <unistd.h>
 
+#include "base/fd.h"
 #include "heap/safepoint.h"
 #include "run/file.h"
 #include "run/run.h"
@@ -58,8 +59,8 @@ static void open_directory(struct output *out)
 	if (!*path || path[strlen(path) - 1] == '/')
 		fail_system(out, ENOENT);
 	out->name = basename(arena_printf(arena, "%s", path));
-	out->directory = check(out, open(dirname(arena_printf(arena, "%s", path)),
-					 O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+	out->directory = check(
+		out, fd_open(dirname(arena_printf(arena, "%s", path)), O_RDONLY | O_DIRECTORY));
 }
 
 static void create(struct output *out)
@@ -68,11 +69,11 @@ static void create(struct output *out)
 
 	check(out, (int)getrandom(&unique, sizeof(unique), 0));
 	out->temporary_name = arena_printf(&out->attempt->arena, ".klosure-%016lx", unique);
-	out->fd = openat(out->directory, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
+	out->fd = FD_NEW(openat(out->directory, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600));
 	/* NFS, where backups often go, has no files without names. */
 	if (out->fd < 0 && errno == EOPNOTSUPP) {
-		out->fd = openat(out->directory, out->temporary_name,
-				 O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0600);
+		out->fd = FD_NEW(openat(out->directory, out->temporary_name,
+					O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0600));
 		out->has_temporary_name = out->fd >= 0;
 	}
 	check(out, out->fd);

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#include "base/cancellation.h"
 #include "base/clock.h"
 #include "heap/alloc.h"
 
@@ -84,6 +85,8 @@ static u32 find_gap(const struct heap *heap, u32 count)
 /* The caller has the units. Their bits go first: a bit must never promise what is not there. */
 static void unback(const struct heap *heap, u32 first, u32 end)
 {
+	NO_CANCELLATION();
+
 	row_fill(heap, ROW_BACKED, false, first, end);
 	fetch_sub(&heap->header->spans.backed, (s32)(end - first), RELAXED);
 	fallocate(heap->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,

@@ -6,6 +6,7 @@
  */
 #include <sched.h>
 
+#include "base/cancellation.h"
 #include "heap/collect/collector.h"
 
 #define PAYLOAD_SLOT_BITS 10
@@ -218,8 +219,11 @@ static int wait_for_task(struct pause *pause, struct klo_task *other, u64 deadli
 		if (!backend_yield_to(&heap->backend, other->id) && waited < YIELD_NS)
 			sched_yield();
 		/* The scheduler may go on preferring this task to the one that it yields to. */
-		if (waited >= YIELD_NS && is_running(heap, other))
+		if (waited >= YIELD_NS && is_running(heap, other)) {
+			NO_CANCELLATION();
+
 			nanosleep(&moment, NULL);
+		}
 	}
 	return 0;
 }

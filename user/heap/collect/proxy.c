@@ -8,6 +8,7 @@
  * A proxy acts once, or gives up after a while. So a task whose stack has become shallow does not go
  * on delaying pauses by a tick.
  */
+#include "base/cancellation.h"
 #include "heap/collect/collector.h"
 
 #define TICK_NS (500 * NS_PER_US)
@@ -66,12 +67,10 @@ bool proxy_entrust(struct klo_task *task)
  */
 static void wait_for_proxy(const struct klo_task *task)
 {
-	int cancel_state;
+	NO_CANCELLATION();
 
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	while (load_acquire(state_of(task)) == PROXY_PUBLISHING) /* pairs with proxy_serve() */
 		nanosleep(&(struct timespec){ .tv_nsec = NAP_NS }, NULL);
-	pthread_setcancelstate(cancel_state, NULL);
 }
 
 bool proxy_withdraw(struct klo_task *task)

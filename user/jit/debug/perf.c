@@ -6,14 +6,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/cancellation.h"
 #include "base/debug.h"
+#include "base/fd.h"
 #include "jit/debug/debugger.h"
 
 /* Anyone can put something under this name, so only a plain file of our own will do. */
 static int open_map(const char *path)
 {
-	int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC,
-		      0600);
+	int fd = fd_open(path, O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_NONBLOCK);
 	struct stat status;
 
 	if (fd < 0 || (!fstat(fd, &status) && S_ISREG(status.st_mode) &&
@@ -43,6 +44,7 @@ int perf_add_unit(struct klo_task *task, const struct jit_batch *batch, const st
 	char path[32];
 	bool written;
 	int fd, err;
+	NO_CANCELLATION();
 
 	if (!debug_enabled("perf"))
 		return 0;
