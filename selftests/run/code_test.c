@@ -338,8 +338,8 @@ TEST_F(code, names_are_found_replaced_and_removed)
 		ASSERT_TRUE(!type || (type == number && value == key + count));
 	}
 	EXPECT_EQ(0, name_unpublish(task, "", 0));
-	EXPECT_EQ(0, name_publish_first(task, "", 0, number, 1));
-	EXPECT_EQ(0, name_publish_first(task, "", 0, number, 2));
+	EXPECT_EQ(0, name_publish_once(task, "", 0, number, 1, &value));
+	EXPECT_EQ(0, name_publish_once(task, "", 0, number, 2, &value));
 	EXPECT_EQ(0, name_lookup(task, "", 0, &number, &value));
 	EXPECT_EQ(1U, value);
 	type = type_primitive(task, KLO_KIND_STRING);

@@ -245,8 +245,7 @@ static __attribute__((__noreturn__)) void restart_and_hold(task_key *last)
 	ROOT_GUARD(task, cell);
 	u64 value;
 
-	must(task, name_publish_first(task, "cell", 4, type, (u64)cell));
-	must(task, name_lookup(task, "cell", 4, &type, (u64 *)&cell));
+	must(task, name_publish_once(task, "cell", 4, type, (u64)cell, (u64 *)&cell));
 	must(task, cell_get(task, cell, &value));
 	if (value != 1 || task_created_run(task) != !*last || *last == key_of(task->id))
 		_exit(1);
