@@ -106,6 +106,10 @@ TEST(deep_programs_compile)
 	} forms[] = {
 		{ "if x > 0 { ", " } else { 0 }", 250 },
 		{ "x * (", ")", 250 },
+		{ "{ var t = 0; for i in 0..x { t += ", "; } t }", 60 },
+		{ "match x { 0 => 1, 2 => 3, _ => ", " }", 250 },
+		{ "[x, ", "][x]", 120 },
+		{ "min(x + 7, ", ")", 250 },
 		{ "(|| ", ")()", 120 },
 		{ "try { ", " } catch e { 0 }", 250 },
 		{ "if let v = parse_int(\"\") { v } else ", "", 499 },
