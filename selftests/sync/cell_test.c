@@ -5,6 +5,7 @@
 #include "heap/gc.h"
 #include "kselftest_harness.h"
 #include "lib/crew.h"
+#include "sync/event.h"
 
 #define WRITERS 8
 #define UPDATES 100000
@@ -190,6 +191,28 @@ TEST_F(cell, a_stopped_waiters_preference_expires)
 	kill(pid, SIGCONT);
 	EXPECT_EQ(0, crew_wait(self->task, pid));
 	EXPECT_EQ(UPDATES + 1, crew_read(self->task, self->counter));
+}
+
+TEST_F(cell, waiters_behind_a_long_hold_stop_napping)
+{
+	const struct wait_counts *counts;
+	u64 start, sleeps;
+	pid_t pids[3];
+
+	ASSERT_EQ(0, cell_lock(self->task, self->counter));
+	for (size_t i = 0; i < ARRAY_SIZE(pids); i++)
+		pids[i] = crew_fork(add_one, self->counter);
+	counts = &sync_of(crew_until_asleep(self->task, pids[0]))->waits;
+	crew_until(self->task, load_relaxed(&counts->time_outs) >= 8);
+	start = monotonic_ns();
+	sleeps = load_relaxed(&counts->sleeps);
+	usleep(100000);
+	sleeps = load_relaxed(&counts->sleeps) - sleeps;
+	EXPECT_LE(sleeps, 3 + (monotonic_ns() - start) / EVENT_TICK_NS);
+	cell_unlock(self->task, self->counter);
+	for (size_t i = 0; i < ARRAY_SIZE(pids); i++)
+		EXPECT_EQ(0, crew_wait(self->task, pids[i]));
+	EXPECT_EQ(ARRAY_SIZE(pids), crew_read(self->task, self->counter));
 }
 
 /* Or every later unlock would take the slow path. */

@@ -25,6 +25,7 @@
 #define CELL_WANTED_ASLEEP 0x04U /* a sleeper has: stand aside while it wakes */
 #define CELL_PROBE 0x08U	 /* a recoverer is looking for the holder */
 #define CELL_TURNS 0x10U	 /* two tasks take turns: count the update; see turn.c */
+#define CELL_DEEP_SLEEPERS 0x20U /* wake all */
 
 /* In klo_cell.holder, above sync_task.holder. */
 #define CELL_LENT 0x8000U

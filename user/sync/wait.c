@@ -4,10 +4,15 @@
  * for a run of updates; see turn.c. If it then fails again it asks for a turn, which the next
  * unlock gives by standing aside for a bounded time. Nothing is ever handed to a waiter, so its
  * death costs no more than that time.
+ *
+ * A sleeper naps, since a foreign unlock wakes nobody and the holder that it watches may change. Once
+ * one task has held the cell through its longest nap, it sleeps deeply: that task's unlock wakes
+ * every sleeper, and so does its death.
  */
 #include <sched.h>
 
 #include "heap/safepoint.h"
+#include "sync/event.h"
 #include "sync/turn.h"
 #include "sync/wait.h"
 
@@ -20,7 +25,7 @@
 #define ASK_ASLEEP_AFTER_NS (1 * NS_PER_MS)
 #define STAND_ASIDE_ASLEEP_NS (200 * NS_PER_US)
 /* A shorter wait is contention, which starting other work in the task's place would only add to. */
-#define BLOCKED_AFTER_NS (20 * NS_PER_MS)
+#define BLOCKED_AFTER_NS (10 * NS_PER_MS)
 
 struct waiter {
 	struct klo_task *task;
@@ -36,6 +41,7 @@ struct waiter {
 	bool yielded;		    /* to a holder, which it does once */
 	bool is_blocked;	    /* and has told on_blocking so */
 	struct klo_task_id off_cpu; /* the holder, if its last spin stopped for that reason */
+	struct klo_task_id settled; /* the holder that its last longest nap ran out behind */
 	struct klo_task_id buried;  /* a dead holder whose recovery it has already tried */
 };
 
@@ -179,6 +185,23 @@ static void prepare_sleep(struct klo_task *task, struct klo_cell *cell, struct b
 	};
 }
 
+static bool is_same_task(struct klo_task_id a, struct klo_task_id b)
+{
+	return a.slot == b.slot && a.generation == b.generation;
+}
+
+/*
+ * The unlock's load may miss the bit, so whoever sets it takes one more nap. One that may close a
+ * cycle keeps napping, to look for that.
+ */
+static bool may_sleep_deeply(const struct waiter *waiter, struct klo_task_id holder)
+{
+	if (!holder.generation || !is_same_task(holder, waiter->settled) ||
+	    waiter->flags & LOCK_OUT_OF_ORDER)
+		return false;
+	return fetch_or(&waiter->cell->waiters, CELL_DEEP_SLEEPERS, SEQ_CST) & CELL_DEEP_SLEEPERS;
+}
+
 static void sleep_once(struct waiter *waiter)
 {
 	struct klo_task *task = waiter->task;
@@ -189,14 +212,16 @@ static void sleep_once(struct waiter *waiter)
 	if (waiter->now - waiter->start >= ASK_ASLEEP_AFTER_NS)
 		ask_for_turn(waiter, CELL_WANTED_ASLEEP);
 	prepare_sleep(task, waiter->cell, &wait);
-	wait.timeout_ns = min(waiter->nap, waiter->deadline - waiter->now);
 	wait.yield = true;
 	/* A recovery that is held up must not turn this sleep into a spin. */
-	if (wait.owner.slot == waiter->buried.slot &&
-	    wait.owner.generation == waiter->buried.generation)
+	if (is_same_task(wait.owner, waiter->buried))
 		wait.owner = BACKEND_NO_TASK;
+	wait.timeout_ns = min(may_sleep_deeply(waiter, wait.owner) ? EVENT_TICK_NS : waiter->nap,
+			      waiter->deadline - waiter->now);
 	err = sync_sleep(task, &wait);
 	waiter->slept = true;
+	waiter->settled =
+		err == -ETIMEDOUT && waiter->nap == NAP_LONGEST_NS ? wait.owner : BACKEND_NO_TASK;
 	waiter->nap = min(2 * waiter->nap, NAP_LONGEST_NS);
 	counts->sleeps++;
 	counts->time_outs += err == -ETIMEDOUT;
@@ -279,10 +304,10 @@ static int wait_asleep(struct waiter *waiter)
 	return -EAGAIN;
 }
 
-static void wake_one(struct klo_task *task, struct klo_cell *cell)
+static void wake(struct klo_task *task, struct klo_cell *cell, int count)
 {
 	sync_of(task)->waits.wakes++;
-	backend_wake(task_backend(task), &cell->state, 1);
+	backend_wake(task_backend(task), &cell->state, count);
 }
 
 /* An unlock clears CELL_SLEEPERS and wakes one, who answers for the rest. */
@@ -302,7 +327,7 @@ static void stop_waiting(struct waiter *waiter, bool has_lock)
 		return;
 	fetch_or(&cell->waiters, CELL_SLEEPERS, SEQ_CST);
 	if (!has_lock && !is_locked(cell))
-		wake_one(waiter->task, cell);
+		wake(waiter->task, cell, 1);
 }
 
 int cell_acquire(struct klo_task *task, struct klo_cell **announcement, u64 deadline,
@@ -375,13 +400,21 @@ void cell_answer_probe(struct klo_cell *cell)
 		answer_probe(cell);
 }
 
+static void wake_sleepers(struct klo_task *task, struct klo_cell *cell)
+{
+	const u32 bits = CELL_SLEEPERS | CELL_DEEP_SLEEPERS;
+	const u32 sleepers = fetch_and(&cell->waiters, ~bits, SEQ_CST) & bits;
+
+	if (sleepers)
+		wake(task, cell, sleepers & CELL_DEEP_SLEEPERS ? BACKEND_WAKE_ALL : 1);
+}
+
 void cell_serve_waiters(struct klo_task *task, struct klo_cell *cell)
 {
 	const u32 waiters = answer_probe(cell);
 
-	if (waiters & CELL_SLEEPERS &&
-	    fetch_and(&cell->waiters, ~CELL_SLEEPERS, SEQ_CST) & CELL_SLEEPERS)
-		wake_one(task, cell);
+	if (waiters & (CELL_SLEEPERS | CELL_DEEP_SLEEPERS))
+		wake_sleepers(task, cell);
 	if (waiters & CELL_WANTED_ASLEEP)
 		stand_aside(cell, CELL_WANTED_ASLEEP, STAND_ASIDE_ASLEEP_NS);
 	else if (waiters & CELL_WANTED)
