@@ -29,6 +29,7 @@ scene "a name that an importer used to capture, some calls away" \
 	is_refused by_call larger "a file that its own does not import"
 scene "a null that used to be lost" is_refused null_unit null_unit 'used to become `()`'
 scene "a constant that has changed" is_refused by_constant by_constant 'used to become `()`'
+scene "input that used to be accepted" is_refused reader reader "that is not UTF-8"
 scene "another closure of the same module is restored" unchanged
 scene "what this release saved is restored" saved_now
 finish

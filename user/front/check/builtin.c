@@ -59,6 +59,8 @@ static struct node *check_simple(const struct builtin_call *call)
 	struct types *types = call->checker->types;
 	struct node *argument = NULL;
 
+	if (intrinsic->operation == BUILTIN_READ_LINE)
+		note_change(call->checker, CHANGE_READ_LINE);
 	if (intrinsic->arguments)
 		argument = check_typed(call->checker, call->arguments[0],
 				       type_of_kind(types, intrinsic->argument));

@@ -11,6 +11,7 @@ static const struct language_change changes[] = {
 	[CHANGE_IMPORTERS_NAME] = { 2,
 				    "a name in it used to mean an item of a file that its own does not import" },
 	[CHANGE_NULL_UNIT] = { 2, "a null of type `()?` in it used to become `()`" },
+	[CHANGE_READ_LINE] = { 2, "its `read_line` used to accept input that is not UTF-8" },
 };
 
 static void keep_latest(struct routine *routine, const struct language_change *change)

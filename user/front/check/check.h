@@ -175,6 +175,7 @@ static inline bool is_visible(const struct checker *checker, struct span span)
 enum change {
 	CHANGE_IMPORTERS_NAME,
 	CHANGE_NULL_UNIT,
+	CHANGE_READ_LINE,
 };
 
 /* Notes one in the routine that is being checked. */
