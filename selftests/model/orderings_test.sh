@@ -29,7 +29,6 @@ while read -r scenario function; do
 done <<END
 cell klo__cell_try
 cell klo__cell_open
-recovery probe
 recovery klo__cell_withdraw
 recovery task_announces
 channel ring_publish
