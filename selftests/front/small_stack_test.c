@@ -70,7 +70,15 @@ static struct trial on_small_stack(int (*body)(struct klo_task *, const char *),
 	return trial;
 }
 
-static FILE *nowhere;
+static int dump(struct klo_task *task, struct klo_module *module)
+{
+	FILE *nowhere = fopen("/dev/null", "w");
+	int err = klo_dump(task, module, KLO_DUMP_ASM, nowhere);
+
+	if (nowhere)
+		fclose(nowhere);
+	return err;
+}
 
 /* Takes `fn f(x: int) -> int` through every call that compiles. It must give 7. */
 static int compile_all_ways(struct klo_task *task, const char *source)
@@ -85,10 +93,10 @@ static int compile_all_ways(struct klo_task *task, const char *source)
 		return err;
 	err = klo_load(task, script, &module);
 	klo_script_free(script);
-	err = err						    ?:
-		      klo_main(task, module)			    ?:
-		      klo_dump(task, module, KLO_DUMP_ASM, nowhere) ?:
-		      klo_export(task, module, "f", &closure)	    ?:
+	err = err					      ?:
+		      klo_main(task, module)		      ?:
+		      dump(task, module)		      ?:
+		      klo_export(task, module, "f", &closure) ?:
 		      klo_bind(task, closure, klo_type_from(task, "fn(int) -> int"), &callable);
 	if (err)
 		return err;
@@ -115,8 +123,6 @@ TEST(deep_programs_compile)
 		{ "if let v = parse_int(\"\") { v } else ", "", 499 },
 	};
 
-	nowhere = fopen("/dev/null", "w");
-	ASSERT_NE(NULL, nowhere);
 	for (size_t i = 0; i < ARRAY_SIZE(forms); i++) {
 		struct trial trial = on_small_stack(
 			compile_all_ways, nest("fn f(x: int) -> int { ", forms[i].open, "{ 7 }",
@@ -125,7 +131,16 @@ TEST(deep_programs_compile)
 		EXPECT_STREQ("", trial.message);
 		EXPECT_EQ(0, trial.status);
 	}
-	fclose(nowhere);
+}
+
+/* The optimiser follows an index back through each of its terms. */
+TEST(a_long_index_is_optimised)
+{
+	char *text = nest(
+		"fn f(x: int) -> int { let xs = [7; x]; let y = x - 1; var t = 0; for i in 0..x { t += xs[i",
+		" + y", "", "", "]; } t }", 240);
+
+	EXPECT_EQ(0, on_small_stack(compile_all_ways, text).status);
 }
 
 TEST(too_deep_a_program_is_refused)
