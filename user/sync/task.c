@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "heap/gc.h"
+#include "heap/safepoint.h"
 #include "sync/block.h"
 #include "sync/log.h"
 
@@ -20,6 +21,7 @@ enum task_wait task_begin_wait(struct klo_task *task, enum task_wait wait,
 	const enum task_wait outer = sync_of(task)->wait;
 
 	show_wait(sync_of(task), wait, channel, deadline);
+	task_start_fencing(task);
 	task_tell_blocking(task, true);
 	return outer;
 }
