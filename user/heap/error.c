@@ -36,7 +36,7 @@ const char *error_name(enum error_code code)
 
 enum error_code error_from_name(const char *name, size_t length)
 {
-	for (enum error_code code = ERROR_FAILED; code < ERROR_CODES; code++) {
+	for (enum error_code code = 0; code < ERROR_CODES; code++) {
 		if (strlen(error_name(code)) == length && !memcmp(error_name(code), name, length))
 			return code;
 	}
