@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * What the heap keeps in its file. Private to this folder.
+ * What the heap keeps in its file. Private to user/heap.
  *
  * Memory comes in units. A unit is free, or a page of equal blocks, or part of a span that holds
  * one large object. Every change to this state is one atomic step, ordered so that a death between
@@ -223,16 +223,6 @@ static inline union page_state page_state(const struct page *page)
 static inline union gc_phase gc_phase(const struct heap *heap)
 {
 	return (union gc_phase){ .word = __atomic_load_n(&heap->header->gc.phase, SEQ_CST) };
-}
-
-static inline u64 task_id_pack(struct klo_task_id id)
-{
-	return (u64)id.generation << 32 | id.slot;
-}
-
-static inline struct klo_task_id task_id_unpack(u64 word)
-{
-	return (struct klo_task_id){ .slot = (u32)word, .generation = (u32)(word >> 32) };
 }
 
 /* Chooses an address for a new heap and maps the file there. Returns MAP_FAILED with errno set. */

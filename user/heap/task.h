@@ -149,6 +149,16 @@ struct klo_task {
 	struct backend_slot backend_slot;
 };
 
+static inline u64 task_id_pack(struct klo_task_id id)
+{
+	return (u64)id.generation << 32 | id.slot;
+}
+
+static inline struct klo_task_id task_id_unpack(u64 word)
+{
+	return (struct klo_task_id){ .slot = (u32)word, .generation = (u32)(word >> 32) };
+}
+
 static inline const struct klo_type *object_type(const struct klo_task *task, const void *object)
 {
 	return task->types[object_header(object)->type];

@@ -12,7 +12,6 @@
 #include <string.h>
 
 #include "heap/alloc.h"
-#include "heap/layout.h"
 #include "heap/safepoint.h"
 #include "heap/transfer.h"
 #include "sync/block.h"

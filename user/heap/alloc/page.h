@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Pages of equal blocks. Private to this folder. */
+/* Pages of equal blocks. Private to user/heap. */
 #ifndef KLO_HEAP_ALLOC_PAGE_H
 #define KLO_HEAP_ALLOC_PAGE_H
 

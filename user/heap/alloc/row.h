@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The zones' rows of bits. Private to this folder.
+ * The zones' rows of bits. Private to user/heap.
  *
  * A search passes over zones that an earlier one found barren, so its time does not grow with the
  * heap. The searcher sets a zone's barren bit and looks again; the other side changes the row and

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Runs of units, and the memory behind them. Private to this folder. */
+/* Runs of units, and the memory behind them. Private to user/heap. */
 #ifndef KLO_HEAP_ALLOC_SPAN_H
 #define KLO_HEAP_ALLOC_SPAN_H
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The parts of the collector. Private to this folder.
+ * The parts of the collector. Private to user/heap.
  *
  * Invariant: an object that was reachable in the first pause is marked by the end of the second.
  * Between them, pages from before the first pause give out no blocks and their freed blocks stay

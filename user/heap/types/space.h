@@ -76,7 +76,8 @@ static inline bool type_space_holds(const struct heap *heap, const void *address
 /* Takes any address. Could a type or a singleton be there? */
 static inline bool type_space_holds_object(const struct heap *heap, const void *object)
 {
-	return type_space_holds(heap, object_header(object), 2 * sizeof(u64)) &&
+	return type_space_holds(heap, (void *)((u64)object - sizeof(struct object_header)),
+				2 * sizeof(u64)) &&
 	       !((u64)object % sizeof(u64));
 }
 
