@@ -15,6 +15,7 @@ ZSH_COMPLETION ?= $(DATADIR)/zsh/site-functions/_klosure
 EMULATOR ?= $(if $(filter $(shell uname -m),$(TARGET_ARCH_NAME)),,qemu-$(TARGET_ARCH_NAME))
 
 PUBLIC_HEADER := user/include/klosure.h
+INLINE_HEADER := user/include/klosure_inline.h
 MANUAL := $(BUILD)/man/man7/klosure.7
 
 .PHONY: man install uninstall
@@ -35,7 +36,7 @@ install: all man $(BUILD)/completion/bash $(BUILD)/completion/zsh
 		$(BUILD)/lib/libklosure.so.$(VERSION)
 	$(Q)ln -sf libklosure.so.$(VERSION) "$(DESTDIR)$(LIBDIR)/$(SONAME)"
 	$(Q)ln -sf $(SONAME) "$(DESTDIR)$(LIBDIR)/libklosure.so"
-	$(Q)install -D -m 644 -t "$(DESTDIR)$(INCLUDEDIR)" $(PUBLIC_HEADER)
+	$(Q)install -D -m 644 -t "$(DESTDIR)$(INCLUDEDIR)" $(PUBLIC_HEADER) $(INLINE_HEADER)
 	$(Q)install -D -m 644 -t "$(DESTDIR)$(INCLUDEDIR)/linux" uapi/linux/klosure.h
 	$(Q)install -D -m 644 -t "$(DESTDIR)$(MANDIR)/man1" user/cli/klosure.1
 	$(Q)install -D -m 644 -t "$(DESTDIR)$(MANDIR)/man3" $(BUILD)/man/man3/*
@@ -58,5 +59,6 @@ uninstall:
 	$(Q)rm -f "$(DESTDIR)$(BINDIR)/klosure" "$(DESTDIR)$(LIBDIR)/pkgconfig/klosure.pc" \
 		"$(DESTDIR)$(LIBDIR)"/libklosure.a "$(DESTDIR)$(LIBDIR)"/libklosure.so* \
 		"$(DESTDIR)$(INCLUDEDIR)/klosure.h" "$(DESTDIR)$(INCLUDEDIR)/linux/klosure.h" \
+		"$(DESTDIR)$(INCLUDEDIR)/klosure_inline.h" \
 		"$(DESTDIR)$(MANDIR)"/man3/klo_*.3 "$(DESTDIR)$(MANDIR)"/man[17]/klosure.[17] \
 		"$(DESTDIR)$(BASH_COMPLETION)" "$(DESTDIR)$(ZSH_COMPLETION)"

@@ -105,11 +105,8 @@ state == "title" || state == "comment" {
 state == "declaration" {
 	sub(/^static inline /, "")
 	sub(/^[ \t]+/, "    ")
-	ends = is_function ? /;$/ || $0 == "{" : $0 == "};"
-	if ($0 == "{")
-		sub(/\n$/, ";\n", declaration)
-	else
-		declaration = declaration escaped($0) "\n"
+	ends = is_function ? /;$/ : $0 == "};"
+	declaration = declaration escaped($0) "\n"
 	if (ends) {
 		write_page()
 		state = ""
