@@ -337,6 +337,20 @@ TEST_F(outside, a_cancelled_thread_leaves_in_good_order)
 	klo_stats_free(stats);
 }
 
+TEST_F(outside, a_cancel_in_read_line_leaves_the_input_to_others)
+{
+	struct klo_value reader = scripted("fn f() -> str { read_line()! }", "f"), line;
+	int ends[2];
+
+	ASSERT_EQ(0, pipe(ends));
+	ASSERT_EQ(STDIN_FILENO, dup2(ends[0], STDIN_FILENO));
+	ASSERT_TRUE(start_waiter(call, reader));
+	ASSERT_TRUE(cancel_ends_waiter());
+	ASSERT_EQ(5, write(ends[1], "line\n", 5));
+	must(klo_call_timed(task, reader, NULL, 0, &line, 20000 * MS));
+	EXPECT_STREQ("line", shown(line));
+}
+
 TEST_F(outside, a_forked_child_cannot_interrupt_its_parent)
 {
 	pid_t child = child_fork();

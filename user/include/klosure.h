@@ -75,9 +75,9 @@ char *klo_error_report(const struct klo_task *task);
  * While klo_send(), klo_recv() or klo_await() sleeps, a signal handler that lacks SA_RESTART ends
  * it with -EINTR, and nothing has been sent or received. No other call gives -EINTR.
  *
- * A sleep for a message, a job or a time acts on pthread_cancel(), also inside a script. The call
- * first fails as a cancelled one, so the thread's clean-up handlers may use and detach the task.
- * Nothing else is a cancellation point, except a script's input and output.
+ * A sleep for a message, a job or a time acts on pthread_cancel(), and so do a script's input and
+ * output. The call first fails as a cancelled one, so the thread's clean-up handlers may use and
+ * detach the task. Nothing else is a cancellation point.
  */
 
 /**

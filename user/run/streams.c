@@ -35,13 +35,31 @@ static struct input {
 	size_t capacity;
 } input;
 
+/* These three are for sync_call_cancellably(). The kernel moves under 2^31 bytes at once. */
+static int poll_one(struct pollfd *stream, const int *timeout_ms)
+{
+	return poll(stream, 1, *timeout_ms) > 0;
+}
+
+static int write_two(const int *fd, const struct iovec *parts)
+{
+	const ssize_t count = writev(*fd, parts, 2);
+
+	return count < 0 ? -errno : (int)count;
+}
+
+static int read_input(void *bytes, const size_t *room)
+{
+	const ssize_t count = read(STDIN_FILENO, bytes, *room);
+
+	return count < 0 ? -errno : (int)count;
+}
+
 static bool poll_stream(struct klo_task *task, int fd, short events, int timeout_ms)
 {
 	struct pollfd stream = { .fd = fd, .events = events };
-	int ready;
 
-	CALL_PARKED(task, ready = poll(&stream, 1, timeout_ms));
-	return ready > 0;
+	return sync_call_cancellably(task, &stream, &timeout_ms, poll_one) > 0;
 }
 
 /* Returns 0 once the stream is ready, or fails with `cancelled`. */
@@ -90,10 +108,9 @@ static ssize_t write_parts(struct klo_task *task, int fd, const struct iovec *pa
 
 	if (may_block)
 		outer = task_begin_wait(task, WAIT_OUTPUT, NULL, DEADLINE_NEVER);
-	CALL_PARKED(task, {
-		written = writev(fd, parts, 2);
-		written = written < 0 ? -errno : written;
-	});
+	written = task_is_cancelled(task) ?
+			  -EINTR :
+			  sync_call_cancellably(task, &fd, (void *)parts, write_two);
 	if (may_block)
 		task_end_wait(task, outer);
 	return written;
@@ -187,10 +204,9 @@ static int read_more(struct klo_task *task)
 		return task_fail(task, ERROR_OUT_OF_MEMORY, "a line is longer than the heap");
 	if (!make_room())
 		return task_fail_private_memory(task);
-	CALL_PARKED(task, {
-		count = read(STDIN_FILENO, input.bytes + input.end, input.capacity - input.end);
-		err = count < 0 ? errno : 0;
-	});
+	count = sync_call_cancellably(task, input.bytes + input.end,
+				      &(size_t){ input.capacity - input.end }, read_input);
+	err = count < 0 ? (int)-count : 0;
 	if (err == EINTR || err == EAGAIN)
 		return -EAGAIN;
 	if (err)

@@ -71,6 +71,12 @@ void event_arm(struct event *event, struct backend_wait *wait);
 /* A plain sleep that parks and can be cancelled. */
 int event_sleep_until(struct klo_task *task, u64 deadline);
 
+/*
+ * Parks the task for int @function(@a, @b), which is a cancellation point, and gives what that does.
+ * A pthread_cancel() in it gives -EINTR and cancels the task; see sleep.c.
+ */
+int sync_call_cancellably(struct klo_task *task, void *a, void *b, const void *function);
+
 /* The deadline that is @ns from now. It saturates, and is DEADLINE_NOW for 0. */
 u64 deadline_after(u64 ns);
 

@@ -11,6 +11,7 @@
 #include "base/asan.h"
 #include "base/catch.h"
 #include "heap/safepoint.h"
+#include "sync/event.h"
 #include "sync/wait.h"
 
 static int wait_cancellably(struct backend *backend, const struct backend_wait *wait)
@@ -23,19 +24,28 @@ static int wait_cancellably(struct backend *backend, const struct backend_wait *
 	return err;
 }
 
-int sync_sleep_interruptibly(struct klo_task *task, struct backend_wait *wait)
+int sync_call_cancellably(struct klo_task *task, void *a, void *b, const void *function)
 {
 	struct outcome outcome;
 
-	wait->self = task->id;
-	wait->tell_signals = sync_of(task)->signals_end_waits;
 	task_park(task);
-	outcome = catch_thread_exit(task_backend(task), wait, wait_cancellably);
+	outcome = catch_thread_exit(a, b, function);
 	if (unlikely(outcome.exception)) {
 		asan_forget_frames();
 		sync_of(task)->thread_is_ending = true;
 		task_request_poll(task);
 	}
 	task_unpark(task);
-	return outcome.status;
+	return outcome.exception ? -EINTR : outcome.status;
+}
+
+/* A cancel may come just after a wake-up, so it counts as one, which the caller then passes on. */
+int sync_sleep_interruptibly(struct klo_task *task, struct backend_wait *wait)
+{
+	int err;
+
+	wait->self = task->id;
+	wait->tell_signals = sync_of(task)->signals_end_waits;
+	err = sync_call_cancellably(task, task_backend(task), wait, wait_cancellably);
+	return sync_of(task)->thread_is_ending ? 0 : err;
 }
