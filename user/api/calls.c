@@ -4,7 +4,7 @@
 
 #include "api/natives.h"
 #include "api/value.h"
-#include "run/layout.h"
+#include "run/run.h"
 
 #define FEW_ARGUMENTS 8
 

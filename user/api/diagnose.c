@@ -8,8 +8,10 @@
 #include <unistd.h>
 
 #include "api/module.h"
-#include "api/stats.h"
 #include "base/cancellation.h"
+#include "run/file.h"
+#include "run/run.h"
+#include "run/stats.h"
 
 /* Less room than this suits only trials. Containers get 64 MiB by default. */
 #define ROOMY_BYTES (256ULL << 20)
@@ -99,7 +101,7 @@ static void check_directory(const struct doctor *doctor)
 static void check_engine(const struct doctor *doctor, struct klo_task *task)
 {
 	engine_choose(task, KLO_ENGINE_AUTO);
-	if (run_of(task)->settings.engine == MEMBER_MACHINE_CODE)
+	if (run_engine_choice(task_run(task)) == MEMBER_MACHINE_CODE)
 		say(doctor, "executable memory", NULL, "allowed, so scripts run as machine code");
 	else
 		say(doctor, "executable memory",

@@ -4,11 +4,11 @@
 #include "api/value.h"
 #include "interp/interp.h"
 #include "jit/engine.h"
-#include "run/layout.h"
+#include "run/run.h"
 
 int engine_choose(struct klo_task *task, enum klo_engine engine)
 {
-	struct klo_run *run = run_of(task);
+	struct klo_run *run = task_run(task);
 	u8 chosen = MEMBER_MACHINE_CODE;
 
 	if (engine == KLO_ENGINE_INTERPRETER && run_engine(run, BODY_LINEAR)) {
@@ -26,7 +26,7 @@ int engine_choose(struct klo_task *task, enum klo_engine engine)
 		run_set_engine(run, BODY_LINEAR, &jit_engine);
 	}
 	run_set_engine(run, BODY_TREE, &interp_engine);
-	run->member->engine = run->settings.engine = chosen;
+	run_set_engine_choice(run, chosen);
 	return 0;
 }
 
@@ -39,7 +39,7 @@ static int compile_ahead(struct klo_task *task, struct klo_value value)
 		return task_errno(task);
 	function = code_function(task, closure->code);
 	engine_choose(task, KLO_ENGINE_AUTO);
-	if (function->body != BODY_LINEAR || !run_engine(run_of(task), BODY_LINEAR))
+	if (function->body != BODY_LINEAR || !run_engine(task_run(task), BODY_LINEAR))
 		return 0;
 	return jit_compile_closure_ahead(task, closure);
 }

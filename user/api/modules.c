@@ -7,7 +7,7 @@
 #include "ir/lower/module.h"
 #include "jit/engine.h"
 #include "run/job.h"
-#include "run/layout.h"
+#include "run/run.h"
 
 struct module *module_of(struct klo_task *task, const struct klo_module *handle)
 {
@@ -32,7 +32,8 @@ static int load(struct klo_task *task, const struct tree *tree, struct klo_modul
 	err = engine_choose(task, KLO_ENGINE_AUTO);
 	if (!err)
 		err = interp_install(task, tree,
-				     run_of(task)->settings.engine == MEMBER_INTERPRETER_CHOSEN ?
+				     run_engine_choice(task_run(task)) ==
+						     MEMBER_INTERPRETER_CHOSEN ?
 					     NULL :
 					     ir_lower_module,
 				     &module);

@@ -84,7 +84,7 @@ static __always_inline int run_body(struct klo_task *task, const struct native *
 static inline int call_parked(struct klo_task *task, const struct native *native,
 			      struct klo_frame *frame)
 {
-	struct native_calls *calls = &run_task(task)->native_calls;
+	struct native_calls *calls = &call_task(task)->native_calls;
 	const u32 outer = calls->innermost;
 	int status;
 
@@ -215,7 +215,7 @@ static noinline int settle_invoked(struct klo_task *task, const struct native_bi
 				   int status, u32 depth, struct klo_value value,
 				   struct klo_value *result)
 {
-	const u32 later = run_task(task)->native_calls.innermost;
+	const u32 later = call_task(task)->native_calls.innermost;
 	u64 slot = 0;
 
 	/*
@@ -248,8 +248,8 @@ int native_invoke(struct klo_task *task, const struct native_binding *binding,
 
 	lend_all(bound.parameters, args, bound.arity, values);
 	lend_all(bound.captures, closure->captures, bound.capture_count, values + bound.arity);
-	status = run_body(task, bound.native, &frame, &run_task(task)->native_calls.direct);
-	run_task(task)->native_calls.direct = 0;
+	status = run_body(task, bound.native, &frame, &call_task(task)->native_calls.direct);
+	call_task(task)->native_calls.direct = 0;
 	if (unlikely(status || !result || !locks_are_as_before(task, depth) ||
 		     frame.result.ticket != bound.result_kind || !value_is_slot(frame.result)))
 		return settle_invoked(task, &bound, status, depth, frame.result, result);

@@ -4,12 +4,12 @@
 #define KLO_API_NATIVES_H
 
 #include "api/api.h"
-#include "run/layout.h"
 #include "run/native.h"
+#include "run/task.h"
 
 static inline bool native_is_open(const struct klo_task *task)
 {
-	const struct native_calls *calls = &run_task(task)->native_calls;
+	const struct native_calls *calls = &call_task(task)->native_calls;
 
 	return calls->innermost | calls->direct;
 }
@@ -17,7 +17,7 @@ static inline bool native_is_open(const struct klo_task *task)
 /* A native function may end only its own blocks: those above this depth. */
 static inline u32 api_callers_depth(const struct klo_task *task)
 {
-	const struct native_calls *calls = &run_task(task)->native_calls;
+	const struct native_calls *calls = &call_task(task)->native_calls;
 
 	return native_is_open(task) ? (calls->innermost ?: calls->direct) - 1 : 0;
 }

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* Calls: into the interpreter, within it, and out of it. */
 #include "interp/frame.h"
-#include "run/layout.h"
 #include "run/native.h"
+#include "run/task.h"
 #include "value/array.h"
 
 static void frame_publish(struct klo_task *task, struct root_frame *roots)
@@ -38,7 +38,7 @@ static outcome run_function(struct klo_task *task, const struct function *functi
 					     interp_call);
 		return result;
 	}
-	run_task(task)->interpreted_calls += counts;
+	call_task(task)->interpreted_calls += counts;
 	root_frame_push(task, &frame.roots, frame_publish);
 	result = result_status(task_check(task));
 	if (!result.status)
@@ -49,7 +49,7 @@ static outcome run_function(struct klo_task *task, const struct function *functi
 	else
 		result.status = 0;
 	root_frame_pop(task, &frame.roots);
-	run_task(task)->interpreted_calls -= counts;
+	call_task(task)->interpreted_calls -= counts;
 	return result;
 }
 

@@ -83,7 +83,7 @@ void stack_unmap(char *stack)
 bool stack_needs_extension(const struct klo_task *task)
 {
 	return (u64)__builtin_frame_address(0) - task->stack_limit < STACK_MARGIN &&
-	       run_task(task)->interpreted_calls < CALLS_PROMISED;
+	       call_task(task)->interpreted_calls < CALLS_PROMISED;
 }
 
 int stack_extend(struct klo_task *task, const struct function *function, struct closure *closure,

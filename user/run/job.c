@@ -241,8 +241,8 @@ static bool may_run_inline(const struct klo_task *task, const struct job *job)
 static void run_inline(struct klo_task *task, struct job *job)
 {
 	struct run_task *self = run_task(task);
-	u32 outer_calls = self->interpreted_calls;
-	bool signals_end_waits = self->sync.signals_end_waits;
+	u32 outer_calls = self->calls.interpreted_calls;
+	bool signals_end_waits = self->calls.sync.signals_end_waits;
 	struct job *outer = self->job;
 
 	job->outer = outer;
@@ -258,11 +258,11 @@ static void run_inline(struct klo_task *task, struct job *job)
 	object_retain(job);
 	fetch_add(&run_of(task)->spawns_started, 1, RELAXED);
 	self->inline_depth++;
-	self->interpreted_calls = 0;
-	self->sync.signals_end_waits = false;
+	self->calls.interpreted_calls = 0;
+	self->calls.sync.signals_end_waits = false;
 	run_current(task, outer);
-	self->sync.signals_end_waits = signals_end_waits;
-	self->interpreted_calls = outer_calls;
+	self->calls.sync.signals_end_waits = signals_end_waits;
+	self->calls.interpreted_calls = outer_calls;
 	job->outer = NULL; /* it is still queued, and may outlive @outer */
 	self->inline_depth--;
 	job_check_cancel(task);

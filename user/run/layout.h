@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* This folder's parts of the run's header, of a task's slot and of a process's own state. */
+/*
+ * This folder's parts of the run's header, of a task's slot and of a process's own state.
+ * Private to user/run.
+ */
 #ifndef KLO_RUN_LAYOUT_H
 #define KLO_RUN_LAYOUT_H
 
@@ -11,6 +14,7 @@
 #include "heap/transfer.h"
 #include "run/file.h"
 #include "run/run.h"
+#include "run/task.h"
 #include "sync/cell.h"
 #include "sync/event.h"
 
@@ -89,13 +93,6 @@ struct member {
 	struct event turn;			      /* a thread may look for a submitted job */
 };
 
-enum member_engine {
-	MEMBER_NO_ENGINE,
-	MEMBER_MACHINE_CODE,
-	MEMBER_INTERPRETER_CHOSEN,
-	MEMBER_INTERPRETER_FORCED,
-};
-
 enum task_role {
 	ROLE_HOST,
 	ROLE_SPAWNED, /* a thread that runs spawned jobs */
@@ -116,20 +113,8 @@ struct program {
 	struct event settled; /* one of its jobs may have been the last */
 };
 
-/*
- * The calls of C functions that a task has open. Each field is 0 for none, and otherwise 1 plus the
- * depth of the lock blocks that were open at the call.
- *
- * Calls on the task's own stack nest. The one that klo_invoke() makes on its caller's stack is kept
- * apart: that stack may be a coroutine's, and then the call may return before later ones do.
- */
-struct native_calls {
-	u32 innermost;
-	u32 direct;
-};
-
 struct run_task {
-	struct sync_task sync;
+	struct call_task calls;
 
 	/* The innermost job that the task runs, which leads to any that await it. */
 	struct job *job;
@@ -142,12 +127,10 @@ struct run_task {
 	bool pinned;
 	bool stack_in_use;
 	u32 inline_depth;
-	u32 interpreted_calls; /* that are open in the innermost job */
 	char *stack;
 	const char *refusal; /* why it fails each job that it takes, unrun; see pool.c */
 	u64 last_native_id;  /* of the native closure's function that it last called */
 	const struct native *last_native;
-	struct native_calls native_calls;
 
 	/* Written when the task attaches, and read by others. */
 	u64 thread_token __cacheline_aligned;
@@ -281,19 +264,8 @@ static inline bool key_is_dead(const struct klo_run *run, task_key key)
 	return backend_task_dead(&run->heap.backend, key_id(key));
 }
 
-static inline struct function **code_table(const struct klo_task *task)
-{
-	return task->heap->reserve;
-}
-
 /* ops.c */
 extern const struct heap_ops run_heap_ops;
-
-/* run.c */
-
-/* Maps a named run without attaching, for reading its statistics. */
-int run_observe(const char *name, struct klo_run **run);
-void run_close(struct klo_run *run);
 
 /* slot.c */
 

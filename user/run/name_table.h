@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* How the run's names are stored, for names.c and for the statistics. */
+/*
+ * How the run's names are stored, for names.c and for the statistics.
+ * Private to user/run.
+ */
 #ifndef KLO_RUN_NAME_TABLE_H
 #define KLO_RUN_NAME_TABLE_H
 

@@ -542,6 +542,16 @@ const struct engine_ops *run_engine(const struct klo_run *run, enum body_form bo
 	return load_acquire(&run->settings.engines[body]);
 }
 
+enum member_engine run_engine_choice(const struct klo_run *run)
+{
+	return run->settings.engine;
+}
+
+void run_set_engine_choice(struct klo_run *run, enum member_engine choice)
+{
+	run->member->engine = run->settings.engine = choice;
+}
+
 void run_set_args(struct klo_run *run, int count, char *const *args)
 {
 	run->settings.args = args;

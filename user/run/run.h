@@ -52,6 +52,10 @@ int task_attach(struct klo_run *run, struct klo_task **task);
 /* In a forked child, joins the run that the parent is in. @inherited stays unusable. */
 int run_rejoin(struct klo_run *inherited, struct klo_task **task);
 
+/* Maps a named run without attaching, for reading its statistics, until run_close(). */
+int run_observe(const char *name, struct klo_run **run);
+void run_close(struct klo_run *run);
+
 /* Removes a named run. See run_message(). */
 int run_remove(const char *name);
 
@@ -79,6 +83,17 @@ bool task_created_run(const struct klo_task *task);
 
 /* Returns 0 if @task is the calling thread's, and otherwise says why not in run_message(). */
 int task_check_owner(const struct klo_task *task);
+
+/* Why this process runs script code as it does. */
+enum member_engine {
+	MEMBER_NO_ENGINE,
+	MEMBER_MACHINE_CODE,
+	MEMBER_INTERPRETER_CHOSEN,
+	MEMBER_INTERPRETER_FORCED,
+};
+
+enum member_engine run_engine_choice(const struct klo_run *run);
+void run_set_engine_choice(struct klo_run *run, enum member_engine choice);
 
 /* What args() gives. @args must stay valid. */
 void run_set_args(struct klo_run *run, int count, char *const *args);

@@ -26,7 +26,8 @@ static bool can_take(const struct klo_run *run, u32 slot)
 {
 	const struct run_task *self = run_slot(run, slot);
 
-	return !slot_in_use(&self->sync.base) && (run->member || !load_acquire(&self->member.word));
+	return !slot_in_use(&self->calls.sync.base) &&
+	       (run->member || !load_acquire(&self->member.word));
 }
 
 static int claim_slot(struct klo_run *run, u32 limit, struct klo_task_id *id)
@@ -59,13 +60,13 @@ static void reset_slot(struct run_task *self, struct klo_task_id id, task_key me
 	self->job = NULL;
 	self->job_program = 0;
 	store_relaxed(&self->deadline, DEADLINE_NEVER);
-	self->native_calls = (struct native_calls){ 0 };
-	self->sync.signals_end_waits = false;
-	self->sync.thread_is_ending = false;
+	self->calls.native_calls = (struct native_calls){ 0 };
+	self->calls.sync.signals_end_waits = false;
+	self->calls.sync.thread_is_ending = false;
 	self->has_joined = false;
 	self->pinned = false;
 	self->inline_depth = 0;
-	self->interpreted_calls = 0;
+	self->calls.interpreted_calls = 0;
 	self->stack = NULL;
 	self->refusal = NULL;
 	self->last_native_id = 0;
@@ -131,6 +132,7 @@ static int attach_below(struct klo_run *run, enum task_role role, u32 limit,
 	reset_slot(run_slot(run, id.slot), id, member, role);
 	task = heap_task_init(&run->heap, id, key_id(member).slot);
 	sync_task_init(task, &run->sync);
+	call_task(task)->engine_states = run->engine_states;
 	if (!run->member) {
 		found_member(run, task);
 	} else if (!enter_member(run)) {

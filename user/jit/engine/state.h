@@ -6,7 +6,7 @@
 #include <pthread.h>
 
 #include "jit/engine/compile.h"
-#include "run/layout.h"
+#include "run/task.h"
 
 #define MODULE_CHAINS 256
 
@@ -23,7 +23,7 @@ struct engine {
 
 static inline struct engine **engine_slot(struct klo_task *task)
 {
-	return (struct engine **)&run_of(task)->engine_states[BODY_LINEAR];
+	return (struct engine **)&call_task(task)->engine_states[BODY_LINEAR];
 }
 
 /* engine.c. For each, the caller holds the lock. */

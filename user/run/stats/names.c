@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "api/stats.h"
 #include "run/name_table.h"
 #include "run/names.h"
+#include "run/stats/snapshot.h"
 #include "sync/channel.h"
 #include "sync/ring.h"
 

@@ -3,14 +3,16 @@
  * Looking inside a run with no lock. What is read may be freed meanwhile, or damaged, so a pointer
  * from the run is followed only through the file, where a wild one is harmless, and what it gave is
  * kept only if the pointer still stood afterwards. Only types are trusted: opening checked them.
+ * Private to user/run/stats.
  */
-#ifndef KLO_API_STATS_H
-#define KLO_API_STATS_H
+#ifndef KLO_RUN_STATS_SNAPSHOT_H
+#define KLO_RUN_STATS_SNAPSHOT_H
 
 #include <klosure.h>
 
 #include "base/vec.h"
 #include "run/layout.h"
+#include "run/stats.h"
 
 struct snapshot {
 	struct klo_stats stats;
@@ -39,14 +41,11 @@ static inline const char *snapshot_type_name(struct snapshot *snapshot, const st
 	return snapshot_text(snapshot, name);
 }
 
-/* stats_tasks.c */
+/* tasks.c */
 void snapshot_tasks(struct snapshot *snapshot);
 void snapshot_locks(struct snapshot *snapshot);
 
-/* stats_names.c */
+/* names.c */
 void snapshot_names(struct snapshot *snapshot);
-
-/* Returns 0, or the negative errno with which this process is refused io_uring. */
-int io_uring_refusal(void);
 
 #endif

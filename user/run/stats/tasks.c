@@ -4,8 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "api/stats.h"
 #include "base/fd.h"
+#include "run/stats/snapshot.h"
 
 /* Of one block's further cells, only this many are shown unless they are waited for. */
 #define JOINED_SHOWN 8
@@ -156,7 +156,8 @@ static void find_waiters(struct snapshot *snapshot, struct klo_lock_stats *lock)
 	for (size_t i = 0; i < snapshot->stats.task_count; i++) {
 		const struct klo_task_stats *task = &snapshot->stats.tasks[i];
 
-		if ((u64)load_relaxed(&run_slot(snapshot->run, task->slot)->sync.waiting_for) ==
+		if ((u64)load_relaxed(
+			    &run_slot(snapshot->run, task->slot)->calls.sync.waiting_for) ==
 		    lock->address)
 			vec_push(&snapshot->arena, &waiters, task);
 	}
@@ -203,7 +204,7 @@ void snapshot_locks(struct snapshot *snapshot)
 
 	for (size_t i = 0; i < snapshot->stats.task_count; i++) {
 		const struct sync_task *task =
-			&run_slot(snapshot->run, snapshot->stats.tasks[i].slot)->sync;
+			&run_slot(snapshot->run, snapshot->stats.tasks[i].slot)->calls.sync;
 		size_t count = min(load_relaxed(&task->joined_count), (size_t)JOINED_SHOWN);
 		struct klo_cell *joined[JOINED_SHOWN];
 
