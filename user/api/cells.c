@@ -126,8 +126,8 @@ void klo__cell_wake(struct klo_task *task, struct klo_cell *cell)
 static noinline int add(struct klo_task *task, struct klo_value value, s64 amount, s64 *sum)
 {
 	struct klo_cell *cell = value_object(task, value, KLO_KIND_CELL);
-	bool overflows;
-	s64 total;
+	bool fits;
+	s64 total = 0;
 	int err;
 
 	if (unlikely(!cell))
@@ -137,11 +137,11 @@ static noinline int add(struct klo_task *task, struct klo_value value, s64 amoun
 	err = cell_enter(task, cell, true);
 	if (unlikely(err))
 		return err;
-	overflows = __builtin_add_overflow((s64)cell->value, amount, &total);
-	if (likely(!overflows))
+	fits = klo__cell_sum(cell, amount, &total);
+	if (likely(fits))
 		cell->value = total;
 	cell_leave(task, cell);
-	if (unlikely(overflows))
+	if (unlikely(!fits))
 		return task_fail_overflow(task);
 	if (sum)
 		*sum = total;
@@ -158,8 +158,7 @@ int klo__cell_add(struct klo_task *task, struct klo_value cell, int64_t amount, 
 	struct klo_cell *raw = klo__cell_of(cell);
 	s64 total;
 
-	if (unlikely(!cell_is_held(task, cell) || raw->kind != KLO_KIND_INT64 ||
-		     __builtin_add_overflow((s64)raw->value, amount, &total)))
+	if (unlikely(!cell_is_held(task, cell) || !klo__cell_sum(raw, amount, &total)))
 		return add_call(task, cell, amount, sum);
 	held_store(task, raw, (u64 *)&raw->value, total);
 	if (sum)
@@ -249,38 +248,28 @@ static noinline int begin_call(struct klo_task *task, const struct klo_value *ce
 				      begin_any(task, cells, count, timeout_ns));
 }
 
-static noinline int begin_contended(struct klo_task *task, unsigned int index,
-				    struct klo_cell *second, u64 timeout_ns)
+static noinline int begin_contended(struct klo_task *task, struct klo_cell *high, u64 timeout_ns)
 {
 	const u64 deadline = api_deadline(timeout_ns);
 
 	api_resume(task);
-	return api_leave(task,
-			 api_wait_failed(task, block_finish_begin(task, index, second, deadline),
-					 timeout_ns));
+	return api_leave(
+		task, api_wait_failed(task, block_finish_begin(task, high, deadline), timeout_ns));
 }
 
 int klo_begin(struct klo_task *task, const struct klo_value *cells, size_t count,
 	      uint64_t timeout_ns)
 {
-	struct sync_task *self = sync_of(task);
-	struct klo_cell *first, *second;
+	struct klo_cell *low, *high;
 
-	if (unlikely(!task || klo__thread.outside_block != task || self->announced ||
+	if (unlikely(!task || klo__thread.outside_block != task || sync_of(task)->announced ||
 		     count - 1 > 1 || !cells || !klo__is_good(cells[0], KLO_KIND_CELL) ||
 		     !klo__is_good(cells[count - 1], KLO_KIND_CELL)))
 		return begin_call(task, cells, count, timeout_ns);
-	first = min(klo__cell_of(cells[0]), klo__cell_of(cells[count - 1]));
-	second = max(klo__cell_of(cells[0]), klo__cell_of(cells[count - 1]));
-	if (unlikely(!block_try(&self->named[0], first)))
-		return begin_contended(task, 0, second != first ? second : NULL, timeout_ns);
-	store_relaxed(&first->holder, self->holder);
-	if (second != first) {
-		if (unlikely(!block_try(&self->named[1], second)))
-			return begin_contended(task, 1, NULL, timeout_ns);
-		store_relaxed(&second->holder, self->holder);
-	}
-	block_set_open(task, true);
+	low = min(klo__cell_of(cells[0]), klo__cell_of(cells[count - 1]));
+	high = max(klo__cell_of(cells[0]), klo__cell_of(cells[count - 1]));
+	if (unlikely(!block_try_begin(task, low, high)))
+		return begin_contended(task, high, timeout_ns);
 	klo__thread.outside_block = NULL;
 	return 0;
 }

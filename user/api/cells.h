@@ -27,14 +27,10 @@ static inline bool cell_is_held(struct klo_task *task, struct klo_value cell)
 	       self->undo_top < self->undo_end;
 }
 
-/* undo_push() and the store. A pause may be reading the log, and the release pairs with that. */
+/* A store under a cell for which cell_is_held(). */
 static inline void held_store(struct klo_task *task, const void *object, u64 *word, u64 value)
 {
-	struct undo_entry *entry = sync_of(task)->undo_top;
-
-	*entry = (struct undo_entry){ word, *word, (uintptr_t)object | UNDO_WORD };
-	store_release(&sync_of(task)->undo_top, entry + 1);
-	barrier();
+	undo_append(task, UNDO_WORD, object, word, *word, true);
 	store_relaxed(word, value);
 }
 

@@ -200,6 +200,13 @@ static inline bool klo__is_word(uint64_t kind)
 	return kind == KLO_KIND_INT64 || kind == KLO_KIND_FLOAT64 || kind == KLO_KIND_UINT64;
 }
 
+/* Is this a cell<int> whose value has room for @amount? The caller holds it. */
+static inline bool klo__cell_sum(const struct klo_cell *cell, int64_t amount, int64_t *total)
+{
+	return cell->kind == KLO_KIND_INT64 &&
+	       !__builtin_add_overflow((int64_t)cell->value, amount, total);
+}
+
 static inline int klo_cell_add(struct klo_task *task, struct klo_value cell, int64_t amount,
 			       int64_t *sum)
 {
@@ -208,8 +215,7 @@ static inline int klo_cell_add(struct klo_task *task, struct klo_value cell, int
 
 	if (!KLO__LIKELY(klo__cell_enter(task, cell)))
 		return klo__cell_add(task, cell, amount, sum);
-	if (!KLO__LIKELY(raw->kind == KLO_KIND_INT64 &&
-			 !__builtin_add_overflow((int64_t)raw->value, amount, &total))) {
+	if (!KLO__LIKELY(klo__cell_sum(raw, amount, &total))) {
 		klo__cell_leave(task, raw);
 		return klo__cell_add(task, cell, amount, sum);
 	}

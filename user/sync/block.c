@@ -53,21 +53,18 @@ int block_take_slow(struct klo_task *task, unsigned int index)
 static int take_named(struct klo_task *task, unsigned int index, struct klo_cell *cell,
 		      u64 deadline)
 {
-	struct sync_task *self = sync_of(task);
-
-	if (!block_try(&self->named[index], cell))
-		return wait_for_named(task, index, deadline);
-	store_relaxed(&cell->holder, self->holder);
-	return 0;
+	return block_try_named(task, index, cell) ? 0 : wait_for_named(task, index, deadline);
 }
 
-int block_finish_begin(struct klo_task *task, unsigned int index, struct klo_cell *second,
-		       u64 deadline)
+/* The cell that could not be taken is the last that is announced. */
+int block_finish_begin(struct klo_task *task, struct klo_cell *high, u64 deadline)
 {
+	const struct sync_task *self = sync_of(task);
+	const unsigned int index = self->named[1] ? 1 : 0;
 	int err = wait_for_named(task, index, deadline);
 
-	if (!err && second)
-		err = take_named(task, 1, second, deadline);
+	if (!err && self->named[index] != high)
+		err = take_named(task, 1, high, deadline);
 	if (!err)
 		block_set_open(task, true);
 	return err;
@@ -336,7 +333,7 @@ int block_begin_until(struct klo_task *task, struct klo_cell *const *cells, size
 
 int block_begin(struct klo_task *task, struct klo_cell *const *cells, size_t count)
 {
-	if (!sync_of(task)->block_state && (count == 1 || (count == 2 && cells[0] != cells[1])))
-		return block_begin_two(task, cells[0], count == 2 ? cells[1] : NULL);
+	if (count == 1 || count == 2)
+		return block_begin_two(task, cells[0], cells[count - 1]);
 	return block_begin_until(task, cells, count, DEADLINE_NEVER);
 }

@@ -24,9 +24,8 @@ int block_begin_until(struct klo_task *task, struct klo_cell *const *cells, size
 /* After block_try() failed on named[@index]. On an error the earlier named cell is given up too. */
 int block_take_slow(struct klo_task *task, unsigned int index);
 
-/* The same with a deadline; then takes @second, unless it is NULL, and opens the block. */
-int block_finish_begin(struct klo_task *task, unsigned int index, struct klo_cell *second,
-		       u64 deadline);
+/* Waits for what block_try_begin() could not take, and opens the block. On an error it holds none. */
+int block_finish_begin(struct klo_task *task, struct klo_cell *high, u64 deadline);
 
 /* What block_commit() leaves: a whole commit, and the waiters of the named cells. */
 void block_commit_slow(struct klo_task *task);
@@ -74,14 +73,14 @@ static inline bool block_try(struct klo_cell **announcement, struct klo_cell *ce
 	return true;
 }
 
-static inline int block_take(struct klo_task *task, unsigned int index, struct klo_cell *cell)
+static inline bool block_try_named(struct klo_task *task, unsigned int index, struct klo_cell *cell)
 {
 	struct sync_task *self = sync_of(task);
 
 	if (unlikely(!block_try(&self->named[index], cell)))
-		return block_take_slow(task, index);
+		return false;
 	store_relaxed(&cell->holder, self->holder);
-	return 0;
+	return true;
 }
 
 static inline void block_set_open(struct klo_task *task, bool open)
@@ -90,22 +89,33 @@ static inline void block_set_open(struct klo_task *task, bool open)
 	sync_of(task)->block_state = open;
 }
 
+/*
+ * Opens an outermost block on @low and @high, which are in order of address and may be the same, if
+ * nobody holds them. It never waits, so a parked task may call it. After false, which leaves the
+ * block half open, block_finish_begin() must follow.
+ */
+static inline bool block_try_begin(struct klo_task *task, struct klo_cell *low,
+				   struct klo_cell *high)
+{
+	if (!block_try_named(task, 0, low) || (high != low && !block_try_named(task, 1, high)))
+		return false;
+	block_set_open(task, true);
+	return true;
+}
+
 /* block_begin() for one cell, or for two if @second is not NULL. */
 static inline int block_begin_two(struct klo_task *task, struct klo_cell *first,
 				  struct klo_cell *second)
 {
-	int err;
-
-	if (unlikely(sync_of(task)->block_state || first == second))
-		return block_begin(task, (struct klo_cell *[]){ first, second }, second ? 2 : 1);
-	if (second && second < first)
+	if (unlikely(sync_of(task)->block_state))
+		return block_begin_until(task, (struct klo_cell *[]){ first, second },
+					 second ? 2 : 1, DEADLINE_NEVER);
+	second = second ?: first;
+	if (second < first)
 		swap(first, second);
-	err = block_take(task, 0, first);
-	if (likely(!err) && second)
-		err = block_take(task, 1, second);
-	if (likely(!err))
-		block_set_open(task, true);
-	return err;
+	if (likely(block_try_begin(task, first, second)))
+		return 0;
+	return block_finish_begin(task, second, DEADLINE_NEVER);
 }
 
 static inline int block_begin_one(struct klo_task *task, struct klo_cell *cell)

@@ -23,17 +23,29 @@ static inline int undo_reserve(struct klo_task *task, size_t count)
 	return undo_grow(task, count);
 }
 
-/* Into reserved room. The entry is whole before it counts, and counts before the store. */
-static inline void undo_push(struct klo_task *task, enum undo_form form, const void *object,
-			     u64 *slot, u64 old)
+/*
+ * Into reserved room. The entry is whole before it counts, and counts before the store. A pause may
+ * be reading the log of a task that @is_parked, and the release pairs with that.
+ */
+static inline void undo_append(struct klo_task *task, enum undo_form form, const void *object,
+			       u64 *slot, u64 old, bool is_parked)
 {
 	struct sync_task *self = sync_of(task);
 	struct undo_entry *entry = self->undo_top;
 
 	*entry = (struct undo_entry){ slot, old, (uintptr_t)object | form };
 	barrier();
-	self->undo_top = entry + 1;
+	if (is_parked)
+		store_release(&self->undo_top, entry + 1);
+	else
+		self->undo_top = entry + 1;
 	barrier();
+}
+
+static inline void undo_push(struct klo_task *task, enum undo_form form, const void *object,
+			     u64 *slot, u64 old)
+{
+	undo_append(task, form, object, slot, old, false);
 }
 
 /* The outermost block's commit, which is one store. */
