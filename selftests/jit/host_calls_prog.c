@@ -4,7 +4,7 @@
 #include <klosure.h>
 #include <string.h>
 
-#define DEPTH 20
+#define DEPTH 15 /* more than one pattern holds */
 #define CALLS 20000
 
 static const char source[] = "fn chain(depth: int) -> fn(int) -> int {"

@@ -48,6 +48,11 @@ speed_is_no_matter() {
 		}') && [ -n "$fast" ] && same "$fast" "$slow"
 }
 
+# The top two closures have one pattern, and the pieces that each leaves out have one more each.
+ahead_reaches_the_leaves() {
+	same 3 "$(specialised ./host_calls_prog ahead | grep -c 'by pattern')"
+}
+
 check "a busy task specialises" compiles script 'for i in 0..100 { calls(1000); }'
 check "it does so alike when it is slow" speed_is_no_matter
 check "one that passes messages between short bursts does not" \
@@ -62,5 +67,5 @@ check "a long loop whose callee passes messages is not" \
 check "nothing is compiled in a lock block" \
 	compiles_nothing script 'var held = 0; lock held { calls(100000); held += 1; }'
 check "nothing is compiled in short calls from C" compiles_nothing specialised ./host_calls_prog
-check "klo_compile_ahead() specialises for them" compiles specialised ./host_calls_prog ahead
+check "klo_compile_ahead() specialises the whole tree for them" ahead_reaches_the_leaves
 finish

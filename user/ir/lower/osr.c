@@ -19,20 +19,19 @@ struct osr_loop {
 
 struct survey {
 	u32 nodes;
-	bool calls, waits;
+	bool calls, communicates;
 };
 
-static bool may_wait(const struct tree_node *node)
+static bool communicates(const struct tree_node *node)
 {
 	return node->op == TREE_CALL_EXTERN ||
-	       (node->op == TREE_BUILTIN &&
-		builtin_is(node->sub, BUILTIN_TRANSFERS | BUILTIN_WAITS));
+	       (node->op == TREE_BUILTIN && support_communicates(node->sub));
 }
 
 static void survey(const struct tree_node *node, struct survey *s)
 {
 	s->calls |= node->op == TREE_CALL || node->op == TREE_CALL_CLOSURE;
-	s->waits |= may_wait(node);
+	s->communicates |= communicates(node);
 	for (u32 i = 0; ++s->nodes <= MOST_NODES && i < node->count; i++)
 		survey(tree_operand(node, i), s);
 }
@@ -157,7 +156,7 @@ struct osr_loop *osr_begin_loop(struct lowering *l, const struct tree_node *node
 	if (l->is_osr_body || l->lock_depth)
 		return NULL;
 	survey(body, &found);
-	if (!found.calls || found.waits || found.nodes > MOST_NODES)
+	if (!found.calls || found.communicates || found.nodes > MOST_NODES)
 		return NULL;
 	used = outline_find_locals(l, body);
 	note_changes(body, &used);

@@ -49,6 +49,9 @@
 #define MOST_PATTERNS 256
 #define MOST_COMPILATIONS 1024
 
+/* A tree that is too large for one pattern is compiled ahead in at most so many pieces. */
+#define MOST_ROOTS_AHEAD 64
+
 #define SAMPLING_JITTER 17
 
 struct hot_pattern {
@@ -298,27 +301,59 @@ u32 specialise_loop(struct klo_task *task, const struct osr_request *request)
 	return alias;
 }
 
-static void force_by_pattern(struct klo_task *task, struct closure *closure)
+/* Only such a function of @module counts its calls, and gains from being specialised. */
+static bool calls_captures(const struct function *function, const struct module *module)
 {
-	struct candidate c = closure_candidate(task, closure);
-	const struct function *function = c.wanted.function;
-
-	c.is_forced = true;
-	if (ir_body_of(function->module, function->index)->calls_captures)
-		closure_by_pattern(&c, closure, 0);
+	return function->module == module && ir_body_of(module, function->index)->calls_captures;
 }
 
-/* A call from C runs the general code of @closure, so the closures that it captured need their own. */
+/* The closures of a tree that will be called, and not inlined into the code of another. */
+struct tree_roots {
+	struct closure *closures[MOST_ROOTS_AHEAD];
+	u32 count;
+};
+
+/* Adds the closures under @closure that @known leaves out: with no pattern, all that it captured. */
+static void add_roots(struct klo_task *task, struct tree_roots *roots,
+		      const struct closure *closure, const struct closure_pattern *known)
+{
+	const struct function *function = code_function(task, closure->code);
+	const struct type_variant *captures = function->captures->variants;
+
+	for (u32 i = 0; i < captures->member_count; i++) {
+		const struct closure_pattern *inner = known ? pattern_of_capture(known, i) : NULL;
+		struct closure *captured = (struct closure *)closure->captures[i];
+
+		if (captures->members[i].kind != KLO_KIND_CLOSURE ||
+		    !calls_captures(code_function(task, captured->code), function->module))
+			continue;
+		if (inner)
+			add_roots(task, roots, captured, inner);
+		else if (roots->count < MOST_ROOTS_AHEAD)
+			roots->closures[roots->count++] = captured;
+	}
+}
+
 void specialise_ahead(struct klo_task *task, struct closure *closure)
 {
+	const struct function *function = code_function(task, closure->code);
 	struct engine *engine = *engine_slot(task);
-	struct closure_pattern nodes[PATTERN_NODES];
+	struct tree_roots roots = { { closure }, 1 };
 
-	pattern_of_closure(task, closure, nodes);
+	if (!calls_captures(function, function->module))
+		return;
+	/* A call from C runs the general code of @closure, which calls each of its captures. */
+	add_roots(task, &roots, closure, NULL);
 	pthread_mutex_lock(&engine->lock);
-	force_by_pattern(task, closure);
-	for (u32 i = 1; i < nodes->size; i += nodes[i].size)
-		force_by_pattern(task, (struct closure *)closure->captures[nodes[i].capture]);
+	for (u32 i = 0; i < roots.count; i++) {
+		struct candidate c = closure_candidate(task, roots.closures[i]);
+		struct closure_pattern nodes[PATTERN_NODES];
+
+		c.is_forced = true;
+		closure_by_pattern(&c, roots.closures[i], 0);
+		pattern_of_closure(task, roots.closures[i], nodes);
+		add_roots(task, &roots, roots.closures[i], nodes);
+	}
 	pthread_mutex_unlock(&engine->lock);
 }
 
