@@ -25,6 +25,7 @@ script() {
 		let calls = |n: int| { for i in 0..n { trees[i % trees.len()](i); } };
 		let pipe: chan<int> = chan(1);
 		let relay = |x: int| { pipe.send(x); pipe.recv() ?? 0 };
+		let callees = [chain(args().len()), relay];
 		$1
 	EOF
 	specialised "$KLOSURE" run "$SCRATCH/program.klo"
@@ -61,9 +62,9 @@ check "nor does one that polls a channel" \
 	compiles_nothing script 'for i in 0..100 { calls(1000); pipe.try_recv(); }'
 check "one long piece of work between two messages is specialised" \
 	compiles script 'relay(0); calls(100000); relay(1);'
-check "a long loop is replaced" compiles script 'rounds(300000, [chain(args().len())]);'
+check "a long loop is replaced" compiles script 'rounds(300000, [callees[args().len()]]);'
 check "a long loop whose callee passes messages is not" \
-	compiles_nothing script 'rounds(300000, [relay]);'
+	compiles_nothing script 'rounds(300000, [callees[1 + args().len()]]);'
 check "nothing is compiled in a lock block" \
 	compiles_nothing script 'var held = 0; lock held { calls(100000); held += 1; }'
 check "nothing is compiled in short calls from C" compiles_nothing specialised ./host_calls_prog
