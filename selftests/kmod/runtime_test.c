@@ -203,7 +203,8 @@ TEST_F(runtime, a_pause_is_the_kernels_and_yields_to_stragglers)
 	ASSERT_GT(straggler, 0);
 	EXPECT_TRUE(eventually(!klo_collect(task) && device_count(&device, "yields")));
 	EXPECT_GE(device_count(&device, "transitions") - transitions, 6);
-	EXPECT_GT(device_count(&device, "barriers"), 0);
+	/* Once it has stopped fencing, it cannot answer a collector that has its CPU. */
+	EXPECT_TRUE(eventually(!klo_collect(task) && device_count(&device, "barriers")));
 	child_kill(straggler);
 }
 

@@ -36,7 +36,7 @@ struct klo_task;
 	X(UNSUPPORTED, "unsupported", EOPNOTSUPP)      \
 	X(CORRUPT, "corrupt", EUCLEAN)                 \
 	X(SYSTEM, "system", EIO)                       \
-	X(IO, "io", EIO)
+	X(IO, "io", EREMOTEIO)
 
 #define ERROR_CONSTANT(constant, name, number) ERROR_##constant,
 enum error_code {
