@@ -25,6 +25,26 @@ balanced() {
 	kill -KILL "$steady" && reap "$steady" 137 && gives "bank: ok" verify bank
 }
 
+# Tokens go round a ring of channels, and each of two movers may have one in its hand.
+moving() {
+	rings='let rings: [chan<[int]>] = lookup("rings");'
+	gives "" eval --name ring 'let rings = [0; 3].map(|_| -> chan<[int]> { chan(100) });
+		for i in 0..90 { rings[i % 3].send([i]); } publish("rings", rings);' || return
+	for mover in one two; do
+		start $mover eval --name ring "$rings print(); for i in 0..int::MAX {
+			assert(rings[(i + 1) % 3].try_send(rings[i % 3].recv()!)); }" &&
+			line $mover.out 1 || return
+	done
+	for _ in $(seq "${ROUNDS:-8}"); do
+		gives "" save ring file && gives "" restore file copy &&
+			gives true eval --name copy "$rings var seen: map<int, bool> = map();
+			for ring in rings { while let token = ring.try_recv() {
+				assert(!seen.has(token[0])); seen[token[0]] = true; } }
+			print(seen.len() >= 88);" && gives "" rm copy || return
+	done
+	same "" "$(cat one.err two.err)"
+}
+
 behind_holder() {
 	gives "" run --name bank "$LEDGER" open && echo earlier >file &&
 		start holder run --name bank "$LEDGER" hold && line holder.out 1 &&
@@ -34,5 +54,6 @@ behind_holder() {
 }
 
 scene "the total is right in each file" balanced
+scene "no message is lost or doubled, and no channel seems full" moving
 scene "a save behind a stopped holder names it, and keeps the earlier file" behind_holder
 finish

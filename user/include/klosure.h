@@ -833,8 +833,7 @@ int klo_unpublish(struct klo_task *task, const char *name);
  * @task: the calling thread's task, which holds no lock
  * @path: the file; an earlier one is replaced only by a whole new one
  *
- * Return: 0, -ETIMEDOUT behind a member that keeps a cell for seconds, -EBUSY if the run has both
- * channels and other members, or -EIO if the file cannot be written.
+ * Return: 0, -ETIMEDOUT behind a member that keeps a cell for seconds, or -EIO if the file cannot be written.
  */
 int klo_save(struct klo_task *task, const char *path);
 

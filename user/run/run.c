@@ -500,18 +500,6 @@ int task_run_fd(const struct klo_task *task)
 	return run_of(task)->fd;
 }
 
-bool run_has_other_members(const struct klo_task *task)
-{
-	const struct klo_run *run = run_of(task);
-
-	for_each_slot(other, run) {
-		if (slot_in_use(other) && slot_member_key(other) != run->member_key &&
-		    !key_is_dead(run, slot_key(other)))
-			return true;
-	}
-	return false;
-}
-
 const char *task_describe(const struct klo_task *task, const struct klo_task *other,
 			  char text[TASK_DESCRIPTION_SIZE])
 {

@@ -67,8 +67,6 @@ struct klo_run *task_run(const struct klo_task *task);
 /* The run's file, which stays the run's. */
 int task_run_fd(const struct klo_task *task);
 
-bool run_has_other_members(const struct klo_task *task);
-
 #define TASK_DESCRIPTION_SIZE 80
 
 /* Names the process and the thread of @other, for a message. Returns @text. */

@@ -2,7 +2,8 @@
 /*
  * A value that has a second share is never changed in place, so a share is a snapshot of all of it
  * but the cells and channels that it leads to. What remains is to read those at one moment: a lock
- * block holds every cell, and lasts just long enough to take a share of each one's value.
+ * block holds the names and every cell, and the channels are frozen, just long enough to take a
+ * share of each value and message.
  *
  * Cells are found by searching values, which takes long. So a first search is made with nothing
  * held, and the one inside the block skips every object that the first has seen.
@@ -14,7 +15,7 @@
 #include "save/format.h"
 #include "save/snapshot.h"
 #include "sync/block.h"
-#include "sync/channel.h"
+#include "sync/broadcast.h"
 #include "value/walk.h"
 
 /* How long one holder may keep a save waiting. */
@@ -48,8 +49,7 @@ static void note_object(struct visitor *visitor, void *object)
 	const struct klo_type *type = object_type(visitor->task, object);
 	struct arena *arena = &snapshot->attempt->arena;
 
-	/* A broadcast's messages are its subscribers', and those do not outlive their processes. */
-	if (!type->reaches_mutable || type->kind == KLO_KIND_BROADCAST || type->form == TYPE_TASK)
+	if (!type->reaches_mutable || type->form == TYPE_TASK)
 		return;
 	if (!type_is_reference(type)) {
 		if (numbering_is_new(arena, &snapshot->searched, object))
@@ -81,32 +81,21 @@ static void search(struct snapshot *snapshot)
 	}
 }
 
-static _Noreturn void fail_behind(struct snapshot *snapshot, const struct klo_cell *cell,
+static _Noreturn void fail_behind(struct snapshot *snapshot, const struct klo_task *holder,
 				  const char *what)
 {
-	struct klo_task *task = snapshot->attempt->task;
-	const struct klo_task *holder = cell_likely_holder(task->heap, cell);
 	char text[TASK_DESCRIPTION_SIZE];
 
 	attempt_fail(snapshot->attempt, ERROR_TIMED_OUT,
 		     "%s has held %s for %llu s: if it is stopped, continue it or kill it",
-		     holder ? task_describe(task, holder, text) : "foreign code", what,
-		     PATIENCE_NS / NS_PER_SECOND);
+		     holder ? task_describe(snapshot->attempt->task, holder, text) : "foreign code",
+		     what, PATIENCE_NS / NS_PER_SECOND);
 }
 
-/* Outside the block, where waiting holds up nobody. */
-static void lock_patiently(struct snapshot *snapshot, struct klo_cell *cell)
+static const char *describe(struct snapshot *snapshot, const void *reference)
 {
-	struct klo_task *task = snapshot->attempt->task;
-	const int err = cell_lock_until(task, cell, deadline_after(PATIENCE_NS));
-
-	if (err == -ETIMEDOUT)
-		fail_behind(snapshot, cell,
-			    cell->flags & CELL_EMBEDDED ?
-				    "the run's names" :
-				    arena_printf(&snapshot->attempt->arena, "a %s",
-						 object_type(task, cell)->name));
-	attempt_check(snapshot->attempt, err);
+	return arena_printf(&snapshot->attempt->arena, "a %s",
+			    object_type(snapshot->attempt->task, reference)->name);
 }
 
 static void drop_names(struct snapshot *snapshot)
@@ -118,14 +107,19 @@ static void drop_names(struct snapshot *snapshot)
 	snapshot->name_count = 0;
 }
 
-/* With the names locked, which this unlocks. */
+/* Opens the block. */
 static void read_names(struct snapshot *snapshot)
 {
 	struct klo_task *task = snapshot->attempt->task;
+	int err;
 
 	drop_names(snapshot);
-	attempt_check(snapshot->attempt, names_copy(task, &snapshot->names, &snapshot->name_count));
-	cell_unlock(task, names_lock(task));
+	err = block_begin_embedded(task, names_lock(task), deadline_after(PATIENCE_NS));
+	if (err == -ETIMEDOUT)
+		fail_behind(snapshot, cell_likely_holder(task->heap, names_lock(task)),
+			    "the run's names");
+	attempt_check(snapshot->attempt,
+		      err ?: names_copy(task, &snapshot->names, &snapshot->name_count));
 	for (size_t i = 0; i < snapshot->name_count; i++)
 		if (snapshot->names[i].type->reaches_mutable)
 			keep(snapshot, snapshot->names[i].type, snapshot->names[i].value);
@@ -144,81 +138,135 @@ static void read_slot(void *data, u64 slot)
 	keep(reading->snapshot, reading->type, slot);
 }
 
-/* Of a cell that the task holds, or of a channel. */
-static void read_content(struct snapshot *snapshot, u32 number)
+static void *reference_of(const struct snapshot *snapshot, u32 number)
 {
-	struct klo_task *task = snapshot->attempt->task;
-	const void *reference = snapshot->references.addresses.items[number];
-	const struct klo_type *type = object_type(task, reference);
-	struct reading reading = { snapshot, type_member(type, 0) };
-	struct content content = { .first = snapshot->slots.count };
-
-	if (type->form == TYPE_CELL)
-		read_slot(&reading, ((const struct klo_cell *)reference)->value);
-	else if (run_has_other_members(task))
-		attempt_fail(snapshot->attempt, ERROR_IN_LOCK,
-			     "the run has channels, and other members: end those first");
-	else
-		content.is_closed = channel_peek(reference, read_slot, &reading);
-	content.count = snapshot->slots.count - content.first;
-	snapshot->contents.items[number] = content;
+	return (void *)snapshot->references.addresses.items[number];
 }
 
-/* Finds nearly all of the cells, holding one at a time and only those that can lead to others. */
+/*
+ * Of a cell that the task holds, or of a channel, which this freezes. Returns false if that is not
+ * done by the deadline. A broadcast's messages are its subscribers', which no file has.
+ */
+static bool read_content(struct snapshot *snapshot, u32 number, u64 deadline)
+{
+	struct klo_task *task = snapshot->attempt->task;
+	void *reference = reference_of(snapshot, number);
+	const struct klo_type *type = object_type(task, reference);
+	struct reading reading = { snapshot, type_member(type, 0) };
+	struct content content = { snapshot->slots.count, .view = { read_slot, &reading } };
+	int err = 0;
+
+	snapshot->read = max(snapshot->read, number + 1);
+	if (type->form == TYPE_CELL)
+		read_slot(&reading, ((const struct klo_cell *)reference)->value);
+	else if (type->kind == KLO_KIND_BROADCAST)
+		content.view.is_closed = broadcast_state(reference).is_closed;
+	else
+		err = channel_freeze(task, reference, &content.view, deadline);
+	content.count = snapshot->slots.count - content.first;
+	snapshot->contents.items[number] = content;
+	attempt_check(snapshot->attempt, err && err != -ETIMEDOUT);
+	return !err;
+}
+
+/* Holds one cell or channel alone, so that its wait holds up nobody. */
+static void read_patiently(struct snapshot *snapshot, u32 number)
+{
+	struct klo_task *task = snapshot->attempt->task;
+	void *reference = reference_of(snapshot, number);
+	const u8 kind = object_type(task, reference)->kind;
+	const u64 deadline = deadline_after(PATIENCE_NS);
+	const int err = kind == KLO_KIND_CELL ? cell_lock_until(task, reference, deadline) : 0;
+
+	if (err == -ETIMEDOUT)
+		fail_behind(snapshot, cell_likely_holder(task->heap, reference),
+			    describe(snapshot, reference));
+	attempt_check(snapshot->attempt, err);
+	if (!read_content(snapshot, number, deadline))
+		fail_behind(
+			snapshot,
+			heap_task(task->heap, snapshot->contents.items[number].view.blocker.slot),
+			describe(snapshot, reference));
+	if (kind == KLO_KIND_CELL)
+		cell_unlock(task, reference);
+	else if (kind == KLO_KIND_CHANNEL)
+		channel_thaw(task, reference);
+}
+
+/* Finds nearly all of the references, reading only those that can lead to others. */
 static void survey(struct snapshot *snapshot)
 {
 	struct klo_task *task = snapshot->attempt->task;
 
-	lock_patiently(snapshot, names_lock(task));
 	read_names(snapshot);
+	block_commit(task);
 	search(snapshot);
 	for (u32 number = 0; number < snapshot->references.addresses.count; number++) {
-		void *reference = (void *)snapshot->references.addresses.items[number];
-		const struct klo_type *type = object_type(task, reference);
+		const struct klo_type *type = object_type(task, reference_of(snapshot, number));
 
-		if (type->form != TYPE_CELL || !type_member(type, 0)->reaches_mutable)
-			continue;
-		lock_patiently(snapshot, reference);
-		read_content(snapshot, number);
-		cell_unlock(task, reference);
+		if (type_member(type, 0)->reaches_mutable)
+			read_patiently(snapshot, number);
+		attempt_check(snapshot->attempt, walk_poll(task, &snapshot->steps));
 		search(snapshot);
 	}
 }
 
-/*
- * Inside the block. Returns NULL once it has read everything, or the cell at which it must give
- * way. What is held cannot change, so the moment is that of the last look at the names.
- */
-static struct klo_cell *read_all(struct snapshot *snapshot, u64 longest_wait)
+static bool is_unchanged(const struct snapshot *snapshot, u32 number)
 {
-	struct attempt *attempt = snapshot->attempt;
-	struct klo_task *task = attempt->task;
+	const struct channel_view *view = &snapshot->contents.items[number].view;
+	const void *reference = reference_of(snapshot, number);
+	const u8 kind = object_type(snapshot->attempt->task, reference)->kind;
+
+	if (kind == KLO_KIND_BROADCAST)
+		return broadcast_state(reference).is_closed == view->is_closed;
+	return kind == KLO_KIND_CELL || channel_is_unchanged(reference, view);
+}
+
+/*
+ * Returns NOT_NUMBERED once it has read everything, or else the reference at which it must give way.
+ * Nothing has changed between its reading and the last loop, so the moment is the start of that.
+ */
+static u32 read_all(struct snapshot *snapshot, u64 longest_wait)
+{
+	struct klo_task *task = snapshot->attempt->task;
+	struct klo_cell **cells;
 	u32 locked = 0, read = 0;
 
 	snapshot->slots.count = 0;
-	do {
-		int err;
+	read_names(snapshot);
+	for (search(snapshot); read < snapshot->references.addresses.count; search(snapshot)) {
+		for (cells = snapshot->cells.items; locked < snapshot->cells.count; locked++) {
+			const int err = block_join_politely(task, cells[locked], longest_wait);
 
-		for (; locked < snapshot->cells.count; locked++) {
-			err = block_join_politely(task, snapshot->cells.items[locked],
-						  longest_wait);
 			if (err == -ETIMEDOUT) {
 				/* Whoever holds it may go on to take the others, so it goes first. */
-				swap(snapshot->cells.items[0], snapshot->cells.items[locked]);
-				return snapshot->cells.items[0];
+				swap(cells[0], cells[locked]);
+				return numbering_find(&snapshot->references, cells[0]);
 			}
-			attempt_check(attempt, err ?: walk_poll(task, &snapshot->steps));
+			attempt_check(snapshot->attempt, err ?: walk_poll(task, &snapshot->steps));
 		}
 		for (u32 known = snapshot->references.addresses.count; read < known; read++)
-			read_content(snapshot, read);
-		err = cell_lock_until(task, names_lock(task), deadline_after(longest_wait));
-		if (err == -ETIMEDOUT)
-			return names_lock(task);
-		attempt_check(attempt, err);
-		read_names(snapshot);
-		search(snapshot);
-	} while (read < snapshot->references.addresses.count);
-	return NULL;
+			if (!read_content(snapshot, read, deadline_after(longest_wait)))
+				return read;
+	}
+	for (u32 number = 0; number < read; number++)
+		if (!is_unchanged(snapshot, number))
+			return number;
+	return NOT_NUMBERED;
+}
+
+/* The block has stored nothing, so undoing it only unlocks. */
+static void let_go(struct snapshot *snapshot)
+{
+	struct klo_task *task = snapshot->attempt->task;
+
+	for (; snapshot->read; snapshot->read--) {
+		void *reference = reference_of(snapshot, snapshot->read - 1);
+
+		if (object_type(task, reference)->kind == KLO_KIND_CHANNEL)
+			channel_thaw(task, reference);
+	}
+	block_unwind(task, 0);
 }
 
 static int compare_addresses(const void *a, const void *b)
@@ -243,15 +291,12 @@ void snapshot_take(struct snapshot *snapshot, struct attempt *attempt)
 		      compare_addresses);
 	deadline = deadline_after(TRYING_NS);
 	for (u64 wait = FIRST_HELD_WAIT_NS;; wait = min(2 * wait, LONGEST_HELD_WAIT_NS)) {
-		struct klo_cell *obstacle;
+		const u32 obstacle = read_all(snapshot, wait);
 
-		attempt_check(attempt, block_begin(task, NULL, 0));
-		obstacle = read_all(snapshot, wait);
-		block_commit(task);
-		if (!obstacle)
+		let_go(snapshot);
+		if (obstacle == NOT_NUMBERED)
 			return;
-		lock_patiently(snapshot, obstacle);
-		cell_unlock(task, obstacle);
+		read_patiently(snapshot, obstacle);
 		if (monotonic_ns() > deadline)
 			attempt_fail(attempt, ERROR_TIMED_OUT,
 				     "in %llu s of tries, some lock block was always in the way",
@@ -265,7 +310,7 @@ void snapshot_release(struct snapshot *snapshot)
 
 	if (!task)
 		return;
-	block_unwind(task, 0);
+	let_go(snapshot);
 	drop_names(snapshot);
 	vec_for_each(object, &snapshot->shares)
 		object_release(task, *object);

@@ -8,12 +8,13 @@
 #include "run/names.h"
 #include "save/attempt.h"
 #include "save/numbering.h"
+#include "sync/channel.h"
 
 /* A cell's value, or a channel's messages, as a range of snapshot.slots. */
 struct content {
 	u32 first;
 	u32 count;
-	bool is_closed;
+	struct channel_view view; /* a broadcast has only its is_closed */
 };
 
 struct snapshot {
@@ -21,7 +22,7 @@ struct snapshot {
 	struct name_entry *names; /* from malloc() */
 	size_t name_count;
 
-	struct numbering references;  /* the cells and channels that have been found */
+	struct numbering references;  /* the cells, channels and broadcasts that have been found */
 	VEC(struct content) contents; /* by their numbers */
 	VEC(u64) slots;
 
@@ -31,6 +32,7 @@ struct snapshot {
 	struct numbering searched;    /* values in which every reference has been found */
 	VEC(void *) unsearched;
 	struct visitor visitor;
+	u32 read; /* references below this number may be frozen */
 	u64 steps;
 };
 
@@ -40,7 +42,7 @@ void snapshot_take(struct snapshot *snapshot, struct attempt *attempt);
 /* Also after a jump out of snapshot_take(), or if that was never called. */
 void snapshot_release(struct snapshot *snapshot);
 
-/* Of a cell or a channel that the snapshot's names lead to. */
+/* Of a reference that the snapshot's names lead to. */
 static inline const struct content *snapshot_content(const struct snapshot *snapshot,
 						     const void *reference)
 {

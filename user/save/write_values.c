@@ -93,7 +93,7 @@ static void write_map(struct writer *writer, const struct klo_type *type, const 
 static void write_reference(struct writer *writer, const struct klo_type *type, const void *object)
 {
 	struct output *out = &writer->out;
-	const struct content *content;
+	const struct content *content = snapshot_content(&writer->snapshot, object);
 	const u64 *slots;
 
 	if (type->kind == KLO_KIND_BROADCAST) {
@@ -101,16 +101,15 @@ static void write_reference(struct writer *writer, const struct klo_type *type, 
 
 		put_head(out, CBOR_ARRAY, 3);
 		put_unsigned(out, state.capacity);
-		put_bool(out, state.is_closed);
+		put_bool(out, content->view.is_closed);
 		put_bool(out, state.is_lossy);
 		return;
 	}
-	content = snapshot_content(&writer->snapshot, object);
 	slots = content->count ? &writer->snapshot.slots.items[content->first] : NULL;
 	if (type->form == TYPE_CHANNEL) {
 		put_head(out, CBOR_ARRAY, 3);
 		put_unsigned(out, channel_capacity(object));
-		put_bool(out, content->is_closed);
+		put_bool(out, content->view.is_closed);
 	}
 	write_slots(writer, type_member(type, 0), slots, content->count, 0);
 }

@@ -70,6 +70,15 @@ int block_finish_begin(struct klo_task *task, struct klo_cell *high, u64 deadlin
 	return err;
 }
 
+int block_begin_embedded(struct klo_task *task, struct klo_cell *cell, u64 deadline)
+{
+	if (!klo__cell_try(&sync_of(task)->named[0], cell))
+		return block_finish_begin(task, 0, NULL, deadline);
+	store_relaxed(&cell->holder, sync_of(task)->holder);
+	block_set_open(task, true);
+	return 0;
+}
+
 void block_wake(struct klo_task *task)
 {
 	for (unsigned int i = 0; i < BLOCK_NAMED_CELLS; i++) {

@@ -4,6 +4,10 @@
  *
  * A sender looks for sleepers after its claim, which is a fence, but has no fence after it
  * publishes. So a receiver sleeps soundly only on a free slot, and behind a claim it naps.
+ *
+ * A save freezes a channel to read it. It names itself as the freezer, which holds back new sends,
+ * and pins the oldest message, which holds back receivers. Whoever finds that the freezer has died
+ * takes its place and thaws the channel. selftests/model/freeze.pml is a model of that.
  */
 #include <string.h>
 
@@ -18,12 +22,16 @@
 /* How long a rendezvous that may not wait gives a sleeping receiver to wake. */
 #define WAKE_UP_NS (10 * NS_PER_MS)
 #define SPINNER_NS (2 * NS_PER_US)
+/* A frozen channel is neither empty nor full, so even a call that may not wait gives it so long. */
+#define THAW_NS NS_PER_SECOND
 
 struct channel {
 	struct event receivers;
 	struct event senders;
 	bool is_counted;
 	bool is_rendezvous;
+	u32 thaws;
+	u64 freezer; /* a packed struct klo_task_id, or 0 */
 	struct ring ring;
 	char storage[];
 };
@@ -41,6 +49,8 @@ struct operation {
 	struct condition condition;
 	struct channel *channel;
 	u64 value;
+	bool may_not_wait;
+	bool found_frozen; /* by the last attempt */
 };
 
 static struct operation operation_on(struct channel *channel, enum task_wait wait,
@@ -49,7 +59,7 @@ static struct operation operation_on(struct channel *channel, enum task_wait wai
 {
 	return (struct operation){ { attempt, .channel = channel, .wait = wait, .spin = true },
 				   channel,
-				   value };
+				   .value = value };
 }
 
 static struct ring_slot *slots_of(const struct channel *channel)
@@ -132,23 +142,6 @@ u64 channel_length(const struct channel *channel)
 	return min((u64)max(length, 0), channel_capacity(channel));
 }
 
-/* A rendezvous has no queue: until its message is taken, the send has not happened. */
-bool channel_peek(const struct channel *channel, void (*visit)(void *data, u64 message), void *data)
-{
-	const struct ring *ring = &channel->ring;
-	u64 at = load_acquire(&ring->head);
-
-	for (; !channel->is_rendezvous; at = ring_next(ring, at)) {
-		const s64 state = (s64)(ring_read(ring, at) - ring_lap(ring, at));
-
-		if (state <= SLOT_FREE)
-			break;
-		if (state == SLOT_FULL)
-			visit(data, load_relaxed(&ring_slot(ring, at)->value));
-	}
-	return ring_is_closed(ring);
-}
-
 bool channel_is_sound(const struct channel *copy, const struct heap *heap)
 {
 	const struct ring *ring = &copy->ring;
@@ -184,6 +177,8 @@ static __always_inline int try_send(struct klo_task *task, struct channel *chann
 
 	if (unlikely(ring_is_closed(ring)))
 		return -EPIPE;
+	if (unlikely(load_relaxed(&channel->freezer)))
+		return -EAGAIN;
 	self->sending = channel;
 	err = ring_claim(ring, task->id.slot, &self->sending_at, owner);
 	if (likely(!err))
@@ -226,6 +221,48 @@ static __always_inline int try_receive(struct klo_task *task, struct channel *ch
 	return 0;
 }
 
+void channel_thaw(struct klo_task *task, struct channel *channel)
+{
+	if (load_relaxed(&channel->freezer) != task_id_pack(task->id))
+		return;
+	ring_unpin(&channel->ring);
+	fetch_add(&channel->thaws, 1, RELEASE);	 /* pairs with attempt() */
+	exchange(&channel->freezer, 0, SEQ_CST); /* pairs with replace_freezer() */
+	signal_everyone(task, channel);
+}
+
+static bool replace_freezer(struct klo_task *task, struct channel *channel, u64 old)
+{
+	return try_cmpxchg(&channel->freezer, &old, task_id_pack(task->id), SEQ_CST);
+}
+
+/* Returns 0 if the channel is not frozen, or no longer; otherwise -EINPROGRESS. */
+static int pass_freezer(struct klo_task *task, struct channel *channel, struct condition *condition)
+{
+	const u64 freezer = load_acquire(&channel->freezer); /* pairs with channel_thaw() */
+
+	if (likely(!freezer))
+		return 0;
+	condition->owner = task_id_unpack(freezer);
+	if (!task_id_dead(task->heap, condition->owner) || !replace_freezer(task, channel, freezer))
+		return -EINPROGRESS;
+	channel_thaw(task, channel);
+	return 0;
+}
+
+/* event_wait(), for a send or a receive. */
+static int wait_for(struct klo_task *task, struct event *event, struct operation *operation,
+		    u64 deadline)
+{
+	int err;
+
+	operation->may_not_wait = deadline == DEADLINE_NOW;
+	err = event_wait(task, event, &operation->condition, deadline);
+	if (unlikely(err == -ETIMEDOUT && operation->may_not_wait && operation->found_frozen))
+		err = event_wait(task, event, &operation->condition, deadline_after(THAW_NS));
+	return err;
+}
+
 static int note_owner(struct klo_task *task, struct condition *condition, int result, u32 owner)
 {
 	condition->owner =
@@ -245,23 +282,42 @@ static int find_room(const struct channel *channel, u32 *owner)
 	return ring_obstacle(ring, word, owner);
 }
 
+/* If the channel was frozen at any time during a try that failed, that may have been the cause. */
+static __always_inline int attempt(struct klo_task *task, struct operation *operation, bool to_send)
+{
+	struct channel *channel = operation->channel;
+	const u32 thaws = load_acquire(&channel->thaws); /* pairs with channel_thaw() */
+	int result = pass_freezer(task, channel, &operation->condition);
+	u32 owner = 0;
+
+	operation->found_frozen = result;
+	if (unlikely(result))
+		return result;
+	if (to_send)
+		result = find_room(channel, &owner) ?:
+				 try_send(task, channel, operation->value, &owner);
+	else
+		result = try_receive(task, channel, &operation->value, &owner);
+	if (result != -EAGAIN && result != -EINPROGRESS)
+		return result;
+	note_owner(task, &operation->condition, result, owner);
+	operation->found_frozen =
+		load_acquire(&channel->freezer) || load_relaxed(&channel->thaws) != thaws;
+	if (unlikely(operation->found_frozen))
+		return -EINPROGRESS;
+	return operation->may_not_wait && !task_id_dead(task->heap, operation->condition.owner) ?
+		       -ETIMEDOUT :
+		       result;
+}
+
 static int attempt_send(struct klo_task *task, struct condition *condition)
 {
-	struct operation *send = container_of(condition, struct operation, condition);
-	u32 owner = 0;
-	const int result = find_room(send->channel, &owner) ?:
-				   try_send(task, send->channel, send->value, &owner);
-
-	return note_owner(task, condition, result, owner);
+	return attempt(task, container_of(condition, struct operation, condition), true);
 }
 
 static int attempt_receive(struct klo_task *task, struct condition *condition)
 {
-	struct operation *receive = container_of(condition, struct operation, condition);
-	u32 owner = 0;
-	const int result = try_receive(task, receive->channel, &receive->value, &owner);
-
-	return note_owner(task, condition, result, owner);
+	return attempt(task, container_of(condition, struct operation, condition), false);
 }
 
 /* Its value is the position of the message. */
@@ -312,7 +368,7 @@ static noinline int send_slowly(struct klo_task *task, struct channel *channel, 
 	int err;
 
 	object_retain(kept);
-	err = event_wait(task, &channel->senders, &send.condition, deadline);
+	err = wait_for(task, &channel->senders, &send, deadline);
 	if (!err && channel->is_rendezvous)
 		err = meet_receiver(task, channel, deadline);
 	object_release(task, kept);
@@ -338,7 +394,7 @@ static noinline int receive_slowly(struct klo_task *task, struct channel *channe
 {
 	struct operation receive = operation_on(channel, WAIT_RECEIVE, attempt_receive, 0);
 	ROOT_GUARD(task, channel);
-	const int err = event_wait(task, &channel->receivers, &receive.condition, deadline);
+	const int err = wait_for(task, &channel->receivers, &receive, deadline);
 
 	if (!err)
 		*value = receive.value;
@@ -377,9 +433,12 @@ bool channel_arm(struct klo_task *task, struct channel *channel, bool to_send,
 	int result;
 
 	event_arm(to_send ? &channel->senders : &channel->receivers, wait);
-	result =
-		to_send ? find_room(channel, &owner) : ring_find(&channel->ring, &position, &owner);
-	note_owner(task, &obstacle, result, owner);
+	result = pass_freezer(task, channel, &obstacle);
+	if (!result) {
+		result = to_send ? find_room(channel, &owner) :
+				   ring_find(&channel->ring, &position, &owner);
+		note_owner(task, &obstacle, result, owner);
+	}
 	if (!task_id_dead(task->heap, obstacle.owner))
 		wait->owner = obstacle.owner;
 	/* A receiver that comes to a rendezvous signals nobody, and neither may a claim's owner. */
@@ -389,6 +448,75 @@ bool channel_arm(struct klo_task *task, struct channel *channel, bool to_send,
 	if (result == -EINPROGRESS)
 		wait->timeout_ns = NAP_LONGEST_NS;
 	return result == -EAGAIN || result == -EINPROGRESS;
+}
+
+struct freezing {
+	struct condition condition;
+	struct channel *channel;
+	struct channel_view *view;
+	bool is_pinned;
+};
+
+/* It goes on from where the last attempt met a sender's claim. */
+static int attempt_freeze(struct klo_task *task, struct condition *condition)
+{
+	struct freezing *freezing = container_of(condition, struct freezing, condition);
+	struct channel *channel = freezing->channel;
+	struct channel_view *view = freezing->view;
+	struct ring *ring = &channel->ring;
+	u32 owner = 0;
+
+	if (load_relaxed(&channel->freezer) != task_id_pack(task->id) &&
+	    (pass_freezer(task, channel, condition) || !replace_freezer(task, channel, 0)))
+		return -EINPROGRESS;
+	if (!freezing->is_pinned) {
+		const int err = ring_pin(ring, task->id.slot, &view->end, &owner);
+
+		view->end_word = ring_lap(ring, view->end);
+		if (err)
+			return err == -EINPROGRESS ? note_owner(task, condition, err, owner) : 0;
+		freezing->is_pinned = true;
+	}
+	for (;; view->end = ring_next(ring, view->end)) {
+		s64 state;
+
+		view->end_word = ring_read(ring, view->end);
+		state = (s64)(view->end_word - ring_lap(ring, view->end));
+		if (state <= SLOT_FREE)
+			return 0;
+		if (state >= (s64)ring->one_lap) /* a claim that was given up */
+			continue;
+		if (!(state & SLOT_FULL))
+			break;
+		view->visit(view->data, load_relaxed(&ring_slot(ring, view->end)->value));
+	}
+	ring_obstacle(ring, view->end_word, &owner);
+	return note_owner(task, condition, -EINPROGRESS, owner);
+}
+
+/* A rendezvous has no queue: until its message is taken, the send has not happened. */
+int channel_freeze(struct klo_task *task, struct channel *channel, struct channel_view *view,
+		   u64 deadline)
+{
+	struct freezing freezing = { { attempt_freeze, .channel = channel, .wait = WAIT_RECEIVE,
+				       .spin = true },
+				     channel,
+				     view,
+				     false };
+	int err = 0;
+
+	view->is_closed = ring_is_closed(&channel->ring);
+	if (!channel->is_rendezvous)
+		err = event_wait(task, &channel->senders, &freezing.condition, deadline);
+	view->blocker = freezing.condition.owner;
+	return err;
+}
+
+/* A slot's word never comes back to a value that it had. */
+bool channel_is_unchanged(const struct channel *channel, const struct channel_view *view)
+{
+	return ring_is_closed(&channel->ring) == view->is_closed &&
+	       (channel->is_rendezvous || ring_read(&channel->ring, view->end) == view->end_word);
 }
 
 void channel_skip_claim(struct klo_task *task, struct klo_task *dead)

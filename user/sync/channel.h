@@ -39,10 +39,6 @@ int channel_receive(struct klo_task *task, struct channel *channel, u64 *value, 
 /* Closing again does nothing. */
 int channel_close(struct klo_task *task, struct channel *channel);
 
-/* Visits the queued messages, oldest first, while nobody uses it. Returns whether it is closed. */
-bool channel_peek(const struct channel *channel, void (*visit)(void *data, u64 message),
-		  void *data);
-
 /* Of the moment, for statistics. */
 u64 channel_length(const struct channel *channel);
 u64 channel_capacity(const struct channel *channel);
@@ -56,6 +52,37 @@ bool channel_is_sound(const struct channel *copy, const struct heap *heap);
  */
 bool channel_arm(struct klo_task *task, struct channel *channel, bool to_send,
 		 struct backend_wait *wait);
+
+/**
+ * struct channel_view - what a channel held when it was frozen
+ * @visit: set by the caller; gets each queued message, oldest first, and may take a share of it
+ * @data: for @visit
+ * @is_closed: whether the channel was closed
+ * @blocker: after -ETIMEDOUT, the task that was in the way
+ * @end: private
+ * @end_word: private
+ */
+struct channel_view {
+	void (*visit)(void *data, u64 message);
+	void *data;
+	bool is_closed;
+	struct klo_task_id blocker;
+	u64 end;
+	u64 end_word;
+};
+
+/*
+ * Makes senders and receivers wait, until channel_thaw() or the task's death, and shows what is
+ * queued. It may be called inside a block. Call channel_thaw() after a failure too.
+ */
+int channel_freeze(struct klo_task *task, struct channel *channel, struct channel_view *view,
+		   u64 deadline);
+
+/* A send that had already begun can still end. Has none, and has nobody closed the channel? */
+bool channel_is_unchanged(const struct channel *channel, const struct channel_view *view);
+
+/* Does nothing unless the task has frozen it. */
+void channel_thaw(struct klo_task *task, struct channel *channel);
 
 /* For recovery: gives up the slot that @dead had claimed, if it had. */
 void channel_skip_claim(struct klo_task *task, struct klo_task *dead);

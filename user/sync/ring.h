@@ -19,6 +19,7 @@
 #define SLOT_FREE 0
 #define SLOT_CLAIMED 1
 #define SLOT_FULL 2
+#define SLOT_PINNED (SLOT_FULL | SLOT_CLAIMED) /* full, but no receiver may take it yet */
 #define SLOT_OWNER_SHIFT 2
 
 /* Room below the lap for a state and a task slot. */
@@ -157,6 +158,32 @@ static inline bool ring_take(struct ring *ring, u64 position, u64 *value)
 {
 	*value = load_relaxed(&ring_slot(ring, position)->value);
 	return ring_free(ring, position, ring_lap(ring, position) | SLOT_FULL);
+}
+
+/*
+ * Keeps receivers from the oldest message, and so from every later one. Returns what ring_find()
+ * does. Only one task at a time may pin a ring, or unpin it.
+ */
+static inline int ring_pin(struct ring *ring, u32 self, u64 *position, u32 *owner)
+{
+	for (;;) {
+		const int err = ring_find(ring, position, owner);
+		u64 word = ring_lap(ring, *position) | SLOT_FULL;
+
+		/* Either this or ring_take() wins the slot. */
+		if (err || try_cmpxchg(&ring_slot(ring, *position)->word, &word,
+				       ring_claim_word(ring, *position, self) | SLOT_FULL, SEQ_CST))
+			return err;
+	}
+}
+
+/* The head cannot pass a pinned slot. This is a full fence, for event_signal(). */
+static inline void ring_unpin(struct ring *ring)
+{
+	const u64 head = load_acquire(&ring->head), word = ring_read(ring, head);
+
+	if ((word & SLOT_PINNED) == SLOT_PINNED)
+		exchange(&ring_slot(ring, head)->word, ring_lap(ring, word) | SLOT_FULL, SEQ_CST);
 }
 
 #endif
