@@ -7,6 +7,7 @@ mkdir "$SCRATCH/bin"
 ln -s "$KLOSURE" "$SCRATCH/bin/klosure"
 
 replay() {
+	cd "$SCRATCH" || return
 	# shellcheck disable=SC2016 # The backquotes are Markdown's.
 	shown=$(sed -n '/^```console$/,/^```$/{/^```/!p}' "$1")
 	same "$shown" "$(printf '%s\n' "$shown" | while IFS= read -r line; do

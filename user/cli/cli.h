@@ -23,6 +23,9 @@ enum option_id {
 	OPTION_IR,
 	OPTION_ASM,
 	OPTION_JSON,
+	OPTION_TYPES,
+	OPTION_DROP,
+	OPTION_DRY_RUN,
 	OPTION_HELP,
 	OPTION_COUNT,
 };
@@ -41,6 +44,9 @@ struct arguments {
 	unsigned int given; /* OPTION() of each */
 	struct klo_options run;
 	unsigned int workers;
+	const char *types;
+	const char **drop; /* ends with NULL; from malloc() */
+	size_t drop_count;
 	const char *operand;
 	const char *second_operand;
 	int rest_count; /* what follows the operand, for the program */

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "cli/cli.h"
@@ -10,63 +11,36 @@
 #define CREATION_OPTIONS (OPTION(HEAP) | OPTION(BACKEND) | OPTION(GROUP))
 #define RUN_OPTIONS (CREATION_OPTIONS | OPTION(INTERP))
 #define PROGRAM_OPTIONS (RUN_OPTIONS | OPTION(NAME) | OPTION(WORKERS))
+#define RESTORE_OPTIONS (CREATION_OPTIONS | OPTION(TYPES) | OPTION(DROP) | OPTION(DRY_RUN))
 #define HELP_COLUMN 34
 
+#define TAKES(first, second)                      \
+	{                                         \
+		OPERAND_##first, OPERAND_##second \
+	}
+
 const struct command command_table[] = {
-	{ "run", command_run, { OPERAND_FILE }, true, PROGRAM_OPTIONS, "Run a program" },
-	{ "eval",
-	  command_eval,
-	  { OPERAND_SOURCE },
-	  true,
-	  PROGRAM_OPTIONS,
+	{ "run", command_run, TAKES(FILE, NONE), true, PROGRAM_OPTIONS, "Run a program" },
+	{ "eval", command_eval, TAKES(SOURCE, NONE), true, PROGRAM_OPTIONS,
 	  "Run a program from a string" },
-	{ "check",
-	  command_check,
-	  { OPERAND_FILE },
-	  false,
-	  0,
+	{ "check", command_check, TAKES(FILE, NONE), false, 0,
 	  "Compile a program without running it" },
-	{ "dump",
-	  command_dump,
-	  { OPERAND_FILE },
-	  false,
-	  OPTION(IR) | OPTION(ASM),
+	{ "dump", command_dump, TAKES(FILE, NONE), false, OPTION(IR) | OPTION(ASM),
 	  "Show the IR or the machine code of a program" },
-	{ "worker",
-	  command_worker,
-	  { OPERAND_RUN },
-	  false,
-	  RUN_OPTIONS,
+	{ "worker", command_worker, TAKES(RUN, NONE), false, RUN_OPTIONS,
 	  "Serve the jobs of a named run" },
-	{ "ls", command_ls, { OPERAND_NONE }, false, 0, "List the named runs" },
-	{ "rm", command_rm, { OPERAND_RUN }, false, 0, "Remove a named run" },
-	{ "save",
-	  command_save,
-	  { OPERAND_RUN, OPERAND_FILE },
-	  false,
-	  0,
-	  "Write a named run to a file" },
-	{ "restore",
-	  command_restore,
-	  { OPERAND_FILE, OPERAND_RUN },
-	  false,
-	  CREATION_OPTIONS,
+	{ "ls", command_ls, TAKES(NONE, NONE), false, 0, "List the named runs" },
+	{ "rm", command_rm, TAKES(RUN, NONE), false, 0, "Remove a named run" },
+	{ "save", command_save, TAKES(RUN, FILE), false, 0, "Write a named run to a file" },
+	{ "restore", command_restore, TAKES(FILE, RUN), false, RESTORE_OPTIONS,
 	  "Create a named run from such a file" },
-	{ "gc", command_gc, { OPERAND_RUN }, false, 0, "Collect the garbage of a named run" },
-	{ "verify", command_verify, { OPERAND_RUN }, false, 0, "Check the heap of a named run" },
-	{ "stat",
-	  command_stat,
-	  { OPERAND_RUN },
-	  false,
-	  OPTION(JSON),
+	{ "gc", command_gc, TAKES(RUN, NONE), false, 0, "Collect the garbage of a named run" },
+	{ "verify", command_verify, TAKES(RUN, NONE), false, 0, "Check the heap of a named run" },
+	{ "stat", command_stat, TAKES(RUN, NONE), false, OPTION(JSON),
 	  "Show what a named run is doing" },
-	{ "top", command_top, { OPERAND_RUN }, false, 0, "Show the same, live" },
-	{ "doctor", command_doctor, { OPERAND_NONE }, false, 0, "Check what this machine allows" },
-	{ "completion",
-	  command_completion,
-	  { OPERAND_SHELL },
-	  false,
-	  0,
+	{ "top", command_top, TAKES(RUN, NONE), false, 0, "Show the same, live" },
+	{ "doctor", command_doctor, TAKES(NONE, NONE), false, 0, "Check what this machine allows" },
+	{ "completion", command_completion, TAKES(SHELL, NONE), false, 0,
 	  "Print completions for bash or zsh" },
 	{ 0 },
 };
@@ -149,6 +123,7 @@ static int dispatch(int argc, char **argv)
 {
 	const struct command *command = find_command(argv[0]);
 	struct arguments arguments;
+	int status;
 
 	if (!strcmp(argv[0], "--version") || !strcmp(argv[0], "-V")) {
 		printf("klosure %s\n", klo_version());
@@ -164,13 +139,13 @@ static int dispatch(int argc, char **argv)
 	}
 	if (!command)
 		return fail_unknown(argv[0]);
-	if (parse_arguments(command, argc, argv, &arguments))
-		return STATUS_USAGE;
-	if (arguments.given & OPTION(HELP)) {
+	status = parse_arguments(command, argc, argv, &arguments);
+	if (!status && arguments.given & OPTION(HELP))
 		put_command_help(command);
-		return STATUS_OK;
-	}
-	return command->run(&arguments);
+	else if (!status)
+		status = command->run(&arguments);
+	free(arguments.drop);
+	return status;
 }
 
 /* A closed stream's number would go to the next file opened. Using the stand-in fails as before. */

@@ -23,6 +23,9 @@ const struct option_info option_table[OPTION_COUNT] = {
 	[OPTION_IR] = { "ir", NULL, "Show the optimised IR" },
 	[OPTION_ASM] = { "asm", NULL, "Show the disassembled machine code" },
 	[OPTION_JSON] = { "json", NULL, "Write JSON" },
+	[OPTION_TYPES] = { "types", "FILE", "Convert to the structs and enums of this script" },
+	[OPTION_DROP] = { "drop", "NAME", "Leave this name out; may be repeated" },
+	[OPTION_DRY_RUN] = { "dry-run", NULL, "List what would change, and create nothing" },
 	[OPTION_HELP] = { "help", NULL, "Show this help" },
 };
 
@@ -86,6 +89,18 @@ static int parse_backend(const char *text, enum klo_backend *backend)
 	return STATUS_OK;
 }
 
+static int add_dropped(const char *name, struct arguments *arguments)
+{
+	const char **names = reallocarray(arguments->drop, arguments->drop_count + 2, sizeof(name));
+
+	if (!names)
+		return fail("out of memory");
+	names[arguments->drop_count++] = name;
+	names[arguments->drop_count] = NULL;
+	arguments->drop = names;
+	return STATUS_OK;
+}
+
 static int take_option(enum option_id id, const char *value, struct arguments *arguments)
 {
 	arguments->given |= 1U << id;
@@ -96,6 +111,11 @@ static int take_option(enum option_id id, const char *value, struct arguments *a
 	case OPTION_GROUP:
 		arguments->run.group = value;
 		return STATUS_OK;
+	case OPTION_TYPES:
+		arguments->types = value;
+		return STATUS_OK;
+	case OPTION_DROP:
+		return add_dropped(value, arguments);
 	case OPTION_WORKERS:
 		return parse_workers(value, &arguments->workers);
 	case OPTION_BACKEND:

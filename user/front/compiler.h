@@ -44,6 +44,7 @@ struct source_file {
 	dev_t device;
 	ino_t inode;
 	u32 index; /* among the compiler's files */
+	bool is_parsed;
 	VEC(struct source_file *) imports;
 	bool *sees; /* for each file, once source_sees() has needed it */
 };

@@ -10,6 +10,7 @@
 
 #include "base/diag.h"
 #include "front/program.h"
+#include "front/retype.h"
 #include "run/side_stack.h"
 
 #define EXTENSION ".klo"
@@ -23,9 +24,8 @@ struct importer {
 struct compilation {
 	struct compiler compiler;
 	struct program program;
-	VEC(struct syntax_file) files;	/* each after those that it imports */
-	const struct front_file *given; /* the next, if they come from memory; otherwise NULL */
-	const struct front_file *given_end;
+	VEC(struct syntax_file) files;	   /* each after those that it imports */
+	const struct front_program *given; /* or NULL, to read the imports of @first */
 	int read_error;
 	struct tree *tree;
 	const struct front_file *first;
@@ -37,18 +37,16 @@ static const char *describe_read_error(int error)
 				 strerror(-error);
 }
 
-/* Given files come in the order of their first imports, so any other path is a second import. */
-static struct source_file *take_given(struct compilation *compilation, const char *path, int *error)
+/* Two given files have one path if a program from a string imported a file of its own name. */
+static struct source_file *find_given(struct compiler *compiler, const char *path, int *error)
 {
-	const struct front_file *file = compilation->given;
 	struct source_file *known;
 
 	*error = 0;
-	if (file != compilation->given_end && !strcmp(file->path, path)) {
-		compilation->given++;
-		return source_add(&compilation->compiler, path, file->text, file->length);
-	}
-	known = source_find(&compilation->compiler, path);
+	vec_for_each(file, &compiler->files)
+		if (!(*file)->is_parsed && !strcmp((*file)->path, path))
+			return *file;
+	known = source_find(compiler, path);
 	*error = known ? 0 : -ENOENT;
 	return known;
 }
@@ -62,13 +60,13 @@ static struct source_file *read_import(struct compilation *compilation, const ch
 	struct source_file *source = NULL;
 	int error = -EINVAL;
 
-	if (compiler->files.count == LIMIT_FILES)
+	if (compiler->files.count == LIMIT_FILES && !compilation->given)
 		report_limit(compiler, import->span, "files", LIMIT_FILES);
 	if (slash && path[0] != '/')
 		path = arena_printf(&compiler->arena, "%.*s/%s", (int)(slash - importer), importer,
 				    path);
 	if (compilation->given)
-		source = take_given(compilation, path, &error);
+		source = find_given(compiler, path, &error);
 	else if (strlen(import->name->text) == import->name->length)
 		source = source_read(compiler, path, &error);
 	if (error) {
@@ -86,14 +84,13 @@ static struct source_file *follow_import(struct compilation *compilation, struct
 {
 	struct compiler *compiler = &compilation->compiler;
 	struct syntax_file *file = &importer->file;
-	u32 known = compiler->files.count;
 	struct source_file *source = read_import(compilation, file->source->path,
 						 file->imports.items[importer->next_import++]);
 
 	if (!source)
 		return NULL;
 	vec_push(&compiler->arena, &file->source->imports, source);
-	return source->index < known ? NULL : source;
+	return source->is_parsed ? NULL : source;
 }
 
 static void parse_with_imports(struct compilation *compilation, struct source_file *source)
@@ -104,9 +101,11 @@ static void parse_with_imports(struct compilation *compilation, struct source_fi
 	do {
 		struct importer *top;
 
-		if (source)
+		if (source) {
+			source->is_parsed = true;
 			vec_push(&compiler->arena, &stack,
 				 (struct importer){ .file = parse_file(compiler, source) });
+		}
 		top = &vec_last(&stack);
 		source = NULL;
 		if (top->next_import < top->file.imports.count)
@@ -125,23 +124,49 @@ static struct name *module_name(struct compiler *compiler, const char *path)
 									  strlen(name));
 }
 
-static void run_stages(struct compilation *compilation, const char *path, const char *text,
-		       size_t length)
+/* Each of these gives the file that imports the others, or NULL after an error. */
+static struct source_file *add_given(struct compilation *compilation)
 {
 	struct compiler *compiler = &compilation->compiler;
-	struct source_file *source = NULL;
+	struct front_program given = *compilation->given;
+	size_t size = 0;
 
-	if (compilation->read_error)
-		return;
-	if (!text)
-		source = source_read(compiler, path, &compilation->read_error);
-	else if (length > LIMIT_SOURCE_BYTES)
+	for (size_t i = 0; i < given.count; i++)
+		size += given.files[i].length;
+	if (size > LIMIT_SOURCE_BYTES || given.count > LIMIT_FILES) {
 		compilation->read_error = -EFBIG;
-	else
-		source = source_add(compiler, path, text, length);
+		return NULL;
+	}
+	if (given.types)
+		given = retype(compiler, given);
+	for (size_t i = 0; i < given.count; i++)
+		if (!source_add(compiler, given.files[i].path, given.files[i].text,
+				given.files[i].length))
+			return NULL;
+	return compiler->files.items[0];
+}
+
+static struct source_file *add_first(struct compilation *compilation)
+{
+	const struct front_file *first = compilation->first;
+
+	if (!first->text)
+		return source_read(&compilation->compiler, first->path, &compilation->read_error);
+	if (first->length <= LIMIT_SOURCE_BYTES)
+		return source_add(&compilation->compiler, first->path, first->text, first->length);
+	compilation->read_error = -EFBIG;
+	return NULL;
+}
+
+static void run_stages(struct compilation *compilation)
+{
+	struct compiler *compiler = &compilation->compiler;
+	struct source_file *source;
+
+	lex_define_keywords(compiler);
+	source = compilation->given ? add_given(compilation) : add_first(compilation);
 	if (!source)
 		return;
-	lex_define_keywords(compiler);
 	parse_with_imports(compilation, source);
 	if (compiler->is_garbled)
 		return;
@@ -152,7 +177,8 @@ static void run_stages(struct compilation *compilation, const char *path, const 
 		return;
 	resolve_places(&compilation->program);
 	if (!compiler->errors.count)
-		compilation->tree = emit_tree(&compilation->program, module_name(compiler, path));
+		compilation->tree =
+			emit_tree(&compilation->program, module_name(compiler, source->path));
 }
 
 /* Gives 0, also for a program with errors, or -ENOMEM. */
@@ -162,8 +188,7 @@ static int run_until_stopped(void *data)
 
 	switch (setjmp(compilation->compiler.stop)) {
 	case 0:
-		run_stages(compilation, compilation->first->path, compilation->first->text,
-			   compilation->first->length);
+		run_stages(compilation);
 		return 0;
 	case COMPILER_EXHAUSTED:
 		return -ENOMEM;
@@ -225,15 +250,9 @@ int front_compile(const char *path, const char *source, size_t length, struct tr
 		       diagnostics);
 }
 
-int front_compile_files(const struct front_file *files, size_t count, struct tree **tree,
-			char **diagnostics)
+int front_compile_given(const struct front_program *program, struct tree **tree, char **diagnostics)
 {
-	struct compilation compilation = { .given = files + 1, .given_end = files + count };
-	size_t size = 0;
+	struct compilation compilation = { .given = program };
 
-	for (size_t i = 0; i < count; i++)
-		size += files[i].length;
-	if (size > LIMIT_SOURCE_BYTES)
-		compilation.read_error = -EFBIG;
-	return compile(&compilation, files, tree, diagnostics);
+	return compile(&compilation, program->files, tree, diagnostics);
 }

@@ -25,8 +25,31 @@ struct front_file {
 	size_t length;
 };
 
-/* The same for a program whose files are all given, in the order in which its tree listed them. */
-int front_compile_files(const struct front_file *files, size_t count, struct tree **tree,
+/**
+ * struct front_program - a program that is wholly in memory
+ * @files: as a tree lists them, so the first is the one that imports the others
+ * @count: of @files
+ * @types: NULL, or another program, whose structs and enums replace those of the same names. With
+ *	no files, the result has only those types, their defaults, and an export that takes each.
+ *
+ * The files keep their numbers in the new tree, and all that is not replaced keeps its offset.
+ */
+struct front_program {
+	const struct front_file *files;
+	size_t count;
+	const struct tree *types;
+};
+
+/* As front_compile(), but it reads no file. */
+int front_compile_given(const struct front_program *program, struct tree **tree,
 			char **diagnostics);
+
+static inline struct front_file front_file_of(const struct tree *tree, u32 number)
+{
+	const struct tree_file *file = tree_section(tree, files, struct tree_file) + number;
+
+	return (struct front_file){ tree_string(tree, file->name),
+				    tree_section(tree, source, char) + file->start, file->length };
+}
 
 #endif

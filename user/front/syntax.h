@@ -141,6 +141,11 @@ struct syntax_file parse_file(struct compiler *compiler, struct source_file *fil
 /* Whether it has one of @traits. */
 bool syntax_has(const struct syntax *syntax, u32 traits);
 
+static inline bool syntax_declares_type(const struct syntax *syntax)
+{
+	return syntax->kind == SYNTAX_STRUCT_ITEM || syntax->kind == SYNTAX_ENUM_ITEM;
+}
+
 /* The span of the name that @syntax declares or selects. */
 static inline struct span syntax_name_span(const struct syntax *syntax)
 {

@@ -111,3 +111,13 @@ bool tree_never_calls_main(const struct tree *tree)
 			return main_is_empty(tree);
 	return false;
 }
+
+u32 tree_own_file_count(const struct tree *tree)
+{
+	const struct tree_file *files = tree_section(tree, files, struct tree_file);
+	u32 count = tree->files.count;
+
+	while (count > 1 && !strcmp(tree_string(tree, files[count - 1].name), TREE_PRELUDE_PATH))
+		count--;
+	return count;
+}

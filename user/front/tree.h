@@ -395,6 +395,9 @@ static inline struct type_table tree_type_table(const struct tree *tree)
 	};
 }
 
+/* How many of its files are the program's. The compiler's own come after them. */
+u32 tree_own_file_count(const struct tree *tree);
+
 /* Whether it has a `fn main` and no statement, so that running it does nothing. */
 bool tree_never_calls_main(const struct tree *tree);
 

@@ -173,6 +173,11 @@ const char *type_difference(const struct klo_type *wanted, const struct klo_type
 int task_fail_mismatch(struct klo_task *task, const struct klo_type *wanted,
 		       const struct klo_type *found, const char *format, ...) __cold __printf(4, 5);
 
+static inline bool type_is_nominal(const struct klo_type *type)
+{
+	return type->form == TYPE_STRUCT || type->form == TYPE_ENUM;
+}
+
 static inline const struct klo_type *type_member(const struct klo_type *type, u32 index)
 {
 	return type->variants[0].members[index].type;

@@ -829,28 +829,61 @@ int klo_unpublish(struct klo_task *task, const char *name);
  */
 
 /**
+ * struct klo_save_options - zero is the default for every field
+ * @progress: called often with the bytes that are @done, and with a @total of 0, since that is not
+ *	known. It must not call this library.
+ * @data: passed to @progress
+ */
+struct klo_save_options {
+	void (*progress)(uint64_t done, uint64_t total, void *data);
+	void *data;
+};
+
+/**
  * klo_save() - write all that the run's names reach, as of one moment
  * @task: the calling thread's task, which holds no lock
  * @path: the file; an earlier one is replaced only by a whole new one
+ * @options: or NULL
  *
  * Return: 0, -ETIMEDOUT behind a member that keeps a cell for seconds, or -EIO if the file cannot be written.
  */
-int klo_save(struct klo_task *task, const char *path);
+int klo_save(struct klo_task *task, const char *path, const struct klo_save_options *options);
+
+/**
+ * struct klo_restore_options - zero is the default for every field
+ * @types: the path of a script. Values are converted to its structs and enums, by name, and saved
+ *	closures are compiled with those. Its statements do not run.
+ * @drop: names to leave out, ending with NULL
+ * @change: called with a line of text for each way in which the new run differs from the saved one
+ * @progress: called often with the bytes of the file that are @done, out of @total
+ * @data: passed to @change and @progress, which must not call this library
+ */
+struct klo_restore_options {
+	const char *types;
+	const char *const *drop;
+	void (*change)(const char *text, void *data);
+	void (*progress)(uint64_t done, uint64_t total, void *data);
+	void *data;
+};
 
 /**
  * klo_restore() - create a run from a saved one, and attach the calling thread
  * @path: the file
  * @options: as for klo_open(), or NULL; the mode is ignored, and the heap's cap is by default that
  *	of the saved run
+ * @how: or NULL
  * @task: receives the thread's task
  *
- * Nobody can join the run until it is whole, and a failure leaves nothing.
+ * Nobody can join the run until it is whole, and a failure leaves nothing. For a dry run, restore
+ * into an anonymous run and detach.
  *
  * Return: 0, -EEXIST if the name is taken, -EPROTO for a file that is no saved run or is from a
  * newer release, -EBADMSG for one that is truncated or altered, -ENOEXEC if a closure no longer
- * compiles, -ENOMEM if the heap is too small, or an error from the system.
+ * compiles or has changed its meaning, -EPROTOTYPE if a conversion could lose data, -ENOMEM if the
+ * heap is too small, or an error from the system.
  */
-int klo_restore(const char *path, const struct klo_options *options, struct klo_task **task);
+int klo_restore(const char *path, const struct klo_options *options,
+		const struct klo_restore_options *how, struct klo_task **task);
 
 /**
  * DOC: Channels

@@ -32,9 +32,10 @@ static int check(struct output *out, int result)
 	return result;
 }
 
-void output_init(struct output *out, struct attempt *attempt)
+void output_init(struct output *out, struct attempt *attempt,
+		 const struct klo_save_options *options)
 {
-	*out = (struct output){ .attempt = attempt, .directory = -1, .fd = -1 };
+	*out = (struct output){ attempt, options, .directory = -1, .fd = -1 };
 }
 
 /* A rename replaces whatever has the name, which must not be a device or a run. */
@@ -111,6 +112,9 @@ static int write_all(const struct output *out)
 	/* The disk then works while the rest is encoded, and leaves little for the sync. */
 	sync_file_range(out->fd, (off_t)out->written, out->next - out->buffer,
 			SYNC_FILE_RANGE_WRITE);
+	if (out->options->progress)
+		out->options->progress(out->written + (out->next - out->buffer), 0,
+				       out->options->data);
 	return 0;
 }
 

@@ -3,12 +3,15 @@
 #ifndef KLO_SAVE_OUTPUT_H
 #define KLO_SAVE_OUTPUT_H
 
+#include <klosure.h>
+
 #include "save/attempt.h"
 #include "save/checksum.h"
 #include "save/format.h"
 
 struct output {
 	struct attempt *attempt;
+	const struct klo_save_options *options;
 	u8 *buffer;
 	u8 *next;
 	u8 *end; /* CBOR_HEAD_MAX before that of the buffer */
@@ -24,7 +27,8 @@ struct output {
 };
 
 /* Call this first, and output_close() last, whatever comes between. */
-void output_init(struct output *out, struct attempt *attempt);
+void output_init(struct output *out, struct attempt *attempt,
+		 const struct klo_save_options *options);
 void output_open(struct output *out, const char *path);
 /* Adds the trailer, and makes the file durable under its name. */
 void output_commit(struct output *out);

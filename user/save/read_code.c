@@ -11,8 +11,8 @@
 
 static _Noreturn void refuse(struct reader *reader, const char *closure, const char *reason)
 {
-	attempt_fail(&reader->attempt, ERROR_COMPILE, "the closure `%s` cannot be restored: %s",
-		     closure, reason);
+	attempt_fail(&reader->attempt, ERROR_COMPILE, "%s: the closure `%s` cannot be restored: %s",
+		     reader->name, closure, reason);
 }
 
 static struct front_file *read_files(struct reader *reader, u64 *count)
@@ -36,11 +36,10 @@ static struct front_file *read_files(struct reader *reader, u64 *count)
 static struct saved_module compile_module(struct reader *reader, const char *closure)
 {
 	struct attempt *attempt = &reader->attempt;
-	struct front_file *files;
+	struct front_program program = { .types = reader->new_program };
 	struct module *module;
 	char *diagnostics;
 	struct tree *tree;
-	u64 count;
 	u32 release;
 	int err;
 
@@ -48,8 +47,8 @@ static struct saved_module compile_module(struct reader *reader, const char *clo
 	release = get_below(&reader->in, UINT32_MAX);
 	if (release > LANGUAGE_RELEASE)
 		refuse(reader, closure, "it is written in a newer release of the language");
-	files = read_files(reader, &count);
-	if (front_compile_files(files, count, &tree, &diagnostics)) {
+	program.files = read_files(reader, &program.count);
+	if (front_compile_given(&program, &tree, &diagnostics)) {
 		task_fail(attempt->task, ERROR_COMPILE, "its module no longer compiles\n%s",
 			  diagnostics ?: "out of memory");
 		free(diagnostics);
@@ -64,14 +63,13 @@ static struct saved_module compile_module(struct reader *reader, const char *clo
 
 static const struct saved_module *get_module(struct reader *reader, const char *closure)
 {
-	struct input *in = &reader->in;
-	const u32 number = get_below(in, reader->module_items.count);
-	const u8 *resume = in->next;
+	const u32 number = get_below(&reader->in, reader->module_items.count);
 
 	if (!reader->modules[number].changes) {
-		in->next = reader->module_items.items[number];
+		const u8 *resume = reader_seek(reader, reader->module_items.items[number]);
+
 		reader->modules[number] = compile_module(reader, closure);
-		in->next = resume;
+		reader_seek(reader, resume);
 	}
 	return &reader->modules[number];
 }
@@ -115,32 +113,6 @@ static const struct function *find_function(struct reader *reader, const char *n
 	return twins.places[twin].function;
 }
 
-/* A compiler may list a closure's captures in any order. */
-static u32 *match_captures(struct reader *reader, const struct saved_function *saved)
-{
-	const struct type_variant *now = saved->function->captures->variants;
-	u32 *slots = arena_array(&reader->attempt.arena, u32, now->member_count);
-	bool *is_taken = arena_array(&reader->attempt.arena, bool, now->member_count);
-
-	if (saved->captures->member_count != now->member_count)
-		refuse(reader, saved->function->name, "it now captures other variables");
-	for (u32 i = 0; i < now->member_count; i++) {
-		const struct type_member *capture = &saved->captures->members[i];
-		u32 tried = 0, at = i;
-
-		while (is_taken[at] || strcmp(now->members[at].name, capture->name) != 0 ||
-		       now->members[at].type != capture->type) {
-			if (++tried == now->member_count)
-				refuse(reader, saved->function->name,
-				       "it now captures other variables");
-			at = (at + 1) % now->member_count;
-		}
-		is_taken[at] = true;
-		slots[i] = at;
-	}
-	return slots;
-}
-
 static struct saved_function read_function(struct reader *reader)
 {
 	struct attempt *attempt = &reader->attempt;
@@ -151,31 +123,37 @@ static struct saved_function read_function(struct reader *reader)
 
 	get_array_of(in, 4);
 	name = get_c_name(in);
-	signature = get_type(reader);
+	saved.signature = get_type(reader);
+	signature = replaced_type(reader, saved.signature);
 	captures = reader->types[get_below(in, reader->type_items.count)];
 	if (signature->form != TYPE_FUNCTION || captures->form != TYPE_CAPTURES)
 		input_fail(in, "a function's types");
-	saved.captures = captures->variants;
 	if (get_if(in, CBOR_NULL))
 		saved.function = attempt_need(
 			attempt, native_function(attempt->task, name, signature,
-						 saved.captures->member_count ? captures : NULL));
+						 captures->variants->member_count ?
+							 replaced_type(reader, captures) :
+							 NULL));
 	else
 		saved.function = find_function(reader, name, signature);
-	saved.capture_slots = match_captures(reader, &saved);
+	if (saved.function->captures->variants->member_count != captures->variants->member_count)
+		refuse(reader, name, "it now captures other variables");
+	/* They go by name, since a compiler may list them in any order. */
+	saved.captures = convert(reader, captures, saved.function->captures,
+				 arena_printf(&attempt->arena, "%s: `%s`", reader->name, name))
+				 ->variants;
 	return saved;
 }
 
 const struct saved_function *get_function(struct reader *reader)
 {
-	struct input *in = &reader->in;
-	const u32 number = get_below(in, reader->function_items.count);
-	const u8 *resume = in->next;
+	const u32 number = get_below(&reader->in, reader->function_items.count);
 
 	if (!reader->functions[number].function) {
-		in->next = reader->function_items.items[number];
+		const u8 *resume = reader_seek(reader, reader->function_items.items[number]);
+
 		reader->functions[number] = read_function(reader);
-		in->next = resume;
+		reader_seek(reader, resume);
 	}
 	return &reader->functions[number];
 }

@@ -112,25 +112,113 @@ static void relate_types(struct table_builder *table)
 	}
 }
 
+/* Gives the number that the module's first type gets. */
+static u32 add_module_types(struct table_builder *builder, const struct module *module)
+{
+	const struct type_table table = tree_type_table(module->tree);
+	struct arena *arena = &builder->reader->attempt.arena;
+	const u32 first = builder->types.count;
+
+	for (const struct type_spec *type = table.types; type < table.types + table.count; type++) {
+		struct type_spec spec = *type;
+
+		spec.name = add_name(builder, table.names + type->name);
+		spec.first_variant = builder->variants.count;
+		vec_push(arena, &builder->types, spec);
+		for (u32 v = 0; v < type->variant_count; v++) {
+			const struct variant_spec *variant =
+				&table.variants[type->first_variant + v];
+
+			vec_push(arena, &builder->variants,
+				 (struct variant_spec){
+					 add_name(builder, table.names + variant->name),
+					 builder->members.count, variant->member_count });
+			for (u32 m = 0; m < variant->member_count; m++) {
+				struct member_spec member =
+					table.members[variant->first_member + m];
+
+				member.name = add_name(builder, table.names + member.name);
+				member.type += first;
+				vec_push(arena, &builder->members, member);
+			}
+		}
+	}
+	return first;
+}
+
+static const struct klo_type **intern(struct table_builder *builder)
+{
+	struct attempt *attempt = &builder->reader->attempt;
+	const struct type_table table = { builder->types.items, builder->variants.items,
+					  builder->members.items, builder->names.items,
+					  builder->types.count };
+	const struct klo_type **types =
+		arena_array(&attempt->arena, const struct klo_type *, table.count);
+
+	attempt_check(attempt, type_intern_unpinned(attempt->task, &table, types));
+	return types;
+}
+
+/* The number, in the module, of the struct or enum that replaces @type. */
+static u32 find_replacement(const struct module *module, const struct klo_type *type)
+{
+	const struct tree *tree = module->tree;
+
+	for (u32 i = 0; type_is_nominal(type) && i < tree->exports.count; i++) {
+		const struct tree_function *taker = tree_function(
+			tree, tree_section(tree, exports, struct tree_symbol)[i].function);
+		const u32 number = tree_locals(tree, taker)->type;
+
+		if (!strcmp(module->types[number]->name, type->name))
+			return number;
+	}
+	return NOT_NUMBERED;
+}
+
+/* Interns the table again, with each mention of a type that is replaced pointing to the new one. */
+static const struct klo_type **replace_types(struct table_builder *builder)
+{
+	const struct reader *reader = builder->reader;
+	const u32 count = builder->types.count, members = builder->members.count;
+	const u32 first_new = add_module_types(builder, reader->new_types);
+	u32 *numbers = arena_array(&builder->reader->attempt.arena, u32, count);
+	const struct klo_type **types;
+
+	for (u32 i = 0; i < count; i++) {
+		const u32 replacement = find_replacement(reader->new_types, reader->types[i]);
+
+		numbers[i] = replacement == NOT_NUMBERED ? i : first_new + replacement;
+		if (numbers[i] != i)
+			builder->types.items[i] = builder->types.items[first_new + TREE_UNIT_TYPE];
+	}
+	for (u32 i = 0; i < members; i++)
+		builder->members.items[i].type = numbers[builder->members.items[i].type];
+	types = intern(builder);
+	for (u32 i = 0; i < count; i++)
+		types[i] = types[numbers[i]];
+	return types;
+}
+
 void read_types(struct reader *reader)
 {
 	struct table_builder builder = { .reader = reader };
-	struct type_table table;
+	struct arena *arena = &reader->attempt.arena;
+	const struct klo_type **replaced;
 
 	if (reader->type_items.count > TYPE_ID_LIMIT)
 		input_fail(&reader->in, "no more types than a run can have");
 	add_name(&builder, "");
 	vec_for_each(item, &reader->type_items) {
-		reader->in.next = *item;
+		reader_seek(reader, *item);
 		read_type(&builder);
 	}
 	relate_types(&builder);
-	table = (struct type_table){ builder.types.items, builder.variants.items,
-				     builder.members.items, builder.names.items,
-				     builder.types.count };
-	reader->types = arena_array(&reader->attempt.arena, const struct klo_type *, table.count);
-	attempt_check(&reader->attempt,
-		      type_intern_table(reader->attempt.task, &table, reader->types));
+	reader->types = intern(&builder);
+	replaced = reader->new_types ? replace_types(&builder) : reader->types;
+	reader->replacements = arena_array(arena, const struct klo_type *, TYPE_ID_LIMIT);
+	reader->conversions = arena_array(arena, struct conversion *, TYPE_ID_LIMIT);
+	for (u32 i = 0; i < reader->type_items.count; i++)
+		reader->replacements[reader->types[i]->id] = replaced[i];
 }
 
 const struct klo_type *get_type(struct reader *reader)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * Builds values from a file, checking each against its type. Objects whose members are still to
+ * Builds values from a file, checking each against its saved type and converting it. Objects whose members are still to
  * come are on a stack of frames, so a value may be of any depth. A cell or a channel is made empty
  * and filled later, which is what breaks cycles.
  */
@@ -13,6 +13,8 @@
 #include "value/decimal.h"
 #include "value/map.h"
 #include "value/string.h"
+
+#define STEPS_PER_REPORT 65536
 
 static bool scalar_is_valid(const struct klo_type *type, u64 slot)
 {
@@ -80,24 +82,86 @@ static void *read_decimal(struct reader *reader, const struct klo_type *type)
 	return decimal;
 }
 
-static void *read_packed(struct reader *reader, const struct klo_type *type)
+static void *share(struct reader *reader, void *object)
 {
-	const struct klo_type *element = type_member(type, 0);
-	const unsigned int width = kind_width(element->kind);
+	attempt_check(&reader->attempt, object_retain_many(reader->attempt.task, object, 1));
+	return object;
+}
+
+static const struct conversion *member_conversion(const struct conversion *conversion, u32 member)
+{
+	return conversion->variants->members[member].conversion;
+}
+
+/* With the members that the file lacks. */
+static u64 *new_record(struct reader *reader, const struct klo_type *type,
+		       const struct variant_plan *plan)
+{
+	const struct type_variant *variant = &type->variants[plan->number];
+	u64 *record =
+		variant->singleton ?:
+			new_object(reader, type, plan->number, variant->member_count * sizeof(u64));
+
+	for (u32 i = 0; i < plan->added_count; i++) {
+		record[plan->added[i].slot] = plan->added[i].value;
+		if (kind_is_counted(plan->added[i].kind))
+			share(reader, (void *)plan->added[i].value);
+	}
+	return record;
+}
+
+/* For a @slot whose saved type is not counted. It recurses only through the new type's `?`s. */
+static u64 convert_scalar(struct reader *reader, const struct conversion *conversion, u64 slot)
+{
+	const struct klo_type *to = conversion->to;
+	u64 *box;
+
+	if (likely(conversion->from == to))
+		return slot;
+	if (to->form == TYPE_PRIMITIVE)
+		return slot_from_int(to->kind, slot_to_int(conversion->from->kind, slot));
+	if (to->form == TYPE_ENUM)
+		return to->kind == KLO_KIND_ENUM ?
+			       conversion->variants[slot].number :
+			       (u64)new_record(reader, to, &conversion->variants[slot]);
+	slot = convert_scalar(reader, member_conversion(conversion, 0), slot);
+	if (!kind_needs_box(type_member(to, 0)->kind))
+		return slot;
+	box = new_record(reader, to, conversion->variants);
+	*box = slot;
+	return (u64)box;
+}
+
+static struct array *new_array(struct reader *reader, const struct klo_type *type, u64 length)
+{
+	return attempt_need(&reader->attempt, array_new(reader->attempt.task, type, length));
+}
+
+static void *read_packed(struct reader *reader, const struct conversion *conversion)
+{
+	const struct conversion *element = member_conversion(conversion, 0);
+	const u8 kind = element->from->kind;
+	const unsigned int width = kind_width(kind);
 	u64 size;
 	const u8 *bytes = get_string(&reader->in, CBOR_BYTES, &size);
-	struct array *array =
-		attempt_need(&reader->attempt, array_new(reader->attempt.task, type, size / width));
+	struct array *array = new_array(reader, conversion->to, size / width);
 
 	if (size % width)
 		input_fail(&reader->in, "whole elements");
-	memcpy(array->elements, bytes, size);
-	array->length = size / width;
-	if (kind_is_integer(element->kind) || kind_is_float(element->kind))
+	if (element->from == element->to && (kind_is_integer(kind) || kind_is_float(kind))) {
+		memcpy(array->elements, bytes, size);
+		array->length = size / width;
 		return array;
-	for (u64 i = 0; i < array->length; i++)
-		if (!scalar_is_valid(element, array_get(array, width, i)))
+	}
+	for (const u8 *at = bytes; at < bytes + size; at += width) {
+		u64 slot = 0;
+
+		memcpy(&slot, at, width);
+		if (!scalar_is_valid(element->from, slot))
 			input_fail(&reader->in, "elements of the array's type");
+		array_fill(array, kind_width(element->to->kind),
+			   convert_scalar(reader, element, slot));
+	}
 	return array;
 }
 
@@ -107,27 +171,26 @@ static void open_frame(struct reader *reader, struct read_frame frame)
 	vec_push(&reader->attempt.arena, &reader->frames, frame);
 }
 
-static void open_record(struct reader *reader, const struct klo_type *type, u32 number)
+static void open_record(struct reader *reader, const struct conversion *conversion, u32 variant)
 {
-	const struct type_variant *variant = &type->variants[number];
-	u64 *record = variant->singleton ?:
-			      new_object(reader, type, number, variant->member_count * sizeof(u64));
+	const struct variant_plan *plan = &conversion->variants[variant];
+	u64 *record = new_record(reader, conversion->to, plan);
 
-	open_frame(reader, (struct read_frame){ type, record, variant->members, record,
-						.count = variant->member_count });
+	open_frame(reader, (struct read_frame){ conversion, plan->members, record, record,
+						.count = plan->member_count });
 }
 
-static void open_variant(struct reader *reader, const struct klo_type *type)
+static void open_variant(struct reader *reader, const struct conversion *conversion)
 {
 	const u64 length = get_length(&reader->in, CBOR_ARRAY);
-	const u32 number = get_below(&reader->in, type->variant_count);
+	const u32 variant = get_below(&reader->in, conversion->from->variant_count);
 
-	if (length != 1 + type->variants[number].member_count)
+	if (length != 1 + conversion->variants[variant].member_count)
 		input_fail(&reader->in, "a variant with other fields");
-	open_record(reader, type, number);
+	open_record(reader, conversion, variant);
 }
 
-static void open_closure(struct reader *reader, const struct klo_type *type)
+static void open_closure(struct reader *reader, const struct conversion *conversion)
 {
 	const u64 length = get_length(&reader->in, CBOR_ARRAY);
 	const struct saved_function *saved = get_function(reader);
@@ -135,43 +198,42 @@ static void open_closure(struct reader *reader, const struct klo_type *type)
 	const u32 count = saved->captures->member_count;
 	struct closure *closure = function->closure;
 
-	if (function->signature != type || length != 1 + count)
+	if (saved->signature != conversion->from || length != 1 + count)
 		input_fail(&reader->in, "a closure of another type");
 	if (count) {
 		closure = new_object(reader, function->captures, 0,
 				     sizeof(*closure) + count * sizeof(u64));
 		*closure = (struct closure){ .code = function->code };
 	}
-	open_frame(reader,
-		   (struct read_frame){ type, closure, saved->captures->members, closure->captures,
-					saved->capture_slots, .count = count });
+	open_frame(reader, (struct read_frame){ conversion, saved->captures->members, closure,
+						closure->captures, .count = count });
 }
 
-static void open_array(struct reader *reader, const struct klo_type *type)
+static void open_array(struct reader *reader, const struct conversion *conversion)
 {
 	const u64 length = get_length(&reader->in, CBOR_ARRAY);
-	struct array *array =
-		attempt_need(&reader->attempt, array_new(reader->attempt.task, type, length));
 
-	array->length = length;
-	open_frame(reader, (struct read_frame){ type, array, type->variants->members,
-						(u64 *)array->elements, .count = length });
+	open_frame(reader, (struct read_frame){ conversion, conversion->variants->members,
+						new_array(reader, conversion->to, length),
+						.count = length });
 }
 
-static void open_map(struct reader *reader, const struct klo_type *type)
+static void open_map(struct reader *reader, const struct conversion *conversion)
 {
 	const u64 length = get_length(&reader->in, CBOR_MAP);
-	struct map *map = attempt_need(&reader->attempt, map_new(reader->attempt.task, type));
+	struct map *map =
+		attempt_need(&reader->attempt, map_new(reader->attempt.task, conversion->to));
 
-	open_frame(reader,
-		   (struct read_frame){ type, map, type->variants->members, .count = 2 * length });
+	open_frame(reader, (struct read_frame){ conversion, conversion->variants->members, map,
+						.count = 2 * length });
 }
 
-static void *read_reference(struct reader *reader, const struct klo_type *type)
+static void *read_reference(struct reader *reader, const struct conversion *conversion)
 {
+	const struct klo_type *type = conversion->to;
 	struct attempt *attempt = &reader->attempt;
+	struct unfilled made = { .conversion = conversion };
 	struct input *in = &reader->in;
-	struct unfilled made = { 0 };
 	s64 capacity;
 
 	if (type->form == TYPE_CELL) {
@@ -192,8 +254,10 @@ static void *read_reference(struct reader *reader, const struct klo_type *type)
 }
 
 /* Gives the object if it has no members to read. Otherwise it opens a frame, and gives NULL. */
-static void *open_object(struct reader *reader, const struct klo_type *type)
+static void *open_object(struct reader *reader, const struct conversion *conversion)
 {
+	const struct klo_type *type = conversion->from;
+
 	switch (type->kind) {
 	case KLO_KIND_STRING:
 		return read_string(reader);
@@ -202,103 +266,123 @@ static void *open_object(struct reader *reader, const struct klo_type *type)
 	case KLO_KIND_STRUCT:
 	case KLO_KIND_NULLABLE:
 		get_array_of(&reader->in, type->variants->member_count);
-		open_record(reader, type, 0);
+		open_record(reader, conversion, 0);
 		return NULL;
 	case KLO_KIND_VARIANT:
-		open_variant(reader, type);
+		open_variant(reader, conversion);
 		return NULL;
 	case KLO_KIND_CLOSURE:
-		open_closure(reader, type);
+		open_closure(reader, conversion);
 		return NULL;
 	case KLO_KIND_ARRAY:
 		if (!kind_is_counted(type_member(type, 0)->kind))
-			return read_packed(reader, type);
-		open_array(reader, type);
+			return read_packed(reader, conversion);
+		open_array(reader, conversion);
 		return NULL;
 	case KLO_KIND_MAP:
-		open_map(reader, type);
+		open_map(reader, conversion);
 		return NULL;
 	default:
 		input_fail(&reader->in, "a value that can be saved");
 	}
 }
 
-static void *share(struct reader *reader, void *object)
+/* The entry as it has been made by @conversion, or a place for that. */
+static struct saved_object *find_entry(struct reader *reader, struct saved_object *entry,
+				       const struct conversion *conversion)
 {
-	attempt_check(&reader->attempt, object_retain_many(reader->attempt.task, object, 1));
-	return object;
+	for (; entry->conversion && entry->conversion != conversion; entry = entry->next) {
+		if (type_is_reference(conversion->from))
+			attempt_fail(&reader->attempt, ERROR_TYPE_MISMATCH,
+				     "%s: one %s would have to become both a %s and a %s",
+				     reader->name, conversion->from->name,
+				     entry->conversion->to->name, conversion->to->name);
+		entry->next = entry->next ?: arena_new(&reader->attempt.arena, struct saved_object);
+	}
+	return entry;
 }
 
 /* As open_object(), for an entry of the table of objects. */
-static void *open_entry(struct reader *reader, const struct klo_type *type)
+static void *open_entry(struct reader *reader, const struct conversion *conversion)
 {
 	struct input *in = &reader->in;
 	const u32 number = get_below(in, reader->object_items.count);
 	struct saved_object *entry = &reader->objects[number];
-	const u8 *resume = in->next;
+	const u8 *resume;
 
-	in->next = reader->object_items.items[number];
+	if (entry->conversion && entry->conversion->from != conversion->from)
+		input_fail(in, "an object of another type");
+	entry = find_entry(reader, entry, conversion);
+	if (entry->conversion && !entry->object)
+		input_fail(in, "an object that is not part of itself");
+	if (entry->object)
+		return share(reader, entry->object);
+	resume = reader_seek(reader, reader->object_items.items[number]);
 	get_array_of(in, 2);
-	if (get_type(reader) != type || entry->is_being_read)
-		input_fail(in, "an object of another type, or one that is not part of itself");
-	if (!entry->object)
-		entry->object = type_is_reference(type) ? read_reference(reader, type) :
-							  open_object(reader, type);
+	if (get_type(reader) != conversion->from)
+		input_fail(in, "an object of another type");
+	entry->conversion = conversion;
+	entry->object = type_is_reference(conversion->from) ? read_reference(reader, conversion) :
+							      open_object(reader, conversion);
 	if (entry->object) {
-		in->next = resume;
+		reader_seek(reader, resume);
 		return share(reader, entry->object);
 	}
-	entry->is_being_read = true;
 	vec_last(&reader->frames).entry = entry;
 	vec_last(&reader->frames).resume = resume;
 	return NULL;
 }
 
 /* Returns true with the whole value, or false if it has opened a frame. */
-static bool open_value(struct reader *reader, const struct klo_type *type, u64 *slot)
+static inline bool open_value(struct reader *reader, const struct conversion *conversion, u64 *slot)
 {
+	const struct klo_type *from = conversion->from, *to = conversion->to;
 	struct input *in = &reader->in;
 
 	*slot = 0;
-	if (!kind_is_counted(type->kind)) {
-		*slot = read_scalar(in, type);
+	if (!kind_is_counted(from->kind)) {
+		*slot = convert_scalar(reader, conversion, read_scalar(in, from));
 		return true;
 	}
-	if (type->form == TYPE_NULLABLE && get_if(in, CBOR_NULL))
+	if (from->form == TYPE_NULLABLE && get_if(in, CBOR_NULL))
 		return true;
-	if (type->form == TYPE_NULLABLE && !nullable_is_wrapped(type)) {
-		if (kind_needs_box(type_member(type, 0)->kind)) {
-			open_record(reader, type, 0);
-			return false;
-		}
-		type = type_member(type, 0);
+	/* What the file has next is the T in the new T?, and not a box around it. */
+	if (to->form == TYPE_NULLABLE &&
+	    (from->form != TYPE_NULLABLE || !nullable_is_wrapped(from))) {
+		if (!kind_needs_box(type_member(to, 0)->kind))
+			return open_value(reader, member_conversion(conversion, 0), slot);
+		open_record(reader, conversion, 0);
+		return false;
 	}
-	*slot = (u64)(cbor_major(*in->next) == CBOR_UNSIGNED ? open_entry(reader, type) :
-							       open_object(reader, type));
+	*slot = (u64)(cbor_major(*in->next) == CBOR_UNSIGNED ? open_entry(reader, conversion) :
+							       open_object(reader, conversion));
 	return *slot;
 }
 
-static const struct klo_type *next_member(const struct read_frame *frame)
+static const struct conversion *next_member(const struct read_frame *frame)
 {
-	if (frame->type->form == TYPE_ARRAY)
-		return frame->members[0].type;
-	return frame->members[frame->type->form == TYPE_MAP ? frame->done % 2 : frame->done].type;
+	if (frame->slots)
+		return frame->members[frame->done].conversion;
+	return frame->members[frame->conversion->to->form == TYPE_MAP ? frame->done % 2 : 0]
+		.conversion;
 }
 
 /* Takes over the share of @slot. */
 static void add_member(struct reader *reader, struct read_frame *frame, u64 slot)
 {
 	struct klo_task *task = reader->attempt.task;
+	const struct klo_type *type = frame->conversion->to;
 
 	if (frame->slots) {
-		frame->slots[frame->slot_order ? frame->slot_order[frame->done] : frame->done] =
-			slot;
+		frame->slots[frame->members[frame->done].slot] = slot;
+	} else if (type->form == TYPE_ARRAY) {
+		array_fill(frame->object, sizeof(slot), slot);
 	} else if (frame->done % 2) {
 		const struct place place = place_of_local((u64 *)&frame->object);
 
 		attempt_check(&reader->attempt, map_insert(task, &place, frame->key, slot));
-		value_release(task, frame->members[0].kind, frame->key);
-		value_release(task, frame->members[1].kind, slot);
+		value_release(task, type_member(type, 0)->kind, frame->key);
+		value_release(task, type_member(type, 1)->kind, slot);
 	} else {
 		frame->key = slot;
 	}
@@ -310,19 +394,24 @@ static u64 close_frame(struct reader *reader)
 	const struct read_frame *frame = &vec_pop(&reader->frames);
 
 	if (frame->entry) {
-		*frame->entry = (struct saved_object){ .object = share(reader, frame->object) };
-		reader->in.next = frame->resume;
+		frame->entry->object = share(reader, frame->object);
+		reader_seek(reader, frame->resume);
 	}
 	return (u64)frame->object;
 }
 
-u64 read_value(struct reader *reader, const struct klo_type *type)
+u64 read_value(struct reader *reader, const struct conversion *conversion)
 {
 	u64 slot;
 
-	for (bool is_whole = open_value(reader, type, &slot); reader->frames.count;) {
-		struct read_frame *frame = &vec_last(&reader->frames);
+	for (bool is_whole = open_value(reader, conversion, &slot);;) {
+		struct read_frame *frame;
 
+		if (unlikely(!(++reader->steps % STEPS_PER_REPORT)))
+			report_progress(reader);
+		if (!reader->frames.count)
+			return slot;
+		frame = &vec_last(&reader->frames);
 		if (is_whole)
 			add_member(reader, frame, slot);
 		is_whole = frame->done == frame->count;
@@ -331,11 +420,10 @@ u64 read_value(struct reader *reader, const struct klo_type *type)
 		else
 			is_whole = open_value(reader, next_member(frame), &slot);
 	}
-	return slot;
 }
 
 static void fill_channel(struct reader *reader, struct channel *channel,
-			 const struct klo_type *message)
+			 const struct conversion *message)
 {
 	struct attempt *attempt = &reader->attempt;
 	u64 left = get_length(&reader->in, CBOR_ARRAY);
@@ -354,18 +442,19 @@ void fill_references(struct reader *reader)
 
 	while (reader->unfilled.count) {
 		const struct unfilled next = vec_pop(&reader->unfilled);
-		const struct klo_type *type = object_type(task, next.reference);
+		const struct conversion *content = member_conversion(next.conversion, 0);
+		const u8 kind = next.conversion->to->kind;
 
-		reader->in.next = next.content;
-		if (type->form == TYPE_CELL) {
+		reader_seek(reader, next.content);
+		if (kind == KLO_KIND_CELL) {
 			get_array_of(&reader->in, 1);
-			attempt_check(attempt, cell_set(task, next.reference,
-							read_value(reader, type_member(type, 0))));
-		} else if (type->kind == KLO_KIND_CHANNEL) {
-			fill_channel(reader, next.reference, type_member(type, 0));
+			attempt_check(attempt,
+				      cell_set(task, next.reference, read_value(reader, content)));
+		} else if (kind == KLO_KIND_CHANNEL) {
+			fill_channel(reader, next.reference, content);
 		}
 		if (next.is_closed)
-			attempt_check(attempt, type->kind == KLO_KIND_CHANNEL ?
+			attempt_check(attempt, kind == KLO_KIND_CHANNEL ?
 						       channel_close(task, next.reference) :
 						       broadcast_close(task, next.reference));
 	}

@@ -7,28 +7,33 @@
 #define KLO_SAVE_READER_H
 
 #include "save/code_index.h"
+#include "save/convert.h"
 #include "save/input.h"
+#include "save/numbering.h"
+#include "save/save.h"
 
-/* An entry of the table of objects. It is made when it is first used. */
+/*
+ * An entry of the table of objects, which is made when it is first used. One that has no identity
+ * may be converted to several types, and is then made once for each.
+ */
 struct saved_object {
-	void *object; /* holds a share */
-	bool is_being_read;
+	const struct conversion *conversion;
+	void *object; /* holds a share; NULL while it is being read */
+	struct saved_object *next;
 };
 
-/* A function, and where the captures that the file lists go in its closures. */
 struct saved_function {
 	const struct function *function;
-	const struct type_variant *captures;
-	u32 *capture_slots;
+	const struct klo_type *signature; /* as the file has it */
+	const struct variant_plan *captures;
 };
 
 /* An object whose members are being read. */
 struct read_frame {
-	const struct klo_type *type;
+	const struct conversion *conversion;
+	const struct member_plan *members;
 	void *object;
-	const struct type_member *members;
-	u64 *slots;
-	const u32 *slot_order;
+	u64 *slots; /* of a record or a closure */
 	u64 done;
 	u64 count;
 	u64 key;
@@ -39,6 +44,7 @@ struct read_frame {
 
 /* A cell or a channel that has been made, and the array of what goes into it. */
 struct unfilled {
+	const struct conversion *conversion;
 	void *reference;
 	const u8 *content;
 	bool is_closed;
@@ -52,6 +58,8 @@ struct saved_module {
 struct reader {
 	struct attempt attempt;
 	struct input in;
+	const struct klo_restore_options *options;
+	const char *name; /* the one that is being restored, in quotes */
 
 	/* Where each entry of the file's tables starts. */
 	item_list names;
@@ -65,9 +73,33 @@ struct reader {
 	struct saved_function *functions;
 	struct saved_module *modules;
 
+	struct tree *new_program; /* from malloc() */
+	const struct module *new_types;
+	/* These two go by the id of a type from the file. */
+	const struct klo_type **replacements;
+	struct conversion **conversions;
+	VEC(struct conversion *) unplanned;
+	VEC(const char *) changes;
+	VEC(void *) defaults; /* each holds a share */
+
+	u64 bytes_done; /* before @in got to @run_start */
+	const u8 *run_start;
+	u64 steps;
 	VEC(struct read_frame) frames;
 	VEC(struct unfilled) unfilled;
 };
+
+/* The host is told of a difference between the saved run and the new one, if all goes well. */
+void report_change(struct reader *reader, const char *format, ...) __printf(2, 3);
+
+/* Moves to another part of the file, and returns where it was. */
+const u8 *reader_seek(struct reader *reader, const u8 *to);
+void report_progress(struct reader *reader);
+
+void load_new_types(struct reader *reader);
+/* Gives a share of the default that a field of one of the new structs has, if it has one. */
+bool field_default(struct reader *reader, const struct klo_type *record,
+		   const struct type_member *field, u64 *value);
 
 void read_types(struct reader *reader);
 /* Reads a type's number. */
@@ -77,7 +109,7 @@ const struct klo_type *get_type(struct reader *reader);
 const struct saved_function *get_function(struct reader *reader);
 
 /* Gives a share of the value, whose cells and channels are empty until fill_references(). */
-u64 read_value(struct reader *reader, const struct klo_type *type);
+u64 read_value(struct reader *reader, const struct conversion *conversion);
 void fill_references(struct reader *reader);
 
 #endif

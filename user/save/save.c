@@ -23,14 +23,14 @@ static void save(struct attempt *attempt)
 	output_commit(out);
 }
 
-int save_run(struct klo_task *task, const char *path)
+int save_run(struct klo_task *task, const char *path, const struct klo_save_options *options)
 {
 	struct writer writer = { .path = path };
 	int err = block_forbid(task, "save the run");
 
 	if (err)
 		return err;
-	output_init(&writer.out, &writer.attempt);
+	output_init(&writer.out, &writer.attempt, options);
 	err = attempt_run(&writer.attempt, task, save);
 	snapshot_release(&writer.snapshot);
 	output_close(&writer.out);

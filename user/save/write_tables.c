@@ -1,18 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* Writes the functions, modules and types that a save's values have mentioned. */
+#include "front/front.h"
 #include "save/code_index.h"
 #include "save/writer.h"
-
-/* How many of the tree's files are the program's. The compiler's own come after them. */
-static u32 own_file_count(const struct tree *tree)
-{
-	const struct tree_file *files = tree_section(tree, files, struct tree_file);
-	u32 count = tree->files.count;
-
-	while (count > 1 && !strcmp(tree_string(tree, files[count - 1].name), TREE_PRELUDE_PATH))
-		count--;
-	return count;
-}
 
 static void write_place(struct writer *writer, const struct code_index *index,
 			const struct function *function)
@@ -62,18 +52,18 @@ static void write_functions(struct writer *writer)
 
 static void write_module(struct output *out, const struct tree *tree)
 {
-	const struct tree_file *files = tree_section(tree, files, struct tree_file);
-	const u32 count = own_file_count(tree);
+	const u32 count = tree_own_file_count(tree);
 
 	/* Only one release can join a run, so that of this library is also the module's. */
 	put_head(out, CBOR_ARRAY, 2);
 	put_unsigned(out, LANGUAGE_RELEASE);
 	put_head(out, CBOR_ARRAY, count);
-	for (const struct tree_file *file = files; file < files + count; file++) {
+	for (u32 i = 0; i < count; i++) {
+		const struct front_file file = front_file_of(tree, i);
+
 		put_head(out, CBOR_ARRAY, 2);
-		put_c_name(out, tree_string(tree, file->name));
-		put_string(out, CBOR_TEXT, tree_section(tree, source, char) + file->start,
-			   file->length);
+		put_c_name(out, file.path);
+		put_string(out, CBOR_TEXT, file.text, file.length);
 	}
 }
 
@@ -107,11 +97,10 @@ void write_types(struct writer *writer)
 	put_initial(out, CBOR_OPEN_ARRAY);
 	for (u32 i = 0; i < writer->types.addresses.count; i++) {
 		const struct klo_type *type = writer->types.addresses.items[i];
-		const bool is_nominal = type->form == TYPE_STRUCT || type->form == TYPE_ENUM;
 
 		put_head(out, CBOR_ARRAY, 3);
 		put_c_name(out, type->form == TYPE_PRIMITIVE ? type->name : form_of(type)->name);
-		put_c_name(out, is_nominal ? type->name : "");
+		put_c_name(out, type_is_nominal(type) ? type->name : "");
 		put_head(out, CBOR_ARRAY, type->variant_count);
 		for (u32 v = 0; v < type->variant_count; v++)
 			write_variant(writer, &type->variants[v]);

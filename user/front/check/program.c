@@ -18,16 +18,11 @@ static void declare_item(struct checker *checker, struct syntax *syntax, item_li
 	vec_push(&checker->compiler->arena, items, item);
 }
 
-static bool declares_type(const struct syntax *syntax)
-{
-	return syntax->kind == SYNTAX_STRUCT_ITEM || syntax->kind == SYNTAX_ENUM_ITEM;
-}
-
 static void declare_file(struct checker *checker, const struct syntax_file *file, item_list *items)
 {
 	checker->environment.file = file->source;
 	vec_for_each(syntax, &file->items) {
-		if (declares_type(*syntax))
+		if (syntax_declares_type(*syntax))
 			declare_type(checker, *syntax);
 		else
 			declare_item(checker, *syntax, items);
@@ -80,7 +75,7 @@ void check_program(struct program *program, const struct syntax_file *files, u32
 	for (u32 i = 0; i < count; i++) {
 		checker.environment.file = files[i].source;
 		vec_for_each(syntax, &files[i].items)
-			if (declares_type(*syntax))
+			if (syntax_declares_type(*syntax))
 				define_type(&checker, *syntax);
 	}
 	define_items(&checker, &items);

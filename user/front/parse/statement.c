@@ -292,7 +292,7 @@ static struct syntax *parse_declaration(struct parser *parser)
 /* Types are items wherever they stand, since a run knows them by name. */
 static bool is_item(const struct parser *parser, const struct syntax *declaration)
 {
-	return declaration->kind == SYNTAX_STRUCT_ITEM || declaration->kind == SYNTAX_ENUM_ITEM ||
+	return syntax_declares_type(declaration) ||
 	       ((declaration->kind == SYNTAX_FUNCTION || declaration->kind == SYNTAX_CONST) &&
 		!parser->depth);
 }

@@ -29,11 +29,6 @@ struct type_draft {
 	const struct klo_type *interned;
 };
 
-static inline bool type_is_nominal(const struct klo_type *type)
-{
-	return type->form == TYPE_STRUCT || type->form == TYPE_ENUM;
-}
-
 /*
  * @drafts all lead to each other, and each that is not nominal comes after its members. Sets every
  * draft's interned type, or fails with the task's error set.

@@ -1,0 +1,106 @@
+#!/bin/sh
+# SPDX-License-Identifier: MIT
+# Restoring with new types, and without some names.
+# shellcheck disable=SC2317 # The functions are called through scene.
+. ../lib/tap.sh
+. ../lib/process.sh
+
+OLD=$PWD/convert/old.klo FILL=$PWD/convert/fill.klo NEW=$PWD/convert/new.klo
+
+CONVERTED='Order { last: Event::Fill(-3, null), side: Side::Sell, venue: "X", qty: -5, note: "é", sizes: [1, 200], limit: 255, rates: [100, 101], owner: null }
+[Side::Sell, Side::Buy] [1, 200] true true
+Receipt { count: 12 } Order { last: Event::Open, side: Side::Buy, venue: "X", qty: 7, note: "new", sizes: [], limit: null, rates: [100, 101], owner: null }'
+
+save_old() {
+	gives "" run --name old "$OLD" && gives "" run --name old "$FILL" &&
+		gives "" save old file && gives "" rm old
+}
+
+# save_source SOURCE
+save_source() {
+	gives "" eval --name old "$1" && gives "" save old file && gives "" rm old
+}
+
+converts() {
+	save_old && gives "" restore --types "$NEW" file new && gives "new: ok" verify new &&
+		gives "$CONVERTED" run --name new "$NEW"
+}
+
+converts_again() {
+	sed 's/owner: str?,/owner: str?, fee: int = FEE,/' "$NEW" >newer.klo && save_old &&
+		gives "" restore --types "$NEW" file new && gives "" save new file &&
+		gives "" restore file same && gives "$CONVERTED" run --name same "$NEW" &&
+		gives "" restore --types newer.klo file newer &&
+		gives "$(echo "$CONVERTED" | sed 's/owner: null/&, fee: 100/')" run --name newer newer.klo
+}
+
+dry_run() {
+	save_old && gives "nothing changes" restore --dry-run file new &&
+		klo restore --dry-run --types "$NEW" --drop raw file new && same '"raw" is dropped
+Event has its variants in a new order
+Event::Cancel is added
+Event::Fill.0 changes from i32 to int
+Event::Fill.1 is added, as null
+Order has its fields in a new order
+Order.limit changes from u8? to int??
+Order.note changes from str to str?
+Order.owner is added, as null
+Order.qty changes from i32 to int
+Order.rates is added, as [100, 101]
+Order.sizes changes from [u8] to [i16?]
+Order.venue is added, as "X"
+Side has its variants in a new order
+Side::Short is added' "$(echo "$out" | LC_ALL=C sort)" && gives "" ls
+}
+
+# is_refused TYPES TEXT
+is_refused() {
+	echo "$1" >new.klo && refuses 1 "$2" restore --types new.klo file new && gives "" ls
+}
+
+losses() {
+	save_source 'enum E { A, B(int) } struct In { n: int, e: E, o: u8? }
+		struct Out { all: map<str, [In]> } shared var out = Out { all: map() };' || return
+	e='enum E { A, B(int) }' at='"out".all[..][..]'
+	is_refused "$e struct In { n: i32, e: E, o: u8? }" "$at.n: int cannot become i32" &&
+		is_refused "$e struct In { n: u64, e: E, o: u8? }" "$at.n: int cannot become u64" &&
+		is_refused "$e struct In { n: float, e: E, o: u8? }" "$at.n: int cannot become float" &&
+		is_refused "$e struct In { n: int, e: E, o: u8 }" "$at.o: u8? cannot become u8" &&
+		is_refused "$e struct In { n: int, e: E, o: i8? }" "$at.o: u8 cannot become i8" &&
+		is_refused "$e struct In { e: E, o: u8? }" "$at: In.n is gone" &&
+		is_refused "$e struct In { n: int, e: E, o: u8?, x: int }" "$at: In.x is new" &&
+		is_refused 'enum E { A }' "$at.e: E::B is gone" &&
+		is_refused 'enum E { A, B }' "$at.e: E::B.0 is gone" &&
+		is_refused 'struct E {}' "$at.e: " &&
+		is_refused 'struct In { n: what }' "new.klo:1:16"
+}
+
+broken_closure() {
+	save_source 'enum E { A } var n = 7; publish("n", || n);
+		publish("f", |e: E| match e { E::A => n }); publish("data", E::A);' &&
+		is_refused 'enum E { A, B }' '"f": the closure `closure@2` cannot be restored' &&
+		gives "" restore --types new.klo --drop f --drop n file new &&
+		gives '["data"]' eval --name new 'print(names());'
+}
+
+one_channel_two_types() {
+	save_source 'struct S { c: chan<i8> } shared let c: chan<i8> = chan(1); shared let s = S { c };' &&
+		is_refused 'struct S { c: chan<int> }' "would have to become both"
+}
+
+dropped_name_shares() {
+	save_source 'let xs = ["a"]; var n = 1; publish("a", xs); publish("b", xs);
+		publish("add", || { n += 1; }); publish("get", || n);' &&
+		refuses 1 'no name "c" to drop' restore --drop c file new &&
+		gives "" restore --drop a --drop add file new && gives '["a"] 1' eval --name new \
+		'let b: [str] = lookup("b"); let get: fn() -> int = lookup("get"); print(b, get());'
+}
+
+scene "fields and variants are added, reordered, widened and made nullable" converts
+scene "a converted run is saved, restored and converted again" converts_again
+scene "a dry run lists the changes, and creates nothing" dry_run
+scene "what could lose data is refused with its path" losses
+scene "a closure that no longer compiles is named, and can be dropped" broken_closure
+scene "one channel cannot take two types" one_channel_two_types
+scene "what a dropped name shared with others stays" dropped_name_shares
+finish
