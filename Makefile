@@ -17,8 +17,9 @@
 #
 # Sources are found by folder. A folder that needs rules of its own has a build.mk.
 
-VERSION := 0.1.0
-SONAME := libklosure.so.$(firstword $(subst ., ,$(VERSION)))
+VERSION := 0.2.0
+# Its number rises whenever C programs must be rebuilt, as when the code in line in klosure.h changes.
+SONAME := libklosure.so.1
 
 TARGET := $(shell $(CC) -dumpmachine)
 TARGET_ARCH_NAME := $(firstword $(subst -, ,$(TARGET)))
@@ -135,13 +136,13 @@ $(BUILD)/lib/libklosure.a: $(INTERNAL_ARCHIVE)
 		>$(BUILD)/obj/renames
 	$(Q)$(OBJCOPY) --redefine-syms=$(BUILD)/obj/renames $< $@
 
-$(BUILD)/lib/libklosure.so.$(VERSION): $(LIBRARY_OBJECTS) $(BUILD)/obj/members user/libklosure.map
+$(BUILD)/lib/$(SONAME): $(LIBRARY_OBJECTS) $(BUILD)/obj/members user/libklosure.map
 	$(call step,LD)
 	$(Q)$(CC) $(KLO_CFLAGS) $(CFLAGS) $(LDFLAGS) -shared -o $@ $(LIBRARY_OBJECTS) \
 		-Wl,-soname,$(SONAME),--version-script=user/libklosure.map \
 		-Wl,-z,defs,-z,relro,-z,now,-z,nodelete,-Bsymbolic-functions,--as-needed $(KLO_LDLIBS)
 
-$(BUILD)/lib/libklosure.so $(BUILD)/lib/$(SONAME): $(BUILD)/lib/libklosure.so.$(VERSION)
+$(BUILD)/lib/libklosure.so: $(BUILD)/lib/$(SONAME)
 	$(Q)ln -sf $(<F) $@
 
 $(COMMAND): private LDLIBS += $(CLI_LDLIBS)

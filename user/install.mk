@@ -33,8 +33,7 @@ $(BUILD)/completion/%: $(COMMAND)
 install: all man $(BUILD)/completion/bash $(BUILD)/completion/zsh
 	$(Q)install -D -m 755 -t "$(DESTDIR)$(BINDIR)" $(COMMAND)
 	$(Q)install -D -m 644 -t "$(DESTDIR)$(LIBDIR)" $(BUILD)/lib/libklosure.a \
-		$(BUILD)/lib/libklosure.so.$(VERSION)
-	$(Q)ln -sf libklosure.so.$(VERSION) "$(DESTDIR)$(LIBDIR)/$(SONAME)"
+		$(BUILD)/lib/$(SONAME)
 	$(Q)ln -sf $(SONAME) "$(DESTDIR)$(LIBDIR)/libklosure.so"
 	$(Q)install -D -m 644 -t "$(DESTDIR)$(INCLUDEDIR)" $(PUBLIC_HEADER) $(INLINE_HEADER)
 	$(Q)install -D -m 644 -t "$(DESTDIR)$(INCLUDEDIR)/linux" uapi/linux/klosure.h

@@ -36,7 +36,7 @@ class Options(ctypes.Structure):
     ]
 
 
-lib = ctypes.CDLL("libklosure.so.0")
+lib = ctypes.CDLL("libklosure.so.1")
 lib.klo_error_message.restype = c_char_p
 lib.klo_lookup.argtypes = [c_void_p, c_char_p, c_void_p, POINTER(Value)]
 lib.klo_call.argtypes = [c_void_p, Value, POINTER(Value), c_size_t, POINTER(Value)]

@@ -31,7 +31,8 @@ void report_change(struct reader *reader, const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	vec_push(&reader->attempt.arena, &reader->changes, arena_vprintf(&reader->attempt.arena, format, args));
+	vec_push(&reader->attempt.arena, &reader->changes,
+		 arena_vprintf(&reader->attempt.arena, format, args));
 	va_end(args);
 }
 
