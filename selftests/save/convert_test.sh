@@ -1,7 +1,7 @@
 #!/bin/sh
 # SPDX-License-Identifier: MIT
 # Restoring with new types, and without some names.
-# shellcheck disable=SC2317 # The functions are called through scene.
+# shellcheck disable=SC2317,SC2016 # Functions are called through scene, and messages have backquotes.
 . ../lib/tap.sh
 . ../lib/process.sh
 

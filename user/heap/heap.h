@@ -154,17 +154,6 @@ int heap_task_recover(struct klo_task *task, struct klo_task *dead);
  */
 void heap_member_end(struct klo_task *task, u32 member);
 
-/* In one word, which can be loaded and swapped atomically. No task packs to 0. */
-static inline u64 task_id_pack(struct klo_task_id id)
-{
-	return (u64)id.generation << 32 | id.slot;
-}
-
-static inline struct klo_task_id task_id_unpack(u64 word)
-{
-	return (struct klo_task_id){ .slot = (u32)word, .generation = (u32)(word >> 32) };
-}
-
 static inline struct backend *task_backend(const struct klo_task *task)
 {
 	return &task->heap->backend;
