@@ -73,7 +73,7 @@ int block_finish_begin(struct klo_task *task, struct klo_cell *high, u64 deadlin
 int block_begin_embedded(struct klo_task *task, struct klo_cell *cell, u64 deadline)
 {
 	if (!klo__cell_try(&sync_of(task)->named[0], cell))
-		return block_finish_begin(task, NULL, deadline);
+		return block_finish_begin(task, cell, deadline);
 	store_relaxed(&cell->holder, sync_of(task)->holder);
 	block_set_open(task, true);
 	return 0;
