@@ -78,6 +78,32 @@ consumers_leave_a_worker_for_their_producer() {
 		print(await first + await second);'
 }
 
+# The preference expires, so under load any one round may miss.
+waiting_jobs_spread_over_the_workers() {
+	gives spread eval --workers 4 '
+		for round in 0..100 {
+			let pids: chan<int> = chan(4);
+			let go: chan<int> = chan(1);
+			var jobs: [task<int?>] = [];
+			var seen: map<int, bool> = map();
+			for i in 0..4 { jobs.push(submit(|| { pids.send(pid()); go.recv() })); }
+			for i in 0..4 { seen[pids.recv()!] = true; }
+			go.close();
+			for job in jobs { await job; }
+			if seen.len() == 4 { print("spread"); break; }
+		}'
+}
+
+a_stopped_idle_worker_is_passed_over() {
+	start stopped worker r
+	stopped=$pid
+	gives "$stopped" eval --name r 'print(await submit(|| pid()));' && kill -STOP "$stopped" &&
+		gives 2 eval --name r --workers 1 'print(await submit(|| await submit(|| 2)));'
+	result=$?
+	kill -CONT "$stopped"
+	return $result
+}
+
 # None of these waits ever ends by itself.
 every_wait_lends_the_worker() {
 	mkfifo input output
@@ -217,6 +243,8 @@ scene "blocked tasks each get a thread" blocked_tasks_each_get_a_thread
 scene "past the limit, tasks wait or fail" past_the_limit_tasks_wait_or_fail
 scene "an awaiting job is not buried under the next" an_awaiting_job_is_not_buried
 scene "consumers leave a worker for their producer" consumers_leave_a_worker_for_their_producer
+scene "waiting jobs spread over the workers" waiting_jobs_spread_over_the_workers
+scene "a stopped idle worker is passed over" a_stopped_idle_worker_is_passed_over
 scene "every kind of wait lends the worker" every_wait_lends_the_worker
 scene "a cancel ends an await, and not the awaited task" cancel_ends_an_await_and_not_its_job
 scene "a program waits for its jobs' jobs" a_program_waits_for_its_jobs_jobs

@@ -219,6 +219,8 @@ void report_error(struct klo_task *task, const char *note);
 
 /* pool.c */
 int pool_start_default(struct klo_task *task);
+/* In a pool's worker: has another been forked that does not serve yet? */
+bool pool_has_starting_worker(void);
 void pool_stop(struct klo_task *task);
 void pool_free(struct klo_run *run);
 

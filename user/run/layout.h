@@ -91,6 +91,8 @@ struct member {
 	struct job_queue spawned __cacheline_aligned; /* under the board's lock */
 	struct event work;			      /* @spawned has a job */
 	struct event turn;			      /* a thread may look for a submitted job */
+	u32 busy_servers;			      /* its threads that have a submitted job */
+	bool is_passed_over; /* it left a job lying while it was idle, and has taken none since */
 };
 
 enum task_role {
@@ -203,6 +205,7 @@ struct klo_run {
 	/* worker.c */
 	u32 servers; /* tasks in worker_serve() */
 	s32 free_turns;
+	s32 blocked_jobs;
 	u32 spare_servers;
 	/* pool.c */
 	struct worker_pool *pool;

@@ -32,7 +32,7 @@
 /* In memory that the workers share, so that one which cannot join the run can still say why. */
 struct worker_record {
 	pid_t pid; /* 0 unless the process exists, alive or not yet reaped; under the run's lock */
-	/* The worker writes these, and its keeper reads them when it has ended. */
+	/* The worker writes these, and its keeper reads them when it has ended. Others take hints. */
 	bool has_started;
 	char failure[200];
 };
@@ -48,7 +48,19 @@ struct worker_pool {
 	struct worker_record *workers;
 };
 
+/* In a pool's worker: its task, and its copy of the pool. */
 static struct klo_task *volatile serving;
+static const struct worker_pool *own_pool;
+
+bool pool_has_starting_worker(void)
+{
+	for (u32 i = 0; own_pool && i < own_pool->count; i++) {
+		if (load_relaxed(&own_pool->workers[i].pid) &&
+		    !load_relaxed(&own_pool->workers[i].has_started))
+			return true;
+	}
+	return false;
+}
 
 static void stop_serving(int signal __attribute__((__unused__)))
 {
@@ -95,10 +107,12 @@ static int worker_main(struct klo_run *inherited, pid_t parent, struct worker_re
 	}
 	run_of(task)->pool_owner = inherited->member_key;
 	serving = task;
+	own_pool = inherited->pool;
 	take_signals();
 	/* A forked child's first thread is where ThreadSanitizer, or a filter, would end it. */
 	monitor_start(run_of(task));
-	record->has_started = true;
+	store_relaxed(&run_task(task)->role, ROLE_WORKER);
+	store_relaxed(&record->has_started, true);
 	worker_serve(task);
 	serving = NULL;
 	task_detach(task);

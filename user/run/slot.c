@@ -98,6 +98,8 @@ static void found_member(struct klo_run *run, struct klo_task *task)
 	member->pid_namespace = run->settings.is_named ? own_pid_namespace() : 0;
 	snprintf(member->command, sizeof(member->command), "%s", program_invocation_short_name);
 	member->engine = run->settings.engine;
+	store_relaxed(&member->busy_servers, 0);
+	store_relaxed(&member->is_passed_over, false);
 	/* Pairs with the sweep of members, which must then find the slot in use. */
 	store_release(&member->word, (u64)task->id.generation << 32);
 	run->member = member;

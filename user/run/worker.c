@@ -6,11 +6,22 @@
  * for anything lends a turn to a second thread. It takes that back without waiting, so the count can
  * fall below zero, and then the next thread to be between jobs gives its own up. No job is ever
  * buried on a stack under one that waits for it.
+ *
+ * A worker with a waiting job leaves the next to one that has none, so that jobs spread over the
+ * processes. That is only a preference: an idle worker that does not come is passed over.
  */
 #include "run/board.h"
 #include "sync/block.h"
 
 #define HELPER_IDLE_NS NS_PER_SECOND
+#define IDLE_WORKER_PATIENCE_NS (20 * NS_PER_MS)
+
+/* A thread's search for a job. It has left @left, which it only compares, to others since @since. */
+struct search {
+	struct condition condition;
+	const struct job *left;
+	u64 since;
+};
 
 int job_submit(struct klo_task *task, const struct klo_type *type, struct closure *closure,
 	       struct job_handle **made)
@@ -56,12 +67,51 @@ static int take_turn(struct klo_task *task, struct condition *condition __attrib
 	return settle_turn(run_of(task), -1) ? 0 : -EAGAIN;
 }
 
-static int take_job(struct klo_task *task, struct condition *condition __attribute__((__unused__)))
+static struct member *find_idle_worker(const struct klo_run *run)
+{
+	for_each_slot(task, run) {
+		struct member *member = &run_slot(run, load_relaxed(&task->member))->member;
+
+		if (slot_in_use(task) && load_relaxed(&run_task(task)->role) == ROLE_WORKER &&
+		    !load_relaxed(&member->busy_servers) &&
+		    !load_relaxed(&member->is_passed_over) && !key_is_dead(run, slot_key(task)))
+			return member;
+	}
+	return NULL;
+}
+
+static bool leaves_job_to_another(struct klo_task *task, struct search *search)
+{
+	const struct job *head = load_relaxed(&board_of(task)->submitted.head);
+	struct member *idle = head ? find_idle_worker(run_of(task)) : NULL;
+
+	if (!head || (!idle && !pool_has_starting_worker())) {
+		search->left = NULL;
+		return false;
+	}
+	if (head != search->left) {
+		search->left = head;
+		search->since = monotonic_ns();
+		/* This thread may have had the job's wake-up. */
+		event_signal(task, &board_of(task)->work, BACKEND_WAKE_ALL);
+	}
+	if (monotonic_ns() - search->since < IDLE_WORKER_PATIENCE_NS)
+		return true;
+	if (idle)
+		store_relaxed(&idle->is_passed_over, true);
+	search->left = NULL;
+	return false;
+}
+
+static int take_job(struct klo_task *task, struct condition *condition)
 {
 	if (is_ending(task))
 		return -ESHUTDOWN;
 	if (load_relaxed(&run_of(task)->free_turns) < 0)
 		return -EBUSY;
+	if (unlikely(load_relaxed(&run_of(task)->blocked_jobs)) &&
+	    leaves_job_to_another(task, container_of(condition, struct search, condition)))
+		return -EINPROGRESS;
 	return board_take(task, &board_of(task)->submitted);
 }
 
@@ -78,24 +128,37 @@ static void offer_turn(struct klo_task *task);
 
 static void lend_turn(struct klo_task *task, bool is_blocked)
 {
+	fetch_add(&run_of(task)->blocked_jobs, is_blocked ? 1 : -1, RELAXED);
 	fetch_add(&run_of(task)->free_turns, is_blocked ? 1 : -1, SEQ_CST);
 	if (is_blocked)
 		offer_turn(task);
 }
 
+/* Runs the job that the task has taken, and others for as long as @take finds one at once. */
+static void run_jobs(struct klo_task *task, struct condition *take)
+{
+	struct member *member = run_of(task)->member;
+
+	fetch_add(&member->busy_servers, 1, RELAXED);
+	store_relaxed(&member->is_passed_over, false);
+	sync_of(task)->on_blocking = lend_turn;
+	while (job_run_taken(task, take))
+		pass_wake_on(task);
+	sync_of(task)->on_blocking = NULL;
+	fetch_sub(&member->busy_servers, 1, RELAXED);
+}
+
 /* Returns 0 once it has given its turn up, and otherwise why it cannot go on. */
 static int use_turn(struct klo_task *task)
 {
-	struct condition take = { .attempt = take_job, .wait = WAIT_WORK, .spin = true };
+	struct search search = { .condition = { take_job, .wait = WAIT_WORK, .spin = true } };
 	int err;
 
 	do {
-		err = event_wait(task, &board_of(task)->work, &take, DEADLINE_NEVER);
-		sync_of(task)->on_blocking = lend_turn;
-		do
-			pass_wake_on(task);
-		while (run_task(task)->job && job_run_taken(task, &take));
-		sync_of(task)->on_blocking = NULL;
+		err = event_wait(task, &board_of(task)->work, &search.condition, DEADLINE_NEVER);
+		pass_wake_on(task);
+		if (run_task(task)->job)
+			run_jobs(task, &search.condition);
 	} while (!err || (err == -EBUSY && !settle_turn(run_of(task), 1)));
 	if (err == -EBUSY)
 		return 0;
