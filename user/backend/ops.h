@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* What futex.c and kmod.c provide to backend.c. Each operation is as backend.h describes it. */
+/*
+ * What futex.c and kmod.c provide to backend.c. Each operation is as backend.h describes it.
+ * Private to user/backend.
+ */
 #ifndef KLO_BACKEND_OPS_H
 #define KLO_BACKEND_OPS_H
 

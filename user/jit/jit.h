@@ -5,6 +5,8 @@
  * Functions are compiled one by one into a batch, which is published once, as a unit. A unit never
  * changes. Any thread may compile, publish or free while others run. docs/jit.md has the
  * conventions that the code follows.
+ *
+ * Private to user/jit.
  */
 #ifndef KLO_JIT_JIT_H
 #define KLO_JIT_JIT_H
