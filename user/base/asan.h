@@ -8,12 +8,9 @@
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/asan_interface.h>
 #define HAS_ASAN true
-/* After frames were left with no return. */
-#define asan_forget_frames() __asan_handle_no_return()
 #define is_poisoned(address) __asan_address_is_poisoned(address)
 #else
 #define HAS_ASAN false
-#define asan_forget_frames() ((void)0)
 #define is_poisoned(address) false
 #define ASAN_POISON_MEMORY_REGION(start, size) ((void)(start), (void)(size))
 #define ASAN_UNPOISON_MEMORY_REGION(start, size) ((void)(start), (void)(size))

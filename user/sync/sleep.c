@@ -14,6 +14,9 @@
 #include "sync/event.h"
 #include "sync/wait.h"
 
+/* More than the frames that a cancel unwinds, which keep ASan's poison since they never return. */
+#define UNWOUND_BYTES (16 << 10)
+
 static int wait_cancellably(struct backend *backend, const struct backend_wait *wait)
 {
 	int type, err;
@@ -31,7 +34,8 @@ int sync_call_cancellably(struct klo_task *task, void *a, void *b, const void *f
 	task_park(task);
 	outcome = catch_thread_exit(a, b, function);
 	if (unlikely(outcome.exception)) {
-		asan_forget_frames();
+		ASAN_UNPOISON_MEMORY_REGION((char *)__builtin_frame_address(0) - UNWOUND_BYTES,
+					    UNWOUND_BYTES);
 		sync_of(task)->thread_is_ending = true;
 		task_request_poll(task);
 	}
