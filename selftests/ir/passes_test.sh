@@ -16,7 +16,7 @@
 view() {
 	export KLOSURE_DEBUG="verify-ir,$2"
 	case $1 in
-	machine) KLOSURE_DEBUG=$KLOSURE_DEBUG,dump-ir "$KLOSURE" dump --ir "$3" 2>&1 >/dev/null ;;
+	machine) { KLOSURE_DEBUG=$KLOSURE_DEBUG,dump-ir "$KLOSURE" dump --ir "$3" >/dev/null; } 2>&1 ;;
 	compiled) KLOSURE_DEBUG=$KLOSURE_DEBUG,dump-asm "$KLOSURE" run "$3" 2>&1 ;;
 	aarch64) "$KLOSURE" dump --asm "$3" ;;
 	*) "$KLOSURE" dump --ir "$3" ;;

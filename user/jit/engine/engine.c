@@ -274,14 +274,12 @@ static pure_entry *find_pure_entry(struct klo_task *task, const struct function 
 	return entry;
 }
 
-static void forget(struct klo_task *task, u64 module_id)
+static void remove_module(struct engine *engine, struct module_code **link)
 {
-	struct engine *engine = *engine_slot(task);
-	struct module_code **link, *code;
+	struct module_code *code = *link;
 
-	pthread_mutex_lock(&engine->lock);
-	link = engine_find_module(engine, module_id);
-	code = *link;
+	if (!code)
+		return;
 	*link = code->next;
 	for (u32 i = 0; i < code->code_count; i++) {
 		if (engine->entries[code->codes[i]])
@@ -291,6 +289,14 @@ static void forget(struct klo_task *task, u64 module_id)
 				jit_set_code(engine->jit, call, code->codes[i], NULL);
 	}
 	module_code_free(engine, code);
+}
+
+static void forget(struct klo_task *task, u64 module_id)
+{
+	struct engine *engine = *engine_slot(task);
+
+	pthread_mutex_lock(&engine->lock);
+	remove_module(engine, engine_find_module(engine, module_id));
 	pthread_mutex_unlock(&engine->lock);
 }
 
