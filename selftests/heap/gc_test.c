@@ -3,6 +3,7 @@
 #include <sys/syscall.h>
 
 #include "expect.h"
+#include "heap/helper.h"
 #include "lib/child.h"
 #include "lib/stepper.h"
 
@@ -83,6 +84,32 @@ TEST(a_growing_heap_is_rarely_or_never_marked)
 	EXPECT_LE(test_stats().collections, 2U);
 }
 
+static bool start_idle_helper(struct klo_task *task)
+{
+	(void)task;
+	return true;
+}
+
+TEST(a_task_leaves_long_work_to_its_helper_however_slow_that_is)
+{
+	struct klo_task *task = test_open(1024 * MB);
+	struct heap_ops ops = *test.heap.ops;
+
+	ops.start_helper = start_idle_helper;
+	test.heap.ops = &ops;
+	test.header->roots[0] = tree_new(task, 19);
+	test_allow_cycles(task);
+	make_cycles(task, 50000);
+	heap_free(task, heap_alloc(task, 80 * MB, BYTES_HEADER));
+	EXPECT_EQ(0U, test_stats().collections);
+	EXPECT_GT(test_stats().backed, 110 * MB);
+
+	EXPECT_EQ(0U, helper_work(task));
+	EXPECT_EQ(1U, test_stats().collections);
+	EXPECT_LT(test_stats().backed, 60 * MB);
+	EXPECT_CLEAN(task);
+}
+
 TEST(a_full_heap_is_collected_before_it_is_an_error)
 {
 	struct klo_task *task = test_open(4 * MB);
@@ -154,6 +181,21 @@ TEST(what_is_freed_while_marking_stays_readable_and_then_comes_back)
 	collector_unlock(task);
 	EXPECT_EQ(31U, tree_size(kept, 4));
 	EXPECT_CLEAN(task);
+}
+
+TEST(a_marking_that_was_given_up_keeps_no_garbage)
+{
+	struct klo_task *task = test_open(8 * MB);
+	struct node *tree = tree_new(task, 5);
+	struct collection collection;
+
+	ASSERT_TRUE(collector_try_lock(task));
+	ASSERT_EQ(0, collection_begin(&collection, task));
+	gc_barrier(task, tree);
+	collection_abandon(&collection);
+	collector_unlock(task);
+	ASSERT_EQ(0, gc_collect(task));
+	EXPECT_EQ(0U, test_objects(test.node));
 }
 
 TEST(a_survey_spares_units_that_were_only_in_transit)

@@ -110,6 +110,21 @@ static void free_small(void *arg)
 	step_end();
 }
 
+/* It frees some of a shared list, hands the rest over, and then takes that as a helper would. */
+static void hand_over(void *arg)
+{
+	struct klo_task *task = test_rejoin();
+	struct node *list = list_new(task, 1100);
+
+	(void)arg;
+	object_transfer(task, list);
+	step_begin();
+	object_release(task, list);
+	while (release_handed_over(task))
+		;
+	step_end();
+}
+
 static void use_large(void *arg)
 {
 	struct klo_task *task = test_rejoin();
@@ -193,6 +208,7 @@ FIXTURE_VARIANT(path)
 
 PATH(allocate_small, false);
 PATH(free_small, false);
+PATH(hand_over, false);
 PATH(use_large, false);
 PATH(transfer_and_publish, false);
 PATH(intern_types, false);

@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "expect.h"
+#include "lib/child.h"
 
 #define HANDLE_HEADER HEADER_WORD(KLO_KIND_HANDLE, 0, 1)
 
@@ -44,16 +45,33 @@ TEST(allocation_keeps_up_with_pending_frees)
 	EXPECT_CLEAN(task);
 }
 
-TEST(a_task_that_only_frees_keeps_up_too)
+TEST(each_release_is_short_and_another_task_can_finish_a_shared_one)
 {
-	struct klo_task *task = test_open(256 * MB);
+	struct klo_task *task = test_open(256 * MB), *other;
 	struct node *lists[20];
+	u64 left = ARRAY_SIZE(lists) * 20000;
 
-	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
-		lists[i] = list_new(task, 100000);
-	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {
+		lists[i] = list_new(task, 20000);
+		if (i % 2)
+			ASSERT_EQ(0, object_transfer(task, lists[i]));
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {
 		object_release(task, lists[i]);
-	EXPECT_LT(test_objects(test.node), 400000U);
+		EXPECT_LT(left - test_objects(test.node), 5000U);
+		left = test_objects(test.node);
+	}
+	EXPECT_EQ(0, heap_verify(task));
+	task_park(task);
+	if (!child_fork()) {
+		other = test_rejoin();
+		frees_await(other);
+		test_detach(other);
+		_exit(0);
+	}
+	wait(NULL);
+	task_unpark(task);
+	EXPECT_LE(test_objects(test.node), ARRAY_SIZE(lists) / 2 * 20000);
 	EXPECT_CLEAN(task);
 }
 

@@ -97,8 +97,12 @@ static struct klo_task *join_with_full_bins(struct world *world)
 static const char *finish_check(struct world *world, const char *fault)
 {
 	fault = fault ?: check_heap(world->task);
-	if (!fault && slots_in_use(world->run) != 1)
-		fault = "a slot stays in use";
+	for_each_slot(other, world->run) {
+		/* The survivor's helper comes and goes. */
+		if (!fault && other != world->task && slot_in_use(other) &&
+		    run_task(other)->role != ROLE_SERVICE)
+			fault = "a slot stays in use";
+	}
 	task_park(world->task);
 	return fault;
 }

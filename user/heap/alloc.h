@@ -24,7 +24,7 @@ size_t heap_usable_size(const struct klo_task *task, const void *object);
 /* Makes the block hold @bytes without moving it, if it can. Never collects, and sets no error. */
 bool heap_grow(struct klo_task *task, void *object, size_t bytes);
 
-/* Gives idle memory back to the system. */
+/* Gives idle memory back to the system. It polls. */
 void heap_trim(struct klo_task *task);
 
 /* For tests: the task's @nth allocation from now fails, once. 0 turns it off. */

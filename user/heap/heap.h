@@ -78,6 +78,9 @@ struct heap {
 	int fd;
 	bool created;
 	bool poisons;
+	bool helper_stops;
+	bool wants_backing;
+	u32 helper;		   /* see collect/helper.c */
 	u8 proxies[KLO_MAX_TASKS]; /* by slot; see collect/proxy.c */
 	char *poisoned_end;
 	pthread_mutex_t lock;

@@ -141,7 +141,6 @@ struct gc_state {
 	u64 attempts;
 	u64 not_before;
 	u64 rest_until;
-	u64 helper_started;
 	u64 late; /* a struct klo_task_id, or 0 */
 	u32 failures;
 	bool was_quick; /* the last marking */

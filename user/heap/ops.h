@@ -76,9 +76,8 @@ struct marks;
  *	task_request_poll(). It may not allocate in the heap, wait or poll.
  * @recover: Looks for dead tasks, and recovers them if it can. Called before a collection, and
  *	when a task is late for a pause. It may not allocate in the heap.
- * @holds_lock: Says whether others may be waiting for a lock of the task's.
- * @start_collector: Starts a thread, free to run on any CPU, that attaches, calls
- *	gc_collect_if_due() and detaches. Returns false if it cannot, and the caller then collects.
+ * @start_helper: Starts the thread that helper.h describes. Returns false if it cannot, and the
+ *	caller then does the work itself. It may not allocate in the heap, wait or poll.
  * @start_proxy: Starts a thread that calls proxy_serve() for the task, or returns false.
  */
 struct heap_ops {
@@ -91,8 +90,7 @@ struct heap_ops {
 	void (*pruned)(struct klo_task *task);
 	void (*polled)(struct klo_task *task);
 	void (*recover)(struct klo_task *task);
-	bool (*holds_lock)(const struct klo_task *task);
-	bool (*start_collector)(struct klo_task *task);
+	bool (*start_helper)(struct klo_task *task);
 	bool (*start_proxy)(struct klo_task *task);
 };
 

@@ -27,7 +27,8 @@ int object_retain_many(struct klo_task *task, void *object, u64 shares);
 
 /*
  * Releases an object whose count is at most 1. It does a bounded amount of work, with no recursion,
- * and leaves the rest pending for the task's later allocations.
+ * and leaves the rest pending: for the helper if it is all shared, and for the task's later
+ * allocations and waits.
  */
 void object_release_slow(struct klo_task *task, void *object);
 
@@ -56,7 +57,10 @@ static inline void value_release(struct klo_task *task, u8 kind, u64 slot)
 		object_release(task, (void *)slot);
 }
 
-/* Finishes the task's pending frees. For a task that is about to be idle. */
+/* For a task that is about to sleep: a short step of what only it can free. Says if more is left. */
+bool heap_drain_step(struct klo_task *task);
+
+/* Finishes all of the task's pending frees, however long that takes. */
 void heap_drain(struct klo_task *task);
 
 /*

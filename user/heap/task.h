@@ -115,12 +115,14 @@ struct klo_task {
 	/* The rest is private to this folder. */
 	u32 epoch;	  /* of the collector, when the task last looked */
 	u32 pending;	  /* the first object whose members are still to be released */
+	u32 handed_over;  /* a like list, all of shared objects, which any task may take */
+	u32 help_steps;	  /* odd while it holds a list that it took from another */
 	u32 claimed_page; /* plus one */
 	bool started;	  /* it has run, so the upper layers have set their part up */
 	bool in_spans;	  /* a death now may lose units */
 	bool releasing;
 	bool pending_forfeit; /* a collection in a full heap has taken it for garbage */
-	u8 backlog;	      /* large releases since it last had nothing pending */
+	bool is_helper;
 	bool collecting;
 	bool insists;	/* it needs its pause, so waits longer for late tasks */
 	bool desperate; /* its collection takes what others have pending */

@@ -3,7 +3,6 @@
  * Errors that nobody awaits. A job that fails goes on the board's list, and the monitor of its
  * program's process reports it once it is abandoned or has lain there for a second.
  */
-#include "heap/gc.h"
 #include "run/board.h"
 
 #define REPORT_AFTER_NS NS_PER_SECOND
@@ -135,11 +134,10 @@ void failures_flush(struct klo_task *task)
 	report_due(task, key_of(task->id));
 }
 
-/* The counts are as of its last look. */
+/* The count is as of its last look. */
 struct monitor {
 	struct condition condition;
 	u32 failures;
-	u64 recoveries;
 };
 
 static int check_attention(struct klo_task *task, struct condition *condition)
@@ -149,21 +147,15 @@ static int check_attention(struct klo_task *task, struct condition *condition)
 
 	if (load_relaxed(&run->closing))
 		return -ESHUTDOWN;
-	if (load_relaxed(&run->member->failures) != monitor->failures ||
-	    load_relaxed(&run->shared->recoveries) != monitor->recoveries)
-		return 0;
-	return -EAGAIN;
+	return load_relaxed(&run->member->failures) != monitor->failures ? 0 : -EAGAIN;
 }
 
 /* Returns when it next has to look. */
 static u64 monitor_look(struct klo_task *task, struct monitor *monitor)
 {
 	const struct klo_run *run = run_of(task);
-	u64 recoveries = load_relaxed(&run->shared->recoveries), start, due;
+	u64 start, due;
 
-	if (recoveries != monitor->recoveries)
-		gc_collect_if_due(task);
-	monitor->recoveries = recoveries;
 	monitor->failures =
 		load_acquire(&run->member->failures); /* pairs with failure_announce() */
 	start = monotonic_ns();
@@ -174,14 +166,10 @@ static u64 monitor_look(struct klo_task *task, struct monitor *monitor)
 	return due;
 }
 
-/*
- * Like any sleeper it recovers the dead, which a worker that is busy with an orphan needs. It also
- * collects what they left, since nobody may be allocating.
- */
+/* Like any sleeper it recovers the dead, which a worker that is busy with an orphan needs. */
 static void monitor_main(struct klo_run *run, void *data __attribute__((__unused__)))
 {
-	struct monitor monitor = { .condition = { check_attention, .wait = WAIT_WORK },
-				   .recoveries = load_relaxed(&run->shared->recoveries) };
+	struct monitor monitor = { .condition = { check_attention, .wait = WAIT_WORK } };
 	struct klo_task *task;
 
 	if (slot_attach(run, ROLE_SERVICE, &task)) {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* What the heap needs of the layers above it. */
 #include "heap/gc.h"
+#include "heap/helper.h"
 #include "run/board.h"
 #include "run/name_table.h"
 #include "sync/broadcast.h"
@@ -34,21 +35,42 @@ static void polled(struct klo_task *task)
 	job_check_cancel(task);
 }
 
-static void collect(struct klo_run *run, void *data __attribute__((__unused__)))
+static bool is_real_time(void)
 {
-	struct klo_task *task;
+	const int policy = sched_getscheduler(0) & ~SCHED_RESET_ON_FORK;
 
-	if (slot_attach(run, ROLE_SERVICE, &task))
-		return;
-	gc_collect_if_due(task);
-	slot_release(task);
+	return policy == SCHED_FIFO || policy == SCHED_RR;
 }
 
-static bool start_collector(struct klo_task *task)
+static u64 help_once(struct klo_run *run)
+{
+	struct klo_task *task;
+	u64 again;
+
+	if (slot_attach(run, ROLE_SERVICE, &task))
+		return 0;
+	again = helper_work(task);
+	slot_release(task);
+	return again;
+}
+
+/* It has the policy of the thread that happened to start it, and must not compete with that one. */
+static void help(struct klo_run *run, void *data __attribute__((__unused__)))
+{
+	if (is_real_time())
+		sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){ 0 });
+	while (helper_wait(&run->heap, help_once(run)))
+		;
+	/* A named run goes on without this process, and may have no other to call a helper. */
+	if (load_relaxed(&run->closing) && run->settings.is_named)
+		help_once(run);
+}
+
+static bool start_helper(struct klo_task *task)
 {
 	struct klo_run *run = run_of(task);
 
-	return slots_in_use(run) < JOB_TASK_LIMIT && !thread_start(run, collect, NULL);
+	return slots_in_use(run) < JOB_TASK_LIMIT && !thread_start(run, help, NULL);
 }
 
 static void serve_as_proxy(struct klo_run *run, void *key)
@@ -59,11 +81,8 @@ static void serve_as_proxy(struct klo_run *run, void *key)
 /* A real-time task could keep its proxy from their CPU, and so hold up every pause. */
 static bool start_proxy(struct klo_task *task)
 {
-	const int policy = sched_getscheduler(0) & ~SCHED_RESET_ON_FORK;
-
-	if (policy == SCHED_FIFO || policy == SCHED_RR)
-		return false;
-	return !thread_start(run_of(task), serve_as_proxy, (void *)key_of(task->id));
+	return !is_real_time() &&
+	       !thread_start(run_of(task), serve_as_proxy, (void *)key_of(task->id));
 }
 
 const struct heap_ops run_heap_ops = {
@@ -87,7 +106,6 @@ const struct heap_ops run_heap_ops = {
 	.pruned = code_free_retired,
 	.polled = polled,
 	.recover = run_recover,
-	.holds_lock = sync_task_holds_lock,
-	.start_collector = start_collector,
+	.start_helper = start_helper,
 	.start_proxy = start_proxy,
 };

@@ -5,6 +5,7 @@
  * One task recovers at a time. Every step can be done twice, so if that task dies, the next takes
  * its place and starts over. Only the recoverer frees a dead task's slot.
  */
+#include "heap/helper.h"
 #include "run/board.h"
 #include "sync/recover.h"
 
@@ -140,17 +141,23 @@ static bool end_empty_members(struct klo_task *task)
 	return complete;
 }
 
-void run_recover(struct klo_task *task)
+static void recover_all(struct klo_task *task)
 {
 	struct klo_run *run = run_of(task);
 
-	if (likely(!needs_recovery(run)) || !become_recoverer(task))
-		return;
 	mark_the_dead(task);
 	for (int round = 1; !recover_marked(task) && round < RECOVERY_ROUNDS; round++)
 		sched_yield();
 	store_relaxed(&run->shared->members_unsettled, !end_empty_members(task));
 	store_release(&run->shared->recoverer, 0); /* pairs with become_recoverer() */
+}
+
+/* Nobody may be allocating, so whoever looks for the dead also sees to what they held. */
+void run_recover(struct klo_task *task)
+{
+	if (unlikely(needs_recovery(run_of(task))) && become_recoverer(task))
+		recover_all(task);
+	helper_call_after_death(task);
 }
 
 void run_recover_if_due(struct klo_task *task)

@@ -8,6 +8,7 @@
 
 #include "base/cancellation.h"
 #include "base/fd.h"
+#include "heap/helper.h"
 #include "run/board.h"
 #include "run/native.h"
 #include "run/place.h"
@@ -459,6 +460,7 @@ static void run_leave(struct klo_task *task)
 	struct klo_run *run = run_of(task);
 
 	jobs_close(task);
+	helper_stop(&run->heap);
 	threads_wait(task);
 	pool_free(run);
 	jobs_sweep(task);

@@ -177,9 +177,12 @@ int event_wait(struct klo_task *task, struct event *event, struct condition *con
 		return attempt_last(task, condition);
 	result = condition->spin ? spin(task, event, condition, deadline) :
 				   condition->attempt(task, condition);
+	while (is_pending(result) && heap_drain_step(task) && monotonic_ns() < deadline) {
+		task_safepoint(task);
+		result = condition->attempt(task, condition);
+	}
 	if (!is_pending(result))
 		return result;
-	heap_drain(task);
 	outer = task_begin_wait(task, condition->wait, condition->channel, deadline);
 	result = sleep_for(task, event, condition, deadline, &was_woken);
 	task_end_wait(task, outer);
@@ -210,7 +213,8 @@ int event_sleep_until(struct klo_task *task, u64 deadline)
 	enum task_wait outer;
 	int err;
 
-	heap_drain(task);
+	while (heap_drain_step(task) && monotonic_ns() < deadline)
+		task_safepoint(task);
 	if (deadline == DEADLINE_NOW)
 		return sleep_until(task, deadline);
 	outer = task_begin_wait(task, WAIT_TIME, NULL, deadline);

@@ -60,11 +60,6 @@ void sync_task_exit(struct klo_task *task)
 	free(sync_of(task)->marks);
 }
 
-bool sync_task_holds_lock(const struct klo_task *task)
-{
-	return sync_of(task)->block_state || sync_of(task)->announced;
-}
-
 static void visit_cell(struct visitor *visitor, const struct klo_cell *cell)
 {
 	if (cell && gc_pause_holds(visitor->task->heap) &&

@@ -185,9 +185,6 @@ void task_end_wait(struct klo_task *task, enum task_wait outer);
 /* For heap_ops.trace_task. */
 void sync_task_trace(struct visitor *visitor, struct klo_task *owner);
 
-/* For heap_ops.holds_lock. */
-bool sync_task_holds_lock(const struct klo_task *task);
-
 /* After the heap has attached the task. */
 void sync_task_init(struct klo_task *task, const struct sync_process *process);
 

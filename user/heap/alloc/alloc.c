@@ -117,7 +117,7 @@ static void *reuse_block(struct klo_task *task, u32 class, u32 spared)
 {
 	struct bin *bin = &task->bins[class];
 
-	if (!bin->free && task->pending) {
+	if (!bin->free && has_pending(task)) {
 		release_pending(task, REFILL_RELEASES);
 		pages_give_list(task, bin->free);
 		bin->free = NULL;
@@ -154,7 +154,7 @@ static void *take_large(struct klo_task *task, size_t bytes)
 
 	if (exceeds_cap(task->heap, bytes))
 		return NULL;
-	if (task->pending)
+	if (has_pending(task))
 		release_pending(task, (s64)(bytes / sizeof(u64)));
 	unit = span_take(task, units_for(bytes));
 	if (unit == NO_UNIT)
@@ -180,7 +180,7 @@ static void *take_block(struct klo_task *task, size_t bytes)
 
 static void *take_after_tidying(struct klo_task *task, size_t bytes)
 {
-	heap_drain(task);
+	frees_await(task);
 	bins_flush(task);
 	pages_gather(task);
 	return take_block(task, bytes);

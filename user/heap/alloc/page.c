@@ -8,6 +8,7 @@
 
 #include "heap/alloc.h"
 #include "heap/alloc/poison.h"
+#include "heap/safepoint.h"
 
 #define CLASS(size)                                                   \
 	{                                                             \
@@ -360,8 +361,10 @@ void pages_gather(struct klo_task *task)
 	u32 limit = heap_frontier(heap);
 
 	for (u32 unit = 0; (unit = row_find(heap, ROW_USED, true, unit, limit)) < limit; unit++) {
-		union page_state state = page_state(unit_page(heap, unit));
+		union page_state state;
 
+		task_safepoint(task);
+		state = page_state(unit_page(heap, unit));
 		if (!page_is_open(heap, state))
 			continue;
 		if (state.class == CLASS_RETIRED)

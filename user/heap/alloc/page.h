@@ -130,7 +130,7 @@ bool page_claim(struct klo_task *task, u32 unit, union page_state *state);
 void page_settle(struct klo_task *task, u32 unit, union page_state state);
 void page_recover(const struct heap *heap, const struct klo_task *dead);
 
-/* Settles every page that it may, and frees retired spans. */
+/* Settles every page that it may, and frees retired spans. It polls. */
 void pages_gather(struct klo_task *task);
 
 /* Calls @visit for each block that is not free in its page, which includes those in bins. */
@@ -142,7 +142,15 @@ void bins_flush(struct klo_task *task);
 void bins_reset(struct klo_task *task);
 void bins_set_room(struct klo_task *task);
 
+static inline bool has_pending(const struct klo_task *task)
+{
+	return task->pending || load_relaxed(&task->handed_over);
+}
+
 /* Works on the task's pending frees, for about @budget objects. */
 void release_pending(struct klo_task *task, s64 budget);
+
+/* A short step of the task's own frees, or else of any that were handed over. False if there are none. */
+bool release_handed_over(struct klo_task *task);
 
 #endif

@@ -3,16 +3,22 @@
  * Freeing by counts. A dying object waits on a short stack, or else on the task's pending list,
  * which is linked through the count fields and is a root. Nothing else in it is overwritten, and a
  * link never changes, so the marker may read both while they die.
+ *
+ * Only a task itself may change the counts of its private objects. But all that a shared object leads
+ * to is shared, so a list of those is handed over: whoever exchanges its head for 0 frees it.
  */
 #include "heap/share.h"
 
 #include "heap/alloc.h"
 #include "heap/alloc/page.h"
+#include "heap/helper.h"
 #include "heap/safepoint.h"
 #include "heap/collect/trace.h"
 
 #define RELEASE_BUDGET 4096
-#define BACKLOG_MAX 10
+/* Shared objects cost more: they were often written last by another CPU. */
+#define SHARED_BUDGET 1024
+#define DRAIN_BUDGET 1024
 /* The most members that one step releases. A longer array is emptied by this many at a time. */
 #define STEP 64
 /* The objects of one run. Each stacks fewer than SHAPE_WORDS_MAX more, unless it looks at the depth. */
@@ -327,36 +333,103 @@ static bool free_stack(struct klo_task *task, u32 older, s64 budget)
 	return task->pending == older;
 }
 
+/*
+ * Frees what is stacked, which is all shared, and then of the list @first as far as @older. Hands
+ * the rest of that list over. A death loses it to the collector, like any other pending frees.
+ */
+static bool free_shared(struct klo_task *task, u32 first, u32 older, s64 budget)
+{
+	u32 own = task->pending;
+	bool is_done;
+
+	task->pending = first;
+	is_done = free_stack(task, older, budget);
+	store_release(&task->handed_over, task->pending); /* pairs with take_list() */
+	task->pending = own;
+	return is_done;
+}
+
+static u32 take_list(struct klo_task *owner)
+{
+	return load_relaxed(&owner->handed_over) ? exchange(&owner->handed_over, 0, ACQ_REL) : 0;
+}
+
 void release_pending(struct klo_task *task, s64 budget)
 {
 	task->dying.top = task->dying.stack;
-	free_stack(task, 0, budget);
+	if (task->pending)
+		free_stack(task, 0, budget);
+	else if (!free_shared(task, take_list(task), 0, budget))
+		helper_call(task);
 }
 
-/*
- * Pending work is normally done by allocations. A task that only frees would fall behind for ever,
- * so each large release that finds work still pending does four times as much of it as the last.
- */
-static void catch_up(struct klo_task *task, bool was_pending)
+/* A dead task's list is no root, and may have been swept. */
+static u32 take_any_list(const struct heap *heap)
 {
-	task->backlog = was_pending ? min(task->backlog + 1, BACKLOG_MAX) : 0;
-	if (task->backlog)
-		release_pending(task, (s64)RELEASE_BUDGET << 2 * task->backlog);
+	u32 list = 0;
+
+	for (u32 slot = 0; !list && slot < heap_slot_limit(heap); slot++) {
+		u8 state = load_acquire(&heap_task(heap, slot)->state); /* see heap_task_init() */
+
+		if (state == TASK_RUNNING || state == TASK_PARKED)
+			list = take_list(heap_task(heap, slot));
+	}
+	return list;
+}
+
+bool release_handed_over(struct klo_task *task)
+{
+	u32 steps = task->help_steps | 1;
+	bool has_work;
+
+	/* Pairs with frees_await(), which has found the list gone by the time it reads this. */
+	__atomic_store_n(&task->help_steps, steps + 2, SEQ_CST);
+	if (!task->pending)
+		task->pending = take_any_list(task->heap);
+	has_work = task->pending;
+	if (has_work)
+		release_pending(task, DRAIN_BUDGET);
+	else
+		store_release(&task->help_steps, steps + 3);
+	return has_work;
+}
+
+/* A dying object that was shared has a count of -1 or 0. */
+static bool stack_is_shared(const struct dying *dying)
+{
+	for (void *const *object = dying->stack; object < dying->top; object++) {
+		if (object_count(*object) > 0)
+			return false;
+	}
+	return true;
 }
 
 static noinline void *finish_release(struct klo_task *task, void *object)
 {
-	u32 older = task->pending;
+	u32 older;
 
 	*task->dying.top++ = object;
-	if (!free_stack(task, older, RELEASE_BUDGET))
-		catch_up(task, older);
+	if (!stack_is_shared(&task->dying)) {
+		free_stack(task, task->pending, RELEASE_BUDGET);
+		return NULL;
+	}
+	older = take_list(task);
+	/* The helper may have looked while the older list was away. */
+	if (!free_shared(task, older, older, SHARED_BUDGET) || older)
+		helper_call(task);
 	return NULL;
+}
+
+bool heap_drain_step(struct klo_task *task)
+{
+	if (task->pending)
+		release_pending(task, DRAIN_BUDGET);
+	return task->pending;
 }
 
 void heap_drain(struct klo_task *task)
 {
-	if (task->pending)
+	while (has_pending(task))
 		release_pending(task, INT64_MAX);
 }
 

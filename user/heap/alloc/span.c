@@ -12,10 +12,17 @@
 #include "base/cancellation.h"
 #include "base/clock.h"
 #include "heap/alloc.h"
+#include "heap/helper.h"
+#include "heap/safepoint.h"
 
 /* All in units. */
 #define FRONTIER_STEP 16
-#define BATCH_MAX 8
+/* The most that one system call backs ahead or gives back. It holds the file's lock meanwhile. */
+#define BACK_STEP 2
+#define TRIM_STEP 4
+/* From this size on, the helper keeps a quarter as much backed ahead of the heap, up to a limit. */
+#define AHEAD_FROM 64
+#define AHEAD_MAX 128
 #define RESERVE_MAX 8
 #define POPULATE_FROM 24
 #define IDLE_MIN 512
@@ -99,46 +106,100 @@ static bool is_idle(const struct heap *heap, u32 unit)
 	return !row_test(heap, ROW_USED, unit) && row_test(heap, ROW_BACKED, unit);
 }
 
-/* Gives up to @wanted idle units back, from the top, which first-fit needs last. */
+/*
+ * Gives back up to @wanted idle units in a row, the highest below *@top, which it lowers. First fit
+ * needs the top last.
+ */
+static s32 trim_step(const struct heap *heap, s32 wanted, u32 *top)
+{
+	u32 end = *top, first;
+	s32 done = 0;
+
+	while (end && !is_idle(heap, end - 1))
+		end--;
+	first = end ? end - 1 : 0;
+	while (first && (s32)(end - first) < min(wanted, TRIM_STEP) && is_idle(heap, first - 1))
+		first--;
+	*top = first;
+	if (first == end || !claim_units(heap, first, end))
+		return 0;
+	if (row_find(heap, ROW_BACKED, false, first, end) == end) {
+		unback(heap, first, end);
+		done = (s32)(end - first);
+	}
+	row_fill(heap, ROW_USED, false, first, end);
+	return done;
+}
+
 static s32 trim(const struct heap *heap, s32 wanted)
 {
 	s32 done = 0;
 
-	for (u32 end = heap_frontier(heap); end && done < wanted; end--) {
-		u32 first = end;
-
-		while (first && (s32)(end - first) < wanted - done && is_idle(heap, first - 1))
-			first--;
-		if (first == end || !claim_units(heap, first, end))
-			continue;
-		if (row_find(heap, ROW_BACKED, false, first, end) == end) {
-			unback(heap, first, end);
-			done += (s32)(end - first);
-		}
-		row_fill(heap, ROW_USED, false, first, end);
-		end = first + 1;
-	}
+	for (u32 top = heap_frontier(heap); top && done < wanted;)
+		done += trim_step(heap, wanted - done, &top);
 	return done;
 }
 
+static void trim_and_poll(struct klo_task *task, s32 (*wanted)(const struct heap *heap))
+{
+	for (u32 top = heap_frontier(task->heap); top && wanted(task->heap) > 0;) {
+		set_in_spans(task, true);
+		trim_step(task->heap, wanted(task->heap), &top);
+		set_in_spans(task, false);
+		task_safepoint(task);
+	}
+}
+
+static s32 idle_to_keep(const struct heap *heap)
+{
+	return IDLE_MIN + spans_used(heap) / 4;
+}
+
 /* The policy's fields are hints, so a lost update does no harm. */
-static void trim_if_idle(const struct heap *heap)
+static bool has_too_much_idle(const struct heap *heap)
 {
 	struct span_state *spans = &heap->header->spans;
-	s32 keep = IDLE_MIN + spans_used(heap) / 4;
-	s32 idle = spans_idle(heap);
+	s32 excess = spans_idle(heap) - idle_to_keep(heap);
 
-	if (idle <= keep)
-		return;
+	if (excess <= 0)
+		return false;
 	if (!stamp_is_ahead(load_relaxed(&spans->allowance_until), ALLOWANCE_NS))
 		store_relaxed(&spans->idle_allowance, 0);
-	if (idle <= keep + load_relaxed(&spans->idle_allowance))
-		return;
+	return excess > load_relaxed(&spans->idle_allowance);
+}
+
+/* A trim goes well below the level that starts one. */
+static s32 idle_to_trim(const struct heap *heap)
+{
+	return spans_idle(heap) - load_relaxed(&heap->header->spans.idle_allowance) -
+	       idle_to_keep(heap) / 2;
+}
+
+static void note_trim(const struct heap *heap)
+{
+	struct span_state *spans = &heap->header->spans;
+
 	if (!stamp_is_within(load_relaxed(&spans->trimmed_at), REGRET_NS))
 		store_relaxed(&spans->trimmed, 0);
-	idle -= load_relaxed(&spans->idle_allowance) + keep / 2;
-	fetch_add(&spans->trimmed, trim(heap, idle), RELAXED);
+	fetch_add(&spans->trimmed, idle_to_trim(heap), RELAXED);
 	store_relaxed(&spans->trimmed_at, stamp_now());
+}
+
+/* A helper trims at the end of its work. */
+static void trim_if_idle(struct klo_task *task)
+{
+	if (task->is_helper || !has_too_much_idle(task->heap) || helper_call(task))
+		return;
+	note_trim(task->heap);
+	trim(task->heap, idle_to_trim(task->heap));
+}
+
+void spans_trim_idle(struct klo_task *task)
+{
+	if (!has_too_much_idle(task->heap))
+		return;
+	note_trim(task->heap);
+	trim_and_poll(task, idle_to_trim);
 }
 
 static void regret_trim(const struct heap *heap, s32 needed)
@@ -159,9 +220,7 @@ static void regret_trim(const struct heap *heap, s32 needed)
 
 void heap_trim(struct klo_task *task)
 {
-	set_in_spans(task, true);
-	trim(task->heap, INT32_MAX);
-	set_in_spans(task, false);
+	trim_and_poll(task, spans_idle);
 }
 
 static bool back_run(const struct heap *heap, u32 first, u32 end)
@@ -193,16 +252,66 @@ static bool back_units(const struct heap *heap, u32 first, u32 end)
 	return true;
 }
 
-/* A growing heap backs the units after a new page along with it. */
-static void back_ahead(const struct heap *heap, u32 unit)
+/* How many more units are worth backing before they are needed. Half the lead is enough not to ask. */
+static s32 lacking_ahead(const struct heap *heap, s32 divisor)
 {
-	s32 room = (s32)heap->header->cap_units - spans_used(heap);
-	u32 end = unit + (u32)max(min(min(spans_used(heap) / 16, room), BATCH_MAX), 1);
+	s32 used = spans_used(heap);
+	s32 lead = min(min(used / 4, AHEAD_MAX), (s32)heap->header->cap_units - used);
 
-	if (end == unit + 1 || !reach(heap, end) || !claim_units(heap, unit + 1, end))
-		return;
-	back_units(heap, unit, end);
-	row_fill(heap, ROW_USED, false, unit + 1, end);
+	return used < AHEAD_FROM ? 0 : lead / divisor - spans_idle(heap);
+}
+
+static void ask_for_backing(struct klo_task *task)
+{
+	struct heap *heap = task->heap;
+
+	if (lacking_ahead(heap, 2) > 0 && !load_relaxed(&heap->wants_backing)) {
+		store_relaxed(&heap->wants_backing, true);
+		if (!helper_call(task))
+			store_relaxed(&heap->wants_backing, false);
+	}
+}
+
+/* The first free unit that is not backed. It may lie past the frontier. */
+static u32 find_unbacked(const struct heap *heap)
+{
+	u32 frontier = heap_frontier(heap);
+	u32 unit = 0;
+
+	while ((unit = row_search(heap, ROW_USED, unit, frontier)) < frontier &&
+	       row_test(heap, ROW_BACKED, unit))
+		unit++;
+	return unit;
+}
+
+static bool back_step(const struct heap *heap)
+{
+	u32 first = find_unbacked(heap), end;
+	bool is_backed;
+
+	if (!reach(heap, first + BACK_STEP))
+		return false;
+	end = row_find(heap, ROW_USED, true, first + 1, first + BACK_STEP);
+	if (!claim_units(heap, first, end))
+		return true;
+	is_backed = back_units(heap, first, end);
+	row_fill(heap, ROW_USED, false, first, end);
+	return is_backed;
+}
+
+bool spans_back_ahead(struct klo_task *task)
+{
+	struct heap *heap = task->heap;
+	bool goes_on;
+
+	if (!load_relaxed(&heap->wants_backing))
+		return false;
+	set_in_spans(task, true);
+	goes_on = lacking_ahead(heap, 1) >= BACK_STEP && !load_relaxed(&heap->helper_stops) &&
+		  back_step(heap);
+	set_in_spans(task, false);
+	store_relaxed(&heap->wants_backing, goes_on);
+	return goes_on;
 }
 
 static bool charge(const struct heap *heap, u32 count)
@@ -257,8 +366,8 @@ static u32 take_charged(struct klo_task *task, u32 count)
 		if (!reach(heap, first + count))
 			return NO_UNIT;
 	} while (!claim_units(heap, first, first + count));
-	if (count == 1 && !row_test(heap, ROW_BACKED, first))
-		back_ahead(heap, first);
+	if (count == 1)
+		ask_for_backing(task);
 	return back_or_drop(heap, first, first + count) ? first : NO_UNIT;
 }
 
@@ -304,7 +413,7 @@ bool span_release(struct klo_task *task, u32 unit, union page_state state)
 		refund(heap, count);
 		if (count == 1 && task->released_count < RECENT_UNITS)
 			task->released[task->released_count++] = unit;
-		trim_if_idle(heap);
+		trim_if_idle(task);
 	}
 	set_in_spans(task, false);
 	return released;

@@ -17,6 +17,11 @@ bool span_release(struct klo_task *task, u32 unit, union page_state state);
 
 bool span_extend(struct klo_task *task, u32 unit, u32 count);
 
+/* For the helper: backs a few units if the heap is growing, and says whether it did. */
+bool spans_back_ahead(struct klo_task *task);
+/* For the helper: gives back the idle memory that is not worth keeping. It polls. */
+void spans_trim_idle(struct klo_task *task);
+
 /* Lets pages use the last part of the cap, so that out_of_memory can be handled. */
 void span_open_reserve(struct heap *heap);
 

@@ -94,9 +94,7 @@ void pause_abandon(struct pause *pause);
 void pause_sit_out(struct klo_task *task, u64 status);
 /* Parks for a moment, or until the status changes. */
 void gc_nap(struct klo_task *task);
-
-/* If not, a collection may have to begin with the asymmetric barrier, which can be slow. */
-bool all_others_fence(const struct klo_task *task);
+void gc_nap_for(struct klo_task *task, u64 ns);
 
 /* disable.c */
 bool gc_is_disabled(struct heap *heap);
@@ -131,6 +129,10 @@ void gc_set_trigger(struct heap *heap, bool fruitless);
 /* Returns false if nobody else was collecting. */
 bool gc_await_collection(struct klo_task *task);
 void gc_before_growth(struct klo_task *task);
+/* Tidies the pages after a collection that was given up. It polls. */
+void gc_gather_if_due(struct klo_task *task);
+/* Finishes every pending free that the task may, and waits for those that others have taken. */
+void frees_await(struct klo_task *task);
 
 /* stress.c */
 void gc_stress(struct klo_task *task);

@@ -4,6 +4,7 @@
 
 #include "heap/alloc.h"
 #include "heap/collect/collector.h"
+#include "heap/helper.h"
 #include "heap/share.h"
 
 /* Slots that the last pause may mark. With more to do, it lets the others run and tries again. */
@@ -24,7 +25,10 @@
 #define RETRY_DOUBLINGS 7U
 /* After a collection, deaths alone cause no other for this many times as long as it took. */
 #define DEATH_REST_FACTOR 8
-#define DEATH_REST_MAX_NS (60 * NS_PER_SECOND)
+#define DEATH_REST_MAX_NS (5 * NS_PER_SECOND)
+/* The nap of a task that outruns the collector, for each unit. It doubles as the lead grows. */
+#define THROTTLE_NAP_NS (16 * NS_PER_US)
+#define THROTTLE_DOUBLINGS 6
 
 static struct gc_state *gc_state(const struct klo_task *task)
 {
@@ -294,11 +298,44 @@ int gc_collect_quietly(struct klo_task *task, bool forfeit)
 	return err;
 }
 
+/* Changes while a live task frees what it took from another, and is 0 if none does. */
+static u64 others_progress(const struct klo_task *task)
+{
+	u64 sum = 0;
+
+	for (u32 slot = 0; slot < heap_slot_limit(task->heap); slot++) {
+		const struct klo_task *other = heap_task(task->heap, slot);
+		u32 steps = __atomic_load_n(&other->help_steps,
+					    SEQ_CST); /* see release_handed_over() */
+
+		if (steps % 2 && load_relaxed(&other->state) != TASK_FREE &&
+		    !backend_task_dead(task_backend(task), other->id))
+			sum += steps;
+	}
+	return sum;
+}
+
+void frees_await(struct klo_task *task)
+{
+	u64 seen = 0, give_up = 0, progress;
+
+	while (release_handed_over(task))
+		task_safepoint(task);
+	while ((progress = others_progress(task))) {
+		if (progress != seen)
+			give_up = monotonic_ns() + MARKING_STALL_NS;
+		else if (monotonic_ns() > give_up)
+			break;
+		seen = progress;
+		gc_nap(task);
+	}
+}
+
 int gc_collect(struct klo_task *task)
 {
 	int err;
 
-	heap_drain(task);
+	frees_await(task);
 	err = gc_collect_quietly(task, false);
 	if (err)
 		return gc_fail(task, err);
@@ -308,12 +345,14 @@ int gc_collect(struct klo_task *task)
 }
 
 /* Counts free everything else, so a run with no cycles, deaths or old modules never collects. */
+static bool may_have_garbage(const struct gc_state *gc)
+{
+	return load_relaxed(&gc->has_cyclic_types) || load_relaxed(&gc->has_leaked);
+}
+
 static bool has_outgrown(const struct klo_task *task, const s32 *limit)
 {
-	const struct gc_state *gc = gc_state(task);
-
-	return (load_relaxed(&gc->has_cyclic_types) || load_relaxed(&gc->has_leaked)) &&
-	       spans_used(task->heap) > load_relaxed(limit);
+	return may_have_garbage(gc_state(task)) && spans_used(task->heap) > load_relaxed(limit);
 }
 
 static bool may_retry(const struct gc_state *gc)
@@ -334,53 +373,23 @@ static bool is_due(const struct klo_task *task)
 	       !stamp_is_ahead(load_relaxed(&gc->rest_until), DEATH_REST_MAX_NS);
 }
 
-static void collect_now(struct klo_task *task)
+void gc_collect_if_due(struct klo_task *task)
 {
 	recover_the_dead(task);
-	if (late_task_is_still_late(task) || !collector_try_lock(task))
+	if (!is_due(task) || late_task_is_still_late(task) || !collector_try_lock(task))
 		return;
 	collect(task, NULL);
 	collector_unlock(task);
 }
 
-void gc_collect_if_due(struct klo_task *task)
-{
-	if (is_due(task))
-		collect_now(task);
-	store_relaxed(&gc_state(task)->helper_started, 0);
-}
-
-/*
- * With a small heap, a task that is alone or has little to mark loses less by marking than by
- * starting a thread, which would also hold up every pause where no CPU is idle. But a pause may have
- * to wait for a preempted task, and then all would queue behind a lock that this one held.
- */
+/* Marking very little costs a task that is alone less than two pauses for a helper would. */
 static bool is_better_in_line(const struct klo_task *task)
 {
 	const struct gc_state *gc = gc_state(task);
 	const struct heap *heap = task->heap;
 
-	if (spans_used(heap) >= INLINE_HEAP_MAX)
-		return false;
-	return task_is_alone(task) ||
-	       (load_relaxed(&gc->was_quick) && !load_relaxed(&gc->failures) &&
-		all_others_fence(task) && !(heap->ops->holds_lock && heap->ops->holds_lock(task)));
-}
-
-static bool hand_to_helper(struct klo_task *task)
-{
-	const struct heap *heap = task->heap;
-	u64 *started = &gc_state(task)->helper_started;
-	u64 seen = load_relaxed(started);
-
-	if (!heap->ops->start_collector || is_better_in_line(task))
-		return false;
-	if (stamp_is_within(seen, STALL_NS) || !try_cmpxchg(started, &seen, stamp_now(), RELAXED))
-		return true;
-	if (heap->ops->start_collector(task))
-		return true;
-	store_relaxed(started, 0);
-	return false;
+	return load_relaxed(&gc->was_quick) && spans_used(heap) < INLINE_HEAP_MAX &&
+	       task_is_alone(task);
 }
 
 static bool another_is_collecting(const struct klo_task *task)
@@ -404,24 +413,46 @@ bool gc_await_collection(struct klo_task *task)
 	return true;
 }
 
-/* The heap is about to grow. A task that outruns the collector waits for it. */
+void gc_gather_if_due(struct klo_task *task)
+{
+	bool *wanted = &task->heap->header->spans.wants_gathering;
+
+	if (load_relaxed(wanted) && gc_phase(task->heap).stage == STAGE_IDLE &&
+	    !helper_call(task) && exchange(wanted, false, RELAXED))
+		pages_gather(task);
+}
+
+/* Until there can be garbage, the limit keeps ahead of the heap, to leave a first collection time. */
+static void throttle(struct klo_task *task, bool is_coming)
+{
+	struct gc_state *gc = gc_state(task);
+	s32 used = spans_used(task->heap);
+	s32 lead = used - load_relaxed(&gc->throttle);
+
+	if (!may_have_garbage(gc) && lead > -used / 2)
+		store_relaxed(&gc->throttle, 2 * used + THROTTLE_MIN);
+	else if (lead > 0 && is_coming)
+		gc_nap_for(task,
+			   THROTTLE_NAP_NS << min(lead / (used / 64 + 1), THROTTLE_DOUBLINGS));
+}
+
+/* The heap is about to grow. A task that outruns the collector is slowed. */
 void gc_before_growth(struct klo_task *task)
 {
 	struct heap *heap = task->heap;
-	struct gc_state *gc = gc_state(task);
+	bool is_coming;
 
 	if (task->collecting)
 		return;
 	if (collector_watch(task, MARKING_STALL_NS))
 		task_safepoint(task);
-	while (has_outgrown(task, &gc->throttle) && another_is_collecting(task) &&
-	       !collector_is_stalled(heap, STALL_NS))
-		gc_nap(task);
+	is_coming = another_is_collecting(task) && !collector_is_stalled(heap, STALL_NS);
 	if (is_due(task) && !another_is_collecting(task) && !late_task_is_still_late(task) &&
-	    !gc_is_disabled(heap) && (has_outgrown(task, &gc->throttle) || !hand_to_helper(task)))
-		collect_now(task);
-	if (load_relaxed(&heap->header->spans.wants_gathering) &&
-	    gc_phase(heap).stage == STAGE_IDLE &&
-	    exchange(&heap->header->spans.wants_gathering, false, RELAXED))
-		pages_gather(task);
+	    !gc_is_disabled(heap)) {
+		is_coming = !is_better_in_line(task) && helper_call(task);
+		if (!is_coming)
+			gc_collect_if_due(task);
+	}
+	throttle(task, is_coming);
+	gc_gather_if_due(task);
 }

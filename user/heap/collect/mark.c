@@ -105,10 +105,21 @@ static u64 *map_bits(size_t size)
 	return bits == MAP_FAILED ? NULL : bits;
 }
 
+/* A marking that was voided leaves records, which would keep garbage through the next. */
+static void forget_recorded(const struct heap *heap, u32 limit)
+{
+	for (u32 unit = 0; (unit = row_search(heap, ROW_RECORDED, unit, limit)) < limit; unit++) {
+		row_clear(heap, ROW_RECORDED, unit);
+		for (u32 word = 0; word < PAGE_WORDS; word++)
+			store_relaxed(&unit_page(heap, unit)->recorded[word], 0);
+	}
+}
+
 int marks_init(struct marks *marks, struct klo_task *task)
 {
 	u32 frontier = heap_frontier(task->heap);
 
+	forget_recorded(task->heap, frontier);
 	*marks = (struct marks){
 		.visitor = { .visit = mark_visited, .task = task },
 		.heap = task->heap,
@@ -120,7 +131,7 @@ int marks_init(struct marks *marks, struct klo_task *task)
 	if (marks->bits)
 		marks->types_seen = (u8 *)(marks->bits + (size_t)marks->limit * PAGE_WORDS);
 	marks->stack = malloc(FIRST_STACK_SIZE * sizeof(*marks->stack));
-	marks->pending = malloc(KLO_MAX_TASKS * sizeof(*marks->pending));
+	marks->pending = malloc(2UL * KLO_MAX_TASKS * sizeof(*marks->pending));
 	return marks->bits && marks->stack && marks->pending ? 0 : -ENOMEM;
 }
 
@@ -257,7 +268,7 @@ static bool drain_stack(struct marks *marks, u64 until)
 	}
 }
 
-/* Pairs with gc_record(). Bits that are left from a voided marking only keep more. */
+/* Pairs with gc_record(). A bit that is left from a voided marking only keeps more. */
 static void take_recorded(struct marks *marks, u32 unit)
 {
 	struct page *page = unit_page(marks->heap, unit);

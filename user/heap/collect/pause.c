@@ -176,12 +176,17 @@ void pause_sit_out(struct klo_task *task, u64 status)
 	}
 }
 
-void gc_nap(struct klo_task *task)
+void gc_nap_for(struct klo_task *task, u64 ns)
 {
 	task_park(task);
-	wait_for_change(task, backend_gc_status(task_backend(task)), NAP_NS);
+	wait_for_change(task, backend_gc_status(task_backend(task)), ns);
 	collector_watch(task, MARKING_STALL_NS);
 	task_unpark(task);
+}
+
+void gc_nap(struct klo_task *task)
+{
+	gc_nap_for(task, NAP_NS);
 }
 
 /* It has not polled since, so there is no use in stopping the others for it again. */
@@ -247,7 +252,7 @@ static bool lacks_fence(const struct klo_task *task, const struct klo_task *othe
 	       !backend_task_dead(task_backend(task), other->id);
 }
 
-bool all_others_fence(const struct klo_task *task)
+static bool all_others_fence(const struct klo_task *task)
 {
 	for (u32 slot = 0; slot < heap_slot_limit(task->heap); slot++) {
 		if (lacks_fence(task, heap_task(task->heap, slot)))

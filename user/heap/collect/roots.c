@@ -132,6 +132,8 @@ bool trace_roots(struct visitor *visitor, void (*pending)(struct visitor *visito
 		trace_context(visitor, &task->context);
 		if (task->pending && !task->pending_forfeit)
 			pending(visitor, task->pending);
+		if (task->handed_over)
+			pending(visitor, task->handed_over);
 	}
 	for (u32 member = 0; member < load_relaxed(&heap->header->member_limit); member++)
 		visit_object(visitor, load_relaxed(&heap->members[member].roots));

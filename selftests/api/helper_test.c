@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: MIT
+/* What the helper thread does for a host that does nothing. A wait that never ends is the failure. */
+#include <dirent.h>
+#include <sched.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "host.h"
+#include "kselftest_harness.h"
+
+HOST_FIXTURE(helper);
+
+#define MB (1UL << 20)
+
+static struct klo_stats stats_now(void)
+{
+	struct klo_stats *stats, copy;
+
+	must(klo_stat(task, &stats));
+	copy = *stats;
+	klo_stats_free(stats);
+	return copy;
+}
+
+static struct klo_value many_strings(size_t bytes)
+{
+	static const char text[1000];
+	struct klo_value array;
+
+	must(klo_array_new(task, type("[str]"), klo_null(), 0, &array));
+	for (size_t i = 0; i < bytes / sizeof(text); i++)
+		must(klo_push(task, &array, klo_text(text, sizeof(text))));
+	return array;
+}
+
+TEST_F_TIMEOUT(helper, frees_a_large_value_and_returns_its_memory, 120)
+{
+	must(klo_release(task, many_strings(64 * MB)));
+	while (stats_now().heap_used > 2 * MB || stats_now().heap_backed > 40 * MB)
+		usleep(10000);
+	EXPECT_EQ(0U, stats_now().collections);
+}
+
+TEST_F(helper, a_collection_waits_for_what_it_is_freeing)
+{
+	must(klo_release(task, many_strings(32 * MB)));
+	EXPECT_LT(heap_in_use(), MB);
+}
+
+TEST_F_TIMEOUT(helper, takes_back_what_each_dead_member_held, 120)
+{
+	struct klo_value silent = new_channel("chan<int>", 1), message;
+
+	for (int death = 0; death < 3; death++) {
+		pid_t member = fork_member();
+
+		if (!member) {
+			many_strings(8 * MB);
+			raise(SIGKILL);
+		}
+		ASSERT_EQ(128 + SIGKILL, child_status(member));
+		while (stats_now().heap_used > 2 * MB)
+			klo_recv(task, silent, &message, 10 * MS);
+	}
+}
+
+static bool another_thread_is_real_time(void)
+{
+	DIR *threads = opendir("/proc/self/task");
+	struct dirent *entry;
+	bool found = false;
+
+	while ((entry = readdir(threads))) {
+		pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10);
+
+		found |= tid && tid != gettid() && sched_getscheduler(tid) == SCHED_FIFO;
+	}
+	closedir(threads);
+	return found;
+}
+
+TEST_F_TIMEOUT(helper, has_ordinary_priority, 120)
+{
+	struct klo_value array;
+
+	must(klo_array_new(task, type("[str]"), klo_null(), 0, &array));
+	for (int i = 0; i < 50000; i++)
+		must(klo_push(task, &array, klo_str("item")));
+	if (sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 }))
+		SKIP(return, "needs the right to real-time priority");
+	must(klo_release(task, array));
+	while (stats_now().heap_used > MB)
+		usleep(10000);
+	EXPECT_FALSE(another_thread_is_real_time());
+}
+
+TEST_HARNESS_MAIN
