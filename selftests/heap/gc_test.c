@@ -387,6 +387,33 @@ TEST(a_stopped_task_postpones_collection_and_is_named)
 	EXPECT_EQ(0, gc_collect(task));
 }
 
+/* Any task would stop for a pause that this sees. */
+static void *watch_for_pause(void *saw_pause)
+{
+	while (!load_relaxed(&test.header->words[0]))
+		*(bool *)saw_pause |= status_is_pause(status());
+	return NULL;
+}
+
+TEST(a_stopped_task_holds_no_bystander)
+{
+	struct klo_task *task = test_open(8 * MB);
+	pid_t child = stop_after(task, do_nothing, poll_once);
+	struct collection collection;
+	bool saw_pause = false;
+	pthread_t watcher;
+
+	task_unpark(task);
+	ASSERT_EQ(0, pthread_create(&watcher, NULL, watch_for_pause, &saw_pause));
+	ASSERT_TRUE(collector_try_lock(task));
+	for (int attempt = 0; attempt < 6; attempt++)
+		EXPECT_EQ(-EAGAIN, collection_begin(&collection, task));
+	store_relaxed(&test.header->words[0], 1);
+	pthread_join(watcher, NULL);
+	EXPECT_FALSE(saw_pause);
+	child_kill(child);
+}
+
 static void park_with_frees_pending(struct klo_task *task)
 {
 	object_release(task, list_new(task, 200000));

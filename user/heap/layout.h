@@ -141,8 +141,9 @@ struct gc_state {
 	u64 attempts;
 	u64 not_before;
 	u64 rest_until;
-	u64 late; /* a struct klo_task_id, or 0 */
-	u32 failures;
+	u64 late;     /* a struct klo_task_id, or 0 */
+	u32 failures; /* recent attempts that were given up */
+	u32 misses; /* those of them in which a task answered the roll call, and then did not stop */
 	bool was_quick; /* the last marking */
 
 	u32 finished; /* the epoch of the last whole collection */

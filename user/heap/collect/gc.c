@@ -196,6 +196,7 @@ int collection_finish(struct collection *collection)
 	store_relaxed(&gc->was_quick, collection->marks.work < QUICK_WORK);
 	store_relaxed(&gc->uncounted_bytes, 0);
 	store_relaxed(&gc->failures, min(load_relaxed(&gc->failures), 16U) / 2);
+	store_relaxed(&gc->misses, min(load_relaxed(&gc->misses), 16U) / 2);
 	store_relaxed(&gc->not_before, 0);
 	fetch_add(&gc->collections, 1, RELAXED);
 	store_release(&gc->finished, (u32)collection->marks.phase.epoch); /* see gc_insist() */

@@ -73,9 +73,10 @@ static void end_attempt(struct heap *heap, u64 status)
 	tasks_signal(heap);
 }
 
-static u32 doublings(const struct heap *heap, u32 most)
+/* Doubles @ns for each of *@count, but at most @most times. */
+static u64 doubled(u64 ns, const u32 *count, u32 most)
 {
-	return min(load_relaxed(&heap->header->gc.failures), most);
+	return ns << min(load_relaxed(count), most);
 }
 
 static bool is_dead(const struct heap *heap, u64 id)
@@ -161,7 +162,7 @@ static bool lacks_cpu(const struct heap *heap, u32 slot)
 void pause_sit_out(struct klo_task *task, u64 status)
 {
 	const struct heap *heap = task->heap;
-	u64 stall_ns = STALL_NS << doublings(heap, STALL_DOUBLINGS);
+	u64 stall_ns = doubled(STALL_NS, &heap->header->gc.failures, STALL_DOUBLINGS);
 	u64 spin_until = monotonic_ns() + SIT_OUT_SPIN_NS;
 
 	for (u32 round = 0; status_is_pause(status); round++) {
@@ -204,15 +205,24 @@ bool late_task_is_still_late(struct klo_task *task)
 	return false;
 }
 
-static int wait_for_task(struct pause *pause, struct klo_task *other, u64 deadline)
+/* Pairs with take_signal(). */
+static bool has_not_answered(const struct heap *heap, const struct klo_task *other)
+{
+	return load_acquire(&other->signals) & SIGNAL_GC && is_running(heap, other);
+}
+
+typedef bool lateness(const struct heap *heap, const struct klo_task *other);
+
+static int wait_for_task(struct pause *pause, struct klo_task *other, lateness *is_late,
+			 u64 deadline)
 {
 	static const struct timespec moment = { .tv_nsec = 50 * NS_PER_US };
 	struct heap *heap = pause->task->heap;
 
-	while (is_running(heap, other)) {
+	while (is_late(heap, other)) {
 		u64 waited = monotonic_ns() - pause->started;
 
-		if (waited > deadline && is_running(heap, other)) {
+		if (waited > deadline && is_late(heap, other)) {
 			store_relaxed(&heap->header->gc.late, task_id_pack(other->id));
 			return -EAGAIN;
 		}
@@ -224,10 +234,27 @@ static int wait_for_task(struct pause *pause, struct klo_task *other, u64 deadli
 		if (!backend_yield_to(&heap->backend, other->id) && waited < YIELD_NS)
 			sched_yield();
 		/* The scheduler may go on preferring this task to the one that it yields to. */
-		if (waited >= YIELD_NS && is_running(heap, other)) {
+		if (waited >= YIELD_NS && is_late(heap, other)) {
 			NO_CANCELLATION();
 
 			nanosleep(&moment, NULL);
+		}
+	}
+	return 0;
+}
+
+/* The deadline doubles with each of *@failures. */
+static int wait_for_others(struct pause *pause, lateness *is_late, const u32 *failures)
+{
+	struct heap *heap = pause->task->heap;
+	u64 deadline = doubled(FIRST_DEADLINE_NS, failures,
+			       pause->task->insists ? INSISTENT_DOUBLINGS : DEADLINE_DOUBLINGS);
+
+	for (u32 slot = 0; slot < heap_slot_limit(heap); slot++) {
+		if (slot != pause->task->id.slot &&
+		    wait_for_task(pause, heap_task(heap, slot), is_late, deadline)) {
+			fetch_add(&heap->header->gc.pauses_given_up, 1, RELAXED);
+			return -EAGAIN;
 		}
 	}
 	return 0;
@@ -299,27 +326,40 @@ static int make_others_fence(struct klo_task *task)
 	return 0;
 }
 
+/*
+ * Asks each running task to poll, and stops none. So a task that is stopped, or is in a long loop
+ * without polls, delays only the collector. No pause relies on this for its safety.
+ */
+static int call_the_roll(struct pause *pause)
+{
+	struct heap *heap = pause->task->heap;
+
+	gc_heartbeat(heap);
+	pause->started = monotonic_ns();
+	for (u32 slot = 0; slot < heap_slot_limit(heap); slot++) {
+		if (slot != pause->task->id.slot && is_running(heap, heap_task(heap, slot)))
+			task_request_poll(heap_task(heap, slot));
+	}
+	return wait_for_others(pause, has_not_answered, &heap->header->gc.failures);
+}
+
 /* A task that attaches later starts with the signal set, and reads the status after a fence. */
 static int stop_others(struct pause *pause, u64 payload)
 {
 	struct heap *heap = pause->task->heap;
-	u32 most = pause->task->insists ? INSISTENT_DOUBLINGS : DEADLINE_DOUBLINGS;
-	u64 deadline = FIRST_DEADLINE_NS << doublings(heap, most);
 
+	if (call_the_roll(pause))
+		return -EAGAIN;
 	gc_heartbeat(heap);
 	pause->started = monotonic_ns();
 	if (step(heap, KLO_GC_TRY_REQUEST_PAUSE, payload, &pause->status))
 		return -EAGAIN;
 	tasks_signal(heap);
 	fence(SEQ_CST); /* pairs with task_unpark_slow() */
-	for (u32 slot = 0; slot < heap_slot_limit(heap); slot++) {
-		if (slot != pause->task->id.slot &&
-		    wait_for_task(pause, heap_task(heap, slot), deadline)) {
-			fetch_add(&heap->header->gc.pauses_given_up, 1, RELAXED);
-			return -EAGAIN;
-		}
-	}
-	return step(heap, KLO_GC_SET_IN_PAUSE, payload, &pause->status);
+	if (!wait_for_others(pause, is_running, &heap->header->gc.misses))
+		return step(heap, KLO_GC_SET_IN_PAUSE, payload, &pause->status);
+	fetch_add(&heap->header->gc.misses, 1, RELAXED);
+	return -EAGAIN;
 }
 
 int pause_advance(struct pause *pause, enum gc_stage stage)
