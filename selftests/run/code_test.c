@@ -2,6 +2,7 @@
 /* The code table and the name table. */
 #include <signal.h>
 
+#include "heap/helper.h"
 #include "heap/layout.h"
 #include "kselftest_harness.h"
 #include "run/fixture.h"
@@ -262,6 +263,7 @@ static void expect_sound_pruning(struct __test_metadata *_metadata, struct klo_t
 	if (!step_supported())
 		SKIP(return, "no ptrace");
 	task_run(task)->has_monitor = true;
+	helper_stop(&task_run(task)->heap);
 	EXPECT_LT(0, step_kill_everywhere(&(struct step_test){ .prepare = make_garbage_module,
 							       .victim = collect_in_steps,
 							       .stopped = revive_by_id,

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* A kill after every instruction of creating, joining, submitting, serving, naming and recovering. */
+#include "heap/helper.h"
 #include "kselftest_harness.h"
 #include "run/fixture.h"
 #include "run/names.h"
@@ -57,6 +58,7 @@ FIXTURE_SETUP(kills)
 	world->task = open_named();
 	world->run = task_run(world->task);
 	world->run->has_monitor = true;
+	helper_stop(&world->run->heap);
 	world->starts = child_shared((JOBS + 1) * sizeof(u32));
 	world->closures[GOOD] = make_job(world->task, "good", succeed, &world->starts[GOOD]);
 	world->closures[BAD] = make_job(world->task, "bad", fail, &world->starts[BAD]);
@@ -79,6 +81,7 @@ static struct klo_task *join_as_victim(struct world *world)
 	struct klo_task *task = rejoin(world->run);
 
 	run_of(task)->has_monitor = true;
+	helper_stop(&run_of(task)->heap);
 	return task;
 }
 
@@ -97,12 +100,8 @@ static struct klo_task *join_with_full_bins(struct world *world)
 static const char *finish_check(struct world *world, const char *fault)
 {
 	fault = fault ?: check_heap(world->task);
-	for_each_slot(other, world->run) {
-		/* The survivor's helper comes and goes. */
-		if (!fault && other != world->task && slot_in_use(other) &&
-		    run_task(other)->role != ROLE_SERVICE)
-			fault = "a slot stays in use";
-	}
+	if (!fault && slots_in_use(world->run) != 1)
+		fault = "a slot stays in use";
 	task_park(world->task);
 	return fault;
 }
@@ -303,6 +302,7 @@ static void recover(void *arg)
 	if (!child) {
 		task = rejoin(run);
 		run_of(task)->has_monitor = true;
+		helper_stop(&run_of(task)->heap);
 		submit(task, world->stray);
 		_exit(board_take(task, &board_of(task)->submitted));
 	}
