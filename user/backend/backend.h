@@ -27,6 +27,7 @@ enum backend_kind {
 	BACKEND_AUTO,
 	BACKEND_FUTEX,
 	BACKEND_KMOD,
+	BACKEND_KINDS,
 };
 
 /* Once in the run. Private to this folder. */

@@ -138,7 +138,7 @@ static int default_backend(enum backend_kind *kind)
 
 	if (*kind != BACKEND_AUTO || !name || !*name)
 		return 0;
-	for (*kind = BACKEND_AUTO; *kind <= BACKEND_KMOD; (*kind)++) {
+	for (*kind = 0; *kind < BACKEND_KINDS; (*kind)++) {
 		if (!strcmp(name, backend_name(*kind)))
 			return 0;
 	}
@@ -356,7 +356,7 @@ static int open_named(const struct run_options *options, struct klo_task **task)
 
 static int check_options(const struct run_options *options)
 {
-	if (options->mode > RUN_CREATE || options->backend > BACKEND_KMOD)
+	if (options->mode >= RUN_MODES || options->backend >= BACKEND_KINDS)
 		return run_fail(-EINVAL, "the mode or the backend is none that is known");
 	if (!options->name && options->mode == RUN_JOIN)
 		return run_fail(-EINVAL, "only a named run can be joined");

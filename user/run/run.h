@@ -18,6 +18,7 @@ enum run_mode {
 	RUN_JOIN_OR_CREATE,
 	RUN_JOIN,
 	RUN_CREATE,
+	RUN_MODES,
 };
 
 /**
