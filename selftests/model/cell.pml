@@ -2,9 +2,9 @@
 /*
  * One cell under deaths: user/sync/cell.h, block.c and recover.c.
  *
- * Each task takes the cell once, in one of three ways, and may be killed at any step. The recoverer
- * may be killed too, and starts over. No two tasks hold the cell, no task sees half of a block, and
- * every survivor finishes. Each BROKEN_ macro takes away one thing that the proof needs.
+ * Each task takes the cell once or repeatedly, in three ways, and may be killed at any step. The
+ * recoverer may be killed too, and starts over. No two tasks hold the cell, no task sees half of a
+ * block, and every survivor finishes. Each BROKEN_ macro takes away one thing that the proof needs.
  */
 #ifndef TASKS
 #define TASKS 3
@@ -15,6 +15,15 @@
 /* Bit t: task t may choose its way. The others lock outside a block. */
 #ifndef BLOCKERS
 #define BLOCKERS 0
+#endif
+/* A smaller model, in which a wait for every store buffer stands for all searches but the last. */
+#ifdef LAST_SEARCH
+#define SEARCHES 1
+#define REPEATERS 0
+#endif
+/* Bit t: task t may come again. Without that, the searches can outlast every task. */
+#ifndef REPEATERS
+#define REPEATERS 1
 #endif
 #ifndef SEARCHES
 #define SEARCHES 3
@@ -98,7 +107,8 @@ proctype task(byte me)
 	bit seen;
 
 	{
-		if
+		skip;
+again:		if
 		:: true -> /* outside a block */
 			lock();
 			unlock()
@@ -123,6 +133,10 @@ proctype task(byte me)
 			store(HOLDER, 0);
 			unlock();
 			store(JOINED(me), 0)
+		fi;
+		if
+		:: REPEATERS >> me & 1 -> goto again
+		:: true
 		fi
 	} unless {
 		killed[me] -> die()
@@ -148,6 +162,11 @@ inline probe()
 		t = 0
 	}
 	mem[PROBE] = 1;
+#ifdef LAST_SEARCH
+	for (t : 0 .. TASKS - 1) {
+		fenced(t)
+	}
+#endif
 	do
 	:: atomic { !busy && searches < SEARCHES -> searches++; busy = !mem[STATE] }
 		busy = busy || mem[HOLDER];
