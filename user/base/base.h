@@ -54,4 +54,13 @@ typedef int64_t s64;
 #define CACHE_LINE_MAX 128
 #define __cacheline_aligned __attribute__((__aligned__(CACHE_LINE_MAX)))
 
+/* The 8 bytes at any address. */
+static inline u64 word_at(const char *bytes)
+{
+	u64 word;
+
+	__builtin_memcpy(&word, bytes, sizeof(word));
+	return word;
+}
+
 #endif

@@ -1,10 +1,104 @@
 /* SPDX-License-Identifier: MIT */
+/*
+ * Hashing. A table whose keys may come from outside uses the run's secret seed, so that nobody can
+ * choose keys which collide.
+ *
+ * Text and records are first reduced to one word. They are the coefficients of a polynomial over
+ * the prime 2^61 - 1, which is evaluated at a secret point. Two different keys of n bytes are
+ * different polynomials, and so give one word under at most n / 14 + 2 of each 2^60 seeds, however
+ * they were chosen. hash_word() then spreads a word over 64 bits.
+ */
 #ifndef KLO_BASE_HASH_H
 #define KLO_BASE_HASH_H
 
 #include "base/base.h"
 
-/* FNV-1a with its high half folded in, for short names. The same in every process. */
+#define HASH_PRIME (BIT(61) - 1)
+#define HASH_LIMB_BYTES 7UL
+#define HASH_LIMB_MASK (BIT(8 * HASH_LIMB_BYTES) - 1)
+/* A state that is not 0, so that leading zeros count. */
+#define HASH_START 1
+
+struct hash_seed {
+	u64 offset;
+	u64 factors[2]; /* odd */
+	u64 point[2];	/* below 2^60, which keeps a state below 2^63 with no full reduction */
+};
+
+/* From the kernel, or from KLOSURE_DEBUG=hash-seed=N. Returns 0 or a negative errno. */
+int hash_seed_draw(struct hash_seed *seed);
+
+/*
+ * The last step is multiply-shift hashing, under which two different words agree in their top n
+ * bits for at most 2 of each 2^n factors. The folded product before it breaks up arithmetic
+ * progressions, which multiplying alone keeps, and which linear probing suffers from.
+ */
+static inline u64 hash_word(const struct hash_seed *seed, u64 word)
+{
+	const unsigned __int128 product =
+		(unsigned __int128)(word ^ seed->offset) * seed->factors[0];
+
+	return ((u64)product ^ (u64)(product >> 64)) * seed->factors[1];
+}
+
+/* Takes in two coefficients, each below 2^56. */
+static inline u64 hash_add_limbs(const struct hash_seed *seed, u64 state, u64 first, u64 second)
+{
+	const unsigned __int128 sum = (unsigned __int128)(state + first) * seed->point[0] +
+				      (unsigned __int128)second * seed->point[1];
+
+	return ((u64)sum & HASH_PRIME) + (u64)(sum >> 61);
+}
+
+static inline u64 hash_add_word(const struct hash_seed *seed, u64 state, u64 word)
+{
+	return hash_add_limbs(seed, state, word >> 32, (u32)word);
+}
+
+/* Takes in 8 bytes or more, but not their number. The last limbs overlap the ones before. */
+static inline u64 hash_add_bytes(const struct hash_seed *seed, u64 state, const char *bytes,
+				 size_t length)
+{
+	const char *last = bytes + length - min(length, 2 * HASH_LIMB_BYTES);
+
+	for (const char *at = bytes; at < last; at += 2 * HASH_LIMB_BYTES)
+		state = hash_add_limbs(seed, state, word_at(at) & HASH_LIMB_MASK,
+				       word_at(at + HASH_LIMB_BYTES - 1) >> 8);
+	return hash_add_limbs(seed, state, word_at(last) & HASH_LIMB_MASK,
+			      word_at(bytes + length - sizeof(u64)) >> 8);
+}
+
+/* Fewer than 8 bytes as one word, with the first of them lowest. */
+static inline u64 short_text_word(const char *bytes, size_t length)
+{
+	u64 word = 0;
+
+	while (length)
+		word = word << 8 | (u8)bytes[--length];
+	return word;
+}
+
+/* Takes in text of any length, and where it ends. */
+static inline u64 hash_add_text(const struct hash_seed *seed, u64 state, const char *bytes,
+				size_t length)
+{
+	if (length < sizeof(u64))
+		return hash_add_limbs(seed, state, length, short_text_word(bytes, length));
+	return hash_add_bytes(seed, hash_add_limbs(seed, state, length, 0), bytes, length);
+}
+
+/* Ends a state for a table that takes the low bits, which hash_word() mixes least. */
+static inline u64 hash_finish(const struct hash_seed *seed, u64 state)
+{
+	return __builtin_bswap64(hash_word(seed, state));
+}
+
+static inline u64 hash_of_text(const struct hash_seed *seed, const char *bytes, size_t length)
+{
+	return hash_finish(seed, hash_add_text(seed, HASH_START, bytes, length));
+}
+
+/* FNV-1a with its high half folded in. It has no seed: for checksums and the host's own names. */
 static inline u64 hash_name(const char *bytes, size_t length)
 {
 	u64 hash = 0xcbf29ce484222325;

@@ -200,6 +200,8 @@ int heap_create(struct heap *heap, const struct heap_config *config)
 	else if (config->cap < HEAP_MIN_SIZE || config->cap > HEAP_MAX_SIZE)
 		return refuse(heap->message, -EINVAL, "a heap's size must be from %lluM to %lluG",
 			      HEAP_MIN_SIZE >> 20, HEAP_MAX_SIZE >> 30);
+	if (hash_seed_draw(&identity.seed))
+		return refuse(heap->message, -errno, "cannot get random bytes for a new heap: %m");
 	plan = plan_file(&identity);
 	if (plan.size > resource_limit(RLIMIT_FSIZE))
 		return refuse(heap->message, -EFBIG,

@@ -109,6 +109,7 @@ struct heap_identity {
 	u64 reserve_size;
 	u64 task_size;
 	u64 page_size;
+	struct hash_seed seed;
 	u64 checksum;
 };
 

@@ -37,6 +37,7 @@ struct klo_task *heap_task_init(struct heap *heap, struct klo_task_id id, u32 me
 	task->member = member;
 	task->types = heap->types;
 	task->heap = heap;
+	task->seed = heap->header->identity.seed;
 	task->error.message = task->error.buffer;
 	task->stressed = debug_enabled("gc-stress");
 	task->fail_at = debug_value("fail-alloc");

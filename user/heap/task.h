@@ -9,6 +9,7 @@
 #include <linux/klosure.h>
 
 #include "backend/backend.h"
+#include "base/hash.h"
 #include "heap/error.h"
 #include "heap/object.h"
 #include "heap/type.h"
@@ -106,6 +107,7 @@ struct klo_task {
 	struct heap *heap;		     /* the owner's private memory */
 	struct klo_task_id id;
 	struct bin bins[SIZE_CLASSES];
+	struct hash_seed seed; /* a copy of the run's */
 	struct klo_context context;
 	struct task_error error;
 	u32 fenced_unparks;

@@ -65,7 +65,7 @@ static struct name **find_slot(struct name_table *table, const char *text, size_
 static struct name **lock_and_find(struct klo_task *task, const char *text, size_t length)
 {
 	struct run_shared *shared = run_of(task)->shared;
-	u64 hash = hash_name(text, length);
+	u64 hash = hash_of_text(&task->seed, text, length);
 	struct name **slot;
 
 	cell_lock_embedded(task, &shared->names_lock);
@@ -191,7 +191,7 @@ static int publish(struct klo_task *task, const char *text, size_t length,
 	if (!name)
 		return task_errno(task);
 	value_retain(type->kind, value);
-	*name = (struct name){ value, type, hash_name(text, length), length,
+	*name = (struct name){ value, type, hash_of_text(&task->seed, text, length), length,
 			       kind_is_counted(type->kind) };
 	memcpy(name->text, text, length);
 	while (!err && (size = try_insert(task, &name, replaces)))

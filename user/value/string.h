@@ -96,14 +96,6 @@ static inline u32 utf8_next(const char *bytes, size_t *offset)
 	return character;
 }
 
-static inline u64 word_at(const char *bytes)
-{
-	u64 word;
-
-	memcpy(&word, bytes, sizeof(word));
-	return word;
-}
-
 /* The last @length % 8 of a string's first @length bytes. */
 static inline u64 string_tail(const struct string *string, size_t length)
 {

@@ -98,32 +98,27 @@ static struct type_draft *as_draft(const struct heap *heap, const struct klo_typ
 	return container_of(type, struct type_draft, type);
 }
 
-static u32 hash_number(u32 hash, u32 number)
+static u64 hash_add_name(const struct hash_seed *seed, u64 state, const char *name)
 {
-	return (hash ^ number) * 0x9e3779b1 + (hash >> 15);
-}
-
-static u32 hash_text(u32 hash, const char *name)
-{
-	for (name = name_or_empty(name); *name; name++)
-		hash = hash_number(hash, (u8)*name);
-	return hash_number(hash, 0);
+	return hash_add_text(seed, state, name_or_empty(name), strlen(name_or_empty(name)));
 }
 
 /* Every cycle passes through a nominal type, so leaving its members' types out ends them all. */
-static u32 hash_type(const struct klo_type *type)
+static u32 hash_type(const struct hash_seed *seed, const struct klo_type *type)
 {
 	bool nominal = type_is_nominal(type);
-	u32 hash = hash_text(type->form, nominal ? type->name : NULL);
+	u64 state = hash_add_name(seed, HASH_START, nominal ? type->name : NULL);
 
+	state = hash_add_limbs(seed, state, type->form, type->variant_count);
 	for_each_variant(variant, type) {
-		hash = hash_text(hash, variant->name);
-		for_each_member(member, variant) {
-			hash = hash_text(hash, member->name);
-			hash = hash_number(hash, nominal ? member->type->kind : member->type->hash);
-		}
+		state = hash_add_name(seed, hash_add_word(seed, state, variant->member_count),
+				      variant->name);
+		for_each_member(member, variant)
+			state = hash_add_limbs(seed, hash_add_name(seed, state, member->name),
+					       nominal ? member->type->kind : member->type->hash,
+					       member->is_inout);
 	}
-	return hash;
+	return (u32)hash_finish(seed, state);
 }
 
 static bool same_name(const char *draft, const char *name)
@@ -499,7 +494,7 @@ int type_intern_group(struct klo_task *task, struct type_draft **drafts, u32 cou
 	u32 head;
 
 	for (u32 i = 0; i < count; i++) {
-		drafts[i]->type.hash = hash_type(&drafts[i]->type);
+		drafts[i]->type.hash = hash_type(&task->seed, &drafts[i]->type);
 		if (leads(&drafts[i]->type, &group.leader->type))
 			group.leader = drafts[i];
 	}
