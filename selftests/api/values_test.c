@@ -53,7 +53,8 @@ TEST_F(values, a_bad_type_names_its_fault)
 		EXPECT_ERROR(EINVAL, cases[i][1], klo_map_new(task, type(cases[i][0]), &value));
 	memset(deep, '[', sizeof(deep) - 1);
 	EXPECT_ERROR(EINVAL, "too deep", klo_map_new(task, type(deep), &value));
-	EXPECT_ERROR(EPROTOTYPE, "int is no map type", klo_map_new(task, type("int"), &value));
+	EXPECT_ERROR(EPROTOTYPE, "expected a map, found int",
+		     klo_map_new(task, type("int"), &value));
 }
 
 TEST_F(values, every_scalar_survives_a_cell)

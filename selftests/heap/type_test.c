@@ -45,7 +45,7 @@ TEST(types_are_spelled_as_in_a_program)
 	EXPECT_NE(type_channel(task, type), type_broadcast(task, type));
 	EXPECT_EQ(KLO_KIND_NULLABLE_INT64, type_nullable(task, type)->kind);
 	for (int i = 0; i < 100; i++)
-		type = type_map(task, type, type);
+		type = type_map(task, text, type);
 	EXPECT_LT(strlen(type->name), 256U);
 }
 

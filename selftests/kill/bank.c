@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "kill/bank.h"
 #include "value/array.h"
-#include "value/map.h"
+#include "value/map/map.h"
 
 #define JOURNAL_LONGEST 40
 
@@ -83,17 +83,18 @@ void bank_move(struct klo_task *task, const struct bank *bank, u64 account)
 	block_commit(task);
 }
 
-static const char *find_fault(const struct bank *bank)
+static const char *find_fault(const struct klo_task *task, const struct bank *bank)
 {
 	const struct array *vaults = (const struct array *)bank->vaults->value;
 	const struct array *journal = (const struct array *)bank->journal->value;
-	const struct map *accounts = (const struct map *)bank->accounts->value;
-	u64 total = 0, count = 0, account, amount;
+	const struct node *accounts = (const struct node *)bank->accounts->value;
+	struct cursor cursor = CURSOR_WHOLE;
+	u64 total = 0, count = 0;
 
 	for (u64 i = 0; i < BANK_VAULTS; i++)
 		total += array_get(vaults, sizeof(u64), i);
-	for (u64 cursor = 0; map_next(accounts, &cursor, &account, &amount); count++)
-		total += amount;
+	for (struct item account; cursor_next(task, accounts, &cursor, &account); count++)
+		total += account.value;
 	if (total != BANK_TOTAL)
 		return "the total has changed";
 	if (count != accounts->length)
@@ -114,7 +115,7 @@ const char *bank_audit(struct klo_task *task, const struct bank *bank, u64 *move
 	/* Whoever holds the journal or the count holds these two, so joining cannot deadlock. */
 	must(task, block_begin_two(task, bank->vaults, bank->accounts));
 	must(task, block_join(task, bank->journal) ?: block_join(task, bank->moves));
-	fault = find_fault(bank);
+	fault = find_fault(task, bank);
 	*moves = bank->moves->value;
 	block_commit(task);
 	return fault;

@@ -6,6 +6,7 @@
 
 #include "heap/gc.h"
 #include "kill/bank.h"
+#include "kill/shelves.h"
 #include "kill/storm.h"
 #include "kill/survivor.h"
 
@@ -20,6 +21,7 @@
 
 struct storm {
 	struct bank bank;
+	struct shelves shelves;
 	const char *fault; /* a literal, so it is the same in every fork */
 };
 
@@ -33,7 +35,8 @@ struct member {
 static void audit(struct klo_task *task, struct storm *storm)
 {
 	u64 moves;
-	const char *fault = bank_audit(task, &storm->bank, &moves);
+	const char *fault =
+		bank_audit(task, &storm->bank, &moves) ?: shelves_audit(task, &storm->shelves);
 
 	if (fault)
 		store_relaxed(&storm->fault, fault);
@@ -63,10 +66,13 @@ static void light_fuse(unsigned int *seed)
 
 static void take_turn(struct klo_task *task, struct member *member)
 {
-	if (member->index < WRITERS)
+	if (member->index == WRITERS)
+		audit(task, member->storm);
+	else if (rand_r(&member->seed) % 2)
 		move_some(task, &member->storm->bank, &member->seed);
 	else
-		audit(task, member->storm);
+		shelves_move(task, &member->storm->shelves,
+			     1 + rand_r(&member->seed) % LONGEST_BLOCK);
 	task_safepoint(task);
 }
 
@@ -126,6 +132,7 @@ const char *storm_run(int kills)
 	u64 live;
 
 	storm->bank = bank_open(task);
+	storm->shelves = shelves_open(task);
 	for (int i = 0; i < MEMBERS; i++) {
 		members[i] = (struct member){ .storm = storm, .index = i };
 		start(&members[i], &seed);

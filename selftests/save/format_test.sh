@@ -53,6 +53,28 @@ deep_value() {
 			while let List::Link(_, rest) = l { n += 1; l = rest; } print(n);"
 }
 
+# Each has many nodes, and the second run has another seed.
+containers() {
+	shapes='struct K { a: int, b: str } struct All { m: map<K, int>, s: sorted_map<decimal, str>, d: deque<u8?> }
+		fn all() -> All {
+			var all = All { m: map(), s: sorted_map(), d: deque() };
+			for i in 0..500 {
+				all.m[K { a: i, b: "k" }] = i;
+				all.s[-i as decimal] = to_str(i);
+				all.d.push_front(if i % 7 == 0 { null } else { (i % 256) as u8 });
+			}
+			all
+		}
+		shared var c: cache<str, int> = cache(2000);'
+	gives "" eval --name full "$shapes publish(\"all\", all());
+		c[\"z\"] = 1; c.put(\"past\", 2, 0); c.put(\"a\", 3, 36000000);" &&
+		gives "" save full file && gives "" restore file again &&
+		gives 'true {"z": 1, "a": 3} true' eval --name again "$shapes
+			let saved: All = lookup(\"all\"); let before = to_str(c);
+			for i in 0..100 { c[to_str(i)] = i; }
+			print(saved == all(), before, c.len() < 20);"
+}
+
 empty_run() {
 	gives "" eval --name empty "" && gives "" save empty file &&
 		gives "" restore file again && gives "again: ok" verify again
@@ -63,5 +85,6 @@ scene "format 1, from heap layout 2" restores "$TESTS/format-1.saved"
 scene "a restored run can be saved again" saved_again
 scene "another CBOR reader takes the file" is_cbor
 scene "a value of any depth" deep_value
+scene "every container, with a cache's order, size and expiry" containers
 scene "a run with no names" empty_run
 finish

@@ -7,7 +7,7 @@
 #include "lib/stepper.h"
 #include "sync/log.h"
 #include "value/array.h"
-#include "value/map.h"
+#include "value/map/map.h"
 
 #define CELLS 100
 #define ROWS 6
@@ -46,9 +46,9 @@ static void set_entry(struct klo_task *task, struct klo_cell *table, u64 row, s6
 	must(task, place_store(task, &place, KLO_KIND_INT64, value));
 }
 
-static u64 entry(const void *table, u64 row, u64 column)
+static u64 entry(const struct klo_task *task, const void *table, u64 row, u64 column)
 {
-	return array_get((const struct array *)*map_find(table, row), sizeof(u64), column);
+	return array_get((const struct array *)*map_find(task, table, row), sizeof(u64), column);
 }
 
 FIXTURE_SETUP(block)
@@ -163,8 +163,8 @@ TEST_F(block, a_long_loop_does_not_grow_the_log)
 	EXPECT_GT(1024, sync_of(task)->undo_end - sync_of(task)->undo_base);
 	block_unwind(task, 0);
 	EXPECT_EQ(0, self->cells[0]->value);
-	EXPECT_EQ(0, entry((void *)self->table->value, 0, 0));
-	EXPECT_EQ(0, entry((void *)self->table->value, 1, 0));
+	EXPECT_EQ(0, entry(task, (void *)self->table->value, 0, 0));
+	EXPECT_EQ(0, entry(task, (void *)self->table->value, 1, 0));
 }
 
 TEST_F(block, a_log_that_cannot_grow_is_an_error_and_is_undone)
@@ -219,18 +219,18 @@ struct model {
 	struct root *share;
 };
 
-static void require_same(const void *table, const struct model *model)
+static void require_same(const struct klo_task *task, const void *table, const struct model *model)
 {
 	for (int row = 0; row < ROWS; row++)
 		for (int column = 0; column < COLUMNS; column++)
-			must_hold(entry(table, row, column) == model->entries[row][column]);
+			must_hold(entry(task, table, row, column) == model->entries[row][column]);
 }
 
 static void drop_snapshot(struct klo_task *task, struct model *snapshot)
 {
 	if (!snapshot->share)
 		return;
-	require_same((void *)snapshot->share->slot, snapshot);
+	require_same(task, (void *)snapshot->share->slot, snapshot);
 	object_release(task, (void *)root_take(task, snapshot->share));
 }
 
@@ -287,7 +287,7 @@ TEST_F_TIMEOUT(block, random_savepoints_and_shares_agree_with_a_model, 3600)
 		} else {
 			change_at_random(task, self->table, &now, &seed);
 		}
-		require_same((void *)self->table->value, &now);
+		require_same(task, (void *)self->table->value, &now);
 	}
 	block_unwind(task, 0);
 	drop_snapshot(task, &snapshot);

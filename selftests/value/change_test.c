@@ -9,7 +9,7 @@
 #include "sync/block.h"
 #include "value/array.h"
 #include "value/fixture.h"
-#include "value/map.h"
+#include "value/map/map.h"
 
 #include "kselftest_harness.h"
 
@@ -38,10 +38,8 @@ VALUE_FIXTURE(change)
 
 static u64 key_for(enum field field, u64 index)
 {
-	/* The first two are the keys that have no tag. */
-	return field == NAMES ? names[index] :
-	       index < 2      ? MAP_KEY_BIAS + index :
-				index * 1000 - 5000;
+	/* The first is the key that has no tag. */
+	return field == NAMES ? names[index] : index ? index * 1000 - 5000 : SPARSE_KEY_BIAS;
 }
 
 static u64 slot_for(enum field field, u8 item)
@@ -68,7 +66,7 @@ static bool field_matches(enum field field, const void *object, const struct mod
 			return false;
 	}
 	for (u64 i = 0; field > WORDS && i < SLOTS; i++) {
-		const u64 *slot = map_find(object, key_for(field, i));
+		const u64 *slot = map_find(task, object, key_for(field, i));
 
 		if (slot ? !slot_is(field, *slot, model->items[field][i]) : model->items[field][i])
 			return false;
@@ -148,7 +146,10 @@ static int change_map(enum field field, struct place *place, struct model *model
 	if (choice < (emptying ? 39 : 8)) {
 		model->lengths[field] -= !!old;
 		*item = 0;
-		return check_taken(field, builtin_map_remove(task, NULL, (u64)place, key, 0), old);
+		return check_taken(field,
+				   builtin_container_remove(task, type_member(state, field),
+							    (u64)place, key, 0),
+				   old);
 	}
 	if (choice % 2 && old)
 		return place_entry(task, place, key) ?: append_x(field, place, item);

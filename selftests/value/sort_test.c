@@ -56,7 +56,7 @@ static bool sorts_as_qsort(int pattern, size_t count)
 		packed_store((u8 *)sorted + i * width, width, expected[i]);
 	}
 	qsort(expected, count, sizeof(u64), compare_slots);
-	sort_by_kind(NULL, sorted, count, current_kind);
+	sort_by_type(NULL, sorted, count, &(struct klo_type){ .kind = current_kind });
 	for (size_t i = 0; i < count; i++) {
 		u64 found = packed_load((u8 *)sorted + i * width, width);
 

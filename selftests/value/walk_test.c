@@ -7,7 +7,7 @@
 #include "value/equal.h"
 #include "value/fixture.h"
 #include "value/format.h"
-#include "value/map.h"
+#include "value/map/map.h"
 #include "value/number.h"
 
 #include "kselftest_harness.h"

@@ -34,6 +34,15 @@ static inline void held_store(struct klo_task *task, const void *object, u64 *wo
 	store_relaxed(word, value);
 }
 
+/* Logs an ancestor of what is about to change, unless that would leave no room for the store. */
+static inline bool held_touch(struct klo_task *task, const void *object)
+{
+	if (sync_of(task)->undo_top + 1 == sync_of(task)->undo_end)
+		return false;
+	undo_append(task, UNDO_TOUCH, object, NULL, 0, true);
+	return true;
+}
+
 /* Gives C a new cell of @type. If it makes one, that takes the share that @content owns. */
 int cell_give_new(struct klo_task *task, const struct klo_type *type, struct operand *content,
 		  struct klo_value *cell);

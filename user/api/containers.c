@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
-/* Reading and changing arrays, maps and records, whether C holds them or a cell does. */
+/* Reading and changing arrays, containers and records, whether C holds them or a cell does. */
 #include "api/containers.h"
 #include "heap/transfer.h"
 #include "sync/channel.h"
 #include "value/array.h"
 #include "value/builtin.h"
-#include "value/map.h"
+#include "value/container.h"
 #include "value/walk.h"
 
 /* A container that is being read or changed. */
@@ -14,13 +14,12 @@ struct access {
 	struct klo_cell *cell; /* that holds it, if any */
 	struct root *root;     /* otherwise, for a change */
 	struct place place;
-	bool is_shared;
 };
 
-/* What a key selects: the index of a member or an element, or a map's own slot. */
+/* What a key selects: the index of a member or an element, or a container's own slot. */
 struct selection {
 	const struct klo_type *type;
-	u64 index;
+	u64 index; /* for a container, the key that read_key() gave */
 	const void *address;
 };
 
@@ -36,8 +35,31 @@ static int fail_not_a(struct klo_task *task, const char *wanted, const struct kl
 	return -EPROTOTYPE;
 }
 
-/* With ANY_KIND, what a cell holds is not checked. */
-static int access_find(struct klo_task *task, struct klo_value container, u8 kind,
+/* What a call needs a container to be. */
+struct need {
+	const char *what;
+	u8 traits;
+	bool takes_array;
+};
+
+static const struct need a_map = { "a map", CONTAINER_KEYED | CONTAINER_STABLE, false };
+static const struct need with_keys = { "a map or a cache", CONTAINER_KEYED, false };
+static const struct need with_order = { "a sorted_map", CONTAINER_ORDERED, false };
+static const struct need with_an_end = { "an array or a deque", CONTAINER_SEQUENCE, true };
+static const struct need with_a_front = { "a deque", CONTAINER_SEQUENCE, false };
+static const struct need with_expiry = { "a cache", CONTAINER_EVICTS, false };
+static const struct need a_container = { "a map, a deque or a cache", 0, false };
+
+static int check_need(struct klo_task *task, const struct need *need, const struct klo_type *type)
+{
+	if (type_container(type) ? form_has(type->form, need->traits) :
+				   need->takes_array && type->form == TYPE_ARRAY)
+		return 0;
+	return fail_not_a(task, need->what, type);
+}
+
+/* With no @need, what a cell holds is not checked. */
+static int access_find(struct klo_task *task, struct klo_value container, const struct need *need,
 		       struct access *access)
 {
 	*access = (struct access){ .type = value_type(task, container) };
@@ -47,9 +69,7 @@ static int access_find(struct klo_task *task, struct klo_value container, u8 kin
 		access->cell = klo__cell_of(container);
 		access->type = type_member(access->type, 0);
 	}
-	if (kind != ANY_KIND && access->type->kind != kind)
-		return fail_not_a(task, kind_name(kind), access->type);
-	return 0;
+	return need ? check_need(task, need, access->type) : 0;
 }
 
 static int select_member(struct klo_task *task, const struct klo_type *type, const u64 *record,
@@ -95,28 +115,48 @@ static int select_element(struct klo_task *task, const struct klo_type *type,
 	return 0;
 }
 
-/* The address is NULL for a missing key. Only C text would need an allocation, and has none here. */
-static int select_entry(struct klo_task *task, const struct klo_type *type, const struct map *map,
-			struct klo_value key, struct selection *selection)
+static bool is_found_as_text(const struct klo_type *type, struct klo_value key)
+{
+	return value_is_text(key) && container_ops(type)->find_text &&
+	       type_member(type, 0)->kind == KLO_KIND_STRING;
+}
+
+/* Reads the key for select_entry(). That may allocate, and so comes before a read takes its lock. */
+static int read_key(struct klo_task *task, const struct klo_type *type, struct klo_value key,
+		    struct operand *operand, struct selection *selection)
 {
 	int err = 0;
 
-	selection->type = type_member(type, 1);
-	if (value_is_text(key) && map->key_kind == KLO_KIND_STRING) {
-		selection->address = map_find_text(map, (const char *)key.bits, value_detail(key));
-	} else {
-		err = value_import(task, type_member(type, 0), key, &selection->index);
-		selection->address = err ? NULL : map_find(map, selection->index);
-	}
+	if (type_container(type) && !is_found_as_text(type, key))
+		err = operand_read(operand, container_key_type(task, type), key);
+	selection->index = operand->slot;
 	return err;
+}
+
+/* The address is NULL for a missing key. */
+static int select_entry(struct klo_task *task, const struct klo_type *type,
+			const struct node *container, struct klo_value key,
+			struct selection *selection)
+{
+	const struct container_ops *ops = container_ops(type);
+
+	selection->type = container_value_type(type);
+	if (is_found_as_text(type, key))
+		selection->address =
+			ops->find_text(task, container, (const char *)key.bits, value_detail(key));
+	else
+		selection->address = ops->find(task, container, selection->index);
+	if (!selection->address && form_has(type->form, CONTAINER_SEQUENCE))
+		return container_fail_missing(task, container, selection->index);
+	return 0;
 }
 
 /* Never collects. */
 static int select_any(struct klo_task *task, const struct klo_type *type, u64 container,
 		      struct klo_value key, struct selection *selection)
 {
-	if (type->form == TYPE_MAP)
-		return select_entry(task, type, (const struct map *)container, key, selection);
+	if (type_container(type))
+		return select_entry(task, type, (const struct node *)container, key, selection);
 	if (type->form == TYPE_ARRAY)
 		return select_element(task, type, (const struct array *)container, key, selection);
 	if (is_record(type) && container)
@@ -130,14 +170,14 @@ static u64 selection_load(const struct selection *selection)
 }
 
 /* Gives the container, borrowed until read_end(). */
-static int read_begin(struct klo_task *task, struct klo_value container, struct access *access,
-		      u64 *object)
+static int read_begin(struct klo_task *task, struct klo_value container,
+		      const struct access *access, u64 *object)
 {
-	int err = access_find(task, container, ANY_KIND, access);
+	int err;
 
 	*object = container.bits;
-	if (err || !access->cell)
-		return err;
+	if (!access->cell)
+		return 0;
 	err = cell_enter(task, access->cell, false);
 	if (!err)
 		*object = access->cell->value;
@@ -155,10 +195,12 @@ static int get(struct klo_task *task, struct klo_value container, struct klo_val
 {
 	struct selection selection = { 0 };
 	struct access access;
+	OPERAND(task, sought);
 	u64 slot;
-	int err = read_begin(task, container, &access, &slot);
+	int err = access_find(task, container, NULL, &access) ?:
+			  read_key(task, access.type, key, &sought, &selection);
 
-	if (err)
+	if (err || (err = read_begin(task, container, &access, &slot)))
 		return err;
 	err = select_any(task, access.type, slot, key, &selection);
 	if (!err && selection.address) {
@@ -184,7 +226,8 @@ static int count_items(struct klo_task *task, struct klo_value container, s64 *l
 {
 	struct access access;
 	u64 object;
-	int err = read_begin(task, container, &access, &object);
+	int err = access_find(task, container, NULL, &access) ?:
+			  read_begin(task, container, &access, &object);
 	u8 kind;
 
 	if (err)
@@ -192,7 +235,7 @@ static int count_items(struct klo_task *task, struct klo_value container, s64 *l
 	kind = access.type->kind;
 	if (value_form(container) == KLO__TEXT)
 		*length = (s64)value_detail(container);
-	else if (kind == KLO_KIND_ARRAY || kind == KLO_KIND_MAP || kind == KLO_KIND_STRING)
+	else if (kind == KLO_KIND_ARRAY || kind == KLO_KIND_STRING || type_container(access.type))
 		*length = *(const s64 *)object; /* each starts with its length */
 	else if (kind == KLO_KIND_CHANNEL)
 		*length = (s64)channel_length((const struct channel *)object);
@@ -212,38 +255,103 @@ int64_t klo_length(struct klo_task *task, struct klo_value container)
 	return err ? err : length;
 }
 
-static int list_keys(struct klo_task *task, struct klo_value map, struct klo_value *keys)
+static int take_snapshot(struct klo_task *task, struct klo_value container, const struct need *need,
+			 struct operand *snapshot)
 {
-	const struct klo_type *type;
 	struct access access;
-	OPERAND(task, snapshot);
-	int err = access_find(task, map, KLO_KIND_MAP, &access);
+	int err = access_find(task, container, need, &access);
 
-	snapshot.slot = map.bits;
-	if (!err && access.cell)
-		err = cell_get(task, access.cell, &snapshot.slot);
 	if (err)
 		return err;
-	if (access.cell)
-		snapshot.made = (void *)snapshot.slot;
-	type = type_array(task, type_member(access.type, 0));
+	if (!access.cell)
+		return operand_own(snapshot, access.type, container);
+	err = cell_get(task, access.cell, &snapshot->slot);
+	if (!err)
+		snapshot->made = (void *)snapshot->slot;
+	return err;
+}
+
+int container_snapshot(struct klo_task *task, struct klo_value container, struct operand *snapshot)
+{
+	return take_snapshot(task, container, &a_container, snapshot);
+}
+
+static int list_column(struct klo_task *task, struct klo_value map, bool of_keys,
+		       struct klo_value *column)
+{
+	const struct klo_type *type;
+	OPERAND(task, snapshot);
+	const int err = take_snapshot(task, map, &a_map, &snapshot);
+
+	if (err)
+		return err;
+	type = type_array(task, type_member(object_type(task, snapshot.made), !of_keys));
 	if (!type)
 		return task_errno(task);
-	return value_give_new(
-		task, type, (void *)builtin_map_keys(task, type, snapshot.slot, 0, 0).value, keys);
+	return value_give_new(task, type,
+			      cursor_gather(task, type, snapshot.made, CURSOR_WHOLE, of_keys),
+			      column);
 }
 
 int klo_keys(struct klo_task *task, struct klo_value map, struct klo_value *keys)
 {
-	return API_MAKE(task, keys, list_keys(task, map, keys));
+	return API_MAKE(task, keys, list_column(task, map, true, keys));
+}
+
+int klo_values(struct klo_task *task, struct klo_value map, struct klo_value *values)
+{
+	return API_MAKE(task, values, list_column(task, map, false, values));
+}
+
+/* Runs one of the built-ins that give a sorted map's key. They neither fail nor collect. */
+static int find_key(struct klo_task *task, struct klo_value map, builtin_fn *find,
+		    const struct klo_value *near, struct klo_value *key)
+{
+	struct builtin_result found;
+	struct access access;
+	OPERAND(task, sought);
+	int err = access_find(task, map, &with_order, &access);
+	u64 object;
+
+	if (!err && near)
+		err = operand_read(&sought, type_member(access.type, 0), *near);
+	if (err || (err = read_begin(task, map, &access, &object)))
+		return err;
+	found = find(task, access.type, object, sought.slot, 0);
+	read_end(task, &access);
+	if (found.status)
+		return api_fail_lightly(task, ERROR_NOT_FOUND, NO_SUCH_KEY);
+	return value_give(task, type_member(access.type, 0), found.value, key);
+}
+
+int klo_first_key(struct klo_task *task, struct klo_value map, struct klo_value *key)
+{
+	return API_CALL(task, find_key(task, map, builtin_container_first_key, NULL, key));
+}
+
+int klo_last_key(struct klo_task *task, struct klo_value map, struct klo_value *key)
+{
+	return API_CALL(task, find_key(task, map, builtin_container_last_key, NULL, key));
+}
+
+int klo_floor_key(struct klo_task *task, struct klo_value map, struct klo_value limit,
+		  struct klo_value *key)
+{
+	return API_CALL(task, find_key(task, map, builtin_container_floor_key, &limit, key));
+}
+
+int klo_ceiling_key(struct klo_task *task, struct klo_value map, struct klo_value limit,
+		    struct klo_value *key)
+{
+	return API_CALL(task, find_key(task, map, builtin_container_ceiling_key, &limit, key));
 }
 
 /* A change to a cell's content is a block of its own, so it is undone alone if it fails. */
-static int change_begin(struct klo_task *task, const struct klo_value *container, u8 kind,
-			struct access *access)
+static int change_begin(struct klo_task *task, const struct klo_value *container,
+			const struct need *need, struct access *access)
 {
 	int err = api_need(task, container, "the container") ?:
-			  access_find(task, *container, kind, access);
+			  access_find(task, *container, need, access);
 
 	if (err)
 		return err;
@@ -259,7 +367,8 @@ static int change_begin(struct klo_task *task, const struct klo_value *container
 	if (!access->root)
 		return -EINVAL;
 	access->place = place_of_local(&access->root->slot);
-	access->is_shared = object_count((void *)container->bits) <= 0;
+	if (object_count((void *)container->bits) <= 0)
+		access->place.mode = PLACE_SHARED;
 	return 0;
 }
 
@@ -270,45 +379,39 @@ static int change_read(struct klo_task *task, struct access *access, struct oper
 	int err = access->cell ? operand_read(operand, type, value) :
 				 operand_own(operand, type, value);
 
-	if (!err && access->is_shared)
-		access->is_shared = value_try_transfer(task, type->kind, operand->slot);
+	/* A container that takes in a job or a handle is its task's alone from then on. */
+	if (!err && access->place.mode == PLACE_SHARED &&
+	    !value_try_transfer(task, type->kind, operand->slot))
+		access->place.mode = PLACE_PLAIN;
 	return err;
 }
 
-/*
- * A change through a root takes the object's mark away. If all that it holds is still shared, the
- * mark is put back with no walk.
- */
 static int change_end(struct klo_task *task, const struct access *access,
 		      struct klo_value *container, int err)
 {
-	if (access->cell && err) {
+	if (access->cell && err)
 		block_unwind(task, block_depth(task) - 1);
-	} else if (access->cell) {
+	else if (access->cell)
 		block_commit(task);
-	} else {
-		void *object = (void *)access->root->slot;
-
-		if (access->is_shared && object_count(object) == 1)
-			store_relaxed(&object_header(object)->count, -1);
+	else
 		value_stamp(task, access->root, container);
-	}
 	return err;
 }
 
 static int store_selected(struct klo_task *task, struct access *access, struct klo_value key,
 			  const struct selection *selection, struct klo_value value)
 {
-	struct place place = access->place;
 	OPERAND(task, stored);
 	OPERAND(task, new_key);
 	int err = change_read(task, access, &stored, selection->type, value);
+	struct place place = access->place;
 
 	if (err)
 		return err;
-	if (access->type->form == TYPE_MAP)
-		return change_read(task, access, &new_key, type_member(access->type, 0), key) ?:
-			       map_insert(task, &place, new_key.slot, stored.slot);
+	if (type_container(access->type))
+		return change_read(task, access, &new_key, container_key_type(task, access->type), key) ?:
+			       container_ops(access->type)
+				       ->insert(task, &access->place, new_key.slot, stored.slot);
 	if (access->type->form == TYPE_ARRAY)
 		err = place_element(task, &place, (s64)selection->index);
 	else
@@ -333,11 +436,16 @@ static int update(struct klo_task *task, struct klo_value *container, struct klo
 {
 	struct selection selection = { 0 };
 	struct access access;
-	int err = change_begin(task, container, ANY_KIND, &access);
+	OPERAND(task, sought);
+	int err = change_begin(task, container, NULL, &access);
 
 	if (err)
 		return err;
-	err = select_any(task, access.type, *access.place.slot, key, &selection);
+	if (!amount && type_container(access.type))
+		selection.type = container_value_type(access.type);
+	else
+		err = read_key(task, access.type, key, &sought, &selection) ?:
+			      select_any(task, access.type, *access.place.slot, key, &selection);
 	if (!err && selection.type)
 		err = amount ? add_selected(task, &access, key, &selection, amount) :
 			       store_selected(task, &access, key, &selection, value);
@@ -360,65 +468,122 @@ int container_add(struct klo_task *task, struct klo_value *container, struct klo
 	return err;
 }
 
-static int push_value(struct klo_task *task, struct access *access, struct klo_value value)
+static int push_value(struct klo_task *task, struct access *access, struct klo_value value,
+		      bool at_front)
 {
 	const struct klo_type *element = type_member(access->type, 0);
 	OPERAND(task, stored);
+	const int err = change_read(task, access, &stored, element, value);
 
-	return change_read(task, access, &stored, element, value) ?:
-		       array_push(task, &access->place, element->kind, stored.slot);
+	if (err)
+		return err;
+	if (access->type->form == TYPE_ARRAY)
+		return array_push(task, &access->place, element->kind, stored.slot);
+	return container_ops(access->type)->push(task, &access->place, stored.slot, at_front);
+}
+
+static int push(struct klo_task *task, struct klo_value *container, struct klo_value value,
+		bool at_front)
+{
+	struct access access;
+
+	return change_begin(task, container, at_front ? &with_a_front : &with_an_end, &access) ?:
+		       change_end(task, &access, container,
+				  push_value(task, &access, value, at_front));
 }
 
 int container_push(struct klo_task *task, struct klo_value *array, struct klo_value value)
 {
-	struct access access;
-
-	return API_CALL(task,
-			change_begin(task, array, KLO_KIND_ARRAY, &access) ?:
-				change_end(task, &access, array, push_value(task, &access, value)));
+	return API_CALL(task, push(task, array, value, false));
 }
 
-/* From a map by @key, or else from the end of an array. */
-static int take_value(struct klo_task *task, const struct access *access, struct klo_value key,
-		      struct klo_value *value)
+int klo_push_front(struct klo_task *task, struct klo_value *deque, struct klo_value value)
 {
-	bool is_map = access->type->form == TYPE_MAP;
-	const struct klo_type *type = type_member(access->type, is_map);
-	builtin_fn *take = is_map ? builtin_map_remove : builtin_array_pop;
+	return API_CALL(task, push(task, deque, value, true));
+}
+
+static int put_value(struct klo_task *task, struct access *access, struct klo_value key,
+		     struct klo_value value, u64 ttl_ns)
+{
+	OPERAND(task, stored);
+	OPERAND(task, new_key);
+	const int err =
+		change_read(task, access, &stored, type_member(access->type, 1), value) ?:
+			change_read(task, access, &new_key, type_member(access->type, 0), key);
+
+	return err ?: container_put(task, &access->place, new_key.slot, stored.slot, ttl_ns);
+}
+
+int klo_put(struct klo_task *task, struct klo_value *cache, struct klo_value key,
+	    struct klo_value value, uint64_t ttl_ns)
+{
+	struct access access;
+
+	return API_CALL(task, change_begin(task, cache, &with_expiry, &access) ?:
+				      change_end(task, &access, cache,
+						 put_value(task, &access, key, value, ttl_ns)));
+}
+
+int klo_clear(struct klo_task *task, struct klo_value *container)
+{
+	struct access access;
+
+	return API_CALL(task, change_begin(task, container, &a_container, &access) ?:
+				      change_end(task, &access, container,
+						 container_clear(task, &access.place)));
+}
+
+/* Runs a built-in that takes a value out: by @key, or else from one end. */
+static int take_value(struct klo_task *task, const struct access *access, builtin_fn *take_out,
+		      const struct klo_value *key, struct klo_value *value)
+{
+	const struct klo_type *type = container_value_type(access->type);
 	struct builtin_result taken;
 	OPERAND(task, operand);
-	int err = is_map ? operand_read(&operand, type_member(access->type, 0), key) : 0;
+	int err = key ? operand_read(&operand, type_member(access->type, 0), *key) : 0;
 
 	if (err || (err = value_expect(task, type)))
 		return err;
-	taken = take(task, access->type, (u64)&access->place, operand.slot, 0);
+	if (access->type->form == TYPE_ARRAY)
+		take_out = builtin_array_pop;
+	taken = take_out(task, access->type, (u64)&access->place, operand.slot, 0);
 	if (taken.status == BUILTIN_NULL)
 		return api_fail_lightly(task, ERROR_NOT_FOUND,
-					is_map ? NO_SUCH_KEY : "the array is empty");
+					key				 ? NO_SUCH_KEY :
+					access->type->form == TYPE_ARRAY ? "the array is empty" :
+									   "the deque is empty");
 	return (int)taken.status ?: value_give(task, type, taken.value, value);
 }
 
-static int take(struct klo_task *task, struct klo_value *container, u8 kind, struct klo_value key,
-		struct klo_value *value)
+static int take(struct klo_task *task, struct klo_value *container, const struct need *need,
+		builtin_fn *take_out, const struct klo_value *key, struct klo_value *value)
 {
 	struct access access;
 
-	return change_begin(task, container, kind, &access) ?:
-		       change_end(task, &access, container, take_value(task, &access, key, value));
+	return change_begin(task, container, need, &access) ?:
+							      change_end(task, &access, container,
+									 take_value(task, &access, take_out, key, value));
 }
 
 int klo_delete(struct klo_task *task, struct klo_value *map, struct klo_value key,
 	       struct klo_value *value)
 {
-	return API_CALL(task, take(task, map, KLO_KIND_MAP, key, value));
+	return API_CALL(task, take(task, map, &with_keys, builtin_container_remove, &key, value));
 }
 
 int container_pop(struct klo_task *task, struct klo_value *array, struct klo_value *value)
 {
-	return API_CALL(task, take(task, array, KLO_KIND_ARRAY, klo_null(), value));
+	return API_CALL(task, take(task, array, &with_an_end, builtin_container_pop, NULL, value));
 }
 
-static int make_map(struct klo_task *task, const struct klo_type *type, struct klo_value *map)
+int klo_pop_front(struct klo_task *task, struct klo_value *deque, struct klo_value *value)
+{
+	return API_CALL(task,
+			take(task, deque, &with_a_front, builtin_container_pop_front, NULL, value));
+}
+
+static int make(struct klo_task *task, const struct klo_type *type, const struct need *need,
+		u64 max_bytes, struct klo_value *container)
 {
 	const struct klo_type *content;
 	OPERAND(task, fresh);
@@ -427,15 +592,26 @@ static int make_map(struct klo_task *task, const struct klo_type *type, struct k
 	if (err)
 		return err;
 	content = type->form == TYPE_CELL ? type_member(type, 0) : type;
-	err = type_expect(task, content, KLO_KIND_MAP);
-	if (err || content == type)
-		return err ?: value_give_new(task, type, map_new(task, type), map);
-	fresh.made = map_new(task, content);
+	err = check_need(task, need, content);
+	if (err)
+		return err;
+	if (form_has(content->form, CONTAINER_EVICTS) != !!max_bytes || max_bytes > INT64_MAX)
+		return task_fail(task, ERROR_INVALID, "a %s cannot have a size of %lu bytes",
+				 type_container(content)->name, max_bytes);
+	fresh.made = container_ops(content)->create(task, content, max_bytes);
 	fresh.slot = (u64)fresh.made;
-	return fresh.made ? cell_give_new(task, type, &fresh, map) : task_errno(task);
+	if (content == type)
+		return value_give_new(task, type, operand_take(&fresh), container);
+	return fresh.made ? cell_give_new(task, type, &fresh, container) : task_errno(task);
+}
+
+int klo_container_new(struct klo_task *task, const struct klo_type *type, size_t max_bytes,
+		      struct klo_value *container)
+{
+	return API_MAKE(task, container, make(task, type, &a_container, max_bytes, container));
 }
 
 int klo_map_new(struct klo_task *task, const struct klo_type *type, struct klo_value *map)
 {
-	return API_MAKE(task, map, make_map(task, type, map));
+	return API_MAKE(task, map, make(task, type, &a_map, 0, map));
 }

@@ -16,4 +16,7 @@ int container_add(struct klo_task *task, struct klo_value *container, struct klo
 int container_push(struct klo_task *task, struct klo_value *array, struct klo_value value);
 int container_pop(struct klo_task *task, struct klo_value *array, struct klo_value *value);
 
+/* Gives @snapshot a share of a map, a deque or a cache, or of the one that a cell holds. */
+int container_snapshot(struct klo_task *task, struct klo_value container, struct operand *snapshot);
+
 #endif

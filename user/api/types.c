@@ -193,11 +193,14 @@ static u32 parse_function(struct parser *p, bool is_async)
 static u32 parse_generic(struct parser *p, const char *name)
 {
 	static const struct {
-		char name[10];
+		const char *name;
 		struct type_spec spec;
 		u32 arguments;
 	} generics[] = {
-		{ "map", { .form = TYPE_MAP, .kind = KLO_KIND_MAP }, 2 },
+#define CONTAINER(id, name, example, traits) \
+	{ #name, { .form = TYPE_##id, .kind = KLO_KIND_##id }, (traits)&CONTAINER_KEYED ? 2 : 1 },
+#include "heap/container_list.h"
+#undef CONTAINER
 		{ "chan", { .form = TYPE_CHANNEL, .kind = KLO_KIND_CHANNEL }, 1 },
 		{ "broadcast", { .form = TYPE_CHANNEL, .kind = KLO_KIND_BROADCAST }, 1 },
 		{ "cell", { .form = TYPE_CELL, .kind = KLO_KIND_CELL }, 1 },
@@ -206,15 +209,8 @@ static u32 parse_generic(struct parser *p, const char *name)
 	member_list members = parse_members(p, ">", false);
 
 	for (size_t i = 0; i < ARRAY_SIZE(generics); i++) {
-		u8 first;
-
-		if (strcmp(name, generics[i].name) != 0 || members.count != generics[i].arguments)
-			continue;
-		first = p->types.items[members.items[0].type].kind;
-		if (generics[i].spec.form == TYPE_MAP && !kind_is_integer(first) &&
-		    first != KLO_KIND_BOOL && first != KLO_KIND_CHAR && first != KLO_KIND_STRING)
-			fail(p, "a map's key must be ", "an integer, bool, char or str");
-		return add_type(p, generics[i].spec, &members);
+		if (!strcmp(name, generics[i].name) && members.count == generics[i].arguments)
+			return add_type(p, generics[i].spec, &members);
 	}
 	fail(p, "wrong type arguments for ", name);
 }

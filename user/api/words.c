@@ -6,7 +6,7 @@
  */
 #include "api/containers.h"
 #include "value/array.h"
-#include "value/map.h"
+#include "value/map/map.h"
 
 /* How the caller came by the container. */
 enum way {
@@ -23,16 +23,53 @@ struct word {
 	bool is_missing; /* from a map */
 };
 
-static __always_inline void find_in_map(const struct map *map, struct klo_value key,
+/* The acquire pairs with the release of the last other share. */
+static __always_inline bool is_unique(const void *object)
+{
+	return load_acquire(&object_header(object)->count) == -1;
+}
+
+/*
+ * Gives the table of @hash if every branch above it is unique, and logs those in a block; or NULL.
+ * The log keeps room for the store.
+ */
+static __always_inline const struct node *open_table(struct klo_task *task, const struct node *node,
+						     u64 hash, enum way way)
+{
+	for (; node->is_branch; node = (const struct node *)*map_link(node, hash)) {
+		if (unlikely(!is_unique(node) || (way == WAY_HELD && !held_touch(task, node))))
+			return NULL;
+	}
+	return node;
+}
+
+/* For a store, the word's container becomes its table. */
+static __always_inline void find_in_map(struct klo_task *task, struct klo_value key, bool for_store,
 					struct word *word)
 {
+	const struct node *map = word->container;
+	const bool is_scalar = key.ticket == map->key_kind && klo__is_word(key.ticket);
+	const char *text = (const char *)key.bits;
+	struct table table;
+	u64 tag, hash;
+
 	word->kind = map->value_kind;
-	if (likely(key.ticket == map->key_kind && klo__is_word(key.ticket)))
-		word->address = map_find_int_inline(map, key.bits);
-	else if (value_is_text(key) && map->key_kind == KLO_KIND_STRING)
-		word->address = map_find_text(map, (const char *)key.bits, value_detail(key));
-	else
+	if (unlikely(!is_scalar) && !(value_is_text(key) && map->key_kind == KLO_KIND_STRING))
 		return;
+	tag = likely(is_scalar) ? key.bits ^ SPARSE_KEY_BIAS :
+				  map_text_tag(task, text, value_detail(key));
+	hash = map_hash(task, tag);
+	if (for_store && map->is_branch) {
+		word->container = open_table(task, map, hash, word->way);
+		if (unlikely(!word->container))
+			return;
+		table = (struct table){ (struct node *)word->container, MAP_TABLE_SIZE - 1 };
+	} else {
+		table = map_table(map, hash);
+	}
+	word->address = map_slot(likely(is_scalar) ?
+					 map_probe_scalar(table, tag, hash) :
+					 map_probe_text(table, tag, hash, text, value_detail(key)));
 	word->is_missing = !word->address;
 }
 
@@ -73,13 +110,13 @@ static __always_inline u8 word_begin(struct klo_task *task, struct klo_value con
 
 /* The word's kind may yet be one that is no word. */
 static __always_inline struct word word_find(struct klo_task *task, struct klo_value container,
-					     struct klo_value key)
+					     struct klo_value key, bool for_store)
 {
 	struct word word;
 	const u8 kind = word_begin(task, container, &word);
 
 	if (likely(kind == KLO_KIND_MAP))
-		find_in_map(word.container, key, &word);
+		find_in_map(task, key, for_store, &word);
 	else if (key.ticket == KLO_KIND_INT64 &&
 		 (kind == KLO_KIND_ARRAY || kind == KLO_KIND_STRUCT))
 		find_by_index(task, kind, key.bits, &word);
@@ -104,13 +141,12 @@ static __always_inline struct word word_find_length(struct klo_task *task, struc
 	return word;
 }
 
-/* The acquire pairs with the release of the last other share. */
 static __always_inline bool word_may_take(const struct word *word, struct klo_value container,
 					  u64 kind)
 {
 	return word->address && word->kind == kind &&
 	       (word->way != WAY_OWN || value_form(container) == KLO__HELD) &&
-	       load_acquire(&object_header(word->container)->count) == -1;
+	       is_unique(word->container);
 }
 
 static __always_inline void word_store(struct klo_task *task, const struct word *word, u64 bits)
@@ -131,7 +167,7 @@ static __always_inline void word_end(struct klo_task *task, const struct word *w
 int klo_get(struct klo_task *task, struct klo_value container, struct klo_value key,
 	    struct klo_value *value)
 {
-	struct word word = word_find(task, container, key);
+	struct word word = word_find(task, container, key, false);
 	bool done = word.address && klo__is_word(word.kind) && value;
 
 	if (likely(done))
@@ -153,7 +189,7 @@ int klo_set(struct klo_task *task, struct klo_value *container, struct klo_value
 
 	if (!klo__is_word(value.ticket))
 		return container_set(task, container, key, value);
-	word = word_find(task, target, key);
+	word = word_find(task, target, key, true);
 	done = word_may_take(&word, target, value.ticket);
 	if (likely(done))
 		word_store(task, &word, value.bits);
@@ -165,7 +201,7 @@ int klo_add(struct klo_task *task, struct klo_value *container, struct klo_value
 	    int64_t amount, int64_t *sum)
 {
 	const struct klo_value target = target_of(container);
-	struct word word = word_find(task, target, key);
+	struct word word = word_find(task, target, key, true);
 	s64 total = 0;
 	bool done = word_may_take(&word, target, KLO_KIND_INT64) &&
 		    !__builtin_add_overflow((s64)*word.address, amount, &total);

@@ -72,7 +72,7 @@ enum tree_op {
 	TREE_VARIANT_FIELD, /* [enum, known to be variant @sub] field @index */
 	TREE_FIELD,	    /* [struct] field @index */
 	TREE_ELEMENT,	    /* [array, int] raises `out_of_range`, unless TREE_PROVEN */
-	TREE_ENTRY,	    /* [map, key] raises `not_found` */
+	TREE_ENTRY,	    /* [container, key] raises `not_found` */
 
 	/* [values of any type] the str that joins them, each as `print` shows it. */
 	TREE_FORMAT,

@@ -102,11 +102,13 @@ void types_init(struct types *types, struct compiler *compiler)
 static u8 kind_of_form(enum type_form form, const struct front_type *first)
 {
 	static const u8 kinds[] = {
-		[TYPE_ARRAY] = KLO_KIND_ARRAY,	    [TYPE_MAP] = KLO_KIND_MAP,
-		[TYPE_FUNCTION] = KLO_KIND_CLOSURE, [TYPE_CELL] = KLO_KIND_CELL,
-		[TYPE_CHANNEL] = KLO_KIND_CHANNEL,  [TYPE_TASK] = KLO_KIND_TASK,
+		[TYPE_ARRAY] = KLO_KIND_ARRAY, [TYPE_FUNCTION] = KLO_KIND_CLOSURE,
+		[TYPE_CELL] = KLO_KIND_CELL,   [TYPE_CHANNEL] = KLO_KIND_CHANNEL,
+		[TYPE_TASK] = KLO_KIND_TASK,
 	};
 
+	if (form_container(form))
+		return form_container(form)->kind;
 	return form == TYPE_NULLABLE ? kind_nullable(first->kind) : kinds[form];
 }
 
@@ -116,6 +118,7 @@ static struct front_type *new_composite(struct types *types, enum type_form form
 	struct front_type *type =
 		types_new(types, form, kind_of_form(form, members->type), NULL, 1);
 
+	types->has_evicting |= form_has(form, CONTAINER_EVICTS);
 	type->variants->count = count;
 	type->variants->members = arena_array(&types->compiler->arena, struct front_member, count);
 	for (u32 i = 0; i < count; i++) {
@@ -180,6 +183,26 @@ s32 types_find_part(const struct types *types, const struct front_type *type,
 					       (struct front_member *)part - members_of(type));
 }
 
+static bool count_key_parts(const struct front_type *type, u32 *parts)
+{
+	if (type->role != ROLE_ORDINARY)
+		return true;
+	if (++*parts > KEY_PARTS_MAX || !kind_may_be_key(type->kind))
+		return false;
+	for (u32 v = 0; v < type->variant_count; v++) {
+		for (u32 m = 0; m < type->variants[v].count; m++) {
+			if (!count_key_parts(type->variants[v].members[m].type, parts))
+				return false;
+		}
+	}
+	return true;
+}
+
+bool is_key(const struct front_type *type)
+{
+	return count_key_parts(type, &(u32){ 0 });
+}
+
 static void add_text(struct types *types, char_list *out, const char *text)
 {
 	while (*text)
@@ -205,6 +228,11 @@ static void add_type(struct types *types, char_list *out, const struct front_typ
 	bool wraps_function =
 		type->form == TYPE_NULLABLE && inner_type(type)->form == TYPE_FUNCTION;
 
+	if (form_container(type->form)) {
+		add_text(types, out, form_container(type->form)->name);
+		add_members(types, out, "<", type, member_count(type), ">");
+		return;
+	}
 	switch (type->form) {
 	case TYPE_NULLABLE:
 		add_members(types, out, wraps_function ? "(" : "", type, 1,
@@ -212,9 +240,6 @@ static void add_type(struct types *types, char_list *out, const struct front_typ
 		break;
 	case TYPE_ARRAY:
 		add_members(types, out, "[", type, 1, "]");
-		break;
-	case TYPE_MAP:
-		add_members(types, out, "map<", type, 2, ">");
 		break;
 	case TYPE_CHANNEL:
 		add_members(types, out, "chan<", type, 1, ">");

@@ -55,7 +55,8 @@ struct types {
 	struct front_type *unit, *integer, *floating, *decimal, *boolean, *character, *string;
 	struct front_type *caught; /* what `catch` binds */
 	struct front_type *special[TYPE_ROLES];
-	char roots[TYPE_TASK + 1][2]; /* addresses that key the interning, by form and is_async */
+	bool has_evicting;	   /* some container's type is CONTAINER_EVICTS */
+	char roots[TYPE_FORMS][2]; /* addresses that key the interning, by form and is_async */
 };
 
 void types_init(struct types *types, struct compiler *compiler);
@@ -73,6 +74,9 @@ bool types_name_part(struct types *types, struct front_type *type, struct name *
 s32 types_find_part(const struct types *types, const struct front_type *type,
 		    const struct name *name);
 
+/* Whether it can be a container's key, and so has an order. Its structs and enums are defined. */
+bool is_key(const struct front_type *type);
+
 /* As a program spells it, for a message: a long one is cut short. */
 const char *types_text(struct types *types, const struct front_type *type);
 
@@ -89,6 +93,12 @@ static inline struct front_member *members_of(const struct front_type *type)
 static inline struct front_type *inner_type(const struct front_type *type)
 {
 	return members_of(type)[0].type;
+}
+
+/* Of a container. */
+static inline struct front_type *value_type_of(const struct front_type *type)
+{
+	return members_of(type)[member_count(type) - 1].type;
 }
 
 /* Of a function as it is declared, so an async one's is not yet a task. */

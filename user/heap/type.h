@@ -20,7 +20,6 @@ enum type_form {
 	TYPE_PRIMITIVE, /* no variant; the kind says all: numbers, bool, char, str, (), handle */
 	TYPE_NULLABLE,	/* one member, the type within */
 	TYPE_ARRAY,	/* one member, the element */
-	TYPE_MAP,	/* the key, then the value */
 	TYPE_STRUCT,	/* the fields */
 	TYPE_ENUM, /* a variant for each; KLO_KIND_ENUM if none has members, else KLO_KIND_VARIANT */
 	TYPE_FUNCTION, /* the parameters, then the result */
@@ -28,7 +27,62 @@ enum type_form {
 	TYPE_CELL,     /* one member, the content */
 	TYPE_CHANNEL,  /* one member, the message */
 	TYPE_TASK,     /* one member, the result */
+/* A container has the key, if it is CONTAINER_KEYED, and then the value. */
+#define CONTAINER(id, name, example, traits) TYPE_##id,
+#include "heap/container_list.h"
+#undef CONTAINER
+	TYPE_FORMS
 };
+
+enum container_trait {
+	CONTAINER_KEYED = BIT(0),    /* has(), get(), remove() and c[key] = value */
+	CONTAINER_SEQUENCE = BIT(1), /* push() and pop(), at either end; its keys are its indices */
+	/* It holds just what was put in it. So c[key] is a place, and it has `for` and ==. */
+	CONTAINER_STABLE = BIT(2),
+	CONTAINER_ORDERED = BIT(3), /* it is walked by key, and has ranges and nearest keys */
+	CONTAINER_EVICTS = BIT(4),  /* it is made with a size in bytes, and has put() */
+};
+
+struct container_info {
+	const char *name;
+	const char *example; /* of a type */
+	u8 kind;
+	u8 traits;
+};
+
+/* By form. The row of a form that is no container is zeros. */
+extern const struct container_info container_table[TYPE_FORMS];
+
+static inline const struct container_info *form_container(enum type_form form)
+{
+	return container_table[form].name ? &container_table[form] : NULL;
+}
+
+/* Is it a container with all of @traits? */
+static inline bool form_has(enum type_form form, u32 traits)
+{
+	return (container_table[form].traits & traits) == traits;
+}
+
+/* How many members a container's type has. */
+static inline u32 container_members(enum type_form form)
+{
+	return 1 + form_has(form, CONTAINER_KEYED);
+}
+
+/* The form of the container with this name, or else TYPE_PRIMITIVE. */
+enum type_form container_by_name(const char *name);
+
+/*
+ * A key is a scalar that is no float, a str, a decimal, or a struct or an enum of those. With all
+ * that it contains it has at most this many parts, so it cannot contain itself.
+ */
+#define KEY_PARTS_MAX 256
+#define KEY_RULE \
+	"keys are integers, `bool`, `char`, `str`, `decimal`, and structs and enums of those"
+
+/* Can a type of this kind be a key, if its members can? */
+bool kind_may_be_key(u8 kind);
 
 #define TYPE_ID_LIMIT 65536
 /* A longer name that is spelt from a type's members ends in "...". */
@@ -176,6 +230,11 @@ int task_fail_mismatch(struct klo_task *task, const struct klo_type *wanted,
 static inline bool type_is_nominal(const struct klo_type *type)
 {
 	return type->form == TYPE_STRUCT || type->form == TYPE_ENUM;
+}
+
+static inline const struct container_info *type_container(const struct klo_type *type)
+{
+	return form_container(type->form);
 }
 
 static inline const struct klo_type *type_member(const struct klo_type *type, u32 index)

@@ -269,7 +269,8 @@ const char *klo_type_name(const struct klo_type *type);
  * 2. A value that you give to a call is still yours afterwards. The exceptions are a message that
  * was sent and the result of a native function.
  *
- * 3. The arguments and captures of a native function are lent until it returns. klo_hold() keeps one.
+ * 3. The arguments and captures of a native function are lent until it returns, and what a cursor
+ * gives until it is closed. klo_hold() keeps one.
  *
  * Any thread of the process may use a value, unless it contains a job or a handle. Using one that
  * was released, or is another process's, fails with -EINVAL; one of the wrong type, -EPROTOTYPE.
@@ -498,7 +499,8 @@ int klo_handle_get(struct klo_task *task, struct klo_value handle,
  * content in place, in one atomic step that is all or nothing under a kill. So a cell that holds a
  * map is a typed map that processes share.
  *
- * A key is a map's key, an array's index, or the number or name of a record's member.
+ * A map is a map or a sorted_map. A key is a map's or a cache's key, an array's or a deque's index,
+ * or the number or name of a record's member.
  */
 
 /**
@@ -523,6 +525,18 @@ int klo_array_new(struct klo_task *task, const struct klo_type *type, struct klo
  * Return: 0 or a negative errno.
  */
 int klo_map_new(struct klo_task *task, const struct klo_type *type, struct klo_value *map);
+
+/**
+ * klo_container_new() - make an empty map, deque or cache
+ * @task: the calling thread's task
+ * @type: such as "deque<int>" or "cache<str, str>"; or a cell of one, for a new cell that holds it
+ * @max_bytes: the size that a cache stays within; 0 for the others
+ * @container: receives the value
+ *
+ * Return: 0 or a negative errno.
+ */
+int klo_container_new(struct klo_task *task, const struct klo_type *type, size_t max_bytes,
+		      struct klo_value *container);
 
 /**
  * klo_length() - count elements, keys, members, a string's bytes or a channel's messages
@@ -571,7 +585,7 @@ int klo_add(struct klo_task *task, struct klo_value *container, struct klo_value
 	    int64_t amount, int64_t *sum);
 
 /**
- * klo_delete() - take a key out of a map
+ * klo_delete() - take a key out of a map or a cache
  * @task: the calling thread's task
  * @map: the map, or a cell that holds it
  * @key: which
@@ -583,7 +597,7 @@ int klo_delete(struct klo_task *task, struct klo_value *map, struct klo_value ke
 	       struct klo_value *value);
 
 /**
- * klo_keys() - list a map's keys, in no particular order
+ * klo_keys() - list a map's keys, in the order of a cursor
  * @task: the calling thread's task
  * @map: the map, or a cell that holds it
  * @keys: receives an array
@@ -593,7 +607,83 @@ int klo_delete(struct klo_task *task, struct klo_value *map, struct klo_value ke
 int klo_keys(struct klo_task *task, struct klo_value map, struct klo_value *keys);
 
 /**
- * klo_push() - append to an array, in amortised constant time
+ * klo_values() - list a map's values, in the order of klo_keys()
+ * @task: the calling thread's task
+ * @map: the map, or a cell that holds it
+ * @values: receives an array
+ *
+ * Return: 0 or a negative errno.
+ */
+int klo_values(struct klo_task *task, struct klo_value map, struct klo_value *values);
+
+/**
+ * klo_clear() - empty a map, a deque or a cache
+ * @task: the calling thread's task
+ * @container: the container, or a cell that holds it
+ *
+ * Return: as klo_set().
+ */
+int klo_clear(struct klo_task *task, struct klo_value *container);
+
+/**
+ * klo_put() - store an entry that expires in a cache
+ * @task: the calling thread's task
+ * @cache: the cache, or a cell that holds it
+ * @key: which
+ * @value: the new value
+ * @ttl_ns: for how long it can be found; KLO_FOREVER is what klo_set() gives
+ *
+ * Return: as klo_set(), with the error `limit` for an entry that is larger than the whole cache.
+ */
+int klo_put(struct klo_task *task, struct klo_value *cache, struct klo_value key,
+	    struct klo_value value, uint64_t ttl_ns);
+
+/**
+ * klo_first_key() - find a sorted_map's lowest key
+ * @task: the calling thread's task
+ * @map: the map, or a cell that holds it
+ * @key: NULL, or receives the key
+ *
+ * Return: 0, or -ENOENT if there is none.
+ */
+int klo_first_key(struct klo_task *task, struct klo_value map, struct klo_value *key);
+
+/**
+ * klo_last_key() - find a sorted_map's highest key
+ * @task: the calling thread's task
+ * @map: the map, or a cell that holds it
+ * @key: NULL, or receives the key
+ *
+ * Return: 0, or -ENOENT if there is none.
+ */
+int klo_last_key(struct klo_task *task, struct klo_value map, struct klo_value *key);
+
+/**
+ * klo_floor_key() - find a sorted_map's highest key that is not above a limit
+ * @task: the calling thread's task
+ * @map: the map, or a cell that holds it
+ * @limit: a key, which the map need not have
+ * @key: NULL, or receives the key
+ *
+ * Return: 0, or -ENOENT if there is none.
+ */
+int klo_floor_key(struct klo_task *task, struct klo_value map, struct klo_value limit,
+		  struct klo_value *key);
+
+/**
+ * klo_ceiling_key() - find a sorted_map's lowest key that is not below a limit
+ * @task: the calling thread's task
+ * @map: the map, or a cell that holds it
+ * @limit: a key, which the map need not have
+ * @key: NULL, or receives the key
+ *
+ * Return: 0, or -ENOENT if there is none.
+ */
+int klo_ceiling_key(struct klo_task *task, struct klo_value map, struct klo_value limit,
+		    struct klo_value *key);
+
+/**
+ * klo_push() - append to a deque, or to an array in amortised constant time
  * @task: the calling thread's task
  * @array: the array, or a cell that holds it
  * @value: the new element
@@ -603,7 +693,7 @@ int klo_keys(struct klo_task *task, struct klo_value map, struct klo_value *keys
 int klo_push(struct klo_task *task, struct klo_value *array, struct klo_value value);
 
 /**
- * klo_pop() - take the last element off an array
+ * klo_pop() - take the last element off an array or a deque
  * @task: the calling thread's task
  * @array: the array, or a cell that holds it
  * @value: NULL, or receives the element
@@ -611,6 +701,96 @@ int klo_push(struct klo_task *task, struct klo_value *array, struct klo_value va
  * Return: 0, or -ENOENT if the array is empty.
  */
 int klo_pop(struct klo_task *task, struct klo_value *array, struct klo_value *value);
+
+/**
+ * klo_push_front() - put an element before a deque's first
+ * @task: the calling thread's task
+ * @deque: the deque, or a cell that holds it
+ * @value: the new element
+ *
+ * Return: as klo_set().
+ */
+int klo_push_front(struct klo_task *task, struct klo_value *deque, struct klo_value value);
+
+/**
+ * klo_pop_front() - take the first element off a deque
+ * @task: the calling thread's task
+ * @deque: the deque, or a cell that holds it
+ * @value: NULL, or receives the element
+ *
+ * Return: 0, or -ENOENT if the deque is empty.
+ */
+int klo_pop_front(struct klo_task *task, struct klo_value *deque, struct klo_value *value);
+
+/**
+ * DOC: Cursors
+ *
+ * A cursor walks a snapshot of a map, a deque or a cache, which it takes in constant time. It holds
+ * no lock and copies nothing, so it works in a full heap and delays no writer. A sorted_map is
+ * walked by key, a deque by index, a cache from its oldest entry, and a map in an order that differs
+ * from run to run.
+ */
+
+#define KLO_CURSOR_BACKWARD 1U
+
+/**
+ * struct klo_cursor - the place of a walk; only the library changes it
+ * @snapshot: the container as it was when the cursor was opened, which you may read
+ * @from: where the items that are still to come begin
+ * @to: where they end
+ * @flags: as given to klo_cursor_open()
+ */
+struct klo_cursor {
+	struct klo_value snapshot;
+	uint64_t from;
+	uint64_t to;
+	uint32_t flags;
+};
+
+/**
+ * klo_cursor_open() - begin a walk
+ * @task: the calling thread's task
+ * @container: a map, a deque or a cache, or a cell that holds one
+ * @flags: 0, or KLO_CURSOR_BACKWARD to start at the last item
+ * @cursor: receives the cursor, for klo_cursor_close()
+ *
+ * Return: 0 or a negative errno.
+ */
+int klo_cursor_open(struct klo_task *task, struct klo_value container, uint32_t flags,
+		    struct klo_cursor *cursor);
+
+/**
+ * klo_cursor_range() - start a cursor again, on a part of its sorted_map or deque
+ * @task: the calling thread's task
+ * @cursor: an open cursor
+ * @from: the lowest key or index to give, or NULL for the first
+ * @to: the lowest to leave out, or NULL for none
+ *
+ * Return: 0 or a negative errno.
+ */
+int klo_cursor_range(struct klo_task *task, struct klo_cursor *cursor, const struct klo_value *from,
+		     const struct klo_value *to);
+
+/**
+ * klo_cursor_next() - step to the next item
+ * @task: the calling thread's task
+ * @cursor: an open cursor
+ * @key: NULL, or receives the key or the index, which is lent until the cursor is closed
+ * @value: NULL, or receives the value, likewise
+ *
+ * Return: 0, or -ENOENT at the end.
+ */
+int klo_cursor_next(struct klo_task *task, struct klo_cursor *cursor, struct klo_value *key,
+		    struct klo_value *value);
+
+/**
+ * klo_cursor_close() - release a cursor's snapshot
+ * @task: the calling thread's task
+ * @cursor: the cursor. One that is closed already, or is all zeros, is ignored.
+ *
+ * Return: 0 or a negative errno.
+ */
+int klo_cursor_close(struct klo_task *task, struct klo_cursor *cursor);
 
 /**
  * DOC: Buffers

@@ -2,7 +2,7 @@
 /* Reads and changes places, in locals and in cells. */
 #include "interp/frame.h"
 #include "sync/block.h"
-#include "value/map.h"
+#include "value/container.h"
 
 /* NULL unless the place's root is a cell. */
 static struct klo_cell *root_cell(struct frame *frame, const struct tree_node *place)
@@ -42,15 +42,16 @@ static outcome read_entered(struct frame *frame, const struct tree_node *node,
 			return result;
 		}
 	}
-	if (node->op == TREE_QUERY && node->sub != BUILTIN_MAP_GET)
+	if (node->op == TREE_QUERY && !builtin_gets_entry(node->sub))
 		return invoke_builtin(frame, node, result.value, operands);
 	if (node->op == TREE_QUERY) {
-		const struct map *map = (const struct map *)result.value;
-		const u64 *slot = map_find(map, operands->values[1]);
+		const struct node *container = (const struct node *)result.value;
+		const u64 *slot = container_ops_of(frame->task, container)
+					  ->find(frame->task, container, operands->values[1]);
 
 		if (!slot)
 			return result_status(BUILTIN_NULL);
-		kind = map->value_kind;
+		kind = container->value_kind;
 		result.value = *slot;
 	}
 	if (block_depth(frame->task) && kind_is_counted(kind))
@@ -114,7 +115,8 @@ static outcome change_place(struct frame *frame, const struct tree_node *node,
 		return result;
 	if (inserts)
 		return result_status(
-			map_insert(task, place, step_key(frame, last), operands->values[1]));
+			container_ops_of(task, place_object(place))
+				->insert(task, place, step_key(frame, last), operands->values[1]));
 	if (node->op == TREE_ASSIGN)
 		return result_status(place_move(task, place, kind, slots_take(operands, 1, kind)));
 	if (node->op == TREE_CHANGE)

@@ -6,7 +6,7 @@
 #include "interp/frame.h"
 #include "value/array.h"
 #include "value/format.h"
-#include "value/map.h"
+#include "value/container.h"
 
 outcome eval_closure(struct frame *frame, const struct tree_node *node)
 {
@@ -73,6 +73,7 @@ outcome apply_some(struct frame *frame, const struct tree_node *node, struct slo
 outcome select_part(struct frame *frame, const struct tree_node *node, u64 whole, u64 key)
 {
 	const struct array *array = (const struct array *)whole;
+	const struct node *container = (const struct node *)whole;
 	const u64 *slot;
 
 	switch (node->op) {
@@ -87,10 +88,9 @@ outcome select_part(struct frame *frame, const struct tree_node *node, u64 whole
 		return result_value(array_get(array, kind_width(kind_of(frame, node)), key));
 	case TREE_ENTRY:
 	case TREE_STEP_ENTRY:
-		slot = map_find((const struct map *)whole, key);
+		slot = container_ops_of(frame->task, container)->find(frame->task, container, key);
 		if (!slot)
-			return result_status(
-				map_fail_missing(frame->task, (const struct map *)whole, key));
+			return result_status(container_fail_missing(frame->task, container, key));
 		return result_value(*slot);
 	default:
 		return result_value(((const u64 *)whole)[node->index]);

@@ -10,6 +10,7 @@
 
 #include "heap/object.h"
 #include "heap/type.h"
+#include "heap/kind.h"
 #include "ir/build.h"
 
 /* From an object's address. */
@@ -77,6 +78,12 @@ static inline u32 signature_arity(const struct klo_type *signature)
 static inline const struct klo_type *signature_result(const struct klo_type *signature)
 {
 	return type_member(signature, signature_arity(signature));
+}
+
+/* Does machine code search a container of this type with no call? */
+static inline bool ir_searches_in_line(const struct klo_type *type)
+{
+	return type->form == TYPE_MAP && !kind_is_counted(type_member(type, 0)->kind);
 }
 
 #endif

@@ -10,7 +10,7 @@
 #include "sync/block.h"
 #include "value/array.h"
 #include "value/format.h"
-#include "value/map.h"
+#include "value/map/map.h"
 #include "value/string.h"
 
 static struct builtin_result result_of(int err, const u64 *value)
@@ -44,7 +44,7 @@ static DEFINE_BUILTIN(support_interpret)
 
 static DEFINE_BUILTIN(support_missing_key)
 {
-	return result_status(map_fail_missing(task, (const struct map *)a, b));
+	return result_status(container_fail_missing(task, (const struct node *)a, b));
 }
 
 static DEFINE_BUILTIN(support_share)
@@ -136,6 +136,24 @@ void *support_held_unique(struct klo_task *task, struct klo_cell *cell, void *ow
 	return place_unique(task, &place);
 }
 
+u64 *support_open_entry(struct klo_task *task, void *container, u64 key)
+{
+	struct place place = place_of_local((u64 *)&container);
+
+	return unlikely(place_entry(task, &place, key)) ? NULL : place.slot;
+}
+
+u64 *support_held_open_entry(struct klo_task *task, void *container, u64 key, struct klo_cell *cell,
+			     void **leaf)
+{
+	struct place place = held_place(cell, NULL, (u64 *)&container);
+
+	if (unlikely(place_entry(task, &place, key)))
+		return NULL;
+	*leaf = place.owner;
+	return place.slot;
+}
+
 int support_held_store(struct klo_task *task, struct klo_cell *cell, void *owner, u64 *slot,
 		       u8 kind, u64 value)
 {
@@ -155,15 +173,35 @@ const char *support_name(const void *address)
 		const void *address;
 		const char *name;
 	} names[] = {
-		NAMED(support_format),	    NAMED(support_extern),	NAMED(support_foreign),
-		NAMED(support_interpret),   NAMED(support_missing_key), NAMED(support_share),
-		NAMED(support_lend),	    NAMED(support_same_bytes),	NAMED(support_slot_unique),
-		NAMED(support_unique),	    NAMED(support_retain),	NAMED(support_release),
-		NAMED(support_cell_enter),  NAMED(support_block_begin), NAMED(support_block_commit),
-		NAMED(support_held_unique), NAMED(support_held_store),	NAMED(heap_alloc),
-		NAMED(object_release_slow), NAMED(gc_record),		NAMED(map_find_int),
-		NAMED(map_find_string),	    NAMED(cell_lock_slow),	NAMED(cell_serve_waiters),
-		NAMED(block_begin),	    NAMED(block_take_slow),	NAMED(block_wake),
+		NAMED(support_format),
+		NAMED(support_extern),
+		NAMED(support_foreign),
+		NAMED(support_interpret),
+		NAMED(support_missing_key),
+		NAMED(support_share),
+		NAMED(support_lend),
+		NAMED(support_same_bytes),
+		NAMED(support_slot_unique),
+		NAMED(support_unique),
+		NAMED(support_retain),
+		NAMED(support_release),
+		NAMED(support_cell_enter),
+		NAMED(support_block_begin),
+		NAMED(support_block_commit),
+		NAMED(support_held_unique),
+		NAMED(support_held_store),
+		NAMED(heap_alloc),
+		NAMED(object_release_slow),
+		NAMED(gc_record),
+		NAMED(map_find),
+		NAMED(map_find_counted),
+		NAMED(support_open_entry),
+		NAMED(support_held_open_entry),
+		NAMED(cell_lock_slow),
+		NAMED(cell_serve_waiters),
+		NAMED(block_begin),
+		NAMED(block_take_slow),
+		NAMED(block_wake),
 		NAMED(block_commit_slow),
 	};
 

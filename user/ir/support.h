@@ -12,7 +12,7 @@ enum support_call {
 	SUPPORT_EXTERN,	     /* the name, the arguments' address; typed by the signature */
 	SUPPORT_FOREIGN,     /* a closure that is not Linear, the arguments' address */
 	SUPPORT_INTERPRET,   /* the same, for any script closure */
-	SUPPORT_MISSING_KEY, /* a map, the key; fails */
+	SUPPORT_MISSING_KEY, /* a container, the key; fails */
 	SUPPORT_SHARE,	     /* a value that was read through a held cell */
 	SUPPORT_LEND,	     /* a cell */
 	SUPPORT_SAME_BYTES,  /* pure; two strings of one length */
@@ -40,6 +40,10 @@ int support_cell_enter(struct klo_task *task, struct klo_cell *cell, bool for_wr
 int support_block_begin(struct klo_task *task, struct klo_cell *first, struct klo_cell *second);
 void support_block_commit(struct klo_task *task);
 void *support_held_unique(struct klo_task *task, struct klo_cell *cell, void *owner, u64 *slot);
+/* The container's root is unique already. */
+u64 *support_open_entry(struct klo_task *task, void *container, u64 key);
+u64 *support_held_open_entry(struct klo_task *task, void *container, u64 key, struct klo_cell *cell,
+			     void **leaf);
 int support_held_store(struct klo_task *task, struct klo_cell *cell, void *owner, u64 *slot,
 		       u8 kind, u64 value);
 

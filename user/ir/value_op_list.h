@@ -31,7 +31,7 @@ OP(VARIANT, 1, PURE | PINNED | READS)
 OP(CODE, 1, PURE | PINNED | READS) /* of a closure */
 OP(LENGTH, 1, PURE | PINNED | READS)
 OP(ELEMENT, 2, PURE | PINNED | READS) /* array, index */
-/* Of a map and a key in slot form: the value's address, or 0. */
+/* Of a container and a key in slot form: the value's address, or 0. */
 OP(FIND, 2, PURE | PINNED | OF_TYPE | READS)
 OP(ENTRY, 2, PURE | PINNED | READS) /* map, what FIND gave */
 
@@ -39,6 +39,10 @@ OP(ENTRY, 2, PURE | PINNED | READS) /* map, what FIND gave */
 OP(UNIQUE, 1, FAILS | IN_PLACE)
 OP(CHANGED, 1, EFFECT | CLOBBERS | IN_PLACE)
 OP(APPEND, 2, EFFECT | IN_PLACE) /* an array that has room, the element */
+/* Of a unique container and a key: makes the path to that unique, and gives the value's address. */
+OP(OPEN_ENTRY, 2, FAILS | EFFECT | OF_TYPE | IN_PLACE)
+/* The same, logged. Then come the cell, and a word of the frame that receives the leaf. */
+OP(HELD_OPEN_ENTRY, 4, FAILS | EFFECT | OF_TYPE | IN_PLACE)
 
 /*
  * Slots, at operand 0 + imm: a variable, an inout parameter, part of a unique object, or with

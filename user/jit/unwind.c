@@ -15,7 +15,7 @@ struct frame {
 	const struct site *site;
 };
 
-static const u8 *word_at(const struct frame *frame, s32 offset)
+static const u8 *frame_word(const struct frame *frame, s32 offset)
 {
 	return *(const u8 *const *)(frame->stack + offset);
 }
@@ -38,14 +38,14 @@ static struct frame anchored_frame(const struct jit *jit, void *const anchor[2])
 {
 	struct frame frame = { .stack = anchor[0] };
 
-	frame.return_address = jit->target->call_bytes ? word_at(&frame, -8) : anchor[1];
+	frame.return_address = jit->target->call_bytes ? frame_word(&frame, -8) : anchor[1];
 	find_site(jit, &frame);
 	return frame;
 }
 
 static void go_to_caller(const struct jit *jit, struct frame *frame)
 {
-	const u8 *return_address = word_at(frame, frame->site->return_at);
+	const u8 *return_address = frame_word(frame, frame->site->return_at);
 
 	frame->stack += frame->site->depth;
 	if (return_address == frame->return_address)
@@ -59,7 +59,7 @@ static s64 frame_value(const struct frame *frame, u32 index)
 	const struct unit_tables *tables = &frame->unit->tables;
 	s32 place = tables->places.items[frame->site->places + index];
 
-	return place & 1 ? tables->constants.items[place / 2] : (s64)word_at(frame, place);
+	return place & 1 ? tables->constants.items[place / 2] : (s64)frame_word(frame, place);
 }
 
 static void set_error(struct klo_task *task, const struct frame *frame)

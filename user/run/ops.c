@@ -7,7 +7,7 @@
 #include "sync/broadcast.h"
 #include "sync/channel.h"
 #include "value/handle.h"
-#include "value/map.h"
+#include "value/tree/node.h"
 
 static void trace_run(struct visitor *visitor)
 {
@@ -90,9 +90,11 @@ const struct heap_ops run_heap_ops = {
 		[KLO_HEAP_MODULE] = &module_ops,
 		[KLO_HEAP_TASK] = &job_handle_ops,
 		[KLO_HEAP_HANDLE] = &handle_ops,
-		[KLO_HEAP_MAP] = &map_ops,
 		[KLO_HEAP_CHANNEL] = &channel_ops,
 		[KLO_HEAP_BROADCAST] = &broadcast_ops,
+#define CONTAINER(id, name, example, traits) [KLO_HEAP_##id] = &node_ops,
+#include "heap/container_list.h"
+#undef CONTAINER
 	},
 	.internals = {
 		[INTERNAL_JOB] = &job_ops,

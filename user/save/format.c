@@ -6,7 +6,10 @@
 static const struct form_name forms[] = {
 	{ "nullable", TYPE_NULLABLE, .members = 1 },
 	{ "array", TYPE_ARRAY, KLO_KIND_ARRAY, .members = 1 },
-	{ "map", TYPE_MAP, KLO_KIND_MAP, .members = 2 },
+#define CONTAINER(id, name, example, traits) \
+	{ #name, TYPE_##id, KLO_KIND_##id, .members = (traits)&CONTAINER_KEYED ? 2 : 1 },
+#include "heap/container_list.h"
+#undef CONTAINER
 	{ "struct", TYPE_STRUCT, KLO_KIND_STRUCT, .members = 0 },
 	{ "enum", TYPE_ENUM, .members = 0 },
 	{ "fn", TYPE_FUNCTION, KLO_KIND_CLOSURE, .is_async = false },

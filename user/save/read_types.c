@@ -90,12 +90,6 @@ static const struct type_spec *first_member(const struct table_builder *table,
 	return &table->types.items[table->members.items[variant->first_member].type];
 }
 
-static bool is_key(u8 kind)
-{
-	return kind_is_integer(kind) || kind == KLO_KIND_BOOL || kind == KLO_KIND_CHAR ||
-	       kind == KLO_KIND_STRING;
-}
-
 /* What could not be settled until every type had been read. */
 static void relate_types(struct table_builder *table)
 {
@@ -107,8 +101,6 @@ static void relate_types(struct table_builder *table)
 	vec_for_each(spec, &table->types) {
 		if (spec->form == TYPE_NULLABLE)
 			spec->kind = kind_nullable(first_member(table, spec)->kind);
-		if (spec->form == TYPE_MAP && !is_key(first_member(table, spec)->kind))
-			input_fail(in, "a type that can be a key");
 	}
 }
 

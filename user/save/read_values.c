@@ -10,8 +10,8 @@
 #include "sync/broadcast.h"
 #include "sync/cell.h"
 #include "value/array.h"
+#include "value/container.h"
 #include "value/decimal.h"
-#include "value/map.h"
 #include "value/string.h"
 
 #define STEPS_PER_REPORT 65536
@@ -218,14 +218,32 @@ static void open_array(struct reader *reader, const struct conversion *conversio
 						.count = length });
 }
 
-static void open_map(struct reader *reader, const struct conversion *conversion)
+/* Of a container: are its items pairs, whose key comes next? */
+static bool key_is_next(const struct read_frame *frame)
 {
-	const u64 length = get_length(&reader->in, CBOR_MAP);
-	struct map *map =
-		attempt_need(&reader->attempt, map_new(reader->attempt.task, conversion->to));
+	return form_has(frame->conversion->to->form, CONTAINER_KEYED) && frame->done % 2 == 0;
+}
 
-	open_frame(reader, (struct read_frame){ conversion, conversion->variants->members, map,
-						.count = 2 * length });
+static void open_container(struct reader *reader, const struct conversion *conversion)
+{
+	const struct klo_type *type = conversion->to;
+	u64 count, max_bytes = 0;
+	void *container;
+
+	if (form_has(type->form, CONTAINER_EVICTS)) {
+		count = get_length(&reader->in, CBOR_ARRAY);
+		if (count % 3 != 1)
+			input_fail(&reader->in, "a size and whole entries");
+		count /= 3;
+		max_bytes = get_below(&reader->in, BIT(63));
+	} else {
+		count = get_length(&reader->in,
+				   form_has(type->form, CONTAINER_KEYED) ? CBOR_MAP : CBOR_ARRAY);
+	}
+	container = container_ops(type)->create(reader->attempt.task, type, max_bytes);
+	open_frame(reader, (struct read_frame){ conversion, conversion->variants->members,
+						attempt_need(&reader->attempt, container),
+						.count = count * container_members(type->form) });
 }
 
 static void *read_reference(struct reader *reader, const struct conversion *conversion)
@@ -279,11 +297,11 @@ static void *open_object(struct reader *reader, const struct conversion *convers
 			return read_packed(reader, conversion);
 		open_array(reader, conversion);
 		return NULL;
-	case KLO_KIND_MAP:
-		open_map(reader, conversion);
-		return NULL;
 	default:
-		input_fail(&reader->in, "a value that can be saved");
+		if (!type_container(type))
+			input_fail(&reader->in, "a value that can be saved");
+		open_container(reader, conversion);
+		return NULL;
 	}
 }
 
@@ -363,28 +381,35 @@ static const struct conversion *next_member(const struct read_frame *frame)
 {
 	if (frame->slots)
 		return frame->members[frame->done].conversion;
-	return frame->members[frame->conversion->to->form == TYPE_MAP ? frame->done % 2 : 0]
+	return frame->members[frame->done % container_members(frame->conversion->to->form)]
 		.conversion;
+}
+
+static void add_item(struct reader *reader, struct read_frame *frame)
+{
+	const struct place place = place_of_local((u64 *)&frame->object);
+	const struct klo_type *type = frame->conversion->to;
+	struct klo_task *task = reader->attempt.task;
+
+	if (form_has(type->form, CONTAINER_EVICTS))
+		frame->item.expiry = get_below(&reader->in, UINT64_MAX);
+	attempt_check(&reader->attempt, container_add_item(task, &place, &frame->item));
+	value_release(task, container_key_type(task, type)->kind, frame->item.key);
+	value_release(task, container_value_type(type)->kind, frame->item.value);
 }
 
 /* Takes over the share of @slot. */
 static void add_member(struct reader *reader, struct read_frame *frame, u64 slot)
 {
-	struct klo_task *task = reader->attempt.task;
-	const struct klo_type *type = frame->conversion->to;
-
 	if (frame->slots) {
 		frame->slots[frame->members[frame->done].slot] = slot;
-	} else if (type->form == TYPE_ARRAY) {
+	} else if (frame->conversion->to->form == TYPE_ARRAY) {
 		array_fill(frame->object, sizeof(slot), slot);
-	} else if (frame->done % 2) {
-		const struct place place = place_of_local((u64 *)&frame->object);
-
-		attempt_check(&reader->attempt, map_insert(task, &place, frame->key, slot));
-		value_release(task, type_member(type, 0)->kind, frame->key);
-		value_release(task, type_member(type, 1)->kind, slot);
+	} else if (key_is_next(frame)) {
+		frame->item.key = slot;
 	} else {
-		frame->key = slot;
+		frame->item.value = slot;
+		add_item(reader, frame);
 	}
 	frame->done++;
 }

@@ -11,6 +11,7 @@
 #include "save/input.h"
 #include "save/numbering.h"
 #include "save/save.h"
+#include "value/tree/cursor.h"
 
 /*
  * An entry of the table of objects, which is made when it is first used. One that has no identity
@@ -36,7 +37,7 @@ struct read_frame {
 	u64 *slots; /* of a record or a closure */
 	u64 done;
 	u64 count;
-	u64 key;
+	struct item item; /* of a container, as far as it has been read */
 	/* Where to go on in the file afterwards, if it is an entry of the table of objects. */
 	struct saved_object *entry;
 	const u8 *resume;

@@ -10,8 +10,8 @@
 #include "save/writer.h"
 #include "sync/broadcast.h"
 #include "value/array.h"
+#include "value/container.h"
 #include "value/decimal.h"
-#include "value/map.h"
 #include "value/walk.h"
 
 #define DEPTH_MAX 16
@@ -78,15 +78,26 @@ static void write_array(struct writer *writer, const struct klo_type *element,
 			   array->length * kind_width(element->kind));
 }
 
-static void write_map(struct writer *writer, const struct klo_type *type, const struct map *map,
-		      u32 depth)
+static void write_container(struct writer *writer, const struct klo_type *type,
+			    const struct node *container, u32 depth)
 {
-	u64 key, value;
+	const bool is_keyed = form_has(type->form, CONTAINER_KEYED);
+	const bool evicts = form_has(type->form, CONTAINER_EVICTS);
+	struct cursor cursor = { .to = POSITION_END, .gives_expired = true };
+	struct item item;
 
-	put_head(&writer->out, CBOR_MAP, map->length);
-	for (u64 cursor = 0; map_next(map, &cursor, &key, &value);) {
-		write_value(writer, type_member(type, 0), key, depth);
-		write_value(writer, type_member(type, 1), value, depth);
+	if (evicts) {
+		put_head(&writer->out, CBOR_ARRAY, 1 + 3 * container->length);
+		put_unsigned(&writer->out, container_ops(type)->max_bytes(container));
+	} else {
+		put_head(&writer->out, is_keyed ? CBOR_MAP : CBOR_ARRAY, container->length);
+	}
+	while (cursor_next(writer->attempt.task, container, &cursor, &item)) {
+		if (is_keyed)
+			write_value(writer, type_member(type, 0), item.key, depth);
+		write_value(writer, container_value_type(type), item.value, depth);
+		if (evicts)
+			put_unsigned(&writer->out, item.expiry);
 	}
 }
 
@@ -138,10 +149,11 @@ static void write_object(struct writer *writer, const struct klo_type *type, con
 	case KLO_KIND_ARRAY:
 		write_array(writer, type_member(type, 0), object, depth);
 		break;
-	case KLO_KIND_MAP:
-		write_map(writer, type, object, depth);
-		break;
 	default:
+		if (type_container(type)) {
+			write_container(writer, type, object, depth);
+			break;
+		}
 		if (!type_is_reference(type))
 			attempt_fail(&writer->attempt, ERROR_NOT_TRANSFERABLE,
 				     "a %s cannot outlive its process", type->name);

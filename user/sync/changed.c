@@ -88,10 +88,9 @@ static bool needs_copy(const struct klo_task *task, const void *object)
 	case KLO_KIND_NULLABLE:
 	case KLO_KIND_BOX:
 	case KLO_KIND_ARRAY:
-	case KLO_KIND_MAP:
 		return true;
 	default:
-		return false;
+		return type_container(object_type(task, object));
 	}
 }
 

@@ -25,6 +25,7 @@ enum undo_form {
 	UNDO_WORD,    /* restore *slot */
 	UNDO_POINTER, /* the same; the log owns a share of the old pointer, and the slot of the new */
 	UNDO_TOUCH,   /* nothing to restore: something below the object changed in place */
+	UNDO_MOVE, /* restore *slot, which moves pointers within or out of the object, uncounted */
 	UNDO_BOTTOM, /* the first entry; its object is the log's own heap block, if it has one */
 };
 

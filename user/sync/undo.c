@@ -45,6 +45,8 @@ static void *restore(struct klo_task *task, const struct undo_entry *entry)
 
 	if (entry_form(entry) == UNDO_TOUCH)
 		return NULL;
+	if (entry_form(entry) == UNDO_MOVE)
+		gc_record_members(task, entry_object(entry));
 	replaced = holds_pointer(entry) ? (void *)*entry->slot : NULL;
 	gc_barrier(task, replaced);
 	store_release(entry->slot, entry->old); /* pairs with the marker's load */

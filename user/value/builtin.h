@@ -65,6 +65,12 @@ static inline bool builtin_is(enum builtin builtin, u32 flags)
 	return builtin_info[builtin].flags & flags;
 }
 
+/* Does it give a value that lies in its container, and so may have been changed in place? */
+static inline bool builtin_gets_entry(enum builtin builtin)
+{
+	return builtin == BUILTIN_CONTAINER_GET || builtin == BUILTIN_CONTAINER_GET_NOW;
+}
+
 /* Heads the body of a built-in, whose parameters are task, type, a, b and c. */
 #define DEFINE_BUILTIN(function)                                                                \
 	struct builtin_result function(struct klo_task *task __attribute__((__unused__)),       \

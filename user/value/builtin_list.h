@@ -19,8 +19,8 @@
 
 /* Any value */
 BUILTIN(EQUAL, builtin_equal, 2, 0)
-BUILTIN(COMPARE, builtin_compare, 2, PURE) /* str, decimal: an int below, at or above 0 */
-BUILTIN(LENGTH, builtin_length, 1, PURE)   /* str, array, map: the first u64 */
+BUILTIN(COMPARE, builtin_compare, 2, PURE) /* of keys: an int below, at or above 0 */
+BUILTIN(LENGTH, builtin_length, 1, PURE)   /* str, array, container: the first u64 */
 BUILTIN(TO_STR, builtin_to_str, 1, 0)
 
 /* Numbers; the functions of a float take and give the operand's type */
@@ -74,14 +74,34 @@ BUILTIN(ARRAY_POP, builtin_array_pop, 1, CHANGES | OPTIONAL)
 BUILTIN(ARRAY_REVERSE, builtin_array_reverse, 1, CHANGES)
 BUILTIN(ARRAY_SORT, builtin_array_sort, 1, CHANGES)
 
-/* Maps; their length is read in line */
-BUILTIN(MAP_NEW, builtin_map_new, 0, TYPED_BY_RESULT)
-BUILTIN(MAP_HAS, builtin_map_has, 2, PURE)
-BUILTIN(MAP_GET, builtin_map_get, 2, OPTIONAL)
-BUILTIN(MAP_KEYS, builtin_map_keys, 1, TYPED_BY_RESULT)
-BUILTIN(MAP_VALUES, builtin_map_values, 1, TYPED_BY_RESULT) /* in the order of the keys */
-BUILTIN(MAP_INSERT, builtin_map_insert, 3, CHANGES)
-BUILTIN(MAP_REMOVE, builtin_map_remove, 2, CHANGES | OPTIONAL)
+/* Containers; their length is read in line. Which of these one has follows from its traits. */
+BUILTIN(CONTAINER_NEW, builtin_container_new, 0, TYPED_BY_RESULT)
+BUILTIN(CONTAINER_BOUNDED, builtin_container_bounded, 1, TYPED_BY_RESULT) /* its size in bytes */
+BUILTIN(CONTAINER_HAS, builtin_container_has, 2, PURE)
+BUILTIN(CONTAINER_GET, builtin_container_get, 2, OPTIONAL)
+/* The same two where entries expire, and finding one counts as a use of it. */
+BUILTIN(CONTAINER_HAS_NOW, builtin_container_has, 2, EXTERNAL)
+BUILTIN(CONTAINER_GET_NOW, builtin_container_get, 2, EXTERNAL | OPTIONAL)
+BUILTIN(CONTAINER_INSERT, builtin_container_insert, 3, CHANGES)
+BUILTIN(CONTAINER_ENSURE, builtin_container_ensure, 3, CHANGES) /* inserts if the key is missing */
+BUILTIN(CONTAINER_PUT, builtin_container_put, 3, EXTERNAL | CHANGES) /* { key, ms }, value */
+BUILTIN(CONTAINER_REMOVE, builtin_container_remove, 2, CHANGES | OPTIONAL)
+BUILTIN(CONTAINER_CLEAR, builtin_container_clear, 1, CHANGES)
+BUILTIN(CONTAINER_PUSH, builtin_container_push, 2, CHANGES)
+BUILTIN(CONTAINER_PUSH_FRONT, builtin_container_push_front, 2, CHANGES)
+BUILTIN(CONTAINER_POP, builtin_container_pop, 1, CHANGES | OPTIONAL)
+BUILTIN(CONTAINER_POP_FRONT, builtin_container_pop_front, 1, CHANGES | OPTIONAL)
+BUILTIN(CONTAINER_FIRST_KEY, builtin_container_first_key, 1, OPTIONAL)
+BUILTIN(CONTAINER_LAST_KEY, builtin_container_last_key, 1, OPTIONAL)
+BUILTIN(CONTAINER_FLOOR_KEY, builtin_container_floor_key, 2, OPTIONAL)
+BUILTIN(CONTAINER_CEILING_KEY, builtin_container_ceiling_key, 2, OPTIONAL)
+BUILTIN(CONTAINER_KEYS, builtin_container_keys, 1, TYPED_BY_RESULT)
+BUILTIN(CONTAINER_VALUES, builtin_container_values, 1, TYPED_BY_RESULT) /* in the keys' order */
+/* For `for`. The last three take the positions at which a walk starts and stops; see cursor.h. */
+BUILTIN(CONTAINER_POSITION, builtin_container_position, 2, PURE) /* of a key */
+BUILTIN(CONTAINER_EDGE, builtin_container_edge, 3, PURE)
+BUILTIN(CONTAINER_KEYS_BETWEEN, builtin_container_keys_between, 3, TYPED_BY_RESULT)
+BUILTIN(CONTAINER_VALUES_BETWEEN, builtin_container_values_between, 3, TYPED_BY_RESULT)
 
 /* Channels */
 BUILTIN(CHAN_NEW, builtin_chan_new, 1, EXTERNAL | TRANSFERS | TYPED_BY_RESULT)

@@ -25,7 +25,12 @@
 
 static inline bool place_is_held(const struct place *place)
 {
-	return place->mode != PLACE_PLAIN;
+	return place->mode == PLACE_HELD || place->mode == PLACE_HELD_SHARED;
+}
+
+static inline bool place_is_shared(const struct place *place)
+{
+	return place->mode == PLACE_SHARED || place->mode == PLACE_HELD_SHARED;
 }
 
 static inline void *place_object(const struct place *place)
@@ -35,7 +40,7 @@ static inline void *place_object(const struct place *place)
 
 static inline int change_admit(struct klo_task *task, const struct place *place, u8 kind, u64 value)
 {
-	if (unlikely(place->mode == PLACE_HELD_SHARED))
+	if (unlikely(place_is_shared(place)))
 		return value_transfer(task, kind, value);
 	return 0;
 }
@@ -69,7 +74,7 @@ static inline bool change_in_place(const struct place *place)
 /* Is the object private and unique, with nothing to log? Then any plain store will do. */
 static inline bool change_is_plain(const struct place *place)
 {
-	return !place_is_held(place) && object_count(place_object(place)) == 1;
+	return place->mode == PLACE_PLAIN && object_count(place_object(place)) == 1;
 }
 
 static inline void change_word(struct klo_task *task, const struct place *place, const void *object,
@@ -131,11 +136,17 @@ static inline int change_take(struct klo_task *task, const struct place *place, 
 	return 0;
 }
 
-/* Puts a new object, which holds only what the old one held or what was admitted, in its place. */
+/* Readies a new object, which holds only what came from @place or was admitted, to go there. */
+static inline void change_mark(const struct place *place, void *fresh)
+{
+	if (place_is_shared(place))
+		object_header(fresh)->count = -1;
+}
+
+/* Puts such an object in the place of the old one. */
 static inline void change_object(struct klo_task *task, const struct place *place, void *fresh)
 {
-	if (place->mode == PLACE_HELD_SHARED)
-		object_header(fresh)->count = -1;
+	change_mark(place, fresh);
 	change_pointer(task, place, place->owner, place->slot, (u64)fresh);
 }
 

@@ -129,6 +129,28 @@ struct decimal *decimal_from_text(struct klo_task *task, const char *text, size_
 	return NULL;
 }
 
+/* With its coefficient scaled to DIGITS_MAX digits, a number has one form, which sorts as its bits. */
+unsigned __int128 decimal_rank(const struct decimal *value)
+{
+	const unsigned __int128 full = (unsigned __int128)powers_of_ten[17] * powers_of_ten[17];
+	const unsigned __int128 zero = (unsigned __int128)SIGN << 64;
+	struct decimal_parts parts = unpack(to_bid(value));
+	unsigned __int128 magnitude;
+	int missing;
+
+	if (!parts.coefficient)
+		return zero;
+	missing = parts.coefficient >> 64 ? 0 : DIGITS_MAX - (int)digit_count(parts.coefficient);
+	parts.coefficient *=
+		(unsigned __int128)powers_of_ten[missing / 2] * powers_of_ten[(missing + 1) / 2];
+	for (; parts.coefficient * 10 < full; missing++)
+		parts.coefficient *= 10;
+	magnitude = (unsigned __int128)(parts.exponent + EXPONENT_BIAS + DIGITS_MAX - missing)
+			    << (64 + EXPONENT_SHIFT) |
+		    parts.coefficient;
+	return parts.negative ? zero - magnitude : zero + magnitude;
+}
+
 int decimal_compare(const struct decimal *a, const struct decimal *b)
 {
 	_IDEC_flags flags = 0;

@@ -22,6 +22,9 @@ bool decimal_is_valid(const struct decimal *value);
 /* Below, at or above 0. 1.0 equals 1.00. */
 int decimal_compare(const struct decimal *a, const struct decimal *b);
 
+/* A number that is equal for equal decimals, and higher for a higher one. */
+unsigned __int128 decimal_rank(const struct decimal *value);
+
 /* With no exponent. A @precision that is not negative rounds it, half to even, or pads it. */
 void text_add_decimal(struct text *text, const struct decimal *value, s64 precision);
 

@@ -3,19 +3,21 @@
 #include "heap/error.h"
 #include "value/array.h"
 #include "value/builtin.h"
+#include "value/container.h"
 #include "value/decimal.h"
 #include "value/equal.h"
-#include "value/map.h"
 #include "value/number.h"
 #include "value/string.h"
+#include "value/tree/key.h"
 #include "value/walk.h"
 
 #define LEAVES_A_STEP 16
 
-static bool is_container(const struct klo_type *type)
+/* Anything else that is counted, such as a channel or a cache, equals only itself. */
+static bool has_parts(const struct klo_type *type)
 {
-	return type->form == TYPE_ARRAY || type->form == TYPE_MAP || type->form == TYPE_STRUCT ||
-	       type->kind == KLO_KIND_VARIANT;
+	return type->form == TYPE_ARRAY || form_has(type->form, CONTAINER_STABLE) ||
+	       type->form == TYPE_STRUCT || type->kind == KLO_KIND_VARIANT;
 }
 
 static bool is_equal_by_bits(u8 kind)
@@ -49,12 +51,12 @@ static bool enter(struct walk *walk, const struct klo_type *type, u64 a, u64 b)
 		a = nullable_content(type, a);
 		b = nullable_content(type, b);
 	}
-	if (!is_container(type))
+	if (!has_parts(type))
 		return leaf_equal(type->kind, a, b);
-	/* A map, too, starts with its length. */
+	/* A container, too, starts with its length. */
 	first = (const struct array *)a;
 	second = (const struct array *)b;
-	if (type->form == TYPE_ARRAY || type->form == TYPE_MAP) {
+	if (type->form == TYPE_ARRAY || form_has(type->form, CONTAINER_STABLE)) {
 		u8 kind = type_member(type, 0)->kind;
 
 		if (first->length != second->length)
@@ -107,17 +109,17 @@ static bool step_array(struct walk *walk, struct walk_frame *frame)
 	       enter(walk, element, array_get(a, width, index), array_get(b, width, index));
 }
 
-static bool step_map(struct walk *walk, struct walk_frame *frame)
+static bool step_container(struct klo_task *task, struct walk *walk, struct walk_frame *frame)
 {
 	const u64 *other;
-	u64 key, value;
+	struct item item;
 
-	if (!map_next(frame->object, &frame->position, &key, &value)) {
+	if (!walk_next_item(task, frame, &item)) {
 		walk_pop(walk);
 		return true;
 	}
-	other = map_find((const struct map *)frame->other, key);
-	return other && enter(walk, type_member(frame->type, 1), value, *other);
+	other = container_ops(frame->type)->find(task, (const struct node *)frame->other, item.key);
+	return other && enter(walk, container_value_type(frame->type), item.value, *other);
 }
 
 /* The frame goes before its last member is entered, so a list takes no room. */
@@ -146,8 +148,8 @@ static noinline int deep_equal(struct klo_task *task, const struct klo_type *typ
 	while (equal && (frame = walk_top(&walk)) && !(err = walk_poll(task, &steps))) {
 		if (frame->type->form == TYPE_ARRAY)
 			equal = step_array(&walk, frame);
-		else if (frame->type->form == TYPE_MAP)
-			equal = step_map(&walk, frame);
+		else if (type_container(frame->type))
+			equal = step_container(task, &walk, frame);
 		else
 			equal = step_record(&walk, frame);
 	}
@@ -176,10 +178,7 @@ DEFINE_BUILTIN(builtin_equal)
 
 DEFINE_BUILTIN(builtin_compare)
 {
-	if (type->kind == KLO_KIND_STRING)
-		return result_value(
-			string_compare((const struct string *)a, (const struct string *)b));
-	return result_value(decimal_compare((const struct decimal *)a, (const struct decimal *)b));
+	return result_value(key_compare(type, a, b));
 }
 
 static __always_inline bool contains_bits(const struct array *array, unsigned int width, u64 bits)

@@ -5,9 +5,9 @@
 #include "heap/share.h"
 #include "value/array.h"
 #include "value/builtin.h"
+#include "value/container.h"
 #include "value/decimal.h"
 #include "value/format.h"
-#include "value/map.h"
 #include "value/number.h"
 #include "value/string.h"
 #include "value/walk.h"
@@ -93,11 +93,6 @@ static inline void add_primitive(struct text *text, u8 kind, u64 value, bool quo
 	}
 }
 
-void text_add_quoted(struct text *text, u8 kind, u64 value)
-{
-	add_primitive(text, kind, value, true);
-}
-
 /* Adds the name. Returns whether there are members to come. */
 static bool open_record(struct text *text, const struct klo_type *type, u64 value)
 {
@@ -130,8 +125,7 @@ static void enter(struct text *text, struct walk *walk, const struct klo_type *t
 		add_primitive(text, type->kind, value, walk_top(walk));
 		return;
 	case TYPE_ARRAY:
-	case TYPE_MAP:
-		text_add_byte(text, type->form == TYPE_ARRAY ? '[' : '{');
+		text_add_byte(text, '[');
 		break;
 	case TYPE_STRUCT:
 	case TYPE_ENUM:
@@ -139,6 +133,10 @@ static void enter(struct text *text, struct walk *walk, const struct klo_type *t
 			break;
 		return;
 	default:
+		if (type_container(type)) {
+			text_add_byte(text, form_has(type->form, CONTAINER_KEYED) ? '{' : '[');
+			break;
+		}
 		text_add_byte(text, '<');
 		text_add_str(text, type->name);
 		text_add_byte(text, '>');
@@ -162,18 +160,27 @@ static const char *step_array(struct text *text, struct walk *walk, struct walk_
 	return NULL;
 }
 
-static const char *step_map(struct text *text, struct walk *walk, struct walk_frame *frame)
+/* A key may have parts of its own, so its value waits for the next step. */
+static const char *step_container(const struct klo_task *task, struct text *text, struct walk *walk,
+				  struct walk_frame *frame)
 {
-	bool is_first = !frame->position;
-	u64 key, value;
+	const struct klo_type *type = frame->type;
+	const bool is_keyed = form_has(type->form, CONTAINER_KEYED), is_first = !frame->position;
+	struct item item;
 
-	if (!map_next(frame->object, &frame->position, &key, &value))
-		return "}";
+	if (frame->has_pending) {
+		frame->has_pending = false;
+		text_add_str(text, ": ");
+		enter(text, walk, container_value_type(type), frame->other);
+		return NULL;
+	}
+	if (!walk_next_item(task, frame, &item))
+		return is_keyed ? "}" : "]";
 	if (!is_first)
 		text_add_str(text, ", ");
-	text_add_quoted(text, type_member(frame->type, 0)->kind, key);
-	text_add_str(text, ": ");
-	enter(text, walk, type_member(frame->type, 1), value);
+	frame->has_pending = is_keyed;
+	frame->other = item.value;
+	enter(text, walk, type_member(type, 0), is_keyed ? item.key : item.value);
 	return NULL;
 }
 
@@ -211,8 +218,8 @@ static noinline int add_composite(struct klo_task *task, struct text *text,
 
 		if (frame->type->form == TYPE_ARRAY)
 			closer = step_array(text, &walk, frame);
-		else if (frame->type->form == TYPE_MAP)
-			closer = step_map(text, &walk, frame);
+		else if (type_container(frame->type))
+			closer = step_container(task, text, &walk, frame);
 		else
 			closer = step_record(text, &walk, frame);
 		if (closer) {
@@ -222,6 +229,15 @@ static noinline int add_composite(struct klo_task *task, struct text *text,
 	}
 	text_free(&walk.memory);
 	return err;
+}
+
+int text_add_quoted(struct klo_task *task, struct text *text, const struct klo_type *type,
+		    u64 value)
+{
+	if (type->form != TYPE_PRIMITIVE)
+		return add_composite(task, text, type, value);
+	add_primitive(text, type->kind, value, true);
+	return 0;
 }
 
 static inline int add_part(struct klo_task *task, struct text *text, const struct format_part *part)

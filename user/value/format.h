@@ -20,7 +20,8 @@ struct format_part {
 /* The string that joins the parts, or NULL. A long walk polls, and so can be cancelled. */
 struct string *format_parts(struct klo_task *task, const struct format_part *parts, size_t count);
 
-/* A value of a primitive type, as a container shows it. */
-void text_add_quoted(struct text *text, u8 kind, u64 value);
+/* A value, as a container shows it. It fails only if the task is cancelled. */
+int text_add_quoted(struct klo_task *task, struct text *text, const struct klo_type *type,
+		    u64 value);
 
 #endif

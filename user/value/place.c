@@ -2,7 +2,7 @@
 #include "heap/alloc.h"
 #include "heap/error.h"
 #include "value/change.h"
-#include "value/map.h"
+#include "value/container.h"
 
 int place_of_cell(struct klo_task *task, struct klo_cell *cell, struct place *place)
 {
@@ -30,6 +30,7 @@ void change_object_moved(struct klo_task *task, const struct place *place, void 
 {
 	void *old = place_object(place);
 
+	change_mark(place, fresh);
 	gc_barrier(task, old);
 	store_release(place->slot, (u64)fresh);
 	heap_free(task, old);
@@ -72,18 +73,13 @@ int place_element(struct klo_task *task, struct place *place, s64 index)
 	return likely(array) ? step_down(place, array, array->elements + index * width) : -ENOMEM;
 }
 
-/* A copy of a map has each entry where the original has it. */
 int place_entry(struct klo_task *task, struct place *place, u64 key)
 {
-	struct map *map = place_object(place);
-	u64 *slot = map_find(map, key);
-	ptrdiff_t index;
+	const int status = container_ops_of(task, place_object(place))->open(task, place, key);
 
-	if (unlikely(!slot))
-		return map_fail_missing(task, map, key);
-	index = slot - map->words;
-	map = place_unique(task, place);
-	return likely(map) ? step_down(place, map, map->words + index) : -ENOMEM;
+	if (unlikely(status == CONTAINER_MISSING))
+		return container_fail_missing(task, place_object(place), key);
+	return status;
 }
 
 u64 place_load(const struct place *place, u8 kind)
@@ -112,7 +108,7 @@ int place_move(struct klo_task *task, const struct place *place, u8 kind, u64 va
 {
 	int err = 0;
 
-	if (place_is_held(place)) {
+	if (place->mode != PLACE_PLAIN) {
 		u64 object = kind_is_counted(kind) ? value : 0;
 		ROOT_GUARD(task, object);
 

@@ -14,6 +14,7 @@
 
 enum place_mode {
 	PLACE_PLAIN,
+	PLACE_SHARED,	   /* not logged, but the value stays marked as transferred */
 	PLACE_HELD,	   /* reached through a held private cell: stores are logged */
 	PLACE_HELD_SHARED, /* logged, and what is stored is transferred first */
 };
@@ -34,9 +35,9 @@ static inline struct place place_of_local(u64 *slot)
 int place_of_cell(struct klo_task *task, struct klo_cell *cell, struct place *place);
 
 /*
- * Makes the record, array, map or string at @place unique and returns it, or NULL. It stays where
- * it is if its count is 1 (PLAIN, HELD) or -1 (HELD_SHARED; PLAIN, where it loses its mark), and is
- * copied otherwise. For a held place this also logs an UNDO_TOUCH.
+ * Makes the record, array, node or string at @place unique and returns it, or NULL. It stays where
+ * it is if its count is 1, or if that is -1 and the place is not HELD. A PLAIN place takes its mark
+ * away. Otherwise it is copied. For a held place this also logs an UNDO_TOUCH.
  */
 void *place_unique(struct klo_task *task, const struct place *place);
 

@@ -13,6 +13,7 @@
 #include "value/decimal.h"
 #include "value/sort.h"
 #include "value/string.h"
+#include "value/tree/key.h"
 
 #define INSERTION_MAX 16
 #define NINTHER_MIN 128
@@ -20,7 +21,8 @@
 
 struct order {
 	unsigned int width;
-	bool (*less)(u64 a, u64 b);
+	bool (*less)(u64 a, u64 b); /* or NULL, for the order of the keys of @type */
+	const struct klo_type *type;
 };
 
 struct range {
@@ -28,6 +30,11 @@ struct range {
 	size_t end;
 	unsigned int splits_left;
 };
+
+static __always_inline bool is_less(struct order order, u64 a, u64 b)
+{
+	return order.less ? order.less(a, b) : key_compare(order.type, a, b) < 0;
+}
 
 static __always_inline u64 get(struct order order, const u8 *items, size_t index)
 {
@@ -50,7 +57,7 @@ static __always_inline void exchange_items(struct order order, u8 *items, size_t
 static __always_inline void order_two(struct order order, u8 *items, size_t i, size_t j)
 {
 	u64 first = get(order, items, i), second = get(order, items, j);
-	u64 difference = (first ^ second) & -(u64)order.less(second, first);
+	u64 difference = (first ^ second) & -(u64)is_less(order, second, first);
 
 	put(order, items, i, first ^ difference);
 	put(order, items, j, second ^ difference);
@@ -69,7 +76,7 @@ static __always_inline void insertion_sort(struct order order, u8 *items, size_t
 		u64 item = get(order, items, i);
 		size_t hole = i;
 
-		for (; hole && order.less(item, get(order, items, hole - 1)); hole--)
+		for (; hole && is_less(order, item, get(order, items, hole - 1)); hole--)
 			put(order, items, hole, get(order, items, hole - 1));
 		put(order, items, hole, item);
 	}
@@ -79,8 +86,9 @@ static __always_inline void sift_down(struct order order, u8 *items, size_t node
 {
 	for (size_t child; (child = node * 2 + 1) < count; node = child) {
 		if (child + 1 < count)
-			child += order.less(get(order, items, child), get(order, items, child + 1));
-		if (!order.less(get(order, items, node), get(order, items, child)))
+			child += is_less(order, get(order, items, child),
+					 get(order, items, child + 1));
+		if (!is_less(order, get(order, items, node), get(order, items, child)))
 			return;
 		exchange_items(order, items, node, child);
 	}
@@ -122,7 +130,7 @@ static __always_inline size_t partition(struct order order, u8 *items, size_t co
 
 		put(order, items, i - 1, get(order, items, lesser));
 		put(order, items, lesser, item);
-		lesser += or_equal ? !order.less(pivot, item) : order.less(item, pivot);
+		lesser += or_equal ? !is_less(order, pivot, item) : is_less(order, item, pivot);
 	}
 	put(order, items, count - 1, get(order, items, lesser));
 	put(order, items, lesser, pivot);
@@ -132,10 +140,10 @@ static __always_inline size_t partition(struct order order, u8 *items, size_t co
 /* Deals with items that are in order, or in reverse order, already. */
 static __always_inline bool sort_if_monotonic(struct order order, u8 *items, size_t count)
 {
-	bool falls = order.less(get(order, items, count - 1), get(order, items, 0));
+	bool falls = is_less(order, get(order, items, count - 1), get(order, items, 0));
 
 	for (size_t i = 1; i < count; i++) {
-		if (order.less(get(order, items, i - falls), get(order, items, i - !falls)))
+		if (is_less(order, get(order, items, i - falls), get(order, items, i - !falls)))
 			return false;
 	}
 	for (size_t i = 0; falls && i < count / 2; i++)
@@ -182,7 +190,7 @@ static __always_inline void quick_sort(struct klo_task *parked, struct order ord
 		choose_pivot(order, items, count);
 		/* Nothing here is less than the item before the range, so such a pivot is least. */
 		if (range.start &&
-		    !order.less(get(order, all, range.start - 1), get(order, items, 0))) {
+		    !is_less(order, get(order, all, range.start - 1), get(order, items, 0))) {
 			range.start += partition(order, items, count, true) + 1;
 			continue;
 		}
@@ -224,7 +232,7 @@ struct key_rule {
 static __always_inline void sort_numbers(struct klo_task *parked, u8 *items, size_t count,
 					 unsigned int width, u8 kind)
 {
-	const struct order order = { width, unsigned_less };
+	const struct order order = { width, unsigned_less, NULL };
 	const u64 sign = BIT(width * 8 - 1);
 	struct key_rule rule = { .flip = kind_is_signed(kind) ? sign : 0 };
 
@@ -245,14 +253,18 @@ static __always_inline void sort_numbers(struct klo_task *parked, u8 *items, siz
 	}
 }
 
-static noinline void sort_by_kind(struct klo_task *parked, void *elements, size_t count, u8 kind)
+static noinline void sort_by_type(struct klo_task *parked, void *elements, size_t count,
+				  const struct klo_type *type)
 {
+	const u8 kind = type->kind;
 	unsigned int width = kind_width(kind);
 
 	if (kind == KLO_KIND_STRING)
-		quick_sort(parked, (struct order){ 8, string_less }, elements, count);
+		quick_sort(parked, (struct order){ 8, string_less, NULL }, elements, count);
 	else if (kind == KLO_KIND_DECIMAL)
-		quick_sort(parked, (struct order){ 8, decimal_less }, elements, count);
+		quick_sort(parked, (struct order){ 8, decimal_less, NULL }, elements, count);
+	else if (kind_is_counted(kind))
+		quick_sort(parked, (struct order){ 8, NULL, type }, elements, count);
 	else if (width == 8)
 		sort_numbers(parked, elements, count, 8, kind);
 	else if (width == 4)
@@ -263,18 +275,20 @@ static noinline void sort_by_kind(struct klo_task *parked, void *elements, size_
 		sort_numbers(parked, elements, count, 1, kind);
 }
 
-static int sort_parked(struct klo_task *task, void *elements, size_t count, u8 kind)
+static int sort_parked(struct klo_task *task, void *elements, size_t count,
+		       const struct klo_type *type)
 {
 	task_park(task);
-	sort_by_kind(task, elements, count, kind);
+	sort_by_type(task, elements, count, type);
 	task_unpark(task);
 	return task_is_cancelled(task) ? task_fail_cancelled(task) : 0;
 }
 
-static int sort_private_copy(struct klo_task *task, struct array *array, void *copy, u8 kind)
+static int sort_private_copy(struct klo_task *task, struct array *array, void *copy,
+			     const struct klo_type *type)
 {
 	size_t size = array->length * sizeof(u64);
-	int err = sort_parked(task, memcpy(copy, array->elements, size), array->length, kind);
+	int err = sort_parked(task, memcpy(copy, array->elements, size), array->length, type);
 
 	if (!err) {
 		gc_record_members(task, array);
@@ -286,18 +300,19 @@ static int sort_private_copy(struct klo_task *task, struct array *array, void *c
 
 int sort_array(struct klo_task *task, struct array *array, u8 kind)
 {
+	const struct klo_type *type = type_member(object_type(task, array), 0);
 	ROOT_GUARD(task, array);
 	void *copy;
 
 	if (unlikely(array->length >= LONG_SORT_MIN)) {
 		if (!kind_is_counted(kind))
-			return sort_parked(task, array->elements, array->length, kind);
+			return sort_parked(task, array->elements, array->length, type);
 		copy = malloc(array->length * sizeof(u64));
 		if (copy)
-			return sort_private_copy(task, array, copy, kind);
+			return sort_private_copy(task, array, copy, type);
 	}
 	if (unlikely(task->marking))
 		gc_record_members(task, array);
-	sort_by_kind(NULL, array->elements, array->length, kind);
+	sort_by_type(NULL, array->elements, array->length, type);
 	return 0;
 }

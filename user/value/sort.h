@@ -5,7 +5,7 @@
 #include "value/array.h"
 
 /*
- * Sorts a unique array of numbers, bools, chars, strings or decimals, in O(n log n) time at worst.
+ * Sorts a unique array of floats or of any type that can be a key, in O(n log n) time at worst.
  * Among floats, -0.0 comes before 0.0 and NaN comes last. A long sort may collect, and a cancel
  * ends it with the elements in some order.
  */

@@ -7,6 +7,7 @@
 #include "heap/safepoint.h"
 #include "heap/type.h"
 #include "value/text.h"
+#include "value/tree/cursor.h"
 
 #define WALK_POLL_STEPS 1024
 
@@ -16,6 +17,7 @@ struct walk_frame {
 	const void *object;
 	u64 other;
 	u64 position;
+	bool has_pending; /* @other is a member that has still to be entered */
 };
 
 /* A text is growable memory that starts on the C stack, which is all that this needs. */
@@ -28,7 +30,7 @@ static inline bool walk_push(struct walk *walk, const struct klo_type *type, u64
 	struct walk_frame *frame = (void *)text_extend(&walk->memory, sizeof(*frame));
 
 	if (likely(frame))
-		*frame = (struct walk_frame){ type, (const void *)object, other, 0 };
+		*frame = (struct walk_frame){ type, (const void *)object, other, 0, false };
 	return frame;
 }
 
@@ -49,6 +51,17 @@ static inline int walk_poll(struct klo_task *task, u64 *steps)
 static inline void walk_pop(struct walk *walk)
 {
 	walk->memory.length -= sizeof(struct walk_frame);
+}
+
+/* The next item of the frame's container, or false at its end. */
+static inline bool walk_next_item(const struct klo_task *task, struct walk_frame *frame,
+				  struct item *item)
+{
+	struct cursor cursor = { .from = frame->position, .to = POSITION_END };
+	const bool found = cursor_next(task, frame->object, &cursor, item);
+
+	frame->position = cursor.from;
+	return found;
 }
 
 /* The T in a T? that is not null, borrowed. */

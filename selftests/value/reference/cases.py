@@ -8,6 +8,7 @@ variables a, b and c, a Python function of the same operands, and a source for e
 import ctypes
 import math
 import re
+from collections import deque
 from collections.abc import Callable
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_UP, Decimal, DecimalException, Overflow
 from typing import Any
@@ -132,10 +133,77 @@ CHURN = """
     for key in keys { seen.push(counts[key]); }
     var held: [int] = [];
     for _, count in counts { held.push(count); }
+    assert(held == counts.values());
     held.sort();
     for count in held { seen.push(count); }
     seen"""
-MAP_BUILTINS = "MAP_NEW MAP_HAS MAP_GET MAP_KEYS MAP_VALUES MAP_INSERT MAP_REMOVE"
+
+
+def nearest(keys: list[Any]) -> list[object]:
+    """The reference for NEAREST."""
+    held = sorted(set(keys[::2]))
+    seen: list[object] = [min(held, default=None), max(held, default=None)]
+    for low, high in zip(keys[1::2], keys[::2]):
+        seen.append(max((key for key in held if key <= low), default=None))
+        seen.append(min((key for key in held if key >= low), default=None))
+        seen.extend(key for key in reversed(held) if low <= key < high)
+    return seen
+
+
+NEAREST = """
+    var counts: sorted_map<KEY, int> = sorted_map();
+    for step in 0..(a.len() + 1) / 2 { counts.entry(a[2 * step], 0) += 1; }
+    var seen = [counts.first_key(), counts.last_key()];
+    for step in 0..a.len() / 2 {
+        let low = a[2 * step + 1];
+        seen.push(counts.floor_key(low));
+        seen.push(counts.ceiling_key(low));
+        for key, _ in counts.range(low, a[2 * step]).rev() { seen.push(key); }
+    }
+    seen"""
+
+
+def both_ends(numbers: list[int]) -> list[object]:
+    """The reference for BOTH_ENDS."""
+    queue: deque[int] = deque()
+    seen: list[object] = []
+    for number in numbers:
+        if number > 2:
+            queue.append(number)
+        elif number > -5:
+            queue.appendleft(number)
+        elif number == -5:
+            queue.clear()
+        elif queue:
+            seen.append(queue.pop() if number % 2 else queue.popleft())
+    return [*seen, *queue]
+
+
+BOTH_ENDS = """
+    var queue: deque<int> = deque();
+    var seen: [int] = [];
+    for number in a {
+        if number > 2 { queue.push(number); }
+        else if number > -5 { queue.push_front(number); }
+        else if number == -5 { queue.clear(); }
+        else if let taken = (if number % 2 != 0 { queue.pop() } else { queue.pop_front() }) {
+            seen.push(taken);
+        }
+    }
+    for number in queue { seen.push(number); }
+    seen"""
+# With room for every entry, a cache is a map.
+ROOMY = "var c: cache<int, int> = cache(100000); for x in a { c[x] = x; } c.len()"
+
+
+def on_containers(names: str) -> str:
+    return " ".join(f"CONTAINER_{name}" for name in names.split())
+
+
+MAP_BUILTINS = on_containers("NEW HAS GET KEYS VALUES INSERT REMOVE EDGE VALUES_BETWEEN")
+SORTED_BUILTINS = on_containers(
+    "ENSURE FIRST_KEY LAST_KEY FLOOR_KEY CEILING_KEY POSITION KEYS_BETWEEN"
+)
 SORT = "var xs = a; xs.sort(); xs"
 
 CASES = [
@@ -237,9 +305,20 @@ CASES = [
         lambda a: sorted(a, key=lambda x: int(x) % 4),
         v.array(v.between(0, 99), 70),
     ),
-    # Maps
+    # Containers
     *(
         Case(MAP_BUILTINS, CHURN.replace("KEY", key.type), churn, v.array(key, 60))
         for key in (v.either(v.INT, v.between(-9, 9)), v.NEEDLE)
     ),
+    *(
+        Case(SORTED_BUILTINS, NEAREST.replace("KEY", key.type), nearest, v.array(key, 60))
+        for key in (v.either(v.INT, v.between(-9, 9)), v.NEEDLE)
+    ),
+    Case(
+        on_containers("PUSH PUSH_FRONT POP POP_FRONT CLEAR"),
+        BOTH_ENDS,
+        both_ends,
+        v.array(v.between(-9, 9), 60),
+    ),
+    Case("CONTAINER_BOUNDED", ROOMY, lambda a: len(set(a)), v.array(v.between(-9, 9), 60)),
 ]

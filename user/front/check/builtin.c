@@ -243,6 +243,7 @@ static struct node *check_publish(const struct builtin_call *call)
 static struct node *check_contextual(const struct builtin_call *call)
 {
 	const struct intrinsic *intrinsic = call->intrinsic;
+	const struct container_info *container = form_container(container_by_name(intrinsic->name));
 	struct front_type *type = intrinsic->result ? without_nulls(call->hint) : call->hint;
 	struct node *node = check_simple(call);
 	struct checker *checker = call->checker;
@@ -256,7 +257,7 @@ static struct node *check_contextual(const struct builtin_call *call)
 			  quote(checker, call->syntax));
 		report_help(checker->compiler,
 			    "state it where the value goes, as in `let x: %s = %s;`",
-			    intrinsic->result == KLO_KIND_MAP	  ? "map<str, int>" :
+			    container				  ? container->example :
 			    intrinsic->result == KLO_KIND_CHANNEL ? "chan<int>" :
 								    "fn(int) -> int",
 			    quote(checker, call->syntax));
@@ -288,7 +289,15 @@ static const struct intrinsic intrinsics[] = {
 	{ "publish_once", check_publish, 2, BUILTIN_PUBLISH_ONCE, 0, 0 },
 	{ "names", check_simple, 0, BUILTIN_NAMES, 0, KLO_KIND_ARRAY },
 	{ "lookup", check_contextual, 1, BUILTIN_LOOKUP, KLO_KIND_STRING, 0 },
-	{ "map", check_contextual, 0, BUILTIN_MAP_NEW, 0, KLO_KIND_MAP },
+#define CONTAINER(id, name, example, traits)                                             \
+	{ #name,                                                                         \
+	  check_contextual,                                                              \
+	  !!((traits)&CONTAINER_EVICTS),                                                 \
+	  (traits)&CONTAINER_EVICTS ? BUILTIN_CONTAINER_BOUNDED : BUILTIN_CONTAINER_NEW, \
+	  KLO_KIND_INT64,                                                                \
+	  KLO_KIND_##id },
+#include "heap/container_list.h"
+#undef CONTAINER
 	{ "chan", check_contextual, 1, BUILTIN_CHAN_NEW, KLO_KIND_INT64, KLO_KIND_CHANNEL },
 	{ "unpublish", check_simple, 1, BUILTIN_UNPUBLISH, KLO_KIND_STRING, KLO_KIND_NULL },
 	{ "parse_int", check_simple, 1, BUILTIN_PARSE_INT, KLO_KIND_STRING, KLO_KIND_INT64 },

@@ -85,6 +85,7 @@ struct loop {
 	u32 started_at; /* on the clock */
 	u32 first_watch;
 	bool has_break;
+	bool is_nested; /* it is two loops in the tree, and its body is that of the inner one */
 };
 
 /* A task's closure that only reads a `var`, which the loops around it must leave alone. */
@@ -102,6 +103,13 @@ struct frame {
 	bool is_program; /* the top level, which has nothing to return from */
 };
 
+/* A type that is written as a container's key. */
+struct key_use {
+	struct front_type *type;
+	struct span span;
+	const char *container;
+};
+
 struct checker {
 	struct compiler *compiler;
 	struct program *program;
@@ -115,7 +123,10 @@ struct checker {
 	VEC(struct item *) needed_constants;
 	u64 constant_bytes;
 	VEC(struct item *) prelude;
-	u32 clock;	  /* orders declarations, changes and loops */
+	VEC(struct key_use) early_keys; /* met while their fields might still be unknown */
+	bool types_are_defined;
+	const struct syntax *assigned; /* the left side of the `=` that is about to be checked */
+	u32 clock;		       /* orders declarations, changes and loops */
 	bool drops_value; /* a block or an arm that would give the statement its value has one */
 };
 
@@ -244,6 +255,12 @@ typedef struct node *check_plain_fn(struct checker *checker, struct syntax *synt
 check_fn check_syntax, check_number, check_array, check_repeat, check_path, check_unary,
 	check_binary, check_coalesce, check_call, check_method, check_closure, check_block,
 	check_if, check_match, check_lock, check_try;
+/* The same, once the receiver has been checked. */
+struct node *check_method_on(struct checker *checker, struct syntax *syntax, struct node *receiver,
+			     struct front_type *hint);
+/* Reports at @syntax if values of @type cannot be compared. */
+void require_equality(struct checker *checker, const struct syntax *syntax,
+		      struct front_type *type);
 check_plain_fn check_format, check_struct, check_compare, check_logic, check_cast, check_assign,
 	check_while, check_for, check_return, check_jump;
 
@@ -265,6 +282,8 @@ struct front_type *resolve_type(struct checker *checker, struct syntax *syntax);
 struct front_type *resolve_signature(struct checker *checker, struct syntax_function *function);
 void declare_type(struct checker *checker, struct syntax *syntax);
 void define_type(struct checker *checker, struct syntax *syntax);
+/* After the last define_type(). */
+void finish_types(struct checker *checker);
 
 /* call.c. A method's @receiver, if there is one, has been checked. */
 struct node *call_item(struct checker *checker, struct syntax *call, struct item *item,

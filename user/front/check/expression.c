@@ -76,6 +76,7 @@ struct node *select_field(struct checker *checker, struct syntax *syntax, struct
 
 static struct node *check_index(struct checker *checker, struct syntax *syntax)
 {
+	const bool is_assigned = syntax == checker->assigned;
 	struct node *container = check_settled(checker, syntax->left, NULL), *index;
 	struct front_type *type = container->type;
 
@@ -83,9 +84,18 @@ static struct node *check_index(struct checker *checker, struct syntax *syntax)
 		index = check_typed(checker, syntax->right, checker->types->integer);
 		return build(at(checker, syntax), TREE_ELEMENT, inner_type(type), container, index);
 	}
-	if (type->form == TYPE_MAP) {
-		index = check_typed(checker, syntax->right, inner_type(type));
-		return build(at(checker, syntax), TREE_ENTRY, members_of(type)[1].type, container,
+	if (form_container(type->form)) {
+		if (!is_assigned && !form_has(type->form, CONTAINER_STABLE)) {
+			report_at(checker->compiler, syntax->span,
+				  "an entry of a %s can only be assigned to",
+				  form_container(type->form)->name);
+			report_help(checker->compiler, "it may be gone: read it with `.get(key)`");
+		}
+		index = check_typed(checker, syntax->right,
+				    form_has(type->form, CONTAINER_KEYED) ?
+					    inner_type(type) :
+					    checker->types->integer);
+		return build(at(checker, syntax), TREE_ENTRY, value_type_of(type), container,
 			     index);
 	}
 	if (!is_error(type)) {
@@ -97,7 +107,7 @@ static struct node *check_index(struct checker *checker, struct syntax *syntax)
 			report_help(checker->compiler,
 				    type == checker->types->string ?
 					    "use `.chars()[i]` or `.slice(from, to)`" :
-					    "only an array or a map can");
+					    "only an array, a map or a deque can");
 	}
 	check_syntax(checker, syntax->right, special(checker, ROLE_ERROR));
 	return error_node(checker, syntax);

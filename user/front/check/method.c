@@ -13,21 +13,26 @@ enum shape {
 	TEXT, /* a str, or a char that stands for one */
 	RECEIVER,
 	FIRST, /* an element, a key or a message */
-	SECOND,
+	LAST,  /* a container's value */
 	CHARS,
 	STRS,
 	KEYS,
+	VALUES,
 };
 
 /* In place of a built-in: the method is a function of the prelude. */
 #define PRELUDE BUILTIN_COUNT
 
+/* In place of a kind: any container that has these traits. */
+#define WITH(traits) (0x100 | (traits))
+#define MAPS WITH(CONTAINER_KEYED | CONTAINER_STABLE)
+
 struct method {
-	u8 kind; /* of the receiver */
+	u16 receiver; /* its kind, or WITH() */
 	char name[13];
 	u8 builtin;
 	u8 result;
-	u8 parameters[2];
+	u8 parameters[3];
 };
 
 static const struct method methods[] = {
@@ -44,11 +49,25 @@ static const struct method methods[] = {
 	{ KLO_KIND_ARRAY, "fold", PRELUDE, NOTHING, { NOTHING } },
 	{ KLO_KIND_ARRAY, "sort_by", PRELUDE, NOTHING, { NOTHING } },
 
-	{ KLO_KIND_MAP, "len", BUILTIN_LENGTH, INT, { NOTHING } },
-	{ KLO_KIND_MAP, "has", BUILTIN_MAP_HAS, BOOL, { FIRST } },
-	{ KLO_KIND_MAP, "get", BUILTIN_MAP_GET, SECOND, { FIRST } },
-	{ KLO_KIND_MAP, "remove", BUILTIN_MAP_REMOVE, SECOND, { FIRST } },
-	{ KLO_KIND_MAP, "keys", BUILTIN_MAP_KEYS, KEYS, { NOTHING } },
+	{ WITH(0), "len", BUILTIN_LENGTH, INT, { NOTHING } },
+	{ MAPS, "has", BUILTIN_CONTAINER_HAS, BOOL, { FIRST } },
+	{ MAPS, "get", BUILTIN_CONTAINER_GET, LAST, { FIRST } },
+	{ WITH(CONTAINER_EVICTS), "has", BUILTIN_CONTAINER_HAS_NOW, BOOL, { FIRST } },
+	{ WITH(CONTAINER_EVICTS), "get", BUILTIN_CONTAINER_GET_NOW, LAST, { FIRST } },
+	{ WITH(CONTAINER_EVICTS), "put", BUILTIN_CONTAINER_PUT, NOTHING, { FIRST, LAST, INT } },
+	{ WITH(CONTAINER_KEYED), "remove", BUILTIN_CONTAINER_REMOVE, LAST, { FIRST } },
+	{ MAPS, "keys", BUILTIN_CONTAINER_KEYS, KEYS, { NOTHING } },
+	{ MAPS, "values", BUILTIN_CONTAINER_VALUES, VALUES, { NOTHING } },
+	{ MAPS, "entry", BUILTIN_CONTAINER_ENSURE, LAST, { FIRST, LAST } },
+	{ WITH(CONTAINER_ORDERED), "first_key", BUILTIN_CONTAINER_FIRST_KEY, FIRST, { NOTHING } },
+	{ WITH(CONTAINER_ORDERED), "last_key", BUILTIN_CONTAINER_LAST_KEY, FIRST, { NOTHING } },
+	{ WITH(CONTAINER_ORDERED), "floor_key", BUILTIN_CONTAINER_FLOOR_KEY, FIRST, { FIRST } },
+	{ WITH(CONTAINER_ORDERED), "ceiling_key", BUILTIN_CONTAINER_CEILING_KEY, FIRST, { FIRST } },
+	{ WITH(CONTAINER_SEQUENCE), "push", BUILTIN_CONTAINER_PUSH, NOTHING, { LAST } },
+	{ WITH(CONTAINER_SEQUENCE), "pop", BUILTIN_CONTAINER_POP, LAST, { NOTHING } },
+	{ WITH(CONTAINER_SEQUENCE), "push_front", BUILTIN_CONTAINER_PUSH_FRONT, NOTHING, { LAST } },
+	{ WITH(CONTAINER_SEQUENCE), "pop_front", BUILTIN_CONTAINER_POP_FRONT, LAST, { NOTHING } },
+	{ WITH(0), "clear", BUILTIN_CONTAINER_CLEAR, NOTHING, { NOTHING } },
 
 	{ KLO_KIND_STRING, "len", BUILTIN_LENGTH, INT, { NOTHING } },
 	{ KLO_KIND_STRING, "chars", BUILTIN_STR_CHARS, CHARS, { NOTHING } },
@@ -74,17 +93,24 @@ static const struct method methods[] = {
 
 static u32 parameter_count(const struct method *method)
 {
-	return !!method->parameters[0] + !!method->parameters[1];
+	return !!method->parameters[0] + !!method->parameters[1] + !!method->parameters[2];
+}
+
+static bool receives(u16 receiver, const struct front_type *type)
+{
+	if (receiver & WITH(0))
+		return form_container(type->form) && form_has(type->form, (u8)receiver);
+	return receiver == type->kind || receiver == KLO_KIND_SENTINEL;
 }
 
 /* Of two with one name, the last unless the first takes as many arguments as are given. */
-static const struct method *find_method(const struct syntax *call, u8 kind)
+static const struct method *find_method(const struct syntax *call, const struct front_type *type)
 {
 	const struct method *found = NULL;
 
 	for (const struct method *method = methods; method < methods + ARRAY_SIZE(methods);
 	     method++) {
-		if (method->kind != kind || strcmp(method->name, call->name->text))
+		if (!receives(method->receiver, type) || strcmp(method->name, call->name->text))
 			continue;
 		found = method;
 		if (parameter_count(method) == call->list.count)
@@ -109,8 +135,11 @@ static struct front_type *shape_type(struct types *types, enum shape shape,
 	case RECEIVER:
 		return receiver;
 	case FIRST:
-	case SECOND:
-		return members_of(receiver)[shape - FIRST].type;
+		return inner_type(receiver);
+	case LAST:
+		return value_type_of(receiver);
+	case VALUES:
+		return types_wrap(types, TYPE_ARRAY, value_type_of(receiver));
 	case CHARS:
 		return types_wrap(types, TYPE_ARRAY, types->character);
 	case STRS:
@@ -120,10 +149,10 @@ static struct front_type *shape_type(struct types *types, enum shape shape,
 	}
 }
 
-static const char *help_for_foreign_method(const char *name, u8 kind)
+static const char *help_for_foreign_method(const char *name, const struct front_type *type)
 {
 	static const struct {
-		u8 kind; /* KLO_KIND_SENTINEL for any */
+		u16 receiver; /* KLO_KIND_SENTINEL for any */
 		const char *name, *help;
 	} foreign[] = {
 		{ KLO_KIND_SENTINEL, "is_empty", "write `.len() == 0`" },
@@ -138,27 +167,33 @@ static const char *help_for_foreign_method(const char *name, u8 kind)
 		  "`for`, `map`, `filter` and `fold` take the array itself" },
 		{ KLO_KIND_ARRAY, "collect", "it is an array already, so leave it out" },
 		{ KLO_KIND_ARRAY, "append", "write `.push(value)`" },
-		{ KLO_KIND_MAP, "insert", "write `m[key] = value`" },
-		{ KLO_KIND_MAP, "contains", "write `.has(key)`" },
-		{ KLO_KIND_MAP, "contains_key", "write `.has(key)`" },
+		{ WITH(CONTAINER_KEYED), "insert", "write `m[key] = value`" },
+		{ WITH(CONTAINER_KEYED), "contains", "write `.has(key)`" },
+		{ WITH(CONTAINER_KEYED), "contains_key", "write `.has(key)`" },
+		{ WITH(CONTAINER_ORDERED), "range", "it can only be what a `for` walks" },
+		{ WITH(CONTAINER_ORDERED), "rev", "it can only be what a `for` walks" },
+		{ WITH(CONTAINER_SEQUENCE), "rev", "it can only be what a `for` walks" },
+		{ WITH(CONTAINER_SEQUENCE), "push_back", "write `.push(value)`" },
+		{ WITH(CONTAINER_SEQUENCE), "pop_back", "write `.pop()`" },
 		{ KLO_KIND_STRING, "push", "write `s += to_str(c)`" },
 		{ KLO_KIND_TASK, "join", "write `await task`" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(foreign); i++)
-		if ((foreign[i].kind == kind || foreign[i].kind == KLO_KIND_SENTINEL) &&
-		    !strcmp(foreign[i].name, name))
+		if (receives(foreign[i].receiver, type) && !strcmp(foreign[i].name, name))
 			return foreign[i].help;
 	return NULL;
 }
 
-static void help_with_methods(struct checker *checker, const struct syntax *call, u8 kind)
+static void help_with_methods(struct checker *checker, const struct syntax *call,
+			      const struct front_type *type)
 {
 	struct speller speller = { .wrong = call->name->text };
 	const char *list = "";
 
 	for (size_t i = 0; i < ARRAY_SIZE(methods); i++) {
-		if (methods[i].kind != kind || (i && !strcmp(methods[i].name, methods[i - 1].name)))
+		if (!receives(methods[i].receiver, type) ||
+		    (i && !strcmp(methods[i].name, methods[i - 1].name)))
 			continue;
 		speller_consider(&speller, methods[i].name);
 		list = arena_printf(&checker->compiler->arena, "%s%s`%s`", list, *list ? ", " : "",
@@ -171,7 +206,7 @@ static void help_with_methods(struct checker *checker, const struct syntax *call
 static void report_unknown_method(struct checker *checker, struct syntax *call,
 				  const struct front_type *type)
 {
-	const char *help = help_for_foreign_method(call->name->text, type->kind);
+	const char *help = help_for_foreign_method(call->name->text, type);
 
 	report_at(checker->compiler, syntax_name_span(call), "`%s` has no method `%s`",
 		  spell(checker, type), call->name->text);
@@ -185,18 +220,21 @@ static void report_unknown_method(struct checker *checker, struct syntax *call,
 	else if (type->form == TYPE_STRUCT)
 		help_with_parts(checker, type, call->name);
 	else
-		help_with_methods(checker, call, type->kind);
+		help_with_methods(checker, call, type);
 }
 
 static void check_elements_suit(struct checker *checker, struct syntax *call,
 				const struct method *method, const struct front_type *type)
 {
-	if (method->builtin == BUILTIN_STR_JOIN && inner_type(type) != checker->types->string) {
+	if (method->builtin == BUILTIN_ARRAY_CONTAINS) {
+		require_equality(checker, call, inner_type(type));
+	} else if (method->builtin == BUILTIN_STR_JOIN &&
+		   inner_type(type) != checker->types->string) {
 		report_at(checker->compiler, syntax_name_span(call),
 			  "`join` needs a `[str]`, found `%s`", spell(checker, type));
 		report_help(checker->compiler, "write `.map(to_str).join(...)`");
 	} else if (method->builtin == BUILTIN_ARRAY_SORT && !is_ordered(inner_type(type)) &&
-		   inner_type(type)->kind != KLO_KIND_ENUM) {
+		   !is_key(inner_type(type))) {
 		report_at(checker->compiler, syntax_name_span(call), "`%s` has no order to sort by",
 			  spell(checker, inner_type(type)));
 		report_help(checker->compiler, "give one: `.sort_by(|a, b| a.key < b.key)`");
@@ -230,6 +268,45 @@ static struct node *changed_receiver(struct checker *checker, struct syntax *cal
 	return with_flags(build(builder, TREE_PLACE, receiver->type, receiver), TREE_WRITES);
 }
 
+/* `m.entry(key, default)` is `m[key]`, with a third operand that places.c inserts first. */
+static struct node *build_entry(struct checker *checker, struct syntax *call,
+				struct node *const *operands)
+{
+	struct front_type *type = operands[0]->type;
+
+	scope_place(checker, call->left, operands[0], "change");
+	return with_flags(
+		build_list(at(checker, call), TREE_ENTRY, value_type_of(type), operands, 3),
+		TREE_WRITES);
+}
+
+/*
+ * A built-in has three operands, so the key and the time to live of `c.put(key, value, ttl_ms)` go
+ * as one record.
+ */
+static void pack_put(struct checker *checker, struct builder builder, struct node **operands,
+		     node_list *before)
+{
+	struct front_member members[] = {
+		{ intern_string(checker->compiler, "key"), operands[1]->type },
+		{ intern_string(checker->compiler, "ttl_ms"), operands[3]->type }
+	};
+	void **slot = pair_slot(checker->compiler, members[1].name, members[0].type);
+	struct front_type *type = *slot;
+
+	if (!type) {
+		*slot = type = types_new(checker->types, TYPE_STRUCT, KLO_KIND_STRUCT,
+					 intern_string(checker->compiler, "put"), 1);
+		type->variants->count = ARRAY_SIZE(members);
+		type->variants->members =
+			memcpy(arena_alloc(&checker->compiler->arena, sizeof(members)), members,
+			       sizeof(members));
+	}
+	for (u32 i = 1; i <= 3; i++)
+		operands[i] = build_stable(builder, before, operands[i]);
+	operands[1] = build(builder, TREE_MAKE_STRUCT, type, operands[1], operands[3]);
+}
+
 static struct node *call_method(struct checker *checker, struct syntax *call,
 				const struct method *method, struct node *receiver)
 {
@@ -237,30 +314,34 @@ static struct node *call_method(struct checker *checker, struct syntax *call,
 	struct front_type *result = shape_type(checker->types, method->result, type);
 	u8 flags = builtin_info[method->builtin].flags;
 	struct builder builder = at(checker, call);
-	struct node *operands[3] = { receiver }, *node;
+	struct node *operands[4] = { receiver }, *node;
 	u32 count = parameter_count(method);
 	node_list before = { 0 };
 
 	if (!has_arguments(checker, call, count))
 		return error_node(checker, call);
 	check_elements_suit(checker, call, method, type);
-	if (flags & BUILTIN_CHANGES)
+	if (flags & BUILTIN_CHANGES && method->builtin != BUILTIN_CONTAINER_ENSURE)
 		operands[0] = changed_receiver(checker, call, method, receiver, &before);
 	if (flags & BUILTIN_OPTIONAL)
 		result = types_wrap(checker->types, TYPE_NULLABLE, result);
 	for (u32 i = 0; i < count; i++)
 		operands[i + 1] =
 			check_operand(checker, call->list.items[i], method->parameters[i], type);
+	if (method->builtin == BUILTIN_CONTAINER_ENSURE)
+		return build_entry(checker, call, operands);
+	if (method->builtin == BUILTIN_CONTAINER_PUT)
+		pack_put(checker, builder, operands, &before);
 	node = build_list(builder, flags & BUILTIN_CHANGES ? TREE_CHANGE : TREE_BUILTIN, result,
-			  operands, count + 1);
+			  operands, builtin_info[method->builtin].operands);
 	return build_sequence(builder, &before, with_sub(node, method->builtin));
 }
 
-struct node *check_method(struct checker *checker, struct syntax *syntax, struct front_type *hint)
+struct node *check_method_on(struct checker *checker, struct syntax *syntax, struct node *receiver,
+			     struct front_type *hint)
 {
-	struct node *receiver = check_settled(checker, syntax->left, NULL);
 	struct front_type *type = receiver->type;
-	const struct method *method = find_method(syntax, type->kind);
+	const struct method *method = find_method(syntax, type);
 	struct item *item;
 
 	if (method && method->builtin != PRELUDE)
@@ -276,4 +357,9 @@ struct node *check_method(struct checker *checker, struct syntax *syntax, struct
 	if (!is_error(type))
 		report_unknown_method(checker, syntax, type);
 	return abandon_call(checker, syntax);
+}
+
+struct node *check_method(struct checker *checker, struct syntax *syntax, struct front_type *hint)
+{
+	return check_method_on(checker, syntax, check_settled(checker, syntax->left, NULL), hint);
 }

@@ -36,7 +36,10 @@ static bool applies_to(enum tree_binary op, const struct front_type *type)
 {
 	return is_error(type) ||
 	       tree_binary_has(op,
-			       TREE_EQUATES | (is_ordered(type) ? TREE_ORDERS : 0) |
+			       TREE_EQUATES |
+				       (is_ordered(type) || (type->variant_count && is_key(type)) ?
+						TREE_ORDERS :
+						0) |
 				       (is_number(type) ? TREE_TAKES_NUMBERS : 0) |
 				       (kind_is_integer(type->kind) ? TREE_TAKES_INTEGERS : 0) |
 				       (type->kind == KLO_KIND_BOOL ? TREE_TAKES_BOOLS : 0) |
@@ -69,7 +72,7 @@ static bool admit_binary(struct checker *checker, const struct syntax *syntax,
 	if (applies_to(op, type))
 		return true;
 	if (tree_binary_has(op, TREE_ORDERS))
-		help = "only numbers, `bool`, `char` and `str` have an order";
+		help = "only numbers, and types that can be keys, have an order";
 	else if (type->kind == KLO_KIND_CHAR)
 		help = "convert it with `as int`, or with `to_str`";
 	else if (op == TREE_ADD)
@@ -178,6 +181,38 @@ static struct node *check_null_test(struct checker *checker, struct syntax *synt
 	return syntax->token == TOKEN_EQUAL ? test : build_not(at(checker, syntax), test);
 }
 
+/* Each type is entered once for each @syntax, which ends the search in a recursive one. */
+void require_equality(struct checker *checker, const struct syntax *syntax, struct front_type *type)
+{
+	struct compiler *compiler = checker->compiler;
+	VEC(struct front_type *) unsearched = { 0 };
+
+	if (checker->types->has_evicting)
+		vec_push(&compiler->arena, &unsearched, type);
+	while (unsearched.count) {
+		struct front_type *part = vec_pop(&unsearched);
+		void **seen = pair_slot(compiler, syntax, part);
+
+		if (*seen || part->form == TYPE_FUNCTION || part->form == TYPE_CHANNEL ||
+		    part->form == TYPE_TASK)
+			continue;
+		*seen = part;
+		if (form_has(part->form, CONTAINER_EVICTS)) {
+			report_at(compiler, syntax->span, "`%s` cannot be compared",
+				  spell(checker, type));
+			report_help(compiler,
+				    "what a %s holds depends on how it was used, and when",
+				    form_container(part->form)->name);
+			return;
+		}
+		for (u32 v = 0; v < part->variant_count; v++) {
+			for (u32 m = 0; m < part->variants[v].count; m++)
+				vec_push(&compiler->arena, &unsearched,
+					 part->variants[v].members[m].type);
+		}
+	}
+}
+
 struct node *check_compare(struct checker *checker, struct syntax *syntax)
 {
 	struct syntax *sides[] = { syntax->left, syntax->right };
@@ -191,8 +226,8 @@ struct node *check_compare(struct checker *checker, struct syntax *syntax)
 	type = check_alike(checker, sides, 2, NULL, nodes);
 	if (type->is_vague)
 		settle_type(checker, sides[0], nodes[0]);
-	else
-		admit_binary(checker, syntax, sides[nodes[0]->op == TREE_SOME], type);
+	else if (admit_binary(checker, syntax, sides[nodes[0]->op == TREE_SOME], type))
+		require_equality(checker, syntax, type);
 	return build_compare(at(checker, syntax), op, nodes[0], nodes[1]);
 }
 
@@ -309,6 +344,7 @@ struct node *check_assign(struct checker *checker, struct syntax *syntax)
 	if (syntax->left->kind == SYNTAX_NAME && is_wildcard(syntax->left->name) &&
 	    syntax->token == TOKEN_ASSIGN)
 		return discard_value(checker, syntax, check_dropped(checker, syntax->right));
+	checker->assigned = syntax->token == TOKEN_ASSIGN ? syntax->left : NULL;
 	place = scope_place(checker, syntax->left, check_syntax(checker, syntax->left, NULL),
 			    "assign to");
 	type = place->type;

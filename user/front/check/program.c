@@ -78,6 +78,7 @@ void check_program(struct program *program, const struct syntax_file *files, u32
 			if (syntax_declares_type(*syntax))
 				define_type(&checker, *syntax);
 	}
+	finish_types(&checker);
 	define_items(&checker, &items);
 	for (u32 i = 0; i < count; i++) {
 		checker.environment.file = files[i].source;

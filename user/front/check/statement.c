@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* Checks blocks, loops, the jumps out of them, `lock` and `try`. */
+#include <string.h>
+
 #include "front/check/check.h"
+#include "value/tree/position.h"
 
 static struct node *check_initialiser(struct checker *checker, struct syntax *syntax,
 				      struct front_type **type)
@@ -156,7 +159,7 @@ static struct variable *declare_loop_variable(struct checker *checker, struct sy
 
 /* The body of a `for` whose names take @values in each iteration. */
 static struct node *check_iteration(struct checker *checker, struct syntax *syntax,
-				    struct node *const *values, u32 count)
+				    struct node *const *values, u32 count, bool is_nested)
 {
 	struct builder builder = at(checker, syntax);
 	u32 mark = checker->scope.count;
@@ -175,6 +178,7 @@ static struct node *check_iteration(struct checker *checker, struct syntax *synt
 		count = 0;
 	}
 	scope_enter_loop(checker, &loop, syntax->name);
+	loop.is_nested = is_nested;
 	for (u32 i = 0; i < syntax->list.count; i++) {
 		struct node *value = count ? values[i] : error_node(checker, syntax);
 		struct variable *variable =
@@ -216,14 +220,14 @@ static struct node *check_range_loop(struct checker *checker, struct syntax *syn
 		type = special(checker, ROLE_ERROR);
 	}
 	count = build_use(builder, build_temporary(builder, type));
-	body = check_iteration(checker, syntax, &count, 1);
+	body = check_iteration(checker, syntax, &count, 1, false);
 	return with_flags(build_range(builder, count->variable, bounds[0], bounds[1], body),
 			  range->token == TOKEN_RANGE_EQUAL ? TREE_INCLUSIVE : 0);
 }
 
 /* Walks one array, or two of one length, that nothing can change. */
 static struct node *check_array_loop(struct checker *checker, struct syntax *syntax,
-				     struct node *const *arrays, u32 count)
+				     struct node *const *arrays, u32 count, bool is_nested)
 {
 	struct front_type *integer = checker->types->integer;
 	struct builder builder = at(checker, syntax);
@@ -237,7 +241,7 @@ static struct node *check_array_loop(struct checker *checker, struct syntax *syn
 	return build_range(
 		builder, index, build_constant(builder, integer, 0),
 		with_sub(build(builder, TREE_BUILTIN, integer, arrays[0]), BUILTIN_LENGTH),
-		check_iteration(checker, syntax, elements, count));
+		check_iteration(checker, syntax, elements, count, is_nested));
 }
 
 static struct node *check_channel_loop(struct checker *checker, struct syntax *syntax,
@@ -254,18 +258,110 @@ static struct node *check_channel_loop(struct checker *checker, struct syntax *s
 	condition.test =
 		build_not(builder, build(builder, TREE_IS_NULL, checker->types->boolean, received));
 	message = with_flags(build(builder, TREE_UNWRAP, type, received), TREE_PROVEN);
-	return build(
-		builder, TREE_LOOP, checker->types->unit,
-		build_round(builder, &condition, check_iteration(checker, syntax, &message, 1)));
+	return build(builder, TREE_LOOP, checker->types->unit,
+		     build_round(builder, &condition,
+				 check_iteration(checker, syntax, &message, 1, false)));
 }
 
-static struct node *list_of(struct builder builder, node_list *statements, enum builtin builtin,
-			    struct front_type *element, struct node *source)
-{
-	struct front_type *type = types_wrap(&builder.program->types, TYPE_ARRAY, element);
+/* What a `for` walks, and for a container which part of it and which way. */
+struct walk {
+	struct node *source;
+	struct node *from, *to; /* positions */
+	bool backward;
+};
 
-	return build_hoisted(builder, statements,
-			     with_sub(build(builder, TREE_BUILTIN, type, source), builtin));
+static bool is_method(const struct syntax *syntax, const char *name)
+{
+	return syntax->kind == SYNTAX_METHOD && !strcmp(syntax->name->text, name);
+}
+
+static void check_key_range(struct checker *checker, struct syntax *range, struct walk *walk,
+			    node_list *before)
+{
+	struct front_type *integer = checker->types->integer;
+	struct builder builder = at(checker, range);
+	struct node *ends[2];
+
+	if (!has_arguments(checker, range, 2))
+		return;
+	for (u32 i = 0; i < 2; i++) {
+		ends[i] =
+			check_typed(checker, range->list.items[i], inner_type(walk->source->type));
+		ends[i] = build(builder, TREE_BUILTIN, integer, walk->source, ends[i]);
+		ends[i] = build_hoisted(builder, before,
+					with_sub(ends[i], BUILTIN_CONTAINER_POSITION));
+	}
+	walk->from = ends[0];
+	walk->to = build_hoisted(
+		builder, before,
+		with_sub(build(builder, TREE_BINARY, integer, ends[0], ends[1]), TREE_MAX));
+}
+
+/* `.range(from, to)` and then `.rev()` are part of the loop, if the container has them. */
+static struct walk check_walk(struct checker *checker, struct syntax *syntax, node_list *before)
+{
+	struct syntax *rev = is_method(syntax, "rev") ? syntax : NULL;
+	struct syntax *inner = rev ? rev->left : syntax;
+	struct syntax *range = is_method(inner, "range") ? inner : NULL;
+	struct node *source = check_settled(checker, range ? range->left : inner, NULL);
+	struct builder builder = at(checker, syntax);
+	struct walk walk = {
+		.from = build_constant(builder, checker->types->integer, 0),
+		.to = build_constant(builder, checker->types->integer, POSITION_END),
+	};
+
+	if (range && !form_has(source->type->form, CONTAINER_ORDERED)) {
+		source = check_method_on(checker, range, source, NULL);
+		range = NULL;
+	}
+	if (rev && (form_has(source->type->form, CONTAINER_ORDERED) ||
+		    form_has(source->type->form, CONTAINER_SEQUENCE)))
+		walk.backward = has_arguments(checker, rev, 0);
+	else if (rev)
+		source = check_method_on(checker, rev, source, NULL);
+	walk.source = build_stable(builder, before, source);
+	if (range)
+		check_key_range(checker, range, &walk, before);
+	return walk;
+}
+
+/*
+ * The outer loop copies one leaf's keys and values to arrays, and the inner one walks those. So the
+ * start takes constant time, and each round is that of a loop over an array.
+ */
+static struct node *check_container_loop(struct checker *checker, struct syntax *syntax,
+					 const struct walk *walk, node_list *before)
+{
+	struct front_type *type = walk->source->type, *integer = checker->types->integer;
+	struct node *start = walk->backward ? walk->to : walk->from;
+	struct node *stop = walk->backward ? walk->from : walk->to;
+	struct builder builder = at(checker, syntax);
+	struct condition condition = { 0 };
+	struct node *edge, *arrays[2], *place;
+	u32 count = member_count(type);
+	node_list round = { 0 };
+
+	start = build_hoisted(builder, before, start);
+	start->variable->flags = TREE_MUTABLE;
+	condition.test = build_compare(builder, TREE_NOT_EQUAL, start, stop);
+	edge = build(builder, TREE_BUILTIN, integer, walk->source, start, stop);
+	edge = build_hoisted(builder, &round, with_sub(edge, BUILTIN_CONTAINER_EDGE));
+	for (u32 i = 0; i < count; i++) {
+		arrays[i] = build(builder, TREE_BUILTIN,
+				  types_wrap(checker->types, TYPE_ARRAY, members_of(type)[i].type),
+				  walk->source, start, edge);
+		arrays[i]->sub = i + 1 < count ? BUILTIN_CONTAINER_KEYS_BETWEEN :
+						 BUILTIN_CONTAINER_VALUES_BETWEEN;
+		arrays[i] = build_hoisted(builder, &round, arrays[i]);
+	}
+	place = with_flags(build(builder, TREE_PLACE, integer, start), TREE_WRITES);
+	nodes_append(builder, &round,
+		     build(builder, TREE_ASSIGN, checker->types->unit, place, edge));
+	return build(builder, TREE_LOOP, checker->types->unit,
+		     build_round(builder, &condition,
+				 build_sequence(
+					 builder, &round,
+					 check_array_loop(checker, syntax, arrays, count, true))));
 }
 
 static struct node *reject_sequence(struct checker *checker, struct syntax *syntax,
@@ -279,33 +375,34 @@ static struct node *reject_sequence(struct checker *checker, struct syntax *synt
 		else
 			report_help(
 				checker->compiler,
-				"`for` takes a range such as `0..n`, an array, a map or a channel");
+				"`for` takes a range such as `0..n`, an array, a map, a deque or a channel");
 	}
-	return check_iteration(checker, syntax, NULL, 0);
+	return check_iteration(checker, syntax, NULL, 0, false);
 }
 
 struct node *check_for(struct checker *checker, struct syntax *syntax)
 {
 	struct builder builder = at(checker, syntax);
-	struct node *source, *arrays[2], *loop;
+	struct node *source, *loop;
 	node_list before = { 0 };
 	struct front_type *type;
+	struct walk walk;
 
 	if (syntax->left->kind == SYNTAX_RANGE)
 		return check_range_loop(checker, syntax);
-	source = build_stable(builder, &before, check_settled(checker, syntax->left, NULL));
+	walk = check_walk(checker, syntax->left, &before);
+	source = walk.source;
 	type = source->type;
 	if (type->form == TYPE_ARRAY) {
-		loop = check_array_loop(checker, syntax, &source, 1);
-	} else if (type->form == TYPE_MAP) {
-		arrays[0] = list_of(builder, &before, BUILTIN_MAP_KEYS, inner_type(type), source);
-		arrays[1] = list_of(builder, &before, BUILTIN_MAP_VALUES, members_of(type)[1].type,
-				    source);
-		loop = check_array_loop(checker, syntax, arrays, 2);
+		loop = check_array_loop(checker, syntax, &source, 1, false);
+	} else if (form_has(type->form, CONTAINER_STABLE)) {
+		loop = check_container_loop(checker, syntax, &walk, &before);
 	} else if (type == checker->types->string) {
-		arrays[0] = list_of(builder, &before, BUILTIN_STR_CHARS, checker->types->character,
-				    source);
-		loop = check_array_loop(checker, syntax, arrays, 1);
+		source = build(builder, TREE_BUILTIN,
+			       types_wrap(checker->types, TYPE_ARRAY, checker->types->character),
+			       source);
+		source = build_hoisted(builder, &before, with_sub(source, BUILTIN_STR_CHARS));
+		loop = check_array_loop(checker, syntax, &source, 1, false);
 	} else if (type->form == TYPE_CHANNEL) {
 		loop = check_channel_loop(checker, syntax, source);
 	} else {
@@ -321,8 +418,9 @@ struct node *check_jump(struct checker *checker, struct syntax *syntax)
 	u32 skipped = 0;
 
 	for (; loop && syntax->name && loop->label != syntax->name; loop = loop->outer)
-		skipped++;
+		skipped += 1 + loop->is_nested;
 	if (loop) {
+		skipped += is_break && loop->is_nested;
 		loop->has_break |= is_break;
 	} else {
 		report_at(checker->compiler, syntax->span, "`%s` outside %s",

@@ -9,7 +9,10 @@ static const struct generic_type {
 	enum type_form form;
 	u32 arguments;
 } generic_types[] = {
-	{ "map", "map<str, int>", TYPE_MAP, 2 },
+#define CONTAINER(id, name, example, traits) \
+	{ #name, example, TYPE_##id, (traits)&CONTAINER_KEYED ? 2 : 1 },
+#include "heap/container_list.h"
+#undef CONTAINER
 	{ "chan", "chan<int>", TYPE_CHANNEL, 1 },
 	{ "task", "task<int>", TYPE_TASK, 1 },
 };
@@ -57,11 +60,22 @@ static void report_unknown_type(struct checker *checker, const struct syntax *sy
 		report_help(compiler, "declare it as a `struct` or an `enum`, or import its file");
 }
 
-static bool is_key(const struct front_type *type)
+static bool admit_key(struct checker *checker, struct key_use use)
 {
-	return kind_is_integer(type->kind) || type->kind == KLO_KIND_BOOL ||
-	       type->kind == KLO_KIND_CHAR || type->kind == KLO_KIND_STRING ||
-	       type->role != ROLE_ORDINARY;
+	if (is_key(use.type))
+		return true;
+	report_at(checker->compiler, use.span, "`%s` cannot be a %s's key",
+		  spell(checker, use.type), use.container);
+	report_help(checker->compiler, KEY_RULE "%s",
+		    kind_may_be_key(use.type->kind) ? ", which do not contain themselves" : "");
+	return false;
+}
+
+void finish_types(struct checker *checker)
+{
+	checker->types_are_defined = true;
+	vec_for_each(use, &checker->early_keys)
+		admit_key(checker, *use);
 }
 
 static struct front_type *resolve_generic(struct checker *checker, struct syntax *syntax,
@@ -77,11 +91,14 @@ static struct front_type *resolve_generic(struct checker *checker, struct syntax
 	}
 	for (u32 i = 0; i < generic->arguments; i++)
 		members[i].type = resolve_type(checker, syntax->list.items[i]);
-	if (generic->form == TYPE_MAP && !is_key(members[0].type)) {
-		report_at(checker->compiler, syntax->list.items[0]->span,
-			  "`%s` cannot be a map's key", spell(checker, members[0].type));
-		report_help(checker->compiler, "keys are integers, `bool`, `char` or `str`");
-		return special(checker, ROLE_ERROR);
+	if (form_has(generic->form, CONTAINER_KEYED)) {
+		const struct key_use use = { members[0].type, syntax->list.items[0]->span,
+					     generic->name };
+
+		if (!checker->types_are_defined)
+			vec_push(&checker->compiler->arena, &checker->early_keys, use);
+		else if (!admit_key(checker, use))
+			return special(checker, ROLE_ERROR);
 	}
 	return types_compose(checker->types, generic->form, false, members, generic->arguments);
 }

@@ -21,7 +21,7 @@ static bool nests_containers(const struct front_type *type, u32 depth)
 	for (u32 i = 0; type->form == TYPE_STRUCT && depth && i < member_count(type); i++)
 		if (nests_containers(members_of(type)[i].type, depth - 1))
 			return true;
-	return type->form == TYPE_ARRAY || type->form == TYPE_MAP;
+	return type->form == TYPE_ARRAY || form_container(type->form);
 }
 
 bool holds_containers(const struct front_type *type)

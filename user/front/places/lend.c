@@ -24,7 +24,9 @@ static void forbid_overlap(struct resolver *resolver, struct node *a, struct nod
 			if (x->index != y->index)
 				return;
 		} else if (!is_same_value(x->operands[0], y->operands[0])) {
-			if (is_literal(x->operands[0]) && is_literal(y->operands[0]))
+			/* Two decimals that are spelt differently may be one key. */
+			if (is_literal(x->operands[0]) && is_literal(y->operands[0]) &&
+			    x->operands[0]->op != TREE_DECIMAL)
 				return;
 			nodes_append(
 				builder, &same,

@@ -53,8 +53,8 @@ static struct effects statement_effects(struct node *node)
 	struct effects effects = { .variable = chain_root(step)->variable };
 
 	for (; is_step(step); step = step->operands[0])
-		if (step->op != TREE_FIELD)
-			find_effects(step->operands[1], &effects);
+		for (u32 i = 1; i < step->count; i++)
+			find_effects(step->operands[i], &effects);
 	for (u32 i = 1; i < node->count; i++)
 		find_effects(node->operands[i], &effects);
 	return effects;
@@ -76,10 +76,10 @@ struct node *flatten_place(struct resolver *resolver, struct node *chain)
 			parts[i] = with_index(build_leaf(builder, TREE_STEP_FIELD, link->type),
 					      link->index);
 		else
-			parts[i] = build(builder,
-					 link->op == TREE_ELEMENT ? TREE_STEP_ELEMENT :
-								    TREE_STEP_ENTRY,
-					 link->type, link->operands[1]);
+			parts[i] = build_list(builder,
+					      link->op == TREE_ELEMENT ? TREE_STEP_ELEMENT :
+									 TREE_STEP_ENTRY,
+					      link->type, link->operands + 1, link->count - 1);
 	}
 	return build_list(builder_for(resolver, chain), TREE_PLACE, chain->type, parts, count);
 }
@@ -92,19 +92,61 @@ static void add_input(struct resolver *resolver, input_list *inputs, struct node
 		 (struct input){ slot, must_be_simple });
 }
 
-void hoist_inputs(struct resolver *resolver, struct node *node, bool all_simple, node_list *before)
+/* Does a chain have an `entry`, which is an ENTRY with a default? */
+static bool has_default(const struct node *chain)
+{
+	for (; is_step(chain); chain = chain->operands[0])
+		if (chain->count > 2)
+			return true;
+	return false;
+}
+
+static bool place_has_default(const struct node *operand)
+{
+	for (u32 i = 1; operand->op == TREE_PLACE && i < operand->count; i++)
+		if (operand->operands[i]->count > 1)
+			return true;
+	return false;
+}
+
+/* Takes each default out of its step, for a statement that inserts it. Returns how many it found. */
+static u32 insert_defaults(struct resolver *resolver, struct node *place, node_list *statements)
+{
+	u32 count = 0;
+
+	for (u32 i = 1; i < place->count; i++) {
+		struct node *step = place->operands[i], *container, *change;
+		struct builder builder = builder_for(resolver, step);
+
+		if (step->count < 2)
+			continue;
+		container = build_list(builder, TREE_PLACE, place->operands[i - 1]->type,
+				       place->operands, i);
+		change = build(builder, TREE_CHANGE, resolver->program->types.unit,
+			       with_flags(container, TREE_WRITES), step->operands[0],
+			       step->operands[1]);
+		nodes_append(builder, statements, with_sub(change, BUILTIN_CONTAINER_ENSURE));
+		step->count = 1;
+		count++;
+	}
+	return count;
+}
+
+u32 hoist_inputs(struct resolver *resolver, struct node *node, bool all_simple, node_list *before)
 {
 	input_list inputs = { 0 };
-	u32 moved = 0, changing = 0;
+	u32 moved = 0, changing = 0, inserted = 0;
 
+	for (u32 i = 0; i < node->count; i++)
+		all_simple |= place_has_default(node->operands[i]);
 	for (u32 i = 0; i < node->count; i++) {
 		struct node *operand = node->operands[i];
 
 		if (operand->op != TREE_PLACE)
 			add_input(resolver, &inputs, &node->operands[i], all_simple);
 		for (u32 j = 1; operand->op == TREE_PLACE && j < operand->count; j++)
-			if (operand->operands[j]->count)
-				add_input(resolver, &inputs, &operand->operands[j]->operands[0],
+			for (u32 k = 0; k < operand->operands[j]->count; k++)
+				add_input(resolver, &inputs, &operand->operands[j]->operands[k],
 					  true);
 	}
 	for (u32 i = 0; i < inputs.count; i++)
@@ -125,16 +167,52 @@ void hoist_inputs(struct resolver *resolver, struct node *node, bool all_simple,
 		    (i < changing && (*slot)->op == TREE_LOCAL && (*slot)->variable->flags))
 			*slot = build_hoisted(builder_for(resolver, *slot), before, *slot);
 	}
+	for (u32 i = 0; i < node->count; i++)
+		if (place_has_default(node->operands[i]))
+			inserted += insert_defaults(resolver, node->operands[i], before);
+	return inserted;
+}
+
+/* The reverse of flatten_place(). */
+static struct node *chain_of(struct resolver *resolver, const struct node *place)
+{
+	struct node *chain = place->operands[0];
+
+	for (u32 i = 1; i < place->count; i++) {
+		const struct node *step = place->operands[i];
+		struct builder builder = builder_for(resolver, step);
+
+		if (step->op == TREE_STEP_FIELD)
+			chain = with_index(build(builder, TREE_FIELD, step->type, chain),
+					   step->index);
+		else
+			chain = build(builder,
+				      step->op == TREE_STEP_ELEMENT ? TREE_ELEMENT : TREE_ENTRY,
+				      step->type, chain, step->operands[0]);
+	}
+	return chain;
 }
 
 /* For a READ, QUERY, ASSIGN, UPDATE or CHANGE, whose first operand is still a chain. */
 static struct node *resolve_action(struct resolver *resolver, struct node *node, struct node *chain)
 {
-	node_list before = { 0 };
+	struct builder builder = builder_for(resolver, node);
+	struct node *root = chain_root(chain);
+	node_list before = { 0 }, inserts = { 0 };
+	u32 inserted;
 
 	node->operands[0] = flatten_place(resolver, chain);
-	hoist_inputs(resolver, node, is_cell(chain_root(chain)), &before);
-	return build_sequence(builder_for(resolver, node), &before, node);
+	inserted = hoist_inputs(resolver, node, is_cell(root), &before);
+	if (node->op == TREE_READ && !is_cell(root))
+		node = chain_of(resolver, node->operands[0]);
+	if (inserted && is_cell(root)) {
+		/* Inserting a default and using it are one atomic step. */
+		before.count -= inserted;
+		for (u32 i = 0; i < inserted; i++)
+			nodes_append(builder, &inserts, before.items[before.count + i]);
+		node = build_implicit_lock(resolver, root, build_sequence(builder, &inserts, node));
+	}
+	return build_sequence(builder, &before, node);
 }
 
 bool is_same_value(const struct node *a, const struct node *b)
@@ -238,7 +316,7 @@ struct node *resolve_node(struct resolver *resolver, struct node *node)
 	case TREE_FIELD:
 	case TREE_ELEMENT:
 	case TREE_ENTRY:
-		if (!is_cell(chain_root(node)))
+		if (!is_cell(chain_root(node)) && !has_default(node))
 			break;
 		return resolve_action(
 			resolver, build(builder_for(resolver, node), TREE_READ, node->type, node),

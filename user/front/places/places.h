@@ -40,8 +40,19 @@ static inline struct span root_span(const struct node *root)
 
 static inline bool reads_in_place(enum builtin builtin)
 {
-	return builtin == BUILTIN_LENGTH || builtin == BUILTIN_MAP_HAS ||
-	       builtin == BUILTIN_MAP_GET || builtin == BUILTIN_ARRAY_CONTAINS;
+	switch (builtin) {
+	case BUILTIN_LENGTH:
+	case BUILTIN_ARRAY_CONTAINS:
+	case BUILTIN_CONTAINER_HAS:
+	case BUILTIN_CONTAINER_HAS_NOW:
+	case BUILTIN_CONTAINER_FIRST_KEY:
+	case BUILTIN_CONTAINER_LAST_KEY:
+	case BUILTIN_CONTAINER_FLOOR_KEY:
+	case BUILTIN_CONTAINER_CEILING_KEY:
+		return true;
+	default:
+		return builtin_gets_entry(builtin);
+	}
 }
 
 /* places.c */
@@ -50,9 +61,10 @@ struct node *resolve_node(struct resolver *resolver, struct node *node);
 struct node *flatten_place(struct resolver *resolver, struct node *chain);
 /*
  * Resolves the operands of @node, whose places are flat. Those that must be simple and are not move
- * to temporaries in @before, and to keep the order so do those that come earlier.
+ * to temporaries in @before, and to keep the order so do those that come earlier. After them come the
+ * statements that insert the defaults of `entry`, whose number it returns.
  */
-void hoist_inputs(struct resolver *resolver, struct node *node, bool all_simple, node_list *before);
+u32 hoist_inputs(struct resolver *resolver, struct node *node, bool all_simple, node_list *before);
 /* Whether two literals or variables are certain to be equal. */
 bool is_same_value(const struct node *a, const struct node *b);
 struct node *build_implicit_lock(struct resolver *resolver, struct node *root, struct node *body);

@@ -85,7 +85,7 @@ static void print_step(FILE *out, const struct klo_task *task, void *parent, voi
 	struct object_slots slots;
 	u64 i = 0;
 
-	if (type->form == TYPE_MAP && object_type(task, child) != type)
+	if (type_container(type) && object_type(task, child) != type)
 		fputs("[..]", out);
 	if (type->form == TYPE_CELL || type->form == TYPE_NULLABLE ||
 	    !object_slots(task, parent, &slots))

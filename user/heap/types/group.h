@@ -38,4 +38,7 @@ int type_intern_group(struct klo_task *task, struct type_draft **drafts, u32 cou
 /* Returns the name, which is in @buffer unless the type is nominal. */
 const char *type_spell(const struct klo_type *type, char *buffer);
 
+/* Fails if @type, which may be a draft, is a container whose key cannot be one. */
+int type_check_key(struct klo_task *task, const struct klo_type *type);
+
 #endif

@@ -494,6 +494,8 @@ int type_intern_group(struct klo_task *task, struct type_draft **drafts, u32 cou
 	u32 head;
 
 	for (u32 i = 0; i < count; i++) {
+		if (type_check_key(task, &drafts[i]->type))
+			return task_errno(task);
 		drafts[i]->type.hash = hash_type(&task->seed, &drafts[i]->type);
 		if (leads(&drafts[i]->type, &group.leader->type))
 			group.leader = drafts[i];

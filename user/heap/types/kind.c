@@ -34,11 +34,13 @@ const struct kind_info kind_table[256] = {
 	POINTER(TASK, KIND_LOCAL, "task"),
 	POINTER(ARRAY, 0, "array"),
 	POINTER(HANDLE, KIND_LOCAL, "handle"),
-	POINTER(MAP, 0, "map"),
 	POINTER(CELL, 0, "cell"),
 	POINTER(CHANNEL, 0, "channel"),
 	POINTER(BROADCAST, 0, "broadcast"),
 	POINTER(INTERNAL, 0, "internal"),
+#define CONTAINER(id, name, example, traits) POINTER(id, 0, #name),
+#include "heap/container_list.h"
+#undef CONTAINER
 	[KLO_KIND_SENTINEL] = { 0, 0, "SENTINEL" },
 };
 

@@ -49,13 +49,18 @@ static void spell_function(char *buffer, const struct klo_type *type, u32 count)
 	}
 }
 
+static void spell_container(char *buffer, const struct klo_type *type, u32 count)
+{
+	append(buffer, type_container(type)->name);
+	append_members(buffer, "<", type, count, ">");
+}
+
 const char *type_spell(const struct klo_type *type, char *buffer)
 {
 	static const char *const brackets[][2] = {
-		[TYPE_NULLABLE] = { "", "?" },	[TYPE_ARRAY] = { "[", "]" },
-		[TYPE_MAP] = { "map<", ">" },	[TYPE_CAPTURES] = { "closure {", "}" },
-		[TYPE_CELL] = { "cell<", ">" }, [TYPE_CHANNEL] = { "chan<", ">" },
-		[TYPE_TASK] = { "task<", ">" },
+		[TYPE_NULLABLE] = { "", "?" },		[TYPE_ARRAY] = { "[", "]" },
+		[TYPE_CAPTURES] = { "closure {", "}" }, [TYPE_CELL] = { "cell<", ">" },
+		[TYPE_CHANNEL] = { "chan<", ">" },	[TYPE_TASK] = { "task<", ">" },
 	};
 	u32 count;
 
@@ -63,7 +68,9 @@ const char *type_spell(const struct klo_type *type, char *buffer)
 		return type->name ? type->name : "";
 	count = type->variants[0].member_count;
 	buffer[0] = '\0';
-	if (type->form == TYPE_FUNCTION)
+	if (type_container(type))
+		spell_container(buffer, type, count);
+	else if (type->form == TYPE_FUNCTION)
 		spell_function(buffer, type, count);
 	else if (type->form == TYPE_NULLABLE && type_member(type, 0)->form == TYPE_FUNCTION)
 		append_members(buffer, "(", type, count, ")?");

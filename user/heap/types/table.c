@@ -266,7 +266,7 @@ static const struct klo_type *compose(struct klo_task *task, u8 form, u8 kind,
 {
 	const struct type_member members[] = { { .type = first }, { .type = second } };
 	const struct type_variant variant = { .members = members,
-					      .member_count = form == TYPE_MAP ? 2 : 1 };
+					      .member_count = container_members(form) };
 	const struct klo_type draft = {
 		.form = form, .kind = kind, .variants = &variant, .variant_count = 1
 	};

@@ -89,6 +89,7 @@ void expand_free(struct expansion *x, struct ir_ins *object, const struct dying_
 
 /* map.c */
 struct ir_ins *expand_find(struct expansion *x, struct ir_ins *map, struct ir_ins *key);
+struct ir_ins *expand_open_entry(struct expansion *x);
 
 /* string.c: SUPPORT_SAME_BYTES without a call, or NULL. */
 struct ir_ins *expand_same_bytes(struct expansion *x, struct ir_ins *string, struct ir_ins *other);
@@ -98,5 +99,10 @@ void expand_cell_test(struct expansion *x);
 struct ir_ins *expand_lock(struct expansion *x);
 /* The enum place_mode of a slot that is reached through the held @cell. */
 struct ir_ins *held_mode(struct expansion *x, struct ir_ins *cell);
+/* The count of an object that is unique under the held @cell. */
+struct ir_ins *held_unique_count(struct expansion *x, struct ir_ins *cell);
+/* @word is NULL for a touch. Takes the detour if the log is full. */
+void push_undo(struct expansion *x, struct detour *full, struct ir_ins *object,
+	       struct ir_ins *word);
 
 #endif

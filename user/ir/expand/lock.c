@@ -208,9 +208,7 @@ static void commit(struct expansion *x)
 	end_slow_path(x, &more_to_do, NULL);
 }
 
-/* @word is NULL for a touch. Takes the detour if the log is full. */
-static void push_undo(struct expansion *x, struct detour *full, struct ir_ins *object,
-		      struct ir_ins *word)
+void push_undo(struct expansion *x, struct detour *full, struct ir_ins *object, struct ir_ins *word)
 {
 	struct ir_builder *b = &x->b;
 	struct ir_ins *entry = task_load(x, IR_W64, TASK_FIELD(undo_top));
@@ -224,14 +222,19 @@ static void push_undo(struct expansion *x, struct detour *full, struct ir_ins *o
 	task_store(x, IR_W64, TASK_FIELD(undo_top), ir_offset(b, entry, sizeof(struct undo_entry)));
 }
 
-/* A unique object's count is 1 under a private cell, and -1 under a shared one. */
+/* It is 1 under a private cell, and -1 under a shared one. */
+struct ir_ins *held_unique_count(struct expansion *x, struct ir_ins *cell)
+{
+	return ir_binary_imm(&x->b, IR_OR, ir_binary_imm(&x->b, IR_SAR, load_count(x, cell), 63),
+			     1);
+}
+
 static struct ir_ins *held_unique(struct expansion *x, struct ir_ins *cell, struct ir_ins *owner,
 				  struct ir_ins *slot)
 {
 	struct ir_builder *b = &x->b;
 	struct ir_ins *object = ir_load(b, IR_INT, IR_W64, slot, 0);
-	struct ir_ins *unique =
-		ir_binary_imm(b, IR_OR, ir_binary_imm(b, IR_SAR, load_count(x, cell), 63), 1);
+	struct ir_ins *unique = held_unique_count(x, cell);
 	struct detour detour = {};
 
 	fast_if(x, &detour, IR_EQ, ordered(load_count(x, object)), unique);

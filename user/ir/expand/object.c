@@ -206,6 +206,9 @@ struct ir_ins *expand_change(struct expansion *x)
 	switch (ins->op) {
 	case IR_UNIQUE:
 		return make_unique(x, first, NULL);
+	case IR_OPEN_ENTRY:
+	case IR_HELD_OPEN_ENTRY:
+		return expand_open_entry(x);
 	case IR_APPEND:
 		append(x, first, ins->args[1]);
 		return NULL;

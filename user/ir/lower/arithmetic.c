@@ -223,6 +223,9 @@ struct ir_value apply_binary(struct lowering *l, enum tree_binary op, const stru
 		return ir_single(equal(l, type, x, y));
 	if (op == TREE_NOT_EQUAL)
 		return ir_single(ir_compare(&l->b, IR_EQ, equal(l, type, x, y), ir_int(&l->b, 0)));
+	if (ir_shape_of(type) == SHAPE_FLAT)
+		return ir_single(scalar_binary(l, op, type, ir_to_stored(&l->b, type, x),
+					       ir_to_stored(&l->b, type, y)));
 	return ir_single(scalar_binary(l, op, type, x.parts[0], y.parts[0]));
 }
 

@@ -53,9 +53,9 @@ struct ir_value builtin_value(struct lowering *l, struct ir_ins *call,
 	return ir_from_slot(&l->b, result, slot);
 }
 
-static struct ir_value map_get(struct lowering *l, const struct klo_type *type,
-			       const struct klo_type *result, struct ir_ins *map,
-			       struct ir_ins *key)
+static struct ir_value get_entry(struct lowering *l, const struct klo_type *type,
+				 const struct klo_type *result, struct ir_ins *map,
+				 struct ir_ins *key)
 {
 	struct ir_builder *b = &l->b;
 	struct ir_ins *address = find_entry(l, type, map, key);
@@ -90,11 +90,11 @@ struct ir_value emit_builtin(struct lowering *l, u32 id, const struct klo_type *
 		return float_operation(l, IR_FFLOOR, type, slots[0]);
 	case BUILTIN_CEIL:
 		return float_operation(l, IR_FCEIL, type, slots[0]);
-	case BUILTIN_MAP_HAS:
+	case BUILTIN_CONTAINER_HAS:
 		return ir_single(ir_compare(b, IR_NE, find_entry(l, type, slots[0], slots[1]),
 					    ir_int(b, 0)));
-	case BUILTIN_MAP_GET:
-		return map_get(l, type, result, slots[0], slots[1]);
+	case BUILTIN_CONTAINER_GET:
+		return get_entry(l, type, result, slots[0], slots[1]);
 	default:
 		break;
 	}

@@ -112,7 +112,8 @@ static bool is_simple(const struct lowering *l, const struct tree_node *node,
 		return !(declaration_of(l, node)->flags & TREE_CELL) || !may_be_shared(l, node) ||
 		       is_same_cell(node, body->cell);
 	case TREE_BUILTIN:
-		if (!(builtin_info[node->sub].flags & BUILTIN_PURE) && node->sub != BUILTIN_MAP_GET)
+		if (!(builtin_info[node->sub].flags & BUILTIN_PURE) &&
+		    node->sub != BUILTIN_CONTAINER_GET)
 			return false;
 		break;
 	case TREE_CLOSURE ... TREE_CALL_EXTERN:

@@ -2,6 +2,7 @@
 /* The walk over a tree, and the nodes that make or read data. */
 #include "heap/kind.h"
 #include "ir/lower/lower.h"
+#include "value/container.h"
 
 /* A longer array literal is built an element at a time, so that few values are live at once. */
 #define LITERAL_ELEMENTS 12
@@ -138,7 +139,7 @@ struct ir_ins *element_of(struct lowering *l, const struct klo_type *type, struc
 struct ir_ins *entry_of(struct lowering *l, const struct klo_type *type, struct ir_ins *map,
 			struct ir_ins *address)
 {
-	return read_member(l, IR_ENTRY, type_member(type, 1), map, address);
+	return read_member(l, IR_ENTRY, container_value_type(type), map, address);
 }
 
 struct ir_ins *find_entry(struct lowering *l, const struct klo_type *type, struct ir_ins *map,

@@ -20,9 +20,9 @@ static struct flow_class *new_class(struct flow *flow)
 
 static bool is_followed(const struct klo_type *type)
 {
-	while (type->form == TYPE_NULLABLE || type->form == TYPE_ARRAY || type->form == TYPE_MAP ||
+	while (type->form == TYPE_NULLABLE || type->form == TYPE_ARRAY || type_container(type) ||
 	       type->form == TYPE_CHANNEL || type->form == TYPE_TASK)
-		type = type_member(type, type->form == TYPE_MAP);
+		type = type_member(type, form_has(type->form, CONTAINER_KEYED));
 	return type->reaches_mutable;
 }
 

@@ -2,7 +2,7 @@
 /* Following a place's steps, and acting on what they reach. */
 #include "heap/kind.h"
 #include "ir/lower/lower.h"
-#include "value/map.h"
+#include "value/container.h"
 
 #define MOST_REBUILT_FIELDS 12
 
@@ -41,6 +41,28 @@ static struct spot element_spot(struct lowering *l, const struct spot *array, st
 			   offsetof(struct array, elements));
 }
 
+/*
+ * The entry of a key in the container at @spot, with the path to it unique. Opening a held one logs
+ * the root too, and says in which leaf the entry lies.
+ */
+static struct spot entry_spot(struct lowering *l, const struct spot *spot, struct ir_ins *root,
+			      struct ir_ins *key, u16 flags)
+{
+	struct ir_ins *leaf = root, *address;
+
+	if (spot->held) {
+		struct ir_ins *word = ir_frame(l->b.fn, sizeof(u64));
+
+		address = ir_emit(&l->b, IR_HELD_OPEN_ENTRY, IR_INT, root, key, spot->held, word);
+		address->flags = flags & IR_WRITES;
+		leaf = ir_load(&l->b, IR_INT, IR_W64, word, 0);
+	} else {
+		address = ir_emit(&l->b, IR_OPEN_ENTRY, IR_INT, root, key);
+	}
+	address->of.type = spot->type;
+	return spot_within(spot, container_value_type(spot->type), leaf, address, 0);
+}
+
 static void step_down(struct lowering *l, struct spot *spot, const struct tree_node *step,
 		      struct ir_ins *key, u16 flags)
 {
@@ -53,7 +75,8 @@ static void step_down(struct lowering *l, struct spot *spot, const struct tree_n
 		spot->in_parts = false;
 		return;
 	}
-	object = spot->opened ?: spot_unique(l, spot, flags);
+	object = spot->opened ?:
+				spot_unique(l, spot, step->op == TREE_STEP_ENTRY ? IR_WRITES : flags);
 	l->b.site = step->position;
 	if (step->op == TREE_STEP_FIELD) {
 		*spot = spot_within(spot, type, object, object, step->index * sizeof(u64));
@@ -62,8 +85,7 @@ static void step_down(struct lowering *l, struct spot *spot, const struct tree_n
 		check_index(l, object, key);
 		*spot = element_spot(l, spot, object, key);
 	} else {
-		*spot = spot_within(spot, type, object, require_entry(l, spot->type, object, key),
-				    0);
+		*spot = entry_spot(l, spot, object, key, flags);
 	}
 }
 
@@ -144,6 +166,22 @@ static bool in_line(const struct spot *spot)
 	       ir_shape_of(type_member(spot->type, 0)) != SHAPE_UNIT;
 }
 
+/* The key is nearly always there already. */
+static void ensure(struct lowering *l, const struct spot *spot, struct ir_ins *key,
+		   struct ir_ins *value)
+{
+	struct ir_builder *b = &l->b;
+	struct ir_block *missing = ir_side_block(b, false);
+	struct ir_join join = {};
+
+	ir_require(b, IR_NE, find_entry(l, spot->type, spot_load_stored(l, spot), key),
+		   ir_int(b, 0), missing);
+	ir_join_from(b, &join, NO_VALUE);
+	b->block = missing;
+	change_by_call(l, spot, BUILTIN_CONTAINER_INSERT, NULL, IR_ARGS(key, value));
+	ir_join_last(b, &join, NO_VALUE);
+}
+
 static struct ir_value lower_change(struct lowering *l, const struct tree_node *node)
 {
 	const struct tree_node *place = tree_operand(node, 0);
@@ -158,39 +196,37 @@ static struct ir_value lower_change(struct lowering *l, const struct tree_node *
 		     ir_slot_to_stored(&l->b, type_member(path.spot.type, 0), slots[0]));
 	else if (node->sub == BUILTIN_ARRAY_POP && in_line(&path.spot))
 		value = pop(l, &path.spot, type_of(l, node));
+	else if (node->sub == BUILTIN_CONTAINER_ENSURE)
+		ensure(l, &path.spot, slots[0], slots[1]);
 	else
 		value = change_by_call(l, &path.spot, node->sub, type_of(l, node), argc, slots);
 	path_end(l, &path);
 	return value;
 }
 
-/*
- * A key that was just looked up is likely to be there, and the second search then folds into the
- * first. A copy of a map has each entry where the original has it.
- */
+/* A key that was just looked up is likely to be there, and this search then folds into that one. */
 static void insert(struct lowering *l, const struct spot *spot, struct ir_ins *key,
 		   struct ir_value value)
 {
-	const struct klo_type *type = type_member(spot->type, 1);
+	const struct klo_type *type = container_value_type(spot->type);
 	struct ir_builder *b = &l->b;
 	struct ir_join join = {};
 
-	if (key == l->last_key && !spot->held && ir_shape_of(type) == SHAPE_SCALAR) {
-		struct ir_ins *map = spot_load_stored(l, spot),
-			      *where = find_entry(l, spot->type, map, key);
+	if (key == l->last_key && !spot->held && ir_shape_of(type) == SHAPE_SCALAR &&
+	    ir_searches_in_line(spot->type)) {
 		struct ir_block *missing = ir_side_block(b, false);
 		struct spot entry;
 
-		ir_require(b, IR_NE, where, ir_int(b, 0), missing);
-		where = ir_binary(b, IR_SUB, where, map);
-		map = spot_unique(l, spot, 0);
-		entry = spot_within(spot, type, map, ir_binary(b, IR_ADD, map, where), 0);
+		ir_require(b, IR_NE, find_entry(l, spot->type, spot_load_stored(l, spot), key),
+			   ir_int(b, 0), missing);
+		entry = entry_spot(l, spot, spot_unique(l, spot, 0), key, 0);
 		spot_store(l, &entry, value);
 		spot_changed(l, spot, 0);
 		ir_join_from(b, &join, NO_VALUE);
 		b->block = missing;
 	}
-	change_by_call(l, spot, BUILTIN_MAP_INSERT, NULL, IR_ARGS(key, ir_to_slot(b, type, value)));
+	change_by_call(l, spot, BUILTIN_CONTAINER_INSERT, NULL,
+		       IR_ARGS(key, ir_to_slot(b, type, value)));
 	ir_join_last(b, &join, NO_VALUE);
 }
 
@@ -322,12 +358,10 @@ static struct ir_value lower_query(struct lowering *l, const struct tree_node *n
 	bool held;
 
 	slots[0] = read_place(l, tree_operand(node, 0), &held);
-	held &= may_be_undone(result);
-	if (held && node->sub != BUILTIN_MAP_GET)
-		slots[0] = share(l, type, slots[0]);
 	value = emit_builtin(l, node->sub, type, result, argc, slots);
-	return held && node->sub == BUILTIN_MAP_GET ? ir_single(share(l, result, value.parts[0])) :
-						      value;
+	if (held && builtin_gets_entry(node->sub) && may_be_undone(result))
+		return ir_single(share(l, result, value.parts[0]));
+	return value;
 }
 
 struct ir_value lower_place_action(struct lowering *l, const struct tree_node *node)

@@ -95,7 +95,8 @@ struct ir_ins *ir_address_parent(const struct ir_ins *address)
 		base = base->args[0];
 	if (base != address && base->type == IR_REF)
 		return (struct ir_ins *)base;
-	if (base->op == IR_FIND || base->op == IR_SLOT_UNIQUE || base->op == IR_HELD_UNIQUE)
+	if (base->op == IR_FIND || base->op == IR_OPEN_ENTRY || base->op == IR_HELD_OPEN_ENTRY ||
+	    base->op == IR_SLOT_UNIQUE || base->op == IR_HELD_UNIQUE)
 		return base->args[0];
 	return NULL;
 }

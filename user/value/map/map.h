@@ -1,0 +1,118 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Hash maps, by extendible hashing.
+ *
+ * A table is a leaf with linear probing. A small map is one table, which doubles up to
+ * MAP_TABLE_SIZE entries. Then it splits in two by the top bit of each key's hash, under a branch.
+ *
+ * A branch takes its index from the next 1 to 8 bits of the hash. A table that has split less often
+ * than its neighbours serves an aligned run of indices: the first of them has the link, and the rest
+ * are 0, so that each node has one share. A table that must split but serves only one index first
+ * doubles its branch, or gets a branch of its own if that has MAP_BRANCH_SIZE links. Two sparse
+ * halves merge again, and removing a key shifts its successors back, so nothing piles up. Growth
+ * is bounded because a step moves one table's entries or one branch's links, never more.
+ *
+ * An entry's tag is a scalar key ^ SPARSE_KEY_BIAS, the bytes and length of a short string, or a
+ * hash of any other key. Its place follows from hash_word() of that tag, under the run's seed. So
+ * the order of a map differs from run to run.
+ */
+#ifndef KLO_VALUE_MAP_MAP_H
+#define KLO_VALUE_MAP_MAP_H
+
+#include "value/container.h"
+
+#define MAP_TABLE_SIZE 256
+#define MAP_BRANCH_SIZE 256
+
+/* Branches use the top half of a hash, and a table the bits just below. */
+#define MAP_LOWEST_BRANCH_BIT 32
+#define MAP_HOME_SHIFT 24
+
+/* The tag of a string of under 8 bytes has this, and says all: no other string need be read. */
+#define MAP_TAG_IS_TEXT BIT(63)
+
+/* Each gives an empty map, or NULL. The second is for a part of another container, of @type. */
+struct node *map_new(struct klo_task *task, const struct klo_type *type);
+struct node *map_new_of(struct klo_task *task, const struct klo_type *type, u8 value_kind);
+
+/* See struct container_ops. */
+u64 *map_find(const struct klo_task *task, const struct node *map, u64 key);
+u64 *map_find_counted(const struct klo_task *task, const struct node *map, u64 key);
+u64 *map_find_text(const struct klo_task *task, const struct node *map, const char *bytes,
+		   size_t length);
+int map_insert(struct klo_task *task, const struct place *place, u64 key, u64 value);
+int map_remove(struct klo_task *task, const struct place *place, u64 key, u64 *value);
+
+static inline u64 map_hash(const struct klo_task *task, u64 tag)
+{
+	return hash_word(&task->seed, tag);
+}
+
+/* The link that @hash leads to. Clearing an index's lowest bits reaches the start of its run. */
+static inline u64 *map_link(const struct node *branch, u64 hash)
+{
+	u64 index = hash >> branch->shift & branch->mask;
+
+	/* Whether a table has split yet is a toss of a coin, so the first step takes no branch. */
+	index &= index - !branch->words[index];
+	while (unlikely(!branch->words[index]))
+		index &= index - 1;
+	return (u64 *)branch->words + index;
+}
+
+static inline u64 map_home(u64 hash, u64 mask)
+{
+	return hash >> MAP_HOME_SHIFT & mask;
+}
+
+/*
+ * A table with its mask. Every table under a branch has the same size, so a search need not wait
+ * for the table's header to come from memory before it asks for the entry.
+ */
+struct table {
+	struct node *node;
+	u64 mask;
+};
+
+static __always_inline struct table map_table(const struct node *node, u64 hash)
+{
+	u64 mask = node->mask;
+
+	for (; node->is_branch; mask = MAP_TABLE_SIZE - 1)
+		node = (const struct node *)*map_link(node, hash);
+	return (struct table){ (struct node *)node, mask };
+}
+
+/* The entry of a scalar key, or else the unused one that it would take. Some entry always is. */
+static __always_inline u64 *map_probe_scalar(struct table table, u64 tag, u64 hash)
+{
+	u64 *words = table.node->words;
+
+	if (unlikely(!tag))
+		return words + (table.mask + 1) * SCALAR_KEY_STRIDE;
+	for (u64 index = map_home(hash, table.mask);; index = (index + 1) & table.mask) {
+		u64 *entry = words + index * SCALAR_KEY_STRIDE;
+
+		if (likely(entry[ENTRY_TAG] == tag) || !entry[ENTRY_TAG])
+			return entry;
+	}
+}
+
+/* The same for a string that is in no heap object, and its tag. */
+u64 *map_probe_text(struct table table, u64 tag, u64 hash, const char *bytes, size_t length);
+u64 map_text_tag(const struct klo_task *task, const char *bytes, size_t length);
+
+static inline u64 *map_slot(u64 *entry)
+{
+	return entry[ENTRY_TAG] ? entry + ENTRY_VALUE : NULL;
+}
+
+static __always_inline u64 *map_find_scalar(const struct klo_task *task, const struct node *map,
+					    u64 key)
+{
+	const u64 tag = key ^ SPARSE_KEY_BIAS, hash = map_hash(task, tag);
+
+	return map_slot(map_probe_scalar(map_table(map, hash), tag, hash));
+}
+
+#endif

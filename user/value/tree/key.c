@@ -1,0 +1,79 @@
+// SPDX-License-Identifier: MIT
+#include "value/tree/key.h"
+
+#include "value/decimal.h"
+#include "value/string.h"
+#include "value/walk.h"
+
+static bool is_record(const struct klo_type *type)
+{
+	return type->kind == KLO_KIND_STRUCT || type->kind == KLO_KIND_VARIANT;
+}
+
+static int compare_words(u64 a, u64 b)
+{
+	return (a > b) - (a < b);
+}
+
+int key_compare(const struct klo_type *type, u64 a, u64 b)
+{
+	const u64 *first = (const u64 *)a, *second = (const u64 *)b;
+	const struct type_variant *variant;
+	int order;
+
+	if (type->kind == KLO_KIND_STRING)
+		return string_compare((const struct string *)a, (const struct string *)b);
+	if (type->kind == KLO_KIND_DECIMAL)
+		return decimal_compare((const struct decimal *)a, (const struct decimal *)b);
+	if (!is_record(type))
+		return compare_words(key_prefix(type, a), key_prefix(type, b));
+	variant = record_variant(type, first);
+	order = compare_words((uintptr_t)variant, (uintptr_t)record_variant(type, second));
+	for (u32 i = 0; !order && i < variant->member_count; i++)
+		order = key_compare(variant->members[i].type, first[i], second[i]);
+	return order;
+}
+
+u64 key_prefix(const struct klo_type *type, u64 key)
+{
+	const struct string *string = (const struct string *)key;
+
+	switch (type->kind) {
+	case KLO_KIND_STRING:
+		return __builtin_bswap64(string->length < sizeof(u64) ?
+						 string_tail(string, string->length) :
+						 word_at(string->bytes));
+	case KLO_KIND_DECIMAL:
+		return decimal_rank((const struct decimal *)key) >> 64;
+	case KLO_KIND_VARIANT:
+		return object_header((const void *)key)->variant;
+	case KLO_KIND_STRUCT:
+		return type->variants[0].member_count ?
+			       key_prefix(type_member(type, 0), *(const u64 *)key) :
+			       0;
+	default:
+		return kind_is_signed(type->kind) ? slot_to_int(type->kind, key) ^ BIT(63) : key;
+	}
+}
+
+u64 key_hash(const struct hash_seed *seed, u64 state, const struct klo_type *type, u64 key)
+{
+	const struct string *string = (const struct string *)key;
+	const struct type_variant *variant;
+	unsigned __int128 rank;
+
+	if (type->kind == KLO_KIND_STRING)
+		return hash_add_text(seed, state, string->bytes, string->length);
+	if (type->kind == KLO_KIND_DECIMAL) {
+		rank = decimal_rank((const struct decimal *)key);
+		return hash_add_word(seed, hash_add_word(seed, state, rank >> 64), (u64)rank);
+	}
+	if (!is_record(type))
+		return hash_add_word(seed, state, key);
+	variant = record_variant(type, (const void *)key);
+	if (type->form == TYPE_ENUM)
+		state = hash_add_word(seed, state, variant - type->variants);
+	for (u32 i = 0; i < variant->member_count; i++)
+		state = key_hash(seed, state, variant->members[i].type, ((const u64 *)key)[i]);
+	return state;
+}
