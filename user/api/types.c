@@ -220,9 +220,9 @@ static u32 find_named(struct parser *p, u32 name)
 	const char *text = name_text(p, name);
 
 	text = !strcmp(text, "i64") ? "int" : !strcmp(text, "f64") ? "float" : text;
-	for (unsigned int kind = 0; kind <= KLO_KIND_HANDLE; kind++) {
-		if (type_primitive(p->task, kind) && kind != KLO_KIND_MODULE &&
-		    !strcmp(text, type_primitive(p->task, kind)->name))
+	for (unsigned int kind = 0; kind < ARRAY_SIZE(kind_table); kind++) {
+		if (kind_is_primitive(kind) && kind != KLO_KIND_MODULE &&
+		    kind != KLO_KIND_INTERNAL && !strcmp(text, type_primitive(p->task, kind)->name))
 			return add_primitive(p, kind);
 	}
 	for (u32 i = 0; i < p->types.count; i++) {

@@ -14,13 +14,15 @@ enum kind_flags {
 	KIND_SIGNED = 1 << 3,
 	KIND_FLOAT = 1 << 4,
 	KIND_NULLABLE = 1 << 5,
-	KIND_LOCAL = 1 << 6, /* never crosses to another task */
+	KIND_LOCAL = 1 << 6,	 /* never crosses to another task */
+	KIND_PRIMITIVE = 1 << 7, /* says all of its type, so only one type has it */
 };
 
 struct kind_info {
 	u8 width;
 	u8 flags;
-	char name[14];
+	u8 nullable; /* the kind of T? */
+	char name[13];
 };
 
 extern const struct kind_info kind_table[256];
@@ -66,10 +68,15 @@ static inline bool kind_is_nullable(u8 kind)
 	return kind_table[kind].flags & KIND_NULLABLE;
 }
 
+static inline bool kind_is_primitive(u8 kind)
+{
+	return kind_table[kind].flags & KIND_PRIMITIVE;
+}
+
 /* The kind of T?, from that of T. */
 static inline u8 kind_nullable(u8 kind)
 {
-	return kind <= KLO_KIND_UINTSIZE && !kind_is_nullable(kind) ? kind + 1 : KLO_KIND_NULLABLE;
+	return kind_table[kind].nullable;
 }
 
 /* Is a T? that is not null a box around the T, and not the T itself? @kind is T's. */

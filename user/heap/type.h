@@ -99,6 +99,12 @@ enum object_layout {
 	LAYOUT_CUSTOM, /* see struct object_ops */
 };
 
+/* Is an object a row of members, of the variant that its header names? */
+static inline bool layout_has_variants(enum object_layout layout)
+{
+	return layout == LAYOUT_RECORD || layout == LAYOUT_CLOSURE;
+}
+
 /* How an object is freed. A record of few words has a shape that says which of them are counted. */
 #define SHAPE_WORDS_MAX 5
 #define SHAPE_OF(words, counted) (1U << (words) | (counted))

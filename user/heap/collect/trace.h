@@ -31,7 +31,7 @@ static inline const struct klo_type *header_type(const struct heap *heap,
 
 	if (!type || type->layout == LAYOUT_NONE)
 		return NULL;
-	if (type->layout <= LAYOUT_CLOSURE && header.variant >= type->variant_count)
+	if (layout_has_variants(type->layout) && header.variant >= type->variant_count)
 		return NULL;
 	return type;
 }

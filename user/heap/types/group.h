@@ -16,13 +16,6 @@
 	for (const struct type_member *member = (variant)->members; \
 	     member && member < (variant)->members + (variant)->member_count; member++)
 
-static inline bool kind_is_primitive(u8 kind)
-{
-	if (kind < KLO_KIND_PTR_BASE)
-		return kind_is_valid(kind) && !kind_is_nullable(kind) && kind != KLO_KIND_ENUM;
-	return kind == KLO_KIND_HANDLE || kind == KLO_KIND_MODULE || kind == KLO_KIND_INTERNAL;
-}
-
 /* A type in private memory. Its members' types are interned ones, or drafts of the same group. */
 struct type_draft {
 	struct klo_type type;

@@ -1,10 +1,16 @@
 // SPDX-License-Identifier: MIT
 #include "heap/kind.h"
 
-#define SCALAR(kind, width, flags, name) [KLO_KIND_##kind] = { width, KIND_VALID | (flags), name }
+#define ROW(width, flags, nullable, name)                   \
+	{                                                   \
+		width, KIND_VALID | (flags), nullable, name \
+	}
+#define SCALAR(kind, width, flags, name) \
+	[KLO_KIND_##kind] = ROW(width, flags, KLO_KIND_NULLABLE, name)
 #define POINTER(kind, flags, name) SCALAR(kind, 8, KIND_COUNTED | (flags), name)
-#define NUMBER(kind, width, flags, name) \
-	SCALAR(kind, width, flags, name), POINTER(NULLABLE_##kind, KIND_NULLABLE, name "?")
+#define NUMBER(kind, width, flags, name)                                                          \
+	[KLO_KIND_##kind] = ROW(width, KIND_PRIMITIVE | (flags), KLO_KIND_NULLABLE_##kind, name), \
+	POINTER(NULLABLE_##kind, KIND_NULLABLE, name "?")
 
 const struct kind_info kind_table[256] = {
 	NUMBER(FLOAT64, 8, KIND_FLOAT, "float"),
@@ -18,30 +24,30 @@ const struct kind_info kind_table[256] = {
 	NUMBER(UINT64, 8, KIND_INTEGER, "u64"),
 	NUMBER(INTSIZE, 8, KIND_INTEGER | KIND_SIGNED, "isize"),
 	NUMBER(UINTSIZE, 8, KIND_INTEGER, "usize"),
-	SCALAR(BOOL, 1, 0, "bool"),
-	SCALAR(FLOAT32, 4, KIND_FLOAT, "f32"),
-	SCALAR(CHAR, 4, 0, "char"),
-	SCALAR(NULL, 1, 0, "()"),
+	SCALAR(BOOL, 1, KIND_PRIMITIVE, "bool"),
+	SCALAR(FLOAT32, 4, KIND_PRIMITIVE | KIND_FLOAT, "f32"),
+	SCALAR(CHAR, 4, KIND_PRIMITIVE, "char"),
+	SCALAR(NULL, 1, KIND_PRIMITIVE, "()"),
 	SCALAR(ENUM, 4, 0, "enum"),
-	POINTER(STRING, 0, "str"),
-	POINTER(DECIMAL, 0, "decimal"),
+	POINTER(STRING, KIND_PRIMITIVE, "str"),
+	POINTER(DECIMAL, KIND_PRIMITIVE, "decimal"),
 	POINTER(NULLABLE, KIND_NULLABLE, "nullable"),
 	POINTER(STRUCT, 0, "struct"),
 	POINTER(CLOSURE, 0, "closure"),
 	POINTER(VARIANT, 0, "enum"),
 	POINTER(BOX, 0, "box"),
-	POINTER(MODULE, 0, "module"),
+	POINTER(MODULE, KIND_PRIMITIVE, "module"),
 	POINTER(TASK, KIND_LOCAL, "task"),
 	POINTER(ARRAY, 0, "array"),
-	POINTER(HANDLE, KIND_LOCAL, "handle"),
+	POINTER(HANDLE, KIND_PRIMITIVE | KIND_LOCAL, "handle"),
 	POINTER(CELL, 0, "cell"),
 	POINTER(CHANNEL, 0, "channel"),
 	POINTER(BROADCAST, 0, "broadcast"),
-	POINTER(INTERNAL, 0, "internal"),
+	POINTER(INTERNAL, KIND_PRIMITIVE, "internal"),
 #define CONTAINER(id, name, example, traits) POINTER(id, 0, #name),
 #include "heap/container_list.h"
 #undef CONTAINER
-	[KLO_KIND_SENTINEL] = { 0, 0, "SENTINEL" },
+	[KLO_KIND_SENTINEL] = { .name = "SENTINEL" },
 };
 
 const char *kind_name(u8 kind)
