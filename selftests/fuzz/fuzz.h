@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * What the targets of scripts/fuzz share. Each of source.c and run_file.c is one: it takes any
- * bytes from libFuzzer, and aborts if the product breaks a promise.
+ * What the targets of scripts/fuzz share. Each of source.c, run_file.c and saved_run.c is one: it
+ * takes any bytes from libFuzzer, and aborts if the product breaks a promise.
  */
 #ifndef KLO_SELFTESTS_FUZZ_FUZZ_H
 #define KLO_SELFTESTS_FUZZ_FUZZ_H
