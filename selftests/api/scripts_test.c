@@ -51,6 +51,34 @@ TEST_F(scripts, types_match_by_name_and_structure)
 	EXPECT_EQ(type(DECLARATIONS "fn(All?) -> All?"), klo_type_of(task, identity));
 }
 
+TEST_F(scripts, c_finds_or_creates_a_shared_var)
+{
+	static const char *const totals =
+		"struct Totals { n: u8, text: str, fee: decimal, xs: [int], by: map<str, int>, o: int? }";
+	struct klo_value made, again, content;
+
+	must(klo_shared(task, "n", "int", klo_int(5), &made));
+	scripted("shared var n = 0; shared var m = 7; n += 1;", NULL);
+	must(klo_shared(task, "n", "int", klo_int(9), &again));
+	EXPECT_EQ(1, klo_equal(task, made, again));
+	EXPECT_EQ(6, int_in(again));
+	must(klo_shared(task, "m", "int", klo_null(), &again));
+	EXPECT_EQ(7, int_in(again));
+
+	must(klo_shared(task, "totals", totals, klo_null(), &made));
+	must(klo_cell_get(task, made, &content));
+	EXPECT_STREQ("Totals { n: 0, text: \"\", fee: 0, xs: [], by: {}, o: null }",
+		     shown(content));
+	EXPECT_EQ(-EPROTOTYPE,
+		  klo_shared(task, "totals", "struct Totals { n: int }", klo_null(), &made));
+	EXPECT_EQ(-EPROTOTYPE, klo_shared(task, "new", "str", klo_int(1), &made));
+	EXPECT_EQ(-EINVAL, klo_shared(task, "new", "map<", klo_null(), &made));
+	EXPECT_EQ(-EINVAL,
+		  klo_shared(task, "new", "struct S { s: str, f: fn() }", klo_null(), &made));
+	EXPECT_TRUE(said("has no zero value"));
+	EXPECT_EQ(-ENOENT, klo_lookup(task, "new", KLO_ANY_TYPE, &made));
+}
+
 TEST_F(scripts, a_shared_var_is_a_named_cell)
 {
 	struct klo_value hits = published("hits", new_cell("cell<int>", klo_int(40))), made;

@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: MIT
 /* Records, decimals and handles, and what can be done with any value. */
 #include "api/value.h"
+#include "base/cancellation.h"
 #include "heap/alloc.h"
 #include "value/decimal.h"
 #include "value/equal.h"
 #include "value/format.h"
 #include "value/handle.h"
+#include "value/json.h"
 
 static int equal(struct klo_task *task, struct klo_value a, struct klo_value b)
 {
@@ -43,6 +45,23 @@ static int to_str(struct klo_task *task, struct klo_value value, struct klo_valu
 int klo_to_str(struct klo_task *task, struct klo_value value, struct klo_value *string)
 {
 	return API_MAKE(task, string, to_str(task, value, string));
+}
+
+static int write_json(struct klo_task *task, struct klo_value value, FILE *out)
+{
+	const struct klo_type *type = value_type(task, value);
+	OPERAND(task, operand);
+
+	if (!type || operand_read(&operand, type, value))
+		return task_errno(task);
+	return value_write_json(task, type, operand.slot, out);
+}
+
+int klo_write_json(struct klo_task *task, struct klo_value value, FILE *out)
+{
+	NO_CANCELLATION();
+
+	return API_CALL(task, api_need(task, out, "the stream") ?: write_json(task, value, out));
 }
 
 static int make_decimal(struct klo_task *task, const char *text, struct klo_value *decimal)

@@ -58,6 +58,7 @@ enum operand {
 	OPERAND_FILE,
 	OPERAND_SOURCE,
 	OPERAND_RUN,
+	OPERAND_NAME,
 	OPERAND_SHELL,
 };
 
@@ -120,6 +121,7 @@ int command_dump(const struct arguments *arguments);
 int command_worker(const struct arguments *arguments);
 int command_ls(const struct arguments *arguments);
 int command_rm(const struct arguments *arguments);
+int command_get(const struct arguments *arguments);
 int command_save(const struct arguments *arguments);
 int command_restore(const struct arguments *arguments);
 int command_gc(const struct arguments *arguments);

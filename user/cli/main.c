@@ -31,6 +31,7 @@ const struct command command_table[] = {
 	  "Serve the jobs of a named run" },
 	{ "ls", command_ls, TAKES(NONE, NONE), false, 0, "List the named runs" },
 	{ "rm", command_rm, TAKES(RUN, NONE), false, 0, "Remove a named run" },
+	{ "get", command_get, TAKES(RUN, NAME), false, 0, "Print a named value as JSON" },
 	{ "save", command_save, TAKES(RUN, FILE), false, 0, "Write a named run to a file" },
 	{ "restore", command_restore, TAKES(FILE, RUN), false, RESTORE_OPTIONS,
 	  "Create a named run from such a file" },

@@ -32,8 +32,8 @@ const struct option_info option_table[OPTION_COUNT] = {
 const char *operand_name(enum operand operand)
 {
 	static const char *const names[] = {
-		[OPERAND_NONE] = "",   [OPERAND_FILE] = "FILE",	  [OPERAND_SOURCE] = "SOURCE",
-		[OPERAND_RUN] = "RUN", [OPERAND_SHELL] = "SHELL",
+		[OPERAND_NONE] = "",   [OPERAND_FILE] = "FILE", [OPERAND_SOURCE] = "SOURCE",
+		[OPERAND_RUN] = "RUN", [OPERAND_NAME] = "NAME", [OPERAND_SHELL] = "SHELL",
 	};
 
 	return names[operand];

@@ -422,6 +422,16 @@ int klo_equal(struct klo_task *task, struct klo_value a, struct klo_value b);
 int klo_to_str(struct klo_task *task, struct klo_value value, struct klo_value *string);
 
 /**
+ * klo_write_json() - write a value as JSON, as `klosure get` does
+ * @task: the calling thread's task
+ * @value: any value
+ * @out: the stream, which gets no line end and is not flushed
+ *
+ * Return: 0, or -EREMOTEIO if a write fails.
+ */
+int klo_write_json(struct klo_task *task, struct klo_value value, FILE *out);
+
+/**
  * klo_decimal_new() - make a decimal
  * @task: the calling thread's task
  * @text: such as "19.99"
@@ -962,6 +972,19 @@ int klo_rollback(struct klo_task *task);
  * Return: 0, or -EXDEV if @value contains a job or a handle.
  */
 int klo_publish(struct klo_task *task, const char *name, struct klo_value value);
+
+/**
+ * klo_shared() - find or create a named variable, as a script's `shared var` does
+ * @task: the calling thread's task
+ * @name: the name
+ * @type: of what it holds, as klo_type_from() reads it, such as "map<str, int>"
+ * @first: its value if it is new; or klo_null() for zero, empty or null, or a struct of those
+ * @variable: receives its cell. Of several processes that create it at once, all get the same.
+ *
+ * Return: 0, -EPROTOTYPE if the name has a value of another type, or as klo_cell_new().
+ */
+int klo_shared(struct klo_task *task, const char *name, const char *type, struct klo_value first,
+	       struct klo_value *variable);
 
 /**
  * klo_publish_once() - give a value a name, unless another has it already
