@@ -41,6 +41,21 @@ TEST_F_TIMEOUT(helper, frees_a_large_value_and_returns_its_memory, 120)
 	EXPECT_EQ(0U, stats_now().collections);
 }
 
+TEST_F_TIMEOUT(helper, returns_the_memory_between_a_few_survivors, 120)
+{
+	static struct klo_value held[100000];
+	static const char text[1000];
+
+	for (size_t i = 0; i < sizeof(held) / sizeof(*held); i++)
+		must(klo_hold(task, klo_text(text, sizeof(text)), &held[i]));
+	for (size_t i = 0; i < sizeof(held) / sizeof(*held); i++) {
+		if (i % 50)
+			must(klo_release(task, held[i]));
+	}
+	while (getpagesize() == 4096 && stats_now().heap_backed > 80 * MB)
+		usleep(10000);
+}
+
 TEST_F(helper, a_collection_waits_for_what_it_is_freeing)
 {
 	must(klo_release(task, many_strings(32 * MB)));

@@ -2,6 +2,8 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
+#include <sys/stat.h>
+
 #include "expect.h"
 #include "heap/alloc/poison.h"
 #include "lib/child.h"
@@ -135,6 +137,89 @@ TEST(a_full_heap_is_an_error_that_can_be_handled)
 	ASSERT_NE(NULL, node);
 	heap_free(task, node);
 	EXPECT_CLEAN(task);
+}
+
+/* Fills the empty slots of @held with nodes of @bytes, until the heap is full. Returns how many. */
+static u64 fill_with(struct klo_task *task, struct array *held, size_t bytes)
+{
+	void **slots = (void **)held->elements;
+	u64 count = 0;
+
+	for (u64 i = 0; i < held->length; i++) {
+		if (slots[i])
+			continue;
+		slots[i] = heap_alloc(task, bytes, HEADER_WORD(test.node->id, 0, 1));
+		if (!slots[i])
+			break;
+		memset(slots[i], 0, bytes);
+		((struct node *)slots[i])->value = i;
+		count++;
+	}
+	return count;
+}
+
+static void free_all_but(struct klo_task *task, struct array *held, u64 one_in)
+{
+	void **slots = (void **)held->elements;
+
+	for (u64 i = 0; i < held->length; i++) {
+		if (i % one_in)
+			object_release(task, exchange(&slots[i], NULL, RELAXED));
+	}
+}
+
+TEST(a_few_survivors_leave_the_heap_to_other_sizes)
+{
+	struct klo_task *task = test_open(8 * MB);
+	struct array *held = nodes_new(task, 40000);
+
+	test.header->roots[0] = held;
+	for (size_t round = 0; round < 3; round++) {
+		size_t bytes = round == 1 ? 440 : 248;
+		struct stat file;
+
+		EXPECT_GT(fill_with(task, held, bytes) * bytes,
+			  (getpagesize() == 4096 ? 5 : 0) * MB);
+		ASSERT_EQ(0, fstat(test.fd, &file));
+		EXPECT_LT((u64)file.st_blocks * 512, 9 * MB);
+		free_all_but(task, held, 150);
+		ASSERT_EQ(0, heap_verify(task));
+	}
+	for (u64 i = 0; i < 20000; i += 150)
+		EXPECT_EQ(i, ((struct node **)held->elements)[i]->value);
+}
+
+TEST(a_full_heap_refuses_at_once_until_something_has_changed)
+{
+	struct klo_task *task = test_open(20 * MB);
+	struct array *held = nodes_new(task, 30000);
+	u64 collections;
+
+	test.header->roots[0] = held;
+	fill_with(task, held, 1000);
+	fill_with(task, held, 1000); /* takes the reserve */
+	collections = test_stats().collections;
+	for (int i = 0; i < 100; i++)
+		EXPECT_EQ(NULL, heap_alloc(task, 3000, BYTES_HEADER));
+	EXPECT_EQ(collections, test_stats().collections);
+
+	EXPECT_NE(NULL, root_new(task, KLO_KIND_NULL, 0));
+	object_release(task, exchange((void **)held->elements + 7, NULL, RELAXED));
+	EXPECT_EQ(1U, fill_with(task, held, 1000));
+	free_all_but(task, held, 30);
+	if (getpagesize() == 4096)
+		EXPECT_NE(NULL, heap_alloc(task, 4 * MB, BYTES_HEADER));
+}
+
+TEST(a_cycle_that_is_dropped_after_a_refusal_makes_room)
+{
+	struct klo_task *task = test_open(20 * MB);
+
+	test_allow_cycles(task);
+	test.header->roots[0] = heap_alloc(task, 12 * MB, BYTES_HEADER);
+	EXPECT_EQ(NULL, heap_alloc(task, 12 * MB, BYTES_HEADER));
+	test.header->roots[0] = NULL;
+	EXPECT_NE(NULL, heap_alloc(task, 12 * MB, BYTES_HEADER));
 }
 
 TEST(the_largest_value_fits_again_among_scattered_pages)

@@ -125,6 +125,23 @@ static void hand_over(void *arg)
 	step_end();
 }
 
+/* It makes holes in a page, fills them, makes them again, and frees the page. */
+static void make_holes(void *arg)
+{
+	struct klo_task *task = test_rejoin();
+	void *kept = heap_alloc(task, 9000, BYTES_HEADER);
+
+	(void)arg;
+	step_begin();
+	pages_hollow(task);
+	heap_free(task, heap_alloc(task, 9000, BYTES_HEADER));
+	bins_flush(task);
+	pages_hollow(task);
+	heap_free(task, kept);
+	bins_flush(task);
+	step_end();
+}
+
 static void use_large(void *arg)
 {
 	struct klo_task *task = test_rejoin();
@@ -209,6 +226,7 @@ FIXTURE_VARIANT(path)
 PATH(allocate_small, false);
 PATH(free_small, false);
 PATH(hand_over, false);
+PATH(make_holes, false);
 PATH(use_large, false);
 PATH(transfer_and_publish, false);
 PATH(intern_types, false);

@@ -12,6 +12,12 @@
 /* Returns NULL with out_of_memory, after trying a collection. @header is a HEADER_WORD(). */
 void *heap_alloc(struct klo_task *task, size_t bytes, u64 header);
 
+/*
+ * The same for the bookkeeping that reading and deleting need, such as a root or an undo log. It may
+ * use the last part of the cap, which no value can.
+ */
+void *heap_alloc_vital(struct klo_task *task, size_t bytes, u64 header);
+
 /* Never collects, polls or waits, and sets no error. */
 void *heap_try_alloc(struct klo_task *task, size_t bytes, u64 header);
 

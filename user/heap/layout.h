@@ -52,7 +52,8 @@ union page_state {
 struct page {
 	u64 state;
 	u32 units;
-	u32 user; /* a hint: the slot that last took blocks from it */
+	u32 user;  /* a hint: the slot that last took blocks from it */
+	u32 holes; /* a bit for each system page that has been given back; 0 unless it is a page */
 	/* Whoever has a block may set its bit. */
 	u64 free[PAGE_WORDS] __attribute__((__aligned__(64)));
 	/* The write barrier's buffer: blocks that the marker has still to see. */
@@ -114,9 +115,12 @@ struct heap_identity {
 };
 
 struct span_state {
-	/* These two may drift when a task dies, until span_repair(). */
+	/* These three may drift when a task dies, until span_repair(). */
 	s32 used;
 	s32 backed;
+	s64 hole_bytes; /* within units that count as used and backed */
+	bool has_had_holes;
+	bool wants_hollowing;
 	bool suspect;
 	bool reserve_open;
 	bool wants_gathering;
@@ -124,6 +128,14 @@ struct span_state {
 	s32 trimmed;
 	u64 trimmed_at;
 	u64 allowance_until;
+};
+
+/* Hints, since the last search of a full heap. */
+struct full_state {
+	u32 refusals;	/* searches in a row that found nothing, up to 2 */
+	u64 given;	/* bytes freed since */
+	u64 given_seen; /* when the helper was last called */
+	u64 rest_until;
 };
 
 struct gc_state {
@@ -167,6 +179,7 @@ struct heap_header {
 	u32 type_space_used; /* likewise */
 	u32 type_sweeps;
 	struct span_state spans __cacheline_aligned;
+	struct full_state full __cacheline_aligned;
 	struct gc_state gc __cacheline_aligned;
 	u32 type_buckets[TYPE_BUCKETS];
 	u64 type_ids[TYPE_ID_LIMIT / 64];

@@ -125,6 +125,7 @@ struct klo_task {
 	bool releasing;
 	bool pending_forfeit; /* a collection in a full heap has taken it for garbage */
 	bool is_helper;
+	bool takes_last_units; /* within heap_alloc_vital() */
 	bool collecting;
 	bool insists;	/* it needs its pause, so waits longer for late tasks */
 	bool desperate; /* its collection takes what others have pending */
@@ -140,6 +141,7 @@ struct klo_task {
 	u32 released_count;
 	struct root *free_roots;
 	u32 free_root_count;
+	u64 given; /* bytes freed to pages, since it last asked for holes */
 	u64 allocations;
 	u64 fail_at;
 	u64 stress_at;

@@ -110,7 +110,8 @@ static int reserve_joined(struct klo_task *task)
 
 	if (self->joined_count < self->joined_capacity)
 		return 0;
-	cells = heap_alloc(task, 2 * bytes, HEADER_WORD(KLO_KIND_INTERNAL, INTERNAL_BYTES, 1));
+	cells = heap_alloc_vital(task, 2 * bytes,
+				 HEADER_WORD(KLO_KIND_INTERNAL, INTERNAL_BYTES, 1));
 	if (!cells)
 		return task_errno(task);
 	memcpy(cells, self->joined, bytes);

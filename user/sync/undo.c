@@ -228,8 +228,8 @@ static int grow(struct klo_task *task, size_t count, bool *repeats)
 	if (kept < 0)
 		return (int)kept;
 	capacity = max(1 + 2 * (size_t)kept + count, (size_t)FEWEST_GROWN_ENTRIES);
-	block = heap_alloc(task, capacity * sizeof(*block),
-			   HEADER_WORD(KLO_KIND_INTERNAL, INTERNAL_BYTES, 1));
+	block = heap_alloc_vital(task, capacity * sizeof(*block),
+				 HEADER_WORD(KLO_KIND_INTERNAL, INTERNAL_BYTES, 1));
 	if (!block)
 		return task_errno(task);
 	move_log(task, repeats, block, capacity);

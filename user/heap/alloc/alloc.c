@@ -20,7 +20,6 @@
 
 #define SPARED_PAGES 32
 #define REFILL_RELEASES 1024
-#define FULL_HEAP_COLLECTIONS 2
 
 static u32 blocks_within(u32 class, u32 bytes, u32 most)
 {
@@ -130,7 +129,7 @@ static void *reuse_block(struct klo_task *task, u32 class, u32 spared)
 /* Where memory is short, it matters more than sharing cache lines. */
 static u32 pages_to_spare(const struct klo_task *task)
 {
-	return (u32)spans_used(task->heap) < task->heap->header->cap_units / 2 ? SPARED_PAGES : 0;
+	return spans_room(task->heap) > (s32)task->heap->header->cap_units / 2 ? SPARED_PAGES : 0;
 }
 
 static bool is_small(size_t bytes)
@@ -164,7 +163,7 @@ static void *take_large(struct klo_task *task, size_t bytes)
 	return block_object(task->heap, unit, CLASS_LARGE, 0);
 }
 
-static void *take_block(struct klo_task *task, size_t bytes)
+void *block_take(struct klo_task *task, size_t bytes)
 {
 	void *object;
 	u32 class;
@@ -178,35 +177,12 @@ static void *take_block(struct klo_task *task, size_t bytes)
 	return object ? object : reuse_block(task, class, 0);
 }
 
-static void *take_after_tidying(struct klo_task *task, size_t bytes)
-{
-	frees_await(task);
-	bins_flush(task);
-	pages_gather(task);
-	return take_block(task, bytes);
-}
-
-/* The second collection takes what other tasks dropped during the first, or have not got round to. */
-static __cold void *take_from_full_heap(struct klo_task *task, size_t bytes)
-{
-	void *object = take_after_tidying(task, bytes);
-	int err = 0;
-
-	if (!object && gc_await_collection(task))
-		object = take_after_tidying(task, bytes);
-	for (int i = 0; !object && !err && i < FULL_HEAP_COLLECTIONS; i++) {
-		err = gc_collect_quietly(task, i > 0);
-		object = take_after_tidying(task, bytes);
-	}
-	return object;
-}
-
 static __cold void *fail_allocation(struct klo_task *task, size_t bytes)
 {
 	const struct heap *heap = task->heap;
-	u64 used = (u64)spans_used(heap) << UNIT_SHIFT;
+	u64 used = (u64)spans_charged(heap) << UNIT_SHIFT;
 	u64 cap = heap->header->identity.cap;
-	bool has_room = bytes < cap && used + bytes + HEAP_MIN_SIZE < cap;
+	bool has_room = bytes < cap && used + bytes + 2 * HEAP_MIN_SIZE < cap;
 
 	span_open_reserve(task->heap);
 	task_fail(task, ERROR_OUT_OF_MEMORY,
@@ -252,9 +228,9 @@ static noinline void *alloc_slow(struct klo_task *task, size_t bytes)
 	if (object)
 		return object;
 	gc_before_growth(task);
-	object = take_block(task, bytes);
+	object = block_take(task, bytes);
 	if (!object)
-		object = take_from_full_heap(task, bytes);
+		object = full_heap_take(task, bytes);
 	return object ? object : fail_allocation(task, bytes);
 }
 
@@ -267,9 +243,19 @@ void *heap_alloc(struct klo_task *task, size_t bytes, u64 header)
 	return object ? stamp(task, object, bytes, header) : NULL;
 }
 
+void *heap_alloc_vital(struct klo_task *task, size_t bytes, u64 header)
+{
+	void *object;
+
+	task->takes_last_units = true;
+	object = heap_alloc(task, bytes, header);
+	task->takes_last_units = false;
+	return object;
+}
+
 void *heap_try_alloc(struct klo_task *task, size_t bytes, u64 header)
 {
-	void *object = is_chosen_to_fail(task) ? NULL : take_block(task, bytes);
+	void *object = is_chosen_to_fail(task) ? NULL : block_take(task, bytes);
 
 	return object ? stamp(task, object, bytes, header) : NULL;
 }
@@ -289,6 +275,7 @@ static noinline void free_unbinned(struct klo_task *task, void *object, u32 unit
 		state.class = CLASS_RETIRED;
 		store_release(&page->state, state.word); /* see page_state() */
 	} else {
+		pages_note_given(task, block_size(page, state.class));
 		span_release(task, unit, state);
 	}
 }

@@ -117,15 +117,6 @@ void page_recover(const struct heap *heap, const struct klo_task *dead)
 		try_cmpxchg(&page->state, &state.word, unclaimed.word, RELEASE);
 }
 
-/* From the start of marking, an older page gives nothing until it has been swept. */
-static bool page_is_open(const struct heap *heap, union page_state state)
-{
-	union gc_phase phase = gc_phase(heap);
-
-	return phase.stage == STAGE_IDLE || phase.stage == STAGE_STOPPING ||
-	       state.epoch == phase.epoch;
-}
-
 /* Fully ordered, so that of two tasks that free a page's last blocks, one sees it empty. */
 static u64 free_word(const struct page *page, u32 word)
 {
@@ -194,6 +185,7 @@ static void *take_blocks(struct klo_task *task, u32 unit, u32 class, s32 wanted)
 	u32 size = size_classes[class].size;
 	u32 words = class_words(class);
 	u32 word = task->classes[class].word;
+	u32 holes = load_relaxed(&page->holes);
 	bool whole_words = wanted >= 64;
 	void *list, **tail = &list;
 
@@ -201,6 +193,8 @@ static void *take_blocks(struct klo_task *task, u32 unit, u32 class, s32 wanted)
 		char *first = block_object(task->heap, unit, class, word * 64);
 		u64 bits = free_word(page, word);
 
+		if (unlikely(holes))
+			bits &= ~blocks_in_holes(task->heap, class, holes, word);
 		if (!bits)
 			continue;
 		if (!whole_words)
@@ -232,6 +226,8 @@ static void *take_from(struct klo_task *task, u32 unit, u32 class, u32 wanted)
 		return NULL;
 	}
 	store_relaxed(&page->user, task->id.slot);
+	if (unlikely(load_relaxed(&page->holes)))
+		span_fill_holes(task, unit);
 	list = take_blocks(task, unit, class, (s32)wanted);
 	unclaim(page, state);
 	return list;
@@ -316,6 +312,7 @@ void page_give(struct klo_task *task, void *object)
 	u32 index = block_index(class, object);
 
 	give_bits(task, unit, class, index / 64, BIT(index % 64));
+	pages_note_given(task, size_classes[class].size);
 }
 
 /* Gives the blocks at the head of @list that share a page, with one atomic step for each word. */
@@ -326,7 +323,7 @@ static void *give_run(struct klo_task *task, void *list)
 	u64 start = (u64)unit_start(task->heap, unit);
 	u64 reciprocal = size_classes[class].reciprocal;
 	u64 bits[PAGE_WORDS];
-	u64 touched = 0;
+	u64 touched = 0, blocks = 0;
 
 	do {
 		u64 word = ((u64)list - start) * reciprocal >> 38;
@@ -337,6 +334,7 @@ static void *give_run(struct klo_task *task, void *list)
 		       (index = ((u64)list - start) * reciprocal >> 32) / 64 == word) {
 			gathered |= BIT(index % 64);
 			list = *block_link(list);
+			blocks++;
 		}
 		bits[word] = gathered;
 		touched |= BIT(word);
@@ -346,6 +344,7 @@ static void *give_run(struct klo_task *task, void *list)
 
 		give_bits(task, unit, class, word, bits[word]);
 	}
+	pages_note_given(task, blocks * size_classes[class].size);
 	return list;
 }
 

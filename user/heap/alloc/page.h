@@ -110,6 +110,14 @@ static inline bool page_is_frozen(const struct klo_task *task, union page_state 
 	return task->marking && state.epoch != task->epoch;
 }
 
+/* From the start of marking, an older page gives nothing until it has been swept. */
+static inline bool page_is_open(const struct heap *heap, union page_state state)
+{
+	union gc_phase phase = gc_phase(heap);
+
+	return phase.stage < STAGE_MARKING || state.epoch == phase.epoch;
+}
+
 /*
  * Links up to @wanted free blocks from existing pages, or returns NULL. It passes over the first
  * @spared pages that other tasks use, since two tasks in one page would share its cache lines.
@@ -132,6 +140,31 @@ void page_recover(const struct heap *heap, const struct klo_task *dead);
 
 /* Settles every page that it may, and frees retired spans. It polls. */
 void pages_gather(struct klo_task *task);
+
+/* hollow.c */
+
+/* The bits of one word of a page's bitmap that stand for blocks with a part in @holes. */
+u64 blocks_in_holes(const struct heap *heap, u32 class, u32 holes, u32 word);
+/* Makes every hole that it may. The second is for the helper. They poll. */
+void pages_hollow(struct klo_task *task);
+void pages_hollow_if_due(struct klo_task *task);
+/* For all memory that is freed beyond a bin. */
+void pages_note_given(struct klo_task *task, u64 bytes);
+
+/* Would reading the block touch a hole? Then it is free. */
+static inline bool block_is_in_hole(const struct heap *heap, const struct block *block)
+{
+	u32 holes = load_relaxed(&block->page->holes);
+
+	return unlikely(holes) && class_is_small(block->state.class) &&
+	       blocks_in_holes(heap, block->state.class, holes, block->index / 64) &
+		       BIT(block->index % 64);
+}
+
+/* A block from pages, old or new, or a span. It never collects or polls. */
+void *block_take(struct klo_task *task, size_t bytes);
+/* After that has failed. It may collect. */
+void *full_heap_take(struct klo_task *task, size_t bytes) __cold;
 
 /* Calls @visit for each block that is not free in its page, which includes those in bins. */
 void blocks_for_each(const struct heap *heap, void (*visit)(void *arg, void *object, size_t size),

@@ -24,6 +24,7 @@
 #define AHEAD_FROM 64
 #define AHEAD_MAX 128
 #define RESERVE_MAX 8
+#define VITAL_MAX 16
 #define POPULATE_FROM 24
 #define IDLE_MIN 512
 
@@ -89,16 +90,42 @@ static u32 find_gap(const struct heap *heap, u32 count)
 	}
 }
 
-/* The caller has the units. Their bits go first: a bit must never promise what is not there. */
-static void unback(const struct heap *heap, u32 first, u32 end)
+static void punch(const struct heap *heap, const char *start, size_t size)
 {
 	NO_CANCELLATION();
 
+	fallocate(heap->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+		  (off_t)((u64)start - heap->range.base), (off_t)size);
+}
+
+/* The caller has the units. Their bits go first: a bit must never promise what is not there. */
+static void unback(const struct heap *heap, u32 first, u32 end)
+{
 	row_fill(heap, ROW_BACKED, false, first, end);
 	fetch_sub(&heap->header->spans.backed, (s32)(end - first), RELAXED);
-	fallocate(heap->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
-		  (off_t)((u64)unit_start(heap, first) - heap->range.base),
-		  (off_t)(end - first) << UNIT_SHIFT);
+	punch(heap, unit_start(heap, first), (size_t)(end - first) << UNIT_SHIFT);
+}
+
+static s64 hole_bytes(const struct heap *heap, u32 holes)
+{
+	return __builtin_popcount(holes) * (s64)heap->header->identity.page_size;
+}
+
+static void forget_holes(const struct heap *heap, u32 unit)
+{
+	u32 holes = exchange(&unit_page(heap, unit)->holes, 0, RELAXED);
+
+	fetch_sub(&heap->header->spans.hole_bytes, hole_bytes(heap, holes), RELAXED);
+}
+
+/* A free unit is backed wholly or not at all. */
+static void unback_if_hollow(const struct heap *heap, u32 unit)
+{
+	if (likely(!load_relaxed(&unit_page(heap, unit)->holes)))
+		return;
+	if (row_test(heap, ROW_BACKED, unit))
+		unback(heap, unit, unit + 1);
+	forget_holes(heap, unit);
 }
 
 static bool is_idle(const struct heap *heap, u32 unit)
@@ -152,7 +179,7 @@ static void trim_and_poll(struct klo_task *task, s32 (*wanted)(const struct heap
 
 static s32 idle_to_keep(const struct heap *heap)
 {
-	return IDLE_MIN + spans_used(heap) / 4;
+	return IDLE_MIN + spans_charged(heap) / 4;
 }
 
 /* The policy's fields are hints, so a lost update does no harm. */
@@ -166,6 +193,12 @@ static bool has_too_much_idle(const struct heap *heap)
 	if (!stamp_is_ahead(load_relaxed(&spans->allowance_until), ALLOWANCE_NS))
 		store_relaxed(&spans->idle_allowance, 0);
 	return excess > load_relaxed(&spans->idle_allowance);
+}
+
+bool spans_should_return(const struct heap *heap, s32 units)
+{
+	return load_relaxed(&heap->header->full.refusals) ||
+	       units > idle_to_keep(heap) + load_relaxed(&heap->header->spans.idle_allowance);
 }
 
 /* A trim goes well below the level that starts one. */
@@ -223,16 +256,23 @@ void heap_trim(struct klo_task *task)
 	trim_and_poll(task, spans_idle);
 }
 
+/* So many more units are about to be backed, which must not take the file past the cap. */
+static void make_way(const struct heap *heap, s32 count)
+{
+	s32 excess = spans_idle(heap) + count - spans_room(heap);
+
+	regret_trim(heap, count);
+	if (excess > 0)
+		trim(heap, excess);
+}
+
 static bool back_run(const struct heap *heap, u32 first, u32 end)
 {
 	struct span_state *spans = &heap->header->spans;
 	size_t size = (size_t)(end - first) << UNIT_SHIFT;
 	s32 count = (s32)(end - first);
-	s32 excess = load_relaxed(&spans->backed) + count - (s32)heap->header->cap_units;
 
-	regret_trim(heap, count);
-	if (excess > 0)
-		trim(heap, excess);
+	make_way(heap, count);
 	if (heap_back(heap, unit_start(heap, first), size) &&
 	    (!trim(heap, INT32_MAX) || heap_back(heap, unit_start(heap, first), size)))
 		return false;
@@ -256,7 +296,7 @@ static bool back_units(const struct heap *heap, u32 first, u32 end)
 static s32 lacking_ahead(const struct heap *heap, s32 divisor)
 {
 	s32 used = spans_used(heap);
-	s32 lead = min(min(used / 4, AHEAD_MAX), (s32)heap->header->cap_units - used);
+	s32 lead = min(min(used / 4, AHEAD_MAX), spans_room(heap));
 
 	return used < AHEAD_FROM ? 0 : lead / divisor - spans_idle(heap);
 }
@@ -314,20 +354,27 @@ bool spans_back_ahead(struct klo_task *task)
 	return goes_on;
 }
 
-static bool charge(const struct heap *heap, u32 count)
+/* Below the cap lie the units for heap_alloc_vital(), and below those the reserve. */
+static bool charge(const struct klo_task *task, u32 count)
 {
+	const struct heap *heap = task->heap;
 	struct span_state *spans = &heap->header->spans;
 	s32 cap = (s32)heap->header->cap_units;
 	s32 reserve = min(cap / 8, RESERVE_MAX);
 	s32 used = load_relaxed(&spans->used);
 	bool open = load_relaxed(&spans->reserve_open);
+	s32 limit = cap + spans_in_holes(heap);
 
-	if (open && used < cap - 2 * reserve) {
-		store_relaxed(&spans->reserve_open, false);
-		open = false;
+	if (!task->takes_last_units) {
+		limit -= min(cap / 64, VITAL_MAX);
+		if (open && used < limit - 2 * reserve) {
+			store_relaxed(&spans->reserve_open, false);
+			open = false;
+		}
+		limit -= open && count == 1 ? 0 : reserve;
 	}
 	do {
-		if (used + (s32)count > cap - (open && count == 1 ? 0 : reserve))
+		if (used + (s32)count > limit)
 			return false;
 	} while (!try_cmpxchg(&spans->used, &used, used + (s32)count, RELAXED));
 	return true;
@@ -336,6 +383,40 @@ static bool charge(const struct heap *heap, u32 count)
 static void refund(const struct heap *heap, u32 count)
 {
 	fetch_sub(&heap->header->spans.used, (s32)count, RELAXED);
+}
+
+void span_make_holes(struct klo_task *task, u32 unit, u32 holes)
+{
+	const struct heap *heap = task->heap;
+	size_t size = heap->header->identity.page_size;
+
+	set_in_spans(task, true);
+	store_relaxed(&heap->header->spans.has_had_holes, true);
+	fetch_or(&unit_page(heap, unit)->holes, holes, SEQ_CST);
+	fetch_add(&heap->header->spans.hole_bytes, hole_bytes(heap, holes), RELAXED);
+	while (holes) {
+		u32 first = (u32)__builtin_ctz(holes),
+		    count = (u32)__builtin_ctz(~(holes >> first));
+
+		punch(heap, unit_start(heap, unit) + first * size, count * size);
+		holes &= UINT32_MAX << (first + count);
+	}
+	set_in_spans(task, false);
+}
+
+/* The charge for one unit stands in for the holes until they no longer count. */
+void span_fill_holes(struct klo_task *task, u32 unit)
+{
+	const struct heap *heap = task->heap;
+
+	set_in_spans(task, true);
+	if (charge(task, 1)) {
+		make_way(heap, 1);
+		if (!heap_back(heap, unit_start(heap, unit), UNIT_SIZE))
+			forget_holes(heap, unit);
+		refund(heap, 1);
+	}
+	set_in_spans(task, false);
 }
 
 void span_open_reserve(struct heap *heap)
@@ -377,7 +458,7 @@ u32 span_take(struct klo_task *task, u32 count)
 	u32 first;
 
 	set_in_spans(task, true);
-	if (charge(heap, count)) {
+	if (charge(task, count)) {
 		first = take_charged(task, count);
 		if (first != NO_UNIT) {
 			store_relaxed(&unit_page(heap, first)->units, count);
@@ -409,6 +490,7 @@ bool span_release(struct klo_task *task, u32 unit, union page_state state)
 	if (released) {
 		u32 count = load_relaxed(&page->units);
 
+		unback_if_hollow(heap, unit);
 		row_fill(heap, ROW_USED, false, unit, unit + count);
 		refund(heap, count);
 		if (count == 1 && task->released_count < RECENT_UNITS)
@@ -428,7 +510,7 @@ bool span_extend(struct klo_task *task, u32 unit, u32 count)
 	bool done = false;
 
 	set_in_spans(task, true);
-	if (charge(heap, end - first)) {
+	if (charge(task, end - first)) {
 		done = reach(heap, end) && claim_units(heap, first, end) &&
 		       back_or_drop(heap, first, end);
 		if (done)
@@ -471,6 +553,16 @@ static u32 end_of_span_before(const struct heap *heap, u32 from, u32 unit)
 	return 0;
 }
 
+s64 spans_count_holes(const struct heap *heap)
+{
+	u32 limit = load_relaxed(&heap->header->spans.has_had_holes) ? heap_frontier(heap) : 0;
+	s64 bytes = 0;
+
+	for (u32 unit = 0; unit < limit; unit++)
+		bytes += hole_bytes(heap, load_relaxed(&unit_page(heap, unit)->holes));
+	return bytes;
+}
+
 void span_confirm(const struct heap *heap, struct span_damage *damage)
 {
 	u32 covered = 0, seen = 0;
@@ -478,6 +570,8 @@ void span_confirm(const struct heap *heap, struct span_damage *damage)
 	damage->excess_used = spans_used(heap) - row_count(heap, ROW_USED);
 	damage->excess_backed =
 		load_relaxed(&heap->header->spans.backed) - row_count(heap, ROW_BACKED);
+	damage->excess_hole_bytes =
+		load_relaxed(&heap->header->spans.hole_bytes) - spans_count_holes(heap);
 	for (u32 word = 0; word <= damage->limit / 64; word++) {
 		for (u64 bits = damage->lost[word]; bits; bits &= bits - 1) {
 			u32 unit = word * 64 + (u32)__builtin_ctzll(bits);
@@ -499,7 +593,10 @@ void span_repair(struct klo_task *task, const struct span_damage *damage)
 	set_in_spans(task, true);
 	fetch_sub(&heap->header->spans.used, damage->excess_used, RELAXED);
 	fetch_sub(&heap->header->spans.backed, damage->excess_backed, RELAXED);
+	fetch_sub(&heap->header->spans.hole_bytes, damage->excess_hole_bytes, RELAXED);
 	for (u32 unit = 0; unit < damage->limit; unit += 64) {
+		for (u64 bits = damage->lost[unit / 64]; bits; bits &= bits - 1)
+			unback_if_hollow(heap, unit + (u32)__builtin_ctzll(bits));
 		fetch_and(row_word(heap, ROW_USED, unit), ~damage->lost[unit / 64], SEQ_CST);
 		row_reopen(heap, ROW_USED, unit);
 	}

@@ -17,6 +17,13 @@ bool span_release(struct klo_task *task, u32 unit, union page_state state);
 
 bool span_extend(struct klo_task *task, u32 unit, u32 count);
 
+/* By a page's claimer. Filling does nothing if the heap or the system has no room. */
+void span_make_holes(struct klo_task *task, u32 unit, u32 holes);
+void span_fill_holes(struct klo_task *task, u32 unit);
+
+/* Is it worth giving back so many units' worth of holes? */
+bool spans_should_return(const struct heap *heap, s32 units);
+
 /* For the helper: backs a few units if the heap is growing, and says whether it did. */
 bool spans_back_ahead(struct klo_task *task);
 /* For the helper: gives back the idle memory that is not worth keeping. It polls. */
@@ -31,6 +38,7 @@ struct span_damage {
 	u32 limit;
 	s32 excess_used;
 	s32 excess_backed;
+	s64 excess_hole_bytes;
 };
 
 /*
@@ -41,9 +49,28 @@ int span_survey(const struct heap *heap, struct span_damage *damage);
 void span_confirm(const struct heap *heap, struct span_damage *damage);
 void span_repair(struct klo_task *task, const struct span_damage *damage);
 
+/* What hole_bytes should be. */
+s64 spans_count_holes(const struct heap *heap);
+
 static inline s32 spans_used(const struct heap *heap)
 {
 	return load_relaxed(&heap->header->spans.used);
+}
+
+static inline s32 spans_in_holes(const struct heap *heap)
+{
+	return (s32)(load_relaxed(&heap->header->spans.hole_bytes) >> UNIT_SHIFT);
+}
+
+/* What counts against the cap. */
+static inline s32 spans_charged(const struct heap *heap)
+{
+	return spans_used(heap) - spans_in_holes(heap);
+}
+
+static inline s32 spans_room(const struct heap *heap)
+{
+	return (s32)heap->header->cap_units - spans_charged(heap);
 }
 
 static inline s32 spans_idle(const struct heap *heap)

@@ -128,6 +128,7 @@ int gc_collect_quietly(struct klo_task *task, bool forfeit);
 void gc_set_trigger(struct heap *heap, bool fruitless);
 /* Returns false if nobody else was collecting. */
 bool gc_await_collection(struct klo_task *task);
+bool gc_may_find_garbage(const struct heap *heap);
 void gc_before_growth(struct klo_task *task);
 /* Tidies the pages after a collection that was given up. It polls. */
 void gc_gather_if_due(struct klo_task *task);

@@ -43,7 +43,7 @@ void gc_set_trigger(struct heap *heap, bool fruitless)
 	s32 live = (s32)(load_relaxed(&gc->live) >> UNIT_SHIFT);
 	s32 step = max(fruitless ? 3 * used : live, GROWTH_MIN);
 
-	step = min(step, max(((s32)heap->header->cap_units - used) / 2, 4));
+	step = min(step, max(spans_room(heap) / 2, 4));
 	store_relaxed(&gc->trigger, used + step);
 	store_relaxed(&gc->throttle, used + step + max(step, THROTTLE_MIN));
 }
@@ -191,6 +191,7 @@ int collection_finish(struct collection *collection)
 	freed = sweep(task, &collection->marks);
 	if (freed < 0 || pause_advance(&collection->pause, STAGE_IDLE))
 		return fail_collection(collection, -EAGAIN);
+	pages_note_given(task, (u64)freed);
 	store_relaxed(&gc->unswept, false);
 	store_relaxed(&gc->live, collection->marks.live);
 	store_relaxed(&gc->was_quick, collection->marks.work < QUICK_WORK);
@@ -346,14 +347,16 @@ int gc_collect(struct klo_task *task)
 }
 
 /* Counts free everything else, so a run with no cycles, deaths or old modules never collects. */
-static bool may_have_garbage(const struct gc_state *gc)
+bool gc_may_find_garbage(const struct heap *heap)
 {
+	const struct gc_state *gc = &heap->header->gc;
+
 	return load_relaxed(&gc->has_cyclic_types) || load_relaxed(&gc->has_leaked);
 }
 
 static bool has_outgrown(const struct klo_task *task, const s32 *limit)
 {
-	return may_have_garbage(gc_state(task)) && spans_used(task->heap) > load_relaxed(limit);
+	return gc_may_find_garbage(task->heap) && spans_used(task->heap) > load_relaxed(limit);
 }
 
 static bool may_retry(const struct gc_state *gc)
@@ -430,7 +433,7 @@ static void throttle(struct klo_task *task, bool is_coming)
 	s32 used = spans_used(task->heap);
 	s32 lead = used - load_relaxed(&gc->throttle);
 
-	if (!may_have_garbage(gc) && lead > -used / 2)
+	if (!gc_may_find_garbage(task->heap) && lead > -used / 2)
 		store_relaxed(&gc->throttle, 2 * used + THROTTLE_MIN);
 	else if (lead > 0 && is_coming)
 		gc_nap_for(task,

@@ -92,6 +92,7 @@ u64 helper_work(struct klo_task *task)
 	} while (spans_back_ahead(task) || release_handed_over(task));
 	gc_gather_if_due(task);
 	bins_flush(task);
+	pages_hollow_if_due(task);
 	spans_trim_idle(task);
 	return load_relaxed(&heap->header->gc.death_pending) ? RETRY_NS : 0;
 }

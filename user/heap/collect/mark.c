@@ -83,7 +83,7 @@ static __always_inline void mark(struct marks *marks, void *object)
 		return;
 	}
 	word = mark_word(marks, &block);
-	if (*word & BIT(block.index % 64))
+	if (*word & BIT(block.index % 64) || block_is_in_hole(marks->heap, &block))
 		return;
 	if (unlikely(marks->depth == marks->capacity) && !grow_stack(marks))
 		return;

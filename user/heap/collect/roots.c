@@ -179,7 +179,8 @@ static bool refill_roots(struct klo_task *task, u8 kind, u64 slot)
 	if (task->free_roots)
 		return true;
 
-	table = heap_alloc(task, TABLE_BYTES, HEADER_WORD(KLO_KIND_INTERNAL, INTERNAL_ROOTS, 1));
+	table = heap_alloc_vital(task, TABLE_BYTES,
+				 HEADER_WORD(KLO_KIND_INTERNAL, INTERNAL_ROOTS, 1));
 	if (!table)
 		return false;
 	memset(table, 0, TABLE_BYTES);

@@ -51,8 +51,8 @@ void heap_read_stats(const struct heap *heap, struct heap_stats *stats)
 
 	*stats = (struct heap_stats){
 		.cap = header->identity.cap,
-		.used = (u64)max(spans_used(heap), 0) << UNIT_SHIFT,
-		.backed = (u64)max(load_relaxed(&header->spans.backed), 0) << UNIT_SHIFT,
+		.used = (u64)max(spans_charged(heap), 0) << UNIT_SHIFT,
+		.backed = (u64)max(spans_charged(heap) + spans_idle(heap), 0) << UNIT_SHIFT,
 		.live = load_relaxed(&gc->live),
 		.status = backend_gc_status(&heap->backend),
 		.collections = load_relaxed(&gc->collections),

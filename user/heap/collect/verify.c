@@ -102,6 +102,10 @@ static bool check_page(struct inspection *inspection, u32 unit, union page_state
 	for (u32 word = 0; small && word < class_words(state.class); word++) {
 		if (load_relaxed(&page->free[word]) & ~class_word_mask(state.class, word))
 			return fault(inspection, "unit %u has free blocks past its end", unit);
+		if (blocks_in_holes(heap, state.class, load_relaxed(&page->holes), word) &
+		    ~load_relaxed(&page->free[word]))
+			return fault(inspection, "unit %u has objects in memory that it gave back",
+				     unit);
 	}
 	return true;
 }
@@ -140,6 +144,8 @@ static void check_units(struct inspection *inspection)
 	if (exact && used != spans_used(heap))
 		fault(inspection, "%d units are in use, but %d are counted", used,
 		      spans_used(heap));
+	if (exact && spans_count_holes(heap) != load_relaxed(&heap->header->spans.hole_bytes))
+		fault(inspection, "the memory that pages have given back is miscounted");
 }
 
 static size_t usable_size(const struct inspection *inspection, const void *object)
