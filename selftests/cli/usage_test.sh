@@ -146,7 +146,8 @@ the_manual_has_every_command_and_option() {
 
 doctor_names_each_lack_and_its_fix() {
 	klo doctor
-	for topic in module io_uring membarrier "executable memory" tmpfs "address range"; do
+	for topic in module io_uring membarrier "executable memory" tmpfs "address range" \
+		"huge pages" "locked memory"; do
 		echo "$out" | grep -Eq "^(ok|lacking) +$topic " || { echo "$out" && return 1; }
 	done
 	same "0 $(echo "$out" | grep -c ^lacking)" "$status $(echo "$out" | grep -c ' fix: ')" &&

@@ -167,8 +167,9 @@ void specimen_make(struct specimen *specimen, const char *name, bool crashed)
 
 	make_run(name, crashed);
 	REQUIRE(!run_observe(name, &run));
-	*specimen =
-		(struct specimen){ .name = name, .fd = dup(run->fd), .size = run->heap.range.size };
+	*specimen = (struct specimen){ .name = name,
+				       .fd = dup(run->fd),
+				       .size = heap_extent(&run->heap) };
 	specimen->bytes =
 		mmap(NULL, specimen->size, PROT_READ | PROT_WRITE, MAP_SHARED, specimen->fd, 0);
 	REQUIRE(specimen->bytes != MAP_FAILED);

@@ -28,7 +28,7 @@ void api_select(struct klo_task *task)
 	klo__thread = (struct klo__thread){
 		.announcement = &sync_of(task)->announced,
 		.heap = (const u64 *)range->base,
-		.heap_words = range->size / sizeof(u64),
+		.heap_words = heap_extent(task->heap) / sizeof(u64),
 		.cookie = run_serial(task_run(task)) * API_SCATTER,
 	};
 }

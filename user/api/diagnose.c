@@ -4,11 +4,13 @@
 #include <linux/magic.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/statfs.h>
 #include <unistd.h>
 
 #include "api/module.h"
 #include "base/cancellation.h"
+#include "base/fd.h"
 #include "run/file.h"
 #include "run/run.h"
 #include "run/stats.h"
@@ -98,6 +100,45 @@ static void check_directory(const struct doctor *doctor)
 		    "%s has %llu MiB free for named runs", directory, room >> 20);
 }
 
+/* A named run follows its mount's huge= instead, unless this says deny or force. */
+static void check_huge_pages(const struct doctor *doctor)
+{
+	static const char path[] = "/sys/kernel/mm/transparent_hugepage/shmem_enabled";
+	int fd = fd_open(path, O_RDONLY);
+	char text[128] = "";
+	bool is_known = fd >= 0 && read(fd, text, sizeof(text) - 1) > 0;
+
+	if (fd >= 0)
+		close(fd);
+	if (is_known && !strstr(text, "[never]") && !strstr(text, "[deny]"))
+		say(doctor, "huge pages", NULL,
+		    "--prefault uses them; for a named run, if its tmpfs has huge=advise");
+	else
+		say(doctor, "huge pages",
+		    "write advise to transparent_hugepage/shmem_enabled, and for named runs mount "
+		    "the tmpfs with huge=advise",
+		    "off for anonymous runs, so --prefault uses small pages");
+}
+
+/* The limit counts all the addresses of a run, though only its memory is locked. */
+static void check_locking(const struct doctor *doctor, const struct heap_range *range)
+{
+	void *trial = mmap(NULL, range->size, PROT_NONE,
+			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	bool is_allowed = trial != MAP_FAILED && !mlock2(trial, range->size, MLOCK_ONFAULT);
+
+	if (trial != MAP_FAILED)
+		munmap(trial, range->size);
+	if (is_allowed)
+		say(doctor, "locked memory", NULL,
+		    "mlockall() is allowed beside a run of the default size");
+	else
+		say(doctor, "locked memory",
+		    "raise ulimit -l, give CAP_IPC_LOCK, or give a smaller --heap",
+		    "mlockall() needs a limit of %llu MiB beside a run of the default size",
+		    (unsigned long long)range->size >> 20);
+}
+
 static void check_engine(const struct doctor *doctor, struct klo_task *task)
 {
 	engine_choose(task, KLO_ENGINE_AUTO);
@@ -126,6 +167,7 @@ static void check_run(struct doctor *doctor)
 	    (unsigned long long)task->heap->range.base);
 	doctor->required = false;
 	check_engine(doctor, task);
+	check_locking(doctor, &task->heap->range);
 	task_detach(task);
 }
 
@@ -140,5 +182,6 @@ void klo_diagnose(void (*visit)(const struct klo_finding *finding, void *data), 
 	check_io_uring(&doctor);
 	check_barrier(&doctor);
 	check_directory(&doctor);
+	check_huge_pages(&doctor);
 	check_run(&doctor);
 }

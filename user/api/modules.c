@@ -11,7 +11,7 @@
 
 struct module *module_of(struct klo_task *task, const struct klo_module *handle)
 {
-	const struct klo_value value = value_of_ticket((uintptr_t)handle);
+	const struct klo_value value = value_of_ticket(task, (uintptr_t)handle);
 
 	if (klo__is_good(value, KLO_KIND_MODULE))
 		return (struct module *)value.bits;
@@ -54,7 +54,7 @@ void klo_module_release(struct klo_task *task, struct klo_module *module)
 	if (!module || api_enter(task))
 		return;
 	if (module_of(task, module))
-		value_drop(task, value_of_ticket((uintptr_t)module));
+		value_drop(task, value_of_ticket(task, (uintptr_t)module));
 	api_leave(task, 0);
 }
 

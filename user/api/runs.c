@@ -38,6 +38,7 @@ struct run_options api_run_options(const struct klo_options *options)
 		.heap_size = options->heap_size,
 		.backend = (enum backend_kind)options->backend,
 		.group = options->group,
+		.prefault = options->prefault,
 	};
 }
 

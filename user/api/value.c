@@ -52,12 +52,20 @@ static struct root *root_of(struct klo_value value)
 			    type);
 }
 
-struct klo_value value_of_ticket(u64 ticket)
+/* The heap may have grown since the thread last looked, in which case only a fast path has failed. */
+static bool is_in_heap(const struct klo_task *task, u64 index)
+{
+	if (unlikely(index >= klo__thread.heap_words))
+		klo__thread.heap_words = heap_extent(task->heap) / sizeof(u64);
+	return index && index < klo__thread.heap_words;
+}
+
+struct klo_value value_of_ticket(const struct klo_task *task, u64 ticket)
 {
 	struct klo_value value = { 0, ticket };
 	const u64 index = ticket >> KLO__ROOT_SHIFT;
 
-	if (index && index < klo__thread.heap_words)
+	if (is_in_heap(task, index))
 		value.bits = load_relaxed(&root_of(value)->slot);
 	return value;
 }
@@ -66,7 +74,7 @@ bool value_is_good(const struct klo_task *task, struct klo_value value)
 {
 	u64 index = value.ticket >> KLO__ROOT_SHIFT, stamp;
 
-	if (unlikely(value_form(value) != KLO__HELD || !index || index >= klo__thread.heap_words))
+	if (unlikely(value_form(value) != KLO__HELD || !is_in_heap(task, index)))
 		return false;
 	stamp = load_relaxed(stamp_of(root_of(value)));
 	return likely(stamp == stamp_for(task, value, true)) ||

@@ -78,7 +78,7 @@ static inline void *value_object(struct klo_task *task, struct klo_value value, 
 }
 
 /* The held value that has this ticket, if there is one; value_is_good() tells. */
-struct klo_value value_of_ticket(u64 ticket);
+struct klo_value value_of_ticket(const struct klo_task *task, u64 ticket);
 
 /* Of any object; for a closure, its signature. */
 const struct klo_type *object_value_type(struct klo_task *task, const void *object);

@@ -17,6 +17,7 @@ const struct option_info option_table[OPTION_COUNT] = {
 	[OPTION_NAME] = { "name", "RUN", "Join or create this run, which stays until rm" },
 	[OPTION_WORKERS] = { "workers", "N", "Start N worker processes" },
 	[OPTION_HEAP] = { "heap", "SIZE", "Cap the heap of a new run, such as 64M" },
+	[OPTION_PREFAULT] = { "prefault", NULL, "Back and map the whole heap at the start" },
 	[OPTION_BACKEND] = { "backend", "auto|kmod|futex", "Use the kernel module or futexes" },
 	[OPTION_GROUP] = { "group", "GROUP", "Let this group use a new named run" },
 	[OPTION_INTERP] = { "interp", NULL, "Use the interpreter" },
@@ -120,6 +121,9 @@ static int take_option(enum option_id id, const char *value, struct arguments *a
 		return parse_workers(value, &arguments->workers);
 	case OPTION_BACKEND:
 		return parse_backend(value, &arguments->run.backend);
+	case OPTION_PREFAULT:
+		arguments->run.prefault = true;
+		return STATUS_OK;
 	case OPTION_HEAP:
 		if (!parse_size(value, &arguments->run.heap_size))
 			return fail_usage("--heap takes a size such as 64M or 2G, not '%s'", value);

@@ -33,6 +33,7 @@ class Options(ctypes.Structure):
         ("backend", c_int),
         ("heap_size", c_uint64),
         ("group", c_char_p),
+        ("prefault", ctypes.c_bool),
     ]
 
 

@@ -2,6 +2,7 @@
 /* Choosing an address that will also be free in the processes that join later. */
 #include <sys/mman.h>
 
+#include "base/cancellation.h"
 #include "base/clock.h"
 #include "heap/layout.h"
 
@@ -22,21 +23,39 @@ static const struct heap_range windows[] = {
 #endif
 };
 
+/*
+ * After mlockall(MCL_FUTURE) the kernel fills every new mapping that can be accessed, which would
+ * back all of a sparse file. So it starts with no access, and has its pages locked as they are used.
+ * msync() tells whether it is locked.
+ */
+static bool open_mapping(void *mapping, size_t size)
+{
+	if (msync(mapping, 1, MS_ASYNC | MS_INVALIDATE) && errno == EBUSY &&
+	    mlock2(mapping, size, MLOCK_ONFAULT))
+		return false;
+	/* A core dump would read, and so allocate, every hole. */
+	madvise(mapping, size, MADV_DONTDUMP);
+	return !mprotect(mapping, size, PROT_READ | PROT_WRITE);
+}
+
 void *address_map_at(int fd, u64 base, size_t size)
 {
 	int flags = MAP_SHARED | MAP_NORESERVE | (base ? MAP_FIXED_NOREPLACE : 0);
-	void *mapping = mmap((void *)base, size, PROT_READ | PROT_WRITE, flags, fd, 0);
+	void *mapping = mmap((void *)base, size, PROT_NONE, flags, fd, 0);
+	int error;
+	NO_CANCELLATION();
 
-	/* Emulators and sanitizers take the address as a hint. */
-	if (base && mapping != MAP_FAILED && (u64)mapping != base) {
-		munmap(mapping, size);
-		errno = EEXIST;
+	if (mapping == MAP_FAILED)
 		return MAP_FAILED;
-	}
-	/* A core dump would read, and so allocate, every hole. */
-	if (mapping != MAP_FAILED)
-		madvise(mapping, size, MADV_DONTDUMP);
-	return mapping;
+	/* Emulators and sanitizers take the address as a hint. */
+	if (base && (u64)mapping != base)
+		errno = EEXIST;
+	else if (open_mapping(mapping, size))
+		return mapping;
+	error = errno;
+	munmap(mapping, size);
+	errno = error;
+	return MAP_FAILED;
 }
 
 /*

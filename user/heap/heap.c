@@ -72,7 +72,7 @@ static struct file_plan plan_file(const struct heap_identity *identity)
 	plan.type_space = plan.types + TYPE_ID_LIMIT * sizeof(struct klo_type *);
 	plan.scratch = plan.type_space + TYPE_SPACE_SIZE;
 	plan.zones = plan.scratch + plan.scratch_chunks * UNIT_SIZE;
-	plan.units = ALIGN_UP(plan.zones + zone_bytes, UNIT_SIZE);
+	plan.units = ALIGN_UP(plan.zones + zone_bytes, HUGE_PAGE_SIZE);
 	plan.size = plan.units + ((u64)plan.unit_count << UNIT_SHIFT);
 	return plan;
 }
@@ -130,6 +130,7 @@ static void adopt_mapping(struct heap *heap, const struct heap_config *config, c
 		.zones = (struct zone *)(base + plan->zones),
 		.units = base + plan->units,
 		.unit_count = plan->unit_count,
+		.file_size_limit = resource_limit(RLIMIT_FSIZE),
 		.fd = config->fd,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 	};
@@ -157,6 +158,16 @@ int heap_back(const struct heap *heap, const void *start, size_t size)
 		}
 	}
 	return 0;
+}
+
+u64 heap_extent(const struct heap *heap)
+{
+	return (u64)unit_start(heap, heap_frontier(heap)) - heap->range.base;
+}
+
+static const char *mapping_advice(void)
+{
+	return errno == EAGAIN ? "; after mlockall(), `ulimit -l` must allow that much" : "";
 }
 
 static int fill_header(struct heap *heap, struct heap_identity *identity,
@@ -207,13 +218,13 @@ int heap_create(struct heap *heap, const struct heap_config *config)
 		return refuse(heap->message, -EFBIG,
 			      "the heap is a sparse file of %lu MB, which `ulimit -f` forbids",
 			      plan.size >> 20);
-	if (ftruncate(config->fd, (off_t)plan.size))
+	if (ftruncate(config->fd, (off_t)plan.units))
 		return refuse(heap->message, -errno, "cannot size the heap file: %m");
 	base = address_map_new(config, plan.size);
 	if (base == MAP_FAILED)
 		return refuse(heap->message, -errno,
-			      "cannot map the %lu MB of addresses that the heap needs: %m",
-			      plan.size >> 20);
+			      "cannot map the %lu MB of addresses that the heap needs: %m%s",
+			      plan.size >> 20, mapping_advice());
 	adopt_mapping(heap, config, base, &plan);
 	heap->created = true;
 	heap->poisons = HAS_ASAN && config->is_anonymous;
@@ -236,9 +247,15 @@ static bool identity_is_sound(const struct heap_identity *identity)
 static int read_identity(int fd, struct heap_identity *identity, char *message)
 {
 	ssize_t got = pread(fd, identity, sizeof(*identity), 0);
+	struct file_plan plan;
 	struct stat status;
+	u32 frontier = 0;
+	u64 size;
 
-	if (got < 0 || fstat(fd, &status))
+	/* The file grows before the frontier does, so its size is read last. */
+	if (got < 0 ||
+	    pread(fd, &frontier, sizeof(frontier), offsetof(struct heap_header, frontier)) < 0 ||
+	    fstat(fd, &status))
 		return refuse(message, -errno, "cannot read the file: %m");
 	if (got < (ssize_t)sizeof(identity->magic) ||
 	    memcmp(identity->magic, HEAP_MAGIC, sizeof(identity->magic)) != 0)
@@ -257,9 +274,11 @@ static int read_identity(int fd, struct heap_identity *identity, char *message)
 			      HEAP_LAYOUT_VERSION);
 	if (!identity_is_sound(identity))
 		return refuse(message, -EPROTO, "the file's header is damaged");
-	if ((u64)status.st_size < identity->range.size)
+	plan = plan_file(identity);
+	size = plan.units + ((u64)min(frontier, plan.unit_count) << UNIT_SHIFT);
+	if ((u64)status.st_size < size)
 		return refuse(message, -EPROTO, "the file is truncated: it has %lu of %lu bytes",
-			      (u64)status.st_size, identity->range.size);
+			      (u64)status.st_size, size);
 	return 0;
 }
 
@@ -308,8 +327,8 @@ int heap_open(struct heap *heap, const struct heap_config *config)
 			      "the run's address range, %#lx to %#lx, is taken in this process",
 			      identity.range.base, identity.range.base + plan.size);
 	if (base == MAP_FAILED)
-		return refuse(heap->message, -errno, "cannot map the run's %lu MB at %#lx: %m",
-			      plan.size >> 20, identity.range.base);
+		return refuse(heap->message, -errno, "cannot map the run's %lu MB at %#lx: %m%s",
+			      plan.size >> 20, identity.range.base, mapping_advice());
 	adopt_mapping(heap, config, base, &plan);
 	if (!limits_are_sound(heap, &plan))
 		err = refuse(heap->message, -EPROTO, "the file's header is damaged");

@@ -5,7 +5,8 @@
  *	header | upper layers' header | task slots | members | types | scratch | zones | units
  *
  * The file is sparse. Nothing is touched before heap_back() has reserved it, so a full file system
- * is an error and never SIGBUS.
+ * is an error and never SIGBUS. It also ends at the last unit that has been needed, though the mapping
+ * goes on: mlockall() would back every page of it.
  */
 #ifndef KLO_HEAP_HEAP_H
 #define KLO_HEAP_HEAP_H
@@ -75,6 +76,7 @@ struct heap {
 	struct zone *zones;
 	char *units;
 	u32 unit_count;
+	u64 file_size_limit;
 	int fd;
 	bool created;
 	bool poisons;
@@ -107,6 +109,15 @@ void heap_close(struct heap *heap);
 
 /* Call before a second process can join an anonymous run: ASan's poison is for one process. */
 void heap_expect_members(struct heap *heap);
+
+/* How much of the mapping lies within the file. It only grows, and reading beyond it is SIGBUS. */
+u64 heap_extent(const struct heap *heap);
+
+/*
+ * Backs the heap up to its cap for good, and maps all of it in this process. It polls. Fails with
+ * out_of_memory, and then the heap is as it was.
+ */
+int heap_prefault(struct klo_task *task);
 
 /* Reserves memory for a part of the mapping. Returns 0 or a negative errno. */
 int heap_back(const struct heap *heap, const void *start, size_t size);

@@ -18,6 +18,7 @@
 /* A multiple of every page size. */
 #define UNIT_SHIFT 16
 #define UNIT_SIZE (1UL << UNIT_SHIFT)
+#define HUGE_PAGE_SIZE (2UL << 20)
 #define NO_UNIT UINT32_MAX
 
 #define MIN_BLOCK_SHIFT 4
@@ -119,6 +120,7 @@ struct span_state {
 	s32 used;
 	s32 backed;
 	s64 hole_bytes; /* within units that count as used and backed */
+	bool is_prefaulted;
 	bool has_had_holes;
 	bool wants_hollowing;
 	bool suspect;

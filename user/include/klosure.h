@@ -121,6 +121,8 @@ enum klo_backend {
  * @backend: the backend; joining a run that has another is an error
  * @heap_size: the cap of a new run's heap, in bytes. Memory is taken only as it is used.
  * @group: the name or number of a group whose members may use a new named run too
+ * @prefault: back the heap up to its cap for the run's life, and map all of it in this process and
+ *	in its children that rejoin, on huge pages where the system allows
  */
 struct klo_options {
 	const char *name;
@@ -128,6 +130,7 @@ struct klo_options {
 	enum klo_backend backend;
 	uint64_t heap_size;
 	const char *group;
+	bool prefault;
 };
 
 /**

@@ -156,6 +156,7 @@ struct run_settings {
 	void *report_data;
 	cpu_set_t cpus; /* those that the opener could use */
 	bool is_named;
+	bool prefaults;
 };
 
 struct klo_run {

@@ -132,6 +132,22 @@ static int run_enter(struct klo_run *run, struct klo_task **task)
 	return 0;
 }
 
+/* Detaches the task if it fails. */
+static int prefault_if(bool is_wanted, struct klo_task **task)
+{
+	struct run_settings *settings = &run_of(*task)->settings;
+	int err = is_wanted ? heap_prefault(*task) : 0;
+
+	if (!err) {
+		settings->prefaults |= is_wanted;
+		return 0;
+	}
+	err = run_fail(err, "%s", (*task)->error.message);
+	task_detach(*task);
+	*task = NULL;
+	return err;
+}
+
 static int default_backend(enum backend_kind *kind)
 {
 	const char *name = secure_getenv("KLOSURE_BACKEND");
@@ -185,7 +201,7 @@ static int create_unpublished(const struct run_options *options, struct klo_task
 		return err;
 	cell_init_embedded(&run->shared->board.lock);
 	cell_init_embedded(&run->shared->names_lock);
-	return 0;
+	return prefault_if(options->prefault, task);
 }
 
 int run_publish(struct klo_task *task, const char *name)
@@ -240,6 +256,7 @@ struct joining {
 	enum backend_kind backend;
 	const char *name;	   /* if it is by name, */
 	struct klo_run *inherited; /* and otherwise */
+	bool prefault;
 };
 
 /*
@@ -315,6 +332,7 @@ static int join(const struct joining *joining, struct klo_task **task)
 		if (!err && !own)
 			continue;
 		close(joining->fd);
+		err = err ?: prefault_if(joining->prefault, &own);
 		if (!err)
 			*task = own;
 		return err;
@@ -323,7 +341,9 @@ static int join(const struct joining *joining, struct klo_task **task)
 	runs_unlock();
 	if (err && run)
 		run_close(run);
-	return err ?: run_enter(run, task);
+	return err			    ?:
+		       run_enter(run, task) ?:
+		       prefault_if(joining->prefault || run->settings.prefaults, task);
 }
 
 static int explain_join(int err, const char *name)
@@ -334,7 +354,7 @@ static int explain_join(int err, const char *name)
 static int join_named(const struct run_options *options, struct klo_task **task)
 {
 	const struct joining joining = { run_file_open(options->name), options->backend,
-					 options->name, NULL };
+					 options->name, NULL, options->prefault };
 
 	return joining.fd < 0 ? joining.fd : explain_join(join(&joining, task), options->name);
 }

@@ -28,6 +28,7 @@ enum run_mode {
  * @heap_size: the cap of a new run's heap, in bytes
  * @backend: BACKEND_AUTO takes $KLOSURE_BACKEND, if that is set, for a new run
  * @group: whose members may also use a new named run
+ * @prefault: see heap_prefault(); forked children inherit it
  */
 struct run_options {
 	const char *name;
@@ -35,6 +36,7 @@ struct run_options {
 	u64 heap_size;
 	enum backend_kind backend;
 	const char *group;
+	bool prefault;
 };
 
 /* Attaches the calling thread as *@task, which is running, not parked. See run_message(). */

@@ -23,6 +23,7 @@
 /* From this size on, the helper keeps a quarter as much backed ahead of the heap, up to a limit. */
 #define AHEAD_FROM 64
 #define AHEAD_MAX 128
+#define HUGE_UNITS ((s32)(HUGE_PAGE_SIZE / UNIT_SIZE))
 #define RESERVE_MAX 8
 #define VITAL_MAX 16
 #define POPULATE_FROM 24
@@ -56,7 +57,13 @@ static void set_in_spans(struct klo_task *task, bool value)
 	barrier();
 }
 
-/* Backs the descriptors of all units below @end. */
+/* Unlike ftruncate(), this cannot undo what another task has done. A limit would raise SIGXFSZ. */
+static bool extend_file(const struct heap *heap, const char *end)
+{
+	return (u64)end - heap->range.base <= heap->file_size_limit && !heap_back(heap, end - 1, 1);
+}
+
+/* Backs the descriptors of all units below @end, and makes the file hold those units. */
 static bool reach(const struct heap *heap, u32 end)
 {
 	u32 frontier = heap_frontier(heap);
@@ -68,7 +75,8 @@ static bool reach(const struct heap *heap, u32 end)
 		return false;
 	end = min(ALIGN_UP(end, FRONTIER_STEP), heap->unit_count);
 	from = frontier ? (char *)(unit_page(heap, frontier - 1) + 1) : (char *)heap->zones;
-	if (heap_back(heap, from, (size_t)((char *)(unit_page(heap, end - 1) + 1) - from)))
+	if (heap_back(heap, from, (size_t)((char *)(unit_page(heap, end - 1) + 1) - from)) ||
+	    !extend_file(heap, unit_start(heap, end)))
 		return false;
 	raise_to(&heap->header->frontier, end);
 	return true;
@@ -177,8 +185,15 @@ static void trim_and_poll(struct klo_task *task, s32 (*wanted)(const struct heap
 	}
 }
 
+static bool is_prefaulted(const struct heap *heap)
+{
+	return load_relaxed(&heap->header->spans.is_prefaulted);
+}
+
 static s32 idle_to_keep(const struct heap *heap)
 {
+	if (is_prefaulted(heap))
+		return (s32)heap->unit_count;
 	return IDLE_MIN + spans_charged(heap) / 4;
 }
 
@@ -253,7 +268,8 @@ static void regret_trim(const struct heap *heap, s32 needed)
 
 void heap_trim(struct klo_task *task)
 {
-	trim_and_poll(task, spans_idle);
+	if (!is_prefaulted(task->heap))
+		trim_and_poll(task, spans_idle);
 }
 
 /* So many more units are about to be backed, which must not take the file past the cap. */
@@ -312,11 +328,10 @@ static void ask_for_backing(struct klo_task *task)
 	}
 }
 
-/* The first free unit that is not backed. It may lie past the frontier. */
-static u32 find_unbacked(const struct heap *heap)
+/* The first free unit from @unit on that is not backed. It may lie past the frontier. */
+static u32 find_unbacked(const struct heap *heap, u32 unit)
 {
 	u32 frontier = heap_frontier(heap);
-	u32 unit = 0;
 
 	while ((unit = row_search(heap, ROW_USED, unit, frontier)) < frontier &&
 	       row_test(heap, ROW_BACKED, unit))
@@ -324,34 +339,88 @@ static u32 find_unbacked(const struct heap *heap)
 	return unit;
 }
 
-static bool back_step(const struct heap *heap)
+/* Backs up to @count free units, the first from *@from on, and moves that on. */
+static bool back_step(struct klo_task *task, u32 *from, u32 count)
 {
-	u32 first = find_unbacked(heap), end;
-	bool is_backed;
+	const struct heap *heap = task->heap;
+	u32 first = find_unbacked(heap, *from), end;
+	bool is_backed = true;
 
-	if (!reach(heap, first + BACK_STEP))
+	if (!reach(heap, first + count))
 		return false;
-	end = row_find(heap, ROW_USED, true, first + 1, first + BACK_STEP);
-	if (!claim_units(heap, first, end))
-		return true;
-	is_backed = back_units(heap, first, end);
-	row_fill(heap, ROW_USED, false, first, end);
+	end = row_find(heap, ROW_USED, true, first + 1, first + count);
+	set_in_spans(task, true);
+	if (claim_units(heap, first, end)) {
+		is_backed = back_units(heap, first, end);
+		row_fill(heap, ROW_USED, false, first, end);
+	}
+	set_in_spans(task, false);
+	*from = first;
 	return is_backed;
 }
 
 bool spans_back_ahead(struct klo_task *task)
 {
 	struct heap *heap = task->heap;
+	u32 from = 0;
 	bool goes_on;
 
 	if (!load_relaxed(&heap->wants_backing))
 		return false;
-	set_in_spans(task, true);
 	goes_on = lacking_ahead(heap, 1) >= BACK_STEP && !load_relaxed(&heap->helper_stops) &&
-		  back_step(heap);
-	set_in_spans(task, false);
+		  back_step(task, &from, BACK_STEP);
 	store_relaxed(&heap->wants_backing, goes_on);
 	return goes_on;
+}
+
+/* Maps what has been backed, which another process may have done. */
+static void populate(struct klo_task *task)
+{
+	const struct heap *heap = task->heap;
+	u32 frontier = heap_frontier(heap);
+
+	madvise(heap->zones,
+		(size_t)((char *)(unit_page(heap, frontier - 1) + 1) - (char *)heap->zones),
+		MADV_POPULATE_WRITE);
+	for (u32 unit = 0; unit < frontier; unit++) {
+		if (row_test(heap, ROW_BACKED, unit) &&
+		    !load_relaxed(&unit_page(heap, unit)->holes))
+			madvise(unit_start(heap, unit), UNIT_SIZE, MADV_POPULATE_WRITE);
+		task_safepoint(task);
+	}
+}
+
+/*
+ * Huge pages come only through a fault, where a mapping has to ask for them. So each step maps its
+ * memory first, and then reserves it, which tells if there was none.
+ */
+int heap_prefault(struct klo_task *task)
+{
+	const struct heap *heap = task->heap;
+	bool was_prefaulted = exchange(&heap->header->spans.is_prefaulted, true, RELAXED);
+	s32 lacking;
+
+	madvise(heap->units, (size_t)heap->unit_count << UNIT_SHIFT, MADV_HUGEPAGE);
+	for (u32 from = 0; (lacking = spans_room(heap) - spans_idle(heap)) > 0;) {
+		u32 count = (u32)min(lacking, HUGE_UNITS);
+
+		from = find_unbacked(heap, from);
+		count = min(count, HUGE_UNITS - from % HUGE_UNITS);
+		/* The page that ends the file must not lie in a huge page that is still to come. */
+		if (reach(heap, min(from + (u32)lacking, heap->unit_count)))
+			madvise(unit_start(heap, from), 1, MADV_POPULATE_WRITE);
+		if (!back_step(task, &from, count)) {
+			store_relaxed(&heap->header->spans.is_prefaulted, was_prefaulted);
+			heap_trim(task);
+			return task_fail(
+				task, ERROR_OUT_OF_MEMORY,
+				"cannot prefault a heap of %lu MB: the system or its file system has too little",
+				heap->header->identity.cap >> 20);
+		}
+		task_safepoint(task);
+	}
+	populate(task);
+	return 0;
 }
 
 /* Below the cap lie the units for heap_alloc_vital(), and below those the reserve. */
