@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "heap/heap.h"
 #include "host.h"
 #include "kselftest_harness.h"
 
@@ -77,6 +78,75 @@ TEST_F_TIMEOUT(helper, takes_back_what_each_dead_member_held, 120)
 		while (stats_now().heap_used > 2 * MB)
 			klo_recv(task, silent, &message, 10 * MS);
 	}
+}
+
+#define STORES 20000
+
+static void die_in_a_long_block(void)
+{
+	struct klo_value cell = found("numbers");
+
+	must(klo_begin(task, &cell, 1, KLO_FOREVER));
+	for (int i = 0; i < STORES; i++)
+		must(klo_set(task, &cell, klo_int(i), klo_int(i + 1)));
+	raise(SIGKILL);
+}
+
+static struct klo_value leave_a_long_log(void)
+{
+	struct klo_value zeros, cell;
+	pid_t member;
+
+	must(klo_array_new(task, type("[int]"), klo_int(0), STORES, &zeros));
+	cell = published("numbers", new_cell("cell<[int]>", zeros));
+	must(klo_release(task, zeros));
+	member = fork_member();
+	if (!member)
+		die_in_a_long_block();
+	child_status(member);
+	return cell;
+}
+
+static int64_t sum_of(struct klo_value cell)
+{
+	int64_t sum = 0;
+
+	for (int i = 0; i < STORES; i++)
+		sum += int_at(cell, klo_int(i));
+	return sum;
+}
+
+TEST_F_TIMEOUT(helper, finishes_a_long_recovery_that_a_caller_began, 120)
+{
+	struct klo_value cell = leave_a_long_log();
+
+	if (!klo_begin(task, &cell, 1, 0))
+		must(klo_commit(task));
+	while (!stats_now().blocks_undone)
+		usleep(1000);
+	EXPECT_EQ(0, sum_of(cell));
+}
+
+static bool start_no_thread(struct klo_task *caller)
+{
+	(void)caller;
+	return true;
+}
+
+TEST_F(helper, a_call_that_may_not_wait_does_only_a_step_of_a_recovery)
+{
+	static struct heap_ops ops;
+	struct klo_value cell = leave_a_long_log();
+	int tries = 1;
+
+	ops = *task->heap->ops;
+	ops.start_helper = start_no_thread;
+	task->heap->ops = &ops;
+	while (klo_begin(task, &cell, 1, 0) == -EAGAIN)
+		tries++;
+	must(klo_commit(task));
+	EXPECT_GT(tries, 5);
+	EXPECT_EQ(0, sum_of(cell));
 }
 
 static bool another_thread_is_real_time(void)

@@ -65,27 +65,34 @@ static void mark_the_dead(struct klo_task *task)
 	}
 }
 
-/* Locks come first, since others wait for them. Returns whether every dead slot is free now. */
-static bool recover_marked(struct klo_task *task)
+/*
+ * Locks come first, since others wait for them. Returns 0 if every dead slot is free now, and otherwise
+ * as sync_task_recover() does.
+ */
+static int recover_marked(struct klo_task *task)
 {
 	struct klo_run *run = run_of(task);
 	u64 unlocked[KLO_MAX_TASKS / 64] = { 0 };
-	bool complete = true;
+	int result = 0;
 
 	for_each_slot(dead, run) {
 		if (is_marked_dead(dead))
 			jobs_recover_early(dead);
 	}
 	for_each_slot(dead, run) {
-		if (is_marked_dead(dead) && !sync_task_recover(task, dead))
+		int err = is_marked_dead(dead) ? sync_task_recover(task, dead) : -EAGAIN;
+
+		if (!err)
 			unlocked[dead->id.slot / 64] |= BIT(dead->id.slot % 64);
+		else if (err == -EINPROGRESS)
+			result = err;
 	}
 	for_each_slot(dead, run) {
 		if (!is_marked_dead(dead))
 			continue;
 		if (!(unlocked[dead->id.slot / 64] & BIT(dead->id.slot % 64)) ||
 		    jobs_recover_late(task, dead)) {
-			complete = false;
+			result = result ?: -EAGAIN;
 			continue;
 		}
 		/* Only a thread of the same process can take back an exited thread's stack. */
@@ -96,7 +103,7 @@ static bool recover_marked(struct klo_task *task)
 		heap_task_recover(task, dead);
 		fetch_add(&run->shared->recoveries, 1, RELAXED);
 	}
-	return complete;
+	return result;
 }
 
 /* For a member that has no task but @task, if any, and no job in its queue. */
@@ -141,22 +148,30 @@ static bool end_empty_members(struct klo_task *task)
 	return complete;
 }
 
-static void recover_all(struct klo_task *task)
+/* Returns whether a long log has more steps. */
+static bool recover_all(struct klo_task *task)
 {
 	struct klo_run *run = run_of(task);
+	int err;
 
 	mark_the_dead(task);
-	for (int round = 1; !recover_marked(task) && round < RECOVERY_ROUNDS; round++)
+	for (int round = 1; (err = recover_marked(task)) == -EAGAIN && round < RECOVERY_ROUNDS;
+	     round++)
 		sched_yield();
 	store_relaxed(&run->shared->members_unsettled, !end_empty_members(task));
 	store_release(&run->shared->recoverer, 0); /* pairs with become_recoverer() */
+	return err == -EINPROGRESS;
 }
 
-/* Nobody may be allocating, so whoever looks for the dead also sees to what they held. */
+/*
+ * A long log is left to the helper, so that the caller keeps to its deadline. Nobody may be
+ * allocating, so whoever looks for the dead also sees to what they held.
+ */
 void run_recover(struct klo_task *task)
 {
-	if (unlikely(needs_recovery(run_of(task))) && become_recoverer(task))
-		recover_all(task);
+	while (unlikely(needs_recovery(run_of(task))) && become_recoverer(task) &&
+	       recover_all(task) && !helper_call(task))
+		;
 	helper_call_after_death(task);
 }
 

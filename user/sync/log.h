@@ -38,6 +38,9 @@ void log_release(struct klo_task *task, size_t length);
 /* After the outermost block: frees what a long log took. */
 void log_shrink(struct klo_task *task);
 
+/* Undoes and drops a few hundred of a dead task's entries, if it has more, and says if it did. */
+bool log_shorten(struct klo_task *task, struct sync_task *dead);
+
 /* Undoes and empties a dead task's log, and releases nothing. Says whether it had entries. */
 bool log_recover(struct klo_task *task, struct sync_task *dead);
 

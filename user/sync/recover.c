@@ -113,6 +113,8 @@ int sync_task_recover(struct klo_task *task, struct klo_task *dead)
 {
 	struct sync_task *remains = sync_of(dead);
 
+	if (log_shorten(task, remains))
+		return -EINPROGRESS;
 	if (log_recover(task, remains))
 		sync_count(task, blocks_undone);
 	channel_skip_claim(task, dead);

@@ -10,7 +10,8 @@
  * at a time, before anything of @dead's is released. Every step can be done twice, so if that task
  * dies another starts over. It never waits, collects or sets an error.
  *
- * Return: 0, or -EAGAIN while a live task is taking a cell that @dead announced.
+ * Return: 0, -EINPROGRESS after one step through a long log, or -EAGAIN while a live task is taking a
+ * cell that @dead announced.
  */
 int sync_task_recover(struct klo_task *task, struct klo_task *dead);
 

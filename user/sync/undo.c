@@ -14,6 +14,7 @@
 #include "sync/log.h"
 
 #define FEWEST_GROWN_ENTRIES 512
+#define RECOVERY_STEP 512
 
 static bool holds_pointer(const struct undo_entry *entry)
 {
@@ -119,6 +120,22 @@ void log_shrink(struct klo_task *task)
 		return;
 	log_reset(self);
 	heap_free(task, block);
+}
+
+/* The top moves only after the entries are undone, so a step that is cut short is done again. */
+bool log_shorten(struct klo_task *task, struct sync_task *dead)
+{
+	struct undo_entry *top = dead->undo_top;
+
+	for (size_t i = 1; i <= RECOVERY_STEP + 1; i++) {
+		if (!top || entry_form(top - i) == UNDO_BOTTOM)
+			return false;
+	}
+	for (size_t i = 1; i <= RECOVERY_STEP; i++)
+		restore(task, top - i);
+	barrier();
+	dead->undo_top = top - RECOVERY_STEP;
+	return true;
 }
 
 bool log_recover(struct klo_task *task, struct sync_task *dead)
