@@ -59,7 +59,8 @@ TEST_F_TIMEOUT(damage, a_wild_word_anywhere_is_refused_or_harmless_to_stat, 600)
 			types_refused += strstr(why, "types are damaged") != NULL;
 		}
 	}
-	EXPECT_GT(types_refused, WORDS_PER_PART + 0U);
+	/* Nearly half of the type space is padding, since each small type fills a granule. */
+	EXPECT_GT(types_refused, WORDS_PER_PART * 3U / 4);
 }
 
 TEST_F(damage, verify_names_damage_to_what_it_has_to_trust)
