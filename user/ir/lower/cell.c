@@ -116,12 +116,11 @@ static bool is_simple(const struct lowering *l, const struct tree_node *node,
 		    node->sub != BUILTIN_CONTAINER_GET)
 			return false;
 		break;
-	case TREE_CLOSURE ... TREE_CALL_EXTERN:
-	case TREE_LOOP ... TREE_RETURN:
-	case TREE_LOCK ... TREE_TRY:
+	case TREE_CLOSURE:
 		return false;
 	default:
-		break;
+		if (tree_op_has(node->op, TREE_IS_CALL | TREE_IS_CONTROL))
+			return false;
 	}
 	for (u32 i = 0; i < node->count; i++)
 		if (!is_simple(l, tree_operand(node, i), body))

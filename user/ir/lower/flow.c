@@ -308,7 +308,11 @@ static struct flow_class *walk(struct flow *flow, const struct tree_node *node)
 		return walk(flow, tree_last_operand(node));
 	case TREE_BLOCK:
 	case TREE_FORMAT:
-	case TREE_UNARY ... TREE_OR:
+	case TREE_UNARY:
+	case TREE_BINARY:
+	case TREE_CAST:
+	case TREE_AND:
+	case TREE_OR:
 		return walk_each(flow, node);
 	default:
 		return walk_alike(flow, node);
