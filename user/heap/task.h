@@ -112,7 +112,7 @@ struct klo_task {
 	struct task_error error;
 	u32 fenced_unparks;
 	u64 stack_limit;
-	u32 shared_calls; /* machine code counts here its calls of transferred closures */
+	u32 busy_calls; /* that machine code has counted since the task last communicated */
 
 	/* The rest is private to this folder. */
 	u32 epoch;	  /* of the collector, when the task last looked */

@@ -7,7 +7,7 @@
 #include "ir/support.h"
 
 #define SLOT_ADAPTOR_PARAMS 3
-#define BUSY_CALLS_OFFSET offsetof(struct klo_task, shared_calls)
+#define BUSY_CALLS_OFFSET offsetof(struct klo_task, busy_calls)
 
 static struct ir_builder begin(struct arena *arena, const struct function *function,
 			       const char *role)

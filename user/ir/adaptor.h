@@ -12,12 +12,12 @@ struct ir_value ir_call_engine(struct ir_builder *b, u32 support_call,
 			       const struct klo_type *signature, struct ir_ins *closure,
 			       const struct ir_value *params);
 
-/* Told of each call that brings task->shared_calls to a multiple of SAMPLED_CALLS, which it may change. */
+/* Told of each call that brings task->busy_calls to a multiple of SAMPLED_CALLS, which it may change. */
 typedef void sample_fn(struct klo_task *task, struct closure *closure);
 #define SAMPLED_CALLS (1U << 9)
 
 /*
- * Clears task->shared_calls. Code does so wherever the task may take a request or give an answer: at
+ * Clears task->busy_calls. Code does so wherever the task may take a request or give an answer: at
  * each call from C or to C, and at each built-in that waits or deals with other tasks.
  */
 void ir_end_busy_period(struct ir_builder *b);

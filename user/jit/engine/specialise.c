@@ -9,10 +9,10 @@
  *
  * Counts decide everything, so a program is compiled alike on a busy machine and on an idle one.
  * Their unit is a call of a closure that calls its captures, or a round of a loop that has an OSR
- * point. Machine code counts them in task->shared_calls, and reports a sample now and then.
+ * point. Machine code counts them in task->busy_calls, and reports a sample now and then.
  *
  * Compiling stalls the task, so it must not happen while anyone waits for that task's answer.
- * Machine code therefore clears shared_calls whenever the task communicates (see ir_end_busy_period()),
+ * Machine code therefore clears busy_calls whenever the task communicates (see ir_end_busy_period()),
  * and nothing is compiled until the count is high again. may_compile() is the only gate.
  */
 #include <stdlib.h>
@@ -75,7 +75,7 @@ static bool may_compile(const struct candidate *c, u32 most_compilations)
 	if (block_depth(c->task) || c->code->specialisations >= most_compilations)
 		return false;
 	return c->is_forced ||
-	       (c->task->shared_calls >= BUSY_CALLS &&
+	       (c->task->busy_calls >= BUSY_CALLS &&
 		c->engine->specialised_bytes <= FREE_BYTES + c->engine->calls / CALLS_PER_BYTE);
 }
 
@@ -233,7 +233,7 @@ void specialise_closure(struct klo_task *task, struct closure *closure)
 	struct candidate c;
 
 	/* Gaps of varying length keep a loop's rhythm from always showing the same closure. */
-	task->shared_calls += task->shared_calls / SAMPLED_CALLS % SAMPLING_JITTER;
+	task->busy_calls += task->busy_calls / SAMPLED_CALLS % SAMPLING_JITTER;
 	if (pthread_mutex_trylock(&engine->lock))
 		return;
 	engine->calls += SAMPLED_CALLS;
@@ -277,7 +277,7 @@ static u32 sample_loop(const struct candidate *c, const struct osr_request *requ
 		is_long = request->expected_rounds >=
 			  (pattern ? VALUE_ROUNDS_OVER_PATTERN : VALUE_ROUNDS);
 	/* A pattern's code never leaves the loop, so a long run does not settle for it too soon. */
-	if (is_long && !c->is_forced && c->task->shared_calls < BUSY_CALLS)
+	if (is_long && !c->is_forced && c->task->busy_calls < BUSY_CALLS)
 		return 0;
 	return (is_long ? by_value(c) : 0) ?: by_pattern(c, pattern, rounds);
 }
@@ -297,7 +297,7 @@ u32 specialise_loop(struct klo_task *task, const struct osr_request *request)
 		(struct wanted){ .function = request->function, .osr = request, .ways = FROM_OSR });
 	alias = sample_loop(&c, request, rounds);
 	pthread_mutex_unlock(&engine->lock);
-	task->shared_calls += rounds;
+	task->busy_calls += rounds;
 	return alias;
 }
 
