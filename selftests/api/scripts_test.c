@@ -79,6 +79,20 @@ TEST_F(scripts, c_finds_or_creates_a_shared_var)
 	EXPECT_EQ(-ENOENT, klo_lookup(task, "new", KLO_ANY_TYPE, &made));
 }
 
+TEST_F(scripts, tuples_and_instances_match_those_of_scripts)
+{
+#define GENERICS \
+	"struct Pair<A, B> { a: A, b: B } enum List<T> { End, More(T, List<T>) } struct Key { n: u8 }"
+#define INSTANCE \
+	"Pair<List<(i64, Key?)>, map<(int, str), [(async fn(chan<f32>, ()) -> task<int>)?]>>"
+	struct klo_value identity = scripted(
+		GENERICS "type It = " INSTANCE "; fn identity(x: It) -> It { x }", "identity");
+
+	EXPECT_EQ(type(GENERICS "fn(" INSTANCE ") -> " INSTANCE), klo_type_of(task, identity));
+	EXPECT_STREQ("(1, \"a\")",
+		     shown(called(scripted("fn f() -> (int, str) { (1, \"a\") }", "f"), NULL, 0)));
+}
+
 TEST_F(scripts, a_shared_var_is_a_named_cell)
 {
 	struct klo_value hits = published("hits", new_cell("cell<int>", klo_int(40))), made;

@@ -19,12 +19,17 @@ static const struct klo_handle_class counter_class = { "a counter", count_destru
 
 TEST_F(values, types_are_read_as_scripts_spell_them)
 {
-	static const char *const spellings[] = {
-		"int",		 "u8?",		 "str??",
-		"[[decimal]]",	 "()",		 "map<str, [f32]>",
-		"chan<bool>",	 "task<handle>", "fn(int, char) -> float",
-		"(fn() -> int)?"
-	};
+	static const char *const spellings[] = { "int",
+						 "u8?",
+						 "str??",
+						 "[[decimal]]",
+						 "()",
+						 "map<str, [f32]>",
+						 "chan<bool>",
+						 "task<handle>",
+						 "fn(int, char) -> float",
+						 "(fn() -> int)?",
+						 "(int, [(u8, str)])?" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(spellings); i++)
 		EXPECT_STREQ(spellings[i], klo_type_name(type(spellings[i])));
@@ -44,6 +49,8 @@ TEST_F(values, a_bad_type_names_its_fault)
 		{ "map<int>", "wrong type arguments for map" },
 		{ "int int", "expected the end" },
 		{ "struct int { }", "already a type int" },
+		{ "struct P<A> { a: A } P<int, int>", "wrong type arguments for P" },
+		{ "struct G<T> { a: G<[T]>? } G<int>", "too deep" },
 		{ "enum E { }", "expected a variant" },
 	};
 	struct klo_value value;

@@ -83,6 +83,32 @@ broken_closure() {
 		gives '["data"]' eval --name new 'print(names());'
 }
 
+generic_types() {
+	mkdir -p old new &&
+		echo 'pub struct Pair<A, B> { a: A, b: B } pub type Qty = i32; struct Own { n: int }
+			pub struct Order { qty: Qty }' >old/lib.klo &&
+		echo 'import "lib.klo" as lib; struct Book { best: (lib::Order, u8) }
+			shared let book = Book { best: (lib::Order { qty: 5 }, 1) };
+			shared let pair = lib::Pair { a: (1, "x"), b: [lib::Order { qty: 6 }] };
+			publish("make", |n: int| lib::Pair { a: n, b: lib::Order { qty: n as lib::Qty } });' >old/main.klo &&
+		echo 'const FEE: int = 3; pub type Qty = int; struct Own { other: str }
+			pub struct Pair<A, B> { b: B, a: A, spare: [A] = [] }
+			pub struct Order { qty: Qty, fee: int = FEE }' >new/lib.klo &&
+		echo 'import "lib.klo" as l; const FEE: int = 9; struct Book { best: (l::Order, int), fee: int = FEE }
+			let book: Book = lookup("book");
+			let pair: l::Pair<(int, str), [l::Order]> = lookup("pair");
+			let make: fn(int) -> l::Pair<int, l::Order> = lookup("make");
+			print(book); print(pair); print(make(1 << 40).b);' >new/main.klo &&
+		gives "" run --name old old/main.klo && gives "" save old file &&
+		gives "" restore --types new/main.klo file new && gives "" save new file &&
+		gives "" restore --types new/main.klo file again &&
+		gives 'Book { best: (Order { qty: 5, fee: 3 }, 1), fee: 9 }
+Pair { b: [Order { qty: 6, fee: 3 }], a: (1, "x"), spare: [] }
+Order { qty: 1099511627776, fee: 3 }' run --name again new/main.klo &&
+		echo 'import "lib.klo" as l; struct Order { qty: int }' >new/main.klo &&
+		refuses 1 'two modules declare `Order`' restore --types new/main.klo file other
+}
+
 one_channel_two_types() {
 	save_source 'struct S { c: chan<i8> } shared let c: chan<i8> = chan(1); shared let s = S { c };' &&
 		is_refused 'struct S { c: chan<int> }' "would have to become both"
@@ -101,6 +127,7 @@ scene "a converted run is saved, restored and converted again" converts_again
 scene "a dry run lists the changes, and creates nothing" dry_run
 scene "what could lose data is refused with its path" losses
 scene "a closure that no longer compiles is named, and can be dropped" broken_closure
+scene "generic types, tuples, aliases and modules are converted" generic_types
 scene "one channel cannot take two types" one_channel_two_types
 scene "what a dropped name shared with others stays" dropped_name_shares
 finish

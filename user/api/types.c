@@ -9,12 +9,21 @@
 
 #define TYPE_TEXT_MAX 65536
 #define TYPE_DEPTH_MAX 100
+#define TYPE_INSTANCES_MAX 256
 /* A text with at most so many brackets nests little enough for any thread's stack. */
 #define FEW_BRACKETS 8
 /* The form of a struct or an enum that has been named, and not yet declared. */
 #define FORM_UNDECLARED 0xff
 
 typedef VEC(struct member_spec) member_list;
+
+/* Its body is parsed anew for each instance. */
+struct generic {
+	u32 name;
+	bool is_enum;
+	member_list parameters; /* their names, and in an instance their types */
+	const char *body;
+};
 
 /* Errors jump to @failure, as the arena's exhaustion does. */
 struct parser {
@@ -28,6 +37,9 @@ struct parser {
 	VEC(struct variant_spec) variants;
 	member_list members;
 	VEC(char) names;
+	VEC(struct generic) generics;
+	member_list arguments; /* of the instance whose body is being parsed */
+	u32 instances;
 	const struct klo_type *result;
 };
 
@@ -190,27 +202,149 @@ static u32 parse_function(struct parser *p, bool is_async)
 	return add_type(p, spec, &members);
 }
 
-static u32 parse_generic(struct parser *p, const char *name)
-{
-	static const struct {
-		const char *name;
-		struct type_spec spec;
-		u32 arguments;
-	} generics[] = {
+static const struct {
+	const char *name;
+	struct type_spec spec;
+	u32 arguments;
+} built_in[] = {
 #define CONTAINER(id, name, example, traits) \
 	{ #name, { .form = TYPE_##id, .kind = KLO_KIND_##id }, (traits)&CONTAINER_KEYED ? 2 : 1 },
 #include "heap/container_list.h"
 #undef CONTAINER
-		{ "chan", { .form = TYPE_CHANNEL, .kind = KLO_KIND_CHANNEL }, 1 },
-		{ "broadcast", { .form = TYPE_CHANNEL, .kind = KLO_KIND_BROADCAST }, 1 },
-		{ "cell", { .form = TYPE_CELL, .kind = KLO_KIND_CELL }, 1 },
-		{ "task", { .form = TYPE_TASK, .kind = KLO_KIND_TASK }, 1 },
-	};
+	{ "chan", { .form = TYPE_CHANNEL, .kind = KLO_KIND_CHANNEL }, 1 },
+	{ "broadcast", { .form = TYPE_CHANNEL, .kind = KLO_KIND_BROADCAST }, 1 },
+	{ "cell", { .form = TYPE_CELL, .kind = KLO_KIND_CELL }, 1 },
+	{ "task", { .form = TYPE_TASK, .kind = KLO_KIND_TASK }, 1 },
+};
+
+static void add_text(struct parser *p, const char *text)
+{
+	while (*text)
+		vec_push(&p->arena, &p->names, *text++);
+}
+
+static void spell_list(struct parser *p, u32 name, const char *brackets,
+		       const struct member_spec *members, u32 count);
+
+/* Goes on with the last name, which starts at @name, as the compiler would spell @type. */
+static void spell(struct parser *p, u32 name, u32 type)
+{
+	const struct type_spec spec = p->types.items[type];
+	const struct member_spec *members;
+	u32 count;
+
+	if (p->names.count - name > TYPE_SPELLING_MAX)
+		fail(p, "the name of a type is ", "too long");
+	if (spec.name || spec.form == TYPE_PRIMITIVE) {
+		add_text(p, spec.name ? arena_printf(&p->arena, "%s", name_text(p, spec.name)) :
+					kind_name(spec.kind));
+		return;
+	}
+	members = &p->members.items[p->variants.items[spec.first_variant].first_member];
+	count = p->variants.items[spec.first_variant].member_count;
+	if (spec.form == TYPE_FUNCTION) {
+		add_text(p, spec.is_async ? "async fn" : "fn");
+		spell_list(p, name, "()", members, count - 1);
+		if (p->types.items[members[count - 1].type].kind != KLO_KIND_NULL) {
+			add_text(p, " -> ");
+			spell(p, name, members[count - 1].type);
+		}
+	} else if (spec.form == TYPE_NULLABLE) {
+		spell_list(p, name, p->types.items[members->type].form == TYPE_FUNCTION ? "()" : "",
+			   members, 1);
+		add_text(p, "?");
+	} else if (spec.form == TYPE_ARRAY) {
+		spell_list(p, name, "[]", members, 1);
+	} else {
+		for (size_t i = 0; i < ARRAY_SIZE(built_in); i++)
+			add_text(p, built_in[i].spec.kind == spec.kind ? built_in[i].name : "");
+		spell_list(p, name, "<>", members, count);
+	}
+}
+
+static void spell_list(struct parser *p, u32 name, const char *brackets,
+		       const struct member_spec *members, u32 count)
+{
+	add_text(p, (char[]){ brackets[0], '\0' });
+	for (u32 i = 0; i < count; i++) {
+		add_text(p, i ? ", " : "");
+		spell(p, name, members[i].type);
+	}
+	add_text(p, brackets + !!*brackets);
+}
+
+static u32 find_named(struct parser *p, u32 name);
+static void parse_body(struct parser *p, u32 type, bool is_enum);
+
+/* The tuple or the instance that is spelt by @head and @arguments. It is undeclared if it is new. */
+static u32 find_spelt(struct parser *p, const char *head, const char *brackets,
+		      const member_list *arguments)
+{
+	const u32 name = p->names.count;
+
+	add_text(p, arena_printf(&p->arena, "%s", head));
+	spell_list(p, name, brackets, arguments->items, arguments->count);
+	vec_push(&p->arena, &p->names, '\0');
+	return find_named(p, name);
+}
+
+static void define_struct(struct parser *p, u32 type, const member_list *fields)
+{
+	struct type_spec *spec = &p->types.items[type];
+
+	spec->form = TYPE_STRUCT;
+	spec->first_variant = p->variants.count;
+	spec->variant_count = 1;
+	vec_push(&p->arena, &p->variants, add_members(p, 0, fields));
+}
+
+static u32 add_tuple(struct parser *p, const member_list *elements)
+{
+	const u32 type = find_spelt(p, "", "()", elements);
+
+	if (p->types.items[type].form != FORM_UNDECLARED)
+		return type;
+	for (u32 i = 0; i < elements->count; i++) {
+		elements->items[i].name = p->names.count;
+		add_text(p, arena_printf(&p->arena, "%u", i));
+		vec_push(&p->arena, &p->names, '\0');
+	}
+	define_struct(p, type, elements);
+	return type;
+}
+
+static u32 add_instance(struct parser *p, const struct generic *generic, member_list arguments)
+{
+	const u32 type = find_spelt(p, name_text(p, generic->name), "<>", &arguments);
+	const member_list outer = p->arguments;
+	const char *after = p->at;
+
+	if (p->types.items[type].form != FORM_UNDECLARED)
+		return type;
+	if (++p->instances > TYPE_INSTANCES_MAX)
+		fail(p, "there are too many instances of ", name_text(p, generic->name));
+	for (u32 i = 0; i < arguments.count; i++)
+		arguments.items[i].name = generic->parameters.items[i].name;
+	p->arguments = arguments;
+	p->at = generic->body;
+	parse_body(p, type, generic->is_enum);
+	p->arguments = outer;
+	p->at = after;
+	return type;
+}
+
+static u32 parse_generic(struct parser *p, const char *name)
+{
 	member_list members = parse_members(p, ">", false);
 
-	for (size_t i = 0; i < ARRAY_SIZE(generics); i++) {
-		if (!strcmp(name, generics[i].name) && members.count == generics[i].arguments)
-			return add_type(p, generics[i].spec, &members);
+	vec_for_each(generic, &p->generics) {
+		if (!strcmp(name, name_text(p, generic->name)) &&
+		    members.count == generic->parameters.count)
+			return add_instance(p, generic, members);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(built_in); i++) {
+		if (!strcmp(name, built_in[i].name) && members.count == built_in[i].arguments)
+			return add_type(p, built_in[i].spec, &members);
 	}
 	fail(p, "wrong type arguments for ", name);
 }
@@ -219,6 +353,10 @@ static u32 find_named(struct parser *p, u32 name)
 {
 	const char *text = name_text(p, name);
 
+	vec_for_each(argument, &p->arguments) {
+		if (!strcmp(text, name_text(p, argument->name)))
+			return argument->type;
+	}
 	text = !strcmp(text, "i64") ? "int" : !strcmp(text, "f64") ? "float" : text;
 	for (unsigned int kind = 0; kind < ARRAY_SIZE(kind_table); kind++) {
 		if (kind_is_primitive(kind) && kind != KLO_KIND_MODULE &&
@@ -245,11 +383,11 @@ static u32 parse_simple_type(struct parser *p)
 		return add_wrapper(p, TYPE_ARRAY, KLO_KIND_ARRAY, type);
 	}
 	if (accept(p, "(")) {
-		if (accept(p, ")"))
-			return add_primitive(p, KLO_KIND_NULL);
-		type = parse_type(p);
-		expect(p, ")");
-		return type;
+		const member_list elements = parse_members(p, ")", false);
+
+		if (elements.count > 1)
+			return add_tuple(p, &elements);
+		return elements.count ? elements.items->type : add_primitive(p, KLO_KIND_NULL);
 	}
 	if (accept(p, "async")) {
 		expect(p, "fn");
@@ -281,23 +419,23 @@ static u32 parse_type(struct parser *p)
 }
 
 /* A declaration's variants are consecutive, so they are added after the types of their members. */
-static u32 parse_declaration(struct parser *p, bool is_enum)
+static void parse_body(struct parser *p, u32 type, bool is_enum)
 {
-	struct type_spec spec = { .form = is_enum ? TYPE_ENUM : TYPE_STRUCT,
-				  .kind = is_enum ? KLO_KIND_ENUM : KLO_KIND_STRUCT,
-				  .name = parse_name(p) };
+	struct type_spec spec = { .form = TYPE_ENUM,
+				  .kind = KLO_KIND_ENUM,
+				  .name = p->types.items[type].name };
 	VEC(struct variant_spec) variants = { 0 };
-	u32 type = find_named(p, spec.name);
 	member_list members;
 
-	if (p->types.items[type].form != FORM_UNDECLARED)
-		fail(p, "there is already a type ", name_text(p, spec.name));
+	/* From here on it counts as declared, for its own members. */
+	p->types.items[type].form = is_enum ? TYPE_ENUM : TYPE_STRUCT;
 	expect(p, "{");
 	if (!is_enum) {
 		members = parse_members(p, "}", true);
-		vec_push(&p->arena, &variants, add_members(p, 0, &members));
+		define_struct(p, type, &members);
+		return;
 	}
-	while (is_enum && list_goes_on(p, "}", !variants.count)) {
+	while (list_goes_on(p, "}", !variants.count)) {
 		u32 name = parse_name(p);
 
 		vec_for_each(earlier, &variants)
@@ -314,22 +452,56 @@ static u32 parse_declaration(struct parser *p, bool is_enum)
 	vec_for_each(variant, &variants)
 		vec_push(&p->arena, &p->variants, *variant);
 	p->types.items[type] = spec;
-	return type;
+}
+
+/* A body has no braces within it. */
+static void declare_generic(struct parser *p, u32 name, bool is_enum)
+{
+	struct generic generic = { name, is_enum };
+
+	vec_for_each(other, &p->generics) {
+		if (!strcmp(name_text(p, name), name_text(p, other->name)))
+			fail(p, "there is already a type ", name_text(p, name));
+	}
+	while (list_goes_on(p, ">", !generic.parameters.count))
+		vec_push(&p->arena, &generic.parameters,
+			 (struct member_spec){ .name = parse_name(p) });
+	generic.body = p->at;
+	p->at += strcspn(p->at, "}");
+	expect(p, "}");
+	vec_push(&p->arena, &p->generics, generic);
+}
+
+/* Returns whether it is a type by itself, which it then leaves in *@type. */
+static bool parse_declaration(struct parser *p, bool is_enum, u32 *type)
+{
+	const u32 name = parse_name(p);
+
+	if (accept(p, "<")) {
+		declare_generic(p, name, is_enum);
+		return false;
+	}
+	*type = find_named(p, name);
+	if (p->types.items[*type].form != FORM_UNDECLARED)
+		fail(p, "there is already a type ", name_text(p, name));
+	parse_body(p, *type, is_enum);
+	return true;
 }
 
 static u32 parse_text(struct parser *p)
 {
 	member_list captures;
+	bool has_type = false;
 	u32 type = 0;
 
 	for (bool is_enum; (is_enum = accept(p, "enum")) || accept(p, "struct");)
-		type = parse_declaration(p, is_enum);
+		has_type = parse_declaration(p, is_enum, &type);
 	if (accept(p, "|")) {
 		captures = parse_members(p, "|", true);
 		type = add_type(
 			p, (struct type_spec){ .form = TYPE_CAPTURES, .kind = KLO_KIND_CLOSURE },
 			&captures);
-	} else if (*p->at || !p->types.count) {
+	} else if (*p->at || !has_type) {
 		type = parse_type(p);
 	}
 	accept(p, "");
@@ -378,6 +550,9 @@ static bool may_nest_deeply(const char *text)
 {
 	u32 brackets = 0;
 
+	/* A generic declaration may name ever larger instances of itself. */
+	if (strchr(text, '{') && strchr(text, '<'))
+		return true;
 	for (; *text; text++)
 		brackets += *text == '(' || *text == '[' || *text == '<';
 	return brackets > FEW_BRACKETS;

@@ -74,6 +74,19 @@ struct node *build_let(struct builder builder, struct variable *variable, struct
 	return node;
 }
 
+struct node *build_field(struct builder builder, struct node *record, u32 index)
+{
+	return with_index(build(builder, TREE_FIELD, members_of(record->type)[index].type, record),
+			  index);
+}
+
+struct node *build_place(struct builder builder, struct variable *variable)
+{
+	variable->flags = TREE_MUTABLE;
+	return with_flags(build(builder, TREE_PLACE, variable->type, build_use(builder, variable)),
+			  TREE_WRITES);
+}
+
 struct node *build_not(struct builder builder, struct node *condition)
 {
 	return with_sub(build(builder, TREE_UNARY, condition->type, condition), TREE_NOT);

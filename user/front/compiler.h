@@ -24,8 +24,10 @@ struct span {
 /* An identifier or a string. Equal texts are one name, which knows what it means right now. */
 struct name {
 	struct binding *binding; /* in the innermost scope that has one */
-	struct item *item;	 /* a top-level function or constant */
-	struct front_type *type; /* a struct or an enum */
+	/* Each starts a list, since files that do not see each other may use one name. */
+	struct item *item;	      /* a top-level function or constant */
+	struct item *type_item;	      /* a struct, an enum or an alias */
+	struct name *module, *member; /* the two parts of a name such as `lib::item`, or NULL */
 	struct front_type *builtin_type;
 	const struct intrinsic *builtin; /* a built-in function */
 	u32 hash;
@@ -34,6 +36,12 @@ struct name {
 	u8 keyword; /* its token, or 0 */
 	bool is_top_level_variable;
 	char text[];
+};
+
+struct import {
+	struct source_file *file;
+	struct name *alias; /* NULL if it makes the file's items visible */
+	struct span span;
 };
 
 struct source_file {
@@ -45,7 +53,7 @@ struct source_file {
 	ino_t inode;
 	u32 index; /* among the compiler's files */
 	bool is_parsed;
-	VEC(struct source_file *) imports;
+	VEC(struct import) imports;
 	bool *sees; /* for each file, once source_sees() has needed it */
 };
 
@@ -115,7 +123,7 @@ struct source_file *source_at(const struct compiler *compiler, u32 position);
 /* The text of @span for a message, or @otherwise if it is long or takes several lines. */
 const char *source_quote(struct compiler *compiler, struct span span, const char *otherwise);
 
-/* imports.c. Whether @file is, or imports however indirectly, the file that holds @position. */
+/* imports.c. Whether @file is the one that holds @position, or reaches it by imports with no alias. */
 bool source_sees(struct compiler *compiler, struct source_file *file, u32 position);
 /* The loaded file that @path names, as far as paths alone can tell; or NULL. */
 struct source_file *source_find(struct compiler *compiler, const char *path);

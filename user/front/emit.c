@@ -200,7 +200,9 @@ static void emit_node(struct emitter *emitter, const struct node *node, u32 at, 
 	if (depth + 1 >= TREE_MAX_DEPTH)
 		report_too_deep(emitter->compiler, node->position);
 	out = (struct tree_node){
-		.op = node->op,
+		.op = node->op == TREE_FIELD && has_form(node->operands[0]->type, TYPE_NULLABLE) ?
+			      TREE_UNWRAP :
+			      node->op,
 		.flags = node->flags,
 		.sub = node->sub,
 		.type = type_index(emitter, node->type),
@@ -220,6 +222,9 @@ static void emit_node(struct emitter *emitter, const struct node *node, u32 at, 
 		} else {
 			emit_node(emitter, node->operands[i], first + i, depth + 1);
 		}
+		if (node->op == TREE_PLACE && i &&
+		    has_form(node->operands[i - 1]->type, TYPE_NULLABLE))
+			emitter->nodes.items[first + i].op = TREE_STEP_UNWRAP;
 	}
 }
 
@@ -296,7 +301,8 @@ static void emit_type(struct emitter *emitter, const struct front_type *type)
 	spec->form = type->form;
 	spec->kind = type->kind;
 	spec->is_async = type->is_async;
-	spec->name = type->form == TYPE_PRIMITIVE ? 0 : name_offset(emitter, type->name);
+	if (type->form != TYPE_PRIMITIVE)
+		spec->name = name_offset(emitter, types_run_name(&emitter->program->types, type));
 	spec->first_variant = emitter->variants.count;
 	spec->variant_count = type->variant_count;
 	for (u32 i = 0; i < type->variant_count; i++)
@@ -325,7 +331,7 @@ static void emit_default(struct emitter *emitter, const struct field_default *en
 {
 	struct tree_default out = { .function = routine_index(emitter, entry->routine) };
 
-	out.record = name_index(emitter, entry->record->name);
+	out.record = name_index(emitter, types_run_name(&emitter->program->types, entry->record));
 	out.field = name_index(emitter, members_of(entry->record)[entry->field].name);
 	vec_push(emitter->arena, &emitter->defaults, out);
 }

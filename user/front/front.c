@@ -84,12 +84,13 @@ static struct source_file *follow_import(struct compilation *compilation, struct
 {
 	struct compiler *compiler = &compilation->compiler;
 	struct syntax_file *file = &importer->file;
-	struct source_file *source = read_import(compilation, file->source->path,
-						 file->imports.items[importer->next_import++]);
+	const struct syntax *import = file->imports.items[importer->next_import++];
+	struct source_file *source = read_import(compilation, file->source->path, import);
 
 	if (!source)
 		return NULL;
-	vec_push(&compiler->arena, &file->source->imports, source);
+	vec_push(&compiler->arena, &file->source->imports,
+		 (struct import){ source, import->left ? import->left->name : NULL, import->span });
 	return source->is_parsed ? NULL : source;
 }
 

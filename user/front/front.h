@@ -29,8 +29,10 @@ struct front_file {
  * struct front_program - a program that is wholly in memory
  * @files: as a tree lists them, so the first is the one that imports the others
  * @count: of @files
- * @types: NULL, or another program, whose structs and enums replace those of the same names. With
- *	no files, the result has only those types, their defaults, and an export that takes each.
+ * @types: NULL, or another program, whose structs, enums and aliases replace those of the same names
+ * @wanted: with no files, the names of types as a run knows them. The result then has an export that
+ *	takes each one that @types declares, and their defaults.
+ * @wanted_count: of @wanted
  *
  * The files keep their numbers in the new tree, and all that is not replaced keeps its offset.
  */
@@ -38,6 +40,8 @@ struct front_program {
 	const struct front_file *files;
 	size_t count;
 	const struct tree *types;
+	const char *const *wanted;
+	size_t wanted_count;
 };
 
 /* As front_compile(), but it reads no file. */

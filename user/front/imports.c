@@ -15,9 +15,10 @@ static void mark_seen(struct compiler *compiler, struct source_file *file)
 		const struct source_file *importer = vec_pop(&work);
 
 		vec_for_each(import, &importer->imports) {
-			if (!file->sees[(*import)->index])
-				vec_push(&compiler->tokens, &work, *import);
-			file->sees[(*import)->index] = true;
+			if (import->alias || file->sees[import->file->index])
+				continue;
+			vec_push(&compiler->tokens, &work, import->file);
+			file->sees[import->file->index] = true;
 		}
 	}
 	arena_free(&compiler->tokens);

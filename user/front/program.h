@@ -2,9 +2,10 @@
 /*
  * A checked program while it can still change: the tree of tree.h, linked by pointers.
  *
- * It differs in three ways. Every use of a variable is a LOCAL, and a CLOSURE has no operands,
- * until emit_tree(). And since a `var` is known to be a cell only after its last use has been
- * checked, a PLACE has one operand, the expression that would read it, until resolve_places().
+ * It differs in four ways. Every use of a variable is a LOCAL, and a CLOSURE has no operands, until
+ * emit_tree(). Until then `x!` is field 0 of the nullable, which makes it a step like any other. And
+ * since a `var` is known to be a cell only after its last use has been checked, a PLACE has one
+ * operand, the expression that would read it, until resolve_places().
  *
  * Private to user/front.
  */
@@ -156,6 +157,10 @@ struct node *build_string(struct builder builder, struct name *text);
 struct node *build_use(struct builder builder, struct variable *variable);
 struct node *build_let(struct builder builder, struct variable *variable, struct node *value);
 struct node *build_closure(struct builder builder, struct routine *routine);
+/* Of a struct, or with an @index of 0 the value of a nullable. */
+struct node *build_field(struct builder builder, struct node *record, u32 index);
+/* Of a temporary, which it makes mutable. */
+struct node *build_place(struct builder builder, struct variable *variable);
 struct node *build_not(struct builder builder, struct node *condition);
 struct node *build_compare(struct builder builder, enum tree_binary op, struct node *left,
 			   struct node *right);

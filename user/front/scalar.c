@@ -178,3 +178,8 @@ enum scalar_fault scalar_cast(u8 from, u64 x, u8 to, u64 *result)
 	*result = slot_from_double(to, value);
 	return isfinite(value) && isinf(slot_to_double(to, *result)) ? SCALAR_BAD_CAST : SCALAR_OK;
 }
+
+u64 scalar_wrap(u8 from, u64 x, u8 to)
+{
+	return slot_from_int(to, (s64)widen(from, x));
+}

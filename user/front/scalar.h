@@ -31,6 +31,7 @@ enum scalar_fault scalar_unary(enum tree_unary op, u8 kind, u64 x, u64 *result);
 /* The kinds differ only for a shift. */
 enum scalar_fault scalar_binary(enum tree_binary op, u8 kind, u64 x, u8 y_kind, u64 y, u64 *result);
 enum scalar_fault scalar_cast(u8 from, u64 x, u8 to, u64 *result);
+u64 scalar_wrap(u8 from, u64 x, u8 to);
 /* The result of comparison @op, for an @order below, at or above 0. */
 bool scalar_order_holds(enum tree_binary op, int order);
 

@@ -25,6 +25,7 @@ enum syntax_kind {
 	SYNTAX_NAME,	  /* name */
 	SYNTAX_PATH,	  /* type::name */
 	SYNTAX_ARRAY,	  /* [list] */
+	SYNTAX_TUPLE,	  /* (list), as a value or a pattern */
 	SYNTAX_REPEAT,	  /* [left; right] */
 	SYNTAX_STRUCT,	  /* type { list of MEMBER, ..[left] } */
 	SYNTAX_MEMBER,	  /* name: left, or name: type [= left], or name(list of types) */
@@ -36,7 +37,7 @@ enum syntax_kind {
 	SYNTAX_UNARY,	  /* token left */
 	SYNTAX_AWAIT,	  /* await left */
 	SYNTAX_UNWRAP,	  /* left! */
-	SYNTAX_CAST,	  /* left as type */
+	SYNTAX_CAST,	  /* left as type; the token of `as%` is TOKEN_PERCENT */
 	SYNTAX_BINARY,	  /* left token right; a chain of these can be of any depth on the left */
 	SYNTAX_COMPARE,	  /* left token right */
 	SYNTAX_LOGIC,	  /* list joined by token */
@@ -49,26 +50,32 @@ enum syntax_kind {
 	SYNTAX_ARM,	  /* a condition or pattern left, if [guard], then right */
 	SYNTAX_IS,	  /* the condition `let left = right` */
 	SYNTAX_WHILE,	  /* '[name]: while [left] right */
-	SYNTAX_FOR,	  /* '[name]: for list in left right */
+	SYNTAX_FOR,	  /* '[name]: for list of binders in left right */
 	SYNTAX_RANGE,	  /* left token right */
 	SYNTAX_LOCK,	  /* lock list right */
 	SYNTAX_TRY,	  /* try left catch [name] right */
 	SYNTAX_RETURN,	  /* return [left] */
-	SYNTAX_JUMP,	  /* token '[name], for break and continue */
+	SYNTAX_JUMP,	  /* token '[name] [left], for break and continue */
 
-	SYNTAX_LET,	    /* token name: [type] = left; also a parameter, with no left */
+	/*
+	 * token name: [type] = left; also a parameter, with no left. One that takes a tuple apart has
+	 * the name `_`, and a binder in right. A binder is a NAME, or a TUPLE of binders.
+	 */
+	SYNTAX_LET,
 	SYNTAX_SHARED,	    /* shared token name: [type] as [right] = left */
 	SYNTAX_FUNCTION,    /* function */
 	SYNTAX_CONST,	    /* const name: [type] = left */
-	SYNTAX_STRUCT_ITEM, /* struct name { list of MEMBER } */
-	SYNTAX_ENUM_ITEM,   /* enum name { list of MEMBER } */
-	SYNTAX_IMPORT,	    /* import name */
+	SYNTAX_STRUCT_ITEM, /* struct name<[left]> { list of MEMBER }; left lists NAMED_TYPEs */
+	SYNTAX_ENUM_ITEM,   /* enum name<[left]> { list of MEMBER } */
+	SYNTAX_ALIAS_ITEM,  /* type name<[left]> = type */
+	SYNTAX_IMPORT,	    /* import name as [left] */
 
-	/* A pattern is a literal, NAME, PATH, CALL of a PATH, RANGE, or this. */
+	/* A pattern is a literal, NAME, PATH, CALL of a PATH, TUPLE, RANGE, or this. */
 	SYNTAX_ALTERNATIVES, /* list joined by | */
 
 	SYNTAX_NAMED_TYPE,    /* name<list> */
 	SYNTAX_ARRAY_TYPE,    /* [type] */
+	SYNTAX_TUPLE_TYPE,    /* (list) */
 	SYNTAX_NULLABLE_TYPE, /* type? */
 	SYNTAX_FUNCTION_TYPE, /* token(list) -> [type]; the token is TOKEN_FN or TOKEN_ASYNC */
 };
@@ -100,6 +107,7 @@ struct syntax {
 	u8 token;
 	u8 flexibility;
 	bool is_parenthesized;
+	bool is_public; /* of an item, whose span then starts at the `pub` */
 	bool is_cut_short; /* it ends its statement at a brace, though what follows could continue it */
 	u32 position;	   /* of its operator or name */
 	struct span span;
@@ -143,7 +151,16 @@ bool syntax_has(const struct syntax *syntax, u32 traits);
 
 static inline bool syntax_declares_type(const struct syntax *syntax)
 {
-	return syntax->kind == SYNTAX_STRUCT_ITEM || syntax->kind == SYNTAX_ENUM_ITEM;
+	return syntax->kind == SYNTAX_STRUCT_ITEM || syntax->kind == SYNTAX_ENUM_ITEM ||
+	       syntax->kind == SYNTAX_ALIAS_ITEM;
+}
+
+/* Of a function or a type that is declared. */
+static inline syntax_list syntax_type_parameters(const struct syntax *item)
+{
+	if (item->kind == SYNTAX_FUNCTION)
+		return item->function->type_parameters;
+	return syntax_declares_type(item) && item->left ? item->left->list : (syntax_list){ 0 };
 }
 
 /* The span of the name that @syntax declares or selects. */

@@ -132,6 +132,7 @@ enum tree_op {
 	 */
 	TREE_PLACE,
 	TREE_STEP_FIELD,   /* field @index */
+	TREE_STEP_UNWRAP,  /* into a nullable; raises `null` */
 	TREE_STEP_ELEMENT, /* [int] raises `out_of_range` */
 	TREE_STEP_ENTRY,   /* [key] raises `not_found`, but inserts as the last step of an ASSIGN */
 
@@ -208,6 +209,8 @@ enum tree_node_flag {
 	TREE_WRITES = BIT(3),
 	/* This node, or one below it, is a LOCAL whose value nothing needs once it has been read. */
 	TREE_MOVES = BIT(4),
+	TREE_WRAPS =
+		BIT(5), /* CAST to an integer from one, a bool or a char: it keeps the low bits */
 };
 
 struct tree_node {

@@ -3,9 +3,15 @@
 
 #include <string.h>
 
+#include "value/string.h"
+
 #define LONGEST_TEXT 200
 
-typedef VEC(char) char_list;
+/* It stops growing just past its limit. */
+struct spelling {
+	VEC(char) text;
+	u32 limit;
+};
 
 static const struct {
 	char name[8];
@@ -81,6 +87,8 @@ void types_init(struct types *types, struct compiler *compiler)
 	types->unit = new_primitive(types, "()", KLO_KIND_NULL);
 	types->integer = *builtin_named(types, "i64") = *builtin_named(types, "int");
 	types->floating = *builtin_named(types, "f64") = *builtin_named(types, "float");
+	types->byte = *builtin_named(types, "u8");
+	types->word = *builtin_named(types, "u64");
 	types->decimal = *builtin_named(types, "decimal");
 	types->boolean = *builtin_named(types, "bool");
 	types->character = *builtin_named(types, "char");
@@ -104,7 +112,7 @@ static u8 kind_of_form(enum type_form form, const struct front_type *first)
 	static const u8 kinds[] = {
 		[TYPE_ARRAY] = KLO_KIND_ARRAY, [TYPE_FUNCTION] = KLO_KIND_CLOSURE,
 		[TYPE_CELL] = KLO_KIND_CELL,   [TYPE_CHANNEL] = KLO_KIND_CHANNEL,
-		[TYPE_TASK] = KLO_KIND_TASK,
+		[TYPE_TASK] = KLO_KIND_TASK,   [TYPE_STRUCT] = KLO_KIND_STRUCT,
 	};
 
 	if (form_container(form))
@@ -112,48 +120,90 @@ static u8 kind_of_form(enum type_form form, const struct front_type *first)
 	return form == TYPE_NULLABLE ? kind_nullable(first->kind) : kinds[form];
 }
 
-static struct front_type *new_composite(struct types *types, enum type_form form,
-					const struct front_member *members, u32 count)
+static void set_arguments(struct types *types, struct front_type *type, struct front_variant *list,
+			  const struct front_member *members, u32 count)
 {
-	struct front_type *type =
-		types_new(types, form, kind_of_form(form, members->type), NULL, 1);
-
-	types->has_evicting |= form_has(form, CONTAINER_EVICTS);
-	type->variants->count = count;
-	type->variants->members = arena_array(&types->compiler->arena, struct front_member, count);
+	list->count = count;
+	list->members = arena_array(&types->compiler->arena, struct front_member, count);
 	for (u32 i = 0; i < count; i++) {
-		members_of(type)[i].type = members[i].type;
-		members_of(type)[i].is_inout = members[i].is_inout;
+		list->members[i].type = members[i].type;
+		list->members[i].is_inout = members[i].is_inout;
 		type->is_partial |= members[i].type->is_partial;
 		type->is_vague |= members[i].type->is_vague;
 		type->parts += members[i].type->parts;
 	}
-	if (type->parts > LIMIT_TYPE_PARTS && form != TYPE_CELL)
+	if (type->parts > LIMIT_TYPE_PARTS && type->form != TYPE_CELL)
 		report_limit(types->compiler, types->span, "parts in one type", LIMIT_TYPE_PARTS);
+}
+
+static struct front_type *new_composite(struct types *types, enum type_form form,
+					const struct front_member *members, u32 count)
+{
+	struct compiler *compiler = types->compiler;
+	struct front_type *type =
+		types_new(types, form, kind_of_form(form, members->type), NULL, 1);
+
+	types->has_evicting |= form_has(form, CONTAINER_EVICTS);
+	set_arguments(types, type, type->variants, members, count);
+	for (u32 i = 0; is_tuple(type) && i < count; i++) {
+		members_of(type)[i].name =
+			intern_string(compiler, arena_printf(&compiler->arena, "%u", i));
+		types_name_part(types, type, members_of(type)[i].name, i);
+	}
 	return type;
 }
 
-/* The pairs form a trie over the members, whose last link is the type. */
+/*
+ * The pairs form a trie over the members, whose last link is the type. Gives the key of that link, or
+ * NULL if a member has an error.
+ */
+static const void *follow_members(struct types *types, const void *prefix,
+				  const struct front_member *members, u32 count)
+{
+	for (u32 i = 0; i < count; i++) {
+		void **slot;
+
+		if (is_error(members[i].type))
+			return NULL;
+		slot = pair_slot(types->compiler, prefix,
+				 (char *)members[i].type + members[i].is_inout);
+		prefix = *slot = *slot ?: arena_alloc(&types->compiler->arena, 1);
+	}
+	return prefix;
+}
+
 struct front_type *types_compose(struct types *types, enum type_form form, bool is_async,
 				 const struct front_member *members, u32 count)
 {
-	struct compiler *compiler = types->compiler;
-	const void *prefix = &types->roots[form][is_async];
-	struct front_type *type;
-	void **slot;
+	const void *key = follow_members(types, &types->roots[form][is_async], members, count);
+	struct front_type *type =
+		key ? pair_find(types->compiler, key, NULL) : types->special[ROLE_ERROR];
 
-	for (u32 i = 0; i < count; i++) {
-		if (is_error(members[i].type))
-			return members[i].type;
-		slot = pair_slot(compiler, prefix, (char *)members[i].type + members[i].is_inout);
-		prefix = *slot = *slot ?: arena_alloc(&compiler->arena, 1);
-	}
-	type = pair_find(compiler, prefix, NULL);
 	if (!type) {
 		type = new_composite(types, form, members, count);
 		type->is_async = is_async;
-		*pair_slot(compiler, prefix, NULL) = type;
+		*pair_slot(types->compiler, key, NULL) = type;
 	}
+	return type;
+}
+
+struct front_type *types_instantiate(struct types *types, struct front_type *template,
+				     const struct front_member *arguments, bool *is_new)
+{
+	const u32 count = template->arguments.count;
+	const void *key = follow_members(types, &template->arguments, arguments, count);
+	struct front_type *type =
+		key ? pair_find(types->compiler, key, NULL) : types->special[ROLE_ERROR];
+
+	*is_new = !type;
+	if (type)
+		return type;
+	type = types_new(types, template->form, template->kind, template->name,
+			 template->variant_count);
+	type->item = template->item;
+	type->template = template;
+	set_arguments(types, type, &type->arguments, arguments, count);
+	*pair_slot(types->compiler, key, NULL) = type;
 	return type;
 }
 
@@ -175,8 +225,10 @@ bool types_name_part(struct types *types, struct front_type *type, struct name *
 s32 types_find_part(const struct types *types, const struct front_type *type,
 		    const struct name *name)
 {
-	void *part = pair_find(types->compiler, type, name);
+	void *part;
 
+	type = type->template ?: type;
+	part = pair_find(types->compiler, type, name);
 	if (!part)
 		return -1;
 	return (s32)(type->form == TYPE_ENUM ? (struct front_variant *)part - type->variants :
@@ -203,27 +255,29 @@ bool is_key(const struct front_type *type)
 	return count_key_parts(type, &(u32){ 0 });
 }
 
-static void add_text(struct types *types, char_list *out, const char *text)
+static void add_text(struct types *types, struct spelling *out, const char *text)
 {
-	while (*text)
-		vec_push(&types->compiler->arena, out, *text++);
+	while (*text && out->text.count <= out->limit)
+		vec_push(&types->compiler->arena, &out->text, *text++);
 }
 
-static void add_type(struct types *types, char_list *out, const struct front_type *type);
+static void add_type(struct types *types, struct spelling *out, const struct front_type *type);
 
-static void add_members(struct types *types, char_list *out, const char *open,
+static void add_members(struct types *types, struct spelling *out, const char *open,
 			const struct front_type *type, u32 count, const char *close)
 {
 	add_text(types, out, open);
 	for (u32 i = 0; i < count; i++) {
+		const struct front_member *member = &type_arguments(type).members[i];
+
 		add_text(types, out, i ? ", " : "");
-		add_text(types, out, members_of(type)[i].is_inout ? "inout " : "");
-		add_type(types, out, members_of(type)[i].type);
+		add_text(types, out, member->is_inout ? "inout " : "");
+		add_type(types, out, member->type);
 	}
 	add_text(types, out, close);
 }
 
-static void add_type(struct types *types, char_list *out, const struct front_type *type)
+static void add_type(struct types *types, struct spelling *out, const struct front_type *type)
 {
 	bool wraps_function =
 		type->form == TYPE_NULLABLE && inner_type(type)->form == TYPE_FUNCTION;
@@ -256,19 +310,35 @@ static void add_type(struct types *types, char_list *out, const struct front_typ
 		}
 		break;
 	default:
-		add_text(types, out, type->name->text);
+		add_text(types, out, type->name ? type->name->text : "");
+		if (is_tuple(type))
+			add_members(types, out, "(", type, member_count(type), ")");
+		else if (type->template)
+			add_members(types, out, "<", type, type->arguments.count, ">");
 	}
+}
+
+static const char *spell_within(struct types *types, const struct front_type *type, u32 limit)
+{
+	struct spelling out = { .limit = limit };
+
+	add_type(types, &out, type);
+	if (out.text.count <= limit)
+		return arena_printf(&types->compiler->arena, "%.*s", (int)out.text.count,
+				    out.text.items);
+	while (utf8_continues(out.text.items[limit]))
+		limit--;
+	return arena_printf(&types->compiler->arena, "%.*s...", (int)limit, out.text.items);
 }
 
 const char *types_text(struct types *types, const struct front_type *type)
 {
-	char_list text = { 0 };
+	return spell_within(types, type, LONGEST_TEXT);
+}
 
-	add_type(types, &text, type);
-	if (text.count > LONGEST_TEXT) {
-		text.count = LONGEST_TEXT;
-		add_text(types, &text, "...");
-	}
-	vec_push(&types->compiler->arena, &text, '\0');
-	return text.items;
+struct name *types_run_name(struct types *types, const struct front_type *type)
+{
+	if (!is_tuple(type) && !type->template)
+		return type->name;
+	return intern_string(types->compiler, spell_within(types, type, TYPE_SPELLING_MAX));
 }

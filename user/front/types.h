@@ -43,8 +43,15 @@ struct front_type {
 	bool is_vague;	 /* has a ROLE_NULL or a ROLE_EMPTY in it */
 	u32 parts;
 	u32 index; /* a variable's number; for others, the index in the tree plus 1, or 0 */
-	struct name *name;
-	struct span span; /* of a declared type's name */
+	struct name
+		*name; /* NULL for a tuple, which is a struct; without an instance's arguments */
+	struct item *item; /* that declares a struct or an enum */
+	/*
+	 * An instance of a generic type has the type arguments here. Its template is the instance whose
+	 * arguments are the declaration's own variables. Other partial instances have no members.
+	 */
+	struct front_type *template;
+	struct front_variant arguments;
 	struct front_variant *variants;
 	u32 variant_count;
 };
@@ -53,7 +60,8 @@ struct types {
 	struct compiler *compiler;
 	struct span span; /* of what is being checked, for a type that grows too large */
 	struct front_type *unit, *integer, *floating, *decimal, *boolean, *character, *string;
-	struct front_type *caught; /* what `catch` binds */
+	struct front_type *byte, *word; /* u8 and u64 */
+	struct front_type *caught;	/* what `catch` binds */
 	struct front_type *special[TYPE_ROLES];
 	bool has_evicting;	   /* some container's type is CONTAINER_EVICTS */
 	char roots[TYPE_FORMS][2]; /* addresses that key the interning, by form and is_async */
@@ -68,6 +76,10 @@ struct front_type *types_compose(struct types *types, enum type_form form, bool 
 				 const struct front_member *members, u32 count);
 struct front_type *types_wrap(struct types *types, enum type_form form, struct front_type *inner);
 
+/* The one instance of @template for @arguments. Sets *@is_new if it is made now, with no members. */
+struct front_type *types_instantiate(struct types *types, struct front_type *template,
+				     const struct front_member *arguments, bool *is_new);
+
 /* Makes a field of a struct, or a variant of an enum, known by name. False if it already is. */
 bool types_name_part(struct types *types, struct front_type *type, struct name *name, u32 index);
 /* Its index, or -1. */
@@ -79,6 +91,8 @@ bool is_key(const struct front_type *type);
 
 /* As a program spells it, for a message: a long one is cut short. */
 const char *types_text(struct types *types, const struct front_type *type);
+/* Of a struct or an enum, as a run knows it: `Order`, `Pair<int, str>` or `(int, str)`. */
+struct name *types_run_name(struct types *types, const struct front_type *type);
 
 static inline u32 member_count(const struct front_type *type)
 {
@@ -110,6 +124,25 @@ static inline struct front_type *result_type(const struct front_type *type)
 static inline bool has_form(const struct front_type *type, enum type_form form)
 {
 	return type && type->form == form;
+}
+
+static inline bool is_tuple(const struct front_type *type)
+{
+	return has_form(type, TYPE_STRUCT) && !type->name;
+}
+
+/* The types from which it is spelt: an instance's arguments, or the members of what has no name. */
+static inline struct front_variant type_arguments(const struct front_type *type)
+{
+	return type->name ? type->arguments : type->variants[0];
+}
+
+/* Whether they could differ only in their type_arguments(). */
+static inline bool are_kindred(const struct front_type *a, const struct front_type *b)
+{
+	if (a->name || b->name)
+		return a == b || (a->template && a->template == b->template);
+	return a->form == b->form && member_count(a) == member_count(b);
 }
 
 static inline bool is_error(const struct front_type *type)

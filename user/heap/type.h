@@ -87,6 +87,11 @@ bool kind_may_be_key(u8 kind);
 #define TYPE_ID_LIMIT 65536
 /* A longer name that is spelt from a type's members ends in "...". */
 #define TYPE_NAME_SIZE 256
+/*
+ * A tuple is a struct whose fields are named 0, 1 and so on. Its name, and that of an instance of a
+ * generic type, is its spelling: "(int, str)", "Pair<int, str>". A longer one ends in "...".
+ */
+#define TYPE_SPELLING_MAX 4096
 
 /* How an object of a type is laid out. */
 enum object_layout {
@@ -241,6 +246,11 @@ static inline bool type_is_nominal(const struct klo_type *type)
 static inline const struct container_info *type_container(const struct klo_type *type)
 {
 	return form_container(type->form);
+}
+
+static inline bool type_is_tuple(const struct klo_type *type)
+{
+	return type->form == TYPE_STRUCT && type->name[0] == '(';
 }
 
 static inline const struct klo_type *type_member(const struct klo_type *type, u32 index)

@@ -246,6 +246,9 @@ struct klo_type;
  * "struct Quote { bid: int, ask: int } chan<Quote>". C programs also have "cell<T>" and
  * "broadcast<T>", and "|limit: int, hits: cell<int>|" for a native closure's captures.
  *
+ * A tuple, "(int, str)", is a struct whose fields are named "0", "1" and so on. A generic type is
+ * declared before its first use: "struct Pair<A, B> { a: A, b: B } Pair<int, str>".
+ *
  * Return: the type, or NULL. Any call that is given NULL for a type fails with the same error, so
  * the result needs no check of its own.
  */

@@ -84,6 +84,8 @@ static int descend(struct frame *frame, const struct tree_node *node, u32 end, s
 
 		if (step->op == TREE_STEP_FIELD)
 			err = place_field(frame->task, place, step->index);
+		else if (step->op == TREE_STEP_UNWRAP)
+			err = place_unwrap(frame->task, place, kind_of(frame, step));
 		else if (step->op == TREE_STEP_ELEMENT)
 			err = place_element(frame->task, place, (s64)step_key(frame, step));
 		else

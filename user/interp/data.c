@@ -78,6 +78,7 @@ outcome select_part(struct frame *frame, const struct tree_node *node, u64 whole
 
 	switch (node->op) {
 	case TREE_UNWRAP:
+	case TREE_STEP_UNWRAP:
 		if (!whole)
 			return result_status(task_fail_null(frame->task));
 		return result_value(kind_needs_box(kind_of(frame, node)) ? *(u64 *)whole : whole);

@@ -38,6 +38,8 @@ outcome apply_cast(struct frame *frame, const struct tree_node *node, struct slo
 			      *to = type_of(frame, node);
 	u64 value = operands->values[0];
 
+	if (node->flags & TREE_WRAPS)
+		return result_value(scalar_wrap(from->kind, value, to->kind));
 	if (to->kind == KLO_KIND_DECIMAL)
 		return builtin_to_decimal(frame->task, from, value, 0, 0);
 	if (from->kind == KLO_KIND_DECIMAL)

@@ -212,6 +212,14 @@ static bool widens(u8 from, u8 to)
 	return kind_is_signed(to) && kind_width(from) < kind_width(to);
 }
 
+/* Tuples, and the instances of one generic type, are alike if their members are. */
+static bool have_one_head(const struct klo_type *from, const struct klo_type *to)
+{
+	const size_t length = strcspn(from->name, "<(");
+
+	return !strncmp(from->name, to->name, length + 1);
+}
+
 static bool are_alike(const struct reader *reader, const struct klo_type *from,
 		      const struct klo_type *to)
 {
@@ -220,8 +228,7 @@ static bool are_alike(const struct reader *reader, const struct klo_type *from,
 	/* A closure is compiled again, and cannot be told what type to come out with. */
 	if (from->form == TYPE_FUNCTION)
 		return replaced_type(reader, from) == to;
-	return form_of(from) == form_of(to) &&
-	       (!type_is_nominal(from) || !strcmp(from->name, to->name));
+	return form_of(from) == form_of(to) && (!type_is_nominal(from) || have_one_head(from, to));
 }
 
 static void plan(struct reader *reader, struct conversion *conversion)

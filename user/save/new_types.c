@@ -19,7 +19,9 @@ static void check_compiled(struct reader *reader, int err, char *diagnostics)
 
 void load_new_types(struct reader *reader)
 {
-	struct front_program alone = { 0 };
+	const char **names =
+		arena_array(&reader->attempt.arena, const char *, reader->type_items.count);
+	struct front_program alone = { .wanted = names };
 	struct module *module;
 	char *diagnostics;
 	struct tree *tree;
@@ -28,6 +30,9 @@ void load_new_types(struct reader *reader)
 
 	check_compiled(reader, err, diagnostics);
 	alone.types = reader->new_program;
+	for (u32 i = 0; i < reader->type_items.count; i++)
+		if (type_is_nominal(reader->types[i]))
+			names[alone.wanted_count++] = reader->types[i]->name;
 	err = front_compile_given(&alone, &tree, &diagnostics);
 	check_compiled(reader, err, diagnostics);
 	err = interp_install(reader->attempt.task, tree, NULL, &module);

@@ -206,6 +206,8 @@ void read_types(struct reader *reader)
 	}
 	relate_types(&builder);
 	reader->types = intern(&builder);
+	if (reader->options->types)
+		load_new_types(reader);
 	replaced = reader->new_types ? replace_types(&builder) : reader->types;
 	reader->replacements = arena_array(arena, const struct klo_type *, TYPE_ID_LIMIT);
 	reader->conversions = arena_array(arena, struct conversion *, TYPE_ID_LIMIT);

@@ -97,6 +97,7 @@ void report_change(struct reader *reader, const char *format, ...) __printf(2, 3
 const u8 *reader_seek(struct reader *reader, const u8 *to);
 void report_progress(struct reader *reader);
 
+/* Once the file's own types are known, since it makes the instances of generic ones that they name. */
 void load_new_types(struct reader *reader);
 /* Gives a share of the default that a field of one of the new structs has, if it has one. */
 bool field_default(struct reader *reader, const struct klo_type *record,

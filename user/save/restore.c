@@ -118,8 +118,6 @@ static void restore(struct attempt *attempt)
 
 	attempt_check(attempt, gc_disable(attempt->task));
 	find_tables(reader);
-	if (reader->options->types)
-		load_new_types(reader);
 	read_types(reader);
 	is_dropped = find_dropped(reader);
 	for (u32 i = 0; i < reader->names.count; i++)

@@ -130,6 +130,7 @@ BUILTIN(GC, builtin_gc, 0, EXTERNAL | WAITS)
 
 /* Errors */
 BUILTIN(FAIL, builtin_fail, 1, EXTERNAL | NO_RETURN)		 /* message */
+BUILTIN(FAIL_RANGE, builtin_fail_range, 1, EXTERNAL | NO_RETURN) /* the same for `out_of_range` */
 BUILTIN(FAIL_AGAIN, builtin_fail_again, 1, EXTERNAL | NO_RETURN) /* a caught error */
 /* Takes the task's error, and fails if that may not be caught. */
 BUILTIN(CATCH, builtin_catch, 0, EXTERNAL | TYPED_BY_RESULT)

@@ -24,6 +24,11 @@ DEFINE_BUILTIN(builtin_fail)
 	return raise_error(task, ERROR_FAILED, (const struct string *)a);
 }
 
+DEFINE_BUILTIN(builtin_fail_range)
+{
+	return raise_error(task, ERROR_OUT_OF_RANGE, (const struct string *)a);
+}
+
 /* A program can change a caught error's code, but cannot make it an exit or an unknown one. */
 DEFINE_BUILTIN(builtin_fail_again)
 {

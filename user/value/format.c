@@ -100,7 +100,12 @@ static bool open_record(struct text *text, const struct klo_type *type, u64 valu
 						     &type->variants[value] :
 						     record_variant(type, (const void *)value);
 
-	text_add_str(text, type->name);
+	if (type_is_tuple(type)) {
+		text_add_byte(text, '(');
+		return true;
+	}
+	/* As in a literal, an instance of a generic type goes without its arguments. */
+	text_add(text, type->name, strcspn(type->name, "<"));
 	if (type->form == TYPE_ENUM) {
 		text_add_str(text, "::");
 		text_add_str(text, variant->name);
@@ -187,7 +192,7 @@ static const char *step_container(const struct klo_task *task, struct text *text
 static const char *step_record(struct text *text, struct walk *walk, struct walk_frame *frame)
 {
 	const struct type_variant *variant = record_variant(frame->type, frame->object);
-	bool is_struct = frame->type->form == TYPE_STRUCT;
+	bool is_struct = frame->type->form == TYPE_STRUCT && !type_is_tuple(frame->type);
 	const u64 *slots = frame->object;
 	u64 index = frame->position++;
 

@@ -62,6 +62,14 @@ int place_field(struct klo_task *task, struct place *place, u32 index)
 	return likely(record) ? step_down(place, record, record + index) : -ENOMEM;
 }
 
+/* Only a box has a slot of its own. Any other nullable is its value, or else 0. */
+int place_unwrap(struct klo_task *task, struct place *place, u8 kind)
+{
+	if (unlikely(!place_object(place)))
+		return task_fail_null(task);
+	return kind_needs_box(kind) ? place_field(task, place, 0) : 0;
+}
+
 int place_element(struct klo_task *task, struct place *place, s64 index)
 {
 	struct array *array = place_object(place);

@@ -46,6 +46,9 @@ int place_field(struct klo_task *task, struct place *place, u32 index);
 int place_element(struct klo_task *task, struct place *place, s64 index); /* `out_of_range` */
 int place_entry(struct klo_task *task, struct place *place, u64 key);	  /* `not_found` */
 
+/* Moves @place to the value, of @kind, in a nullable. Raises `null`. */
+int place_unwrap(struct klo_task *task, struct place *place, u8 kind);
+
 /* The value, borrowed. To keep one from a held place, use block_share(). */
 u64 place_load(const struct place *place, u8 kind);
 

@@ -103,13 +103,13 @@ struct node *check_if(struct checker *checker, struct syntax *syntax, struct fro
 		for (u32 i = 0; i < count; i++) {
 			struct syntax *arm = syntax->list.items[i];
 
-			if (arm->right->flexibility != turn)
+			if (flexibility_of(checker, arm->right) != turn)
 				continue;
 			arms[i].condition = check_condition(checker, arm->left);
 			check_if_arm(checker, syntax, arm->right, &arms[i], &join);
 			scope_leave(checker, mark);
 		}
-		if (syntax->right && syntax->right->flexibility == turn)
+		if (syntax->right && flexibility_of(checker, syntax->right) == turn)
 			check_if_arm(checker, syntax, syntax->right, &arms[count], &join);
 	}
 	type = join_finish(checker, &join);
@@ -268,7 +268,7 @@ struct node *check_match(struct checker *checker, struct syntax *syntax, struct 
 		check_coverage(checker, syntax, arms);
 	for (enum flexibility turn = 0; turn < FLEXIBILITIES; turn++)
 		for (u32 i = 0; i < syntax->list.count; i++)
-			if (syntax->list.items[i]->right->flexibility == turn)
+			if (flexibility_of(checker, syntax->list.items[i]->right) == turn)
 				check_match_arm(checker, syntax->list.items[i], &arms[i], subject,
 						&join);
 	type = join_finish(checker, &join);

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Checks calls of the built-in functions. */
+#include <string.h>
+
 #include "front/check/check.h"
 
 #define ANY_COUNT UINT8_MAX
@@ -315,9 +317,12 @@ static const struct intrinsic intrinsics[] = {
 	{ "gc", check_simple, 0, BUILTIN_GC, 0, KLO_KIND_NULL },
 };
 
-/* Only the prelude sees this one: an empty array that can take so many elements. */
-static const struct intrinsic with_room = {
-	"with_room", check_contextual, 1, BUILTIN_ARRAY_WITH_ROOM, KLO_KIND_INT64, KLO_KIND_ARRAY,
+/* Only the prelude sees these. */
+static const struct intrinsic private_intrinsics[] = {
+	/* An empty array that can take so many elements. */
+	{ "with_room", check_contextual, 1, BUILTIN_ARRAY_WITH_ROOM, KLO_KIND_INT64,
+	  KLO_KIND_ARRAY },
+	{ "out_of_range", check_simple, 1, BUILTIN_FAIL_RANGE, KLO_KIND_STRING, KLO_KIND_NULL },
 };
 
 void define_builtins(struct checker *checker)
@@ -330,7 +335,10 @@ const struct intrinsic *find_builtin(const struct checker *checker, const struct
 {
 	if (name->binding || scope_item(checker, name))
 		return NULL;
-	return name->builtin ?: in_prelude(checker) ? &with_room : NULL;
+	for (size_t i = 0; in_prelude(checker) && i < ARRAY_SIZE(private_intrinsics); i++)
+		if (!strcmp(private_intrinsics[i].name, name->text))
+			return &private_intrinsics[i];
+	return name->builtin;
 }
 
 struct node *call_builtin(struct checker *checker, struct syntax *call,

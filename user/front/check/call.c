@@ -66,18 +66,30 @@ struct node *convert_argument(struct checker *checker, struct syntax *syntax, st
 	return node;
 }
 
+/* The first of @nodes is a method's receiver, or NULL. */
 static void check_arguments(struct checker *checker, struct syntax *call,
 			    const struct front_type *signature, struct node **nodes)
 {
-	for (u32 i = 0; i < call->list.count; i++) {
-		const struct front_member *parameter = &members_of(signature)[i];
-		struct syntax *argument = call->list.items[i];
+	const struct front_member *parameter = members_of(signature);
 
-		nodes[i] = convert_argument(
-			checker, argument,
-			check_argument(checker, argument, parameter, parameter->type),
-			parameter->type);
+	if (*nodes) {
+		*nodes = convert_argument(checker, call->left, *nodes, parameter++->type);
+		nodes++;
 	}
+	vec_for_each(argument, &call->list) {
+		struct node *node = check_argument(checker, *argument, parameter, parameter->type);
+
+		*nodes++ = convert_argument(checker, *argument, node, parameter++->type);
+	}
+}
+
+/* The receiver of an `inout` parameter needs no `&`. */
+static struct node *pass_receiver(struct checker *checker, struct syntax *call,
+				  const struct front_type *signature, struct node *receiver)
+{
+	if (receiver && members_of(signature)->is_inout)
+		return scope_place(checker, call->left, receiver, "change");
+	return receiver;
 }
 
 struct front_type *call_result(struct checker *checker, struct front_type *signature)
@@ -87,10 +99,11 @@ struct front_type *call_result(struct checker *checker, struct front_type *signa
 	return signature->is_async ? types_wrap(checker->types, TYPE_TASK, result) : result;
 }
 
-struct node *call_value(struct checker *checker, struct syntax *call, struct node *callee)
+struct node *call_value(struct checker *checker, struct syntax *call, struct node *callee,
+			struct node *receiver)
 {
 	struct front_type *type = callee->type;
-	struct node **operands = new_nodes(checker, call->list.count + 1);
+	struct node **operands = new_nodes(checker, call->list.count + 2);
 
 	if (type->form != TYPE_FUNCTION) {
 		if (is_error(type))
@@ -105,14 +118,15 @@ struct node *call_value(struct checker *checker, struct syntax *call, struct nod
 				"only a function can; if a variable hides one, rename the variable");
 		return abandon_call(checker, call);
 	}
-	if (!has_arguments(checker, call, member_count(type) - 1)) {
+	if (!has_arguments(checker, call, member_count(type) - 1 - !!receiver)) {
 		report_help(checker->compiler, "its type is `%s`", spell(checker, type));
 		return error_node(checker, call);
 	}
 	operands[0] = callee;
+	operands[1] = pass_receiver(checker, call, type, receiver);
 	check_arguments(checker, call, type, operands + 1);
 	return build_list(at(checker, call), TREE_CALL_CLOSURE, call_result(checker, type),
-			  operands, call->list.count + 1);
+			  operands, member_count(type));
 }
 
 struct node *call_item(struct checker *checker, struct syntax *call, struct item *item,
@@ -130,7 +144,7 @@ struct node *call_item(struct checker *checker, struct syntax *call, struct item
 				    item->name->text);
 		return error_node(checker, call);
 	}
-	arguments[0] = receiver;
+	arguments[0] = pass_receiver(checker, call, item->type, receiver);
 	if (routine || item->symbol)
 		check_arguments(checker, call, item->type, arguments);
 	else
@@ -154,7 +168,7 @@ struct node *check_call(struct checker *checker, struct syntax *syntax, struct f
 	struct syntax *callee = syntax->left;
 
 	if (callee->kind == SYNTAX_PATH)
-		return check_variant(checker, callee, syntax);
+		return check_variant(checker, callee, syntax, hint);
 	if (callee->kind == SYNTAX_NAME) {
 		const struct intrinsic *builtin = find_builtin(checker, callee->name);
 		struct item *item = scope_item(checker, callee->name);
@@ -166,7 +180,7 @@ struct node *check_call(struct checker *checker, struct syntax *syntax, struct f
 		if (item && item->syntax->kind == SYNTAX_FUNCTION)
 			return call_item(checker, syntax, item, NULL, hint);
 	}
-	return call_value(checker, syntax, check_settled(checker, callee, NULL));
+	return call_value(checker, syntax, check_settled(checker, callee, NULL), NULL);
 }
 
 static struct syntax *derive_syntax(struct checker *checker, const struct syntax *origin,

@@ -39,22 +39,24 @@ struct environment {
 	struct item *items;
 };
 
-enum constant_state {
-	CONSTANT_UNSEEN,
-	CONSTANT_ACTIVE,
-	CONSTANT_DONE
+/* Of a constant or an alias, which may not depend on itself. */
+enum item_state {
+	ITEM_UNSEEN,
+	ITEM_ACTIVE,
+	ITEM_DONE
 };
 
-/* A function that captures nothing, an extern or a constant. */
+/* A function that captures nothing, an extern, a constant, or a type. */
 struct item {
 	struct name *name;
 	struct span span;
 	struct syntax *syntax;
+	struct item *namesake;		/* in another file */
 	struct environment environment; /* where it is declared */
 	struct front_type *type;	/* with variables, if it is generic */
 	struct routine *routine;	/* unless it is generic or extern */
 	struct symbol *symbol;		/* of an extern */
-	enum constant_state state;
+	enum item_state state;
 	bool is_prelude;
 	bool is_nested;
 };
@@ -84,6 +86,9 @@ struct loop {
 	struct name *label;
 	u32 started_at; /* on the clock */
 	u32 first_watch;
+	struct join *values;		 /* of its breaks, if it is a `loop` */
+	node_list stores;		 /* the ASSIGN with which each of those keeps its value */
+	const struct syntax *bare_break; /* one with no value, or NULL */
 	bool has_break;
 	bool is_nested; /* it is two loops in the tree, and its body is that of the inner one */
 };
@@ -103,11 +108,10 @@ struct frame {
 	bool is_program; /* the top level, which has nothing to return from */
 };
 
-/* A type that is written as a container's key. */
+/* A container's type, and where its key is written. */
 struct key_use {
 	struct front_type *type;
 	struct span span;
-	const char *container;
 };
 
 struct checker {
@@ -119,7 +123,12 @@ struct checker {
 	struct environment environment;
 	const struct instance *instance; /* NULL outside a function item */
 	VEC(struct instance) instances;
+	u32 checked_instances;
 	u32 generic_instances;
+	u64 expansion;			    /* nodes in those */
+	VEC(struct front_type *) undefined; /* instances of generic types that still lack members */
+	u64 type_members;		    /* of all such instances */
+	u32 type_depth; /* of the type that is being resolved, through its aliases */
 	VEC(struct item *) needed_constants;
 	u64 constant_bytes;
 	VEC(struct item *) prelude;
@@ -176,12 +185,6 @@ static inline bool in_prelude(const struct checker *checker)
 	return checker->instance && checker->instance->item->is_prelude;
 }
 
-/* Whether the item or type that is declared at @span can be named here. */
-static inline bool is_visible(const struct checker *checker, struct span span)
-{
-	return source_sees(checker->compiler, checker->environment.file, span.start);
-}
-
 /* changes.c: the constructs that have compiled to something else in an earlier release. */
 enum change {
 	CHANGE_IMPORTERS_NAME,
@@ -194,6 +197,24 @@ void note_change(struct checker *checker, enum change change);
 /* The same for what is copied into it from @other. */
 void inherit_changes(struct checker *checker, const struct routine *other);
 
+/* item.c. Each namespace is a list of namesakes, which starts in a name. */
+enum namespace {
+	VALUES_BY_NAME,
+	TYPES_BY_NAME
+};
+
+/* False if the name is taken, which it reports. */
+bool declare_item(struct checker *checker, struct item *item, enum namespace space);
+void declare_modules(struct checker *checker);
+/* The top-level item that @name, which may be qualified, means in this file; or NULL. */
+struct item *find_item(const struct checker *checker, const struct name *name,
+		       enum namespace space);
+/* Whether a method call on a value of @receiver may go to @item, though its name is not visible. */
+bool is_reached_as_method(const struct checker *checker, const struct item *item,
+			  const struct front_type *receiver);
+/* Adds to the latest error why find_item() gave NULL. False if no file has such an item. */
+bool help_with_hidden(struct checker *checker, const struct name *name, enum namespace space);
+
 /* scope.c */
 void scope_bind_item(struct checker *checker, struct item *item);
 /* @origin is as in struct variable. */
@@ -201,12 +222,15 @@ struct variable *scope_declare(struct checker *checker, struct name *name, struc
 			       struct front_type *type, enum token_kind origin);
 /* Forgets what was bound since checker->scope.count was @mark. */
 void scope_leave(struct checker *checker, u32 mark);
+/* Takes every binding out of sight, or brings them back. */
+void scope_hide(struct checker *checker, bool is_hidden);
+/* Declares the names of @binder, and adds to @statements the LETs that give them their parts of @value. */
+void scope_bind(struct checker *checker, struct syntax *binder, struct node *value,
+		enum token_kind origin, node_list *statements);
 /* Each gives NULL if the name means something else. */
 struct variable *scope_variable(const struct name *name);
 struct item *scope_item(const struct checker *checker, const struct name *name);
 struct node *scope_use(struct checker *checker, struct syntax *syntax, struct variable *variable);
-/* Adds to the latest error how to reach what is declared at @span, which is not visible. */
-void help_with_import(struct checker *checker, struct span span);
 void scope_report_unknown(struct checker *checker, const struct syntax *syntax);
 /* The PLACE for @node, which @syntax is about to @verb. */
 struct node *scope_place(struct checker *checker, struct syntax *syntax, struct node *node,
@@ -254,23 +278,30 @@ typedef struct node *check_plain_fn(struct checker *checker, struct syntax *synt
 
 check_fn check_syntax, check_number, check_array, check_repeat, check_path, check_unary,
 	check_binary, check_coalesce, check_call, check_method, check_closure, check_block,
-	check_if, check_match, check_lock, check_try;
+	check_if, check_match, check_lock, check_try, check_tuple, check_struct, check_while;
+/* That of @syntax, once it is known which types are generic. */
+enum flexibility flexibility_of(struct checker *checker, struct syntax *syntax);
 /* The same, once the receiver has been checked. */
 struct node *check_method_on(struct checker *checker, struct syntax *syntax, struct node *receiver,
 			     struct front_type *hint);
 /* Reports at @syntax if values of @type cannot be compared. */
 void require_equality(struct checker *checker, const struct syntax *syntax,
 		      struct front_type *type);
-check_plain_fn check_format, check_struct, check_compare, check_logic, check_cast, check_assign,
-	check_while, check_for, check_return, check_jump;
+check_plain_fn check_format, check_compare, check_logic, check_cast, check_assign, check_for,
+	check_return, check_jump;
 
 /* literal.c: a number with a minus before it, if that is what @syntax is; else NULL. */
 check_fn check_negative_number;
 /* An expression whose text is wanted, as by `print`. */
 struct node *check_printable(struct checker *checker, struct syntax *syntax);
-/* The enum that @path names, with *@variant set; or the error type. */
+
+/* record.c. The enum that @path names, with variables if it is generic, and *@variant; or the error type. */
 struct front_type *resolve_variant(struct checker *checker, struct syntax *path, u32 *variant);
-struct node *check_variant(struct checker *checker, struct syntax *path, struct syntax *call);
+struct node *check_variant(struct checker *checker, struct syntax *path, struct syntax *call,
+			   struct front_type *hint);
+/* Whether @type has an element for each of @pattern's. If not, that has been reported. */
+bool admit_tuple(struct checker *checker, const struct syntax *pattern,
+		 const struct front_type *type);
 
 /* expression.c */
 struct node *select_field(struct checker *checker, struct syntax *syntax, struct node *record);
@@ -280,15 +311,34 @@ void help_with_parts(struct checker *checker, const struct front_type *type,
 /* type.c */
 struct front_type *resolve_type(struct checker *checker, struct syntax *syntax);
 struct front_type *resolve_signature(struct checker *checker, struct syntax_function *function);
-void declare_type(struct checker *checker, struct syntax *syntax);
-void define_type(struct checker *checker, struct syntax *syntax);
-/* After the last define_type(). */
+/* With variables, if it is generic. An alias is resolved when it is first asked for. */
+struct front_type *declared_type(struct checker *checker, struct item *item);
+/* NULL unless @name means a type that has parameters. */
+struct item *find_generic(const struct checker *checker, const struct name *name);
+/* For the name before a literal's `{` or `::`, which has no type arguments: variables stand for them. */
+struct front_type *resolve_constructor(struct checker *checker, struct syntax *name);
+/* Puts a variable for each of @item's type parameters in scope. */
+void bind_type_variables(struct checker *checker, const struct item *item);
+/* Reports if the key of a container of @type cannot be one. That may wait for finish_types(). */
+bool admit_key(struct checker *checker, struct front_type *type, struct span span);
+
+/* declare.c */
+void declare_type(struct checker *checker, struct item *item);
+void define_type(struct checker *checker, struct item *item);
+/* Gives the instances that have been made their members. The first call follows the last define_type(). */
 void finish_types(struct checker *checker);
+/* The type that is kindred to @pattern, and has @arguments. */
+struct front_type *apply_arguments(struct checker *checker, struct front_type *pattern,
+				   const struct front_member *arguments);
+/* Replaces each variable in @pattern by the one of @arguments that has its number. */
+struct front_type *substitute_type(struct checker *checker, struct front_type *pattern,
+				   const struct front_member *arguments);
 
 /* call.c. A method's @receiver, if there is one, has been checked. */
 struct node *call_item(struct checker *checker, struct syntax *call, struct item *item,
 		       struct node *receiver, struct front_type *hint);
-struct node *call_value(struct checker *checker, struct syntax *call, struct node *callee);
+struct node *call_value(struct checker *checker, struct syntax *call, struct node *callee,
+			struct node *receiver);
 /* If it is false, the arguments have been checked for errors of their own. */
 bool has_arguments(struct checker *checker, struct syntax *call, u32 count);
 /* Checks the arguments of a call that cannot be made. */
@@ -298,7 +348,28 @@ struct node *check_as_closure(struct checker *checker, struct syntax *name,
 			      struct front_type *hint);
 struct front_type *call_result(struct checker *checker, struct front_type *signature);
 
-/* infer.c: checks the arguments into @nodes, and gives the instance that they call, or NULL. */
+/* own_method.c: `x.f(a)` as a call of the program's `f(x, a)`. NULL if it has none that takes @receiver. */
+struct node *call_own_method(struct checker *checker, struct syntax *call, struct node *receiver,
+			     struct front_type *hint);
+/* Adds to the latest error why there is none. False if no function has that name. */
+bool help_with_own_method(struct checker *checker, const struct syntax *call,
+			  const struct front_type *receiver);
+
+/* infer.c. A call of a generic function, or a literal of a generic type. */
+struct generic_use {
+	const struct item *item;
+	struct span span;
+	const struct front_member *parameters;
+	struct syntax **arguments;
+	struct node **nodes; /* NULL for an argument that is still to check */
+	u32 count;
+	struct front_type *result;
+	struct front_type *hint;
+};
+
+/* Checks the arguments, but does not convert them. Gives the type arguments, or NULL. */
+const struct front_member *infer_types(struct checker *checker, const struct generic_use *use);
+/* Checks the arguments into @nodes, and gives the instance that they call, or NULL. */
 struct routine *infer_instance(struct checker *checker, struct syntax *call, struct item *item,
 			       struct node **nodes, struct front_type *hint);
 /* The caller converts the value with convert_argument(), once the parameter's type is known. */
@@ -326,6 +397,9 @@ struct node *call_builtin(struct checker *checker, struct syntax *call,
 			  const struct intrinsic *intrinsic, struct front_type *hint);
 /* @name is that of one of its functions. */
 struct item *prelude_item(struct checker *checker, const struct name *name);
+/* A call of one that is not generic. */
+struct node *call_prelude(struct checker *checker, struct builder builder, const char *name,
+			  struct node *const *arguments);
 
 /* constant.c */
 void evaluate_constant(struct checker *checker, struct item *item);

@@ -32,16 +32,22 @@ static void check_value(struct checker *checker, struct item *item)
 	struct frame *outer = checker->frame, frame = { .routine = item->routine };
 	struct syntax *syntax = item->syntax;
 	struct routine *routine = item->routine;
-	struct source_file *outer_file = checker->environment.file;
+	const struct environment environment = checker->environment;
+	const bool is_default = syntax->kind == SYNTAX_MEMBER;
 
 	checker->frame = &frame;
-	checker->environment.file = item->environment.file;
+	checker->environment = item->environment;
+	/* A default is checked when a literal first needs it, but does not see that one's variables. */
+	if (is_default)
+		scope_hide(checker, true);
 	routine->result =
 		syntax->type ? resolve_type(checker, syntax->type) : special(checker, ROLE_ERROR);
 	routine->body = syntax->type ? check_typed(checker, syntax->left, routine->result) :
 				       check_settled(checker, syntax->left, NULL);
+	if (is_default)
+		scope_hide(checker, false);
 	checker->frame = outer;
-	checker->environment.file = outer_file;
+	checker->environment = environment;
 }
 
 static void finish_constant(struct checker *checker, struct item *item)
@@ -62,7 +68,7 @@ static void finish_constant(struct checker *checker, struct item *item)
 	routine->type = types_wrap(checker->types, TYPE_FUNCTION, routine->result);
 	if (!checker->compiler->errors.count)
 		routine->body = fold_constant(checker, routine->body);
-	item->state = CONSTANT_DONE;
+	item->state = ITEM_DONE;
 }
 
 /* Those of an attempt that is given up may have errors in them that were never reported. */
@@ -90,20 +96,22 @@ void evaluate_constant(struct checker *checker, struct item *item)
 		u32 waiting = checker->needed_constants.count, routines;
 
 		item = vec_last(&checker->needed_constants);
-		if (item->state == CONSTANT_UNSEEN) {
-			item->state = CONSTANT_ACTIVE;
+		if (item->state == ITEM_UNSEEN) {
+			item->state = ITEM_ACTIVE;
 			item->routine = new_routine(checker, item->name, item->span.start);
-			item->routine->parent = checker->frame->routine;
+			item->routine->parent = item->syntax->kind == SYNTAX_CONST ?
+							checker->frame->routine :
+							checker->program->main;
 			item->routine->is_constant = true;
 		}
 		routines = checker->program->routines.count;
-		if (item->state == CONSTANT_ACTIVE)
+		if (item->state == ITEM_ACTIVE)
 			check_value(checker, item);
 		if (checker->needed_constants.count > waiting) {
 			forget_closures(checker->program, routines);
 			continue;
 		}
-		if (item->state == CONSTANT_ACTIVE)
+		if (item->state == ITEM_ACTIVE)
 			finish_constant(checker, item);
 		checker->needed_constants.count--;
 	}
@@ -114,11 +122,13 @@ struct node *use_named_constant(struct checker *checker, struct syntax *syntax, 
 	const struct node *value;
 	struct node *use;
 
-	if (item->state == CONSTANT_UNSEEN) {
+	if (item->state == ITEM_UNSEEN && !checker->needed_constants.count)
+		evaluate_constant(checker, item);
+	if (item->state == ITEM_UNSEEN) {
 		vec_push(&checker->compiler->arena, &checker->needed_constants, item);
 		return error_node(checker, syntax);
 	}
-	if (item->state == CONSTANT_ACTIVE) {
+	if (item->state == ITEM_ACTIVE) {
 		report_at(checker->compiler, syntax->span, "the constant `%s` depends on itself",
 			  item->name->text);
 		report_help(checker->compiler, "give one constant in the cycle a value of its own");

@@ -75,7 +75,8 @@ static void help_convert(struct checker *checker, const struct syntax *syntax,
 	else if (syntax->kind == SYNTAX_IF && !syntax->right)
 		report_help(compiler, "an `if` needs an `else` to give a value");
 	else if (syntax->kind == SYNTAX_WHILE || syntax->kind == SYNTAX_FOR)
-		report_help(compiler, "a loop has no value: add one after it");
+		report_help(compiler,
+			    "only a `loop` has a value, from `break value`; or add one after it");
 	else if (syntax->kind == SYNTAX_ASSIGN && to == types->boolean)
 		report_help(compiler, "compare with `==`");
 	else if (to == types->boolean && (is_number(from) || from->form == TYPE_NULLABLE))
@@ -274,7 +275,7 @@ struct front_type *check_alike(struct checker *checker, struct syntax *const *li
 
 	for (enum flexibility turn = 0; turn < FLEXIBILITIES; turn++) {
 		for (u32 i = 0; i < count; i++) {
-			if (list[i]->flexibility != turn)
+			if (flexibility_of(checker, list[i]) != turn)
 				continue;
 			nodes[i] = check_syntax(checker, list[i], join_hint(&join));
 			join_add(checker, &join, list[i], &nodes[i]);

@@ -56,6 +56,8 @@ static const char *describe_form(struct search *search, const struct front_type 
 	if (type->form == TYPE_ENUM)
 		return arena_printf(search->arena, arity ? "%s::%s(%s)" : "%s::%s%s",
 				    type->name->text, type->variants[form].name->text, parts);
+	if (is_tuple(type))
+		return arena_printf(search->arena, "(%s)", parts);
 	if (type->form == TYPE_NULLABLE)
 		return form ? parts : "null";
 	return form ? "true" : "false";

@@ -57,9 +57,7 @@ struct node *select_field(struct checker *checker, struct syntax *syntax, struct
 	if (type->form == TYPE_STRUCT)
 		index = types_find_part(checker->types, type, syntax->name);
 	if (index >= 0)
-		return with_index(build(at(checker, syntax), TREE_FIELD,
-					members_of(type)[index].type, record),
-				  index);
+		return build_field(at(checker, syntax), record, index);
 	report_at(checker->compiler, syntax_name_span(syntax), "`%s` has no field `%s`",
 		  spell(checker, type), syntax->name->text);
 	if (type->form == TYPE_STRUCT)
@@ -152,7 +150,7 @@ static struct node *check_unwrap(struct checker *checker, struct syntax *syntax,
 
 	if (!operand)
 		return error_node(checker, syntax);
-	return build(at(checker, syntax), TREE_UNWRAP, inner_type(operand->type), operand);
+	return build_field(at(checker, syntax), operand, 0);
 }
 
 static struct node *check_await(struct checker *checker, struct syntax *syntax,
@@ -174,6 +172,14 @@ static struct node *reject_inout(struct checker *checker, struct syntax *syntax)
 	return error_node(checker, syntax);
 }
 
+static struct node *reject_range(struct checker *checker, struct syntax *syntax)
+{
+	report_at(checker->compiler, syntax->span, "a range is no value");
+	report_help(checker->compiler,
+		    "it can only be what a `for` walks, as in `for i in (a..b).rev().step(2)`");
+	return error_node(checker, syntax);
+}
+
 static struct node *check_by_kind(struct checker *checker, struct syntax *syntax,
 				  struct front_type *hint)
 {
@@ -188,14 +194,16 @@ static struct node *check_by_kind(struct checker *checker, struct syntax *syntax
 		[SYNTAX_CLOSURE] = check_closure, [SYNTAX_BLOCK] = check_block,
 		[SYNTAX_IF] = check_if,		  [SYNTAX_MATCH] = check_match,
 		[SYNTAX_LOCK] = check_lock,	  [SYNTAX_TRY] = check_try,
+		[SYNTAX_TUPLE] = check_tuple,	  [SYNTAX_STRUCT] = check_struct,
+		[SYNTAX_WHILE] = check_while,
 	};
 	static check_plain_fn *const plain_checkers[] = {
-		[SYNTAX_FORMAT] = check_format, [SYNTAX_STRUCT] = check_struct,
+		[SYNTAX_FORMAT] = check_format, [SYNTAX_RANGE] = reject_range,
 		[SYNTAX_INDEX] = check_index,	[SYNTAX_INOUT] = reject_inout,
 		[SYNTAX_CAST] = check_cast,	[SYNTAX_COMPARE] = check_compare,
 		[SYNTAX_LOGIC] = check_logic,	[SYNTAX_ASSIGN] = check_assign,
-		[SYNTAX_WHILE] = check_while,	[SYNTAX_FOR] = check_for,
-		[SYNTAX_RETURN] = check_return, [SYNTAX_JUMP] = check_jump,
+		[SYNTAX_FOR] = check_for,	[SYNTAX_RETURN] = check_return,
+		[SYNTAX_JUMP] = check_jump,
 	};
 
 	checker->types->span = syntax->span;

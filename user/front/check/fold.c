@@ -39,7 +39,7 @@ static struct node *fold_scalar(struct checker *checker, struct node *node)
 		[SCALAR_BAD_CAST] = "converts a value that is out of range",
 	};
 	const struct node *x = node->operands[0], *y = node->operands[node->count - 1];
-	enum scalar_fault fault;
+	enum scalar_fault fault = SCALAR_OK;
 	u64 bits = 0;
 
 	if (node->op == TREE_UNARY)
@@ -47,6 +47,8 @@ static struct node *fold_scalar(struct checker *checker, struct node *node)
 	else if (node->op == TREE_BINARY)
 		fault = scalar_binary(node->sub, x->type->kind, x->bits, y->type->kind, y->bits,
 				      &bits);
+	else if (node->flags & TREE_WRAPS)
+		bits = scalar_wrap(x->type->kind, x->bits, node->type->kind);
 	else
 		fault = scalar_cast(x->type->kind, x->bits, node->type->kind, &bits);
 	if (fault) {

@@ -28,9 +28,9 @@ static struct front_type *parameter_type(struct checker *checker, struct syntax 
 		return offered;
 	if (!is_error(hint)) {
 		report_at(checker->compiler, parameter->span, "cannot infer the type of `%s`",
-			  parameter->name->text);
-		report_help(checker->compiler, "state it, as in `|%s: int|`",
-			    parameter->name->text);
+			  parameter->right ? quote(checker, parameter) : parameter->name->text);
+		report_help(checker->compiler, "state it, as in `|%s: %s|`",
+			    quote(checker, parameter), parameter->right ? "(int, str)" : "int");
 	}
 	return special(checker, ROLE_ERROR);
 }
@@ -65,6 +65,23 @@ static void declare_parameters(struct checker *checker, struct syntax_function *
 				       parameter_type(checker, parameter, hint, i),
 				       is_inout ? TOKEN_INOUT : TOKEN_OPEN_PAREN));
 	}
+}
+
+/* Takes apart the parameters that are written as tuples. @routine has them, and the frame uses them. */
+static node_list bind_parameters(struct checker *checker, const struct syntax_function *function,
+				 const struct routine *routine)
+{
+	node_list bindings = { 0 };
+
+	for (u32 i = 0; i < function->parameters.count; i++) {
+		struct syntax *binder = function->parameters.items[i]->right;
+
+		if (binder)
+			scope_bind(checker, binder,
+				   scope_use(checker, binder, routine->parameters.items[i]),
+				   TOKEN_FOR, &bindings);
+	}
+	return bindings;
 }
 
 /* A function with no result may end in a call whose value it drops, but not in a bare value. */
@@ -102,8 +119,8 @@ static void infer_result(struct checker *checker, struct syntax *body, struct fr
 		routine->result = (routine->body = settle_type(checker, body, routine->body))->type;
 }
 
-static void check_result(struct checker *checker, struct syntax_function *function,
-			 struct front_type *hint)
+static void check_body(struct checker *checker, struct syntax_function *function,
+		       struct front_type *hint)
 {
 	struct routine *routine = checker->frame->routine;
 	struct syntax *body = function->body;
@@ -121,6 +138,16 @@ static void check_result(struct checker *checker, struct syntax_function *functi
 		routine->body = check_typed(checker, body, routine->result);
 }
 
+static void check_result(struct checker *checker, struct syntax_function *function,
+			 const struct routine *declarer, struct front_type *hint)
+{
+	node_list bindings = bind_parameters(checker, function, declarer);
+	struct routine *routine = checker->frame->routine;
+
+	check_body(checker, function, hint);
+	routine->body = build_sequence(at(checker, function->body), &bindings, routine->body);
+}
+
 /* The body of an async function is a closure that it spawns. Gives that one's result. */
 static struct front_type *
 check_async_body(struct checker *checker, struct syntax_function *function, struct front_type *hint)
@@ -133,7 +160,7 @@ check_async_body(struct checker *checker, struct syntax_function *function, stru
 
 	task->parent = routine;
 	checker->frame = &frame;
-	check_result(checker, function, hint);
+	check_result(checker, function, routine, hint);
 	checker->frame = outer;
 	task->type = routine_signature(checker->program, task, task->result);
 	routine->flags |= TREE_ASYNC;
@@ -156,7 +183,7 @@ static void check_routine(struct checker *checker, struct routine *routine,
 	if (function->is_async) {
 		result = check_async_body(checker, function, hint);
 	} else {
-		check_result(checker, function, hint);
+		check_result(checker, function, routine, hint);
 		result = routine->result;
 	}
 	routine->type = routine->type ?: routine_signature(checker->program, routine, result);
@@ -213,26 +240,6 @@ struct item *new_item(struct checker *checker, struct syntax *syntax)
 	return item;
 }
 
-static void bind_type_variables(struct checker *checker, const syntax_list *names)
-{
-	struct compiler *compiler = checker->compiler;
-
-	if (names->count > LIMIT_PARAMETERS)
-		report_limit(compiler, names->items[0]->span, "type parameters", LIMIT_PARAMETERS);
-	for (u32 i = 0; i < names->count; i++) {
-		struct type_binding *binding = arena_new(&compiler->arena, struct type_binding);
-
-		binding->name = names->items[i]->name;
-		binding->type =
-			types_new(checker->types, TYPE_PRIMITIVE, KLO_KIND_NULL, binding->name, 0);
-		binding->type->role = ROLE_VARIABLE;
-		binding->type->is_partial = true;
-		binding->type->index = i;
-		binding->outer = checker->environment.types;
-		checker->environment.types = binding;
-	}
-}
-
 static void define_extern(struct checker *checker, struct item *item)
 {
 	item->symbol = arena_new(&checker->compiler->arena, struct symbol);
@@ -246,7 +253,7 @@ void define_function(struct checker *checker, struct item *item)
 	struct environment outer = checker->environment;
 
 	checker->environment = item->environment;
-	bind_type_variables(checker, &function->type_parameters);
+	bind_type_variables(checker, item);
 	item->type = resolve_signature(checker, function);
 	checker->environment = outer;
 	if (!function->body)
@@ -314,10 +321,9 @@ static void restore_items(struct checker *checker, struct item *innermost)
 void check_instances(struct checker *checker)
 {
 	struct compiler *compiler = checker->compiler;
-	u64 expansion = 0;
 
-	for (u32 i = 0; i < checker->instances.count; i++) {
-		struct instance instance = checker->instances.items[i];
+	while (checker->checked_instances < checker->instances.count) {
+		struct instance instance = checker->instances.items[checker->checked_instances++];
 		u64 nodes_before = checker->program->node_count;
 
 		checker->instance = &instance;
@@ -330,8 +336,9 @@ void check_instances(struct checker *checker)
 		check_routine(checker, instance.routine, instance.item->syntax->function, NULL);
 		scope_leave(checker, 0);
 		compiler->context = NULL;
-		expansion += instance.types ? checker->program->node_count - nodes_before : 0;
-		if (expansion > LIMIT_EXPANSION)
+		checker->expansion +=
+			instance.types ? checker->program->node_count - nodes_before : 0;
+		if (checker->expansion > LIMIT_EXPANSION)
 			report_limit(compiler, instance.use,
 				     "operations in instances of generic functions",
 				     LIMIT_EXPANSION);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * Infers the type arguments of a call to a generic function.
+ * Infers the type arguments of a call to a generic function, or of a generic type's literal.
  *
  * Arguments are checked from the left, and each binds the variables in its parameter's type. Those
  * that would rather be told their type wait until the others have had their say.
@@ -16,12 +16,7 @@ struct guess {
 struct inference {
 	struct checker *checker;
 	struct guess *guesses;
-	const struct front_member *parameters;
-	struct syntax **arguments;
-	struct node **nodes; /* NULL for an argument that is still to check */
-	u32 count;
-	struct front_type *result;
-	struct front_type *hint;
+	struct generic_use use;
 };
 
 enum evidence {
@@ -61,11 +56,12 @@ static void unify(struct inference *inference, struct front_type *pattern,
 	if (pattern->role == ROLE_VARIABLE) {
 		bind_variable(inference, &inference->guesses[pattern->index], actual, evidence);
 	} else if (is_error(actual)) {
-		for (u32 i = 0; i < member_count(pattern); i++)
-			unify(inference, members_of(pattern)[i].type, actual, evidence);
-	} else if (pattern->form == actual->form && member_count(pattern) == member_count(actual)) {
-		for (u32 i = 0; i < member_count(pattern); i++)
-			unify(inference, members_of(pattern)[i].type, members_of(actual)[i].type,
+		for (u32 i = 0; i < type_arguments(pattern).count; i++)
+			unify(inference, type_arguments(pattern).members[i].type, actual, evidence);
+	} else if (are_kindred(pattern, actual)) {
+		for (u32 i = 0; i < type_arguments(pattern).count; i++)
+			unify(inference, type_arguments(pattern).members[i].type,
+			      type_arguments(actual).members[i].type,
 			      evidence == FROM_VALUE ? FROM_PART : evidence);
 	} else if (pattern->form == TYPE_NULLABLE && evidence == FROM_VALUE && !actual->is_vague) {
 		unify(inference, inner_type(pattern), actual, evidence);
@@ -85,7 +81,7 @@ static struct front_type *substitute(struct inference *inference, struct front_t
 				     bool with_wishes)
 {
 	struct checker *checker = inference->checker;
-	struct front_member *members;
+	struct front_variant parts;
 	const struct guess *guess;
 
 	if (!pattern->is_partial)
@@ -96,17 +92,17 @@ static struct front_type *substitute(struct inference *inference, struct front_t
 			return guess->type;
 		return with_wishes && guess->wish ? guess->wish : special(checker, ROLE_HOLE);
 	}
-	members = arena_copy(&checker->compiler->arena, members_of(pattern),
-			     member_count(pattern) * sizeof(*members));
-	for (u32 i = 0; i < member_count(pattern); i++)
-		members[i].type = substitute(inference, members[i].type, with_wishes);
+	parts = type_arguments(pattern);
+	parts.members = arena_copy(&checker->compiler->arena, parts.members,
+				   parts.count * sizeof(*parts.members));
+	for (u32 i = 0; i < parts.count; i++)
+		parts.members[i].type = substitute(inference, parts.members[i].type, with_wishes);
 	if (with_wishes && has_open_result(inference, pattern)) {
-		struct front_member *result = &members[member_count(pattern) - 1];
+		struct front_member *result = &parts.members[parts.count - 1];
 
 		result->type = tentative_result(checker, result->type);
 	}
-	return types_compose(checker->types, pattern->form, pattern->is_async, members,
-			     member_count(pattern));
+	return apply_arguments(checker, pattern, parts.members);
 }
 
 /* Whether @argument is a function, or an array of them, whose parameters are not known yet. */
@@ -139,50 +135,52 @@ static bool must_wait(struct inference *inference, const struct syntax *argument
 
 static void take_argument(struct inference *inference, u32 i)
 {
-	const struct front_member *parameter = &inference->parameters[i];
+	const struct front_member *parameter = &inference->use.parameters[i];
 	struct front_type *hint = substitute(inference, parameter->type, true);
 
 	/* Only here does a variable that is the whole result take the nullable that is expected. */
-	if (inference->arguments[i]->kind == SYNTAX_NULL && parameter->type == inference->result &&
-	    has_form(inference->hint, TYPE_NULLABLE))
-		hint = inference->hint;
-	if (!inference->nodes[i])
-		inference->nodes[i] = check_argument(inference->checker, inference->arguments[i],
-						     parameter, hint);
-	unify(inference, parameter->type, inference->nodes[i]->type,
+	if (inference->use.arguments[i]->kind == SYNTAX_NULL &&
+	    parameter->type == inference->use.result &&
+	    has_form(inference->use.hint, TYPE_NULLABLE))
+		hint = inference->use.hint;
+	if (!inference->use.nodes[i])
+		inference->use.nodes[i] = check_argument(
+			inference->checker, inference->use.arguments[i], parameter, hint);
+	unify(inference, parameter->type, inference->use.nodes[i]->type,
 	      parameter->is_inout ? FROM_PART : FROM_VALUE);
 }
 
 static void take_arguments(struct inference *inference)
 {
 	for (enum flexibility turn = 0; turn <= FLEXIBILITIES; turn++) {
-		for (u32 i = 0; i < inference->count; i++) {
-			const struct syntax *argument = inference->arguments[i];
+		for (u32 i = 0; i < inference->use.count; i++) {
+			struct syntax *argument = inference->use.arguments[i];
 
-			if (!inference->nodes[i] && argument->flexibility <= turn &&
-			    !must_wait(inference, argument, inference->parameters[i].type))
+			if (!inference->use.nodes[i] &&
+			    flexibility_of(inference->checker, argument) <= turn &&
+			    !must_wait(inference, argument, inference->use.parameters[i].type))
 				take_argument(inference, i);
 		}
 	}
-	for (u32 i = 0; i < inference->count; i++)
-		if (!inference->nodes[i])
+	for (u32 i = 0; i < inference->use.count; i++)
+		if (!inference->use.nodes[i])
 			take_argument(inference, i);
 }
 
 /* Reports an argument that explains why a variable is unknown, if there is one. */
 static bool blame_argument(struct inference *inference)
 {
-	for (u32 i = 0; i < inference->count; i++) {
+	for (u32 i = 0; i < inference->use.count; i++) {
 		struct front_type *wanted =
-			substitute(inference, inference->parameters[i].type, true);
-		struct node *node = inference->nodes[i];
+			substitute(inference, inference->use.parameters[i].type, true);
+		struct node *node = inference->use.nodes[i];
 
 		if (!wanted->is_partial || node->type->role == ROLE_NEVER)
 			continue;
 		if (node->type->is_vague)
-			node = settle_type(inference->checker, inference->arguments[i], node);
+			node = settle_type(inference->checker, inference->use.arguments[i], node);
 		else if (wanted->role != ROLE_HOLE)
-			node = convert_node(inference->checker, inference->arguments[i], node,
+			node = convert_node(inference->checker, inference->use.arguments[i], node,
 					    wanted);
 		if (is_error(node->type))
 			return true;
@@ -191,43 +189,73 @@ static bool blame_argument(struct inference *inference)
 }
 
 /* Settles every variable, or reports one that nothing has told. */
-static bool settle_guesses(struct inference *inference, struct syntax *call,
-			   const struct item *item)
+static const struct front_member *settle_guesses(struct inference *inference)
 {
-	const syntax_list *names = &item->syntax->function->type_parameters;
+	const struct item *item = inference->use.item;
+	const syntax_list names = syntax_type_parameters(item->syntax);
 	struct compiler *compiler = inference->checker->compiler;
+	struct front_member *types =
+		arena_array(&compiler->arena, struct front_member, names.count);
 
-	for (u32 i = 0; i < names->count; i++) {
+	for (u32 i = 0; i < names.count; i++) {
 		struct guess *guess = &inference->guesses[i];
 
-		guess->type = guess->type ?: guess->wish;
+		types[i].type = guess->type = guess->type ?: guess->wish;
 		if (is_error(guess->type))
-			return false;
+			return NULL;
 		if (is_complete(guess->type))
 			continue;
 		if (!blame_argument(inference)) {
-			report_at(compiler, call->span, "cannot infer the type `%s` of `%s`",
-				  names->items[i]->name->text, item->name->text);
-			report_help(compiler,
-				    "state the result's type, as in `let x: [int] = ...`");
+			report_at(compiler, inference->use.span,
+				  "cannot infer the type `%s` of `%s`", names.items[i]->name->text,
+				  item->name->text);
+			if (item->syntax->kind == SYNTAX_FUNCTION)
+				report_help(compiler,
+					    "state the result's type, as in `let x: [int] = ...`");
+			else
+				report_help(
+					compiler,
+					"state it where the value goes, as in `let x: %s<...> = ...`",
+					item->name->text);
 		}
-		return false;
+		return NULL;
 	}
-	return true;
+	return types;
+}
+
+const struct front_member *infer_types(struct checker *checker, const struct generic_use *use)
+{
+	struct inference inference = {
+		.checker = checker,
+		.guesses = arena_array(&checker->compiler->arena, struct guess,
+				       syntax_type_parameters(use->item->syntax).count),
+		.use = *use,
+	};
+
+	if (use->hint)
+		unify(&inference, use->result,
+		      use->result->form == TYPE_NULLABLE ? use->hint : without_nulls(use->hint),
+		      FROM_CONTEXT);
+	for (u32 i = 0; i < use->count; i++)
+		if (use->nodes[i])
+			take_argument(&inference, i);
+	take_arguments(&inference);
+	return settle_guesses(&inference);
 }
 
 /* The pairs form a trie over the type arguments, whose last link is the instance. */
-static struct routine *find_instance(struct inference *inference, struct syntax *call,
-				     struct item *item, struct front_type *signature)
+static struct routine *find_instance(struct checker *checker, struct span use, struct item *item,
+				     const struct front_member *arguments,
+				     struct front_type *signature)
 {
 	const syntax_list *names = &item->syntax->function->type_parameters;
-	struct compiler *compiler = inference->checker->compiler;
 	struct type_binding *types = item->environment.types;
+	struct compiler *compiler = checker->compiler;
 	const void *prefix = item;
 	struct routine *routine;
 
 	for (u32 i = 0; i < names->count; i++) {
-		void **slot = pair_slot(compiler, prefix, inference->guesses[i].type);
+		void **slot = pair_slot(compiler, prefix, arguments[i].type);
 
 		prefix = *slot = *slot ?: arena_alloc(&compiler->arena, 1);
 	}
@@ -235,11 +263,11 @@ static struct routine *find_instance(struct inference *inference, struct syntax 
 	if (routine)
 		return routine;
 	for (u32 i = 0; i < names->count; i++)
-		types = arena_copy(&compiler->arena,
-				   &(struct type_binding){ names->items[i]->name,
-							   inference->guesses[i].type, types },
-				   sizeof(*types));
-	routine = request_instance(inference->checker, item, signature, types, call->span);
+		types = arena_copy(
+			&compiler->arena,
+			&(struct type_binding){ names->items[i]->name, arguments[i].type, types },
+			sizeof(*types));
+	routine = request_instance(checker, item, signature, types, use);
 	*pair_slot(compiler, prefix, NULL) = routine;
 	return routine;
 }
@@ -247,36 +275,31 @@ static struct routine *find_instance(struct inference *inference, struct syntax 
 struct routine *infer_instance(struct checker *checker, struct syntax *call, struct item *item,
 			       struct node **nodes, struct front_type *hint)
 {
-	struct arena *arena = &checker->compiler->arena;
-	bool has_receiver = nodes[0];
-	struct inference inference = {
-		.checker = checker,
-		.guesses = arena_array(arena, struct guess,
-				       item->syntax->function->type_parameters.count),
+	const bool has_receiver = nodes[0];
+	const struct generic_use use = {
+		.item = item,
+		.span = call->span,
 		.parameters = members_of(item->type),
-		.arguments = arena_array(arena, struct syntax *, call->list.count + 1),
+		.arguments = arena_array(&checker->compiler->arena, struct syntax *,
+					 call->list.count + 1),
 		.nodes = nodes,
 		.count = call->list.count + has_receiver,
 		.result = call_result(checker, item->type),
 		.hint = hint,
 	};
+	const struct front_member *types;
 	struct front_type *signature;
 
-	inference.arguments[0] = call->left;
+	use.arguments[0] = call->left;
 	for (u32 i = 0; i < call->list.count; i++)
-		inference.arguments[i + has_receiver] = call->list.items[i];
-	if (hint)
-		unify(&inference, inference.result,
-		      inference.result->form == TYPE_NULLABLE ? hint : without_nulls(hint),
-		      FROM_CONTEXT);
-	if (has_receiver)
-		take_argument(&inference, 0);
-	take_arguments(&inference);
-	if (!settle_guesses(&inference, call, item))
+		use.arguments[i + has_receiver] = call->list.items[i];
+	types = infer_types(checker, &use);
+	checker->types->span = call->span;
+	signature = types ? substitute_type(checker, item->type, types) : NULL;
+	if (!signature || is_error(signature))
 		return NULL;
-	signature = substitute(&inference, item->type, false);
-	for (u32 i = 0; i < inference.count; i++)
-		nodes[i] = convert_argument(checker, inference.arguments[i], nodes[i],
+	for (u32 i = 0; i < use.count; i++)
+		nodes[i] = convert_argument(checker, use.arguments[i], nodes[i],
 					    members_of(signature)[i].type);
-	return find_instance(&inference, call, item, signature);
+	return find_instance(checker, call->span, item, types, signature);
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Checks values that are written out: numbers, text, arrays, structs and variants. */
+/* Checks values that are written out: numbers, text and arrays. */
 #include <inttypes.h>
 #include <locale.h>
 #include <math.h>
@@ -163,7 +163,6 @@ static struct node *check_specified(struct checker *checker, struct syntax *synt
 				     check_printable(checker, syntax->left);
 	struct builder builder = at(checker, syntax);
 	struct types *types = checker->types;
-	struct node *call;
 
 	if (!format.width)
 		return value;
@@ -173,14 +172,12 @@ static struct node *check_specified(struct checker *checker, struct syntax *synt
 	} else if (!format.alignment) {
 		format.alignment = is_number(value->type) ? '>' : '<';
 	}
-	call = build(builder, TREE_CALL, types->string,
-		     build(builder, TREE_FORMAT, types->string, value),
-		     build_constant(builder, types->integer, format.width),
-		     build_constant(builder, types->character, format.fill),
-		     build_constant(builder, types->character, format.alignment));
-	call->routine = prelude_item(checker, intern_string(checker->compiler, "pad"))->routine;
-	call->routine->is_constant = true;
-	return call;
+	return call_prelude(
+		checker, builder, "pad",
+		(struct node *[]){ build(builder, TREE_FORMAT, types->string, value),
+				   build_constant(builder, types->integer, format.width),
+				   build_constant(builder, types->character, format.fill),
+				   build_constant(builder, types->character, format.alignment) });
 }
 
 struct node *check_format(struct checker *checker, struct syntax *syntax)
@@ -240,178 +237,4 @@ struct node *check_repeat(struct checker *checker, struct syntax *syntax, struct
 	count = check_typed(checker, syntax->right, checker->types->integer);
 	return with_sub(build(at(checker, syntax), TREE_BUILTIN, type, element, count),
 			BUILTIN_ARRAY_REPEAT);
-}
-
-/* Fields run as they are written, so they go through temporaries unless that is their order. */
-static bool is_in_declared_order(const struct syntax *syntax, const struct front_type *type)
-{
-	if (syntax->left || syntax->list.count != member_count(type))
-		return false;
-	for (u32 i = 0; i < syntax->list.count; i++)
-		if (syntax->list.items[i]->name != members_of(type)[i].name)
-			return false;
-	return true;
-}
-
-/* Gives the field's index, or -1. */
-static s32 check_field_value(struct checker *checker, struct syntax *member,
-			     struct front_type *type, struct node **fields)
-{
-	s32 index = types_find_part(checker->types, type, member->name);
-
-	if (index >= 0 && !fields[index]) {
-		fields[index] = check_typed(checker, member->left, members_of(type)[index].type);
-		return index;
-	}
-	if (index >= 0) {
-		report_at(checker->compiler, syntax_name_span(member),
-			  "the field `%s` is given twice", member->name->text);
-		report_help(checker->compiler, "remove one of them");
-	} else if (!is_error(type)) {
-		report_at(checker->compiler, syntax_name_span(member), "`%s` has no field `%s`",
-			  type->name->text, member->name->text);
-		help_with_parts(checker, type, member->name);
-	}
-	check_syntax(checker, member->left, special(checker, ROLE_ERROR));
-	return -1;
-}
-
-/* Gives the fields that a literal omits their defaults. False if some have none. */
-static bool fill_fields(struct checker *checker, struct syntax *syntax,
-			const struct front_type *type, struct node **fields)
-{
-	const struct front_member *field = NULL;
-	u32 missing = 0;
-
-	for (u32 i = 0; i < member_count(type); i++) {
-		const struct front_member *member = &members_of(type)[i];
-
-		if (!fields[i] && member->fallback)
-			fields[i] = use_named_constant(checker, syntax, member->fallback);
-		else if (!fields[i] && !missing++)
-			field = member;
-	}
-	if (!field)
-		return true;
-	if (missing == 1)
-		report_at(checker->compiler, syntax->type->span, "missing field `%s` in `%s`",
-			  field->name->text, type->name->text);
-	else
-		report_at(checker->compiler, syntax->type->span,
-			  "missing field `%s` and %u more in `%s`", field->name->text, missing - 1,
-			  type->name->text);
-	report_help(checker->compiler, "add `%s:` with a value of type `%s`", field->name->text,
-		    spell(checker, field->type));
-	return false;
-}
-
-static struct front_type *resolve_struct(struct checker *checker, struct syntax *name)
-{
-	struct front_type *type = resolve_type(checker, name);
-
-	if (type->form == TYPE_STRUCT && type != checker->types->caught)
-		return type;
-	if (!is_error(type)) {
-		report_at(checker->compiler, name->span, "`%s` is not a struct that can be made",
-			  spell(checker, type));
-		report_help(checker->compiler, "only a declared `struct` takes fields in braces");
-	}
-	return special(checker, ROLE_ERROR);
-}
-
-struct node *check_struct(struct checker *checker, struct syntax *syntax)
-{
-	struct front_type *type = resolve_struct(checker, syntax->type);
-	struct node **fields = new_nodes(checker, member_count(type)), *base;
-	bool is_in_order = is_in_declared_order(syntax, type), is_sound = !is_error(type);
-	struct builder builder = at(checker, syntax);
-	node_list statements = { 0 };
-
-	vec_for_each(member, &syntax->list) {
-		s32 index = check_field_value(checker, *member, type, fields);
-
-		if (index < 0)
-			is_sound = false;
-		else if (!is_in_order)
-			fields[index] = build_stable(builder, &statements, fields[index]);
-	}
-	if (!is_sound || (!syntax->left && !fill_fields(checker, syntax, type, fields)))
-		return build_constant(builder, type, 0);
-	if (syntax->left) {
-		base = build_stable(builder, &statements, check_typed(checker, syntax->left, type));
-		for (u32 i = 0; i < member_count(type); i++)
-			if (!fields[i])
-				fields[i] = with_index(
-					build(builder, TREE_FIELD, members_of(type)[i].type, base),
-					i);
-	}
-	return build_sequence(
-		builder, &statements,
-		build_list(builder, TREE_MAKE_STRUCT, type, fields, member_count(type)));
-}
-
-struct front_type *resolve_variant(struct checker *checker, struct syntax *path, u32 *variant)
-{
-	struct front_type *type = resolve_type(checker, path->type);
-	s32 index =
-		type->form == TYPE_ENUM ? types_find_part(checker->types, type, path->name) : -1;
-
-	*variant = index;
-	if (index >= 0 || is_error(type))
-		return type;
-	if (type->form == TYPE_ENUM) {
-		report_at(checker->compiler, syntax_name_span(path), "`%s` has no variant `%s`",
-			  type->name->text, path->name->text);
-		help_with_parts(checker, type, path->name);
-	} else {
-		report_at(checker->compiler, path->span, "`%s` is not an enum",
-			  spell(checker, type));
-		report_help(checker->compiler,
-			    "`::` names a variant; call a function by its name alone");
-	}
-	return special(checker, ROLE_ERROR);
-}
-
-struct node *check_variant(struct checker *checker, struct syntax *path, struct syntax *call)
-{
-	u32 index;
-	struct front_type *type = resolve_variant(checker, path, &index);
-	const struct front_variant *variant;
-	struct node **fields;
-
-	if (is_error(type))
-		return abandon_call(checker, call);
-	variant = &type->variants[index];
-	if (!has_arguments(checker, call, variant->count))
-		return error_node(checker, call);
-	fields = new_nodes(checker, variant->count);
-	for (u32 i = 0; i < variant->count; i++)
-		fields[i] = check_typed(checker, call->list.items[i], variant->members[i].type);
-	return with_sub(
-		build_list(at(checker, call), TREE_MAKE_VARIANT, type, fields, variant->count),
-		index);
-}
-
-struct node *check_path(struct checker *checker, struct syntax *syntax, struct front_type *hint)
-{
-	struct front_type *type = resolve_type(checker, syntax->type);
-	bool is_lowest = !strcmp(syntax->name->text, "MIN");
-	u32 index;
-
-	if (kind_is_integer(type->kind) && (is_lowest || !strcmp(syntax->name->text, "MAX")))
-		return build_constant(at(checker, syntax), type,
-				      is_lowest ?
-					      slot_from_int(type->kind, scalar_lowest(type->kind)) :
-					      scalar_highest(type->kind));
-	type = resolve_variant(checker, syntax, &index);
-	if (is_error(type))
-		return error_node(checker, syntax);
-	if (!type->variants[index].count)
-		return with_sub(build_leaf(at(checker, syntax), TREE_MAKE_VARIANT, type), index);
-	if (has_form(without_nulls(hint), TYPE_FUNCTION))
-		return check_as_closure(checker, syntax, hint);
-	report_at(checker->compiler, syntax->span, "`%s` holds %u value%s", quote(checker, syntax),
-		  type->variants[index].count, plural(type->variants[index].count));
-	report_help(checker->compiler, "write `%s(...)`", quote(checker, syntax));
-	return error_node(checker, syntax);
 }

@@ -210,11 +210,13 @@ static void report_unknown_method(struct checker *checker, struct syntax *call,
 
 	report_at(checker->compiler, syntax_name_span(call), "`%s` has no method `%s`",
 		  spell(checker, type), call->name->text);
+	if (help_with_own_method(checker, call, type))
+		return;
 	if (help)
 		report_help(checker->compiler, "%s", help);
 	else if (type->form == TYPE_NULLABLE)
 		help_unwrap(checker, call->left, type);
-	else if (call->name->item || call->name->builtin)
+	else if (call->name->builtin)
 		report_help(checker->compiler, "it is a function: `%s(%s%s)`", call->name->text,
 			    quote(checker, call->left), call->list.count ? ", ..." : "");
 	else if (type->form == TYPE_STRUCT)
@@ -259,13 +261,10 @@ static struct node *changed_receiver(struct checker *checker, struct syntax *cal
 {
 	struct builder builder = at(checker, call);
 
-	if (!method->result || receiver->op == TREE_UNWRAP ||
-	    chain_root(receiver)->op == TREE_LOCAL || call->left->kind == SYNTAX_NAME ||
-	    is_step(receiver))
+	if (!method->result || chain_root(receiver)->op == TREE_LOCAL ||
+	    call->left->kind == SYNTAX_NAME || is_step(receiver))
 		return scope_place(checker, call->left, receiver, "change");
-	receiver = build_hoisted(builder, before, receiver);
-	receiver->variable->flags = TREE_MUTABLE;
-	return with_flags(build(builder, TREE_PLACE, receiver->type, receiver), TREE_WRITES);
+	return build_place(builder, build_hoisted(builder, before, receiver)->variable);
 }
 
 /* `m.entry(key, default)` is `m[key]`, with a third operand that places.c inserts first. */
@@ -342,24 +341,41 @@ struct node *check_method_on(struct checker *checker, struct syntax *syntax, str
 {
 	struct front_type *type = receiver->type;
 	const struct method *method = find_method(syntax, type);
-	struct item *item;
+	struct node *call;
 
 	if (method && method->builtin != PRELUDE)
 		return call_method(checker, syntax, method, receiver);
-	if (method) {
-		item = prelude_item(checker, syntax->name);
-		if (members_of(item->type)[0].is_inout)
-			receiver = scope_place(checker, syntax->left, receiver, "change");
-		return call_item(checker, syntax, item, receiver, hint);
-	}
+	if (method)
+		return call_item(checker, syntax, prelude_item(checker, syntax->name), receiver,
+				 hint);
 	if (type->form == TYPE_STRUCT && types_find_part(checker->types, type, syntax->name) >= 0)
-		return call_value(checker, syntax, select_field(checker, syntax, receiver));
-	if (!is_error(type))
-		report_unknown_method(checker, syntax, type);
+		return call_value(checker, syntax, select_field(checker, syntax, receiver), NULL);
+	if (is_error(type))
+		return abandon_call(checker, syntax);
+	call = call_own_method(checker, syntax, receiver, hint);
+	if (call)
+		return call;
+	report_unknown_method(checker, syntax, type);
 	return abandon_call(checker, syntax);
+}
+
+/* A literal such as `[]` or `5` takes its type from the program's function, unless a built-in may be meant. */
+static struct front_type *receiver_hint(const struct checker *checker, const struct syntax *call)
+{
+	const struct item *item = call->left->flexibility ? scope_item(checker, call->name) : NULL;
+
+	if (!item || item->syntax->kind != SYNTAX_FUNCTION || member_count(item->type) < 2)
+		return NULL;
+	for (size_t i = 0; i < ARRAY_SIZE(methods); i++)
+		if (!strcmp(methods[i].name, call->name->text))
+			return NULL;
+	return is_complete(inner_type(item->type)) ? inner_type(item->type) : NULL;
 }
 
 struct node *check_method(struct checker *checker, struct syntax *syntax, struct front_type *hint)
 {
-	return check_method_on(checker, syntax, check_settled(checker, syntax->left, NULL), hint);
+	struct node *receiver =
+		check_settled(checker, syntax->left, receiver_hint(checker, syntax));
+
+	return check_method_on(checker, syntax, receiver, hint);
 }

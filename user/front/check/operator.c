@@ -291,10 +291,13 @@ static bool can_cast(const struct front_type *from, const struct front_type *to)
 }
 
 /* `300 as u8` is a cast that fails, but a literal that only the target can hold takes its type. */
-static struct front_type *cast_hint(const struct syntax *operand, struct front_type *to)
+static struct front_type *cast_hint(const struct checker *checker, const struct syntax *cast,
+				    struct front_type *to)
 {
+	const struct syntax *operand = cast->left;
+
 	if (operand->kind == SYNTAX_INTEGER && operand->integer > INT64_MAX)
-		return to;
+		return cast->token == TOKEN_PERCENT ? checker->types->word : to;
 	if (operand->kind == SYNTAX_FLOAT || operand->flexibility == FLEXIBLE_WHOLLY)
 		return to;
 	return is_ordered(to) ? NULL : to;
@@ -319,14 +322,37 @@ static void report_cast(struct checker *checker, const struct syntax *syntax,
 			    "`as` converts between numbers, and between integers and `char`");
 }
 
+static struct node *wrap_cast(struct checker *checker, const struct syntax *syntax,
+			      struct node *value, struct front_type *to)
+{
+	const struct front_type *from = value->type;
+
+	if (is_error(from) || is_error(to))
+		return error_node(checker, syntax);
+	if (kind_is_integer(to->kind) &&
+	    (kind_is_integer(from->kind) || from->kind == KLO_KIND_BOOL ||
+	     from->kind == KLO_KIND_CHAR))
+		return with_flags(build(at(checker, syntax), TREE_CAST, to, value), TREE_WRAPS);
+	report_at(checker->compiler, syntax->span, "cannot convert `%s` to `%s` with `as%%`",
+		  spell(checker, from), spell(checker, to));
+	if (from->form == TYPE_NULLABLE)
+		help_unwrap(checker, syntax->left, from);
+	else
+		report_help(checker->compiler,
+			    "it wraps between integers; for anything else, write `as`");
+	return error_node(checker, syntax);
+}
+
 struct node *check_cast(struct checker *checker, struct syntax *syntax)
 {
 	struct front_type *to = resolve_type(checker, syntax->type);
-	struct node *value = check_syntax(checker, syntax->left, cast_hint(syntax->left, to));
+	struct node *value = check_syntax(checker, syntax->left, cast_hint(checker, syntax, to));
 	struct builder builder = at(checker, syntax);
 
 	if (value->type->kind == KLO_KIND_ENUM && kind_is_integer(to->kind))
 		value = build(builder, TREE_VARIANT, checker->types->integer, value);
+	if (syntax->token == TOKEN_PERCENT)
+		return wrap_cast(checker, syntax, value, to);
 	/* The block keeps `x as T` from being taken for the place `x`. */
 	if (can_convert(value->type, to))
 		return build(builder, TREE_BLOCK, to,

@@ -72,7 +72,7 @@ static struct pattern *resolve_variant_pattern(struct checker *checker, struct s
 	named = resolve_variant(checker, path, &index);
 	if (is_error(named) || is_error(type))
 		return resolve_broken(checker, &syntax->list);
-	if (named != type) {
+	if (named != type && !(named->is_partial && are_kindred(named, type))) {
 		convert_node(checker, path, build_constant(at(checker, path), named, 0), type);
 		return resolve_broken(checker, &syntax->list);
 	}
@@ -93,6 +93,20 @@ static struct pattern *resolve_variant_pattern(struct checker *checker, struct s
 	return pattern;
 }
 
+static struct pattern *resolve_tuple(struct checker *checker, struct syntax *syntax,
+				     struct front_type *type)
+{
+	struct pattern *pattern;
+
+	if (!admit_tuple(checker, syntax, type))
+		return resolve_broken(checker, &syntax->list);
+	pattern = new_pattern(checker, PATTERN_FORM, type, syntax->list.count);
+	for (u32 i = 0; i < pattern->count; i++)
+		pattern->parts[i] =
+			pattern_resolve(checker, syntax->list.items[i], members_of(type)[i].type);
+	return pattern;
+}
+
 bool names_constant(struct checker *checker, const struct name *name)
 {
 	const struct item *item = scope_item(checker, name);
@@ -100,10 +114,16 @@ bool names_constant(struct checker *checker, const struct name *name)
 	return item && item->syntax->kind == SYNTAX_CONST;
 }
 
+static bool binds_name(struct checker *checker, const struct syntax *syntax)
+{
+	return syntax->kind == SYNTAX_NAME && !syntax->name->module &&
+	       !names_constant(checker, syntax->name);
+}
+
 static struct node *check_pattern_value(struct checker *checker, struct syntax *syntax,
 					struct front_type *type)
 {
-	if (syntax->kind != SYNTAX_NAME || names_constant(checker, syntax->name))
+	if (!binds_name(checker, syntax))
 		return check_typed(checker, syntax, type);
 	report_at(checker->compiler, syntax->span, "the end of a range pattern must be a constant");
 	report_help(checker->compiler, "use a guard instead: `n if n < %s`", syntax->name->text);
@@ -164,7 +184,7 @@ struct pattern *pattern_resolve(struct checker *checker, struct syntax *syntax,
 			pattern->parts[i] = pattern_resolve(checker, syntax->list.items[i], type);
 		return pattern;
 	}
-	if (syntax->kind == SYNTAX_NAME && !names_constant(checker, syntax->name))
+	if (binds_name(checker, syntax))
 		return resolve_name(checker, syntax, type);
 	if (syntax->kind == SYNTAX_CALL && syntax->left->kind == SYNTAX_NAME) {
 		report_bare_variant(checker, syntax->left, type);
@@ -175,6 +195,8 @@ struct pattern *pattern_resolve(struct checker *checker, struct syntax *syntax,
 	if (type->form == TYPE_NULLABLE)
 		return pattern_present(checker, type,
 				       pattern_resolve(checker, syntax, inner_type(type)));
+	if (syntax->kind == SYNTAX_TUPLE)
+		return resolve_tuple(checker, syntax, type);
 	if (syntax->kind == SYNTAX_CALL || (syntax->kind == SYNTAX_PATH && !is_number(type)))
 		return resolve_variant_pattern(checker, syntax, type);
 	return resolve_value(checker, syntax, type);
@@ -188,6 +210,8 @@ static struct node *select_part(struct builder builder, const struct pattern *pa
 
 	if (pattern->type->form == TYPE_NULLABLE)
 		return with_flags(build(builder, TREE_UNWRAP, type, subject), TREE_PROVEN);
+	if (is_tuple(pattern->type))
+		return with_index(build(builder, TREE_FIELD, type, subject), index);
 	return with_index(
 		with_sub(build(builder, TREE_VARIANT_FIELD, type, subject), pattern->form), index);
 }
@@ -230,7 +254,8 @@ static void add_tests(struct builder builder, const struct pattern *pattern, str
 					   subject, pattern->high));
 		break;
 	case PATTERN_FORM:
-		nodes_append(builder, tests, test_form(builder, pattern, subject));
+		if (!is_tuple(pattern->type))
+			nodes_append(builder, tests, test_form(builder, pattern, subject));
 		for (u32 i = 0; i < pattern->count; i++)
 			add_tests(builder, pattern->parts[i],
 				  select_part(builder, pattern, i, subject), tests);

@@ -10,7 +10,7 @@ enum pattern_kind {
 	PATTERN_VALUE, /* equals @low */
 	PATTERN_RANGE, /* from @low to @high */
 	/*
-	 * One of the few forms of a type: a variant, false or true, or null or not. @parts match
+	 * One of the few forms of a type: a variant, false or true, null or not, or a tuple's only one. @parts match
 	 * what the form holds.
 	 */
 	PATTERN_FORM,
@@ -42,12 +42,12 @@ static inline bool matches_anything(const struct pattern *pattern)
 
 static inline u32 form_count(const struct front_type *type)
 {
-	return type->form == TYPE_ENUM ? type->variant_count : 2;
+	return type->form == TYPE_ENUM || is_tuple(type) ? type->variant_count : 2;
 }
 
 static inline u32 form_arity(const struct front_type *type, u32 form)
 {
-	if (type->form == TYPE_ENUM)
+	if (type->form == TYPE_ENUM || is_tuple(type))
 		return type->variants[form].count;
 	return type->form == TYPE_NULLABLE && form;
 }

@@ -4,52 +4,56 @@
 
 typedef VEC(struct item *) item_list;
 
-static void declare_item(struct checker *checker, struct syntax *syntax, item_list *items)
-{
-	struct item *item = new_item(checker, syntax), *other = item->name->item;
-
-	if (other) {
-		report_at(checker->compiler, item->span, "`%s` is defined twice", item->name->text);
-		report_help(checker->compiler, "rename one of them");
-		report_note(checker->compiler, other->span, "the other is here");
-		return;
-	}
-	item->name->item = item;
-	vec_push(&checker->compiler->arena, items, item);
-}
-
-static void declare_file(struct checker *checker, const struct syntax_file *file, item_list *items)
+static void declare_file(struct checker *checker, const struct syntax_file *file, item_list *types,
+			 item_list *items)
 {
 	checker->environment.file = file->source;
 	vec_for_each(syntax, &file->items) {
-		if (syntax_declares_type(*syntax))
-			declare_type(checker, *syntax);
-		else
-			declare_item(checker, *syntax, items);
+		const bool is_type = syntax_declares_type(*syntax);
+		struct item *item = new_item(checker, *syntax);
+
+		if (!declare_item(checker, item, is_type ? TYPES_BY_NAME : VALUES_BY_NAME))
+			continue;
+		if (is_type)
+			declare_type(checker, item);
+		vec_push(&checker->compiler->arena, is_type ? types : items, item);
 	}
 	vec_for_each(statement, &file->statements->list)
 		if ((*statement)->kind == SYNTAX_LET || (*statement)->kind == SYNTAX_SHARED)
 			(*statement)->name->is_top_level_variable = true;
 }
 
+/* A host calls functions by name, so it gets those that the first file can name so. */
 static void define_items(struct checker *checker, const item_list *items)
 {
+	struct compiler *compiler = checker->compiler;
+
 	vec_for_each(item, items) {
 		if ((*item)->syntax->kind != SYNTAX_FUNCTION)
 			continue;
 		define_function(checker, *item);
-		if ((*item)->routine)
-			vec_push(&checker->compiler->arena, &checker->program->exports,
-				 (*item)->routine);
+		if ((*item)->routine &&
+		    source_sees(compiler, compiler->files.items[0], (*item)->span.start))
+			vec_push(&compiler->arena, &checker->program->exports, (*item)->routine);
 	}
 	vec_for_each(item, items)
 		if ((*item)->syntax->kind == SYNTAX_CONST)
 			evaluate_constant(checker, *item);
-	vec_for_each(entry, &checker->program->defaults) {
-		struct item *item = members_of(entry->record)[entry->field].fallback;
+}
+
+/* A function may be the first to use an instance of a generic struct, and a default a function. */
+static void check_remaining(struct checker *checker)
+{
+	struct program *program = checker->program;
+
+	check_instances(checker);
+	for (u32 i = 0; i < program->defaults.count; i++) {
+		const struct field_default entry = program->defaults.items[i];
+		struct item *item = members_of(entry.record)[entry.field].fallback;
 
 		evaluate_constant(checker, item);
-		entry->routine = item->routine;
+		program->defaults.items[i].routine = item->routine;
+		check_instances(checker);
 	}
 }
 
@@ -62,7 +66,7 @@ void check_program(struct program *program, const struct syntax_file *files, u32
 	};
 	struct node **blocks = new_nodes(&checker, count);
 	struct syntax *last = files[count - 1].statements;
-	item_list items = { 0 };
+	item_list types = { 0 }, items = { 0 };
 
 	types_init(checker.types, compiler);
 	define_builtins(&checker);
@@ -71,13 +75,13 @@ void check_program(struct program *program, const struct syntax_file *files, u32
 	frame.routine->type = types_wrap(checker.types, TYPE_FUNCTION, program->types.unit);
 	program->main = frame.routine;
 	for (u32 i = 0; i < count; i++)
-		declare_file(&checker, &files[i], &items);
+		declare_file(&checker, &files[i], &types, &items);
 	for (u32 i = 0; i < count; i++) {
 		checker.environment.file = files[i].source;
-		vec_for_each(syntax, &files[i].items)
-			if (syntax_declares_type(*syntax))
-				define_type(&checker, *syntax);
+		declare_modules(&checker);
 	}
+	vec_for_each(type, &types)
+		define_type(&checker, *type);
 	finish_types(&checker);
 	define_items(&checker, &items);
 	for (u32 i = 0; i < count; i++) {
@@ -86,5 +90,5 @@ void check_program(struct program *program, const struct syntax_file *files, u32
 	}
 	program->main->body =
 		build_list(at(&checker, last), TREE_BLOCK, program->types.unit, blocks, count);
-	check_instances(&checker);
+	check_remaining(&checker);
 }

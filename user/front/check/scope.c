@@ -52,6 +52,48 @@ void scope_leave(struct checker *checker, u32 mark)
 	}
 }
 
+void scope_hide(struct checker *checker, bool is_hidden)
+{
+	vec_for_each(binding, &checker->scope)
+		(*binding)->name->binding = is_hidden ? NULL : *binding;
+}
+
+static void bind_parts(struct checker *checker, struct syntax *binder, struct node *value,
+		       enum token_kind origin, node_list *statements, u32 started_at)
+{
+	struct builder builder = at(checker, binder);
+	const struct front_type *type = value->type;
+	const struct variable *twin;
+
+	if (binder->kind == SYNTAX_NAME) {
+		twin = scope_variable(binder->name);
+		if (twin && twin->declared_at > started_at) {
+			report_at(checker->compiler, binder->span,
+				  "`%s` is bound twice in one pattern", binder->name->text);
+			report_help(checker->compiler, "rename one, or ignore it with `_`");
+		}
+		nodes_append(builder, statements,
+			     build_let(builder,
+				       scope_declare(checker, binder->name, binder->span,
+						     value->type, origin),
+				       value));
+		return;
+	}
+	if (!admit_tuple(checker, binder, type))
+		type = NULL;
+	value = build_stable(builder, statements, value);
+	for (u32 i = 0; i < binder->list.count; i++)
+		bind_parts(checker, binder->list.items[i],
+			   type ? build_field(builder, value, i) : error_node(checker, binder),
+			   origin, statements, started_at);
+}
+
+void scope_bind(struct checker *checker, struct syntax *binder, struct node *value,
+		enum token_kind origin, node_list *statements)
+{
+	bind_parts(checker, binder, value, origin, statements, checker->clock);
+}
+
 struct variable *scope_variable(const struct name *name)
 {
 	return name->binding ? name->binding->variable : NULL;
@@ -61,7 +103,7 @@ struct item *scope_item(const struct checker *checker, const struct name *name)
 {
 	if (name->binding)
 		return name->binding->item;
-	return name->item && is_visible(checker, name->item->span) ? name->item : NULL;
+	return find_item(checker, name, VALUES_BY_NAME);
 }
 
 struct node *scope_use(struct checker *checker, struct syntax *syntax, struct variable *variable)
@@ -121,8 +163,8 @@ static bool help_with_variant(struct checker *checker, const struct name *wrong)
 	for (u32 i = 0; i < compiler->name_capacity; i++) {
 		const struct name *name = compiler->names[i];
 
-		if (name && has_form(name->type, TYPE_ENUM) &&
-		    types_find_part(checker->types, name->type, wrong) >= 0) {
+		if (name && name->type_item && has_form(name->type_item->type, TYPE_ENUM) &&
+		    types_find_part(checker->types, name->type_item->type, wrong) >= 0) {
 			report_help(compiler, "write `%s::%s`", name->text, wrong->text);
 			return true;
 		}
@@ -143,40 +185,21 @@ static bool help_with_spelling(struct compiler *compiler, const struct name *wro
 	return speller_help(compiler, &speller);
 }
 
-void help_with_import(struct checker *checker, struct span span)
-{
-	struct compiler *compiler = checker->compiler;
-	const char *own = checker->environment.file->path,
-		   *path = source_at(compiler, span.start)->path;
-	size_t folder = basename(own) - own;
-
-	if (!strncmp(own, path, folder))
-		report_help(compiler, "a file sees only what it imports: add `import \"%s\";`",
-			    path + folder);
-	else
-		report_help(compiler, "a file sees only what it imports: add an `import` of %s",
-			    path);
-	report_note(compiler, span, "it is declared here");
-}
-
 void scope_report_unknown(struct checker *checker, const struct syntax *syntax)
 {
 	struct compiler *compiler = checker->compiler;
 	const struct name *name = syntax->name;
+	const struct item *type = find_item(checker, name, TYPES_BY_NAME);
 	const char *help = help_for_foreign_name(name->text);
 
 	report_at(compiler, syntax->span, "cannot find `%s` here", name->text);
-	if (!compiler->last_error)
+	if (!compiler->last_error || (!type && help_with_hidden(checker, name, VALUES_BY_NAME)))
 		return;
-	if (name->item && !is_visible(checker, name->item->span)) {
-		help_with_import(checker, name->item->span);
-		return;
-	}
 	if (checker->instance && checker->instance->item->is_nested)
 		help = help ?: "a generic `fn` captures nothing: pass the value as an argument";
 	else if (checker->instance && name->is_top_level_variable)
 		help = "a top-level `fn` sees only items: pass the value as an argument, make it a `const`, or use a closure";
-	else if (has_form(name->type, TYPE_STRUCT))
+	else if (type && has_form(type->type, TYPE_STRUCT))
 		help = arena_printf(&compiler->arena, "it is a struct: make one with `%s { ... }`",
 				    name->text);
 	else if (name->builtin_type)
@@ -239,8 +262,8 @@ struct node *scope_place(struct checker *checker, struct syntax *syntax, struct 
 			  quote(checker, syntax));
 		report_help(
 			checker->compiler,
-			root->op == TREE_UNWRAP ?
-				"take the value out into a `var`, change that, and assign it back" :
+			syntax->kind == SYNTAX_TUPLE ?
+				"take the tuple apart with `let (a, b) = ...;`, and assign each part" :
 				"only a `var`, or a field or an element of one, can change");
 	} else if (!(root->variable->flags & TREE_MUTABLE)) {
 		report_constant_variable(checker, syntax, root->variable, verb);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Gives meaning to written types, and to the declarations of structs and enums. */
+/* Gives meaning to written types. */
 #include <string.h>
 
 #include "front/check/check.h"
@@ -17,13 +17,18 @@ static const struct generic_type {
 	{ "task", "task<int>", TYPE_TASK, 1 },
 };
 
-static struct front_type *find_named_type(struct checker *checker, const struct name *name)
+static struct front_type *find_type_variable(const struct checker *checker, const struct name *name)
 {
 	for (struct type_binding *bound = checker->environment.types; bound; bound = bound->outer)
 		if (bound->name == name)
 			return bound->type;
-	return name->type && is_visible(checker, name->type->span) ? name->type :
-								     name->builtin_type;
+	return NULL;
+}
+
+static bool names_type(const struct checker *checker, const struct name *name)
+{
+	return name->builtin_type || find_type_variable(checker, name) ||
+	       find_item(checker, name, TYPES_BY_NAME);
 }
 
 static void report_unknown_type(struct checker *checker, const struct syntax *syntax)
@@ -39,12 +44,8 @@ static void report_unknown_type(struct checker *checker, const struct syntax *sy
 
 	report_at(compiler, syntax_name_span(syntax), "cannot find the type `%s`",
 		  syntax->name->text);
-	if (!compiler->last_error)
+	if (!compiler->last_error || help_with_hidden(checker, syntax->name, TYPES_BY_NAME))
 		return;
-	if (syntax->name->type) {
-		help_with_import(checker, syntax->name->type->span);
-		return;
-	}
 	for (size_t i = 0; i < ARRAY_SIZE(foreign); i++) {
 		if (!strcmp(syntax->name->text, foreign[i][0])) {
 			report_help(compiler, "write `%s`", foreign[i][1]);
@@ -54,74 +55,167 @@ static void report_unknown_type(struct checker *checker, const struct syntax *sy
 	for (size_t i = 0; i < ARRAY_SIZE(generic_types); i++)
 		speller_consider(&speller, generic_types[i].name);
 	for (u32 i = 0; i < compiler->name_capacity; i++)
-		if (compiler->names[i] && find_named_type(checker, compiler->names[i]))
+		if (compiler->names[i] && names_type(checker, compiler->names[i]))
 			speller_consider(&speller, compiler->names[i]->text);
 	if (!speller_help(compiler, &speller))
 		report_help(compiler, "declare it as a `struct` or an `enum`, or import its file");
 }
 
-static bool admit_key(struct checker *checker, struct key_use use)
+bool admit_key(struct checker *checker, struct front_type *type, struct span span)
 {
-	if (is_key(use.type))
+	struct front_type *key;
+
+	if (!form_has(type->form, CONTAINER_KEYED))
 		return true;
-	report_at(checker->compiler, use.span, "`%s` cannot be a %s's key",
-		  spell(checker, use.type), use.container);
+	key = inner_type(type);
+	if (!checker->types_are_defined) {
+		vec_push(&checker->compiler->arena, &checker->early_keys,
+			 (struct key_use){ type, span });
+		return true;
+	}
+	if (is_key(key))
+		return true;
+	report_at(checker->compiler, span, "`%s` cannot be a %s's key", spell(checker, key),
+		  form_container(type->form)->name);
 	report_help(checker->compiler, KEY_RULE "%s",
-		    kind_may_be_key(use.type->kind) ? ", which do not contain themselves" : "");
+		    kind_may_be_key(key->kind) ? ", which do not contain themselves" : "");
 	return false;
 }
 
-void finish_types(struct checker *checker)
+static struct front_member *resolve_list(struct checker *checker, const syntax_list *list)
 {
-	checker->types_are_defined = true;
-	vec_for_each(use, &checker->early_keys)
-		admit_key(checker, *use);
+	struct front_member *members =
+		arena_array(&checker->compiler->arena, struct front_member, list->count);
+
+	for (u32 i = 0; i < list->count; i++)
+		members[i].type = resolve_type(checker, list->items[i]);
+	return members;
+}
+
+static bool has_type_arguments(struct checker *checker, const struct syntax *syntax, u32 count,
+			       const char *example)
+{
+	if (syntax->list.count == count)
+		return true;
+	if (count) {
+		report_at(checker->compiler, syntax->span, "`%s` takes %u type argument%s",
+			  syntax->name->text, count, plural(count));
+		report_help(checker->compiler, "write it as in `%s`", example);
+	} else {
+		report_at(checker->compiler, syntax->span, "`%s` takes no type arguments",
+			  syntax->name->text);
+		report_help(checker->compiler, "write `%s` alone", syntax->name->text);
+	}
+	return false;
 }
 
 static struct front_type *resolve_generic(struct checker *checker, struct syntax *syntax,
 					  const struct generic_type *generic)
 {
-	struct front_member members[2] = { { .type = checker->types->unit } };
+	struct front_type *type;
 
-	if (syntax->list.count != generic->arguments) {
-		report_at(checker->compiler, syntax->span, "`%s` takes %u type argument%s",
-			  generic->name, generic->arguments, plural(generic->arguments));
-		report_help(checker->compiler, "write it as in `%s`", generic->example);
+	if (!has_type_arguments(checker, syntax, generic->arguments, generic->example))
 		return special(checker, ROLE_ERROR);
-	}
-	for (u32 i = 0; i < generic->arguments; i++)
-		members[i].type = resolve_type(checker, syntax->list.items[i]);
-	if (form_has(generic->form, CONTAINER_KEYED)) {
-		const struct key_use use = { members[0].type, syntax->list.items[0]->span,
-					     generic->name };
-
-		if (!checker->types_are_defined)
-			vec_push(&checker->compiler->arena, &checker->early_keys, use);
-		else if (!admit_key(checker, use))
-			return special(checker, ROLE_ERROR);
-	}
-	return types_compose(checker->types, generic->form, false, members, generic->arguments);
+	type = types_compose(checker->types, generic->form, false,
+			     resolve_list(checker, &syntax->list), generic->arguments);
+	return admit_key(checker, type, syntax->list.items[0]->span) ? type :
+								       special(checker, ROLE_ERROR);
 }
 
+void bind_type_variables(struct checker *checker, const struct item *item)
+{
+	const syntax_list names = syntax_type_parameters(item->syntax);
+	struct compiler *compiler = checker->compiler;
+
+	if (names.count > LIMIT_PARAMETERS)
+		report_limit(compiler, names.items[0]->span, "type parameters", LIMIT_PARAMETERS);
+	for (u32 i = 0; i < names.count; i++) {
+		struct type_binding *binding = arena_new(&compiler->arena, struct type_binding);
+
+		binding->name = names.items[i]->name;
+		binding->type =
+			types_new(checker->types, TYPE_PRIMITIVE, KLO_KIND_NULL, binding->name, 0);
+		binding->type->role = ROLE_VARIABLE;
+		binding->type->is_partial = true;
+		binding->type->index = i;
+		binding->outer = checker->environment.types;
+		checker->environment.types = binding;
+	}
+}
+
+struct front_type *declared_type(struct checker *checker, struct item *item)
+{
+	const struct environment outer = checker->environment;
+
+	if (item->type)
+		return item->type;
+	if (item->state == ITEM_ACTIVE) {
+		report_at(checker->compiler, item->span,
+			  "the alias `%s` stands for a type that contains it", item->name->text);
+		report_help(checker->compiler, "only a `struct` or an `enum` can be recursive");
+		return special(checker, ROLE_ERROR);
+	}
+	item->state = ITEM_ACTIVE;
+	checker->environment = item->environment;
+	bind_type_variables(checker, item);
+	item->type = resolve_type(checker, item->syntax->type);
+	checker->environment = outer;
+	return item->type;
+}
+
+static struct front_type *resolve_declared(struct checker *checker, struct syntax *syntax,
+					   struct item *item)
+{
+	const syntax_list names = syntax_type_parameters(item->syntax);
+	struct front_type *type = declared_type(checker, item);
+	const char *example = NULL;
+
+	if (names.count && names.count != syntax->list.count)
+		example = source_quote(
+			checker->compiler,
+			(struct span){ item->span.start, item->syntax->left->span.end },
+			"Name<int>");
+	if (!has_type_arguments(checker, syntax, names.count, example))
+		return special(checker, ROLE_ERROR);
+	return substitute_type(checker, type, resolve_list(checker, &syntax->list));
+}
+
+/* A program's own `map` or `task` that takes no type arguments leaves the built-in one in reach. */
 static struct front_type *resolve_named(struct checker *checker, struct syntax *syntax)
 {
-	struct front_type *type = find_named_type(checker, syntax->name);
+	struct front_type *type = find_type_variable(checker, syntax->name);
+	struct item *item = type ? NULL : find_item(checker, syntax->name, TYPES_BY_NAME);
 
-	if (type && syntax->name->type && type == syntax->name->builtin_type)
+	if (item && (item->syntax->left || !syntax->list.count))
+		return resolve_declared(checker, syntax, item);
+	if (!type && !item && syntax->name->builtin_type && syntax->name->type_item)
 		note_change(checker, CHANGE_IMPORTERS_NAME);
+	type = type ?: syntax->name->builtin_type;
 	if (type && !syntax->list.count)
 		return type;
 	for (size_t i = 0; i < ARRAY_SIZE(generic_types); i++)
 		if (!strcmp(syntax->name->text, generic_types[i].name))
 			return resolve_generic(checker, syntax, &generic_types[i]);
-	if (type) {
-		report_at(checker->compiler, syntax->span, "`%s` takes no type arguments",
-			  syntax->name->text);
-		report_help(checker->compiler, "write `%s` alone", syntax->name->text);
-	} else {
+	if (type || item)
+		has_type_arguments(checker, syntax, 0, NULL);
+	else
 		report_unknown_type(checker, syntax);
-	}
 	return special(checker, ROLE_ERROR);
+}
+
+struct item *find_generic(const struct checker *checker, const struct name *name)
+{
+	struct item *item =
+		find_type_variable(checker, name) ? NULL : find_item(checker, name, TYPES_BY_NAME);
+
+	return item && syntax_type_parameters(item->syntax).count ? item : NULL;
+}
+
+struct front_type *resolve_constructor(struct checker *checker, struct syntax *name)
+{
+	const struct item *generic = find_generic(checker, name->name);
+
+	return generic ? generic->type : resolve_type(checker, name);
 }
 
 /* Each of @parameters is a type, or a parameter that has one. */
@@ -153,14 +247,16 @@ struct front_type *resolve_signature(struct checker *checker, struct syntax_func
 				function->is_async);
 }
 
-struct front_type *resolve_type(struct checker *checker, struct syntax *syntax)
+static struct front_type *resolve_by_kind(struct checker *checker, struct syntax *syntax)
 {
-	checker->types->span = syntax->span;
 	switch (syntax->kind) {
 	case SYNTAX_NAMED_TYPE:
 		return resolve_named(checker, syntax);
 	case SYNTAX_ARRAY_TYPE:
 		return types_wrap(checker->types, TYPE_ARRAY, resolve_type(checker, syntax->type));
+	case SYNTAX_TUPLE_TYPE:
+		return types_compose(checker->types, TYPE_STRUCT, false,
+				     resolve_list(checker, &syntax->list), syntax->list.count);
 	case SYNTAX_NULLABLE_TYPE:
 		return types_wrap(checker->types, TYPE_NULLABLE,
 				  resolve_type(checker, syntax->type));
@@ -172,88 +268,15 @@ struct front_type *resolve_type(struct checker *checker, struct syntax *syntax)
 	}
 }
 
-/* The kind is settled first, since that of a nullable field depends on it. */
-void declare_type(struct checker *checker, struct syntax *syntax)
+struct front_type *resolve_type(struct checker *checker, struct syntax *syntax)
 {
-	bool is_enum = syntax->kind == SYNTAX_ENUM_ITEM;
-	u32 limit = is_enum ? LIMIT_VARIANTS : LIMIT_FIELDS;
-	u8 kind = is_enum ? KLO_KIND_ENUM : KLO_KIND_STRUCT;
-	struct name *name = syntax->name;
+	struct front_type *type;
 
-	if (name->type) {
-		report_at(checker->compiler, syntax_name_span(syntax),
-			  "the type `%s` is defined twice", name->text);
-		report_help(checker->compiler, "rename one of them");
-		report_note(checker->compiler, name->type->span, "the other is here");
-		return;
-	}
-	if (syntax->list.count > limit)
-		report_limit(checker->compiler, syntax_name_span(syntax),
-			     is_enum ? "variants" : "fields", limit);
-	vec_for_each(member, &syntax->list)
-		if ((*member)->list.count)
-			kind = KLO_KIND_VARIANT;
-	name->type = types_new(checker->types, is_enum ? TYPE_ENUM : TYPE_STRUCT, kind, name,
-			       is_enum ? syntax->list.count : 1);
-	name->type->span = syntax_name_span(syntax);
-}
-
-static void allocate_members(struct checker *checker, struct front_variant *variant, u32 count)
-{
-	variant->members = arena_array(&checker->compiler->arena, struct front_member, count);
-	variant->count = count;
-}
-
-static void define_variant(struct checker *checker, struct front_variant *variant,
-			   struct syntax *syntax)
-{
-	if (syntax->list.count > LIMIT_PARAMETERS)
-		report_limit(checker->compiler, syntax_name_span(syntax), "fields in one variant",
-			     LIMIT_PARAMETERS);
-	variant->name = syntax->name;
-	allocate_members(checker, variant, syntax->list.count);
-	for (u32 i = 0; i < variant->count; i++)
-		variant->members[i].type = resolve_type(checker, syntax->list.items[i]);
-}
-
-/* A default is a constant, named as in `Order.venue`, which no program can write. */
-static void define_default(struct checker *checker, struct front_type *type, u32 field,
-			   struct syntax *syntax)
-{
-	struct compiler *compiler = checker->compiler;
-	struct item *item = new_item(checker, syntax);
-
-	item->name = intern_string(compiler, arena_printf(&compiler->arena, "%s.%s",
-							  type->name->text, syntax->name->text));
-	members_of(type)[field].fallback = item;
-	vec_push(&compiler->arena, &checker->program->defaults,
-		 (struct field_default){ .record = type, .field = field });
-}
-
-void define_type(struct checker *checker, struct syntax *syntax)
-{
-	struct front_type *type = syntax->name->type;
-
-	if (type->span.start != syntax->position)
-		return;
-	if (type->form == TYPE_STRUCT)
-		allocate_members(checker, type->variants, syntax->list.count);
-	for (u32 i = 0; i < syntax->list.count; i++) {
-		struct syntax *member = syntax->list.items[i];
-
-		if (type->form == TYPE_ENUM) {
-			define_variant(checker, &type->variants[i], member);
-		} else {
-			members_of(type)[i].name = member->name;
-			members_of(type)[i].type = resolve_type(checker, member->type);
-			if (member->left)
-				define_default(checker, type, i, member);
-		}
-		if (!types_name_part(checker->types, type, member->name, i)) {
-			report_at(checker->compiler, syntax_name_span(member),
-				  "`%s` is declared twice in `%s`", member->name->text,
-				  type->name->text);
-			report_help(checker->compiler, "rename or remove one of them");
-		}
-	}
+	checker->types->span = syntax->span;
+	if (++checker->type_depth > LIMIT_TYPE_PARTS)
+		report_limit(checker->compiler, syntax->span, "parts in one type",
+			     LIMIT_TYPE_PARTS);
+	type = resolve_by_kind(checker, syntax);
+	checker->type_depth--;
+	return type;
 }

@@ -19,14 +19,20 @@ static struct syntax *parse_pattern_value(struct parser *parser)
 	syntax = parse_literal(parser);
 	if (syntax)
 		return syntax;
-	parser_expected(parser, "a pattern", "a pattern is a variant, a literal, a name or `_`");
+	parser_expected(parser, "a pattern",
+			"a pattern is a variant, a tuple, a literal, a name or `_`");
 	return syntax_begin(parser, SYNTAX_ERROR);
 }
 
 static struct syntax *parse_single_pattern(struct parser *parser)
 {
-	struct syntax *pattern = parse_pattern_value(parser);
+	const u32 start = parser->token->span.start;
+	struct syntax *pattern;
 
+	if (parser_accept(parser, TOKEN_OPEN_PAREN))
+		return parse_tuple(parser, SYNTAX_TUPLE, start, parse_pattern(parser),
+				   parse_pattern);
+	pattern = parse_pattern_value(parser);
 	if (parser_at(parser, TOKEN_RANGE) || parser_at(parser, TOKEN_RANGE_EQUAL)) {
 		pattern = syntax_extend(parser, SYNTAX_RANGE, pattern);
 		parser_advance(parser);
@@ -124,26 +130,57 @@ static void parse_names(struct parser *parser, syntax_list *list, const char *wh
 	} while (parser_accept(parser, TOKEN_COMMA) && parser_at(parser, TOKEN_NAME));
 }
 
-static struct syntax *parse_sequence(struct parser *parser)
+struct syntax *parse_binder(struct parser *parser)
 {
-	struct syntax *sequence = parse_expression(parser, IN_HEAD);
+	struct syntax *binder = syntax_begin(parser, SYNTAX_NAME);
+
+	if (!parser_accept(parser, TOKEN_OPEN_PAREN)) {
+		parser_expect_name(parser, binder, "a name");
+		return binder;
+	}
+	parser_descend(parser);
+	binder = parse_tuple(parser, SYNTAX_TUPLE, binder->position, parse_binder(parser),
+			     parse_binder);
+	parser->depth--;
+	return binder;
+}
+
+struct syntax *parse_sequence(struct parser *parser, enum parse_context context)
+{
+	struct syntax *sequence = parse_expression(parser, context);
 
 	if (!parser_at(parser, TOKEN_RANGE) && !parser_at(parser, TOKEN_RANGE_EQUAL))
 		return sequence;
 	sequence = syntax_extend(parser, SYNTAX_RANGE, sequence);
 	parser_advance(parser);
-	sequence->right = parse_expression(parser, IN_HEAD);
+	sequence->right = parse_expression(parser, context);
 	return syntax_end(parser, sequence);
+}
+
+/* Whether it starts as a loop of C or Go does: `for (int i`, `for (i =`, `for i :=` or `for i <`. */
+static bool at_foreign_for(const struct parser *parser)
+{
+	const u32 first = parser_at(parser, TOKEN_OPEN_PAREN);
+	const enum token_kind second = parser_peek(parser, first + 1);
+
+	if (parser_peek(parser, first) != TOKEN_NAME)
+		return parser_peek(parser, first) != TOKEN_OPEN_PAREN;
+	return second != TOKEN_COMMA && second != (first ? TOKEN_CLOSE_PAREN : TOKEN_IN);
 }
 
 static void parse_for(struct parser *parser, struct syntax *syntax)
 {
-	if (parser_at(parser, TOKEN_OPEN_PAREN))
-		parser_expected(parser, "a name",
-				"write `for i in 0..n`, `for x in array` or `for k, v in map`");
-	parse_names(parser, &syntax->list, "a name");
-	parser_expect(parser, TOKEN_IN);
-	syntax->left = parse_sequence(parser);
+	static const char help[] =
+		"write `for i in 0..n`, `for x in array`, `for k, v in map`, `while test` or `loop`";
+
+	if (at_foreign_for(parser))
+		parser_expected(parser, "a name and `in`", help);
+	do
+		syntax_append(parser, &syntax->list, parse_binder(parser));
+	while (parser_accept(parser, TOKEN_COMMA) && !parser_at(parser, TOKEN_IN));
+	if (!parser_accept(parser, TOKEN_IN))
+		parser_expected(parser, "`in`", help);
+	syntax->left = parse_sequence(parser, IN_HEAD);
 	syntax->right = parse_block(parser);
 }
 

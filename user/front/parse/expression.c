@@ -253,6 +253,8 @@ static struct syntax *parse_operator(struct parser *parser, struct syntax *left)
 		syntax = syntax_extend(parser, SYNTAX_CAST, left);
 		parser_descend(parser);
 		parser_advance(parser);
+		if (parser_accept(parser, TOKEN_PERCENT))
+			syntax->token = TOKEN_PERCENT;
 		syntax->type = parse_cast_type(parser);
 		return syntax;
 	default:

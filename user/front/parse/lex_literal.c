@@ -180,8 +180,9 @@ void lex_quote(struct lexer *lexer)
 	}
 	while (continues_name(*lexer->at))
 		lexer->at++;
-	if (starts_name(start[1]) && *lexer->at &&
-	    strchr(":;,}\r\n", lexer->at[*lexer->at == ' '])) {
+	if (starts_name(start[1]) &&
+	    (lexer_follows(lexer, TOKEN_BREAK) ||
+	     (*lexer->at && strchr(":;,}\r\n", lexer->at[*lexer->at == ' '])))) {
 		lexer_add(lexer, TOKEN_LABEL, start)->name =
 			intern_text(lexer->compiler, start, lexer->at - start);
 		return;

@@ -306,6 +306,17 @@ static void lex_punctuation(struct lexer *lexer)
 		lexer_add(lexer, kind, start);
 }
 
+/* The fields of a tuple are named by digits, so `t.0.1` has no float in it. */
+static void lex_field_number(struct lexer *lexer)
+{
+	const char *start = lexer->at;
+
+	while (is_digit(*lexer->at))
+		lexer->at++;
+	lexer_add(lexer, TOKEN_NAME, start)->name =
+		intern_text(lexer->compiler, start, lexer->at - start);
+}
+
 void lex_token(struct lexer *lexer)
 {
 	const char *start = lexer->at;
@@ -314,6 +325,8 @@ void lex_token(struct lexer *lexer)
 		lex_format(lexer);
 	else if (starts_name(*start) || accept_letter(lexer, true))
 		lex_name(lexer, start);
+	else if (is_digit(*start) && lexer_follows(lexer, TOKEN_DOT))
+		lex_field_number(lexer);
 	else if (is_digit(*start))
 		lex_number(lexer);
 	else if (*start == '"')
@@ -322,6 +335,46 @@ void lex_token(struct lexer *lexer)
 		lex_quote(lexer);
 	else
 		lex_punctuation(lexer);
+}
+
+static void join_name(struct compiler *compiler, struct token *module, const struct token *member)
+{
+	struct name *name =
+		intern_string(compiler, arena_printf(&compiler->tokens, "%s::%s",
+						     module->name->text, member->name->text));
+
+	name->module = module->name;
+	name->member = member->name;
+	module->name = name;
+	module->span.end = member->span.end;
+}
+
+/*
+ * Makes one name of each `lib::item` whose `lib` the file imports, so that it can stand wherever a
+ * name can. An import may come after its uses.
+ */
+static void join_qualified_names(struct lexer *lexer)
+{
+	struct token *first = lexer->tokens.items, *end = first + lexer->tokens.count, *out = first;
+	bool has_aliases = false;
+
+	for (const struct token *token = first; end - token > 3; token++) {
+		if (token[0].kind == TOKEN_IMPORT && token[2].kind == TOKEN_AS &&
+		    token[3].kind == TOKEN_NAME) {
+			*pair_slot(lexer->compiler, lexer->file->text, token[3].name) =
+				token[3].name;
+			has_aliases = true;
+		}
+	}
+	for (const struct token *token = first; has_aliases && token < end; token++, out++) {
+		*out = *token;
+		if (token[0].kind == TOKEN_NAME && token[1].kind == TOKEN_PATH &&
+		    token[2].kind == TOKEN_NAME &&
+		    pair_find(lexer->compiler, lexer->file->text, token->name)) {
+			token += 2;
+			join_name(lexer->compiler, out, token);
+		}
+	}
 }
 
 struct token *lex_file(struct compiler *compiler, const struct source_file *file)
@@ -340,5 +393,6 @@ struct token *lex_file(struct compiler *compiler, const struct source_file *file
 	for (lexer_skip_space(&lexer); lexer.at < lexer.end; lexer_skip_space(&lexer))
 		lex_token(&lexer);
 	lexer_add(&lexer, TOKEN_END, lexer.at);
+	join_qualified_names(&lexer);
 	return lexer.tokens.items;
 }

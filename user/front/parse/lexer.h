@@ -44,6 +44,11 @@ static inline struct span lexer_span(const struct lexer *lexer, const char *star
 	return (struct span){ from, from + (lexer->at - start) };
 }
 
+static inline bool lexer_follows(const struct lexer *lexer, enum token_kind kind)
+{
+	return lexer->tokens.count && vec_last(&lexer->tokens).kind == kind;
+}
+
 /* The token is valid until the next one is added. */
 struct token *lexer_add(struct lexer *lexer, enum token_kind kind, const char *start);
 void lexer_error(struct lexer *lexer, const char *start, const char *message, const char *help);

@@ -75,20 +75,19 @@ static struct syntax *parse_format(struct parser *parser)
 	return syntax_end(parser, format);
 }
 
+static struct syntax *parse_element(struct parser *parser)
+{
+	return parse_expression(parser, IN_BRACKETS);
+}
+
 static struct syntax *parse_parentheses(struct parser *parser)
 {
 	struct syntax *inner = syntax_begin(parser, SYNTAX_UNIT);
 	u32 start = parser_advance(parser)->span.start;
 
-	if (!parser_at(parser, TOKEN_CLOSE_PAREN))
-		inner = parse_expression(parser, IN_BRACKETS);
-	if (parser_at(parser, TOKEN_COMMA))
-		parser_expected(parser, "`)`", "there are no tuples; use a struct or an array");
-	if (parser_at(parser, TOKEN_RANGE) || parser_at(parser, TOKEN_RANGE_EQUAL))
-		parser_expected(
-			parser, "`)`",
-			"a range is no value: write `for i in a..b`, and count down with `while`");
-	parser_expect(parser, TOKEN_CLOSE_PAREN);
+	if (!parser_accept(parser, TOKEN_CLOSE_PAREN))
+		inner = parse_tuple(parser, SYNTAX_TUPLE, start,
+				    parse_sequence(parser, IN_BRACKETS), parse_element);
 	inner->is_parenthesized = true;
 	inner->span.start = start;
 	return syntax_end(parser, inner);
@@ -183,6 +182,22 @@ static bool at_struct_literal(const struct parser *parser)
 	       (parser_peek(parser, 2) == TOKEN_NAME && parser_peek(parser, 3) == TOKEN_COLON);
 }
 
+/* The value of a `return` or a `break`, or NULL. */
+static struct syntax *parse_outcome(struct parser *parser)
+{
+	switch (parser->token->kind) {
+	case TOKEN_END:
+	case TOKEN_SEMICOLON:
+	case TOKEN_COMMA:
+	case TOKEN_CLOSE_BRACE:
+	case TOKEN_CLOSE_BRACKET:
+	case TOKEN_CLOSE_PAREN:
+		return NULL;
+	default:
+		return parse_expression(parser, parser->context);
+	}
+}
+
 static struct syntax *parse_jump(struct parser *parser)
 {
 	struct syntax *jump = syntax_begin(parser, SYNTAX_JUMP);
@@ -190,6 +205,10 @@ static struct syntax *parse_jump(struct parser *parser)
 	parser_advance(parser);
 	if (parser_at(parser, TOKEN_LABEL))
 		jump->name = parser_advance(parser)->name;
+	/* In `while x ?? break { ... }` the brace is the body's. */
+	if (jump->token == TOKEN_BREAK &&
+	    (parser->context != IN_HEAD || !parser_at(parser, TOKEN_OPEN_BRACE)))
+		jump->left = parse_outcome(parser);
 	return syntax_end(parser, jump);
 }
 
@@ -198,17 +217,7 @@ static struct syntax *parse_return(struct parser *parser)
 	struct syntax *syntax = syntax_begin(parser, SYNTAX_RETURN);
 
 	parser_advance(parser);
-	switch (parser->token->kind) {
-	case TOKEN_END:
-	case TOKEN_SEMICOLON:
-	case TOKEN_COMMA:
-	case TOKEN_CLOSE_BRACE:
-	case TOKEN_CLOSE_BRACKET:
-	case TOKEN_CLOSE_PAREN:
-		break;
-	default:
-		syntax->left = parse_expression(parser, parser->context);
-	}
+	syntax->left = parse_outcome(parser);
 	return syntax_end(parser, syntax);
 }
 

@@ -49,14 +49,12 @@ void parser_expect(struct parser *parser, enum token_kind kind)
 void parser_expect_name(struct parser *parser, struct syntax *syntax, const char *what)
 {
 	syntax->position = parser->token->span.start;
-	if (parser_at(parser, TOKEN_NAME)) {
+	if (parser_at(parser, TOKEN_NAME) && !parser->token->name->module) {
 		syntax->name = parser_advance(parser)->name;
 		return;
 	}
 	syntax->name = intern_string(parser->compiler, "_");
-	parser_expected(parser, what,
-			parser_at(parser, TOKEN_OPEN_PAREN) ? "there are no tuples; use a struct" :
-							      NULL);
+	parser_expected(parser, what, NULL);
 }
 
 bool parser_at_word(const struct parser *parser, const char *word)
@@ -139,6 +137,32 @@ void syntax_append(struct parser *parser, syntax_list *list, struct syntax *elem
 	vec_push(&parser->compiler->syntax, list, element);
 }
 
+struct syntax *parse_tuple(struct parser *parser, enum syntax_kind kind, u32 start,
+			   struct syntax *first, struct syntax *(*parse_element)(struct parser *))
+{
+	struct syntax *tuple;
+
+	if (!parser_at(parser, TOKEN_COMMA)) {
+		parser_expect(parser, TOKEN_CLOSE_PAREN);
+		return first;
+	}
+	tuple = syntax_begin(parser, kind);
+	tuple->position = tuple->span.start = start;
+	syntax_append(parser, &tuple->list, first);
+	while (parser_list_continues(parser, tuple->list.count, TOKEN_CLOSE_PAREN))
+		syntax_append(parser, &tuple->list, parse_element(parser));
+	syntax_end(parser, tuple);
+	if (tuple->list.count == 1)
+		parser_fail(parser, tuple->span, "a tuple has two or more elements",
+			    "remove the comma");
+	if (tuple->list.count > LIMIT_PARAMETERS)
+		report_limit(parser->compiler, tuple->span, "elements in one tuple",
+			     LIMIT_PARAMETERS);
+	vec_for_each(element, &tuple->list)
+		tuple->flexibility = max(tuple->flexibility, (*element)->flexibility);
+	return tuple;
+}
+
 static void parse_types(struct parser *parser, syntax_list *list, enum token_kind close)
 {
 	while (parser_list_continues(parser, list->count, close))
@@ -160,15 +184,13 @@ static struct syntax *parse_function_type(struct parser *parser)
 
 static struct syntax *parse_parenthesized_type(struct parser *parser)
 {
-	struct syntax *type = syntax_begin(parser, SYNTAX_UNIT);
+	struct syntax *unit = syntax_begin(parser, SYNTAX_UNIT);
 
 	parser_advance(parser);
-	if (!parser_at(parser, TOKEN_CLOSE_PAREN))
-		type = parse_type(parser);
-	if (parser_at(parser, TOKEN_COMMA))
-		parser_expected(parser, "`)`", "there are no tuples; use a struct");
-	parser_expect(parser, TOKEN_CLOSE_PAREN);
-	return type;
+	if (parser_accept(parser, TOKEN_CLOSE_PAREN))
+		return unit;
+	return parse_tuple(parser, SYNTAX_TUPLE_TYPE, unit->position, parse_type(parser),
+			   parse_type);
 }
 
 static struct syntax *parse_array_type(struct parser *parser)
@@ -201,7 +223,10 @@ static struct syntax *parse_named_type(struct parser *parser, bool in_cast)
 		parser_expected(
 			parser, "a type",
 			"`inout` goes before a parameter's name, and not in a function type");
-	parser_expect_name(parser, type, "a type");
+	if (parser_at(parser, TOKEN_NAME))
+		type->name = parser_advance(parser)->name;
+	else
+		parser_expect_name(parser, type, "a type");
 	if (generic && parser_accept(parser, TOKEN_LESS))
 		parse_types(parser, &type->list, TOKEN_GREATER);
 	return type;

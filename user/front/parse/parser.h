@@ -67,7 +67,7 @@ void parser_fail(struct parser *parser, struct span span, const char *message, c
 void parser_expected(struct parser *parser, const char *what, const char *help);
 
 void parser_expect(struct parser *parser, enum token_kind kind);
-/* Sets the name and the position of @syntax. */
+/* Sets the name and the position of @syntax. The name may not be qualified by a module. */
 void parser_expect_name(struct parser *parser, struct syntax *syntax, const char *what);
 bool parser_at_word(const struct parser *parser, const char *word);
 /* Whether a list with commas goes on after @count elements. If not, this takes its @close. */
@@ -90,6 +90,16 @@ struct syntax *parse_leading_expression(struct parser *parser);
 struct syntax *parse_primary(struct parser *parser);
 struct syntax *parse_literal(struct parser *parser);
 struct syntax *parse_name_or_path(struct parser *parser);
+/*
+ * The rest of a tuple of @kind, whose `(` was at @start and whose @first element has been parsed. If
+ * no comma follows, that element was only in parentheses, and is the result.
+ */
+struct syntax *parse_tuple(struct parser *parser, enum syntax_kind kind, u32 start,
+			   struct syntax *first, struct syntax *(*parse_element)(struct parser *));
+/* A name that is being declared, or a tuple of binders. */
+struct syntax *parse_binder(struct parser *parser);
+/* An expression, or a range between two. */
+struct syntax *parse_sequence(struct parser *parser, enum parse_context context);
 /* NULL unless a block, `if`, `match`, `lock`, `try` or a loop starts here. */
 struct syntax *parse_control(struct parser *parser);
 struct syntax *parse_block(struct parser *parser);

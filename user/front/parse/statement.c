@@ -20,6 +20,19 @@ static void end_statement(struct parser *parser)
 	}
 }
 
+/* What a `let` or a parameter declares. */
+static void parse_declared(struct parser *parser, struct syntax *syntax, const char *what)
+{
+	if (syntax->kind != SYNTAX_LET || syntax->token == TOKEN_INOUT ||
+	    !parser_at(parser, TOKEN_OPEN_PAREN)) {
+		parser_expect_name(parser, syntax, what);
+		return;
+	}
+	syntax->right = parse_binder(parser);
+	syntax->position = syntax->right->position;
+	syntax->name = intern_string(parser->compiler, "_");
+}
+
 static struct syntax *parse_let(struct parser *parser, enum syntax_kind kind)
 {
 	struct syntax *syntax = syntax_begin(parser, kind);
@@ -30,7 +43,7 @@ static struct syntax *parse_let(struct parser *parser, enum syntax_kind kind)
 		report_help(parser->compiler, "declare a variable that changes with `var`");
 		syntax->token = TOKEN_VAR;
 	}
-	parser_expect_name(parser, syntax, "a name");
+	parse_declared(parser, syntax, "a name");
 	if (parser_accept(parser, TOKEN_COLON))
 		syntax->type = parse_type(parser);
 	if (kind == SYNTAX_SHARED && parser_accept(parser, TOKEN_AS))
@@ -54,7 +67,7 @@ static struct syntax *parse_parameter(struct parser *parser, bool needs_type)
 			parser, "a parameter",
 			"parameters are constant: copy it with `var x = x;`, or make it `inout`");
 	parser_accept(parser, TOKEN_INOUT);
-	parser_expect_name(parser, parameter, "a parameter");
+	parse_declared(parser, parameter, "a parameter");
 	if (parser_accept(parser, TOKEN_COLON))
 		parameter->type = parse_type(parser);
 	else if (needs_type)
@@ -127,7 +140,7 @@ struct syntax *parse_closure(struct parser *parser)
 static void parse_type_parameters(struct parser *parser, syntax_list *list)
 {
 	while (parser_list_continues(parser, list->count, TOKEN_GREATER)) {
-		struct syntax *name = syntax_begin(parser, SYNTAX_NAME);
+		struct syntax *name = syntax_begin(parser, SYNTAX_NAMED_TYPE);
 
 		parser_expect_name(parser, name, "a type parameter");
 		if (parser_at(parser, TOKEN_COLON))
@@ -169,6 +182,9 @@ static struct syntax *parse_function(struct parser *parser)
 
 static void parse_field(struct parser *parser, struct syntax *member)
 {
+	if (parser_at_word(parser, "pub") && parser_peek(parser, 1) == TOKEN_NAME)
+		parser_expected(parser, "a field's name",
+				"fields are as public as their struct: leave `pub` out");
 	parser_expect_name(parser, member, "a field's name");
 	parser_expect(parser, TOKEN_COLON);
 	member->type = parse_type(parser);
@@ -187,15 +203,41 @@ static void parse_variant(struct parser *parser, struct syntax *member)
 			syntax_append(parser, &member->list, parse_type(parser));
 }
 
-static struct syntax *parse_type_item(struct parser *parser, enum syntax_kind kind,
-				      void (*parse_member)(struct parser *, struct syntax *))
+static struct syntax *parse_type_head(struct parser *parser, enum syntax_kind kind)
 {
 	struct syntax *item = syntax_begin(parser, kind);
 
 	parser_advance(parser);
 	parser_expect_name(parser, item, "the type's name");
-	if (parser_at(parser, TOKEN_LESS))
-		parser_expected(parser, "`{`", "only functions can be generic");
+	if (parser_accept(parser, TOKEN_LESS)) {
+		item->left = syntax_begin(parser, SYNTAX_TUPLE_TYPE);
+		parse_type_parameters(parser, &item->left->list);
+		syntax_end(parser, item->left);
+	}
+	return item;
+}
+
+static struct syntax *parse_alias(struct parser *parser)
+{
+	struct syntax *item = parse_type_head(parser, SYNTAX_ALIAS_ITEM);
+
+	if (!parser_accept(parser, TOKEN_ASSIGN))
+		parser_expected(parser, "`=`",
+				"write `type Id = int;`, or `struct Name { field: int }`");
+	item->type = parse_type(parser);
+	syntax_end(parser, item);
+	end_statement(parser);
+	return item;
+}
+
+static struct syntax *parse_type_item(struct parser *parser, enum syntax_kind kind,
+				      void (*parse_member)(struct parser *, struct syntax *))
+{
+	struct syntax *item = parse_type_head(parser, kind);
+
+	if (parser_at(parser, TOKEN_OPEN_PAREN))
+		parser_expected(parser, "`{`",
+				"name the fields, or use a tuple: `type Name = (int, str);`");
 	parser_expect(parser, TOKEN_OPEN_BRACE);
 	while (parser_list_continues(parser, item->list.count, TOKEN_CLOSE_BRACE)) {
 		struct syntax *member = syntax_begin(parser, SYNTAX_MEMBER);
@@ -220,6 +262,10 @@ static void parse_import(struct parser *parser)
 	}
 	import = parse_literal(parser);
 	import->kind = SYNTAX_IMPORT;
+	if (parser_accept(parser, TOKEN_AS)) {
+		import->left = syntax_begin(parser, SYNTAX_NAME);
+		parser_expect_name(parser, import->left, "a name for the module");
+	}
 	syntax_append(parser, &parser->file.imports, import);
 	end_statement(parser);
 }
@@ -230,11 +276,12 @@ static void reject_foreign_keyword(struct parser *parser)
 	static const struct {
 		const char *word, *help;
 	} foreign[] = {
-		{ "impl", "there are no methods to define: write `fn name(inout p: T)`" },
+		{ "impl",
+		  "any function is a method of its first parameter: write `fn name(inout p: T)`" },
 		{ "trait", "there are no traits: use a struct of closures, or a generic function" },
 		{ "class", "declare a `struct`" },
-		{ "pub", "every item is visible: leave `pub` out" },
 		{ "use", "write `import \"path.klo\";`" },
+		{ "mod", "a module is a file: write `import \"path.klo\" as name;`" },
 		{ "func", "a function starts with `fn`" },
 		{ "function", "a function starts with `fn`" },
 		{ "def", "a function starts with `fn`" },
@@ -255,19 +302,22 @@ static void reject_foreign_keyword(struct parser *parser)
 			parser_expected(parser, "a statement or an item", foreign[i].help);
 }
 
-/* `shared` is no keyword: only a `let` or a `var` after it on its line makes it one. */
-static bool at_shared(const struct parser *parser)
+/* Words such as `shared` are no keywords: only what follows on their line makes them so. */
+static bool at_word_before(const struct parser *parser, const char *word, enum token_kind next)
 {
-	return (parser_peek(parser, 1) == TOKEN_LET || parser_peek(parser, 1) == TOKEN_VAR) &&
-	       !parser->token[1].starts_line && parser_at_word(parser, "shared");
+	return parser_peek(parser, 1) == next && !parser->token[1].starts_line &&
+	       parser_at_word(parser, word);
 }
 
 static struct syntax *parse_declaration(struct parser *parser)
 {
-	if (at_shared(parser)) {
+	if (at_word_before(parser, "shared", TOKEN_LET) ||
+	    at_word_before(parser, "shared", TOKEN_VAR)) {
 		parser_advance(parser);
 		return parse_let(parser, SYNTAX_SHARED);
 	}
+	if (at_word_before(parser, "type", TOKEN_NAME))
+		return parse_alias(parser);
 	switch (parser->token->kind) {
 	case TOKEN_LET:
 	case TOKEN_VAR:
@@ -297,6 +347,29 @@ static bool is_item(const struct parser *parser, const struct syntax *declaratio
 		!parser->depth);
 }
 
+static bool at_public(const struct parser *parser)
+{
+	const enum token_kind next = parser_peek(parser, 1);
+
+	return (next == TOKEN_NAME || (token_has(next, TOKEN_IS_KEYWORD) && next != TOKEN_AS)) &&
+	       at_word_before(parser, "pub", next);
+}
+
+static void parse_public(struct parser *parser)
+{
+	const struct span span = parser_advance(parser)->span;
+	struct syntax *item = parse_declaration(parser);
+
+	if (!item || !is_item(parser, item)) {
+		parser_fail(parser, span, "only an item of a file can be `pub`",
+			    "those are its types, and each `fn` and `const` at its top level");
+		return;
+	}
+	item->is_public = true;
+	item->span.start = span.start;
+	syntax_append(parser, &parser->file.items, item);
+}
+
 static void parse_statement(struct parser *parser, struct syntax *block)
 {
 	struct syntax *syntax;
@@ -305,6 +378,10 @@ static void parse_statement(struct parser *parser, struct syntax *block)
 		return;
 	if (parser_at(parser, TOKEN_IMPORT)) {
 		parse_import(parser);
+		return;
+	}
+	if (at_public(parser)) {
+		parse_public(parser);
 		return;
 	}
 	syntax = parse_declaration(parser);
@@ -349,7 +426,8 @@ static void resume(struct parser *parser, struct token *token)
 	for (; token->kind != TOKEN_END; token++) {
 		if (!braces && token >= failed_at && token > first &&
 		    (token->kind == TOKEN_CLOSE_BRACE || starts_statement(token) ||
-		     (token > failed_at && !brackets && token[-1].kind == TOKEN_SEMICOLON) ||
+		     (token > failed_at && !brackets && token[-1].kind == TOKEN_SEMICOLON &&
+		      first->kind != TOKEN_FOR) ||
 		     (token > failed_at && token[-1].kind == TOKEN_CLOSE_BRACE &&
 		      token->starts_line && token->kind == TOKEN_NAME))) {
 			parser->failed_at = NULL;

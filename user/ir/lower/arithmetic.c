@@ -335,5 +335,8 @@ struct ir_value lower_cast(struct lowering *l, const struct tree_node *node)
 {
 	const struct tree_node *operand = tree_operand(node, 0);
 
+	if (node->flags & TREE_WRAPS)
+		return ir_single(ir_extend(&l->b, lower_scalar(l, operand),
+					   ir_stored_width(type_of(l, node))));
 	return ir_single(cast(l, type_of(l, operand), type_of(l, node), lower_scalar(l, operand)));
 }

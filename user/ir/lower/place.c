@@ -63,22 +63,39 @@ static struct spot entry_spot(struct lowering *l, const struct spot *spot, struc
 	return spot_within(spot, container_value_type(spot->type), leaf, address, 0);
 }
 
+/* Fails with `null` unless @stored, which is a nullable or the flag of an option, has a value. */
+static void check_present(struct lowering *l, const struct tree_node *step, struct ir_ins *stored)
+{
+	l->b.site = step->position;
+	ir_check(&l->b, IR_NE, stored, ir_int(&l->b, 0), IR_FAIL_NULL);
+}
+
 static void step_down(struct lowering *l, struct spot *spot, const struct tree_node *step,
 		      struct ir_ins *key, u16 flags)
 {
 	const struct klo_type *type = type_of(l, step);
 	struct ir_ins *object;
 
+	if (step->op == TREE_STEP_UNWRAP) {
+		check_present(l, step,
+			      spot->in_parts ? spot_load(l, spot).parts[0] :
+					       spot_load_stored(l, spot));
+		/* Only a box has a slot of its own. Any other nullable is its value. */
+		if (!kind_needs_box(type->kind)) {
+			spot->type = type;
+			return;
+		}
+	}
 	if (spot->in_parts) {
 		spot->type = type;
-		spot->offset += step->index * sizeof(u64);
+		spot->offset += (step->op == TREE_STEP_UNWRAP ? 1 : step->index) * sizeof(u64);
 		spot->in_parts = false;
 		return;
 	}
 	object = spot->opened ?:
 				spot_unique(l, spot, step->op == TREE_STEP_ENTRY ? IR_WRITES : flags);
 	l->b.site = step->position;
-	if (step->op == TREE_STEP_FIELD) {
+	if (step->op == TREE_STEP_FIELD || step->op == TREE_STEP_UNWRAP) {
 		*spot = spot_within(spot, type, object, object, step->index * sizeof(u64));
 		spot->flags |= IR_IN_RECORD;
 	} else if (step->op == TREE_STEP_ELEMENT) {
@@ -313,6 +330,10 @@ static struct ir_ins *read_place(struct lowering *l, const struct tree_node *pla
 		l->b.site = step->position;
 		if (step->op == TREE_STEP_FIELD) {
 			value = ir_field(&l->b, type, 0, step->index, value, !*held);
+		} else if (step->op == TREE_STEP_UNWRAP) {
+			check_present(l, step, value);
+			if (kind_needs_box(type_of(l, step)->kind))
+				value = ir_field(&l->b, type, 0, 0, value, !*held);
 		} else if (step->op == TREE_STEP_ELEMENT) {
 			check_index(l, value, path.keys[i]);
 			value = element_of(l, type, value, path.keys[i]);
