@@ -22,6 +22,7 @@ struct heap {
 	struct klo_task_id ids[SLOTS];
 	u32 word;
 	u8 bytes[4];
+	u32 others[BACKEND_MAX_WORDS - 1];
 	u32 go;
 	pid_t victim;
 	pthread_mutex_t host_mutex;
@@ -171,6 +172,34 @@ TEST_F(backend, a_wake_reaches_other_processes)
 	backend_wake(&backend, &heap->word, BACKEND_WAKE_ALL);
 	EXPECT_EQ(0, child_status(first));
 	EXPECT_EQ(0, child_status(second));
+}
+
+TEST_F(backend, any_of_several_words_ends_a_wait)
+{
+	struct backend_word more[ARRAY_SIZE(heap->others)];
+	struct backend_wait wait = on_word(NS_PER_MS);
+
+	wait.more = more;
+	wait.more_count = backend_word_limit(&backend) - 1;
+	for (u32 i = 0; i < wait.more_count; i++)
+		more[i] = (struct backend_word){ &heap->others[i], 0 };
+	EXPECT_EQ(-ETIMEDOUT, backend_wait(&backend, &wait));
+	wait.timeout_ns = KLO_FOREVER;
+	for (u32 i = 0; i < wait.more_count; i += wait.more_count / 2 ?: 1) {
+		pid_t sleeper = fork_member(1);
+
+		if (!sleeper) {
+			while (!load_acquire(&heap->others[i]))
+				backend_wait(&backend, &wait);
+			_exit(0);
+		}
+		ASSERT_TRUE(eventually(child_asleep(sleeper)));
+		store_release(&heap->others[i], 1);
+		backend_wake(&backend, &heap->others[i], BACKEND_WAKE_ALL);
+		EXPECT_EQ(0, child_status(sleeper));
+		EXPECT_EQ(0, backend_wait(&backend, &wait));
+		heap->others[i] = 0;
+	}
 }
 
 TEST_F(backend, an_interrupt_ends_one_wait_now_or_later)

@@ -136,6 +136,11 @@ int backend_wait(struct backend *backend, const struct backend_wait *wait)
 	return backend->ops->wait(backend, wait);
 }
 
+u32 backend_word_limit(const struct backend *backend)
+{
+	return backend->ops->word_limit ? backend->ops->word_limit(backend) : 1;
+}
+
 int backend_wake(struct backend *backend, const void *addr, int count)
 {
 	return count > 0 ? backend->ops->wake(backend, addr, count) : 0;

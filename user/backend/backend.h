@@ -91,11 +91,23 @@ struct backend {
 	bool forked;
 };
 
+/* The most words in one wait. futex_waitv() takes 128, of which the backend needs a few. */
+#define BACKEND_MAX_WORDS 120
+
+/* An aligned word in the heap, and the value that a sleep needs it to hold. */
+struct backend_word {
+	const u32 *addr;
+	u32 value;
+};
+
 /**
  * struct backend_wait - what to wait for
  * @addr: a word in the heap, aligned to @size
  * @size: 1 or 4. Two bytes that are waited on must not share an aligned 4-byte word.
  * @value: sleep only if the word holds this
+ * @more: further words. The wait sleeps only if all hold their values, and a wake on any ends it.
+ *        A word may be listed twice. The list must stay as it is until the wait has ended.
+ * @more_count: below backend_word_limit()
  * @timeout_ns: from now, or KLO_FOREVER
  * @self: the calling task, so that backend_interrupt() can end the wait; may be BACKEND_NO_TASK
  * @owner: the task whose death should end the wait; may be BACKEND_NO_TASK
@@ -106,6 +118,8 @@ struct backend_wait {
 	const void *addr;
 	u32 size;
 	u32 value;
+	const struct backend_word *more;
+	u32 more_count;
 	u64 timeout_ns;
 	struct klo_task_id self;
 	struct klo_task_id owner;
@@ -175,6 +189,13 @@ bool backend_yield_to(struct backend *backend, struct klo_task_id id);
  * A wait that returns an error has consumed no wake-up.
  */
 int backend_wait(struct backend *backend, const struct backend_wait *wait);
+
+/*
+ * How many words one wait can be woken through, from 1 to BACKEND_MAX_WORDS. It can fall, when the
+ * kernel first refuses such a wait; that one then finds a changed word by looking now and then.
+ * Wake such waiters with BACKEND_WAKE_ALL, since one that is woken twice uses up both wake-ups.
+ */
+u32 backend_word_limit(const struct backend *backend);
 
 /* Wakes up to @count waiters on @addr, of any sort and in any process, and says how many. */
 int backend_wake(struct backend *backend, const void *addr, int count);

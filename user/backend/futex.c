@@ -15,6 +15,10 @@
 /* backend_shared.gc_changes counts transitions above this bit. */
 #define GC_HAS_WAITERS 1U
 
+/* A wait's own words, the one for interrupts, and its owner's signs of life. */
+#define ENTRIES_MAX (BACKEND_MAX_WORDS + 1 + LIFE_WORDS_MAX)
+static_assert(ENTRIES_MAX <= FUTEX_WAITV_MAX, "one futex_waitv() takes them all");
+
 /* Before Linux 5.16, under emulation, or behind a system-call filter. */
 static bool waitv_missing;
 
@@ -56,9 +60,12 @@ static int sleep_on(const struct futex_waitv *entries, int count, u64 deadline)
 	return -EAGAIN;
 }
 
-/* Reads the futex that holds @wait's word, and says whether the word has the awaited value. */
+/* Reads the futex that holds @wait's first word, and says whether all have the awaited values. */
 static bool still_holds(const struct backend_wait *wait, u32 *futex_value)
 {
+	for (u32 i = 0; i < wait->more_count; i++)
+		if (load_relaxed(wait->more[i].addr) != wait->more[i].value)
+			return false;
 	*futex_value = load_relaxed(word_around(wait->addr));
 	if (wait->size == 1)
 		return ((const u8 *)futex_value)[(uintptr_t)wait->addr % sizeof(u32)] ==
@@ -82,11 +89,13 @@ static int reason_to_stop(struct backend *backend, struct klo_task_id owner, u32
 static int sleep_once(struct backend *backend, const struct backend_wait *wait, u32 futex_value,
 		      const u32 *interrupted, u64 deadline)
 {
-	struct futex_waitv entries[2 + LIFE_WORDS_MAX];
+	struct futex_waitv entries[ENTRIES_MAX];
 	u64 until = deadline;
 	int count = 0, err;
 
 	entries[count++] = futex_entry(word_around(wait->addr), futex_value);
+	for (u32 i = 0; i < wait->more_count; i++)
+		entries[count++] = futex_entry(wait->more[i].addr, wait->more[i].value);
 	if (interrupted)
 		entries[count++] = futex_entry(interrupted, 0);
 	if (wait->owner.generation) {
@@ -111,7 +120,8 @@ int futex_sleep(struct backend *backend, const struct backend_wait *wait, u32 *i
 	u32 value;
 	int err;
 
-	if ((wait->size != 1 && wait->size != 4) || (uintptr_t)wait->addr % wait->size)
+	if ((wait->size != 1 && wait->size != 4) || (uintptr_t)wait->addr % wait->size ||
+	    wait->more_count >= BACKEND_MAX_WORDS)
 		return -EINVAL;
 	/* Pairs with the waker's fence between changing the word and looking for sleepers. */
 	fence(SEQ_CST);
@@ -141,6 +151,12 @@ static int futex_wait(struct backend *backend, const struct backend_wait *wait)
 	if (!wait->self.generation)
 		return futex_sleep(backend, wait, NULL);
 	return futex_sleep(backend, wait, &backend_slot(backend, wait->self.slot)->interrupted);
+}
+
+static u32 futex_word_limit(const struct backend *backend)
+{
+	(void)backend;
+	return load_relaxed(&waitv_missing) ? 1 : BACKEND_MAX_WORDS;
 }
 
 static int futex_wake_word(struct backend *backend, const void *addr, int count)
@@ -235,6 +251,7 @@ static const struct backend_ops futex_ops = {
 	.unregister_task = life_end,
 	.task_dead = life_over,
 	.wait = futex_wait,
+	.word_limit = futex_word_limit,
 	.wake = futex_wake_word,
 	.interrupt = futex_interrupt,
 	.heavy_barrier = futex_barrier,

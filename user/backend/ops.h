@@ -31,6 +31,7 @@ struct backend_ops {
 	void (*unregister_task)(struct backend *backend, struct klo_task_id id);
 	bool (*task_dead)(const struct backend *backend, struct klo_task_id id);
 	int (*wait)(struct backend *backend, const struct backend_wait *wait);
+	u32 (*word_limit)(const struct backend *backend);
 	int (*wake)(struct backend *backend, const void *addr, int count);
 	void (*interrupt)(struct backend *backend, struct klo_task_id id);
 	int (*heavy_barrier)(struct backend *backend);
