@@ -26,6 +26,13 @@ records() {
 			none: None {}, f: || 1 };'
 }
 
+tuples() {
+	shows '[1, ["a", [true, null]]]' 'shared var x: (int, (str, [bool?])) = (1, ("a", [true, null]));' &&
+		shows '{"(1, \"a\")": {"a": 2, "b": [3, 4]}}' 'struct Pair<A, B> { a: A, b: B }
+			shared var x: map<(int, str), Pair<int, (int, int)>> = map();
+			x[(1, "a")] = Pair { a: 2, b: (3, 4) };'
+}
+
 containers() {
 	shows '{"-1": {"a\"": []}, "2": {}}' 'shared var x: sorted_map<int, map<str, [u8]>> = sorted_map();
 		x[2] = map(); x[-1] = map(); x[-1]["a\""] = [];' &&
@@ -46,6 +53,7 @@ missing() {
 
 scene "numbers and text" scalars
 scene "structs and enums" records
+scene "tuples and generic structs" tuples
 scene "containers" containers
 scene "a value of any depth" deep_and_long
 scene "a missing run or name" missing

@@ -30,6 +30,9 @@ const struct type types[TYPE_COUNT] = {
 	[T_PAIR] = { "Pair", PAIR, 6, .fields = { { "a", T(INT) }, { "b", T(FLOAT) } } },
 	[T_RECORD] = { "Record", RECORD, 6, .fields = { { "n", T(INT) }, { "small", T(U8) },
 		{ "text", T(STR) }, { "list", T(INTS) }, { "pair", T(PAIR) }, { "maybe", T(MAYBE_INT) } } },
+	[T_TUPLE] = { "(int, str)", TUPLE, 3, .fields = { { "0", T(INT) }, { "1", T(STR) } } },
+	[T_BOXED] = { "Boxed<(int, str)>", BOXED, 2, .fields = { { "held", T(TUPLE) },
+		{ "count", T(INT) } } },
 	[T_CHAIN] = { "Chain", CHAIN, 4, .literals = { "Chain::End" } },
 	[T_MAYBE_INT] = { "int?", NULLABLE, 6, T(INT) },
 	[T_MAYBE_FLOAT] = { "float?", NULLABLE, 2, T(FLOAT) },
@@ -41,6 +44,8 @@ const struct type types[TYPE_COUNT] = {
 	[T_MAYBE_MAYBE_INT] = { "(int?)?", NULLABLE, 1, T(MAYBE_INT) },
 	[T_INTS] = { "[int]", ARRAY | SORTABLE, 10, T(INT) },
 	[T_I8S] = { "[i8]", ARRAY | SORTABLE, 1, T(I8) },
+	[T_BYTES] = { "[u8]", ARRAY | SORTABLE | BYTES, 1, T(U8) },
+	[T_TUPLES] = { "[(int, str)]", ARRAY | SORTABLE, 1, T(TUPLE) },
 	[T_FLOATS] = { "[float]", ARRAY, 2, T(FLOAT) },
 	[T_STRS] = { "[str]", ARRAY | SORTABLE, 3, T(STR) },
 	[T_PAIRS] = { "[Pair]", ARRAY, 3, T(PAIR) },
@@ -63,6 +68,9 @@ const char prelude[] =
 	"struct Pair { a: int, b: float }\n"
 	"struct Record { n: int, small: u8, text: str, list: [int], pair: Pair, maybe: int? }\n"
 	"enum Chain { End, Link(int, Chain), Tag(str, Pair) }\n"
+	"struct Boxed<T> { held: T, count: int }\n"
+	"enum Either<A, B> { Left(A), Right(B) }\n"
+	"type Choice<T> = Either<T, int>;\n"
 	"fn clip(s: str) -> str { if s.len() > 40 { to_str(s.len()) } else { s } }\n"
 	"fn few<T>(xs: [T]) -> [T] { if xs.len() > 4 { xs.slice(0, 4) } else { xs } }\n"
 	"fn exchange<T>(inout a: T, inout b: T) { let old = a; a = b; b = old; }\n"
@@ -93,6 +101,14 @@ const struct form expressions[] = {
 	{ 5, NUMBER, INTEGER, 0, "(($x & 127) as $:s)" },
 	{ 5, REAL, INTEGER | REAL, 0, "({ let $1 = $x; $1 as $:s })" },
 	{ 2, INT, BOOL | CHAR, 0, "($x as int)" },
+	{ 5, INTEGER, INTEGER, 0, "($x as% $:s)" },
+	{ 3, INT, INTEGER, 0, "$x.$<count_ones|leading_zeros|trailing_zeros>()" },
+	{ 2, INT, BYTES, RISKY, "($x.$<u16_le|i16_be|i32_le|i64_be>($<0|1>) as int)" },
+	{ 2, INT, 0, RISKY, "($t.byte($<0|1>) as int)" },
+	{ 2, INT, 0, 0, "($t.find($t) ?? -1)" },
+	{ 2, INT, ARRAY, 0, "($x.index_of($y) ?? -1)" },
+	{ 1, INT, ARRAY, CALLS, "few($x).partition_point(|$1| -> bool $[b$+1y{ $b }$])" },
+	{ 2, NUMBER, 0, RISKY, "$a.sum()" },
 	{ 6, INT, ARRAY | MAP | STR, 0, "$x.len()" },
 	{ 2, INT, MAP, CALLS, "({ var $1 = 0; for $2, $3 in $x { $1 = $1 +% to_str($3).len(); } $1 })" },
 	{ 30, REAL, 0, 0, "($s $<+|-|*|/> $s)" },
@@ -108,17 +124,28 @@ const struct form expressions[] = {
 	{ 8, BOOL, 0, 0, "($b || $b)" },
 	{ 2, BOOL, ARRAY, 0, "$x.contains($y)" },
 	{ 3, BOOL, MAP, 0, "$x.has($z)" },
+	{ 2, BOOL, ARRAY, CALLS, "few($x).$<any|all>(|$1| -> bool $[b$+1y{ $b }$])" },
+	{ 2, BOOL, CHAR, 0, "$x.$<is_digit|is_alpha|is_space>()" },
+	{ 2, BOOL, TUPLE, 0, "($x $<==|<|<=> $x)" },
+	{ 1, BOOL, 0, 0, "$t.ends_with($t)" },
 
 	{ 12, STR, 0, CALLS, "clip($t + $t)" },
 	{ 8, STR, PRINTABLE, CALLS, "clip(to_str($x))" },
 	{ 6, STR, NUMBER, 0, "({ let $1 = $x; let $2 = $i; f\"{$1}:{$2}\" })" },
 	{ 3, STR, 0, 0, "$t.$<upper|trim>()" },
+	{ 2, STR, 0, CALLS, "clip($t.replace($t, $t).repeat($<0|1|2>))" },
+	{ 2, STR, INTEGER, 0, "({ let $1 = $x; f\"{$1:$<x|4X|o>}\" })" },
+	{ 1, STR, BYTES, CALLS, "clip(from_utf8($x) ?? $t)" },
+	{ 4, BYTES, 0, 0, "$t.bytes()" },
+	{ 4, BYTES, 0, LEAF, "b\"\\x00\\xfe\\x80 long enough\"" },
 
 	{ 20, PAIR, 0, LEAF, "(Pair { a: $i, b: $f })" },
 	{ 20, RECORD, 0, LEAF, "(Record { text: $t, n: $i, small: 9, list: [$i, 5, 6], pair: $p, "
 			       "maybe: $<null|0|4> })" },
 	{ 10, PAIR, 0, 0, "(Pair { a: $i, ..$p })" },
 	{ 10, RECORD, 0, 0, "(Record { pair: $p, ..$s })" },
+	{ 20, TUPLE, 0, LEAF, "($i, $t)" },
+	{ 20, BOXED, 0, LEAF, "(Boxed { held: ($i, $t), count: $i })" },
 	{ 15, CHAIN, 0, GROWS, "Chain::Link($i, $h)" },
 	{ 8, CHAIN, 0, LEAF, "Chain::Tag($t, $p)" },
 	{ 15, NULLABLE, 0, LEAF, "({ let $1: $:s = $e; $1 })" },
@@ -127,6 +154,7 @@ const struct form expressions[] = {
 	{ 8, ARRAY | FUNCTIONS, 0, LEAF, "[$e; $<3|4|5>]" },
 	{ 3, ARRAY, 0, RISKY, "({ let $1: $:s = []; $1 })" },
 	{ 3, ARRAY, 0, RISKY, "$s.slice($J, $J)" },
+	{ 3, ARRAY, 0, CALLS, "few($s + $s)" },
 	{ 8, ARRAY, ARRAY, CALLS, "few($x).map(|$1| -> $:e $[e$+1y{ $e }$])" },
 	{ 3, ARRAY, 0, CALLS | RISKY, "few($s).filter(|$1| -> bool $[b$+1e{ $b }$])" },
 	{ 20, MAP, 0, LEAF, "({ var $1: $:s = map(); $1[$#k] = $e; $1[$#k] = $e; $1 })" },
@@ -141,6 +169,12 @@ const struct form expressions[] = {
 	{ 2, ANY, 0, 0, "(match $i { -5..=1 => $s, 2 | 8 => $s, $1 if $+1i$b => $s$-, _ => $s })" },
 	{ 3, DATA, 0, 0, "(match $h { Chain::End => $s, Chain::Link($1, $2) => $+1i$+2h$s$-, "
 			 "Chain::Tag($1, $2) => $+1t$+2p$s })" },
+	{ 2, DATA, DATA, 0, "({ let ($1, $2) = ($s, $x); $+1s$+2x$s })" },
+	{ 2, DATA, TUPLE, 0, "(match $x { (0, _) => $s, ($1, \"a\") => $+1i$s$-, _ => $s })" },
+	{ 2, DATA, 0, 0, "({ let $1: Choice<$:s> = if $b { Either::Left($s) } else { Either::Right($i) }; "
+			 "match $1 { Either::Left($2) => $2, Either::Right($3) => $+3i$s } })" },
+	{ 2, DATA, 0, 0, "({ let $1: $:s = $s; loop { if $b { break $s; } break $1; } })" },
+	{ 2, DATA, 0, 0, "($a.$<first|last>() ?? $s)" },
 	{ 6, DATA, 0, 0, "($o ?? $s)" },
 	{ 3, DATA, 0, RISKY, "($o!)" },
 	{ 3, DATA, NULLABLE, 0, "(if let $1 = $x { $+1y$s$- } else { $s })" },
@@ -151,7 +185,8 @@ const struct form expressions[] = {
 	{ 3, DATA, 0, CALLS, "({\n$B$s\n})" },
 	{ 3, DATA, 0, CALLS, "(try { $s } catch $1 { $s })" },
 	{ 2, DATA, 0, CALLS, "(lock $V {\n$B$s\n})" },
-	{ 3, ANY, 0, CALLS, "opaque($s)" },
+	{ 2, ANY, 0, CALLS, "opaque($s)" },
+	{ 1, ANY, 0, CALLS, "$s.opaque()" },
 	{ 2, ANY, 0, CALLS | GROWS, "transferred($s)" },
 	{ 0 },
 };
@@ -178,12 +213,22 @@ const struct form statements[] = {
 	{ 10, ARRAY, 0, CHANGES | NESTS | CALLS, "for $1 in $<0|0|1|-1>..$P.len() {\nif $1 > 3 { break; }\n"
 						 "$($+1i let $2 = $P[$1];$+2e\n$B$P[$1] = $e;\n$)}" },
 	{ 3, ARRAY, 0, CHANGES, "$P.reverse();" },
+	{ 3, STR, CHAR, CHANGES | GROWS, "$P += $x;" },
+	{ 3, ARRAY | FUNCTIONS, 0, CHANGES | GROWS, "$P.insert($J, $e);" },
+	{ 2, ARRAY, 0, CHANGES | RISKY, "$P.remove($J);" },
+	{ 3, ARRAY | FUNCTIONS, 0, CHANGES, "$P.swap($J, $J);" },
+	{ 3, ARRAY | FUNCTIONS, 0, CHANGES | GROWS | CALLS, "$P += few($s);" },
+	{ 1, ARRAY, 0, CHANGES | RISKY, "$P.clear();" },
+	{ 1, ARRAY, 0, CHANGES, "$P.reserve($i & 63);" },
+	{ 3, NULLABLE, 0, CHANGES | RISKY, "$P! = $e;" },
+	{ 1, ARRAY, 0, CHANGES | CALLS | LENDS, "$P.sort_by_key(|$1| to_str($1));" },
 	{ 3, SORTABLE, 0, CHANGES, "$P.sort();" },
 	{ 1, SORTABLE, 0, CHANGES | CALLS | LENDS, "$P.sort_by(|$1, $2| $1 > $2);" },
 	{ 8, MAP, 0, CHANGES, "$P[$#k] = $e;" },
 	{ 4, MAP, 0, CHANGES | GROWS, "$P[$k] = $e;" },
 	{ 3, MAP, 0, CHANGES, "$P.remove($k);" },
 	{ 4, DATA, 0, CHANGES | LENDS, "{ var $1 = $s; exchange(&$P, &$1); }" },
+	{ 2, DATA, 0, CHANGES | LENDS, "{ var $1 = $s; $P.exchange(&$1); }" },
 
 	{ 14, PRINTABLE, 0, GROWS, "print($s);" },
 	{ 6, FUNCTION, 0, 0, "$s($i);" },
@@ -192,6 +237,8 @@ const struct form statements[] = {
 	{ 3, NULLABLE, 0, NESTS, "if let $1 = $s {\n$+1e$B$-} else {\n$B}" },
 	{ 10, ANY, 0, NESTS, "for $1 in 0..$<2|3|3|=2> {\n$($+1i$B$)}" },
 	{ 4, ANY, 0, NESTS, "for $1 in ($i % 2)..($i & 3) {\n$($+1i$B$)}" },
+	{ 3, ANY, 0, NESTS, "for $1 in (($i % 2)..$<|=>($i & 3)).$<rev()|step(2)|rev().step(3)> {\n$($+1i$B$)}" },
+	{ 3, ARRAY, 0, NESTS, "for $1, $2 in few($s)$<|.rev()> {\n$($+1i$+2e$B$)}" },
 	{ 5, ARRAY | FUNCTIONS, 0, NESTS, "for $1 in few($s) {\n$($+1e$B$)}" },
 	{ 3, ARRAY, 0, NESTS, "var $2 = 0;\nfor $1 in $s {\n$2 += 1;\nif $2 > 3 { break; }\n$($+1e$B$)}" },
 	{ 4, ANY, 0, NESTS, "var $1 = 0;\nwhile $1 < 3 {\n$1 += 1;\n$($B$)}" },

@@ -111,12 +111,66 @@ static int append_x(enum field field, struct place *place, u8 *item)
 	return (int)builtin_str_append(task, NULL, (u64)place, texts[3], 0).status;
 }
 
+static int extend(enum field field, struct place *place, u8 *items, u64 *length)
+{
+	const struct klo_type *array = type_member(state, field);
+	const u64 count = random_word() % min(SLOTS - *length + 1, 30UL);
+	const u8 kind = element_kind(array);
+	struct array *more = array_new(task, array, count);
+	ROOT_GUARD(task, more);
+	int err;
+
+	if (!more)
+		return -ENOMEM;
+	for (u64 i = 0; i < count; i++) {
+		items[*length] = 1 + random_word() % TEXT_MAX;
+		array_fill(more, kind_width(kind), slot_for(field, items[(*length)++]));
+	}
+	array_retain_elements(more, kind);
+	err = (int)builtin_array_extend(task, array, (u64)place, (u64)more, 0).status;
+	object_release(task, more);
+	return err;
+}
+
+/* The changes that touch many elements. The array is neither empty nor full. */
+static int edit_array(enum field field, struct place *place, u8 *items, u64 *length)
+{
+	const struct klo_type *array = type_member(state, field);
+	const u64 i = random_word() % *length, j = random_word() % *length;
+	const u64 choice = random_word() % 40;
+	const u8 item = items[i];
+
+	if (choice < 10) {
+		memmove(items + j + 1, items + j, (*length)++ - j);
+		items[j] = item;
+		return (int)builtin_array_insert(task, array, (u64)place, j, slot_for(field, item))
+			.status;
+	}
+	if (choice < 28) {
+		memmove(items + i, items + i + 1, --*length - i);
+		return check_taken(field, builtin_array_remove(task, array, (u64)place, i, 0),
+				   item);
+	}
+	if (choice < 34) {
+		swap(items[i], items[j]);
+		return (int)builtin_array_swap(task, array, (u64)place, i, j).status;
+	}
+	if (choice < 36)
+		return (int)builtin_array_reserve(task, array, (u64)place, 4 * i, 0).status;
+	if (choice < 39)
+		return extend(field, place, items, length);
+	*length = 0;
+	return (int)builtin_array_clear(task, array, (u64)place, 0, 0).status;
+}
+
 static int change_array(enum field field, struct place *place, struct model *model)
 {
 	const struct klo_type *array = type_member(state, field);
 	u64 *length = &model->lengths[field], choice = random_word() % 20, index;
 	u8 *items = model->items[field];
 
+	if (*length && *length < SLOTS && random_word() % 3 == 0)
+		return edit_array(field, place, items, length);
 	if (choice < 8 && *length < SLOTS) {
 		items[*length] = 1 + random_word() % TEXT_MAX;
 		return array_push(task, place, type_member(array, 0)->kind,

@@ -150,6 +150,12 @@ void speller_consider(struct speller *speller, const char *candidate);
 /* Adds a help to the latest error if some candidate was close. */
 bool speller_help(struct compiler *compiler, const struct speller *speller);
 
+/* Rises with each report_at(), also one that only repeats an error. */
+static inline u32 report_count(const struct compiler *compiler)
+{
+	return compiler->errors.count + compiler->repeated_errors;
+}
+
 static inline const char *plural(u64 count)
 {
 	return count == 1 ? "" : "s";

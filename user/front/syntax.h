@@ -16,6 +16,7 @@ enum syntax_kind {
 	SYNTAX_FLOAT,	/* name [type] */
 	SYNTAX_DECIMAL, /* name */
 	SYNTAX_STRING,	/* name */
+	SYNTAX_BYTES,	/* b"name" */
 	SYNTAX_CHAR,	/* integer */
 	SYNTAX_BOOL,	/* integer */
 	SYNTAX_NULL,

@@ -86,6 +86,7 @@ enum token_kind {
 	TOKEN_SUFFIX, /* the type's name that ends the number before it */
 	TOKEN_CHAR,
 	TOKEN_STRING,
+	TOKEN_BYTES,
 	/* An f-string is FORMAT, then TEXTs and `{` expression [SPECIFICATION] `}`s, then FORMAT_END. */
 	TOKEN_FORMAT,
 	TOKEN_TEXT,
@@ -106,8 +107,9 @@ union format {
 		u32 alignment : 8; /* '<', '^', '>' or 0 */
 		u32 has_zeros : 1;
 		u32 has_precision : 1;
-		u16 width;
-		u16 precision;
+		u32 width : 12;
+		u32 precision : 12;
+		u32 radix : 8; /* 'x', 'X', 'o', 'b' or 0 */
 	};
 	u64 bits;
 };

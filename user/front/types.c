@@ -53,6 +53,11 @@ static struct front_type **builtin_named(struct types *types, const char *name)
 	return &intern_string(types->compiler, name)->builtin_type;
 }
 
+struct front_type *types_bits(struct types *types, const struct front_type *type)
+{
+	return *builtin_named(types, type->kind == KLO_KIND_FLOAT32 ? "u32" : "u64");
+}
+
 static void define_caught(struct types *types)
 {
 	static const char *const fields[] = { "code", "message" };

@@ -94,6 +94,9 @@ const char *types_text(struct types *types, const struct front_type *type);
 /* Of a struct or an enum, as a run knows it: `Order`, `Pair<int, str>` or `(int, str)`. */
 struct name *types_run_name(struct types *types, const struct front_type *type);
 
+/* The unsigned integer that is as wide as the float @type. */
+struct front_type *types_bits(struct types *types, const struct front_type *type);
+
 static inline u32 member_count(const struct front_type *type)
 {
 	return type->variant_count ? type->variants[0].count : 0;
@@ -165,6 +168,11 @@ static inline bool is_number(const struct front_type *type)
 {
 	return kind_is_integer(type->kind) || kind_is_float(type->kind) ||
 	       type->kind == KLO_KIND_DECIMAL;
+}
+
+static inline bool is_bytes(const struct front_type *type)
+{
+	return type->form == TYPE_ARRAY && inner_type(type)->kind == KLO_KIND_UINT8;
 }
 
 static inline bool is_ordered(const struct front_type *type)

@@ -85,7 +85,7 @@ void *support_slot_unique(struct klo_task *task, u64 *slot, bool with_room)
 {
 	struct place place = place_of_local(slot);
 
-	return with_room ? array_reserve(task, &place) : place_unique(task, &place);
+	return with_room ? array_reserve(task, &place, 1) : place_unique(task, &place);
 }
 
 void *support_unique(struct klo_task *task, void *object, bool with_room)

@@ -133,6 +133,7 @@ struct run_task {
 	const char *refusal; /* why it fails each job that it takes, unrun; see pool.c */
 	u64 last_native_id;  /* of the native closure's function that it last called */
 	const struct native *last_native;
+	u64 random; /* the state of its generator, or 0 before the first use */
 
 	/* Written when the task attaches, and read by others. */
 	u64 thread_token __cacheline_aligned;

@@ -295,9 +295,7 @@ static struct string *line_as_string(struct klo_task *task, const char *text, si
 {
 	const size_t mark = input.lines ? 0 : utf8_mark_length(text, length);
 
-	if (text[length - 1] == '\n')
-		length -= length > 1 && text[length - 2] == '\r' ? 2 : 1;
-	return string_new(task, text + mark, length - mark);
+	return string_new(task, text + mark, line_length(text, length) - mark);
 }
 
 /* A line that is refused is passed over. One that the heap has no room for stays. */

@@ -5,7 +5,6 @@
 #include "heap/error.h"
 #include "value/builtin.h"
 #include "value/change.h"
-#include "value/sort.h"
 
 #define ARRAY_FIRST_BYTES 32
 /* More than any heap holds, and few enough that no size overflows. */
@@ -14,11 +13,6 @@
 static size_t array_bytes(u64 capacity, size_t width)
 {
 	return sizeof(struct array) + ALIGN_UP(min(capacity, ARRAY_LENGTH_MAX) * width, 8);
-}
-
-static u8 element_kind(const struct klo_type *type)
-{
-	return type->variants[0].members[0].kind;
 }
 
 u8 array_kind(const struct klo_task *task, const struct array *array)
@@ -45,12 +39,31 @@ static void copy_elements(struct array *to, const u8 *from, u64 count, u8 kind)
 	store_release(&to->length, count);
 }
 
+struct array *array_of_bytes(struct klo_task *task, const struct klo_type *type, const char *bytes,
+			     size_t length)
+{
+	struct array *array = array_new(task, type, length);
+
+	if (likely(array))
+		copy_elements(array, (const u8 *)bytes, length, KLO_KIND_UINT8);
+	return array;
+}
+
 void array_retain_elements(const struct array *array, u8 kind)
 {
 	if (!kind_is_counted(kind))
 		return;
 	for (u64 i = 0; i < array->length; i++)
 		object_retain((void *)array_get(array, 8, i));
+}
+
+void array_append(struct array *array, const struct array *more, u8 kind)
+{
+	const size_t width = kind_width(kind);
+
+	memcpy(array->elements + array->length * width, more->elements, more->length * width);
+	array_retain_elements(more, kind);
+	store_release(&array->length, array->length + more->length); /* as in array_fill() */
 }
 
 /* An undo need not take this back: the block stays as large. */
@@ -62,19 +75,19 @@ static bool array_grow(struct klo_task *task, struct array *array, u64 capacity,
 	return true;
 }
 
-/* Makes the array at @place unique, with room for another element. */
+/* Makes the array at @place unique, with room for @more elements. */
 static noinline struct array *array_make_room(struct klo_task *task, const struct place *place,
-					      u8 kind)
+					      u8 kind, u64 more)
 {
 	struct array *old = place_object(place), *fresh;
 	size_t width = kind_width(kind);
-	u64 capacity = max(old->length * 2, ARRAY_FIRST_BYTES / width);
+	u64 capacity = max(old->length + max(old->length, more), ARRAY_FIRST_BYTES / width);
 
 	/* Near the heap's cap there may be room to grow by an eighth, though not to double. */
 	if (change_in_place(place) &&
 	    (array_grow(task, old, capacity, width) ||
 	     (old->length * width >= GROW_GENTLY_BYTES &&
-	      array_grow(task, old, old->length + old->length / 8, width))))
+	      array_grow(task, old, old->length + max(old->length / 8, more), width))))
 		return old;
 	fresh = array_new(task, object_type(task, old), capacity);
 	if (unlikely(!fresh))
@@ -89,13 +102,13 @@ static noinline struct array *array_make_room(struct klo_task *task, const struc
 	return fresh;
 }
 
-struct array *array_reserve(struct klo_task *task, const struct place *place)
+struct array *array_reserve(struct klo_task *task, const struct place *place, u64 more)
 {
 	struct array *array = place_object(place);
 
-	if (array->length < array->capacity && change_in_place(place))
+	if (more <= array->capacity - array->length && change_in_place(place))
 		return array;
-	return array_make_room(task, place, array_kind(task, array));
+	return array_make_room(task, place, array_kind(task, array), more);
 }
 
 int array_push(struct klo_task *task, const struct place *place, u8 kind, u64 value)
@@ -107,7 +120,7 @@ int array_push(struct klo_task *task, const struct place *place, u8 kind, u64 va
 	if (unlikely(err))
 		return err;
 	if (unlikely(array->length == array->capacity || !change_in_place(place))) {
-		array = array_make_room(task, place, kind);
+		array = array_make_room(task, place, kind, 1);
 		if (unlikely(!array))
 			return -ENOMEM;
 	}
@@ -233,66 +246,4 @@ DEFINE_BUILTIN(builtin_array_slice)
 
 	return unlikely(err) ? result_status(err) :
 			       result_object(array_part(task, type, whole, b, c));
-}
-
-static __always_inline void reverse_packed(u8 *elements, size_t count, unsigned int width)
-{
-	for (size_t i = 0; i < count / 2; i++) {
-		u8 *low = elements + i * width, *high = elements + (count - 1 - i) * width;
-		u64 value = packed_load(low, width);
-
-		packed_store(low, width, packed_load(high, width));
-		packed_store(high, width, value);
-	}
-}
-
-static int reverse_array(struct klo_task *task, struct array *array, u8 kind)
-{
-	if (unlikely(task->marking))
-		gc_record_members(task, array);
-	if (kind_width(kind) == 8)
-		reverse_packed(array->elements, array->length, 8);
-	else
-		reverse_packed(array->elements, array->length, kind_width(kind));
-	return 0;
-}
-
-/* Under a held cell a copy is permuted, so that one word is logged. */
-static int array_permute(struct klo_task *task, const struct place *place, u8 kind,
-			 int (*permute)(struct klo_task *task, struct array *array, u8 kind))
-{
-	struct array *array = place_object(place);
-	int err;
-
-	if (array->length < 2)
-		return 0;
-	if (!place_is_held(place) && change_in_place(place))
-		return permute(task, array, kind);
-	if (unlikely(change_reserve(task, place, 1)))
-		return -ENOMEM;
-	array = object_copy(task, array);
-	if (unlikely(!array))
-		return -ENOMEM;
-	err = permute(task, array, kind);
-	if (unlikely(err)) {
-		object_release(task, array);
-		return err;
-	}
-	change_object(task, place, array);
-	/* The copy may lead to elements that the block has changed in place. */
-	if (place_is_held(place))
-		undo_push(task, UNDO_TOUCH, array, NULL, 0);
-	return 0;
-}
-
-DEFINE_BUILTIN(builtin_array_reverse)
-{
-	return result_status(
-		array_permute(task, (const struct place *)a, element_kind(type), reverse_array));
-}
-
-DEFINE_BUILTIN(builtin_array_sort)
-{
-	return result_status(
-		array_permute(task, (const struct place *)a, element_kind(type), sort_array));
 }

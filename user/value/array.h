@@ -10,11 +10,23 @@
 /* An empty array of the array type @type with room for @capacity elements, or NULL. */
 struct array *array_new(struct klo_task *task, const struct klo_type *type, u64 capacity);
 
+/* The same with a copy of @bytes, where @type is [u8]. */
+struct array *array_of_bytes(struct klo_task *task, const struct klo_type *type, const char *bytes,
+			     size_t length);
+
 /* Appends to the array at @place, whose elements are of @kind. */
 int array_push(struct klo_task *task, const struct place *place, u8 kind, u64 value);
 
-/* Makes it unique, with room for another element, or returns NULL. @place is PLAIN. */
-struct array *array_reserve(struct klo_task *task, const struct place *place);
+/* Makes it unique, with room for @more elements, or returns NULL. It may log one store. */
+struct array *array_reserve(struct klo_task *task, const struct place *place, u64 more);
+
+/* Appends the elements of @more, with a share of each, to a unique array that has room for them. */
+void array_append(struct array *array, const struct array *more, u8 kind);
+
+static inline u8 element_kind(const struct klo_type *type)
+{
+	return type->variants[0].members[0].kind;
+}
 
 u8 array_kind(const struct klo_task *task, const struct array *array);
 

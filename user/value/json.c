@@ -105,7 +105,8 @@ static void enter_variant(struct json *json, const struct klo_type *type, u64 va
 
 static bool is_object(const struct klo_type *type)
 {
-	return type->form == TYPE_STRUCT || form_has(type->form, CONTAINER_KEYED);
+	return (type->form == TYPE_STRUCT && !type_is_tuple(type)) ||
+	       form_has(type->form, CONTAINER_KEYED);
 }
 
 /* Adds a value, or the start of one whose members it leaves to the walk. */
@@ -166,7 +167,7 @@ static void step(struct json *json, struct walk_frame *frame)
 	}
 	if (frame->other++)
 		text_add_str(&json->text, ", ");
-	if (type->form == TYPE_STRUCT)
+	if (type->form == TYPE_STRUCT && is_object(type))
 		add_name(json, type->variants->members[item.key].name);
 	else if (is_object(type))
 		add_as_string(json, type_member(type, 0), item.key);

@@ -7,6 +7,7 @@
 #include "value/builtin.h"
 #include "value/number.h"
 #include "value/shortest.h"
+#include "value/string.h"
 
 /* A float is written with an exponent unless its first digit's place lies between these. */
 #define PLAIN_PLACE_MIN (-4)
@@ -14,6 +15,7 @@
 
 #define FRACTION_DIGITS_MAX 1074 /* of an f64, exactly */
 #define WHOLE_DIGITS_MAX 309
+#define RADIX_MAX 36
 #define EXPONENT_CLAMP 1000000000000000LL
 
 const u64 powers_of_ten[20] = {
@@ -248,10 +250,18 @@ DEFINE_BUILTIN(builtin_parse_float)
 	return result_value(numeral_to_slot(string->bytes, KLO_KIND_FLOAT64));
 }
 
-DEFINE_BUILTIN(builtin_parse_int)
+/* RADIX_MAX for what is no digit. */
+static inline u32 digit_value(char c)
 {
-	const struct string *string = (const struct string *)a;
+	const u32 letter = (u8)((c | 0x20) - 'a');
+
+	return is_digit(c) ? (u32)c - '0' : min(letter + 10, (u32)RADIX_MAX);
+}
+
+static __always_inline struct builtin_result parse_integer(const struct string *string, u32 radix)
+{
 	const char *end = string->bytes + string->length;
+	const u64 most = BIT(63) / radix;
 	u64 magnitude = 0;
 	bool negative;
 	const char *at = skip_sign(string->bytes, end, &negative);
@@ -259,11 +269,44 @@ DEFINE_BUILTIN(builtin_parse_int)
 	if (at == end)
 		return result_status(BUILTIN_NULL);
 	for (; at < end; at++) {
-		if (!is_digit(*at) || magnitude > INT64_MAX / 10)
+		if (digit_value(*at) >= radix || magnitude > most)
 			return result_status(BUILTIN_NULL);
-		magnitude = magnitude * 10 + (*at - '0');
+		magnitude = magnitude * radix + digit_value(*at);
 	}
 	if (magnitude > (u64)INT64_MAX + negative)
 		return result_status(BUILTIN_NULL);
 	return result_value(negative ? -magnitude : magnitude);
+}
+
+DEFINE_BUILTIN(builtin_parse_int)
+{
+	return parse_integer((const struct string *)a, 10);
+}
+
+DEFINE_BUILTIN(builtin_parse_radix)
+{
+	if (unlikely(b < 2 || b > RADIX_MAX))
+		return result_status(task_fail(task, ERROR_OUT_OF_RANGE,
+					       "a radix is from 2 to %d, not %ld", RADIX_MAX,
+					       (s64)b));
+	return parse_integer((const struct string *)a, b);
+}
+
+/* A slot is zero-extended, so a negative number shows the bits of its own width. */
+DEFINE_BUILTIN(builtin_format_radix)
+{
+	const char *digits = b == 'X' ? "0123456789ABCDEF" : "0123456789abcdef";
+	const u32 bits = b == 'b' ? 1 : b == 'o' ? 3 : 4;
+	char text[64], *at = text + sizeof(text);
+
+	do {
+		*--at = digits[a & (BIT(bits) - 1)];
+		a >>= bits;
+	} while (a);
+	return result_object(string_new(task, at, text + sizeof(text) - at));
+}
+
+DEFINE_BUILTIN(builtin_same_bits)
+{
+	return result_value(a);
 }

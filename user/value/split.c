@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Searching strings and taking them apart. */
+#include <utf8proc.h>
+
 #include "heap/share.h"
 #include "heap/safepoint.h"
 #include "value/array.h"
@@ -24,6 +26,18 @@ static inline bool is_white_space(u32 character)
 	       (character >= 0x2000 && character <= 0x200a) || character == 0x2028 ||
 	       character == 0x2029 || character == 0x202f || character == 0x205f ||
 	       character == 0x3000;
+}
+
+DEFINE_BUILTIN(builtin_char_is_space)
+{
+	return result_value(is_white_space(a));
+}
+
+DEFINE_BUILTIN(builtin_char_is_letter)
+{
+	const utf8proc_category_t category = utf8proc_category((s32)a);
+
+	return result_value(category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_LO);
 }
 
 /* The end of the run of characters, from @at on, that are white space or that are not. */
@@ -66,6 +80,22 @@ static inline size_t search(const struct string *haystack, size_t from, const st
 DEFINE_BUILTIN(builtin_str_contains)
 {
 	return result_value(search((struct string *)a, 0, (struct string *)b) != SIZE_MAX);
+}
+
+DEFINE_BUILTIN(builtin_str_find)
+{
+	const size_t at = search((struct string *)a, 0, (struct string *)b);
+
+	return at == SIZE_MAX ? result_status(BUILTIN_NULL) : result_value(at);
+}
+
+DEFINE_BUILTIN(builtin_str_ends_with)
+{
+	const struct string *string = (const struct string *)a, *suffix = (const struct string *)b;
+
+	return result_value(suffix->length <= string->length &&
+			    !memcmp(string->bytes + string->length - suffix->length, suffix->bytes,
+				    suffix->length));
 }
 
 DEFINE_BUILTIN(builtin_str_starts_with)
@@ -124,6 +154,22 @@ static __always_inline bool next_character(struct splitter *splitter)
 	return true;
 }
 
+/* A line ends as one of standard input does. */
+static __always_inline bool next_line(struct splitter *splitter)
+{
+	const struct string *whole = splitter->whole;
+	const char *end;
+
+	if (splitter->next >= whole->length)
+		return false;
+	splitter->from = splitter->next;
+	end = memchr(whole->bytes + splitter->from, '\n', whole->length - splitter->from);
+	splitter->next = end ? (size_t)(end - whole->bytes) + 1 : whole->length;
+	splitter->to = splitter->from +
+		       line_length(whole->bytes + splitter->from, splitter->next - splitter->from);
+	return true;
+}
+
 /* A short piece is copied as its first word and its last, so there is no branch on its length. */
 static __always_inline struct string *piece_new(struct klo_task *task,
 						const struct splitter *splitter)
@@ -153,7 +199,7 @@ static __always_inline struct array *split(struct klo_task *task, const struct k
 	while (pieces && next(&splitter)) {
 		struct string *piece = NULL;
 
-		if (likely(pieces->length < pieces->capacity) || array_reserve(task, &place))
+		if (likely(pieces->length < pieces->capacity) || array_reserve(task, &place, 1))
 			piece = piece_new(task, &splitter);
 		if (unlikely(!piece)) {
 			object_release(task, pieces);
@@ -178,6 +224,37 @@ DEFINE_BUILTIN(builtin_str_split)
 	if (!splitter.separator->length)
 		return result_object(split(task, type, splitter, next_character));
 	return result_object(split(task, type, splitter, next_piece));
+}
+
+DEFINE_BUILTIN(builtin_str_lines)
+{
+	struct string *whole = (struct string *)a;
+	struct splitter splitter = { .whole = whole,
+				     .next = utf8_mark_length(whole->bytes, whole->length) };
+
+	return result_object(split(task, type, splitter, next_line));
+}
+
+/* It joins the pieces that split() would give, without making them. */
+DEFINE_BUILTIN(builtin_str_replace)
+{
+	struct splitter splitter = { .whole = (struct string *)a, .separator = (struct string *)b };
+	const struct string *replacement = (const struct string *)c;
+	const bool is_empty = !splitter.separator->length;
+	struct text text;
+
+	text_init(&text);
+	text.heap = task->heap;
+	for (bool is_first = true;
+	     !text.failed && (is_empty ? next_character(&splitter) : next_piece(&splitter));
+	     is_first = false) {
+		if (!is_first)
+			text_add(&text, replacement->bytes, replacement->length);
+		else if (!is_empty && splitter.to == splitter.whole->length)
+			return result_object(string_part(task, splitter.whole, 0, splitter.to));
+		text_add(&text, splitter.whole->bytes + splitter.from, splitter.to - splitter.from);
+	}
+	return result_object(text_finish(task, &text));
 }
 
 DEFINE_BUILTIN(builtin_str_chars)

@@ -134,6 +134,64 @@ DEFINE_BUILTIN(builtin_str_append)
 	return result_status(0);
 }
 
+DEFINE_BUILTIN(builtin_str_append_char)
+{
+	union {
+		struct string string;
+		u64 words[sizeof(struct string) / sizeof(u64) + 1];
+	} tail = { .words = { 1, 0, b } };
+
+	if (unlikely(b >= 0x80))
+		tail.string.length = utf8proc_encode_char((s32)b, (u8 *)tail.string.bytes);
+	return builtin_str_append(task, type, a, (u64)&tail, 0);
+}
+
+DEFINE_BUILTIN(builtin_str_repeat)
+{
+	const struct string *piece = (const struct string *)a;
+	struct string *string;
+	size_t length, filled;
+
+	if (unlikely((s64)b < 0))
+		return result_status(task_fail(task, ERROR_OUT_OF_RANGE,
+					       "cannot repeat a string %ld times", (s64)b));
+	if (__builtin_mul_overflow(piece->length, b, &length))
+		length = STRING_LENGTH_MAX;
+	string = string_alloc(task, length);
+	if (unlikely(!string) || !length)
+		return result_object(string);
+	string_write(string->bytes, piece);
+	for (filled = piece->length; filled < length; filled *= 2)
+		memcpy(string->bytes + filled, string->bytes, min(filled, length - filled));
+	return result_object(string);
+}
+
+DEFINE_BUILTIN(builtin_str_byte)
+{
+	const struct string *string = (const struct string *)a;
+
+	if (unlikely(b >= string->length))
+		return result_status(task_fail_index(task, (s64)b, string->length));
+	return result_value((u8)string->bytes[b]);
+}
+
+DEFINE_BUILTIN(builtin_str_bytes)
+{
+	const struct string *string = (const struct string *)a;
+
+	return result_object(array_of_bytes(task, type, string->bytes, string->length));
+}
+
+DEFINE_BUILTIN(builtin_from_utf8)
+{
+	const struct array *array = (const struct array *)a;
+	const char *bytes = (const char *)array->elements;
+
+	if (utf8_valid_prefix(bytes, array->length) < array->length)
+		return result_status(BUILTIN_NULL);
+	return result_object(string_new(task, bytes, array->length));
+}
+
 DEFINE_BUILTIN(builtin_str_slice)
 {
 	struct string *string = (struct string *)a;

@@ -77,6 +77,14 @@ static inline size_t utf8_mark_length(const char *bytes, size_t length)
 	return length >= 3 && !memcmp(bytes, "\xef\xbb\xbf", 3) ? 3 : 0;
 }
 
+/* Of a line that is not empty, without the LF or CRLF that may end it. */
+static inline size_t line_length(const char *bytes, size_t length)
+{
+	if (bytes[length - 1] != '\n')
+		return length;
+	return length - (length > 1 && bytes[length - 2] == '\r' ? 2 : 1);
+}
+
 static inline bool utf8_continues(char byte)
 {
 	return (byte & 0xc0) == 0x80;

@@ -5,9 +5,13 @@ To add one, add a row to CASES: the IDs in builtin_list.h that it checks, a bloc
 variables a, b and c, a Python function of the same operands, and a source for each operand.
 """
 
+import bisect
 import ctypes
+import io
+import itertools
 import math
 import re
+import struct
 from collections import deque
 from collections.abc import Callable
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_UP, Decimal, DecimalException, Overflow
@@ -60,6 +64,38 @@ def parse_int(a: str) -> int | None:
     return int(a) if re.fullmatch(r"[-+]?[0-9]+", a) and -(2**63) <= int(a) < 2**63 else None
 
 
+def parse_radix(a: str, radix: int) -> int | None:
+    require(2 <= radix <= 36)
+    try:
+        number = int(a, radix)
+    except ValueError:
+        return None
+    return number if -(2**63) <= number < 2**63 else None
+
+
+def in_radixes(bits: int) -> Reference:
+    return lambda a: "{0:x} {0:X} {0:o} {0:010b} {0:6x}".format(a % 2**bits)
+
+
+def bit_counts(bits: int) -> Reference:
+    def reference(a: int) -> list[int]:
+        digits = f"{a % 2**bits:0{bits}b}"
+        return [digits.count("1"), bits - len(digits.lstrip("0")), bits - len(digits.rstrip("0"))]
+
+    return reference
+
+
+def reread(given: str, wanted: str) -> Reference:
+    return lambda a: struct.unpack(wanted, struct.pack(given, a))[0]
+
+
+def unpack(layout: str) -> Reference:
+    def reference(a: list[int], at: int) -> object:
+        return struct.unpack(layout, bytes(part(a, at, at + struct.calcsize(layout))))[0]
+
+    return reference
+
+
 def parse_decimal(a: str) -> Decimal | None:
     try:
         return DECIMAL128.create_decimal(a) if NUMERAL.fullmatch(a) else None
@@ -98,6 +134,56 @@ def str_slice(a: str, start: int, end: int) -> str:
     bounds = {len(a[:count].encode()) for count in range(len(a) + 1)}
     require(start in bounds and end in bounds)
     return str(part(a.encode(), start, end).decode())
+
+
+def str_find(a: str, b: str) -> int | None:
+    return a.encode().find(b.encode()) if b in a else None
+
+
+def str_repeat(a: str, count: int) -> str:
+    require(count >= 0)
+    return a * count
+
+
+def lines(a: str) -> list[str]:
+    text = io.StringIO(a.removeprefix("\ufeff"), newline="\n")
+    return [re.sub(r"\r?\n", "", line) for line in text]
+
+
+def from_utf8(a: list[int]) -> str | None:
+    try:
+        return bytes(a).decode()
+    except UnicodeDecodeError:
+        return None
+
+
+def classes(a: str) -> list[bool]:
+    return [a.isascii() and a.isdigit(), a.isalpha(), a in v.WHITE_SPACE]
+
+
+def insert(a: list[object], at: int, x: object) -> list[object]:
+    return [a, [*part(a, 0, at), x, *a[at:]]]
+
+
+def remove(a: list[object], at: int) -> list[object]:
+    return [a, part(a, at, at + 1), a[:at] + a[at + 1 :]]
+
+
+def swap(a: list[object], i: int, j: int) -> list[object]:
+    require(0 <= min(i, j) and max(i, j) < len(a))
+    swapped = a[:]
+    swapped[i], swapped[j] = a[j], a[i]
+    return [a, swapped]
+
+
+def reserve(a: list[object], count: int) -> list[object]:
+    require(count >= 0)
+    return a
+
+
+def total(a: list[int]) -> int:
+    require(all(-128 <= so_far < 128 for so_far in itertools.accumulate(a)), "overflow")
+    return sum(a)
 
 
 def repeat(a: object, count: int) -> list[object]:
@@ -205,6 +291,11 @@ SORTED_BUILTINS = on_containers(
     "ENSURE FIRST_KEY LAST_KEY FLOOR_KEY CEILING_KEY POSITION KEYS_BETWEEN"
 )
 SORT = "var xs = a; xs.sort(); xs"
+RADIXES = 'f"{a:x} {a:X} {a:o} {a:010b} {a:6x}"'
+BIT_COUNTS = "[a.count_ones(), a.leading_zeros(), a.trailing_zeros()]"
+WIDTHS = ((v.INT, 64), (v.U64, 64), (v.I8, 8), (v.integer("u32", 32, signed=False), 32))
+LAYOUTS = {"u16": "H", "i16": "h", "u32": "I", "i32": "i", "u64": "Q", "i64": "q"}
+LAYOUTS |= {"f32": "f", "f64": "d"}
 
 CASES = [
     # Any value
@@ -230,8 +321,27 @@ CASES = [
     Case("FLOOR", "floor(a)", float_to_whole(ROUND_FLOOR), v.FLOAT),
     Case("CEIL", "ceil(a)", float_to_whole(ROUND_CEILING), v.FLOAT),
     Case("ROUND", "round(a)", float_to_whole(ROUND_HALF_UP), v.FLOAT),
+    # Bits
+    Case("SAME_BITS", "a.to_bits()", reread("d", "Q"), v.NUMBER),
+    Case("SAME_BITS", "float::from_bits(a)", reread("Q", "d"), v.U64),
+    Case("SAME_BITS", "(a as f32).to_bits()", reread("f", "I"), v.between(-(10**9), 10**9)),
+    *(Case("FORMAT_RADIX", RADIXES, in_radixes(bits), source) for source, bits in WIDTHS),
+    *(Case("", BIT_COUNTS, bit_counts(bits), source) for source, bits in WIDTHS),
+    *(
+        Case(
+            "",
+            f"a.{name}_{order}(b)" + " as float" * (name == "f32"),
+            unpack(mark + layout),
+            v.array(v.BYTE, 20),
+            v.SMALL,
+        )
+        for name, layout in LAYOUTS.items()
+        for order, mark in (("le", "<"), ("be", ">"))
+    ),
     # Parsing
     Case("PARSE_INT", "parse_int(a)", parse_int, v.NUMERAL),
+    Case("PARSE_RADIX", "parse_int(a, b)", parse_radix, v.DIGITS, v.between(0, 38)),
+    Case("PARSE_RADIX", "parse_int(a, 16)", lambda a: parse_radix(a, 16), v.HEX_NEAR_BOUNDS),
     Case(
         "PARSE_FLOAT",
         "parse_float(a)",
@@ -269,6 +379,21 @@ CASES = [
     Case("STR_STARTS_WITH", "a.starts_with(b)", str.startswith, v.HAYSTACK, v.NEEDLE),
     Case("STR_SLICE", "a.slice(b, c)", str_slice, v.STR, v.SMALL, v.between(0, 24)),
     Case("STR_JOIN", "a.join(b)", lambda a, b: b.join(a), v.array(v.STR), v.NEEDLE),
+    Case("STR_APPEND_CHAR", 'var s = ""; for x in a { s += x; } s', "".join, v.array(v.CHAR, 40)),
+    Case("STR_FIND", "a.find(b)", str_find, v.HAYSTACK, v.NEEDLE),
+    Case("STR_ENDS_WITH", "a.ends_with(b)", str.endswith, v.HAYSTACK, v.NEEDLE),
+    Case("STR_REPLACE", "a.replace(b, c)", str.replace, v.HAYSTACK, v.NEEDLE, v.NEEDLE),
+    Case("STR_REPEAT", "a.repeat(b)", str_repeat, v.NEEDLE, v.between(-1, 20)),
+    Case("STR_LINES", "a.lines()", lines, v.text(12, "a\r\n", "é\n", "\ufeffa\n")),
+    Case("STR_BYTE", "a.byte(b)", lambda a, b: part(a.encode(), b, b + 1)[0], v.STR, v.SMALL),
+    Case("STR_BYTES", "a.bytes()", lambda a: [*a.encode()], v.STR),
+    Case("FROM_UTF8", "from_utf8(a)", from_utf8, v.NEARLY_UTF8),
+    Case(
+        "CHAR_IS_LETTER CHAR_IS_SPACE",
+        "a.chars().map(|c| [c.is_digit(), c.is_alpha(), c.is_space()])",
+        lambda a: [*map(classes, a)],
+        v.STR,
+    ),
     # Arrays
     Case("ARRAY_WITH_ROOM", "a.map(|s| s + s)", lambda a: [s + s for s in a], v.array(v.NEEDLE)),
     *(Case("ARRAY_REPEAT", "[a; b]", repeat, source, v.SMALL) for source in (v.I8, v.NEEDLE)),
@@ -282,6 +407,34 @@ CASES = [
             Case("ARRAY_PUSH", "var xs = a; xs.push(b); [a, xs]", lambda a, b: [a, [*a, b]], xs, x),
             Case("ARRAY_POP", "var xs = a; xs.pop()", lambda a: a[-1] if a else None, xs),
             Case("ARRAY_REVERSE", "var xs = a; xs.reverse(); xs", lambda a: a[::-1], xs),
+            Case("ARRAY_INSERT", "var xs = a; xs.insert(b, c); [a, xs]", insert, xs, v.SMALL, x),
+            Case("ARRAY_REMOVE", "var xs = a; [a, [xs.remove(b)], xs]", remove, xs, v.SMALL),
+            Case("ARRAY_SWAP", "var xs = a; xs.swap(b, c); [a, xs]", swap, xs, v.SMALL, v.SMALL),
+            Case("ARRAY_RESERVE", "var xs = a; xs.reserve(b); xs", reserve, xs, v.SMALL),
+            Case("ARRAY_CLEAR", "var xs = a; xs.clear(); [a, xs]", lambda a: [a, []], xs),
+            Case(
+                "ARRAY_EXTEND",
+                "var xs = a + b + a; xs.extend(xs); xs += b; [a, xs]",
+                lambda a, b: [a, (a + b + a) * 2 + b],
+                xs,
+                xs,
+            ),
+            Case("", "[a.first(), a.last()]", lambda a: [a[0], a[-1]] if a else [None] * 2, xs),
+            Case("", "a.index_of(b)", lambda a, b: a.index(b) if b in a else None, xs, x),
+            Case(
+                "",
+                "[a.any(|x| x < b), a.all(|x| x < b)]",
+                lambda a, b: [any(y < b for y in a), all(y < b for y in a)],
+                xs,
+                x,
+            ),
+            Case(
+                "",
+                "var xs = a; xs.sort(); xs.partition_point(|x| x < b)",
+                lambda a, b: bisect.bisect_left(sorted(a), b),
+                xs,
+                x,
+            ),
         )
     ),
     *(Case("ARRAY_SORT", SORT, sorted, v.array(x, 70)) for x in (v.INT, v.U64, v.I8, v.CHAR)),
@@ -305,6 +458,13 @@ CASES = [
         lambda a: sorted(a, key=lambda x: int(x) % 4),
         v.array(v.between(0, 99), 70),
     ),
+    Case(
+        "",
+        "var xs = a; xs.sort_by_key(|x| (x % 4, x > 50)); xs",
+        lambda a: sorted(a, key=lambda x: (int(x) % 4, x > 50)),
+        v.array(v.between(0, 99), 70),
+    ),
+    Case("", "a.sum()", total, v.array(v.I8, 4)),
     # Containers
     *(
         Case(MAP_BUILTINS, CHURN.replace("KEY", key.type), churn, v.array(key, 60))

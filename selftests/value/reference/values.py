@@ -137,6 +137,14 @@ def draw_numeral(r: Random) -> str:
     return text
 
 
+def draw_nearly_utf8(r: Random) -> list[int]:
+    """The flaws include what starts an overlong form, a surrogate and too high a code point."""
+    data = [*"".join(r.choices("a\0é\u0800\ud7ff€😀\U0010ffff", k=r.randrange(12))).encode()]
+    if data and r.randrange(2):
+        data[r.randrange(len(data))] = r.choice((0x61, 0x80, 0x90, 0xA0, 0xC1, 0xE0, 0xED, 0xF4))
+    return data
+
+
 def is_settled(text: str) -> bool:
     """Python and utf8proc may know different versions of Unicode, but both know 3.2."""
     return all(unicodedata.ucd_3_2_0.category(c) != "Cn" for c in text)
@@ -178,6 +186,10 @@ U64 = integer("u64", 64, signed=False)
 I8 = integer("i8", 8, signed=True)
 SMALL = between(-1, 6)
 FLOAT = Source("float", draw_float)
+NUMBER = Source("float", lambda r: 0.0 if math.isnan(x := draw_float(r)) else x)
+BYTE = Source("u8", lambda r: r.choice((0, 0x7F, 0x80, 0xFF, r.randrange(256))))
+NEARLY_UTF8 = Source("[u8]", draw_nearly_utf8)
+HEX_NEAR_BOUNDS = Source("str", lambda r: f"{r.choice((1, -1)) * 2**63 + r.randint(-20, 20):x}")
 DECIMAL = Source("decimal", draw_decimal)
 NUMERAL = Source("str", draw_numeral)
 CHAR = Source("char", lambda r: Char(r.choice(r.choice(ALPHABETS))))
@@ -185,3 +197,4 @@ STR = text(40, *ALPHABETS)
 # These have so few letters that one is often found in another.
 HAYSTACK = text(40, "ab", "aé,")
 NEEDLE = text(3, "ab", "aé,")
+DIGITS = text(14, "01", "-0123", "+179afAF", "19zZ", "1@[`{/:")

@@ -6,6 +6,9 @@
 
 #define ANY_COUNT UINT8_MAX
 
+/* In place of a kind. That of an array stands for [str]. */
+#define BYTES UINT8_MAX
+
 struct builtin_call {
 	struct checker *checker;
 	struct syntax *syntax;
@@ -20,7 +23,7 @@ struct intrinsic {
 	struct node *(*check)(const struct builtin_call *call);
 	u8 arguments;
 	u8 operation; /* a built-in, or an operator of the tree */
-	/* For check_simple(), the kinds of its argument and its result. */
+	/* For check_simple(), the kinds of its first argument and its result. */
 	u8 argument;
 	u8 result;
 };
@@ -48,6 +51,12 @@ static struct front_type *type_of_kind(struct types *types, u8 kind)
 		return types->decimal;
 	case KLO_KIND_STRING:
 		return types->string;
+	case KLO_KIND_BOOL:
+		return types->boolean;
+	case KLO_KIND_CHAR:
+		return types->character;
+	case BYTES:
+		return types_wrap(types, TYPE_ARRAY, types->byte);
 	case KLO_KIND_ARRAY:
 		return types_wrap(types, TYPE_ARRAY, types->string);
 	default:
@@ -68,6 +77,21 @@ static struct node *check_simple(const struct builtin_call *call)
 				       type_of_kind(types, intrinsic->argument));
 	return build_call(call, intrinsic->operation, type_of_kind(types, intrinsic->result),
 			  &argument);
+}
+
+static struct node *check_parse_int(const struct builtin_call *call)
+{
+	struct checker *checker = call->checker;
+	const bool has_radix = call->syntax->list.count == 2;
+	struct node *operands[2];
+
+	if (!has_radix && !has_arguments(checker, call->syntax, 1))
+		return error_node(checker, call->syntax);
+	operands[0] = check_typed(checker, call->arguments[0], checker->types->string);
+	if (has_radix)
+		operands[1] = check_typed(checker, call->arguments[1], checker->types->integer);
+	return build_call(call, has_radix ? BUILTIN_PARSE_RADIX : BUILTIN_PARSE_INT,
+			  checker->types->integer, operands);
 }
 
 static struct node *check_line(const struct builtin_call *call)
@@ -302,10 +326,13 @@ static const struct intrinsic intrinsics[] = {
 #undef CONTAINER
 	{ "chan", check_contextual, 1, BUILTIN_CHAN_NEW, KLO_KIND_INT64, KLO_KIND_CHANNEL },
 	{ "unpublish", check_simple, 1, BUILTIN_UNPUBLISH, KLO_KIND_STRING, KLO_KIND_NULL },
-	{ "parse_int", check_simple, 1, BUILTIN_PARSE_INT, KLO_KIND_STRING, KLO_KIND_INT64 },
+	{ "parse_int", check_parse_int, ANY_COUNT, 0, 0, 0 },
 	{ "parse_float", check_simple, 1, BUILTIN_PARSE_FLOAT, KLO_KIND_STRING, KLO_KIND_FLOAT64 },
 	{ "parse_decimal", check_simple, 1, BUILTIN_PARSE_DECIMAL, KLO_KIND_STRING,
 	  KLO_KIND_DECIMAL },
+	{ "from_utf8", check_simple, 1, BUILTIN_FROM_UTF8, BYTES, KLO_KIND_STRING },
+	{ "random", check_simple, 1, BUILTIN_RANDOM, KLO_KIND_INT64, KLO_KIND_INT64 },
+	{ "random_float", check_simple, 0, BUILTIN_RANDOM_FLOAT, 0, KLO_KIND_FLOAT64 },
 	{ "args", check_simple, 0, BUILTIN_ARGS, 0, KLO_KIND_ARRAY },
 	{ "read_line", check_simple, 0, BUILTIN_READ_LINE, 0, KLO_KIND_STRING },
 	{ "exit", check_simple, 1, BUILTIN_EXIT, KLO_KIND_INT64, KLO_KIND_NULL },
@@ -322,6 +349,8 @@ static const struct intrinsic private_intrinsics[] = {
 	/* An empty array that can take so many elements. */
 	{ "with_room", check_contextual, 1, BUILTIN_ARRAY_WITH_ROOM, KLO_KIND_INT64,
 	  KLO_KIND_ARRAY },
+	{ "is_letter", check_simple, 1, BUILTIN_CHAR_IS_LETTER, KLO_KIND_CHAR, KLO_KIND_BOOL },
+	{ "is_white_space", check_simple, 1, BUILTIN_CHAR_IS_SPACE, KLO_KIND_CHAR, KLO_KIND_BOOL },
 	{ "out_of_range", check_simple, 1, BUILTIN_FAIL_RANGE, KLO_KIND_STRING, KLO_KIND_NULL },
 };
 

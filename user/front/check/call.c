@@ -173,6 +173,8 @@ struct node *check_call(struct checker *checker, struct syntax *syntax, struct f
 		const struct intrinsic *builtin = find_builtin(checker, callee->name);
 		struct item *item = scope_item(checker, callee->name);
 
+		if (in_prelude(checker) && !callee->name->binding)
+			item = prelude_item(checker, callee->name);
 		if (builtin && callee->name->item)
 			note_change(checker, CHANGE_IMPORTERS_NAME);
 		if (builtin)

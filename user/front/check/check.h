@@ -287,8 +287,8 @@ struct node *check_method_on(struct checker *checker, struct syntax *syntax, str
 /* Reports at @syntax if values of @type cannot be compared. */
 void require_equality(struct checker *checker, const struct syntax *syntax,
 		      struct front_type *type);
-check_plain_fn check_format, check_compare, check_logic, check_cast, check_assign, check_for,
-	check_return, check_jump;
+check_plain_fn check_bytes, check_format, check_compare, check_logic, check_cast, check_assign,
+	check_for, check_return, check_jump;
 
 /* literal.c: a number with a minus before it, if that is what @syntax is; else NULL. */
 check_fn check_negative_number;
@@ -395,7 +395,7 @@ void define_builtins(struct checker *checker);
 const struct intrinsic *find_builtin(const struct checker *checker, const struct name *name);
 struct node *call_builtin(struct checker *checker, struct syntax *call,
 			  const struct intrinsic *intrinsic, struct front_type *hint);
-/* @name is that of one of its functions. */
+/* NULL if it has no such function. */
 struct item *prelude_item(struct checker *checker, const struct name *name);
 /* A call of one that is not generic. */
 struct node *call_prelude(struct checker *checker, struct builder builder, const char *name,

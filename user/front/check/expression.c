@@ -203,7 +203,7 @@ static struct node *check_by_kind(struct checker *checker, struct syntax *syntax
 		[SYNTAX_CAST] = check_cast,	[SYNTAX_COMPARE] = check_compare,
 		[SYNTAX_LOGIC] = check_logic,	[SYNTAX_ASSIGN] = check_assign,
 		[SYNTAX_FOR] = check_for,	[SYNTAX_RETURN] = check_return,
-		[SYNTAX_JUMP] = check_jump,
+		[SYNTAX_JUMP] = check_jump,	[SYNTAX_BYTES] = check_bytes,
 	};
 
 	checker->types->span = syntax->span;

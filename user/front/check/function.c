@@ -262,6 +262,14 @@ void define_function(struct checker *checker, struct item *item)
 		item->routine = request_instance(checker, item, item->type, NULL, item->span);
 }
 
+static bool takes_function(const struct front_type *signature)
+{
+	for (u32 i = 0; i + 1 < member_count(signature); i++)
+		if (members_of(signature)[i].type->form == TYPE_FUNCTION)
+			return true;
+	return false;
+}
+
 struct routine *request_instance(struct checker *checker, struct item *item,
 				 struct front_type *signature, struct type_binding *types,
 				 struct span use)
@@ -288,6 +296,8 @@ struct routine *request_instance(struct checker *checker, struct item *item,
 	}
 	instance.routine->type = signature;
 	instance.routine->flags = item->is_prelude ? TREE_HIDDEN : 0;
+	/* Unless it is given some of the program's code to call, it is like any other built-in. */
+	instance.routine->is_constant = item->is_prelude && !takes_function(signature);
 	vec_push(&checker->compiler->arena, &checker->instances, instance);
 	return instance.routine;
 }

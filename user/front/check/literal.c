@@ -122,6 +122,17 @@ struct node *check_negative_number(struct checker *checker, struct syntax *synta
 	return make_number(checker, syntax, syntax->left, hint);
 }
 
+struct node *check_bytes(struct checker *checker, struct syntax *syntax)
+{
+	struct front_type *type = types_wrap(checker->types, TYPE_ARRAY, checker->types->byte);
+	struct node *node = build_leaf(at(checker, syntax),
+				       syntax->name->length ? TREE_TABLE : TREE_MAKE_ARRAY, type);
+
+	if (node->op == TREE_TABLE)
+		node->text = syntax->name;
+	return node;
+}
+
 /* How `null` and `[]` print does not depend on their type, so any will do. */
 struct node *check_printable(struct checker *checker, struct syntax *syntax)
 {
@@ -155,6 +166,25 @@ static struct node *check_precision(struct checker *checker, struct syntax *synt
 			  precision);
 }
 
+static struct node *in_radix(struct checker *checker, struct syntax *syntax, struct node *value,
+			     char letter)
+{
+	struct builder builder = at(checker, syntax);
+
+	if (!is_error(value->type) && !kind_is_integer(value->type->kind)) {
+		report_at(checker->compiler, syntax->span, "`:%c` needs an integer, found `%s`",
+			  letter, spell(checker, value->type));
+		if (value->type->form == TYPE_NULLABLE)
+			help_unwrap(checker, syntax->left, value->type);
+		else
+			report_help(checker->compiler,
+				    "convert it with `as int`, or a float with `.to_bits()`");
+	}
+	return with_sub(build(builder, TREE_BUILTIN, checker->types->string, value,
+			      build_constant(builder, checker->types->character, letter)),
+			BUILTIN_FORMAT_RADIX);
+}
+
 static struct node *check_specified(struct checker *checker, struct syntax *syntax)
 {
 	union format format = { .bits = syntax->integer };
@@ -162,15 +192,18 @@ static struct node *check_specified(struct checker *checker, struct syntax *synt
 				     check_precision(checker, syntax, format.precision) :
 				     check_printable(checker, syntax->left);
 	struct builder builder = at(checker, syntax);
+	const bool is_numeric = is_number(value->type);
 	struct types *types = checker->types;
 
+	if (format.radix)
+		value = in_radix(checker, syntax, value, (char)format.radix);
 	if (!format.width)
 		return value;
-	if (format.has_zeros && is_number(value->type)) {
+	if (format.has_zeros && is_numeric) {
 		format.fill = '0';
 		format.alignment = '=';
 	} else if (!format.alignment) {
-		format.alignment = is_number(value->type) ? '>' : '<';
+		format.alignment = is_numeric ? '>' : '<';
 	}
 	return call_prelude(
 		checker, builder, "pad",

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Checks calls of the built-in methods. */
 #include <string.h>
+#include <utf8proc.h>
 
 #include "front/check/check.h"
 
@@ -18,6 +19,9 @@ enum shape {
 	STRS,
 	KEYS,
 	VALUES,
+	BYTE,
+	BYTES,
+	BITS, /* the unsigned integer as wide as a float */
 };
 
 /* In place of a built-in: the method is a function of the prelude. */
@@ -27,9 +31,16 @@ enum shape {
 #define WITH(traits) (0x100 | (traits))
 #define MAPS WITH(CONTAINER_KEYED | CONTAINER_STABLE)
 
+/* Also in place of a kind. */
+enum {
+	ANY_INTEGER = 0x4000,
+	ANY_FLOAT,
+	BYTE_ARRAY,
+};
+
 struct method {
 	u16 receiver; /* its kind, or WITH() */
-	char name[13];
+	char name[17];
 	u8 builtin;
 	u8 result;
 	u8 parameters[3];
@@ -44,10 +55,48 @@ static const struct method methods[] = {
 	{ KLO_KIND_ARRAY, "reverse", BUILTIN_ARRAY_REVERSE, NOTHING, { NOTHING } },
 	{ KLO_KIND_ARRAY, "sort", BUILTIN_ARRAY_SORT, NOTHING, { NOTHING } },
 	{ KLO_KIND_ARRAY, "join", BUILTIN_STR_JOIN, STR, { TEXT } },
+	{ KLO_KIND_ARRAY, "insert", BUILTIN_ARRAY_INSERT, NOTHING, { INT, FIRST } },
+	{ KLO_KIND_ARRAY, "remove", BUILTIN_ARRAY_REMOVE, FIRST, { INT } },
+	{ KLO_KIND_ARRAY, "swap", BUILTIN_ARRAY_SWAP, NOTHING, { INT, INT } },
+	{ KLO_KIND_ARRAY, "reserve", BUILTIN_ARRAY_RESERVE, NOTHING, { INT } },
+	{ KLO_KIND_ARRAY, "extend", BUILTIN_ARRAY_EXTEND, NOTHING, { RECEIVER } },
+	{ KLO_KIND_ARRAY, "clear", BUILTIN_ARRAY_CLEAR, NOTHING, { NOTHING } },
 	{ KLO_KIND_ARRAY, "map", PRELUDE, NOTHING, { NOTHING } },
 	{ KLO_KIND_ARRAY, "filter", PRELUDE, NOTHING, { NOTHING } },
 	{ KLO_KIND_ARRAY, "fold", PRELUDE, NOTHING, { NOTHING } },
 	{ KLO_KIND_ARRAY, "sort_by", PRELUDE, NOTHING, { NOTHING } },
+	{ KLO_KIND_ARRAY, "sort_by_key", PRELUDE, NOTHING, { NOTHING } },
+	{ KLO_KIND_ARRAY, "first", PRELUDE, NOTHING, { NOTHING } },
+	{ KLO_KIND_ARRAY, "last", PRELUDE, NOTHING, { NOTHING } },
+	{ KLO_KIND_ARRAY, "index_of", PRELUDE, NOTHING, { NOTHING } },
+	{ KLO_KIND_ARRAY, "partition_point", PRELUDE, NOTHING, { NOTHING } },
+	{ KLO_KIND_ARRAY, "any", PRELUDE, NOTHING, { NOTHING } },
+	{ KLO_KIND_ARRAY, "all", PRELUDE, NOTHING, { NOTHING } },
+	{ KLO_KIND_ARRAY, "sum", PRELUDE, NOTHING, { NOTHING } },
+	{ BYTE_ARRAY, "u16_le", PRELUDE, NOTHING, { NOTHING } },
+	{ BYTE_ARRAY, "u16_be", PRELUDE, NOTHING, { NOTHING } },
+	{ BYTE_ARRAY, "i16_le", PRELUDE, NOTHING, { NOTHING } },
+	{ BYTE_ARRAY, "i16_be", PRELUDE, NOTHING, { NOTHING } },
+	{ BYTE_ARRAY, "u32_le", PRELUDE, NOTHING, { NOTHING } },
+	{ BYTE_ARRAY, "u32_be", PRELUDE, NOTHING, { NOTHING } },
+	{ BYTE_ARRAY, "i32_le", PRELUDE, NOTHING, { NOTHING } },
+	{ BYTE_ARRAY, "i32_be", PRELUDE, NOTHING, { NOTHING } },
+	{ BYTE_ARRAY, "u64_le", PRELUDE, NOTHING, { NOTHING } },
+	{ BYTE_ARRAY, "u64_be", PRELUDE, NOTHING, { NOTHING } },
+	{ BYTE_ARRAY, "i64_le", PRELUDE, NOTHING, { NOTHING } },
+	{ BYTE_ARRAY, "i64_be", PRELUDE, NOTHING, { NOTHING } },
+	{ BYTE_ARRAY, "f32_le", PRELUDE, NOTHING, { NOTHING } },
+	{ BYTE_ARRAY, "f32_be", PRELUDE, NOTHING, { NOTHING } },
+	{ BYTE_ARRAY, "f64_le", PRELUDE, NOTHING, { NOTHING } },
+	{ BYTE_ARRAY, "f64_be", PRELUDE, NOTHING, { NOTHING } },
+
+	{ ANY_INTEGER, "count_ones", PRELUDE, NOTHING, { NOTHING } },
+	{ ANY_INTEGER, "leading_zeros", PRELUDE, NOTHING, { NOTHING } },
+	{ ANY_INTEGER, "trailing_zeros", PRELUDE, NOTHING, { NOTHING } },
+	{ ANY_FLOAT, "to_bits", BUILTIN_SAME_BITS, BITS, { NOTHING } },
+	{ KLO_KIND_CHAR, "is_digit", PRELUDE, NOTHING, { NOTHING } },
+	{ KLO_KIND_CHAR, "is_alpha", PRELUDE, NOTHING, { NOTHING } },
+	{ KLO_KIND_CHAR, "is_space", PRELUDE, NOTHING, { NOTHING } },
 
 	{ WITH(0), "len", BUILTIN_LENGTH, INT, { NOTHING } },
 	{ MAPS, "has", BUILTIN_CONTAINER_HAS, BOOL, { FIRST } },
@@ -79,6 +128,13 @@ static const struct method methods[] = {
 	{ KLO_KIND_STRING, "contains", BUILTIN_STR_CONTAINS, BOOL, { TEXT } },
 	{ KLO_KIND_STRING, "starts_with", BUILTIN_STR_STARTS_WITH, BOOL, { TEXT } },
 	{ KLO_KIND_STRING, "slice", BUILTIN_STR_SLICE, STR, { INT, INT } },
+	{ KLO_KIND_STRING, "ends_with", BUILTIN_STR_ENDS_WITH, BOOL, { TEXT } },
+	{ KLO_KIND_STRING, "find", BUILTIN_STR_FIND, INT, { TEXT } },
+	{ KLO_KIND_STRING, "replace", BUILTIN_STR_REPLACE, STR, { TEXT, TEXT } },
+	{ KLO_KIND_STRING, "repeat", BUILTIN_STR_REPEAT, STR, { INT } },
+	{ KLO_KIND_STRING, "lines", BUILTIN_STR_LINES, STRS, { NOTHING } },
+	{ KLO_KIND_STRING, "byte", BUILTIN_STR_BYTE, BYTE, { INT } },
+	{ KLO_KIND_STRING, "bytes", BUILTIN_STR_BYTES, BYTES, { NOTHING } },
 
 	{ KLO_KIND_CHANNEL, "send", BUILTIN_CHAN_SEND, NOTHING, { FIRST } },
 	{ KLO_KIND_CHANNEL, "try_send", BUILTIN_CHAN_TRY_SEND, BOOL, { FIRST } },
@@ -98,6 +154,12 @@ static u32 parameter_count(const struct method *method)
 
 static bool receives(u16 receiver, const struct front_type *type)
 {
+	if (receiver == ANY_INTEGER)
+		return kind_is_integer(type->kind);
+	if (receiver == ANY_FLOAT)
+		return kind_is_float(type->kind);
+	if (receiver == BYTE_ARRAY)
+		return is_bytes(type);
 	if (receiver & WITH(0))
 		return form_container(type->form) && form_has(type->form, (u8)receiver);
 	return receiver == type->kind || receiver == KLO_KIND_SENTINEL;
@@ -140,6 +202,12 @@ static struct front_type *shape_type(struct types *types, enum shape shape,
 		return value_type_of(receiver);
 	case VALUES:
 		return types_wrap(types, TYPE_ARRAY, value_type_of(receiver));
+	case BYTE:
+		return types->byte;
+	case BYTES:
+		return types_wrap(types, TYPE_ARRAY, types->byte);
+	case BITS:
+		return types_bits(types, receiver);
 	case CHARS:
 		return types_wrap(types, TYPE_ARRAY, types->character);
 	case STRS:
@@ -175,7 +243,13 @@ static const char *help_for_foreign_method(const char *name, const struct front_
 		{ WITH(CONTAINER_SEQUENCE), "rev", "it can only be what a `for` walks" },
 		{ WITH(CONTAINER_SEQUENCE), "push_back", "write `.push(value)`" },
 		{ WITH(CONTAINER_SEQUENCE), "pop_back", "write `.pop()`" },
-		{ KLO_KIND_STRING, "push", "write `s += to_str(c)`" },
+		{ KLO_KIND_STRING, "push", "write `s += c`" },
+		{ KLO_KIND_STRING, "push_str", "write `s += text`" },
+		{ KLO_KIND_STRING, "as_bytes", "write `.bytes()`" },
+		{ KLO_KIND_STRING, "parse", "write `parse_int(s)` or `parse_float(s)`" },
+		{ KLO_KIND_ARRAY, "enumerate", "write `for i, x in array`" },
+		{ KLO_KIND_ARRAY, "rev",
+		  "it can only be what a `for` walks; `.reverse()` works in place" },
 		{ KLO_KIND_TASK, "join", "write `await task`" },
 	};
 
@@ -225,11 +299,17 @@ static void report_unknown_method(struct checker *checker, struct syntax *call,
 		help_with_methods(checker, call, type);
 }
 
-static void check_elements_suit(struct checker *checker, struct syntax *call,
+static bool check_elements_suit(struct checker *checker, struct syntax *call,
 				const struct method *method, const struct front_type *type)
 {
-	if (method->builtin == BUILTIN_ARRAY_CONTAINS) {
+	const u32 errors = report_count(checker->compiler);
+
+	if (method->builtin == BUILTIN_ARRAY_CONTAINS || !strcmp(method->name, "index_of")) {
 		require_equality(checker, call, inner_type(type));
+	} else if (!strcmp(method->name, "sum") && !is_number(inner_type(type))) {
+		report_at(checker->compiler, syntax_name_span(call),
+			  "`sum` needs an array of numbers, found `%s`", spell(checker, type));
+		report_help(checker->compiler, "choose what to add first: `.map(|x| ...).sum()`");
 	} else if (method->builtin == BUILTIN_STR_JOIN &&
 		   inner_type(type) != checker->types->string) {
 		report_at(checker->compiler, syntax_name_span(call),
@@ -241,6 +321,19 @@ static void check_elements_suit(struct checker *checker, struct syntax *call,
 			  spell(checker, inner_type(type)));
 		report_help(checker->compiler, "give one: `.sort_by(|a, b| a.key < b.key)`");
 	}
+	return report_count(checker->compiler) == errors;
+}
+
+static struct node *char_as_string(struct checker *checker, struct syntax *syntax,
+				   struct node *node)
+{
+	u8 bytes[4];
+
+	if (node->op != TREE_CONST)
+		return build(at(checker, syntax), TREE_FORMAT, checker->types->string, node);
+	return build_string(at(checker, syntax),
+			    intern_text(checker->compiler, (const char *)bytes,
+					utf8proc_encode_char((s32)node->bits, bytes)));
 }
 
 static struct node *check_operand(struct checker *checker, struct syntax *syntax, enum shape shape,
@@ -250,7 +343,7 @@ static struct node *check_operand(struct checker *checker, struct syntax *syntax
 	struct node *node = check_syntax(checker, syntax, type);
 
 	if (shape == TEXT && node->type == checker->types->character)
-		return build(at(checker, syntax), TREE_FORMAT, type, node);
+		return char_as_string(checker, syntax, node);
 	return convert_node(checker, syntax, node, type);
 }
 
@@ -346,8 +439,10 @@ struct node *check_method_on(struct checker *checker, struct syntax *syntax, str
 	if (method && method->builtin != PRELUDE)
 		return call_method(checker, syntax, method, receiver);
 	if (method)
-		return call_item(checker, syntax, prelude_item(checker, syntax->name), receiver,
-				 hint);
+		return check_elements_suit(checker, syntax, method, type) ?
+			       call_item(checker, syntax, prelude_item(checker, syntax->name),
+					 receiver, hint) :
+			       abandon_call(checker, syntax);
 	if (type->form == TYPE_STRUCT && types_find_part(checker->types, type, syntax->name) >= 0)
 		return call_value(checker, syntax, select_field(checker, syntax, receiver), NULL);
 	if (is_error(type))

@@ -43,7 +43,9 @@ static bool applies_to(enum tree_binary op, const struct front_type *type)
 				       (is_number(type) ? TREE_TAKES_NUMBERS : 0) |
 				       (kind_is_integer(type->kind) ? TREE_TAKES_INTEGERS : 0) |
 				       (type->kind == KLO_KIND_BOOL ? TREE_TAKES_BOOLS : 0) |
-				       (type->kind == KLO_KIND_STRING ? TREE_TAKES_STRINGS : 0));
+				       (type->kind == KLO_KIND_STRING || type->form == TYPE_ARRAY ?
+						TREE_TAKES_STRINGS :
+						0));
 }
 
 static struct node *report_operator(struct checker *checker, const struct syntax *syntax,
@@ -76,7 +78,7 @@ static bool admit_binary(struct checker *checker, const struct syntax *syntax,
 	else if (type->kind == KLO_KIND_CHAR)
 		help = "convert it with `as int`, or with `to_str`";
 	else if (op == TREE_ADD)
-		help = "it adds numbers and joins strings";
+		help = "it adds numbers, and joins strings or arrays";
 	report_operator(checker, syntax, operand, type, help);
 	return false;
 }
@@ -116,6 +118,26 @@ static struct node *check_right(struct checker *checker, struct syntax *syntax,
 	return count;
 }
 
+static struct node *build_change(struct builder builder, enum builtin builtin, struct node *place,
+				 struct node *value)
+{
+	return with_sub(build(builder, TREE_CHANGE, builder.program->types.unit, place, value),
+			builtin);
+}
+
+/* The first array is extended by each of the others: in place, if nothing else needs it. */
+static struct node *join_arrays(struct builder builder, struct node **arrays, u32 count)
+{
+	node_list statements = { 0 };
+	struct variable *joined = build_hoisted(builder, &statements, arrays[0])->variable;
+
+	for (u32 i = 1; i < count; i++)
+		nodes_append(builder, &statements,
+			     build_change(builder, BUILTIN_ARRAY_EXTEND,
+					  build_place(builder, joined), arrays[i]));
+	return build_sequence(builder, &statements, build_use(builder, joined));
+}
+
 /* @links are a chain's operators from the left, and @operands has one more. */
 static struct node *build_chain(struct checker *checker, struct syntax *const *links, u32 count,
 				struct node **operands, struct front_type *type)
@@ -123,6 +145,8 @@ static struct node *build_chain(struct checker *checker, struct syntax *const *l
 	struct node *value = operands[0];
 	node_list statements = { 0 };
 
+	if (type->form == TYPE_ARRAY)
+		return join_arrays(at(checker, links[0]), operands, count + 1);
 	if (type == checker->types->string && count > 1)
 		return build_list(at(checker, links[0]), TREE_FORMAT, type, operands, count + 1);
 	for (u32 i = 0; i < count; i++) {
@@ -380,7 +404,17 @@ struct node *check_assign(struct checker *checker, struct syntax *syntax)
 	}
 	if (!admit_binary(checker, syntax, syntax->left, type))
 		type = special(checker, ROLE_ERROR);
-	value = check_right(checker, syntax, type);
+	if (type == checker->types->string) {
+		value = check_syntax(checker, syntax->right, type);
+		if (value->type == checker->types->character)
+			return build_change(at(checker, syntax), BUILTIN_STR_APPEND_CHAR, place,
+					    value);
+		value = convert_node(checker, syntax->right, value, type);
+	} else {
+		value = check_right(checker, syntax, type);
+	}
+	if (type->form == TYPE_ARRAY)
+		return build_change(at(checker, syntax), BUILTIN_ARRAY_EXTEND, place, value);
 	return with_sub(build(at(checker, syntax), TREE_UPDATE, unit, place, value),
 			binary_ops[syntax->token]);
 }

@@ -30,15 +30,13 @@ struct item *prelude_item(struct checker *checker, const struct name *name)
 	if (!checker->prelude.count)
 		load_prelude(checker);
 	for (item = checker->prelude.items; (*item)->name != name; item++)
-		;
+		if (item == &vec_last(&checker->prelude))
+			return NULL;
 	if (!(*item)->type) {
 		checker->instance = &(struct instance){ .item = *item };
 		define_function(checker, *item);
 	}
 	checker->instance = outer;
-	/* It calls none of the program's code, so it is like any other built-in. */
-	if ((*item)->routine)
-		(*item)->routine->is_constant = true;
 	return *item;
 }
 

@@ -315,12 +315,36 @@ static struct node *make_variant(struct checker *checker, struct syntax *path,
 			index);
 }
 
+/* The float that @path converts to, if it is `float::from_bits` or the like; else NULL. */
+static struct front_type *from_bits_type(struct checker *checker, struct syntax *path)
+{
+	struct front_type *type = strcmp(path->name->text, "from_bits") ?
+					  NULL :
+					  resolve_constructor(checker, path->type);
+
+	return type && kind_is_float(type->kind) ? type : NULL;
+}
+
+static struct node *check_from_bits(struct checker *checker, struct syntax *call,
+				    struct front_type *type)
+{
+	struct node *bits;
+
+	if (!has_arguments(checker, call, 1))
+		return error_node(checker, call);
+	bits = check_typed(checker, call->list.items[0], types_bits(checker->types, type));
+	return with_sub(build(at(checker, call), TREE_BUILTIN, type, bits), BUILTIN_SAME_BITS);
+}
+
 struct node *check_variant(struct checker *checker, struct syntax *path, struct syntax *call,
 			   struct front_type *hint)
 {
+	struct front_type *type = from_bits_type(checker, path);
 	u32 index;
-	struct front_type *type = resolve_variant(checker, path, &index);
 
+	if (type)
+		return check_from_bits(checker, call, type);
+	type = resolve_variant(checker, path, &index);
 	if (is_error(type))
 		return abandon_call(checker, call);
 	if (!has_arguments(checker, call, variant_arity(type, index)))
@@ -339,6 +363,8 @@ struct node *check_path(struct checker *checker, struct syntax *syntax, struct f
 				      is_lowest ?
 					      slot_from_int(type->kind, scalar_lowest(type->kind)) :
 					      scalar_highest(type->kind));
+	if (from_bits_type(checker, syntax))
+		return check_as_closure(checker, syntax, hint);
 	type = resolve_variant(checker, syntax, &index);
 	if (is_error(type))
 		return error_node(checker, syntax);

@@ -231,6 +231,26 @@ void lex_string(struct lexer *lexer)
 	add_text_token(lexer, TOKEN_STRING, start);
 }
 
+/* Its text is UTF-8 as in a string, but `\x` gives any one byte. */
+void lex_bytes(struct lexer *lexer)
+{
+	const char *start = lexer->at;
+
+	for (lexer->at += strlen("b\""); lexer->at < lexer->end && *lexer->at != '"';) {
+		const char *at = lexer->at;
+
+		if (at[0] == '\\' && at[1] == 'x' && digit_value(at[2]) < 16 &&
+		    digit_value(at[3]) < 16) {
+			lexer->at += strlen("\\x");
+			add_byte(lexer, (char)take_hex(lexer, 2, 2));
+		} else {
+			take_text(lexer);
+		}
+	}
+	close_string(lexer, start);
+	add_text_token(lexer, TOKEN_BYTES, start);
+}
+
 static u32 take_format_number(struct lexer *lexer, const char *start, const char *what)
 {
 	u32 number = 0;
@@ -279,11 +299,14 @@ static bool lex_specification(struct lexer *lexer)
 		lexer->at++;
 		format.has_precision = true;
 		format.precision = take_format_number(lexer, start, "digits after the point");
+	} else if (lexer->at < end && strchr("xXob", *lexer->at)) {
+		format.radix = (u8)*lexer->at++;
 	}
 	if (lexer->at != end) {
 		lexer->at = end;
 		lexer_error(lexer, start, "this format is not valid",
-			    "it holds an alignment, a width and a precision, as in `{price:>8.2}`");
+			    "it holds an alignment, a width, and a precision or a radix, as in "
+			    "`{price:>8.2}` or `0x{id:08x}`");
 	}
 	lexer_add(lexer, TOKEN_SPECIFICATION, start)->integer = format.bits;
 	return true;

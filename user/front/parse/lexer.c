@@ -323,6 +323,8 @@ void lex_token(struct lexer *lexer)
 
 	if (start[0] == 'f' && start[1] == '"')
 		lex_format(lexer);
+	else if (start[0] == 'b' && start[1] == '"')
+		lex_bytes(lexer);
 	else if (starts_name(*start) || accept_letter(lexer, true))
 		lex_name(lexer, start);
 	else if (is_digit(*start) && lexer_follows(lexer, TOKEN_DOT))

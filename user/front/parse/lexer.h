@@ -59,6 +59,7 @@ void lex_token(struct lexer *lexer);
 void lex_number(struct lexer *lexer);
 void lex_quote(struct lexer *lexer);
 void lex_string(struct lexer *lexer);
+void lex_bytes(struct lexer *lexer);
 void lex_format(struct lexer *lexer);
 
 #endif

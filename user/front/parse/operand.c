@@ -244,6 +244,8 @@ struct syntax *parse_primary(struct parser *parser)
 	case TOKEN_NAME:
 		return at_struct_literal(parser) ? parse_struct(parser) :
 						   parse_name_or_path(parser);
+	case TOKEN_BYTES:
+		return parse_token(parser, SYNTAX_BYTES, FLEXIBLE_NOT);
 	case TOKEN_FORMAT:
 		return parse_format(parser);
 	case TOKEN_OPEN_PAREN:

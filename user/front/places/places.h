@@ -42,6 +42,7 @@ static inline bool reads_in_place(enum builtin builtin)
 {
 	switch (builtin) {
 	case BUILTIN_LENGTH:
+	case BUILTIN_STR_BYTE:
 	case BUILTIN_ARRAY_CONTAINS:
 	case BUILTIN_CONTAINER_HAS:
 	case BUILTIN_CONTAINER_HAS_NOW:

@@ -74,6 +74,15 @@ static struct ir_value float_operation(struct lowering *l, enum ir_op op,
 	return ir_single(ir_unary(&l->b, op, ir_slot_to_stored(&l->b, type, slot)));
 }
 
+static struct ir_value byte_of(struct lowering *l, const struct klo_type *byte,
+			       struct ir_ins *string, struct ir_ins *index)
+{
+	static_assert(offsetof(struct string, bytes) == offsetof(struct array, elements),
+		      "a string is read as an array of bytes");
+	check_index(l, string, index);
+	return ir_single(ir_typed(ir_emit(&l->b, IR_ELEMENT, IR_INT, string, index), byte));
+}
+
 struct ir_value emit_builtin(struct lowering *l, u32 id, const struct klo_type *type,
 			     const struct klo_type *result, u32 argc, struct ir_ins *const *slots)
 {
@@ -84,6 +93,10 @@ struct ir_value emit_builtin(struct lowering *l, u32 id, const struct klo_type *
 	switch (id) {
 	case BUILTIN_LENGTH:
 		return ir_single(ir_emit(b, IR_LENGTH, IR_INT, slots[0]));
+	case BUILTIN_SAME_BITS:
+		return ir_from_slot(b, result, slots[0]);
+	case BUILTIN_STR_BYTE:
+		return byte_of(l, result, slots[0], slots[1]);
 	case BUILTIN_SQRT:
 		return float_operation(l, IR_FSQRT, type, slots[0]);
 	case BUILTIN_FLOOR:

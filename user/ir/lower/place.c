@@ -176,7 +176,25 @@ static struct ir_value pop(struct lowering *l, const struct spot *spot,
 	return value;
 }
 
-/* Pushing and popping are done in line, unless they must be logged or () is involved. */
+static void swap_elements(struct lowering *l, const struct spot *spot,
+			  struct ir_ins *const *indices)
+{
+	struct ir_ins *array = spot_unique(l, spot, IR_WRITES);
+	struct ir_value values[2];
+	struct spot elements[2];
+
+	for (u32 i = 0; i < 2; i++) {
+		check_index(l, array, indices[i]);
+		elements[i] = element_spot(l, spot, array, indices[i]);
+	}
+	for (u32 i = 0; i < 2; i++)
+		values[i] = spot_load(l, &elements[i]);
+	for (u32 i = 0; i < 2; i++)
+		spot_store(l, &elements[i], values[!i]);
+	spot_changed(l, spot, 0);
+}
+
+/* Pushing, popping and swapping are done in line, unless they must be logged or () is involved. */
 static bool in_line(const struct spot *spot)
 {
 	return !spot->held && spot->type->form == TYPE_ARRAY &&
@@ -213,6 +231,9 @@ static struct ir_value lower_change(struct lowering *l, const struct tree_node *
 		     ir_slot_to_stored(&l->b, type_member(path.spot.type, 0), slots[0]));
 	else if (node->sub == BUILTIN_ARRAY_POP && in_line(&path.spot))
 		value = pop(l, &path.spot, type_of(l, node));
+	else if (node->sub == BUILTIN_ARRAY_SWAP && in_line(&path.spot) &&
+		 ir_shape_of(type_member(path.spot.type, 0)) == SHAPE_SCALAR)
+		swap_elements(l, &path.spot, slots);
 	else if (node->sub == BUILTIN_CONTAINER_ENSURE)
 		ensure(l, &path.spot, slots[0], slots[1]);
 	else
