@@ -118,6 +118,10 @@ struct klo_context {
  * @flags: the runtime's
  * @holder: the runtime's
  * @waiters: the waiter word, which the runtime reads after each unlock
+ * @version: the runtime's; it advances before anything changes in or below a counted @value
+ * @settled: the runtime's
+ *
+ * A cell is aligned to 16 bytes, so that one load can give @state and @value together.
  */
 struct klo_cell {
 	__u8 state;
@@ -127,6 +131,8 @@ struct klo_cell {
 	__u8 flags;
 	__u16 holder;
 	__u32 waiters;
+	__u64 version;
+	__u64 settled;
 };
 
 /*
@@ -362,7 +368,7 @@ KLO_ABI_OFFSET(klo_cell, kind, KLO_CELL_KIND_OFFSET);
 KLO_ABI_OFFSET(klo_cell, flags, KLO_CELL_FLAGS_OFFSET);
 KLO_ABI_OFFSET(klo_cell, holder, KLO_CELL_HOLDER_OFFSET);
 KLO_ABI_OFFSET(klo_cell, waiters, KLO_CELL_WAITERS_OFFSET);
-KLO_ABI_ASSERT(sizeof(struct klo_cell) == 24);
+KLO_ABI_ASSERT(sizeof(struct klo_cell) == 40);
 KLO_ABI_OFFSET(klo_status, tasks, 128);
 KLO_ABI_ASSERT(sizeof(struct klo_task_status) == 16);
 KLO_ABI_ASSERT(sizeof(struct klo_task_id) == 8);

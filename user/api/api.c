@@ -30,6 +30,7 @@ void api_select(struct klo_task *task)
 		.heap = (const u64 *)range->base,
 		.heap_words = heap_extent(task->heap) / sizeof(u64),
 		.cookie = run_serial(task_run(task)) * API_SCATTER,
+		.loads_pairs = sync_of(task)->loads_pairs,
 	};
 }
 

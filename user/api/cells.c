@@ -55,21 +55,18 @@ static noinline int get_call(struct klo_task *task, struct klo_value cell,
 	return API_MAKE(task, content, get_content(task, cell, content));
 }
 
-int klo_cell_get(struct klo_task *task, struct klo_value cell, struct klo_value *content)
+int klo__cell_get(struct klo_task *task, struct klo_value cell, struct klo_value *content)
 {
-	struct klo_cell *raw = klo__cell_of(cell);
-	bool locked;
+	const struct klo_cell *raw = klo__cell_of(cell);
 	u64 slot;
 
-	if (unlikely(!api_is_ready(task) || !klo__is_good(cell, KLO_KIND_CELL) ||
-		     kind_is_counted(raw->kind) || !content))
+	if (!content)
 		return get_call(task, cell, content);
-	locked = klo__cell_enter(task, cell);
-	if (unlikely(!locked) && !cell_is_held(task, cell))
+	if (cell_is_held(task, cell) && !kind_is_counted(raw->kind))
+		slot = raw->value;
+	else if (!klo__cell_is_free_to_use(task, cell) || kind_is_counted(raw->kind) ||
+		 !klo__thread.loads_pairs || !klo__cell_peek(raw, &slot))
 		return get_call(task, cell, content);
-	slot = raw->value;
-	if (likely(locked))
-		klo__cell_leave(task, raw);
 	*content = likely(klo__is_word(raw->kind)) ? klo_scalar(raw->kind, slot) :
 						     value_lend(cell_content_type(task, raw), slot);
 	return 0;

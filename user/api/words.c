@@ -18,15 +18,16 @@ enum way {
 struct word {
 	u64 *address; /* NULL if the general path must do it */
 	const void *container;
+	struct klo_cell *cell; /* unless the way is WAY_OWN */
 	enum way way;
 	u8 kind;
 	bool is_missing; /* from a map */
 };
 
-/* The acquire pairs with the release of the last other share. */
+/* The load pairs with the release of the last other share, and with claim_end(). */
 static __always_inline bool is_unique(const void *object)
 {
-	return load_acquire(&object_header(object)->count) == -1;
+	return __atomic_load_n(&object_header(object)->count, SEQ_CST) == -1;
 }
 
 /*
@@ -92,7 +93,7 @@ static __always_inline void find_by_index(struct klo_task *task, u8 kind, u64 in
 static __always_inline u8 word_begin(struct klo_task *task, struct klo_value container,
 				     struct word *word)
 {
-	const struct klo_cell *cell = klo__cell_of(container);
+	struct klo_cell *cell = klo__cell_of(container);
 	const u8 kind = klo_kind(container);
 
 	*word = (struct word){ .container = (const void *)container.bits, .way = WAY_OWN };
@@ -104,6 +105,7 @@ static __always_inline u8 word_begin(struct klo_task *task, struct klo_value con
 		word->way = WAY_HELD;
 	else
 		return KLO_KIND_NULL;
+	word->cell = cell;
 	word->container = (const void *)cell->value;
 	return cell->kind;
 }
@@ -151,6 +153,8 @@ static __always_inline bool word_may_take(const struct word *word, struct klo_va
 
 static __always_inline void word_store(struct klo_task *task, const struct word *word, u64 bits)
 {
+	if (likely(word->cell))
+		cell_will_change(word->cell);
 	if (unlikely(word->way == WAY_HELD))
 		held_store(task, word->container, word->address, bits);
 	else
@@ -230,6 +234,8 @@ int klo_push(struct klo_task *task, struct klo_value *array, struct klo_value va
 	object = (struct array *)length.container;
 	done = word_may_take(&length, target, value.ticket) && length.way != WAY_HELD &&
 	       object->length < object->capacity;
+	if (likely(done && length.cell))
+		cell_will_change(length.cell);
 	if (likely(done))
 		array_fill(object, sizeof(value.bits), value.bits);
 	word_end(task, &length, target);

@@ -110,6 +110,8 @@ struct klo_task {
 	struct hash_seed seed; /* a copy of the run's */
 	struct klo_context context;
 	struct task_error error;
+	/* What a read with no lock is about to load, though it may just have been freed; or NULL. */
+	const void *peeking;
 	u32 fenced_unparks;
 	u64 stack_limit;
 	u32 busy_calls; /* that machine code has counted since the task last communicated */

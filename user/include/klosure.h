@@ -881,9 +881,12 @@ int klo_cell_new(struct klo_task *task, const struct klo_type *type, struct klo_
  * @cell: the cell
  * @content: receives its value, which later changes to the cell do not affect
  *
+ * Outside a lock block this takes no lock. For an int, a u64 or a float it is in line.
+ *
  * Return: 0 or a negative errno.
  */
-int klo_cell_get(struct klo_task *task, struct klo_value cell, struct klo_value *content);
+static inline int klo_cell_get(struct klo_task *task, struct klo_value cell,
+			       struct klo_value *content);
 
 /**
  * klo_cell_set() - replace a cell's value

@@ -23,6 +23,7 @@
  * What the calling thread may do without a call into the library. @task is its task, while that is
  * parked; it is NULL in any other thread and in a forked child. @outside_block is the same, unless
  * a lock block is open. A held value is good if its root bears its two words ^ @cookie.
+ * @loads_pairs says that this CPU allows klo__cell_peek().
  */
 struct klo__thread {
 	struct klo_task *task;
@@ -31,6 +32,7 @@ struct klo__thread {
 	const uint64_t *heap;
 	uint64_t heap_words;
 	uint64_t cookie;
+	bool loads_pairs;
 };
 
 extern __thread struct klo__thread klo__thread __attribute__((__tls_model__("initial-exec")));
@@ -46,6 +48,7 @@ struct klo_callable {
 
 int klo__invoke(struct klo_task *task, const struct klo_callable *callable, const uint64_t *args,
 		struct klo_value *result);
+int klo__cell_get(struct klo_task *task, struct klo_value cell, struct klo_value *content);
 int klo__cell_add(struct klo_task *task, struct klo_value cell, int64_t amount, int64_t *sum);
 int klo__cell_lock(struct klo_task *task, struct klo_value cell, struct klo_value *content);
 int klo__cell_unlock(struct klo_task *task, struct klo_value cell, struct klo_value content);
@@ -129,10 +132,13 @@ static inline bool klo__cell_try(struct klo_cell **announcement, struct klo_cell
 {
 	__u8 unlocked = KLO_CELL_UNLOCKED;
 
-	/* The acquire half pairs with the last unlock; the release half publishes the announcement. */
+	/*
+	 * The acquire half pairs with the last unlock, and the release half publishes the announcement.
+	 * Readers that take a share rely on its being sequentially consistent.
+	 */
 	__atomic_store_n(announcement, cell, __ATOMIC_RELAXED);
 	return __atomic_compare_exchange_n(&cell->state, &unlocked, KLO_CELL_LOCKED, false,
-					   __ATOMIC_ACQ_REL, __ATOMIC_RELAXED);
+					   __ATOMIC_SEQ_CST, __ATOMIC_RELAXED);
 }
 
 static inline void klo__cell_open(struct klo_cell *cell)
@@ -151,6 +157,29 @@ static inline __u32 klo__cell_waiters(const struct klo_cell *cell)
 static inline void klo__cell_withdraw(struct klo_cell **announcement)
 {
 	__atomic_store_n(announcement, NULL, __ATOMIC_RELEASE);
+}
+
+/* Loads the lock byte and a scalar in one step, which pairs with the unlock. Fails if it is locked. */
+static inline bool klo__cell_peek(const struct klo_cell *cell, uint64_t *value)
+{
+#if defined(__aarch64__)
+	uint64_t state;
+
+	__asm__ __volatile__("ldp %0, %1, [%2]\n\tdmb ishld"
+			     : "=&r"(state), "=&r"(*value)
+			     : "r"(cell)
+			     : "memory");
+	return !state;
+#else
+	typedef uint64_t klo__pair __attribute__((__vector_size__(16), __may_alias__));
+	const klo__pair pair = *(const volatile klo__pair *)(const void *)cell;
+	klo__pair whole = pair;
+
+	/* This keeps the compiler from splitting the load, and later loads from passing it. */
+	__asm__ __volatile__("" : "+x"(whole) : : "memory");
+	*value = whole[1];
+	return !whole[0];
+#endif
 }
 
 #define KLO__LIKELY(condition) __builtin_expect(!!(condition), 1)
@@ -172,14 +201,20 @@ static inline bool klo__is_good(struct klo_value value, uint8_t kind)
 	return value.ticket == (KLO__LENT | kind);
 }
 
+/* Is this a cell, which the task may use while it holds no other? */
+static inline bool klo__cell_is_free_to_use(struct klo_task *task, struct klo_value cell)
+{
+	return task && klo__thread.outside_block == task &&
+	       !__atomic_load_n(klo__thread.announcement, __ATOMIC_RELAXED) &&
+	       klo__is_good(cell, KLO_KIND_CELL);
+}
+
 /* On failure nothing is locked or announced, and the library finds out why. */
 static inline bool klo__cell_enter(struct klo_task *task, struct klo_value cell)
 {
 	struct klo_cell **announcement = klo__thread.announcement;
 
-	if (!KLO__LIKELY(task && klo__thread.outside_block == task &&
-			 !__atomic_load_n(announcement, __ATOMIC_RELAXED) &&
-			 klo__is_good(cell, KLO_KIND_CELL)))
+	if (!KLO__LIKELY(klo__cell_is_free_to_use(task, cell)))
 		return false;
 	if (KLO__LIKELY(klo__cell_try(announcement, klo__cell_of(cell))))
 		return true;
@@ -205,6 +240,27 @@ static inline bool klo__cell_sum(const struct klo_cell *cell, int64_t amount, in
 {
 	return cell->kind == KLO_KIND_INT64 &&
 	       !__builtin_add_overflow((int64_t)cell->value, amount, total);
+}
+
+static inline int klo_cell_get(struct klo_task *task, struct klo_value cell,
+			       struct klo_value *content)
+{
+	const struct klo_cell *raw = klo__cell_of(cell);
+	struct klo_value slow;
+	uint64_t bits;
+	int err;
+
+	if (!KLO__LIKELY(content))
+		return klo__cell_get(task, cell, content);
+	if (KLO__LIKELY(klo__cell_is_free_to_use(task, cell) && klo__thread.loads_pairs &&
+			klo__is_word(raw->kind) && klo__cell_peek(raw, &bits))) {
+		*content = klo_scalar(raw->kind, bits);
+		return 0;
+	}
+	/* The caller's variable has no address, and so can stay in registers. */
+	err = klo__cell_get(task, cell, &slow);
+	*content = err ? klo_null() : slow;
+	return err;
 }
 
 static inline int klo_cell_add(struct klo_task *task, struct klo_value cell, int64_t amount,

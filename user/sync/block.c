@@ -13,6 +13,7 @@
 #include "heap/share.h"
 #include "sync/block.h"
 #include "sync/log.h"
+#include "sync/read.h"
 #include "sync/wait.h"
 
 /* So many cells are sorted on the stack. */
@@ -239,6 +240,24 @@ static void unlock_all(struct klo_task *task)
 		block_set_open(task, false);
 }
 
+/* A commit is about to release the pointers that the log's @length entries have displaced. */
+static void block_settle_readers(struct klo_task *task, size_t length)
+{
+	const struct sync_task *self = sync_of(task);
+
+	while (length && entry_form(&self->undo_base[length - 1]) != UNDO_POINTER)
+		length--;
+	if (!length)
+		return;
+	for (size_t i = 0; i < BLOCK_NAMED_CELLS + self->joined_count; i++) {
+		struct klo_cell *cell = i < BLOCK_NAMED_CELLS ? self->named[i] :
+								self->joined[i - BLOCK_NAMED_CELLS];
+
+		if (cell && kind_is_counted(cell->kind) && object_count(cell) <= 0)
+			cell_settle_readers(task, cell);
+	}
+}
+
 void block_commit_slow(struct klo_task *task)
 {
 	struct sync_task *self = sync_of(task);
@@ -249,6 +268,7 @@ void block_commit_slow(struct klo_task *task)
 		self->block_state--;
 		return;
 	}
+	block_settle_readers(task, length);
 	undo_commit(task);
 	unlock_all(task);
 	log_release(task, length);

@@ -4,6 +4,7 @@
 #include "heap/safepoint.h"
 #include "heap/transfer.h"
 #include "sync/block.h"
+#include "sync/read.h"
 #include "sync/wait.h"
 
 struct klo_cell *cell_new(struct klo_task *task, const struct klo_type *cell_type, u64 value)
@@ -50,15 +51,17 @@ void cell_lock_embedded(struct klo_task *task, struct klo_cell *cell)
 
 int cell_get(struct klo_task *task, struct klo_cell *cell, u64 *value)
 {
-	const int err = cell_enter(task, cell, false);
+	int err;
 
+	if (cell_is_read_freely(task, cell))
+		return cell_read_value(task, cell, value);
+	err = cell_enter(task, cell, false);
 	if (unlikely(err))
 		return err;
 	if (block_depth(task))
 		return block_share(task, cell->kind, cell->value, value);
 	*value = cell->value;
 	value_retain(cell->kind, *value);
-	cell_leave(task, cell);
 	return 0;
 }
 
@@ -72,8 +75,11 @@ static int set_pointer(struct klo_task *task, struct klo_cell *cell, void *objec
 	err = err ?: cell_enter(task, cell, false);
 	if (unlikely(err))
 		return err;
-	if (block_depth(task))
+	if (block_depth(task)) {
+		cell_will_change(cell);
 		return undo_replace(task, cell, (u64 *)&cell->value, (u64)object);
+	}
+	cell_settle_readers(task, cell);
 	old = (void *)cell->value;
 	gc_barrier(task, old);
 	store_release(&cell->value, (u64)object); /* pairs with the marker's load */

@@ -3,8 +3,8 @@
  * The cell: a lock byte and a value. Machine code mirrors the inline functions here.
  *
  * A cell is used in one of three ways. One that is private, outside a block, is plain memory. A
- * transferred one, outside a block, is locked for a single load or store. Inside a block any cell
- * joins the block, and stores are logged.
+ * transferred one, outside a block, is locked for a single store, and read as read.h says. Inside a
+ * block any cell joins the block, and stores are logged.
  *
  * Whatever locks may wait, and so collect, and may fail with `cancelled`; inside a block also with
  * `deadlock`, `in_lock` or `out_of_memory`. A call that is given a value takes over the caller's
@@ -26,6 +26,7 @@
 #define CELL_PROBE 0x08U	 /* a recoverer is looking for the holder */
 #define CELL_TURNS 0x10U	 /* two tasks take turns: count the update; see turn.c */
 #define CELL_DEEP_SLEEPERS 0x20U /* wake all */
+#define CELL_READER 0x100U	 /* a reader keeps failing: wake all, and stand aside for it */
 
 /* In klo_cell.holder, above sync_task.holder. */
 #define CELL_LENT 0x8000U
@@ -98,6 +99,16 @@ static inline void cell_unlock(struct klo_task *task, struct klo_cell *cell)
 	if (unlikely(klo__cell_waiters(cell)))
 		cell_unlock_slow(task, cell);
 	klo__cell_withdraw(&sync_of(task)->announced);
+}
+
+/*
+ * By the holder, before its first store to a counted value or to anything below it. Readers that
+ * are under way then start again.
+ */
+static inline void cell_will_change(struct klo_cell *cell)
+{
+	store_release(&cell->version, load_relaxed(&cell->version) + 1); /* see read_begin() */
+	fence(RELEASE); /* pairs with read_holds() */
 }
 
 /* Is the cell private, with no block open? */

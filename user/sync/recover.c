@@ -11,6 +11,7 @@
  */
 #include "sync/channel.h"
 #include "sync/log.h"
+#include "sync/read.h"
 #include "sync/recover.h"
 #include "sync/wait.h"
 
@@ -119,6 +120,7 @@ int sync_task_recover(struct klo_task *task, struct klo_task *dead)
 		sync_count(task, blocks_undone);
 	channel_skip_claim(task, dead);
 	store_relaxed(&remains->waiting_for, NULL);
+	read_end(dead);
 	if (!recover_cells(task, dead))
 		return -EAGAIN;
 	barrier();

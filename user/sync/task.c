@@ -5,7 +5,9 @@
 #include "heap/gc.h"
 #include "heap/safepoint.h"
 #include "sync/block.h"
+#include "sync/claim.h"
 #include "sync/log.h"
+#include "sync/read.h"
 
 static void show_wait(struct sync_task *self, enum task_wait wait, const struct channel *channel,
 		      u64 deadline)
@@ -40,6 +42,10 @@ void sync_task_init(struct klo_task *task, const struct sync_process *process)
 	log_reset(self);
 	block_set_open(task, false);
 	self->holder = task->id.slot + 1;
+	self->loads_pairs = cpu_loads_pairs();
+	claim_reset(task);
+	read_end(task);
+	self->patience_ns = KLO_FOREVER;
 	self->joined = self->first_joined;
 	self->joined_capacity = BLOCK_FIRST_JOINED;
 	self->waits = (struct wait_counts){ 0 };

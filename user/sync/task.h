@@ -83,6 +83,14 @@ struct turn {
 	u8 rival_changes;
 };
 
+/* An object of which a task is about to take a share, with no lock; see claim.h. */
+struct claim {
+	u64 state;
+	const void *source;
+	u64 stamp;
+	void *object;
+};
+
 /* Once in the run, for statistics. Starts as zeros. */
 struct sync_shared {
 	u64 blocks_undone;
@@ -123,6 +131,12 @@ struct sync_task {
 	u32 block_state;
 	/* What klo_cell.holder says while a block of this task holds the cell: the slot plus 1. */
 	u16 holder;
+
+	/* This CPU loads a cell's lock byte and its value in one step. */
+	bool loads_pairs;
+	struct claim claim;
+	/* The longest that a host's call with no time-out of its own waits for a cell. */
+	u64 patience_ns;
 
 	/* The block's other cells, each with a share. */
 	struct klo_cell **joined;

@@ -8,6 +8,9 @@
  * A sleeper naps, since a foreign unlock wakes nobody and the holder that it watches may change. Once
  * one task has held the cell through its longest nap, it sleeps deeply: that task's unlock wakes
  * every sleeper, and so does its death.
+ *
+ * A reader waits in the same way, but attempts its read where a writer would try the lock. When it
+ * asks for a turn, every writer that unlocks stands aside until the read is done or the time is up.
  */
 #include <sched.h>
 
@@ -24,13 +27,22 @@
 #define STAND_ASIDE_NS (1 * NS_PER_US)
 #define ASK_ASLEEP_AFTER_NS (1 * NS_PER_MS)
 #define STAND_ASIDE_ASLEEP_NS (200 * NS_PER_US)
+#define STAND_ASIDE_FOR_READER_NS (40 * NS_PER_US)
 /* A shorter wait is contention, which starting other work in the task's place would only add to. */
 #define BLOCKED_AFTER_NS (10 * NS_PER_MS)
+
+struct reader {
+	read_fn *attempt;
+	void *data;
+	int outcome;
+	u64 awake_until;
+};
 
 struct waiter {
 	struct klo_task *task;
 	struct klo_cell *cell;
 	struct klo_cell **announcement;
+	struct reader *reader; /* in place of the announcement */
 	unsigned int flags;
 	u64 deadline;
 	u64 start;
@@ -75,6 +87,13 @@ static bool is_locked(const struct klo_cell *cell)
 
 static bool try_blindly(struct waiter *waiter)
 {
+	struct reader *reader = waiter->reader;
+
+	if (reader) {
+		reader->outcome =
+			read_attempt(waiter->task, waiter->cell, reader->attempt, reader->data);
+		return reader->outcome != READ_STALE;
+	}
 	if (klo__cell_try(waiter->announcement, waiter->cell))
 		return true;
 	klo__cell_withdraw(waiter->announcement);
@@ -90,6 +109,7 @@ static bool try_again(struct waiter *waiter)
 /* An unlock clears the bit when it has stood aside in vain, so this may set it again. */
 static void ask_for_turn(struct waiter *waiter, u32 bit)
 {
+	bit = waiter->reader ? CELL_READER : bit;
 	if (!(load_relaxed(&waiter->cell->waiters) & bit))
 		fetch_or(&waiter->cell->waiters, bit, RELAXED);
 	waiter->asked |= bit;
@@ -209,7 +229,7 @@ static void sleep_once(struct waiter *waiter)
 	struct backend_wait wait;
 	int err;
 
-	if (waiter->now - waiter->start >= ASK_ASLEEP_AFTER_NS)
+	if (waiter->reader || waiter->now - waiter->start >= ASK_ASLEEP_AFTER_NS)
 		ask_for_turn(waiter, CELL_WANTED_ASLEEP);
 	prepare_sleep(task, waiter->cell, &wait);
 	wait.yield = true;
@@ -220,6 +240,9 @@ static void sleep_once(struct waiter *waiter)
 			      waiter->deadline - waiter->now);
 	err = sync_sleep(task, &wait);
 	waiter->slept = true;
+	/* A turn may be over before a sleeper runs, so a reader that was woken stays up for the next. */
+	if (waiter->reader && !err)
+		waiter->reader->awake_until = 2 * monotonic_ns() - waiter->start;
 	waiter->settled =
 		err == -ETIMEDOUT && waiter->nap == NAP_LONGEST_NS ? wait.owner : BACKEND_NO_TASK;
 	waiter->nap = min(2 * waiter->nap, NAP_LONGEST_NS);
@@ -299,8 +322,12 @@ static int wait_asleep(struct waiter *waiter)
 		waiter->is_blocked = true;
 		task_tell_blocking(task, true);
 	}
-	if (!yield_to_holder(waiter))
+	if (waiter->reader && waiter->now < waiter->reader->awake_until) {
+		task_safepoint(task);
+		sched_yield();
+	} else if (!yield_to_holder(waiter)) {
 		sleep_once(waiter);
+	}
 	return -EAGAIN;
 }
 
@@ -330,6 +357,37 @@ static void stop_waiting(struct waiter *waiter, bool has_lock)
 		wake(waiter->task, cell, 1);
 }
 
+static int wait_for_cell(struct waiter *waiter)
+{
+	int err = -EAGAIN;
+
+	waiter->nap = NAP_FIRST_NS;
+	waiter->start = waiter->now = monotonic_ns();
+	while (err == -EAGAIN) {
+		err = spin(waiter) ? 0 : wait_asleep(waiter);
+		if (err == -EAGAIN && try_again(waiter))
+			err = 0;
+		if (err)
+			waiter->now = monotonic_ns();
+	}
+	stop_waiting(waiter, !err && !waiter->reader);
+	return err;
+}
+
+int cell_await_read(struct klo_task *task, struct klo_cell *cell, read_fn *attempt, void *data)
+{
+	struct reader reader = { .attempt = attempt, .data = data };
+	struct waiter waiter = {
+		.task = task,
+		.cell = cell,
+		.reader = &reader,
+		.flags = load_relaxed(&cell->flags) & CELL_EMBEDDED ? LOCK_UNCANCELLABLE : 0,
+		.deadline = DEADLINE_NEVER,
+	};
+
+	return wait_for_cell(&waiter) ?: reader.outcome;
+}
+
 int cell_acquire(struct klo_task *task, struct klo_cell **announcement, u64 deadline,
 		 unsigned int flags)
 {
@@ -339,21 +397,10 @@ int cell_acquire(struct klo_task *task, struct klo_cell **announcement, u64 dead
 		.announcement = announcement,
 		.flags = flags,
 		.deadline = deadline,
-		.nap = NAP_FIRST_NS,
 	};
-	int err = -EAGAIN;
 
 	klo__cell_withdraw(announcement);
-	waiter.start = waiter.now = monotonic_ns();
-	while (err == -EAGAIN) {
-		err = spin(&waiter) ? 0 : wait_asleep(&waiter);
-		if (err == -EAGAIN && try_again(&waiter))
-			err = 0;
-		if (err)
-			waiter.now = monotonic_ns();
-	}
-	stop_waiting(&waiter, !err);
-	return err;
+	return wait_for_cell(&waiter);
 }
 
 bool cell_arm(struct klo_task *task, struct klo_cell *cell, struct backend_wait *wait)
@@ -369,14 +416,17 @@ bool cell_arm(struct klo_task *task, struct klo_cell *cell, struct backend_wait 
 /* Until the waiter that set @bit has had its turn, or for @ns. */
 static void stand_aside(struct klo_cell *cell, u32 bit, u64 ns)
 {
-	const u64 until = monotonic_ns() + ns;
+	const u64 start = monotonic_ns();
 
-	while (!is_locked(cell) && load_relaxed(&cell->waiters) & bit) {
-		if (monotonic_ns() >= until) {
+	/* Another writer's lock is no turn for a reader. */
+	while ((bit == CELL_READER || !is_locked(cell)) && load_relaxed(&cell->waiters) & bit) {
+		const u64 waited = monotonic_ns() - start;
+
+		if (waited >= ns) {
 			fetch_and(&cell->waiters, ~bit, RELAXED);
 			return;
 		}
-		if (bit == CELL_WANTED_ASLEEP)
+		if (bit == CELL_WANTED_ASLEEP || waited >= SPIN_NS)
 			sched_yield();
 		else
 			cpu_relax();
@@ -403,10 +453,11 @@ void cell_answer_probe(struct klo_cell *cell)
 static void wake_sleepers(struct klo_task *task, struct klo_cell *cell)
 {
 	const u32 bits = CELL_SLEEPERS | CELL_DEEP_SLEEPERS;
-	const u32 sleepers = fetch_and(&cell->waiters, ~bits, SEQ_CST) & bits;
+	const u32 waiters = fetch_and(&cell->waiters, ~bits, SEQ_CST);
 
-	if (sleepers)
-		wake(task, cell, sleepers & CELL_DEEP_SLEEPERS ? BACKEND_WAKE_ALL : 1);
+	if (waiters & bits)
+		wake(task, cell,
+		     waiters & (CELL_DEEP_SLEEPERS | CELL_READER) ? BACKEND_WAKE_ALL : 1);
 }
 
 void cell_serve_waiters(struct klo_task *task, struct klo_cell *cell)
@@ -415,6 +466,8 @@ void cell_serve_waiters(struct klo_task *task, struct klo_cell *cell)
 
 	if (waiters & (CELL_SLEEPERS | CELL_DEEP_SLEEPERS))
 		wake_sleepers(task, cell);
+	if (waiters & CELL_READER)
+		stand_aside(cell, CELL_READER, STAND_ASIDE_FOR_READER_NS);
 	if (waiters & CELL_WANTED_ASLEEP)
 		stand_aside(cell, CELL_WANTED_ASLEEP, STAND_ASIDE_ASLEEP_NS);
 	else if (waiters & CELL_WANTED)

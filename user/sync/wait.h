@@ -4,7 +4,7 @@
 #define KLO_SYNC_WAIT_H
 
 #include "base/clock.h"
-#include "sync/cell.h"
+#include "sync/read.h"
 
 /*
  * A sleep for which a wake-up may be missed starts this short and doubles. Even the longest sees a
@@ -22,6 +22,10 @@ enum lock_flags {
 /* After klo__cell_try() on @announcement failed. On an error the announcement is withdrawn. */
 int cell_acquire(struct klo_task *task, struct klo_cell **announcement, u64 deadline,
 		 unsigned int flags);
+
+/* One attempt of cell_read(), and the rest of that once a few have failed. */
+int read_attempt(struct klo_task *task, struct klo_cell *cell, read_fn *attempt, void *data);
+int cell_await_read(struct klo_task *task, struct klo_cell *cell, read_fn *attempt, void *data);
 
 /* Before a withdrawal that no unlock comes with. */
 void cell_answer_probe(struct klo_cell *cell);

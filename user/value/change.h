@@ -52,7 +52,8 @@ static inline int change_reserve(struct klo_task *task, const struct place *plac
 }
 
 /*
- * May the object change where it is? The acquire pairs with the release of the last other share.
+ * May the object change where it is? The load pairs with the release of the last other share, and
+ * with claim_end().
  *
  * A shared object in a held private cell may not. It would have to keep its mark, in case of an
  * undo, and would then refuse a task or a handle that the cell can well hold.
@@ -60,7 +61,7 @@ static inline int change_reserve(struct klo_task *task, const struct place *plac
 static inline bool change_in_place(const struct place *place)
 {
 	struct object_header *header = object_header(place_object(place));
-	s32 count = load_acquire(&header->count);
+	s32 count = __atomic_load_n(&header->count, SEQ_CST);
 
 	if (likely(count == 1))
 		return true;

@@ -6,12 +6,17 @@
 
 int place_of_cell(struct klo_task *task, struct klo_cell *cell, struct place *place)
 {
+	int err;
+
 	*place = (struct place){ (u64 *)&cell->value, cell, PLACE_PLAIN };
 	if (cell_is_plain(task, cell))
 		return 0;
 	place->mode =
 		load_relaxed(&object_header(cell)->count) > 0 ? PLACE_HELD : PLACE_HELD_SHARED;
-	return block_join(task, cell);
+	err = block_join(task, cell);
+	if (likely(!err))
+		cell_will_change(cell);
+	return err;
 }
 
 void *change_copy(struct klo_task *task, const struct place *place)

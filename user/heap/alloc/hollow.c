@@ -25,7 +25,7 @@ static u32 blocks_over(const struct heap *heap, u32 class, u32 nth, u32 *first)
 {
 	const struct size_class *sizes = &size_classes[class];
 
-	*first = nth * system_page_size(heap) / sizes->size;
+	*first = nth ? (nth * system_page_size(heap) - class_offset(class)) / sizes->size : 0;
 	return min(DIV_ROUND_UP((nth + 1) * system_page_size(heap), sizes->size), sizes->blocks);
 }
 

@@ -48,11 +48,20 @@ static inline size_t span_offset(const struct page *page)
 	return (u64)page / 64 % SPAN_OFFSETS * 64;
 }
 
+/* The blocks of a cell's size start a word into their page, which aligns a cell to 16 bytes. */
+#define CELL_CLASS (sizeof(struct klo_cell) / sizeof(u64))
+
+static inline u32 class_offset(u32 class)
+{
+	return class == CELL_CLASS ? sizeof(struct object_header) : 0;
+}
+
 /* A span is taken as a page of one block, whose index is 0. */
 static inline void *block_object(const struct heap *heap, u32 unit, u32 class, u32 index)
 {
-	size_t offset = class_is_small(class) ? (size_t)index * size_classes[class].size :
-						span_offset(unit_page(heap, unit));
+	size_t offset = class_is_small(class) ?
+				(size_t)index * size_classes[class].size + class_offset(class) :
+				span_offset(unit_page(heap, unit));
 
 	return unit_start(heap, unit) + offset + sizeof(struct object_header);
 }

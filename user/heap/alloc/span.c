@@ -98,10 +98,29 @@ static u32 find_gap(const struct heap *heap, u32 count)
 	}
 }
 
+static bool is_peeked_at(const struct heap *heap, const char *start, size_t size)
+{
+	const u32 first = object_unit(heap, start), last = object_unit(heap, start + size - 1);
+
+	for (u32 slot = 0; slot < heap_slot_limit(heap); slot++) {
+		const void *address = load_relaxed(&heap_task(heap, slot)->peeking);
+
+		if (address && object_unit(heap, address) - first <= last - first)
+			return true;
+	}
+	return false;
+}
+
+/*
+ * A reader that was held up may yet load from a freed block; see sync/read.h. In a hole that load
+ * would take a page, or be a SIGBUS in a full file system. So such memory stays until its next use.
+ */
 static void punch(const struct heap *heap, const char *start, size_t size)
 {
 	NO_CANCELLATION();
 
+	if (is_peeked_at(heap, start, size))
+		return;
 	fallocate(heap->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
 		  (off_t)((u64)start - heap->range.base), (off_t)size);
 }

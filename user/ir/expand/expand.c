@@ -92,8 +92,10 @@ static u32 describe_place(struct expansion *x, struct ir_ins *place)
 
 	ir_store(b, IR_W64, place, offsetof(struct place, slot),
 		 slot_address(x, args[is_held ? 2 : 0]));
-	if (is_held)
+	if (is_held) {
+		expand_will_change(x, args[0]);
 		ir_store(b, IR_W64, place, offsetof(struct place, owner), args[1]);
+	}
 	ir_store(b, IR_U8, place, offsetof(struct place, mode),
 		 is_held ? held_mode(x, args[0]) : ir_int(b, PLACE_PLAIN));
 	return is_held ? 3 : 1;

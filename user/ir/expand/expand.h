@@ -97,6 +97,8 @@ struct ir_ins *expand_same_bytes(struct expansion *x, struct ir_ins *string, str
 /* lock.c */
 void expand_cell_test(struct expansion *x);
 struct ir_ins *expand_lock(struct expansion *x);
+/* cell_will_change(), if the instruction's slot is the value of the held @cell. */
+void expand_will_change(struct expansion *x, struct ir_ins *cell);
 /* The enum place_mode of a slot that is reached through the held @cell. */
 struct ir_ins *held_mode(struct expansion *x, struct ir_ins *cell);
 /* The count of an object that is unique under the held @cell. */

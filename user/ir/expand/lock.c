@@ -27,6 +27,19 @@ struct ir_ins *held_mode(struct expansion *x, struct ir_ins *cell)
 			 ir_int(b, PLACE_HELD_SHARED));
 }
 
+/* The load keeps later stores behind the version's, as the fence in cell_will_change() does. */
+void expand_will_change(struct expansion *x, struct ir_ins *cell)
+{
+	struct ir_builder *b = &x->b;
+	struct ir_ins *version;
+
+	if (!(x->ins->flags & IR_IN_CELL))
+		return;
+	version = ir_load(b, IR_INT, IR_W64, cell, CELL_FIELD(version));
+	ordered(ir_store(b, IR_W64, cell, CELL_FIELD(version), ir_offset(b, version, 1)));
+	ordered(ir_load(b, IR_INT, IR_W64, cell, CELL_FIELD(version)));
+}
+
 /* Goes on with the lock taken, or takes the detour. */
 static void try_lock(struct expansion *x, struct detour *detour, struct ir_ins *cell)
 {
@@ -237,6 +250,7 @@ static struct ir_ins *held_unique(struct expansion *x, struct ir_ins *cell, stru
 	struct ir_ins *unique = held_unique_count(x, cell);
 	struct detour detour = {};
 
+	expand_will_change(x, cell);
 	fast_if(x, &detour, IR_EQ, ordered(load_count(x, object)), unique);
 	if (!(x->ins->flags & IR_WRITES))
 		push_undo(x, &detour, object, NULL);
@@ -260,6 +274,8 @@ static void held_store(struct expansion *x, struct ir_ins *cell, struct ir_ins *
 				  slot);
 		ir_store(b, x->ins->width, slot, 0, value);
 		begin_slow_path(x, &full, NULL);
+	} else {
+		expand_will_change(x, cell);
 	}
 	call_for_status(x, support_held_store,
 			IR_ARGS(cell, owner, slot, ir_int(b, type->kind),

@@ -58,6 +58,8 @@ static struct ir_ins *new_cell(struct expansion *x, const struct klo_type *type)
 	ir_store(b, IR_W64, cell, KLO_CELL_STATE_OFFSET, ir_int(b, KLO_CELL_UNLOCKED));
 	ir_store(b, IR_U32, cell, KLO_CELL_KIND_OFFSET, ir_int(b, type_member(type, 0)->kind));
 	ir_store(b, IR_U32, cell, offsetof(struct klo_cell, waiters), ir_int(b, 0));
+	ir_store(b, IR_W64, cell, offsetof(struct klo_cell, version), ir_int(b, 0));
+	ir_store(b, IR_W64, cell, offsetof(struct klo_cell, settled), ir_int(b, 0));
 	return cell;
 }
 

@@ -1,0 +1,125 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Reading a cell with no lock. Machine code mirrors the inline functions here, and
+ * selftests/model/read.pml is a model of them.
+ *
+ * A scalar lies in the same 16 bytes as the lock byte, so one load says whether it is committed.
+ *
+ * Anything else is read on trust, and then checked. A read begins when the cell is unlocked, and a
+ * holder advances the cell's version before its first store. So as long as the version stays, all
+ * that the read has loaded belongs to one committed state. Until it has checked that, it may have
+ * loaded anything, even from a block that was freed and used again. Hence these rules:
+ *
+ *  - Every load is a peek().
+ *  - No address is used before read_follow() has passed it, and all that it was computed from.
+ *  - Every loop ends, whatever it loads.
+ *  - Nothing is given or raised before read_holds() or read_take().
+ */
+#ifndef KLO_SYNC_READ_H
+#define KLO_SYNC_READ_H
+
+#include "heap/kind.h"
+#include "sync/cell.h"
+
+/* Beside 0 and the negative errors, an attempt to read has these outcomes. */
+#define READ_MISSING 1 /* there is no such key or index */
+#define READ_STALE 2   /* a writer came between */
+
+/* read_follow() covers this much of an object, from the address that it is given. */
+#define READ_REACH 16384
+
+struct read {
+	struct klo_task *task;
+	struct klo_cell *cell;
+	u64 version;
+};
+
+typedef int read_fn(const struct read *read, void *data);
+
+/* Says whether 16 aligned bytes are loaded in one step. */
+bool cpu_loads_pairs(void);
+
+#ifdef __SANITIZE_ADDRESS__
+#define __peeks __attribute__((__no_sanitize_address__, __noinline__, __unused__))
+#else
+#define __peeks __always_inline
+#endif
+
+/* A load from a block that may be free. */
+static __peeks u64 peek(const u64 *word)
+{
+	return load_relaxed(word);
+}
+
+/* Pairs with the unlock, and with claim_begin() and claim_end() against the next lock. */
+static inline bool read_finds_unlocked(const struct klo_cell *cell)
+{
+	return __atomic_load_n(&cell->state, SEQ_CST) == KLO_CELL_UNLOCKED;
+}
+
+/* Fails if the cell is locked. */
+static inline bool read_begin(struct klo_task *task, struct klo_cell *cell, struct read *read)
+{
+	/* Whoever sees a holder's version also sees its lock; see cell_will_change(). */
+	*read = (struct read){ task, cell, load_acquire(&cell->version) };
+	return read_finds_unlocked(cell);
+}
+
+/* Was all that has been loaded so far committed, and of one moment? */
+static inline bool read_holds(const struct read *read)
+{
+	fence(ACQUIRE); /* pairs with the fence in cell_will_change() */
+	return likely(load_relaxed(&read->cell->version) == read->version);
+}
+
+/*
+ * read_holds(), before loads from @address: an object, or one element. That may be freed at any
+ * moment, but its memory is not given back to the system until the read moves on or ends.
+ */
+static inline bool read_follow(const struct read *read, const void *address)
+{
+	store_relaxed(&read->task->peeking, address);
+	barrier();
+	return read_holds(read);
+}
+
+static inline void read_end(struct klo_task *task)
+{
+	barrier();
+	store_relaxed(&task->peeking, NULL);
+}
+
+/* Gives a running task a share of @object, which the read has found and may be NULL; or fails. */
+bool read_take(const struct read *read, void *object);
+
+/* How an attempt ends that has found @slot, of @kind: 0, and the caller owns it, or READ_STALE. */
+static inline int read_give(const struct read *read, u8 kind, u64 slot)
+{
+	return (kind_is_counted(kind) ? read_take(read, (void *)slot) : read_holds(read)) ?
+		       0 :
+		       READ_STALE;
+}
+
+/*
+ * Makes attempts on a transferred cell, which the task does not hold, until one is not READ_STALE,
+ * and returns that outcome. Between two it may wait and collect, and fail as cell_lock() does; but
+ * a wait for an embedded cell cannot fail.
+ */
+int cell_read(struct klo_task *task, struct klo_cell *cell, read_fn *attempt, void *data);
+
+/* Would a read of @cell take no lock? Otherwise the cell is private, or a block is open. */
+static inline bool cell_is_read_freely(const struct klo_task *task, const struct klo_cell *cell)
+{
+	return !sync_of(task)->cell_gate && object_count(cell) <= 0;
+}
+
+/* cell_get() for such a cell. */
+int cell_read_value(struct klo_task *task, struct klo_cell *cell, u64 *value);
+
+/*
+ * For the holder of @cell, before any object that was in or below its value at the lock can lose a
+ * share. It neither fails nor collects.
+ */
+void cell_settle_readers(struct klo_task *task, struct klo_cell *cell);
+
+#endif
