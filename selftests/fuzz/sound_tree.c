@@ -107,9 +107,9 @@ static void walk_call(struct walk *walk, const struct tree_node *node, u32 signa
 		const struct member_spec *parameter = member(walk, signature, 0, i - first);
 
 		REQUIRE(parameter->type == operand_type(node, i));
+		REQUIRE(!parameter->is_inout || (node->flags & TREE_WRITES));
 		if (parameter->is_inout)
-			REQUIRE(!walk_place(walk, tree_operand(node, i)) &&
-				(node->flags & TREE_WRITES));
+			walk_place(walk, tree_operand(node, i));
 		else
 			walk_node(walk, tree_operand(node, i));
 	}

@@ -138,14 +138,13 @@ TEST_F(block, a_lent_cell_and_channels_are_in_lock)
 	EXPECT_EQ(-EBUSY, channel_send(task, channel, 1, DEADLINE_NOW));
 	EXPECT_EQ(-EBUSY, channel_receive(task, channel, &value, DEADLINE_NOW));
 	EXPECT_EQ(-EBUSY, channel_close(task, channel));
-	ASSERT_EQ(0, block_begin(task, NULL, 0));
 	ASSERT_EQ(0, block_lend(task, cell));
 	EXPECT_EQ(-EBUSY, cell_get(task, cell, &value));
 	EXPECT_EQ(-EBUSY, block_lend(task, cell));
 	EXPECT_EQ(-EBUSY, block_begin_one(task, cell));
 	EXPECT_EQ(ERROR_IN_LOCK, task->error.code);
 	EXPECT_EQ(2, block_depth(task));
-	block_commit(task);
+	block_end_loan(task);
 	EXPECT_EQ(0, cell_get(task, cell, &value));
 	block_commit(task);
 }

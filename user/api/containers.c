@@ -205,10 +205,7 @@ static int get(struct klo_task *task, struct klo_value container, struct klo_val
 	err = select_any(task, access.type, slot, key, &selection);
 	if (!err && selection.address) {
 		slot = selection_load(&selection);
-		if (access.cell && block_depth(task))
-			err = block_share(task, selection.type->kind, slot, &slot);
-		else
-			value_retain(selection.type->kind, slot);
+		value_retain(selection.type->kind, slot);
 	}
 	read_end(task, &access);
 	if (!err && !selection.address)

@@ -33,7 +33,6 @@ struct variable {
 	u32 declared_at;    /* on the checker's clock */
 	u32 index;	    /* among its owner's locals in the tree */
 	bool is_captured;   /* a cell that is not is only locked, so nothing else can see it */
-	bool is_read_whole; /* for judge.c: a container in it is used other than in place */
 	u8 flags;	    /* enum tree_variable_flag */
 	u8 origin;	    /* the token that declared it; TOKEN_OPEN_PAREN for a parameter */
 };
@@ -64,14 +63,7 @@ struct routine {
 	u32 index;	  /* in the tree, plus 1 */
 	u8 flags;	  /* enum tree_function_flag */
 	bool is_constant; /* it computes a `const`, or is a built-in that may be part of one */
-
-	/* For judge.c and specialize.c. */
-	bool is_leaf; /* it calls nothing */
-	bool is_judged;
-	bool is_being_judged;
-	bool suits_cloning;
-	bool may_copy;		    /* a clone of it, though not in a loop */
-	struct routine *unresolved; /* if so, a copy from before resolve_places() */
+	bool is_leaf;	  /* it calls and locks nothing */
 };
 
 struct symbol {
@@ -115,8 +107,6 @@ struct program {
 	VEC(struct routine *) exports;
 	VEC(struct field_default) defaults;
 	u64 node_count; /* with a node for each capture */
-	u64 cloned_nodes;
-	bool has_cells;
 };
 
 /* These make nodes for one routine, at a position that the caller sets. */

@@ -49,7 +49,10 @@ enum tree_op {
 	TREE_SELF,    /* the closure that is running */
 
 	TREE_CLOSURE, /* [a LOCAL, CAPTURE or SELF for each capture] function @index */
-	/* The argument for an inout parameter is a PLACE whose root is no cell. They never overlap. */
+	/*
+	 * The argument for an inout parameter is a PLACE. They never overlap. If one is on a cell,
+	 * then the cell is private or a block is open, and the callee's changes are that block's.
+	 */
 	TREE_CALL,	   /* [arguments] function @index, which has no captures and no SELF */
 	TREE_CALL_CLOSURE, /* [closure, arguments] */
 	TREE_CALL_EXTERN,  /* [arguments] extern @index */
@@ -117,7 +120,7 @@ enum tree_op {
 	 * TREE_NAMED variables may be one cell.
 	 */
 	TREE_LOCK,
-	/* [distinct cells, call] Using the cells during the call is `in_lock`. A lock is open. */
+	/* [the distinct cells that the call's places are on, call] Using one in the callee is `in_lock`. */
 	TREE_LEND,
 	/* [body, handler] The handler has the error in local @index: a struct { code, message }. */
 	TREE_TRY,
@@ -205,12 +208,14 @@ enum tree_node_flag {
 	TREE_PROVEN = BIT(0),	 /* UNWRAP, ELEMENT: the check cannot fail */
 	TREE_INCLUSIVE = BIT(1), /* RANGE */
 	TREE_IMPLICIT = BIT(2),	 /* LOCK: stands for one statement that the program did not lock */
-	/* This node, or one below it, changes a local that is no cell, or passes one as inout. */
+	/* This node, or one below it, changes a local that is no cell, or passes an inout. */
 	TREE_WRITES = BIT(3),
 	/* This node, or one below it, is a LOCAL whose value nothing needs once it has been read. */
 	TREE_MOVES = BIT(4),
 	TREE_WRAPS =
 		BIT(5), /* CAST to an integer from one, a bool or a char: it keeps the low bits */
+	/* LOCK: its body changes an inout parameter, which it does not undo. */
+	TREE_SPARES_LOANS = TREE_INCLUSIVE,
 };
 
 struct tree_node {

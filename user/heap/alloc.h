@@ -18,6 +18,15 @@ void *heap_alloc(struct klo_task *task, size_t bytes, u64 header);
  */
 void *heap_alloc_vital(struct klo_task *task, size_t bytes, u64 header);
 
+/*
+ * For an undo, which may not fail. While this is on, an allocation neither fails nor collects: it
+ * goes past the cap, and if the system has no memory either, it sleeps until there is some.
+ */
+static inline void heap_set_overdraft(struct klo_task *task, bool on)
+{
+	task->overdraws = on;
+}
+
 /* Never collects, polls or waits, and sets no error. */
 void *heap_try_alloc(struct klo_task *task, size_t bytes, u64 header);
 

@@ -128,6 +128,7 @@ struct klo_task {
 	bool pending_forfeit; /* a collection in a full heap has taken it for garbage */
 	bool is_helper;
 	bool takes_last_units; /* within heap_alloc_vital() */
+	bool overdraws;	       /* see heap_set_overdraft() */
 	bool collecting;
 	bool insists;	/* it needs its pause, so waits longer for late tasks */
 	bool desperate; /* its collection takes what others have pending */

@@ -54,10 +54,7 @@ static outcome read_entered(struct frame *frame, const struct tree_node *node,
 		kind = container->value_kind;
 		result.value = *slot;
 	}
-	if (block_depth(frame->task) && kind_is_counted(kind))
-		result.status = block_share(frame->task, kind, result.value, &result.value);
-	else
-		value_retain(kind, result.value);
+	value_retain(kind, result.value);
 	return result;
 }
 
@@ -98,10 +95,35 @@ static int descend(struct frame *frame, const struct tree_node *node, u32 end, s
 	return 0;
 }
 
-int find_plain_place(struct frame *frame, const struct tree_node *node, struct place *place)
+/* For a PLACE whose root is no cell. */
+static struct logged_inout root_variable(struct frame *frame, const struct tree_node *place)
 {
-	*place = place_of_local(variable_slot(frame, tree_operand(node, 0)));
-	return descend(frame, node, node->count, place);
+	const u32 index = tree_operand(place, 0)->index;
+	u64 *local = &frame->locals->values[index];
+
+	return inout_argument(frame->variables[index].flags & TREE_INOUT ? *local : (u64)local);
+}
+
+int find_inout(struct frame *frame, const struct tree_node *node, struct logged_inout *inout)
+{
+	struct klo_cell *cell = root_cell(frame, node);
+	struct place place;
+	int err = 0;
+
+	if (cell) {
+		err = place_of_cell(frame->task, cell, &place);
+		cell = place.mode == PLACE_PLAIN ? NULL : cell;
+	} else {
+		*inout = root_variable(frame, node);
+		cell = inout->cell;
+		place = place_under(cell, inout->owner, inout->slot);
+	}
+	err = err ?: descend(frame, node, node->count, &place);
+	*inout = (struct logged_inout){ place.slot, place.owner, cell };
+	if (err || !cell || kind_is_counted(kind_of(frame, node)))
+		return err;
+	inout->cell = NULL;
+	return undo_word(frame->task, place.owner, place.slot);
 }
 
 static outcome change_place(struct frame *frame, const struct tree_node *node,
@@ -172,6 +194,7 @@ outcome apply_change(struct frame *frame, const struct tree_node *node, struct s
 	const struct tree_node *target = tree_operand(node, 0);
 	struct klo_cell *cell = root_cell(frame, target);
 	int err = node->op == TREE_CHANGE ? prepare_optional(frame, node, operands) : 0;
+	struct logged_inout root;
 	struct place place;
 
 	if (err)
@@ -180,6 +203,7 @@ outcome apply_change(struct frame *frame, const struct tree_node *node, struct s
 		return change_scalar_cell(frame, node, cell, operands->values[1]);
 	if (cell)
 		return change_cell(frame, node, operands, cell);
-	place = place_of_local(variable_slot(frame, tree_operand(target, 0)));
+	root = root_variable(frame, target);
+	place = place_under(root.cell, root.owner, root.slot);
 	return change_place(frame, node, operands, &place);
 }

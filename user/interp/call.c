@@ -3,6 +3,7 @@
 #include "interp/frame.h"
 #include "run/native.h"
 #include "run/task.h"
+#include "sync/block.h"
 #include "value/array.h"
 
 static void frame_publish(struct klo_task *task, struct root_frame *roots)
@@ -127,52 +128,78 @@ static outcome invoke(struct frame *frame, const struct tree_node *node, struct 
 	return result;
 }
 
+static const struct tree_node *call_in(const struct tree_node *node)
+{
+	return node->op == TREE_LEND ? tree_last_operand(node) : node;
+}
+
+static outcome invoke_on_loan(struct frame *frame, const struct tree_node *node,
+			      struct slots *arguments)
+{
+	const u32 depth = block_depth(frame->task);
+	outcome result = result_value(0);
+
+	for (u32 i = 0; node->op == TREE_LEND && i + 1 < node->count && !result.status; i++)
+		result.status =
+			block_lend(frame->task,
+				   (struct klo_cell *)*variable_slot(frame, tree_operand(node, i)));
+	if (!result.status)
+		result = invoke(frame, call_in(node), arguments);
+	while (block_depth(frame->task) > depth)
+		block_end_loan(frame->task);
+	return result;
+}
+
 /*
- * Passes the address of each place from operand @next on, and then calls. An array's element may
- * be narrower than a slot, so it is lent as a copy, which goes back also after an error.
+ * Passes each place from operand @next on, and then calls. An array's element may be narrower than
+ * a slot, so it is lent as a copy, which goes back also after an error.
  */
 static outcome lend_and_invoke(struct frame *frame, const struct tree_node *node,
 			       struct slots *arguments, u32 next)
 {
-	for (; next < node->count; next++) {
-		const struct tree_node *operand = tree_operand(node, next);
-		u32 width = kind_width(kind_of(frame, operand));
-		struct place place;
-		outcome result;
-		u64 copy;
+	const struct tree_node *call = call_in(node), *operand;
+	struct logged_inout inout;
+	outcome result;
+	u32 width;
+	u64 copy;
 
-		if (operand->op != TREE_PLACE)
-			continue;
-		result = result_status(find_plain_place(frame, operand, &place));
-		if (result.status)
-			return result;
-		arguments->values[next] = (u64)place.slot;
-		if (width == sizeof(copy) || tree_last_operand(operand)->op != TREE_STEP_ELEMENT)
-			continue;
-		copy = packed_load(place.slot, width);
-		arguments->values[next] = (u64)&copy;
-		result = lend_and_invoke(frame, node, arguments, next + 1);
-		packed_store(place.slot, width, copy);
+	while (next < call->count && tree_operand(call, next)->op != TREE_PLACE)
+		next++;
+	if (next == call->count)
+		return invoke_on_loan(frame, node, arguments);
+	operand = tree_operand(call, next);
+	result = result_status(find_inout(frame, operand, &inout));
+	if (result.status)
 		return result;
+	width = kind_width(kind_of(frame, operand));
+	if (width == sizeof(copy) || tree_last_operand(operand)->op != TREE_STEP_ELEMENT) {
+		arguments->values[next] =
+			inout.cell ? (u64)&inout + LOGGED_INOUT_TAG : (u64)inout.slot;
+		return lend_and_invoke(frame, node, arguments, next + 1);
 	}
-	return invoke(frame, node, arguments);
+	copy = packed_load(inout.slot, width);
+	arguments->values[next] = (u64)&copy;
+	result = lend_and_invoke(frame, node, arguments, next + 1);
+	packed_store(inout.slot, width, copy);
+	return result;
 }
 
 /* The slots of a call that runs in line become the callee's locals. */
 outcome eval_call(struct frame *frame, const struct tree_node *node)
 {
-	u32 count = runs_in_line(frame, node) ?
-			    tree_function(frame->module->tree, node->index)->local_count :
-			    node->count;
+	const struct tree_node *call = call_in(node);
+	u32 count = runs_in_line(frame, call) ?
+			    tree_function(frame->module->tree, call->index)->local_count :
+			    call->count;
 	struct slots slots;
 	outcome result = result_status(slots_open(frame->task, &slots, count));
 
 	if (result.status)
 		return result;
-	result = eval_operands(frame, node, &slots);
+	result = eval_operands(frame, call, &slots);
 	if (!result.status)
-		result = has_place(node) ? lend_and_invoke(frame, node, &slots, 0) :
-					   invoke(frame, node, &slots);
+		result = has_place(call) ? lend_and_invoke(frame, node, &slots, 0) :
+					   invoke(frame, call, &slots);
 	slots_close(frame->task, &slots);
 	return result;
 }

@@ -146,17 +146,16 @@ outcome eval_return(struct frame *frame, const struct tree_node *node)
 /* Out of line, so that the list takes no stack while the block's body runs. */
 static noinline int open_block(struct frame *frame, const struct tree_node *node)
 {
-	struct klo_cell *cells[LIMIT_PARAMETERS];
+	struct klo_cell *cells[LIMIT_LOCKED];
 	u32 count = 0;
 	int err;
 
-	static_assert(LIMIT_LOCKED <= LIMIT_PARAMETERS, "a LOCK has no more cells than a LEND");
 	do
 		cells[count] = (struct klo_cell *)*variable_slot(frame, tree_operand(node, count));
 	while (++count < node->count - 1);
 	err = block_begin(frame->task, cells, count);
-	for (u32 i = 0; node->op == TREE_LEND && i < count && !err; i++)
-		err = block_lend(frame->task, cells[i]);
+	if (!err && (node->flags & TREE_SPARES_LOANS))
+		block_spare_loans(frame->task);
 	return err;
 }
 

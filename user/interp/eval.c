@@ -134,6 +134,7 @@ static outcome dispatch(struct frame *frame, const struct tree_node *node)
 	case TREE_CALL:
 	case TREE_CALL_CLOSURE:
 	case TREE_CALL_EXTERN:
+	case TREE_LEND:
 		return eval_call(frame, node);
 	case TREE_BINARY:
 		return eval_binary(frame, node);
@@ -166,7 +167,6 @@ static outcome dispatch(struct frame *frame, const struct tree_node *node)
 		return result_status(
 			task_fail(frame->task, ERROR_CORRUPT, "unreachable code was reached"));
 	case TREE_LOCK:
-	case TREE_LEND:
 		return eval_lock(frame, node);
 	case TREE_TRY:
 		return eval_try(frame, node);

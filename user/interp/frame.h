@@ -15,6 +15,7 @@
 #include "heap/share.h"
 #include "interp/interp.h"
 #include "value/builtin.h"
+#include "value/place.h"
 
 /* How an evaluation ended: with a value, with a negative errno, or with one of these jumps. */
 typedef struct builtin_result outcome;
@@ -43,7 +44,7 @@ struct frame {
 	const struct type_spec *types;
 	const struct tree_variable *variables; /* that describe @locals */
 	struct closure *closure;
-	struct slots *locals;		   /* an inout parameter's holds an address */
+	struct slots *locals;		   /* see inout_argument() for such a parameter */
 	const struct tree_node *failed_at; /* the innermost node that the current error has left */
 };
 
@@ -94,7 +95,7 @@ static inline u64 *variable_slot(struct frame *frame, const struct tree_node *no
 	if (node->op == TREE_CAPTURE)
 		return &frame->closure->captures[node->index];
 	if (frame->variables[node->index].flags & TREE_INOUT)
-		return (u64 *)frame->locals->values[node->index];
+		return inout_argument(frame->locals->values[node->index]).slot;
 	return &frame->locals->values[node->index];
 }
 
@@ -118,7 +119,7 @@ eval_fn eval_block, eval_let, eval_if, eval_switch, eval_logic, eval_loop, eval_
 	eval_lock, eval_try;
 
 /* call.c */
-eval_fn eval_call;
+eval_fn eval_call; /* also of a LEND */
 
 /* operator.c */
 eval_fn eval_binary;
@@ -142,9 +143,8 @@ apply_fn apply_record, apply_some, apply_select, apply_format;
 outcome select_part(struct frame *frame, const struct tree_node *node, u64 whole, u64 key);
 
 /* access.c */
-struct place;
 apply_fn apply_read, apply_change;
-/* Walks a PLACE whose root is no cell. */
-int find_plain_place(struct frame *frame, const struct tree_node *node, struct place *place);
+/* Walks a PLACE that is an argument. A cell at its root joins the open block, if there is one. */
+int find_inout(struct frame *frame, const struct tree_node *node, struct logged_inout *inout);
 
 #endif

@@ -5,6 +5,7 @@
 #include "ir/opt/opt.h"
 #include "ir/shape.h"
 #include "ir/support.h"
+#include "value/place.h"
 
 #define SLOT_ADAPTOR_PARAMS 3
 #define BUSY_CALLS_OFFSET offsetof(struct klo_task, busy_calls)
@@ -20,7 +21,7 @@ static struct ir_builder begin(struct arena *arena, const struct function *funct
 	return (struct ir_builder){ fn, ir_block_new(fn), NULL, 0 };
 }
 
-static struct ir_value call_body(struct ir_builder *b, const struct function *function,
+static struct ir_value call_body(struct ir_builder *b, const struct function *function, u32 body,
 				 struct ir_ins *closure, const struct ir_value *params)
 {
 	ir_values args = {};
@@ -31,9 +32,62 @@ static struct ir_value call_body(struct ir_builder *b, const struct function *fu
 	for (u32 i = 0; i < signature_arity(function->signature); i++)
 		ir_push_parts(b->fn, &args, params[i]);
 	call = ir_emit_args(b, IR_CALL_BODY, IR_VOID, args.count, args.items);
-	call->imm = function->index;
+	call->imm = body;
 	call->of.function = function;
+	call->flags = body == function->index ? 0 : IR_STAYS;
 	return ir_take_results(b, call, signature_result(function->signature));
+}
+
+static bool may_be_logged(const struct function *function, u32 index)
+{
+	const struct type_member *parameter = &function->signature->variants[0].members[index];
+
+	return parameter->is_inout && ir_inout_is_logged(parameter->type);
+}
+
+/* inout_argument(), in line. */
+static struct ir_value open_inout(struct ir_builder *b, struct ir_ins *argument)
+{
+	struct ir_block *plain = ir_side_block(b, false);
+	struct ir_value words = { .count = sizeof(struct logged_inout) / sizeof(u64) };
+	struct ir_join join = {};
+
+	ir_require(b, IR_NE, ir_binary_imm(b, IR_AND, argument, LOGGED_INOUT_TAG), ir_int(b, 0),
+		   plain);
+	for (u32 i = 0; i < words.count; i++)
+		words.parts[i] = ir_load(b, IR_INT, IR_W64, argument,
+					 (s64)(i * sizeof(u64)) - LOGGED_INOUT_TAG);
+	ir_join_from(b, &join, words);
+	b->block = plain;
+	return ir_join_last(
+		b, &join,
+		(struct ir_value){ words.count, { argument, ir_int(b, 0), ir_int(b, 0) } });
+}
+
+/* A closure's caller cannot name the logging form, so the tags of its arguments choose that. */
+static void call_logging_form_if_tagged(struct ir_builder *b, const struct function *function,
+					struct ir_ins *closure, const struct ir_value *params)
+{
+	const u32 body = ir_body_of(function->module, function->index)->logging_form;
+	const u32 arity = signature_arity(function->signature);
+	struct ir_value *opened, result;
+	struct ir_ins *all = ir_int(b, 0);
+	struct ir_block *plain;
+
+	if (!body)
+		return;
+	for (u32 i = 0; i < arity; i++)
+		if (may_be_logged(function, i))
+			all = ir_binary(b, IR_OR, all, params[i].parts[0]);
+	plain = ir_side_block(b, false);
+	ir_require(b, IR_NE, ir_binary_imm(b, IR_AND, all, LOGGED_INOUT_TAG), ir_int(b, 0), plain);
+	opened = arena_array(b->fn->arena, struct ir_value, arity);
+	for (u32 i = 0; i < arity; i++)
+		opened[i] =
+			may_be_logged(function, i) ? open_inout(b, params[i].parts[0]) : params[i];
+	result = call_body(b, function, body, closure, opened);
+	ir_emit_args(b, IR_RETURN, IR_VOID, result.count, result.parts);
+	b->block = plain;
 }
 
 struct ir_value ir_call_engine(struct ir_builder *b, u32 support_call,
@@ -109,11 +163,13 @@ static struct ir_function *adapt(struct arena *arena, const struct function *fun
 	closure->pattern = pattern;
 	if (sample)
 		count_call(&b, closure, sample);
-	if (function->body == BODY_LINEAR)
-		result = call_body(&b, function, only ? ir_const(b.fn, IR_REF, (s64)only) : closure,
-				   params);
-	else
+	if (function->body == BODY_LINEAR) {
+		closure = only ? ir_const(b.fn, IR_REF, (s64)only) : closure;
+		call_logging_form_if_tagged(&b, function, closure, params);
+		result = call_body(&b, function, function->index, closure, params);
+	} else {
 		result = ir_call_engine(&b, SUPPORT_FOREIGN, signature, closure, params);
+	}
 	ir_emit_args(&b, IR_RETURN, IR_VOID, result.count, result.parts);
 	return b.fn;
 }
@@ -128,7 +184,7 @@ struct ir_function *ir_closure_adaptor(struct arena *arena, const struct functio
 	if (body && body->calls_captures)
 		return adapt(arena, function, pattern ? "by pattern" : NULL, NULL, pattern, sample);
 	if (body && ir_takes_closure(function) && body->owned == body->closure_owned &&
-	    body->returns_parts == body->closure_returns_parts)
+	    body->returns_parts == body->closure_returns_parts && !body->logging_form)
 		return NULL;
 	return adapt(arena, function, NULL, NULL, NULL, NULL);
 }
@@ -192,7 +248,7 @@ struct ir_function *ir_slot_adaptor(struct arena *arena, const struct function *
 		params[i] = ir_from_stored(&b, type, slot, true);
 	}
 	slot = ir_to_slot(&b, signature_result(signature),
-			  call_body(&b, function, closure, params));
+			  call_body(&b, function, function->index, closure, params));
 	ir_emit(&b, IR_SLOT_INIT, IR_VOID, result, slot)->flags = IR_INTERIOR;
 	ir_emit_args(&b, IR_RETURN, IR_VOID, 0, NULL);
 	return b.fn;

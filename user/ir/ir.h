@@ -121,9 +121,12 @@ enum ir_flag {
 	IR_INTERIOR =
 		1 << 7, /* the slot is inside a change's bracket, where nothing else reaches it */
 	IR_HAS_INOUT =
-		1 << 8,	   /* a call that is given a slot's address, or the end of its bracket */
+		1
+		<< 8, /* a call that is given a slot's address, the end of its bracket, or a logged
+			    * operation through such an address */
 	IR_LENDS = 1 << 9, /* SLOT_INIT: only lends a promoted variable to the call that follows */
 	IR_WRITES = 1 << 10,  /* CELL_ENTER, HELD_UNIQUE: a store into that very object follows */
+	IR_STAYS = IR_WRITES, /* a call that is neither made direct nor inlined */
 	IR_GUARDED = 1 << 11, /* BLOCK_BEGIN: reached only when its cell is not plain */
 	IR_VARIABLE =
 		1 << 12, /* FRAME: holds a variable, and only slot operations and calls use it */

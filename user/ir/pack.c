@@ -244,7 +244,7 @@ struct ir_function *ir_unpack(struct arena *arena, const struct module *module, 
 		vec_push(arena, &fn->results, *word++);
 	fn->module = module;
 	if (header->returns_parts)
-		fn->parted_result = signature_result(module->functions[body].signature);
+		fn->parted_result = signature_result(module->functions[header->function].signature);
 	ir_own_params(ir_unpack_into(fn, module, body, 0), header->owned);
 	return fn;
 }

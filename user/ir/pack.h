@@ -3,7 +3,8 @@
  * A module's IR as it lies in the run: one block of memory, which holds no address of a process.
  *
  * It is a list of bodies. The first are the module's functions, by index, and the rest are the
- * outlined bodies of their `try` blocks and copies of their loops. A body takes its closure first if it has captures.
+ * outlined bodies of their `try` blocks, copies of their loops, and their logging forms. A body takes
+ * its closure first if it has captures.
  */
 #ifndef KLO_IR_PACK_H
 #define KLO_IR_PACK_H
@@ -21,6 +22,7 @@ struct ir_body {
 	u32 weight;	   /* roughly, its machine instructions outside cold blocks */
 	/* 1 + the next function that the closure calls which reach this one can reach, or 0. */
 	u32 next_callee;
+	u32 logging_form; /* of a function: the body that logs its changes through `inout`, or 0 */
 	/* Its record comes back in parts from a direct call; and from a call of its closure. */
 	bool returns_parts, closure_returns_parts;
 	/* Of a loop's copy: the operands that it never changes, and a bit for each that is a closure. */

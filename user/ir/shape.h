@@ -70,6 +70,15 @@ struct ir_value ir_take_results(struct ir_builder *b, struct ir_ins *call,
 void ir_declare_results(struct ir_function *fn, const struct klo_type *type);
 void ir_push_parts(struct ir_function *fn, ir_values *args, struct ir_value value);
 
+/*
+ * Whether a function's logging form takes an inout parameter of @type as the three words of a struct
+ * logged_inout. Any other stays an address, whose words the caller logs before the call.
+ */
+static inline bool ir_inout_is_logged(const struct klo_type *type)
+{
+	return ir_shape_of(type) == SHAPE_REF || ir_shape_of(type) == SHAPE_OPTION;
+}
+
 static inline u32 signature_arity(const struct klo_type *signature)
 {
 	return signature->variants[0].member_count - 1;

@@ -47,14 +47,21 @@ static DEFINE_BUILTIN(support_missing_key)
 	return result_status(container_fail_missing(task, (const struct node *)a, b));
 }
 
-static DEFINE_BUILTIN(support_share)
-{
-	return result_of(block_share(task, type->kind, a, &c), &c);
-}
-
 static DEFINE_BUILTIN(support_lend)
 {
 	return result_status(block_lend(task, (struct klo_cell *)a));
+}
+
+static DEFINE_BUILTIN(support_end_loan)
+{
+	block_end_loan(task);
+	return result_status(0);
+}
+
+static DEFINE_BUILTIN(support_spare_loans)
+{
+	block_spare_loans(task);
+	return result_status(0);
 }
 
 static DEFINE_BUILTIN(support_same_bytes)
@@ -67,8 +74,9 @@ builtin_fn *support_function(u32 id)
 {
 	static builtin_fn *const functions[] = { support_format,      support_extern,
 						 support_foreign,     support_interpret,
-						 support_missing_key, support_share,
-						 support_lend,	      support_same_bytes };
+						 support_missing_key, support_lend,
+						 support_end_loan,    support_spare_loans,
+						 support_same_bytes };
 
 	static_assert(ARRAY_SIZE(functions) == SUPPORT_END - SUPPORT_FORMAT, "one for each");
 	return id < BUILTIN_COUNT ? builtin_table[id] : functions[id - SUPPORT_FORMAT];
@@ -123,15 +131,9 @@ void support_block_commit(struct klo_task *task)
 	block_commit(task);
 }
 
-static struct place held_place(const struct klo_cell *cell, void *owner, u64 *slot)
-{
-	return (struct place){ slot, owner,
-			       object_count(cell) > 0 ? PLACE_HELD : PLACE_HELD_SHARED };
-}
-
 void *support_held_unique(struct klo_task *task, struct klo_cell *cell, void *owner, u64 *slot)
 {
-	struct place place = held_place(cell, owner, slot);
+	struct place place = place_under(cell, owner, slot);
 
 	return place_unique(task, &place);
 }
@@ -146,7 +148,7 @@ u64 *support_open_entry(struct klo_task *task, void *container, u64 key)
 u64 *support_held_open_entry(struct klo_task *task, void *container, u64 key, struct klo_cell *cell,
 			     void **leaf)
 {
-	struct place place = held_place(cell, NULL, (u64 *)&container);
+	struct place place = place_under(cell, NULL, (u64 *)&container);
 
 	if (unlikely(place_entry(task, &place, key)))
 		return NULL;
@@ -157,7 +159,7 @@ u64 *support_held_open_entry(struct klo_task *task, void *container, u64 key, st
 int support_held_store(struct klo_task *task, struct klo_cell *cell, void *owner, u64 *slot,
 		       u8 kind, u64 value)
 {
-	struct place place = held_place(cell, owner, slot);
+	struct place place = place_under(cell, owner, slot);
 
 	return place_store(task, &place, kind, value);
 }
@@ -178,8 +180,9 @@ const char *support_name(const void *address)
 		NAMED(support_foreign),
 		NAMED(support_interpret),
 		NAMED(support_missing_key),
-		NAMED(support_share),
 		NAMED(support_lend),
+		NAMED(support_end_loan),
+		NAMED(support_spare_loans),
 		NAMED(support_same_bytes),
 		NAMED(support_slot_unique),
 		NAMED(support_unique),

@@ -13,9 +13,10 @@ enum support_call {
 	SUPPORT_FOREIGN,     /* a closure that is not Linear, the arguments' address */
 	SUPPORT_INTERPRET,   /* the same, for any script closure */
 	SUPPORT_MISSING_KEY, /* a container, the key; fails */
-	SUPPORT_SHARE,	     /* a value that was read through a held cell */
 	SUPPORT_LEND,	     /* a cell */
-	SUPPORT_SAME_BYTES,  /* pure; two strings of one length */
+	SUPPORT_END_LOAN,
+	SUPPORT_SPARE_LOANS,
+	SUPPORT_SAME_BYTES, /* pure; two strings of one length */
 	SUPPORT_END,
 };
 
@@ -30,7 +31,7 @@ const char *support_name(const void *address);
 
 /*
  * Slow paths. One that gives a pointer gives NULL on an error. A held slot comes with its cell and
- * with the object that it is in.
+ * with the object that it is in; see place_under().
  */
 void *support_unique(struct klo_task *task, void *object, bool with_room);
 void *support_slot_unique(struct klo_task *task, u64 *slot, bool with_room);

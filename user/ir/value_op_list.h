@@ -65,7 +65,12 @@ OP(CELL_LEAVE, 1, EFFECT | CLOBBERS | ON_LOCK)
 OP(BLOCK_BEGIN, ANY, FAILS | EFFECT | CLOBBERS | ON_LOCK) /* imm: its cells may repeat */
 OP(BLOCK_COMMIT, ANY, EFFECT | CLOBBERS | ON_LOCK)	  /* the cells that it began with */
 OP(BLOCK_DEPTH, 0, PINNED | ON_LOCK)
-/* The slot operations, logged. The operands start with the cell, the slot's object and its base. */
+/* No code. It stands on both sides of a call that may change the cell through an address. */
+OP(CELL_IS_LENT, 1, EFFECT | CLOBBERS)
+/*
+ * The slot operations, logged. The operands start with the cell, the slot's object and its base.
+ * With IR_HAS_INOUT, a cell that is no IR_REF may be 0, and nothing is logged then.
+ */
 OP(HELD_UNIQUE, 3, FAILS | EFFECT | CLOBBERS | ON_LOCK)
 OP(HELD_STORE, 4, FAILS | EFFECT | CLOBBERS | OF_TYPE | ON_LOCK) /* borrows the value */
 OP(HELD_CHANGE, ANY, FAILS | EFFECT | CALLS | CLOBBERS | OF_TYPE | ON_LOCK)

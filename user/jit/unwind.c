@@ -80,16 +80,26 @@ static void set_error(struct klo_task *task, const struct frame *frame)
 		simple[site->failure](task);
 }
 
-static void leave_frame(struct klo_task *task, const struct jit *jit, const struct frame *frame,
-			bool is_omitted)
+/*
+ * The frames give up their shares first, since a changed value that is still held makes the
+ * rollback copy. Only those frames may be keeping the block's named cells alive.
+ */
+static void release_and_roll_back(struct klo_task *task, const struct jit *jit, struct frame frame,
+				  size_t count, u32 depth)
 {
-	const struct site *site = frame->site;
+	struct klo_cell *named[BLOCK_NAMED_CELLS] = {};
 
-	if (site->source)
-		jit->hooks.trace(task, frame->unit->tables.sources.items + site->sources,
-				 site->source, is_omitted);
-	for (u32 i = 0; i < site->root_count; i++)
-		object_release(task, (void *)frame_value(frame, i));
+	cell_leave(task, load_relaxed(&sync_of(task)->announced));
+	for (u32 i = 0; !depth && i < BLOCK_NAMED_CELLS; i++) {
+		named[i] = load_relaxed(&sync_of(task)->named[i]);
+		object_retain(named[i]);
+	}
+	for (; count--; go_to_caller(jit, &frame))
+		for (u32 i = 0; i < frame.site->root_count; i++)
+			object_release(task, (void *)frame_value(&frame, i));
+	block_unwind(task, depth);
+	for (u32 i = 0; i < BLOCK_NAMED_CELLS; i++)
+		object_release(task, named[i]);
 }
 
 struct resumption jit_unwind(struct klo_task *task, const struct jit *jit)
@@ -100,10 +110,13 @@ struct resumption jit_unwind(struct klo_task *task, const struct jit *jit)
 	set_error(task, &frame);
 	for (; !(catcher.site->flags & SITE_CATCHES); count++)
 		go_to_caller(jit, &catcher);
-	/* First, since a block's named cells are kept alive only by these frames. */
-	block_unwind(task, frame_value(&catcher, catcher.site->root_count));
+	release_and_roll_back(task, jit, frame, count,
+			      frame_value(&catcher, catcher.site->root_count));
 	for (size_t i = 0; i < count; i++, go_to_caller(jit, &frame))
-		leave_frame(task, jit, &frame, min(i, count - i) > TRACED_END_FRAMES);
+		if (frame.site->source)
+			jit->hooks.trace(task,
+					 frame.unit->tables.sources.items + frame.site->sources,
+					 frame.site->source, min(i, count - i) > TRACED_END_FRAMES);
 	return (struct resumption){ catcher.stack, catcher.return_address };
 }
 

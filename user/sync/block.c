@@ -201,33 +201,46 @@ static int push_mark(struct klo_task *task, struct klo_cell *lent)
 		self->marks = marks;
 		self->mark_capacity = capacity;
 	}
-	self->marks[self->mark_count++] = (struct block_mark){ log_length(self), lent };
+	self->marks[self->mark_count++] = (struct block_mark){ log_length(self), lent, false };
+	self->block_state++;
 	return 0;
 }
 
-/* Takes back the innermost block's loans, and returns the log's length at its start. */
-static size_t pop_marks(struct sync_task *self)
+/* Ends inner blocks and loans until @depth levels are left, and undoes nothing. */
+static void pop_marks(struct sync_task *self, u32 depth)
 {
-	while (self->mark_count) {
+	while (self->mark_count && self->mark_count >= depth) {
 		const struct block_mark *mark = &self->marks[--self->mark_count];
 
-		if (!mark->lent)
-			return mark->log_length;
-		store_relaxed(&mark->lent->holder, self->holder);
+		if (mark->lent)
+			store_relaxed(&mark->lent->holder, self->holder);
+		self->block_state--;
 	}
-	return 0;
 }
 
 int block_lend(struct klo_task *task, struct klo_cell *cell)
 {
-	struct sync_task *self = sync_of(task);
-	const int err = block_join(task, cell) ?: push_mark(task, cell);
+	int err;
 
-	if (err)
-		return err;
-	self->block_state |= BLOCK_SLOW;
-	store_relaxed(&cell->holder, self->holder | CELL_LENT);
-	return 0;
+	if (!block_depth(task))
+		return 0;
+	err = block_join(task, cell) ?: push_mark(task, cell);
+	if (!err)
+		store_relaxed(&cell->holder, sync_of(task)->holder | CELL_LENT);
+	return err;
+}
+
+void block_end_loan(struct klo_task *task)
+{
+	pop_marks(sync_of(task), sync_of(task)->mark_count);
+}
+
+void block_spare_loans(struct klo_task *task)
+{
+	struct sync_task *self = sync_of(task);
+
+	for (size_t i = self->mark_count; i-- && !self->marks[self->mark_count - 1].spares_loans;)
+		self->marks[self->mark_count - 1].spares_loans = self->marks[i].lent;
 }
 
 /* The outermost block, whose log is empty. */
@@ -263,9 +276,8 @@ void block_commit_slow(struct klo_task *task)
 	struct sync_task *self = sync_of(task);
 	const size_t length = log_length(self);
 
-	pop_marks(self);
-	if (block_depth(task) > 1) {
-		self->block_state--;
+	if (self->mark_count) {
+		pop_marks(self, self->mark_count);
 		return;
 	}
 	block_settle_readers(task, length);
@@ -275,20 +287,27 @@ void block_commit_slow(struct klo_task *task)
 	log_shrink(task);
 }
 
+/* One rollback, of the outermost block that ends, does for all the blocks inside it. */
 void block_unwind(struct klo_task *task, u32 depth)
 {
 	struct sync_task *self = sync_of(task);
 
 	cell_leave(task, load_relaxed(&self->announced));
-	while (block_depth(task) > depth) {
-		log_undo(task, pop_marks(self));
-		if (block_depth(task) > 1) {
-			self->block_state--;
-		} else {
-			unlock_all(task);
-			log_shrink(task);
-		}
+	if (!depth && block_depth(task)) {
+		pop_marks(self, 1);
+		log_roll_back(task, 0, false);
+		block_commit_slow(task);
+		return;
 	}
+	for (u32 level = depth; level < block_depth(task); level++) {
+		const struct block_mark mark = self->marks[level - 1];
+
+		if (mark.lent)
+			continue;
+		pop_marks(self, level);
+		log_roll_back(task, mark.log_length, mark.spares_loans);
+	}
+	pop_marks(self, depth);
 }
 
 /* @cells are in order, with no repeats. */
@@ -303,9 +322,7 @@ static int begin_sorted(struct klo_task *task, struct klo_cell *const *cells, si
 		err = take_named(task, taken, cells[taken], deadline);
 	if (err)
 		return err;
-	if (depth) {
-		sync_of(task)->block_state++;
-	} else {
+	if (!depth) {
 		block_set_open(task, true);
 		/* block_commit() counts on a named cell. */
 		sync_of(task)->block_state |= count ? 0 : BLOCK_SLOW;

@@ -34,7 +34,10 @@ int block_finish_begin(struct klo_task *task, struct klo_cell *high, u64 deadlin
 void block_commit_slow(struct klo_task *task);
 void block_wake(struct klo_task *task);
 
-/* Undoes blocks until @depth are open. It also unlocks a cell that cell_enter() left locked. */
+/*
+ * Undoes blocks until @depth are open. It also unlocks a cell that cell_enter() left locked. A
+ * changed value that still has another share makes it copy, so drop what can be dropped first.
+ */
 void block_unwind(struct klo_task *task, u32 depth);
 
 /*
@@ -43,14 +46,16 @@ void block_unwind(struct klo_task *task, u32 depth);
  */
 int block_join_politely(struct klo_task *task, struct klo_cell *cell, u64 timeout_ns);
 
-/* Joins @cell. Until the innermost block ends, any use of it is `in_lock`. */
-int block_lend(struct klo_task *task, struct klo_cell *cell);
-
 /*
- * Gives the caller its own share of @value, which it read through a held cell. The parts that the
- * open block has changed in place are copied, so that an undo cannot change *@share.
+ * Lends a held cell to a callee, as `inout`: any other use of it is `in_lock`, until
+ * block_end_loan() or block_unwind(). A loan counts in the depth, but undoes nothing when it ends.
+ * With no block open, neither call does anything.
  */
-int block_share(struct klo_task *task, u8 kind, u64 value, u64 *share);
+int block_lend(struct klo_task *task, struct klo_cell *cell);
+void block_end_loan(struct klo_task *task);
+
+/* The block that has just begun changes lent cells through `inout`, and is not to undo that. */
+void block_spare_loans(struct klo_task *task);
 
 /* Fails with `in_lock`, saying that @action ("send on a channel") is not allowed in a block. */
 int block_refuse(struct klo_task *task, const char *action);

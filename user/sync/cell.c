@@ -58,8 +58,6 @@ int cell_get(struct klo_task *task, struct klo_cell *cell, u64 *value)
 	err = cell_enter(task, cell, false);
 	if (unlikely(err))
 		return err;
-	if (block_depth(task))
-		return block_share(task, cell->kind, cell->value, value);
 	*value = cell->value;
 	value_retain(cell->kind, *value);
 	return 0;

@@ -5,10 +5,11 @@
 
 #include "sync/undo.h"
 
-/* The start of an inner block, or a cell lent until the innermost block ends. */
+/* One level of a block's depth, but for the first: an inner block, or a loan. */
 struct block_mark {
 	size_t log_length;
 	struct klo_cell *lent;
+	bool spares_loans;
 };
 
 static inline enum undo_form entry_form(const struct undo_entry *entry)
@@ -31,6 +32,16 @@ void log_reset(struct sync_task *owner);
 
 /* Undoes entries until @length are left. */
 void log_undo(struct klo_task *task, size_t length);
+
+/*
+ * Gives the held cells the values that they had when the log had @length entries, and changes no
+ * value that has been read since. Entries may be left, which the block then commits or undoes as
+ * any others. With @spares_loans, lent cells keep their changes. It neither fails nor collects.
+ */
+void log_roll_back(struct klo_task *task, size_t length, bool spares_loans);
+
+/* Under heap_set_overdraft(): makes room for @count more entries, and drops none. */
+void log_extend(struct klo_task *task, size_t count);
 
 /* After undo_commit(): releases what the @length entries that it dropped had owned. */
 void log_release(struct klo_task *task, size_t length);

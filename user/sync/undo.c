@@ -6,6 +6,7 @@
  * number of times. It releases nothing, since it cannot know whether the newest store was made.
  */
 #include <stdlib.h>
+#include <string.h>
 
 #include "heap/alloc.h"
 #include "heap/gc.h"
@@ -251,6 +252,24 @@ static int grow(struct klo_task *task, size_t count, bool *repeats)
 		return task_errno(task);
 	move_log(task, repeats, block, capacity);
 	return 0;
+}
+
+void log_extend(struct klo_task *task, size_t count)
+{
+	struct sync_task *self = sync_of(task);
+	const struct undo_entry *old = self->undo_base;
+	const size_t length = log_length(self), capacity = 1 + 2 * length + count;
+	struct undo_entry *block;
+
+	self->block_state |= BLOCK_SLOW;
+	if (self->undo_top + count <= self->undo_end)
+		return;
+	block = heap_alloc(task, capacity * sizeof(*block),
+			   HEADER_WORD(KLO_KIND_INTERNAL, INTERNAL_BYTES, 1));
+	memcpy(block + 1, old, length * sizeof(*block));
+	switch_log(self, block, length, capacity);
+	if (entry_object(old - 1))
+		heap_free(task, entry_object(old - 1));
 }
 
 int undo_grow(struct klo_task *task, size_t count)

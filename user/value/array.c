@@ -150,7 +150,6 @@ DEFINE_BUILTIN(builtin_array_pop)
 	struct array *array = place_object(place);
 	u8 kind = element_kind(type);
 	u64 value;
-	int err;
 
 	if (!array->length)
 		return result_status(BUILTIN_NULL);
@@ -159,10 +158,8 @@ DEFINE_BUILTIN(builtin_array_pop)
 	array = change_target(task, place);
 	if (unlikely(!array))
 		return result_status(-ENOMEM);
-	err = change_take(task, place, array,
-			  array->elements + (array->length - 1) * kind_width(kind), kind, &value);
-	if (unlikely(err))
-		return result_status(err);
+	value = change_take(task, place, array,
+			    array->elements + (array->length - 1) * kind_width(kind), kind);
 	change_word(task, place, array, &array->length, array->length - 1);
 	return result_value(value);
 }

@@ -116,25 +116,22 @@ static inline void change_slot(struct klo_task *task, const struct place *place,
 	packed_store(slot, kind_width(kind), value);
 }
 
-/*
- * Gives the caller the value in @slot, which then means nothing. Under a held place this can fail
- * or collect, so it comes before the other stores.
- */
-static inline int change_take(struct klo_task *task, const struct place *place, const void *object,
-			      void *slot, u8 kind, u64 *value)
+/* Gives the caller a share of the value in @slot, which then means nothing. */
+static inline u64 change_take(struct klo_task *task, const struct place *place, const void *object,
+			      void *slot, u8 kind)
 {
-	int err;
+	const u64 value = packed_load(slot, kind_width(kind));
 
-	*value = packed_load(slot, kind_width(kind));
-	if (!kind_is_counted(kind) || !*value)
-		return 0;
+	if (!kind_is_counted(kind) || !value)
+		return value;
 	if (unlikely(place_is_held(place))) {
-		err = block_share(task, kind, *value, value);
-		return err ?: undo_replace(task, object, slot, 0);
+		object_retain((void *)value);
+		undo_replace(task, object, slot, 0);
+	} else {
+		gc_barrier(task, (void *)value);
+		store_relaxed((u64 *)slot, 0);
 	}
-	gc_barrier(task, (void *)*value);
-	store_relaxed((u64 *)slot, 0);
-	return 0;
+	return value;
 }
 
 /* Readies a new object, which holds only what came from @place or was admitted, to go there. */

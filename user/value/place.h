@@ -4,12 +4,12 @@
  * through fields, elements and entries, making each object on the way unique.
  *
  * A place holds no share. It is good until the value that it started at is used by other means.
- * A call that fails leaves a PLAIN place's value as it was; with a held one, the caller must
- * unwind the block.
+ * A call that fails leaves the value as it was.
  */
 #ifndef KLO_VALUE_PLACE_H
 #define KLO_VALUE_PLACE_H
 
+#include "heap/object.h"
 #include "heap/task.h"
 
 enum place_mode {
@@ -31,6 +31,35 @@ static inline struct place place_of_local(u64 *slot)
 	return (struct place){ .slot = slot, .mode = PLACE_PLAIN };
 }
 
+/* A slot in @owner, under a @cell that the open block holds. With no cell, a plain slot. */
+static inline struct place place_under(const struct klo_cell *cell, void *owner, u64 *slot)
+{
+	if (!cell)
+		return place_of_local(slot);
+	return (struct place){ slot, owner,
+			       object_count(cell) > 0 ? PLACE_HELD : PLACE_HELD_SHARED };
+}
+
+/*
+ * An inout argument is the address of its slot. Where a callee must log its changes, it is instead
+ * the address of one of these, plus LOGGED_INOUT_TAG. Only a counted type needs that: the caller
+ * logs any other's word before the call.
+ */
+struct logged_inout {
+	u64 *slot;
+	void *owner;
+	struct klo_cell *cell;
+};
+
+#define LOGGED_INOUT_TAG 1
+
+static inline struct logged_inout inout_argument(u64 argument)
+{
+	if (argument & LOGGED_INOUT_TAG)
+		return *(const struct logged_inout *)(argument - LOGGED_INOUT_TAG);
+	return (struct logged_inout){ .slot = (u64 *)argument };
+}
+
 /* PLAIN for a private cell outside a block. Otherwise a block must be open, and the cell joins it. */
 int place_of_cell(struct klo_task *task, struct klo_cell *cell, struct place *place);
 
@@ -49,7 +78,7 @@ int place_entry(struct klo_task *task, struct place *place, u64 key);	  /* `not_
 /* Moves @place to the value, of @kind, in a nullable. Raises `null`. */
 int place_unwrap(struct klo_task *task, struct place *place, u8 kind);
 
-/* The value, borrowed. To keep one from a held place, use block_share(). */
+/* The value, borrowed. */
 u64 place_load(const struct place *place, u8 kind);
 
 /* Replaces the value and releases the old one. place_move() takes @value's share, even if it fails. */

@@ -121,7 +121,6 @@ struct node *scope_use(struct checker *checker, struct syntax *syntax, struct va
 	variable->is_captured |= routine != variable->owner;
 	if (variable->is_captured && (variable->flags & TREE_MUTABLE))
 		variable->flags |= TREE_CELL;
-	checker->program->has_cells |= variable->flags & TREE_CELL;
 	/* Once a closure has it, so have those around that one. */
 	for (; routine != variable->owner && routine != variable->self_of &&
 	       routine_capture(checker->program, routine, variable);

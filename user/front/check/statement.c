@@ -59,7 +59,7 @@ static struct node *check_shared(struct checker *checker, struct syntax *syntax)
 		scope_declare(checker, syntax->name, syntax_name_span(syntax), type, syntax->token);
 	if (is_var) {
 		variable->flags |= TREE_CELL | TREE_NAMED;
-		variable->is_captured = checker->program->has_cells = true;
+		variable->is_captured = true;
 	}
 	return build_let(builder, variable, build_sequence(builder, &before, value));
 }
@@ -166,7 +166,6 @@ static struct node *check_locked(struct checker *checker, struct syntax *name)
 	if (variable && (variable->flags & (TREE_MUTABLE | TREE_INOUT)) == TREE_MUTABLE) {
 		use = scope_use(checker, name, variable);
 		variable->flags |= TREE_CELL;
-		checker->program->has_cells = true;
 		scope_note_lock(checker, variable);
 		return use;
 	}

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Resolves `inout` arguments: they may not overlap, and no callee can take a cell's address. */
+/* Resolves `inout` arguments: they may not overlap, and a cell is lent only under a lock. */
 #include "front/places/places.h"
 
 static bool share_root(const struct node *a, const struct node *b)
@@ -72,70 +72,13 @@ static bool may_be_one_cell(const node_list *cells)
 	return named > 1;
 }
 
-/* Only through a closure can a callee reach a cell that it was not given. */
-static struct node *guard_call(struct builder builder, struct node *call, const node_list *cells)
+/* A leaf can neither reach a cell by another way, nor begin a block that would undo its changes. */
+static struct node *guard_call(struct builder builder, struct node *call, node_list *cells)
 {
-	node_list operands = { 0 };
-
 	if (call->op == TREE_CALL && call->routine->is_leaf && !may_be_one_cell(cells))
 		return call;
-	vec_for_each(cell, cells)
-		if ((*cell)->variable->is_captured)
-			nodes_append(builder, &operands, *cell);
-	if (!operands.count)
-		return call;
-	nodes_append(builder, &operands, call);
-	return build_list(builder, TREE_LEND, call->type, operands.items, operands.count);
-}
-
-/* Runs @assignments also if @call fails. */
-static struct node *keep_changes(struct builder builder, struct node *call,
-				 const node_list *assignments)
-{
-	struct types *types = &builder.program->types;
-	struct variable *error = build_temporary(builder, types->caught);
-	node_list handler = { 0 };
-	struct node *node;
-
-	vec_for_each(assignment, assignments)
-		nodes_append(builder, &handler, *assignment);
-	nodes_append(builder, &handler,
-		     with_sub(build(builder, TREE_BUILTIN, types->unit, build_use(builder, error)),
-			      BUILTIN_FAIL_AGAIN));
-	node = build_sequence(builder, &handler, build_leaf(builder, TREE_UNREACHABLE, call->type));
-	node = build(builder, TREE_TRY, call->type, call, node);
-	node->variable = error;
-	return node;
-}
-
-/* The callee works on copies, which go back into their cells afterwards. */
-static struct node *call_with_copies(struct resolver *resolver, struct node *call,
-				     const node_list *cells)
-{
-	struct builder builder = builder_for(resolver, call);
-	node_list statements = { 0 }, after = { 0 };
-
-	for (u32 i = 0; i < call->count; i++) {
-		struct node *place = call->operands[i], *copy;
-
-		if (!is_on_cell(place))
-			continue;
-		copy = build_hoisted(builder, &statements,
-				     build(builder, TREE_READ, place->type, place));
-		copy->variable->flags = TREE_MUTABLE;
-		call->operands[i] = build(builder, TREE_PLACE, place->type, copy);
-		nodes_append(
-			builder, &after,
-			build(builder, TREE_ASSIGN, resolver->program->types.unit, place, copy));
-	}
-	call = guard_call(builder, call, cells);
-	if (!after.count)
-		return call;
-	call = build_hoisted(builder, &statements,
-			     resolver->in_try ? keep_changes(builder, call, &after) : call);
-	vec_for_each(assignment, &after)
-		nodes_append(builder, &statements, *assignment);
-	return build_sequence(builder, &statements, call);
+	nodes_append(builder, cells, call);
+	return build_list(builder, TREE_LEND, call->type, cells->items, cells->count);
 }
 
 /* `xs.sort_by(less)` is a changing statement like any other, so it takes the lock itself. */
@@ -144,18 +87,20 @@ static bool is_changing_method(const struct node *call)
 	return call->op == TREE_CALL && (call->routine->flags & TREE_HIDDEN);
 }
 
-static struct node *lend_cells(struct resolver *resolver, struct node *call, const node_list *cells)
+static struct node *lend_cells(struct resolver *resolver, struct node *call, node_list *cells)
 {
+	struct builder builder = builder_for(resolver, call);
+
 	vec_for_each(cell, cells) {
-		if (resolver->locks || !(*cell)->variable->is_captured)
+		struct node *root = *cell;
+
+		if (resolver->locks || !root->variable->is_captured)
 			continue;
 		if (!is_changing_method(call))
-			report_needs_lock(resolver, *cell, "passing it as `inout`");
-		return build_implicit_lock(resolver, *cell,
-					   call_with_copies(resolver, call, cells));
+			report_needs_lock(resolver, root, "passing it as `inout`");
+		return build_implicit_lock(resolver, root, guard_call(builder, call, cells));
 	}
-	return (may_be_one_cell(cells) ? NULL : specialize_call(resolver, call, cells)) ?:
-		       call_with_copies(resolver, call, cells);
+	return guard_call(builder, call, cells);
 }
 
 struct node *resolve_lending_call(struct resolver *resolver, struct node *call)
@@ -173,8 +118,6 @@ struct node *resolve_lending_call(struct resolver *resolver, struct node *call)
 		for (u32 j = 0; j < i; j++)
 			may_overlap |= share_root(call->operands[j], call->operands[i]);
 	}
-	vec_for_each(cell, &resolver->lent)
-		add_distinct(builder, &cells, *cell);
 	hoist_inputs(resolver, call, cells.count || may_overlap, &before);
 	if (may_overlap)
 		forbid_overlaps(resolver, call, &before);

@@ -6,6 +6,7 @@
  * temporaries. A statement that reads the cell as well goes under a lock of its own.
  */
 #include "front/places/places.h"
+#include "value/builtin.h"
 
 /* What an expression does. Making a closure does nothing. */
 struct effects {
@@ -253,10 +254,25 @@ static struct node *as_update(struct resolver *resolver, struct node *node)
 			joins ? TREE_ADD : value->sub);
 }
 
+static bool changes_inout(const struct node *node)
+{
+	for (u32 i = 0; i < node->count; i++)
+		if (changes_inout(node->operands[i]))
+			return true;
+	return node->op == TREE_PLACE && (node->operands[0]->variable->flags & TREE_INOUT);
+}
+
+/* For a LOCK whose body is resolved. */
+static struct node *note_loans(struct node *lock)
+{
+	return with_flags(lock, changes_inout(lock) ? TREE_SPARES_LOANS : 0);
+}
+
 struct node *build_implicit_lock(struct resolver *resolver, struct node *root, struct node *body)
 {
-	return with_flags(build(builder_for(resolver, body), TREE_LOCK, body->type, root, body),
-			  TREE_IMPLICIT);
+	struct node *lock = build(builder_for(resolver, body), TREE_LOCK, body->type, root, body);
+
+	return note_loans(with_flags(lock, TREE_IMPLICIT));
 }
 
 void report_needs_lock(struct resolver *resolver, const struct node *root, const char *what)
@@ -290,6 +306,24 @@ static struct node *resolve_change(struct resolver *resolver, struct node *node)
 	return build_implicit_lock(resolver, root, update);
 }
 
+static bool reads_in_place(enum builtin builtin)
+{
+	switch (builtin) {
+	case BUILTIN_LENGTH:
+	case BUILTIN_STR_BYTE:
+	case BUILTIN_ARRAY_CONTAINS:
+	case BUILTIN_CONTAINER_HAS:
+	case BUILTIN_CONTAINER_HAS_NOW:
+	case BUILTIN_CONTAINER_FIRST_KEY:
+	case BUILTIN_CONTAINER_LAST_KEY:
+	case BUILTIN_CONTAINER_FLOOR_KEY:
+	case BUILTIN_CONTAINER_CEILING_KEY:
+		return true;
+	default:
+		return builtin_gets_entry(builtin);
+	}
+}
+
 static bool has_place(const struct node *node)
 {
 	for (u32 i = 0; i < node->count; i++)
@@ -298,19 +332,8 @@ static bool has_place(const struct node *node)
 	return false;
 }
 
-static void resolve_guarded(struct resolver *resolver, struct node **body, u32 locks, bool in_try)
-{
-	struct resolver inner = *resolver;
-
-	inner.locks = locks;
-	inner.in_try = in_try;
-	*body = resolve_node(&inner, *body);
-}
-
 struct node *resolve_node(struct resolver *resolver, struct node *node)
 {
-	struct node *specialized;
-
 	switch (node->op) {
 	case TREE_LOCAL:
 	case TREE_FIELD:
@@ -333,20 +356,15 @@ struct node *resolve_node(struct resolver *resolver, struct node *node)
 	case TREE_CALL:
 	case TREE_CALL_CLOSURE:
 	case TREE_CALL_EXTERN:
-		specialized = specialize_reader(resolver, node);
-		if (specialized)
-			return specialized;
-		if (!has_place(node) && !resolver->lent.count)
+		if (!has_place(node))
 			break;
 		return resolve_lending_call(resolver, node);
 	case TREE_LOCK:
-		resolve_guarded(resolver, &node->operands[node->count - 1], resolver->locks + 1,
-				false);
-		return node;
-	case TREE_TRY:
-		resolve_guarded(resolver, &node->operands[0], resolver->locks, true);
-		node->operands[1] = resolve_node(resolver, node->operands[1]);
-		return node;
+		resolver->locks++;
+		node->operands[node->count - 1] =
+			resolve_node(resolver, node->operands[node->count - 1]);
+		resolver->locks--;
+		return note_loans(node);
 	default:
 		break;
 	}
@@ -355,9 +373,18 @@ struct node *resolve_node(struct resolver *resolver, struct node *node)
 	return node;
 }
 
+static bool calls_or_locks(const struct node *node)
+{
+	for (u32 i = 0; i < node->count; i++)
+		if (calls_or_locks(node->operands[i]))
+			return true;
+	return tree_op_has(node->op, TREE_IS_CALL) || node->op == TREE_LOCK || is_cell(node);
+}
+
 void resolve_places(struct program *program)
 {
-	prepare_specializing(program);
+	vec_for_each(routine, &program->routines)
+		(*routine)->is_leaf = !calls_or_locks((*routine)->body);
 	vec_for_each(routine, &program->routines) {
 		struct resolver resolver = { .program = program, .routine = *routine };
 

@@ -151,7 +151,7 @@ static void *take_large(struct klo_task *task, size_t bytes)
 {
 	u32 unit;
 
-	if (exceeds_cap(task->heap, bytes))
+	if (exceeds_cap(task->heap, bytes) && !task->overdraws)
 		return NULL;
 	if (has_pending(task))
 		release_pending(task, (s64)(bytes / sizeof(u64)));
@@ -214,10 +214,21 @@ static void *stamp(struct klo_task *task, void *object, size_t bytes, u64 header
 	return object;
 }
 
+static __cold void *overdraw(struct klo_task *task, size_t bytes)
+{
+	void *object;
+
+	while (!(object = block_take(task, bytes)))
+		nanosleep(&(struct timespec){ .tv_nsec = NS_PER_MS }, NULL);
+	return object;
+}
+
 static noinline void *alloc_slow(struct klo_task *task, size_t bytes)
 {
 	void *object = NULL;
 
+	if (unlikely(task->overdraws))
+		return overdraw(task, bytes);
 	if (is_chosen_to_fail(task) || exceeds_cap(task->heap, bytes))
 		return fail_allocation(task, bytes);
 	if (task->stressed)

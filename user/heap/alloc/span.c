@@ -453,7 +453,9 @@ static bool charge(const struct klo_task *task, u32 count)
 	bool open = load_relaxed(&spans->reserve_open);
 	s32 limit = cap + spans_in_holes(heap);
 
-	if (!task->takes_last_units) {
+	if (task->overdraws) {
+		limit = INT32_MAX;
+	} else if (!task->takes_last_units) {
 		limit -= min(cap / 64, VITAL_MAX);
 		if (open && used < limit - 2 * reserve) {
 			store_relaxed(&spans->reserve_open, false);

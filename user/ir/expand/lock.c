@@ -19,12 +19,47 @@ void expand_cell_test(struct expansion *x)
 	ir_emit(&x->b, IR_BRANCH, IR_VOID, load_count(x, x->ins->args[0]), gate)->cond = IR_GT;
 }
 
+/* Of a logged operation: the cell if it may be 0, which makes the operation a plain one. */
+static struct ir_ins *doubtful_cell(const struct expansion *x)
+{
+	struct ir_ins *cell = x->ins->args[x->ins->op == IR_HELD_OPEN_ENTRY ? 2 : 0];
+
+	return (x->ins->flags & IR_HAS_INOUT) && cell->type != IR_REF ? cell : NULL;
+}
+
+/* The code up to end_if_held() runs only where there is a cell. */
+static struct ir_block *begin_if_held(struct expansion *x)
+{
+	struct ir_block *plain = doubtful_cell(x) ? ir_side_block(&x->b, false) : NULL;
+
+	if (plain)
+		ir_require(&x->b, IR_NE, doubtful_cell(x), ir_int(&x->b, 0), plain);
+	return plain;
+}
+
+static struct ir_ins *end_if_held(struct expansion *x, struct ir_block *plain, struct ir_ins *value,
+				  s64 otherwise)
+{
+	struct ir_join join = {};
+
+	if (!plain)
+		return value;
+	ir_join_from(&x->b, &join, (struct ir_value){ !!value, { value } });
+	x->b.block = plain;
+	return ir_join_last(&x->b, &join,
+			    (struct ir_value){ !!value, { ir_int(&x->b, otherwise) } })
+		.parts[0];
+}
+
 struct ir_ins *held_mode(struct expansion *x, struct ir_ins *cell)
 {
+	struct ir_block *plain = begin_if_held(x);
 	struct ir_builder *b = &x->b;
 
-	return ir_select(b, IR_GT, load_count(x, cell), ir_int(b, 0), ir_int(b, PLACE_HELD),
-			 ir_int(b, PLACE_HELD_SHARED));
+	return end_if_held(x, plain,
+			   ir_select(b, IR_GT, load_count(x, cell), ir_int(b, 0),
+				     ir_int(b, PLACE_HELD), ir_int(b, PLACE_HELD_SHARED)),
+			   PLACE_PLAIN);
 }
 
 /* The load keeps later stores behind the version's, as the fence in cell_will_change() does. */
@@ -223,6 +258,7 @@ static void commit(struct expansion *x)
 
 void push_undo(struct expansion *x, struct detour *full, struct ir_ins *object, struct ir_ins *word)
 {
+	struct ir_block *plain = begin_if_held(x);
 	struct ir_builder *b = &x->b;
 	struct ir_ins *entry = task_load(x, IR_W64, TASK_FIELD(undo_top));
 
@@ -233,13 +269,16 @@ void push_undo(struct expansion *x, struct detour *full, struct ir_ins *object, 
 	ir_store(b, IR_W64, entry, offsetof(struct undo_entry, object),
 		 ir_offset(b, object, word ? UNDO_WORD : UNDO_TOUCH));
 	task_store(x, IR_W64, TASK_FIELD(undo_top), ir_offset(b, entry, sizeof(struct undo_entry)));
+	end_if_held(x, plain, NULL, 0);
 }
 
 /* It is 1 under a private cell, and -1 under a shared one. */
 struct ir_ins *held_unique_count(struct expansion *x, struct ir_ins *cell)
 {
-	return ir_binary_imm(&x->b, IR_OR, ir_binary_imm(&x->b, IR_SAR, load_count(x, cell), 63),
-			     1);
+	struct ir_block *plain = begin_if_held(x);
+	struct ir_ins *sign = ir_binary_imm(&x->b, IR_SAR, load_count(x, cell), 63);
+
+	return end_if_held(x, plain, ir_binary_imm(&x->b, IR_OR, sign, 1), 1);
 }
 
 static struct ir_ins *held_unique(struct expansion *x, struct ir_ins *cell, struct ir_ins *owner,

@@ -2,24 +2,49 @@
 /* Calls of script functions, and of C with an array of arguments. */
 #include "ir/lower/lower.h"
 #include "value/format.h"
+#include "value/place.h"
+
+/* How a call passes the arguments for which ir_inout_is_logged(). */
+struct passing_style {
+	bool logs;	/* some may lie under a held cell */
+	bool has_plain; /* some may not */
+};
+
+static bool may_be_logged(const struct inout *inout)
+{
+	return inout->address && ir_inout_is_logged(inout->spot.type);
+}
 
 /* Inout arguments are resolved last, so that every other keeps the value that it had. */
-static void lower_arguments(struct lowering *l, const struct tree_node *node, u32 first,
-			    ir_values *args, struct inout *inouts)
+static struct passing_style lower_arguments(struct lowering *l, const struct tree_node *node,
+					    u32 first, struct ir_value *values,
+					    struct inout *inouts)
 {
-	struct arena *arena = l->module->arena;
-	struct ir_value *values = arena_array(arena, struct ir_value, node->count);
+	struct passing_style style = {};
 
 	for (u32 i = first; i < node->count; i++)
 		if (tree_operand(node, i)->op != TREE_PLACE)
 			values[i] = lower(l, tree_operand(node, i));
 	for (u32 i = first; i < node->count; i++) {
-		if (tree_operand(node, i)->op == TREE_PLACE) {
-			inout_resolve(l, tree_operand(node, i), &inouts[i]);
-			values[i] = ir_single(inouts[i].address);
-		}
-		ir_push_parts(l->b.fn, args, values[i]);
+		if (tree_operand(node, i)->op != TREE_PLACE)
+			continue;
+		inout_resolve(l, tree_operand(node, i), &inouts[i]);
+		values[i] = ir_single(inouts[i].address);
+		if (may_be_logged(&inouts[i]))
+			*(inouts[i].spot.held ? &style.logs : &style.has_plain) = true;
 	}
+	return style;
+}
+
+/* The argument for a closure that is not known; see struct logged_inout. */
+static struct ir_value tagged_inout(struct lowering *l, const struct inout *inout)
+{
+	const struct ir_value words = inout_words(l, inout);
+	struct ir_ins *frame = ir_frame(l->b.fn, sizeof(struct logged_inout));
+
+	for (u32 i = 0; i < words.count; i++)
+		ir_store(&l->b, IR_W64, frame, i * sizeof(u64), words.parts[i]);
+	return ir_single(ir_offset(&l->b, frame, LOGGED_INOUT_TAG));
 }
 
 static bool has_inout(const struct tree_node *call)
@@ -37,32 +62,53 @@ static s64 possible_callees(const struct lowering *l, const struct tree_node *ca
 	return callees.first | (callees.is_complete ? IR_NO_OTHER_CALLEE : 0);
 }
 
-struct ir_value lower_call(struct lowering *l, const struct tree_node *node)
+/*
+ * A logging form is not inlined where it is given a plain variable, which may be in the frame: only
+ * slot operations and calls may use the address of one.
+ */
+struct ir_value lower_call(struct lowering *l, const struct tree_node *whole)
 {
+	const u32 loans = whole->op == TREE_LEND ? whole->count - 1 : 0;
+	const struct tree_node *node = loans ? tree_last_operand(whole) : whole;
 	struct lowered_module *module = l->module;
 	struct inout *inouts =
 		has_inout(node) ? arena_array(module->arena, struct inout, node->count) : NULL;
+	struct ir_value *values = arena_array(module->arena, struct ir_value, node->count);
 	bool is_closure = node->op == TREE_CALL_CLOSURE;
 	const struct tree_node *callee = tree_operand(node, 0);
 	const struct function *known =
 		is_closure ? known_closure(l, callee) : &module->functions[node->index];
+	struct passing_style style;
 	struct ir_value value;
 	ir_values args = {};
 	struct ir_ins *call;
 
 	if (!known || tree_function(module->tree, known->index)->capture_count)
 		vec_push(module->arena, &args, lower_scalar(l, callee));
-	lower_arguments(l, node, is_closure, &args, inouts);
+	style = lower_arguments(l, node, is_closure, values, inouts);
+	for (u32 i = is_closure; i < node->count; i++) {
+		if (style.logs && may_be_logged(&inouts[i]) && (known || inouts[i].spot.held))
+			values[i] = (known ? inout_words : tagged_inout)(l, &inouts[i]);
+		ir_push_parts(l->b.fn, &args, values[i]);
+	}
+	for (u32 i = 0; i < loans; i++)
+		emit_builtin(l, SUPPORT_LEND, NULL, NULL,
+			     IR_ARGS(lower_cell(l, tree_operand(whole, i))));
 
 	call = ir_emit_args(&l->b, known ? IR_CALL_BODY : IR_CALL_CLOSURE, IR_VOID, args.count,
 			    args.items);
-	call->imm = known ? known->index : possible_callees(l, node);
+	call->imm = !known     ? possible_callees(l, node) :
+		    style.logs ? lower_logging_form(module, known->index) :
+				 known->index;
 	call->of.function = known;
 	call->spared = flow_spared_families(module->flow, node);
-	call->flags = inouts ? IR_HAS_INOUT : 0;
+	call->flags = (inouts ? IR_HAS_INOUT : 0) |
+		      (style.logs && (style.has_plain || !known) ? IR_STAYS : 0);
 	value = ir_take_results(&l->b, call, type_of(l, node));
 	for (u32 i = 0; inouts && i < node->count; i++)
 		inout_finish(l, &inouts[i]);
+	for (u32 i = 0; i < loans; i++)
+		emit_builtin(l, SUPPORT_END_LOAN, NULL, NULL, 0, NULL);
 	return value;
 }
 

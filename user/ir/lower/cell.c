@@ -88,6 +88,25 @@ struct ir_value lower_action(struct lowering *l, const struct tree_node *node)
 	return lower_both_ways(l, root, node, is_change(node));
 }
 
+struct ir_ins *lower_lent_cell(struct lowering *l, const struct tree_node *root)
+{
+	struct ir_ins *cell = lower_cell(l, root);
+	struct ir_builder *b = &l->b;
+	struct ir_block *plain, *held;
+	struct ir_join join = {};
+
+	if (variable_of(l, root)->cell_state == CELL_HELD)
+		return cell;
+	plain = ir_side_block(b, false);
+	held = ir_side_block(b, false);
+	ir_fork(b, IR_CELL_IS_PLAIN, IR_ARGS(cell), plain, held);
+	b->block = plain;
+	ir_join_from(b, &join, ir_single(ir_int(b, 0)));
+	b->block = held;
+	ir_emit(b, IR_CELL_ENTER, IR_VOID, cell);
+	return ir_join_last(b, &join, ir_single(cell)).parts[0];
+}
+
 struct simple_body {
 	const struct tree_node *cell;
 	const struct tree_node *last; /* what the body does last */
@@ -133,7 +152,8 @@ static bool is_one_statement(struct lowering *l, const struct tree_node *lock)
 {
 	struct simple_body body = { tree_operand(lock, 0), tree_last_operand(lock), 0 };
 
-	if (lock->op != TREE_LOCK || lock->count != 2 || variable_of(l, body.cell)->cell_state)
+	if ((lock->flags & TREE_SPARES_LOANS) || lock->count != 2 ||
+	    variable_of(l, body.cell)->cell_state)
 		return false;
 	/* The () that follows a final statement does nothing. */
 	while (body.last->op == TREE_BLOCK && body.last->count) {
@@ -166,11 +186,11 @@ struct ir_value lower_lock(struct lowering *l, const struct tree_node *node)
 		vec_push(l->module->arena, &scope.cells, lower_cell(l, tree_operand(node, i)));
 		has_named |= declaration_of(l, tree_operand(node, i))->flags & TREE_NAMED;
 		states[i] = variable->cell_state;
-		variable->cell_state = node->op == TREE_LOCK ? CELL_HELD : CELL_UNKNOWN;
+		variable->cell_state = CELL_HELD;
 	}
 	ir_emit_args(&l->b, IR_BLOCK_BEGIN, IR_VOID, count, scope.cells.items)->imm = has_named;
-	for (u32 i = 0; node->op == TREE_LEND && i < count; i++)
-		emit_builtin(l, SUPPORT_LEND, NULL, NULL, 1, &scope.cells.items[i]);
+	if (l->is_logging_form && (node->flags & TREE_SPARES_LOANS))
+		emit_builtin(l, SUPPORT_SPARE_LOANS, NULL, NULL, 0, NULL);
 
 	l->scope = &scope;
 	l->lock_depth++;

@@ -247,6 +247,7 @@ static struct ir_value lower_node(struct lowering *l, const struct tree_node *no
 		return lower_closure(l, node);
 	case TREE_CALL:
 	case TREE_CALL_CLOSURE:
+	case TREE_LEND:
 		return lower_call(l, node);
 	case TREE_CALL_EXTERN:
 		return lower_extern(l, node);
@@ -291,7 +292,6 @@ static struct ir_value lower_node(struct lowering *l, const struct tree_node *no
 	case TREE_SWITCH:
 		return lower_switch(l, node);
 	case TREE_LOCK:
-	case TREE_LEND:
 		return lower_lock(l, node);
 	case TREE_TRY:
 		return lower_try(l, node);

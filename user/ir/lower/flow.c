@@ -156,6 +156,15 @@ static struct flow_class *walk_closure(struct flow *flow, const struct tree_node
 	return flow->functions[node->index].class;
 }
 
+static void note_write(struct flow *flow, const struct tree_node *root)
+{
+	u32 variable = variable_named(flow, root);
+
+	if (declared(flow, variable)->flags & TREE_CELL)
+		vec_push(flow->arena, &flow->functions[flow->function].written,
+			 variable_class(flow, variable));
+}
+
 static struct flow_class *walk_call(struct flow *flow, const struct tree_node *node)
 {
 	u32 first = node->op == TREE_CALL_CLOSURE;
@@ -169,6 +178,8 @@ static struct flow_class *walk_call(struct flow *flow, const struct tree_node *n
 	for (u32 i = first; i < node->count; i++) {
 		const struct tree_node *argument = tree_operand(node, i);
 
+		if (argument->op == TREE_PLACE)
+			note_write(flow, tree_operand(argument, 0));
 		unify(flow, part_of(flow, callee, i - first, argument->type), walk(flow, argument));
 	}
 	return part_of(flow, callee, node->count - first, node->type);
@@ -240,15 +251,6 @@ static void walk_let(struct flow *flow, const struct tree_node *node)
 	      walk(flow, tree_operand(node, 0)));
 }
 
-static void note_write(struct flow *flow, const struct tree_node *root)
-{
-	u32 variable = variable_named(flow, root);
-
-	if (declared(flow, variable)->flags & TREE_CELL)
-		vec_push(flow->arena, &flow->functions[flow->function].written,
-			 variable_class(flow, variable));
-}
-
 static struct flow_class *walk_lock(struct flow *flow, const struct tree_node *node)
 {
 	struct flow_class *class;
@@ -302,11 +304,11 @@ static struct flow_class *walk(struct flow *flow, const struct tree_node *node)
 		unify(flow, result_class(flow, flow->function), walk(flow, tree_operand(node, 0)));
 		return NULL;
 	case TREE_LOCK:
-	case TREE_LEND:
 		return walk_lock(flow, node);
 	case TREE_CASE:
 		return walk(flow, tree_last_operand(node));
 	case TREE_BLOCK:
+	case TREE_LEND:
 	case TREE_FORMAT:
 	case TREE_UNARY:
 	case TREE_BINARY:

@@ -37,6 +37,7 @@ struct lowered_module {
 	const struct klo_type *const *types;
 	struct function *functions; /* stand-ins, until the module is in the run */
 	VEC(struct ir_body) bodies;
+	VEC(u32) wanted_forms; /* functions whose logging form has a body, but no code yet */
 	VEC(struct passing) passings;
 	VEC(struct forwarding) forwardings;
 	bool *has_reader; /* by the first of some callees: a caller does not keep their result */
@@ -59,6 +60,7 @@ struct variable {
 	struct ir_ins *address; /* a `var` or an inout parameter */
 	struct ir_ins
 		*opened; /* its unique object, while parts of that are a call's inout arguments */
+	struct ir_ins *held, *owner; /* of an inout parameter of a logging form; see struct spot */
 	bool is_bound;
 	bool in_parts; /* @address has a word for each part, and not the stored form */
 	u8 cell_state;
@@ -69,7 +71,7 @@ struct spot {
 	const struct klo_type *type;
 	struct ir_ins *base;
 	s64 offset;
-	u16 flags; /* IR_IN_CELL, or IR_INTERIOR and perhaps IR_IN_RECORD */
+	u16 flags; /* IR_IN_CELL, or IR_INTERIOR and perhaps IR_IN_RECORD; IR_HAS_INOUT if @held may be 0 */
 	bool in_parts;
 	u8 family;		     /* with IR_IN_CELL */
 	struct ir_ins *held, *owner; /* if stores are logged: the cell, and the slot's object */
@@ -94,6 +96,7 @@ struct lowering {
 	struct ir_ins *last_key; /* of the latest search in a map */
 	struct scope *scope;
 	struct outline *outline;
+	bool is_logging_form;
 	bool is_osr_body; /* this is in the copy of a loop, which has no OSR point */
 	u32 lock_depth;	  /* of the blocks around this point, in this function */
 };
@@ -108,6 +111,11 @@ static inline const struct klo_type *type_of(const struct lowering *l, const str
 /* module.c */
 /* Returns the index of a new body for part of @function. */
 u32 lower_add_body(struct lowered_module *module, u32 function);
+/*
+ * The body of @function's logging form, which is lowered on demand. That is the function once more,
+ * for a caller whose inout arguments may lie under a held cell.
+ */
+u32 lower_logging_form(struct lowered_module *module, u32 function);
 /* A hot loop's copy is called as a closure is, and so has one more parameter first. */
 void lower_begin_body(struct lowering *l, bool is_loop);
 void lower_end_body(struct lowering *l, u32 body);
@@ -122,7 +130,8 @@ struct ir_ins *lower_cell(struct lowering *l, const struct tree_node *node);
 struct ir_ins *lower_self(struct lowering *l);
 struct ir_value lower_variable(struct lowering *l, const struct tree_node *node);
 void bind_local(struct lowering *l, u32 index, struct ir_value value);
-void bind_inout(struct lowering *l, u32 index, struct ir_ins *address);
+/* Takes the next parameter; or the next three, if @may_log and ir_inout_is_logged(). */
+void bind_inout(struct lowering *l, u32 index, bool may_log);
 void lower_let(struct lowering *l, const struct tree_node *node);
 struct ir_value lower_closure(struct lowering *l, const struct tree_node *node);
 
@@ -157,9 +166,13 @@ struct ir_value lower_place_action(struct lowering *l, const struct tree_node *n
 /* Before and after the call. With no @place, the argument is @inout->root itself. */
 void inout_resolve(struct lowering *l, const struct tree_node *place, struct inout *inout);
 void inout_finish(struct lowering *l, const struct inout *inout);
+/* As a logging form takes it. */
+struct ir_value inout_words(struct lowering *l, const struct inout *inout);
 
 /* cell.c */
 struct ir_value lower_action(struct lowering *l, const struct tree_node *node);
+/* For a place that is an argument: the cell if a block holds it, which it joins, and else 0. */
+struct ir_ins *lower_lent_cell(struct lowering *l, const struct tree_node *root);
 struct ir_value lower_lock(struct lowering *l, const struct tree_node *node);
 
 /* expression.c */
@@ -212,7 +225,7 @@ void osr_emit_point(struct lowering *l, struct osr_loop *loop, struct ir_ins *ne
 		    struct ir_ins *to, struct ir_block *exit);
 
 /* call.c */
-struct ir_value lower_call(struct lowering *l, const struct tree_node *node);
+struct ir_value lower_call(struct lowering *l, const struct tree_node *node); /* also a LEND */
 /* 1 + the function that @ins calls, or the first of all those that it can; or else 0. */
 u32 lowered_callee(const struct ir_ins *ins);
 struct ir_value lower_extern(struct lowering *l, const struct tree_node *node);

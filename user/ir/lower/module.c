@@ -22,6 +22,17 @@ u32 lower_add_body(struct lowered_module *module, u32 function)
 	return module->bodies.count - 1;
 }
 
+u32 lower_logging_form(struct lowered_module *module, u32 function)
+{
+	if (!module->bodies.items[function].logging_form) {
+		const u32 body = lower_add_body(module, function);
+
+		module->bodies.items[function].logging_form = body;
+		vec_push(module->lasting, &module->wanted_forms, function);
+	}
+	return module->bodies.items[function].logging_form;
+}
+
 void lower_end_body(struct lowering *l, u32 body)
 {
 	struct lowered_module *module = l->module;
@@ -95,9 +106,13 @@ static struct ir_value lower_whole_body(struct lowering *l, const struct ir_valu
 	return lower(l, tree_body(l->module->tree, l->source));
 }
 
-static void lower_function(struct lowered_module *module, u32 index)
+/* A logging form counts as code in a lock block, which it nearly always is. */
+static void lower_function(struct lowered_module *module, u32 index, u32 body)
 {
-	struct lowering l = { .module = module, .index = index };
+	struct lowering l = { .module = module,
+			      .index = index,
+			      .is_logging_form = body != index,
+			      .lock_depth = body != index };
 	const struct tree_variable *locals;
 	struct ir_value *params;
 
@@ -108,13 +123,19 @@ static void lower_function(struct lowered_module *module, u32 index)
 	ir_declare_results(l.b.fn, module->types[l.source->result]);
 
 	for (u32 i = 0; i < l.source->parameter_count; i++) {
-		if (locals[i].flags & TREE_INOUT)
-			bind_inout(&l, i, ir_param(&l.b, IR_INT));
-		else
-			params[i] = ir_take_params(&l.b, module->types[locals[i].type]);
+		const struct klo_type *type = module->types[locals[i].type];
+
+		if (!(locals[i].flags & TREE_INOUT)) {
+			params[i] = ir_take_params(&l.b, type);
+			continue;
+		}
+		bind_inout(&l, i, l.is_logging_form);
+		/* Any module may call a closure from a block. */
+		if ((l.source->flags & TREE_AS_VALUE) && ir_inout_is_logged(type))
+			lower_logging_form(module, index);
 	}
 	lower_return(&l, lower_whole_body(&l, params));
-	lower_end_body(&l, index);
+	lower_end_body(&l, body);
 	arena_clear(module->arena);
 }
 
@@ -160,7 +181,12 @@ static void lower_module(struct lowered_module *module)
 	module->has_reader = arena_array(module->lasting, bool, tree->functions.count);
 	declare_functions(module);
 	for (u32 i = 0; i < tree->functions.count; i++)
-		lower_function(module, i);
+		lower_function(module, i, i);
+	while (module->wanted_forms.count) {
+		const u32 function = vec_pop(&module->wanted_forms);
+
+		lower_function(module, function, module->bodies.items[function].logging_form);
+	}
 	infer_owned_parameters(module);
 	infer_parted_results(module);
 	ir_pack_bodies(&module->packer, module->lasting, module->bodies.items,

@@ -35,6 +35,7 @@ struct lowering outline_lowering(const struct lowering *outer, struct outline *o
 				  .index = outer->index,
 				  .locals = outer->locals,
 				  .outline = outline,
+				  .is_logging_form = outer->is_logging_form,
 				  .lock_depth = outer->lock_depth,
 				  .is_osr_body = outer->is_osr_body };
 }

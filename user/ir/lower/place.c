@@ -54,7 +54,7 @@ static struct spot entry_spot(struct lowering *l, const struct spot *spot, struc
 		struct ir_ins *word = ir_frame(l->b.fn, sizeof(u64));
 
 		address = ir_emit(&l->b, IR_HELD_OPEN_ENTRY, IR_INT, root, key, spot->held, word);
-		address->flags = flags & IR_WRITES;
+		address->flags = (flags & IR_WRITES) | (spot->flags & IR_HAS_INOUT);
 		leaf = ir_load(&l->b, IR_INT, IR_W64, word, 0);
 	} else {
 		address = ir_emit(&l->b, IR_OPEN_ENTRY, IR_INT, root, key);
@@ -368,26 +368,12 @@ static struct ir_ins *read_place(struct lowering *l, const struct tree_node *pla
 	return value;
 }
 
-/* Only an object with members or bytes can have been changed in place. */
-static bool may_be_undone(const struct klo_type *type)
-{
-	return ir_shape_of(type) == SHAPE_REF && type->form != TYPE_FUNCTION &&
-	       type->form != TYPE_CHANNEL && type->form != TYPE_TASK;
-}
-
-static struct ir_ins *share(struct lowering *l, const struct klo_type *type, struct ir_ins *value)
-{
-	return emit_builtin(l, SUPPORT_SHARE, type, type, 1, &value).parts[0];
-}
-
 static struct ir_value lower_read(struct lowering *l, const struct tree_node *node)
 {
 	const struct klo_type *type = type_of(l, node);
 	bool held;
 	struct ir_ins *stored = read_place(l, tree_operand(node, 0), &held);
 
-	if (held && may_be_undone(type))
-		return ir_single(share(l, type, stored));
 	return ir_from_stored(&l->b, type, stored, !held);
 }
 
@@ -396,14 +382,10 @@ static struct ir_value lower_query(struct lowering *l, const struct tree_node *n
 	const struct klo_type *type = type_of(l, tree_operand(node, 0)), *result = type_of(l, node);
 	struct ir_ins *slots[3];
 	u32 argc = 1 + lower_slots(l, node, 1, &slots[1]);
-	struct ir_value value;
 	bool held;
 
 	slots[0] = read_place(l, tree_operand(node, 0), &held);
-	value = emit_builtin(l, node->sub, type, result, argc, slots);
-	if (held && builtin_gets_entry(node->sub) && may_be_undone(result))
-		return ir_single(share(l, result, value.parts[0]));
-	return value;
+	return emit_builtin(l, node->sub, type, result, argc, slots);
 }
 
 struct ir_value lower_place_action(struct lowering *l, const struct tree_node *node)
@@ -421,6 +403,55 @@ struct ir_value lower_place_action(struct lowering *l, const struct tree_node *n
 	}
 }
 
+/* Storing what is there already puts its word in the log. */
+static void log_word(struct lowering *l, const struct spot *spot)
+{
+	spot_store(l, spot, spot_load(l, spot));
+}
+
+/* The callee stores into a scalar, or into the fields of a flat struct, as into any other. */
+static struct ir_ins *address_under_cell(struct lowering *l, const struct spot *spot)
+{
+	struct ir_ins *record;
+
+	if (ir_shape_of(spot->type) != SHAPE_FLAT) {
+		if (ir_shape_of(spot->type) == SHAPE_SCALAR)
+			log_word(l, spot);
+		return ir_offset(&l->b, spot_address(l, spot),
+				 spot->flags & IR_IN_CELL ? KLO_CELL_VALUE_OFFSET : 0);
+	}
+	record = spot_unique(l, spot, IR_WRITES);
+	for (u32 i = 0; i < ir_part_count(spot->type); i++) {
+		const struct spot field = spot_within(spot, type_member(spot->type, i), record,
+						      record, i * sizeof(u64));
+
+		log_word(l, &field);
+	}
+	return record;
+}
+
+static void mark_lent(struct lowering *l, const struct spot *root)
+{
+	if (root->flags & IR_IN_CELL)
+		ir_emit(&l->b, IR_CELL_IS_LENT, IR_VOID, root->base)->flags = IR_HAS_INOUT;
+}
+
+static void resolve_under_cell(struct lowering *l, const struct tree_node *place, struct path *path,
+			       struct inout *inout)
+{
+	if (path->root.flags & IR_IN_CELL) {
+		path->root.held = lower_lent_cell(l, tree_operand(place, 0));
+		path->root.owner = path->root.base;
+		path->root.flags |= IR_HAS_INOUT;
+		path->spot = path->root;
+	}
+	if (place)
+		path_follow(l, path, place, place->count - 1, 0);
+	*inout = (struct inout){ .root = path->root, .spot = path->spot };
+	inout->address = address_under_cell(l, &path->spot);
+	mark_lent(l, &path->root);
+}
+
 void inout_resolve(struct lowering *l, const struct tree_node *place, struct inout *inout)
 {
 	struct path path = { .root = inout->root, .spot = inout->root };
@@ -429,6 +460,10 @@ void inout_resolve(struct lowering *l, const struct tree_node *place, struct ino
 
 	if (place)
 		path = path_begin(l, place);
+	if (path.root.held || (path.root.flags & IR_IN_CELL)) {
+		resolve_under_cell(l, place, &path, inout);
+		return;
+	}
 	if (place && place->count > 1) {
 		struct variable *variable = variable_of(l, tree_operand(place, 0));
 
@@ -453,8 +488,18 @@ void inout_resolve(struct lowering *l, const struct tree_node *place, struct ino
 	}
 }
 
+struct ir_value inout_words(struct lowering *l, const struct inout *inout)
+{
+	struct ir_ins *none = ir_int(&l->b, 0), *held = inout->spot.held;
+
+	return (struct ir_value){
+		3, { inout->address, held ? inout->spot.owner : none, held ?: none }
+	};
+}
+
 void inout_finish(struct lowering *l, const struct inout *inout)
 {
+	mark_lent(l, &inout->root);
 	if (inout->copy.base)
 		spot_store(l, &inout->spot, spot_load(l, &inout->copy));
 	if (inout->opens) {

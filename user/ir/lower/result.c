@@ -58,6 +58,13 @@ static bool returns_new_records(struct lowered_module *module, struct ir_functio
 	return true;
 }
 
+static void note_reader(struct lowered_module *module, u32 body)
+{
+	const u32 function = module->bodies.items[body].function;
+
+	module->has_reader[flow_callees_with(module->flow, function).first - 1] = true;
+}
+
 void note_result_uses(struct lowering *l, u32 body)
 {
 	struct lowered_module *module = l->module;
@@ -69,11 +76,7 @@ void note_result_uses(struct lowering *l, u32 body)
 		ir_for_each_ins(ins, block)
 			if (ins->op == IR_RESULT && !is_kept[ins->id] &&
 			    lowered_callee(ins->args[0]))
-				module->has_reader[flow_callees_with(module->flow,
-								     lowered_callee(ins->args[0]) -
-									     1)
-							   .first -
-						   1] = true;
+				note_reader(module, lowered_callee(ins->args[0]) - 1);
 	module->bodies.items[body].returns_parts =
 		!l->outline && result_layout(module->types[l->source->result], &layout) &&
 		returns_new_records(module, fn, body, is_kept);

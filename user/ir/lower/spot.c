@@ -15,6 +15,9 @@ struct spot spot_of_variable(struct lowering *l, const struct tree_node *node)
 	if (!(declaration_of(l, node)->flags & TREE_CELL)) {
 		spot.base = variable->address;
 		spot.in_parts = variable->in_parts;
+		spot.held = variable->held;
+		spot.owner = variable->owner;
+		spot.flags = spot.held ? IR_HAS_INOUT : 0;
 		return spot;
 	}
 	spot.base = lower_cell(l, node);
@@ -42,7 +45,7 @@ struct spot spot_within(const struct spot *outer, const struct klo_type *type,
 	return (struct spot){ .type = type,
 			      .base = base,
 			      .offset = offset,
-			      .flags = IR_INTERIOR,
+			      .flags = IR_INTERIOR | (outer->flags & IR_HAS_INOUT),
 			      .held = outer->held,
 			      .owner = object };
 }

@@ -24,7 +24,7 @@ static u32 outline_body(struct lowering *outer, const struct tree_node *body,
 	lower_begin_body(&l, false);
 	vec_for_each(local, used) {
 		if (local->outside.address)
-			bind_inout(&l, local->node->index, ir_param(&l.b, IR_INT));
+			bind_inout(&l, local->node->index, local->outside.held);
 		else
 			outline_take_value(&l, local->node->index, local->outside.value);
 	}
@@ -58,7 +58,9 @@ static struct ir_ins *call_body(struct lowering *l, u32 body, const outer_locals
 		}
 		inouts[i].root = spot_of_variable(l, used->items[i].node);
 		inout_resolve(l, NULL, &inouts[i]);
-		vec_push(arena, &args, inouts[i].address);
+		ir_push_parts(l->b.fn, &args,
+			      local->held ? inout_words(l, &inouts[i]) :
+					    ir_single(inouts[i].address));
 	}
 	for (u32 i = 0; i < REPORTS; i++) {
 		spot_init(l, &reports[i], ir_zero(&l->b, reports[i].type));

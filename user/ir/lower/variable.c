@@ -111,15 +111,21 @@ void bind_local(struct lowering *l, u32 index, struct ir_value value)
 }
 
 /* An inout parameter points to the stored form, but to the fields of a flat struct. */
-void bind_inout(struct lowering *l, u32 index, struct ir_ins *address)
+void bind_inout(struct lowering *l, u32 index, bool may_log)
 {
-	u32 type = tree_locals(l->module->tree, l->source)[index].type;
+	const struct klo_type *type =
+		l->module->types[tree_locals(l->module->tree, l->source)[index].type];
+	struct variable *local = &l->locals[index];
 
-	l->locals[index] = (struct variable){
-		.address = address,
+	*local = (struct variable){
+		.address = ir_param(&l->b, IR_INT),
 		.is_bound = true,
-		.in_parts = ir_shape_of(l->module->types[type]) == SHAPE_FLAT,
+		.in_parts = ir_shape_of(type) == SHAPE_FLAT,
 	};
+	if (may_log && ir_inout_is_logged(type)) {
+		local->owner = ir_param(&l->b, IR_INT);
+		local->held = ir_param(&l->b, IR_INT);
+	}
 }
 
 void lower_let(struct lowering *l, const struct tree_node *node)

@@ -296,10 +296,10 @@ static int deque_pop(struct klo_task *task, const struct place *place, u64 *valu
 	leaf = open_path(task, place, number);
 	if (unlikely(!leaf))
 		return -ENOMEM;
-	err = change_reserve(task, place, END_STORES) ?:
-		      node_take(task, place, leaf, word_for(leaf, number), value);
+	err = change_reserve(task, place, END_STORES);
 	if (unlikely(err))
 		return err;
+	node_take(task, place, leaf, word_for(leaf, number), value);
 	root = place_object(place);
 	if (at_front)
 		change_word(task, place, root, &root->head, number + 1);

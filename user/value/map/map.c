@@ -337,9 +337,9 @@ static __always_inline int remove_entry(struct klo_task *task, const struct plac
 		err = change_reserve(task, place,
 				     (count_followers(table, index, stride) + 1) * stride +
 					     INSERT_STORES);
-	err = err ?: node_take(task, place, table, entry, value);
 	if (unlikely(err))
 		return err;
+	node_take(task, place, table, entry, value);
 	if (stride == COUNTED_KEY_STRIDE)
 		change_pointer(task, place, table, entry + ENTRY_KEY, 0);
 	if (likely(index <= table->mask))

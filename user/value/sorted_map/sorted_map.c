@@ -257,10 +257,10 @@ static int sorted_remove(struct klo_task *task, const struct place *place, u64 k
 	if (unlikely(!leaf))
 		return -ENOMEM;
 	rank = count_up_to(leaf, &search) - 1;
-	err = change_reserve(task, place, ENTRY_STORES) ?:
-		      node_take(task, place, leaf, rank_entry(leaf, rank), value);
+	err = change_reserve(task, place, ENTRY_STORES);
 	if (unlikely(err))
 		return err;
+	node_take(task, place, leaf, rank_entry(leaf, rank), value);
 	rank_drop(task, place, leaf, rank);
 	node_add_length(task, place, -1);
 	return 0;

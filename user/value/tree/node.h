@@ -188,14 +188,13 @@ static inline void node_store(struct klo_task *task, const struct place *place, 
 }
 
 /* Gives the caller an entry's value, as change_take() does, or with no @value releases it. */
-static inline int node_take(struct klo_task *task, const struct place *place, struct node *leaf,
-			    u64 *entry, u64 *value)
+static inline void node_take(struct klo_task *task, const struct place *place, struct node *leaf,
+			     u64 *entry, u64 *value)
 {
 	if (value)
-		return change_take(task, place, leaf, entry + ENTRY_VALUE, leaf->value_kind, value);
-	if (kind_is_counted(leaf->value_kind))
+		*value = change_take(task, place, leaf, entry + ENTRY_VALUE, leaf->value_kind);
+	else if (kind_is_counted(leaf->value_kind))
 		change_pointer(task, place, leaf, entry + ENTRY_VALUE, 0);
-	return 0;
 }
 
 /*

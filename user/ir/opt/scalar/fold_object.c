@@ -186,7 +186,8 @@ struct ir_ins *ir_fold_object(struct ir_function *fn, struct ir_ins *ins)
 		return fold_slot(fn, ins, first);
 	switch (ins->op) {
 	case IR_CALL_CLOSURE:
-		fold_call(fn, ins);
+		if (!(ins->flags & IR_STAYS))
+			fold_call(fn, ins);
 		return ins;
 	case IR_NEW:
 		return fold_new(ins);

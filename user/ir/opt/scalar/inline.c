@@ -141,7 +141,7 @@ static void inline_call(struct ir_function *fn, struct ir_ins *call)
 
 static bool should_inline(const struct ir_function *fn, const struct ir_ins *ins, s64 budget)
 {
-	if (ins->op != IR_CALL_BODY || (ins->flags & IR_CATCHES))
+	if (ins->op != IR_CALL_BODY || (ins->flags & (IR_CATCHES | IR_STAYS)))
 		return false;
 	return (ir_callee(ins)->weight <= budget || ir_callee(ins)->weight <= CALL_WEIGHT) &&
 	       ir_worth_inlining(fn, ins, ins->of.function);
