@@ -54,6 +54,8 @@ static u32 use_variable(struct walk *walk, const struct tree_node *node)
 		REQUIRE(walk->locals[node->index] == LIVE);
 		variable = &tree_locals(walk->tree, walk->function)[node->index];
 	}
+	if ((variable->flags & TREE_CELL) && variable->cell_type == node->type)
+		return 0;
 	REQUIRE(variable->type == node->type);
 	return variable->flags;
 }
@@ -158,7 +160,7 @@ static void walk_scoped(struct walk *walk, const struct tree_node *node)
 
 static void walk_lock(struct walk *walk, const struct tree_node *node)
 {
-	REQUIRE(node->count > 1);
+	REQUIRE(node->count > 0);
 	REQUIRE(tree_last_operand(node)->type == node->type);
 	for (u32 i = 0; i + 1 < node->count; i++)
 		REQUIRE(use_variable(walk, tree_operand(node, i)) & TREE_CELL);

@@ -35,16 +35,18 @@ TEST_F(broadcast, a_lossy_one_says_how_much_was_missed)
 	struct klo_task *task = self->task;
 	struct broadcast *broadcast = make(task, crew_int(task), 3, true);
 	struct broadcast_reader reader;
-	struct backend_wait wait;
+	struct set_sleep sleep;
+	struct source source;
 	u64 value, missed;
 
 	ASSERT_EQ(0, broadcast_send(task, broadcast, 99, DEADLINE_NOW));
 	ASSERT_EQ(0, broadcast_subscribe(task, broadcast, &reader));
 	EXPECT_EQ(-ETIMEDOUT, broadcast_receive(task, &reader, &value, &missed, DEADLINE_NOW));
-	EXPECT_TRUE(broadcast_arm(&reader, &wait));
+	source = broadcast_reader_source(&reader);
+	EXPECT_TRUE(set_arm(task, &(struct set){ &source, .count = 1 }, &sleep));
 	for (int i = 0; i < 10; i++)
 		ASSERT_EQ(0, broadcast_send(task, broadcast, i, DEADLINE_NOW));
-	EXPECT_FALSE(broadcast_arm(&reader, &wait));
+	EXPECT_FALSE(set_arm(task, &(struct set){ &source, .count = 1 }, &sleep));
 	ASSERT_EQ(0, broadcast_close(task, broadcast));
 	EXPECT_EQ(-EPIPE, broadcast_send(task, broadcast, 0, DEADLINE_NOW));
 	for (u64 i = 7; i < 10; i++) {

@@ -5,6 +5,7 @@
 #include "heap/gc.h"
 #include "kselftest_harness.h"
 #include "lib/crew.h"
+#include "sync/set/cell_watch.h"
 #include "sync/event.h"
 
 #define WRITERS 8
@@ -107,16 +108,21 @@ TEST_F(cell, foreign_code_excludes_ours)
 
 TEST_F(cell, a_foreign_unlock_is_noticed_with_no_wake_up)
 {
-	struct backend_wait wait;
+	struct cell_watch *watch = cell_watch_one(self->task, self->counter);
+	ROOT_GUARD(self->task, watch);
+	struct source source = cells_source(watch, cells_poll_unlocked);
 	struct klo_task *sleeper;
+	struct set_sleep sleep;
 	pid_t pid;
 
 	foreign_swap(self->counter, 0, 1);
 	pid = crew_fork(add_one, self->counter);
 	sleeper = crew_until_asleep(self->task, pid);
 	crew_until(self->task, load_relaxed(&sync_of(sleeper)->waits.time_outs) >= 10);
-	ASSERT_TRUE(cell_arm(self->task, self->counter, &wait));
-	EXPECT_GT(10 * NS_PER_MS, wait.timeout_ns);
+	ASSERT_TRUE(set_arm(self->task, &(struct set){ &source, .count = 1 }, &sleep));
+	EXPECT_GT(10 * NS_PER_MS, sleep.wait.timeout_ns);
+	object_release(self->task, watch);
+	watch = NULL;
 	foreign_swap(self->counter, 1, 0);
 	EXPECT_EQ(0, crew_wait(self->task, pid));
 	EXPECT_EQ(1, crew_read(self->task, self->counter));

@@ -5,6 +5,7 @@
 #include "heap/gc.h"
 #include "kselftest_harness.h"
 #include "lib/crew.h"
+#include "sync/set/set.h"
 #include "lib/tickless.h"
 #include "sync/ring.h"
 
@@ -280,7 +281,9 @@ TEST_F(channel, an_event_loop_loses_no_wake_up)
 	const pid_t sender = crew_fork(send_slowly, channel);
 	const int loop = epoll_create1(EPOLL_CLOEXEC);
 	struct backend_poller *poller;
-	struct backend_wait wait;
+	struct source source = channel_source(channel, false);
+	struct set set = { &source, .count = 1 };
+	struct set_sleep sleep;
 	u64 value, expected = 0;
 	int err;
 
@@ -289,10 +292,10 @@ TEST_F(channel, an_event_loop_loses_no_wake_up)
 	while ((err = channel_receive(self->task, channel, &value, DEADLINE_NOW)) != -EPIPE) {
 		if (!err) {
 			ASSERT_EQ(expected++, value);
-		} else if (channel_arm(self->task, channel, false, &wait)) {
-			if (wait.timeout_ns == EVENT_TICK_NS)
-				wait.timeout_ns = KLO_FOREVER;
-			ASSERT_EQ(0, backend_poller_arm(poller, &wait));
+		} else if (set_arm(self->task, &set, &sleep)) {
+			if (sleep.wait.timeout_ns == EVENT_TICK_NS)
+				sleep.wait.timeout_ns = KLO_FOREVER;
+			ASSERT_EQ(0, backend_poller_arm(poller, &sleep.wait));
 			while (epoll_wait(loop, &event, 1, -1) != 1)
 				;
 		}

@@ -169,6 +169,8 @@ static void describe_node(struct emitter *emitter, const struct node *node, stru
 		break;
 	case TREE_LOCAL:
 		describe_use(emitter, node->variable, out);
+		if (node->type->form == TYPE_CELL)
+			out->type = type_index(emitter, node->type);
 		break;
 	case TREE_CLOSURE:
 		node->routine->flags |= TREE_AS_VALUE;

@@ -53,10 +53,11 @@ enum syntax_kind {
 	SYNTAX_WHILE,	  /* '[name]: while [left] right */
 	SYNTAX_FOR,	  /* '[name]: for list of binders in left right */
 	SYNTAX_RANGE,	  /* left token right */
-	SYNTAX_LOCK,	  /* lock list right */
-	SYNTAX_TRY,	  /* try left catch [name] right */
-	SYNTAX_RETURN,	  /* return [left] */
-	SYNTAX_JUMP,	  /* token '[name] [left], for break and continue */
+	SYNTAX_LOCK,	  /* lock list right; in an ARM, lock list until left */
+	SYNTAX_SELECT, /* select { list of ARM }, each let [guard] = left => right; also an `until` */
+	SYNTAX_TRY,    /* try left catch [name] right */
+	SYNTAX_RETURN, /* return [left] */
+	SYNTAX_JUMP,   /* token '[name] [left], for break and continue */
 
 	/*
 	 * token name: [type] = left; also a parameter, with no left. One that takes a tuple apart has

@@ -42,7 +42,8 @@ enum tree_op {
 	/*
 	 * A variable that is a cell appears only as the root of a PLACE, or as an operand of
 	 * CLOSURE, LOCK or LEND. There it stands for the cell itself, though its type is still that
-	 * of the contents. An inout parameter stands for the value that it refers to.
+	 * of the contents. As the operand of a built-in it has the type of the cell. An inout parameter
+	 * stands for the value that it refers to.
 	 */
 	TREE_LOCAL,   /* local @index */
 	TREE_CAPTURE, /* capture @index */

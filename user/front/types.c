@@ -94,6 +94,7 @@ void types_init(struct types *types, struct compiler *compiler)
 	types->floating = *builtin_named(types, "f64") = *builtin_named(types, "float");
 	types->byte = *builtin_named(types, "u8");
 	types->word = *builtin_named(types, "u64");
+	types->handle = *builtin_named(types, "handle");
 	types->decimal = *builtin_named(types, "decimal");
 	types->boolean = *builtin_named(types, "bool");
 	types->character = *builtin_named(types, "char");

@@ -59,7 +59,8 @@ struct front_type {
 struct types {
 	struct compiler *compiler;
 	struct span span; /* of what is being checked, for a type that grows too large */
-	struct front_type *unit, *integer, *floating, *decimal, *boolean, *character, *string;
+	struct front_type *unit, *integer, *floating, *decimal, *boolean, *character, *string,
+		*handle;
 	struct front_type *byte, *word; /* u8 and u64 */
 	struct front_type *caught;	/* what `catch` binds */
 	struct front_type *special[TYPE_ROLES];

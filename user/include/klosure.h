@@ -1195,12 +1195,16 @@ int klo_recv(struct klo_task *task, struct klo_value channel, struct klo_value *
 int klo_close(struct klo_task *task, struct klo_value channel);
 
 /**
- * DOC: Event loops
+ * DOC: Watches
  *
- * A loop can wait for a channel or a cell beside its own files: through a file descriptor on both
- * backends, or with the kernel module as a completion on its own io_uring. Either way, a wake-up
- * says only that it is worth trying. Call with a time-out of 0 until that gives -EAGAIN, then arm
- * again. Arming after the event has come wakes at once, so none is lost.
+ * A watch is a set of things to wait for: channels, subscriptions, jobs and cells. A thread can wait
+ * on it with klo_watch_wait(). An event loop can wait on it beside its own files: through one file
+ * descriptor on both backends, or with the kernel module as a completion on its own io_uring.
+ *
+ * A watch takes nothing from its sources, and another task may be quicker, so try a ready one with a
+ * time-out of 0. A loop's wake-up says only that it is worth looking: call klo_watch_wait() with a
+ * time-out of 0 until that gives -EAGAIN, then arm again. Arming after an event has come wakes at
+ * once, so none is lost. One thread at a time may use a watch.
  */
 struct klo_watch;
 struct io_uring_sqe;
@@ -1208,23 +1212,86 @@ struct io_uring_sqe;
 /**
  * enum klo_event - what to wait for
  * @KLO_CAN_RECV: a message for a channel or a subscription, or its closing
- * @KLO_CAN_SEND: room in a channel, or its closing
+ * @KLO_CAN_SEND: room in a channel or a broadcast, or its closing
  * @KLO_CAN_LOCK: a cell's unlocking, or its holder's death
+ * @KLO_CAN_AWAIT: a job's end
+ * @KLO_CHANGED: a change to a cell, since it was added or klo_watch_wait() last gave it. A block that
+ *	was undone may count too. The others are ready for as long as their state lasts.
  */
 enum klo_event {
 	KLO_CAN_RECV,
 	KLO_CAN_SEND,
 	KLO_CAN_LOCK,
+	KLO_CAN_AWAIT,
+	KLO_CHANGED,
 };
 
 /**
- * klo_watch_open() - make a file descriptor that an event makes readable
+ * klo_watch_new() - make an empty watch
  * @task: the calling thread's task
- * @source: a channel, a subscription or a cell, of which the watch takes a share
- * @event: what to wait for
- * @watch: receives the watch, which is armed
+ * @watch: receives the watch
  *
- * Return: the descriptor, for poll() or epoll; do not read or close it. Or a negative errno.
+ * Return: 0 or a negative errno.
+ */
+int klo_watch_new(struct klo_task *task, struct klo_watch **watch);
+
+/**
+ * klo_watch_add() - add a source to a watch; a descriptor covers it from the next klo_watch_arm()
+ * @task: the calling thread's task
+ * @watch: the watch
+ * @source: what to wait on, of which the watch takes a share
+ * @event: what to wait for
+ *
+ * Return: the source's number, or a negative errno. Numbers count from 0, and those of removed
+ * sources are used again first.
+ */
+int klo_watch_add(struct klo_task *task, struct klo_watch *watch, struct klo_value source,
+		  enum klo_event event);
+
+/**
+ * klo_watch_remove() - remove a source; a descriptor stays unreadable until the next klo_watch_arm()
+ * @task: the calling thread's task
+ * @watch: the watch
+ * @number: from klo_watch_add()
+ *
+ * Return: 0, -ENOENT, or -EBUSY while the task holds the source, a cell.
+ */
+int klo_watch_remove(struct klo_task *task, struct klo_watch *watch, int number);
+
+/**
+ * klo_watch_wait() - wait until any source of a watch is ready
+ * @task: the calling thread's task
+ * @watch: the watch
+ * @content: NULL, or receives what a cell holds if the event is KLO_CHANGED, and otherwise null
+ * @timeout_ns: how long to wait
+ *
+ * Ready sources take turns. A cell of a scalar has changed when it differs from what it held at the
+ * last report, so go by @content: a later read may see a value that comes and goes unreported.
+ *
+ * Return: the source's number, -ETIMEDOUT, -EAGAIN for a time-out of 0, -EINTR, or -EBUSY if it
+ * would have to wait while a block holds something.
+ */
+int klo_watch_wait(struct klo_task *task, struct klo_watch *watch, struct klo_value *content,
+		   uint64_t timeout_ns);
+
+/**
+ * klo_watch_fd() - arm a watch, and get the file descriptor that its events make readable
+ * @task: the calling thread's task
+ * @watch: the watch
+ *
+ * Return: the descriptor, always the same, for poll() or epoll; do not read or close it. Or a
+ * negative errno.
+ */
+int klo_watch_fd(struct klo_task *task, struct klo_watch *watch);
+
+/**
+ * klo_watch_open() - klo_watch_new(), klo_watch_add() and klo_watch_fd() in one
+ * @task: the calling thread's task
+ * @source: what to wait on
+ * @event: what to wait for
+ * @watch: receives the watch
+ *
+ * Return: the descriptor, or a negative errno.
  */
 int klo_watch_open(struct klo_task *task, struct klo_value source, enum klo_event event,
 		   struct klo_watch **watch);
@@ -1232,7 +1299,7 @@ int klo_watch_open(struct klo_task *task, struct klo_value source, enum klo_even
 /**
  * klo_watch_arm() - make the descriptor unreadable until the next event
  * @task: the calling thread's task
- * @watch: the watch, which one thread at a time may use
+ * @watch: the watch
  *
  * Return: 0 or a negative errno.
  */
@@ -1243,22 +1310,34 @@ int klo_watch_arm(struct klo_task *task, struct klo_watch *watch);
  * @task: the calling thread's task
  * @watch: the watch, or NULL
  *
- * Return: 0, or -EBUSY while the task holds the watched cell, and then the watch stays open.
+ * Return: 0, or -EBUSY while the task holds a watched cell, and then the watch stays open.
  */
 int klo_watch_close(struct klo_task *task, struct klo_watch *watch);
 
 /**
- * klo_prep_wait() - prepare a wait for an event, on the caller's own io_uring
+ * klo_prep_watch() - prepare a wait for any event of a watch, on the caller's own io_uring
  * @task: the calling thread's task
  * @sqe: is filled in, all but its user_data
- * @args: is filled in too. It must stay in place, and @source be held, until the completion.
- * @source: a channel, a subscription or a cell
- * @event: what to wait for
+ * @args: is filled in too. It must stay in place until the completion.
+ * @watch: one that has no descriptor. Until the completion, only add to it or wait on it.
  *
- * Whatever the completion's result, unless it is -ECANCELED, try the operation.
+ * Whatever the completion's result, unless it is -ECANCELED, look for what is ready.
  *
- * Return: 0; -EOPNOTSUPP on the futex backend: poll a watch's descriptor there; or -EDQUOT while
- * the run's event loops have KLO_MAX_WAITERS waits pending.
+ * Return: 0; -EOPNOTSUPP on the futex backend: have the ring poll klo_watch_fd() there; or -EDQUOT
+ * while the run's event loops have KLO_MAX_WAITERS waits pending.
+ */
+int klo_prep_watch(struct klo_task *task, struct io_uring_sqe *sqe, struct klo_wait_args *args,
+		   struct klo_watch *watch);
+
+/**
+ * klo_prep_wait() - klo_prep_watch() for one source, with no watch
+ * @task: the calling thread's task
+ * @sqe: as for klo_prep_watch()
+ * @args: likewise
+ * @source: what to wait on, which must be held until the completion
+ * @event: any but KLO_CHANGED
+ *
+ * Return: as klo_prep_watch().
  */
 int klo_prep_wait(struct klo_task *task, struct io_uring_sqe *sqe, struct klo_wait_args *args,
 		  struct klo_value source, enum klo_event event);

@@ -147,13 +147,12 @@ outcome eval_return(struct frame *frame, const struct tree_node *node)
 static noinline int open_block(struct frame *frame, const struct tree_node *node)
 {
 	struct klo_cell *cells[LIMIT_LOCKED];
-	u32 count = 0;
+	const u32 count = node->count - 1;
 	int err;
 
-	do
-		cells[count] = (struct klo_cell *)*variable_slot(frame, tree_operand(node, count));
-	while (++count < node->count - 1);
-	err = block_begin(frame->task, cells, count);
+	for (u32 i = 0; i < count; i++)
+		cells[i] = (struct klo_cell *)*variable_slot(frame, tree_operand(node, i));
+	err = block_begin(frame->task, count ? cells : NULL, count);
 	if (!err && (node->flags & TREE_SPARES_LOANS))
 		block_spare_loans(frame->task);
 	return err;

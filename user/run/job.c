@@ -292,19 +292,24 @@ int job_raise(struct klo_task *task, const struct job *job)
 
 struct await {
 	struct condition condition;
-	const struct job *job;
+	struct job *job;
 };
 
-static int check_ended(struct klo_task *task __attribute__((__unused__)),
-		       struct condition *condition)
+static int poll_job(struct klo_task *task __attribute__((__unused__)), void *job,
+		    struct klo_task_id *owner)
 {
-	const struct job *job = container_of(condition, struct await, condition)->job;
-	u64 state = load_acquire(&job->state); /* pairs with job_advance() */
+	u64 state = load_acquire(&((struct job *)job)->state); /* pairs with job_advance() */
 
 	if (job_has_ended(state))
 		return 0;
-	condition->owner = job_runner(state);
+	*owner = job_runner(state);
 	return -EAGAIN;
+}
+
+static int check_ended(struct klo_task *task, struct condition *condition)
+{
+	return poll_job(task, container_of(condition, struct await, condition)->job,
+			&condition->owner);
 }
 
 static int wait_until_ended(struct klo_task *task, struct job *job, u64 deadline)
@@ -345,6 +350,12 @@ int job_await(struct klo_task *task, struct job_handle *handle, u64 timeout_ns, 
 	/* If what ended the job ends its awaiter too, the error must not be caught. */
 	job_check_cancel(task);
 	return job_raise(task, job);
+}
+
+int job_source(struct klo_task *task, struct job_handle *handle, struct source *source)
+{
+	*source = (struct source){ poll_job, handle->job, .event = &handle->job->ended };
+	return check_submitter(task, handle->job);
 }
 
 int job_cancel(struct klo_task *task, struct job_handle *handle)

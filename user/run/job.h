@@ -9,6 +9,7 @@
 #define KLO_RUN_JOB_H
 
 #include "run/code.h"
+#include "sync/set/set.h"
 
 struct job_handle;
 
@@ -23,6 +24,9 @@ int job_submit(struct klo_task *task, const struct klo_type *type, struct closur
 
 /* Gives a share of the result, or raises the job's error; -ETIMEDOUT. @timeout_ns: or KLO_FOREVER. */
 int job_await(struct klo_task *task, struct job_handle *handle, u64 timeout_ns, u64 *result);
+
+/* Fills @source, for a set. It is ready once the job has ended. */
+int job_source(struct klo_task *task, struct job_handle *handle, struct source *source);
 
 int job_cancel(struct klo_task *task, struct job_handle *handle);
 bool job_done(struct klo_task *task, struct job_handle *handle);

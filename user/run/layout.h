@@ -129,6 +129,7 @@ struct run_task {
 	bool pinned;
 	bool stack_in_use;
 	u32 inline_depth;
+	u32 select_turn; /* says which arm its next select tries first */
 	char *stack;
 	const char *refusal; /* why it fails each job that it takes, unrun; see pool.c */
 	u64 last_native_id;  /* of the native closure's function that it last called */

@@ -172,11 +172,11 @@ int block_join_politely(struct klo_task *task, struct klo_cell *cell, u64 timeou
 	return join(task, cell, monotonic_ns() + timeout_ns, LOCK_OUT_OF_ORDER | LOCK_GIVES_WAY);
 }
 
-static void give_joined(struct klo_task *task)
+void block_give_joined(struct klo_task *task, size_t kept)
 {
 	struct sync_task *self = sync_of(task);
 
-	while (self->joined_count) {
+	while (self->joined_count > kept) {
 		struct klo_cell *cell = self->joined[self->joined_count - 1];
 
 		/* A recoverer that finds no holder must find the announcement. */
@@ -185,7 +185,8 @@ static void give_joined(struct klo_task *task)
 		cell_unlock(task, cell);
 		unlist_newest(task);
 	}
-	switch_joined(task, self->first_joined, BLOCK_FIRST_JOINED);
+	if (!kept)
+		switch_joined(task, self->first_joined, BLOCK_FIRST_JOINED);
 }
 
 static int push_mark(struct klo_task *task, struct klo_cell *lent)
@@ -246,7 +247,7 @@ void block_spare_loans(struct klo_task *task)
 /* The outermost block, whose log is empty. */
 static void unlock_all(struct klo_task *task)
 {
-	give_joined(task);
+	block_give_joined(task, 0);
 	if (load_relaxed(&sync_of(task)->named[0]))
 		block_close(task);
 	else

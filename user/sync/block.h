@@ -46,6 +46,9 @@ void block_unwind(struct klo_task *task, u32 depth);
  */
 int block_join_politely(struct klo_task *task, struct klo_cell *cell, u64 timeout_ns);
 
+/* Unlocks all but the first @kept of the joined cells. The log has no entry for any of them. */
+void block_give_joined(struct klo_task *task, size_t kept);
+
 /*
  * Lends a held cell to a callee, as `inout`: any other use of it is `in_lock`, until
  * block_end_loan() or block_unwind(). A loan counts in the depth, but undoes nothing when it ends.
@@ -63,6 +66,12 @@ int block_refuse(struct klo_task *task, const char *action);
 static inline u32 block_depth(const struct klo_task *task)
 {
 	return sync_of(task)->block_state & ~BLOCK_SLOW;
+}
+
+/* If so, it must not wait for a message or a change. */
+static inline bool block_holds_anything(const struct klo_task *task)
+{
+	return sync_of(task)->named[0] || sync_of(task)->joined_count;
 }
 
 static inline int block_forbid(struct klo_task *task, const char *action)

@@ -491,8 +491,13 @@ int broadcast_receive(struct klo_task *task, struct broadcast_reader *reader, u6
 	return 0;
 }
 
-bool broadcast_arm(const struct broadcast_reader *reader, struct backend_wait *wait)
+static int poll_reader(struct klo_task *task, void *reader, struct klo_task_id *owner)
 {
-	event_arm(&reader->broadcast->readers, wait);
-	return look_ahead(reader) == -EAGAIN;
+	(void)task, (void)owner;
+	return look_ahead(reader) == -EAGAIN ? -EAGAIN : 0;
+}
+
+struct source broadcast_reader_source(struct broadcast_reader *reader)
+{
+	return (struct source){ poll_reader, reader, .event = &reader->broadcast->readers };
 }

@@ -10,6 +10,7 @@
 #define KLO_SYNC_BROADCAST_H
 
 #include "sync/channel.h"
+#include "sync/set/set.h"
 
 struct broadcast;
 
@@ -50,7 +51,7 @@ void broadcast_unsubscribe(struct klo_task *task, struct broadcast_reader *reade
 int broadcast_receive(struct klo_task *task, struct broadcast_reader *reader, u64 *value,
 		      u64 *missed, u64 deadline);
 
-/* As channel_arm(), for a receive. */
-bool broadcast_arm(const struct broadcast_reader *reader, struct backend_wait *wait);
+/* For a set. */
+struct source broadcast_reader_source(struct broadcast_reader *reader);
 
 #endif

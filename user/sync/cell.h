@@ -26,6 +26,7 @@
 #define CELL_PROBE 0x08U	 /* a recoverer is looking for the holder */
 #define CELL_TURNS 0x10U	 /* two tasks take turns: count the update; see turn.c */
 #define CELL_DEEP_SLEEPERS 0x20U /* wake all */
+#define CELL_WATCHED 0x40U	 /* signal those who wait for a change; see set/cell_watch.h */
 #define CELL_READER 0x100U	 /* a reader keeps failing: wake all, and stand aside for it */
 
 /* In klo_cell.holder, above sync_task.holder. */
@@ -67,12 +68,6 @@ static inline void cell_unlock_slow(struct klo_task *task, struct klo_cell *cell
 
 /* As cell_lock(). At the deadline it returns -ETIMEDOUT, and sets no error. */
 int cell_lock_until(struct klo_task *task, struct klo_cell *cell, u64 deadline);
-
-/*
- * For event loops. Returns false if cell_lock_until(DEADLINE_NOW) should be tried now. Otherwise it
- * counts the caller as a sleeper and fills @wait, for backend_poller_arm() or backend_ring_wait().
- */
-bool cell_arm(struct klo_task *task, struct klo_cell *cell, struct backend_wait *wait);
 
 /* The task that holds the cell, or seems to; NULL if none does, or foreign code. */
 struct klo_task *cell_likely_holder(const struct heap *heap, const struct klo_cell *cell);

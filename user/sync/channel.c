@@ -424,30 +424,30 @@ int channel_close(struct klo_task *task, struct channel *channel)
 	return 0;
 }
 
-bool channel_arm(struct klo_task *task, struct channel *channel, bool to_send,
-		 struct backend_wait *wait)
+int channel_poll(struct klo_task *task, struct channel *channel, bool to_send,
+		 struct klo_task_id *blocker)
 {
-	struct condition obstacle;
+	struct condition obstacle = { 0 };
+	int result = pass_freezer(task, channel, &obstacle);
 	u64 position;
 	u32 owner = 0;
-	int result;
 
-	event_arm(to_send ? &channel->senders : &channel->receivers, wait);
-	result = pass_freezer(task, channel, &obstacle);
 	if (!result) {
 		result = to_send ? find_room(channel, &owner) :
 				   ring_find(&channel->ring, &position, &owner);
 		note_owner(task, &obstacle, result, owner);
 	}
-	if (!task_id_dead(task->heap, obstacle.owner))
-		wait->owner = obstacle.owner;
+	*blocker = obstacle.owner;
 	/* A receiver that comes to a rendezvous signals nobody, and neither may a claim's owner. */
 	if (!result && to_send && channel->is_rendezvous && !ring_is_closed(&channel->ring) &&
 	    !has_sleeping_receiver(channel))
-		result = -EINPROGRESS;
-	if (result == -EINPROGRESS)
-		wait->timeout_ns = NAP_LONGEST_NS;
-	return result == -EAGAIN || result == -EINPROGRESS;
+		return -EINPROGRESS;
+	return result == -EPIPE ? 0 : result;
+}
+
+struct event *channel_event(struct channel *channel, bool to_send)
+{
+	return to_send ? &channel->senders : &channel->receivers;
 }
 
 struct freezing {

@@ -45,13 +45,10 @@ u64 channel_capacity(const struct channel *channel);
 /* Whether those two may be asked of @copy, which is of a channel that may be gone or damaged. */
 bool channel_is_sound(const struct channel *copy, const struct heap *heap);
 
-/*
- * For event loops. Returns false if a receive (or with @to_send, a send) should be tried now.
- * Otherwise it counts the caller as a sleeper and fills @wait, for backend_poller_arm() or
- * backend_ring_wait(). However that wait ends, try again and arm again.
- */
-bool channel_arm(struct klo_task *task, struct channel *channel, bool to_send,
-		 struct backend_wait *wait);
+/* For sets: a source_poll_fn for a receive, or with @to_send a send, and the event to sleep on. */
+int channel_poll(struct klo_task *task, struct channel *channel, bool to_send,
+		 struct klo_task_id *owner);
+struct event *channel_event(struct channel *channel, bool to_send);
 
 /**
  * struct channel_view - what a channel held when it was frozen

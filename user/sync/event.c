@@ -42,29 +42,39 @@ void event_wake(struct klo_task *task, struct event *event, int count)
 
 	store_relaxed(&event->waker_cpu, this_cpu());
 	do
-		signalled = (word + EVENT_ONE_SIGNAL) & ~EVENT_FRESH;
+		signalled = (word + EVENT_ONE_SIGNAL) & ~(EVENT_FRESH | EVENT_RELAYED);
 	while (!try_cmpxchg(&event->word, &word, signalled, SEQ_CST));
 	if (signalled & EVENT_WATCHED)
 		count = BACKEND_WAKE_ALL;
 	if (backend_wake(task_backend(task), &event->word, count) < count)
 		try_cmpxchg(&event->word, &signalled, signalled & ~(EVENT_SLEEPERS | EVENT_WATCHED),
 			    RELAXED);
+	if (word & EVENT_RELAYED)
+		event_signal(task, event_relay(task), BACKEND_WAKE_ALL);
 }
 
-static void arm(struct event *event, u32 bits, struct backend_wait *wait)
+u32 event_arm(struct event *event, u32 bits)
 {
+	const u32 word = __atomic_load_n(&event->word, SEQ_CST);
+
+	bits |= EVENT_SLEEPERS | EVENT_FRESH;
+	return (word & bits) == bits ? word : fetch_or(&event->word, bits, SEQ_CST) | bits;
+}
+
+static void arm(struct klo_task *task, struct event *event, struct condition *condition,
+		struct backend_wait *wait)
+{
+	if (condition->arm) {
+		condition->arm(task, condition, wait);
+		return;
+	}
 	*wait = (struct backend_wait){
 		.addr = &event->word,
 		.size = sizeof(event->word),
-		.value = fetch_or(&event->word, bits, SEQ_CST) | bits,
+		.value = event_arm(event, 0),
 		.timeout_ns = EVENT_TICK_NS,
 	};
 	fence(SEQ_CST); /* pairs with event_signal() */
-}
-
-void event_arm(struct event *event, struct backend_wait *wait)
-{
-	arm(event, EVENT_SLEEPERS | EVENT_FRESH | EVENT_WATCHED, wait);
 }
 
 static bool is_pending(int result)
@@ -134,7 +144,7 @@ static int sleep_for(struct klo_task *task, struct event *event, struct conditio
 		now = deadline == DEADLINE_NEVER ? 0 : monotonic_ns();
 		if (now >= deadline)
 			return attempt_last(task, condition);
-		arm(event, EVENT_SLEEPERS | EVENT_FRESH, &wait);
+		arm(task, event, condition, &wait);
 		result = condition->attempt(task, condition);
 		if (!is_pending(result))
 			return result;

@@ -18,20 +18,16 @@
 /* The word: these bits, and above them a count of signals. */
 #define EVENT_SLEEPERS 1U
 #define EVENT_FRESH 2U	 /* a sleeper has come since the last signal */
-#define EVENT_WATCHED 4U /* by an event loop, which may be slow to act: wake everyone */
-#define EVENT_ONE_SIGNAL 8U
-
-/* Starts as zeros. */
-struct event {
-	u32 word;
-	u32 waker_cpu;
-};
+#define EVENT_WATCHED 4U /* as one of a set, whose sleeper may not act on it: wake everyone */
+#define EVENT_RELAYED 8U /* a set's sleeper is on the run's relay: signal that too */
+#define EVENT_ONE_SIGNAL 16U
 
 /**
  * struct condition - what a waiter wants
  * @attempt: returns -EAGAIN to go on waiting, and anything else to end the wait with that result.
  *           It may also return -EINPROGRESS: the task in @owner is at work and may not signal.
  * @owner: the task, if any, whose death should be noticed at once
+ * @arm: NULL, or what arms other events in place of the wait's own, fences, and fills in the sleep
  * @channel: the channel, if any, that the statistics should name
  * @wait: the enum task_wait that they should show
  * @spin: the wait is likely to be short
@@ -40,6 +36,7 @@ struct event {
 struct condition {
 	int (*attempt)(struct klo_task *task, struct condition *condition);
 	struct klo_task_id owner;
+	void (*arm)(struct klo_task *task, struct condition *condition, struct backend_wait *wait);
 	const struct channel *channel;
 	u8 wait;
 	bool spin;
@@ -65,8 +62,16 @@ static inline void event_signal(struct klo_task *task, struct event *event, int 
 		event_wake(task, event, count);
 }
 
-/* For event loops: counts the caller as a sleeper and fills @wait. Test the condition afterwards. */
-void event_arm(struct event *event, struct backend_wait *wait);
+/*
+ * Counts the caller as a sleeper, with any further @bits, and returns the word to sleep on. Have a
+ * SEQ_CST fence, and then test the condition.
+ */
+u32 event_arm(struct event *event, u32 bits);
+
+static inline struct event *event_relay(const struct klo_task *task)
+{
+	return &sync_of(task)->process->shared->relay;
+}
 
 /* A plain sleep that parks and can be cancelled. */
 int event_sleep_until(struct klo_task *task, u64 deadline);

@@ -51,6 +51,7 @@ void sync_task_init(struct klo_task *task, const struct sync_process *process)
 	self->waits = (struct wait_counts){ 0 };
 	self->turn = (struct turn){ 0 };
 	self->quick_waits = 0;
+	self->only_looked = false;
 	show_wait(self, WAIT_NONE, NULL, DEADLINE_NEVER);
 	self->process = process;
 	self->on_blocking = NULL;

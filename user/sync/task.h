@@ -56,6 +56,8 @@ enum task_wait {
 	WAIT_RECEIVE,
 	WAIT_JOB,
 	WAIT_COLLECTOR,
+	WAIT_SELECT,
+	WAIT_CHANGE,
 };
 
 /* What waiting for cells has cost a task. */
@@ -91,8 +93,20 @@ struct claim {
 	void *object;
 };
 
-/* Once in the run, for statistics. Starts as zeros. */
+/* See event.h. Starts as zeros. */
+struct event {
+	u32 word;
+	u32 waker_cpu;
+};
+
+#define CELL_EVENTS 512
+
+/* Once in the run. Starts as zeros. */
 struct sync_shared {
+	struct event relay;		       /* see set/set.h */
+	struct event cell_events[CELL_EVENTS]; /* see set/cell_watch.h */
+
+	/* For statistics. */
 	u64 blocks_undone;
 	u64 cells_unlocked;
 	u64 claims_skipped;
@@ -164,6 +178,8 @@ struct sync_task {
 	bool signals_end_waits;
 	/* A sleep has acted on pthread_cancel(). */
 	bool thread_is_ending;
+	/* The cells that it is about to unlock are unchanged, so their watchers may sleep on. */
+	bool only_looked;
 
 	/* These point into the task's own process. */
 	const struct sync_process *process;

@@ -16,6 +16,7 @@
 
 #include "heap/safepoint.h"
 #include "sync/event.h"
+#include "sync/set/cell_watch.h"
 #include "sync/turn.h"
 #include "sync/wait.h"
 
@@ -403,16 +404,6 @@ int cell_acquire(struct klo_task *task, struct klo_cell **announcement, u64 dead
 	return wait_for_cell(&waiter);
 }
 
-bool cell_arm(struct klo_task *task, struct klo_cell *cell, struct backend_wait *wait)
-{
-	prepare_sleep(task, cell, wait);
-	if (task_id_dead(task->heap, wait->owner)) {
-		sync_recover(task);
-		wait->owner = BACKEND_NO_TASK;
-	}
-	return is_locked(cell);
-}
-
 /* Until the waiter that set @bit has had its turn, or for @ns. */
 static void stand_aside(struct klo_cell *cell, u32 bit, u64 ns)
 {
@@ -466,6 +457,8 @@ void cell_serve_waiters(struct klo_task *task, struct klo_cell *cell)
 
 	if (waiters & (CELL_SLEEPERS | CELL_DEEP_SLEEPERS))
 		wake_sleepers(task, cell);
+	if (waiters & CELL_WATCHED)
+		cell_signal_watchers(task, cell);
 	if (waiters & CELL_READER)
 		stand_aside(cell, CELL_READER, STAND_ASIDE_FOR_READER_NS);
 	if (waiters & CELL_WANTED_ASLEEP)

@@ -132,6 +132,20 @@ BUILTIN(CHAN_TRY_RECV, builtin_chan_try_recv, 1, EXTERNAL | TRANSFERS | OPTIONAL
 BUILTIN(CHAN_RECV_TIMEOUT, builtin_chan_recv_timeout, 2, EXTERNAL | TRANSFERS | WAITS | OPTIONAL)
 BUILTIN(CHAN_CLOSE, builtin_chan_close, 1, EXTERNAL | TRANSFERS)
 
+/* `select` and `until`; see run/waiting/select.c. The selector is the last operand. */
+BUILTIN(SELECT_NEW, builtin_select_new, 1, EXTERNAL) /* of so many arms */
+BUILTIN(SELECT_ADD_RECV, builtin_select_add_recv, 2, EXTERNAL | TRANSFERS)
+BUILTIN(SELECT_ADD_SEND, builtin_select_add_send, 2, EXTERNAL | TRANSFERS)
+BUILTIN(SELECT_ADD_AWAIT, builtin_select_add_await, 2, EXTERNAL | TRANSFERS)
+BUILTIN(SELECT_ADD_LOCK, builtin_select_add_lock, 1, EXTERNAL)
+BUILTIN(SELECT_ADD_AFTER, builtin_select_add_after, 2, EXTERNAL)
+BUILTIN(SELECT_NEXT, builtin_select_next, 1, EXTERNAL | WAITS) /* the arm to try */
+BUILTIN(SELECT_RECV, builtin_select_recv, 2, EXTERNAL | TRANSFERS | OPTIONAL)
+BUILTIN(SELECT_RECEIVED, builtin_select_received, 1, EXTERNAL)	   /* did that happen? */
+BUILTIN(SELECT_SEND, builtin_select_send, 2, EXTERNAL | TRANSFERS) /* with no selector */
+BUILTIN(SELECT_JOIN, builtin_select_join, 2, EXTERNAL)	   /* takes a cell, if that is quick */
+BUILTIN(SELECT_TESTED, builtin_select_tested, 2, EXTERNAL) /* passes on the test's value */
+
 /* Tasks and names */
 BUILTIN(SPAWN, builtin_spawn, 1, EXTERNAL | TRANSFERS | TYPED_BY_RESULT)
 BUILTIN(SUBMIT, builtin_submit, 1, EXTERNAL | TRANSFERS | TYPED_BY_RESULT)

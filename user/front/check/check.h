@@ -86,6 +86,7 @@ struct loop {
 	struct name *label;
 	u32 started_at; /* on the clock */
 	u32 first_watch;
+	u32 open_selects; /* directly in it, around what is being checked; each is a loop in the tree */
 	struct join *values;		 /* of its breaks, if it is a `loop` */
 	node_list stores;		 /* the ASSIGN with which each of those keeps its value */
 	const struct syntax *bare_break; /* one with no value, or NULL */
@@ -278,7 +279,10 @@ typedef struct node *check_plain_fn(struct checker *checker, struct syntax *synt
 
 check_fn check_syntax, check_number, check_array, check_repeat, check_path, check_unary,
 	check_binary, check_coalesce, check_call, check_method, check_closure, check_block,
-	check_if, check_match, check_lock, check_try, check_tuple, check_struct, check_while;
+	check_if, check_match, check_lock, check_try, check_tuple, check_struct, check_while,
+	check_select;
+/* The cells that a LOCK names. */
+node_list check_locked_names(struct checker *checker, struct syntax *lock);
 /* That of @syntax, once it is known which types are generic. */
 enum flexibility flexibility_of(struct checker *checker, struct syntax *syntax);
 /* The same, once the receiver has been checked. */

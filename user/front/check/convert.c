@@ -179,10 +179,11 @@ struct node *check_dropped(struct checker *checker, struct syntax *syntax)
 		report_help(
 			checker->compiler,
 			"to go on with the value, put the whole %s in parentheses; to drop it, add `;` here",
-			syntax->kind == SYNTAX_BLOCK ?
-				"block" :
-				arena_printf(&checker->compiler->arena, "`%s`",
-					     token_text(syntax->token)));
+			syntax->kind == SYNTAX_BLOCK ? "block" :
+			syntax->token == TOKEN_NAME  ? "`select`" :
+						       arena_printf(&checker->compiler->arena,
+								    "`%s`",
+								    token_text(syntax->token)));
 	}
 	checker->drops_value = outer;
 	return node;

@@ -195,7 +195,7 @@ static struct node *check_by_kind(struct checker *checker, struct syntax *syntax
 		[SYNTAX_IF] = check_if,		  [SYNTAX_MATCH] = check_match,
 		[SYNTAX_LOCK] = check_lock,	  [SYNTAX_TRY] = check_try,
 		[SYNTAX_TUPLE] = check_tuple,	  [SYNTAX_STRUCT] = check_struct,
-		[SYNTAX_WHILE] = check_while,
+		[SYNTAX_WHILE] = check_while,	  [SYNTAX_SELECT] = check_select,
 	};
 	static check_plain_fn *const plain_checkers[] = {
 		[SYNTAX_FORMAT] = check_format, [SYNTAX_RANGE] = reject_range,

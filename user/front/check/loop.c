@@ -507,9 +507,9 @@ struct node *check_jump(struct checker *checker, struct syntax *syntax)
 	u32 skipped = 0;
 
 	for (; loop && syntax->name && loop->label != syntax->name; loop = loop->outer)
-		skipped += 1 + loop->is_nested;
+		skipped += 1 + loop->is_nested + loop->open_selects;
 	if (loop) {
-		skipped += is_break && loop->is_nested;
+		skipped += (is_break && loop->is_nested) + loop->open_selects;
 		loop->has_break |= is_break;
 		if (syntax->left)
 			nodes_append(at(checker, syntax), &before,

@@ -190,23 +190,32 @@ static bool is_named_earlier(const syntax_list *names, u32 index)
 	return false;
 }
 
+node_list check_locked_names(struct checker *checker, struct syntax *lock)
+{
+	node_list cells = { 0 };
+
+	if (lock->list.count > LIMIT_LOCKED)
+		report_limit(checker->compiler, lock->list.items[LIMIT_LOCKED]->span,
+			     "variables in one `lock`", LIMIT_LOCKED);
+	for (u32 i = 0; i < lock->list.count; i++) {
+		struct node *cell = is_named_earlier(&lock->list, i) ?
+					    NULL :
+					    check_locked(checker, lock->list.items[i]);
+
+		if (cell)
+			nodes_append(at(checker, lock), &cells, cell);
+	}
+	return cells;
+}
+
 struct node *check_lock(struct checker *checker, struct syntax *syntax, struct front_type *hint)
 {
-	struct node **operands = new_nodes(checker, syntax->list.count + 1);
-	u32 count = 0;
+	node_list operands = check_locked_names(checker, syntax);
+	struct builder builder = at(checker, syntax);
+	struct node *body = check_syntax(checker, syntax->right, hint);
 
-	if (syntax->list.count > LIMIT_LOCKED)
-		report_limit(checker->compiler, syntax->list.items[LIMIT_LOCKED]->span,
-			     "variables in one `lock`", LIMIT_LOCKED);
-	for (u32 i = 0; i < syntax->list.count; i++) {
-		if (is_named_earlier(&syntax->list, i))
-			continue;
-		operands[count] = check_locked(checker, syntax->list.items[i]);
-		count += !!operands[count];
-	}
-	operands[count] = check_syntax(checker, syntax->right, hint);
-	return build_list(at(checker, syntax), TREE_LOCK, operands[count]->type, operands,
-			  count + 1);
+	nodes_append(builder, &operands, body);
+	return build_list(builder, TREE_LOCK, body->type, operands.items, operands.count);
 }
 
 static struct node *check_handler(struct checker *checker, struct syntax *syntax,

@@ -100,6 +100,17 @@ static void parse_if(struct parser *parser, struct syntax *syntax)
 	syntax->flexibility = min(syntax->flexibility, syntax->right->flexibility);
 }
 
+static void parse_arm_body(struct parser *parser, struct syntax *choice, struct syntax *arm)
+{
+	parser_expect(parser, TOKEN_FAT_ARROW);
+	arm->right = parse_leading_expression(parser);
+	add_arm(parser, choice, arm);
+	if (!parser_accept(parser, TOKEN_COMMA) && !parser_at(parser, TOKEN_CLOSE_BRACE) &&
+	    parser->previous->kind != TOKEN_CLOSE_BRACE)
+		parser_expected(parser, "`,` or `}`",
+				"arms end in `,`; several statements need a block");
+}
+
 static void parse_match(struct parser *parser, struct syntax *syntax)
 {
 	syntax->left = parse_expression(parser, IN_HEAD);
@@ -110,13 +121,7 @@ static void parse_match(struct parser *parser, struct syntax *syntax)
 		arm->left = parse_pattern(parser);
 		if (parser_accept(parser, TOKEN_IF))
 			arm->guard = parse_expression(parser, IN_BRACKETS);
-		parser_expect(parser, TOKEN_FAT_ARROW);
-		arm->right = parse_leading_expression(parser);
-		add_arm(parser, syntax, arm);
-		if (!parser_accept(parser, TOKEN_COMMA) && !parser_at(parser, TOKEN_CLOSE_BRACE) &&
-		    parser->previous->kind != TOKEN_CLOSE_BRACE)
-			parser_expected(parser, "`,` or `}`",
-					"arms end in `,`; several statements need a block");
+		parse_arm_body(parser, syntax, arm);
 	}
 }
 
@@ -191,14 +196,83 @@ static void parse_while(struct parser *parser, struct syntax *syntax)
 	syntax->right = parse_block(parser);
 }
 
-static void parse_lock(struct parser *parser, struct syntax *syntax)
+/* `until` is no keyword, so it may also be the first variable. */
+static bool at_until_alone(const struct parser *parser)
 {
-	parse_names(parser, &syntax->list, "a variable to lock");
+	const struct token *next = parser->token + 1;
+
+	return parser_at_word(parser, "until") && next->kind != TOKEN_OPEN_BRACE &&
+	       next->kind != TOKEN_COMMA &&
+	       !(next->kind == TOKEN_NAME && next->name == parser->token->name);
+}
+
+static void parse_lock_head(struct parser *parser, struct syntax *syntax,
+			    enum parse_context context)
+{
+	if (!at_until_alone(parser))
+		parse_names(parser, &syntax->list, "a variable to lock");
 	if (parser_at(parser, TOKEN_DOT) || parser_at(parser, TOKEN_OPEN_BRACKET))
 		parser_expected(parser, "`{`",
 				"a `lock` holds whole variables: name the `var` alone");
-	syntax->right = parse_block(parser);
-	syntax->flexibility = syntax->right->flexibility;
+	if (!parser_at_word(parser, "until"))
+		return;
+	parser_advance(parser);
+	syntax->left = parse_expression(parser, context);
+}
+
+/* With an `until`, it is a `select` of one arm. */
+static void parse_lock(struct parser *parser, struct syntax *syntax)
+{
+	struct syntax *arm;
+
+	parse_lock_head(parser, syntax, IN_HEAD);
+	if (!syntax->left) {
+		syntax->right = parse_block(parser);
+		syntax->flexibility = syntax->right->flexibility;
+		return;
+	}
+	arm = syntax_begin(parser, SYNTAX_ARM);
+	arm->left = syntax_begin(parser, SYNTAX_LOCK);
+	*arm->left = *syntax_end(parser, syntax);
+	arm->right = parse_block(parser);
+	syntax->kind = SYNTAX_SELECT;
+	syntax->left = NULL;
+	syntax->list = (syntax_list){ 0 };
+	add_arm(parser, syntax, arm);
+}
+
+static void parse_select(struct parser *parser, struct syntax *syntax)
+{
+	parser_expect(parser, TOKEN_OPEN_BRACE);
+	do {
+		struct syntax *arm = syntax_begin(parser, SYNTAX_ARM);
+
+		if (parser_accept(parser, TOKEN_LET)) {
+			arm->guard = parse_binder(parser);
+			parser_expect(parser, TOKEN_ASSIGN);
+		}
+		if (parser_at(parser, TOKEN_LOCK) && !arm->guard) {
+			arm->left = syntax_begin(parser, SYNTAX_LOCK);
+			parser_advance(parser);
+			parse_lock_head(parser, arm->left, IN_BRACKETS);
+			syntax_end(parser, arm->left);
+		} else {
+			arm->left = parse_expression(parser, IN_BRACKETS);
+		}
+		parse_arm_body(parser, syntax, arm);
+	} while (!parser->failed_at && !parser_accept(parser, TOKEN_CLOSE_BRACE));
+}
+
+/* `select` is no keyword: it may be a variable before a body, or a struct before its fields. */
+static bool at_select(const struct parser *parser)
+{
+	const enum token_kind first = parser_peek(parser, 2), second = parser_peek(parser, 3);
+
+	if (parser_peek(parser, 1) != TOKEN_OPEN_BRACE || parser->context == IN_HEAD ||
+	    !parser_at_word(parser, "select") || first == TOKEN_CLOSE_BRACE || first == TOKEN_RANGE)
+		return false;
+	return first != TOKEN_NAME ||
+	       (second != TOKEN_COLON && second != TOKEN_COMMA && second != TOKEN_CLOSE_BRACE);
 }
 
 static void parse_try(struct parser *parser, struct syntax *syntax)
@@ -214,13 +288,14 @@ static void parse_try(struct parser *parser, struct syntax *syntax)
 static struct syntax *parse_construct(struct parser *parser, enum syntax_kind kind,
 				      void (*parse_rest)(struct parser *, struct syntax *))
 {
+	const bool has_arms = kind == SYNTAX_MATCH || kind == SYNTAX_SELECT;
 	struct syntax *syntax = syntax_begin(parser, kind);
 
 	parser_advance(parser);
-	if (kind == SYNTAX_MATCH)
+	if (has_arms)
 		parser_descend(parser);
 	parse_rest(parser, syntax);
-	if (kind == SYNTAX_MATCH)
+	if (has_arms)
 		parser->depth--;
 	return syntax_end(parser, syntax);
 }
@@ -271,6 +346,8 @@ struct syntax *parse_control(struct parser *parser)
 	case TOKEN_LABEL:
 		return parse_labelled_loop(parser);
 	default:
+		if (at_select(parser))
+			return parse_construct(parser, SYNTAX_SELECT, parse_select);
 		return parse_loop(parser);
 	}
 }

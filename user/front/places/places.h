@@ -16,9 +16,11 @@ static inline struct builder builder_for(const struct resolver *resolver, const 
 	return (struct builder){ resolver->program, resolver->routine, node->position };
 }
 
+/* Does it read a cell? With the type of the cell, it stands for the cell itself. */
 static inline bool is_cell(const struct node *node)
 {
-	return node->op == TREE_LOCAL && (node->variable->flags & TREE_CELL);
+	return node->op == TREE_LOCAL && (node->variable->flags & TREE_CELL) &&
+	       node->type->form != TYPE_CELL;
 }
 
 static inline bool is_on_cell(const struct node *operand)

@@ -41,6 +41,8 @@ static const char *state_of(const struct klo_run *run, const struct klo_task *ta
 		[WAIT_RECEIVE] = "receiving",
 		[WAIT_JOB] = "awaiting",
 		[WAIT_COLLECTOR] = "waiting for the collector",
+		[WAIT_SELECT] = "selecting",
+		[WAIT_CHANGE] = "waiting for a change",
 	};
 	u8 wait = load_relaxed(&sync_of(task)->wait);
 
