@@ -323,9 +323,10 @@ int heap_open(struct heap *heap, const struct heap_config *config)
 	plan = plan_file(&identity);
 	base = address_map_at(config->fd, identity.range.base, plan.size);
 	if (base == MAP_FAILED && errno == EEXIST)
-		return refuse(heap->message, -EADDRINUSE,
-			      "the run's address range, %#lx to %#lx, is taken in this process",
-			      identity.range.base, identity.range.base + plan.size);
+		return refuse(
+			heap->message, -EADDRINUSE,
+			"the run's address range, %#lx to %#lx, is taken in this process: by another run, or by this one through a second copy of the library, if some part links it statically",
+			identity.range.base, identity.range.base + plan.size);
 	if (base == MAP_FAILED)
 		return refuse(heap->message, -errno, "cannot map the run's %lu MB at %#lx: %m%s",
 			      plan.size >> 20, identity.range.base, mapping_advice());

@@ -81,6 +81,42 @@ char *klo_error_report(const struct klo_task *task);
  */
 
 /**
+ * struct klo_hooks - how a host with an interpreter of its own follows a task's calls
+ * @before_sleep: optional; called before each sleep for a cell, a message, a job, a time, input or
+ *	output. A host gives up its global lock here, and takes it again once the call has returned.
+ * @should_cancel: optional; called about ten times a second while the task is in calls, wherever
+ *	it waits or runs script. It may block. If it returns true the task is cancelled: its waits
+ *	and scripts fail with -ECANCELED until klo_resume().
+ * @data: passed to both. They run on the task's thread, perhaps on the task's own stack, and must
+ *	not call this library.
+ */
+struct klo_hooks {
+	void (*before_sleep)(void *data);
+	bool (*should_cancel)(void *data);
+	void *data;
+};
+
+/**
+ * klo_set_hooks() - give a task hooks, in place of any that it had
+ * @task: the calling thread's task
+ * @hooks: the hooks, which are copied; or NULL for none
+ *
+ * A call that neither sleeps nor lasts costs no more with them. A thread of the library keeps the
+ * time, as for klo_call_timed().
+ *
+ * Return: 0 or a negative errno.
+ */
+int klo_set_hooks(struct klo_task *task, const struct klo_hooks *hooks);
+
+/**
+ * klo_resume() - take back the cancel that a hook asked for
+ * @task: the calling thread's task
+ *
+ * Return: 0 or a negative errno.
+ */
+int klo_resume(struct klo_task *task);
+
+/**
  * DOC: Runs
  *
  * An anonymous run is open to the process that made it and to its children, and leaves nothing
@@ -261,6 +297,38 @@ const struct klo_type *klo_type_from(struct klo_task *task, const char *text);
  * Return: text that is valid while the process is in the run.
  */
 const char *klo_type_name(const struct klo_type *type);
+
+/**
+ * klo_type_kind() - what sort of type this is
+ * @type: the type
+ *
+ * Return: what klo_kind() gives for its values; KLO_KIND_NULLABLE for any T?; or KLO_KIND_SENTINEL
+ * for NULL.
+ */
+uint8_t klo_type_kind(const struct klo_type *type);
+
+/**
+ * klo_type_variant() - look at one of a type's variants
+ * @type: an enum, or any other type that is made of others, which has one variant with no name
+ * @variant: which, from 0
+ * @name: NULL, or receives its name, which is valid while the process is in the run
+ *
+ * Return: how many members it has, or -ERANGE if there is no such variant.
+ */
+int klo_type_variant(const struct klo_type *type, unsigned int variant, const char **name);
+
+/**
+ * klo_type_member() - one of the types that a type is made of
+ * @type: the type
+ * @variant: an enum's variant; otherwise 0
+ * @index: which, from 0. A struct has its fields, a map its key and its value, and a function its
+ *	parameters and then its result. An array, a T?, a cell or a channel has one member.
+ * @name: NULL, or receives a field's name, as for klo_type_variant(); that of any other is empty
+ *
+ * Return: the member's type, or NULL if there is no such member.
+ */
+const struct klo_type *klo_type_member(const struct klo_type *type, unsigned int variant,
+				       unsigned int index, const char **name);
 
 /**
  * DOC: Values

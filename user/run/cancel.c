@@ -46,7 +46,7 @@ void job_check_cancel(struct klo_task *task)
 	if (task_is_cancelled(task))
 		return;
 	if (program_is_ending(run, key_of(task->id)) || deadline_has_passed(task) ||
-	    sync_of(task)->thread_is_ending ||
+	    sync_of(task)->thread_is_ending || run_task(task)->host_cancels ||
 	    (job && (__atomic_load_n(&run->closing, SEQ_CST) || job_is_unwanted(run, job))))
 		task_cancel(task->heap, task);
 }

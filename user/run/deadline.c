@@ -5,6 +5,10 @@
  *
  * The timer sleeps until the earliest deadline that it has seen. A task wakes it only for an
  * earlier one, so a series of calls with one time-out makes no system call.
+ *
+ * A tick is a second time at which the task is poked, to ask its host whether to go on. The task
+ * sets the next tick when it takes that poke. So one that makes no calls has no ticks, and a call
+ * pays nothing for them.
  */
 #include <string.h>
 
@@ -12,6 +16,8 @@
 
 /* With no deadline in sight for this long, the timer ends. */
 #define TIMER_IDLE_NS NS_PER_SECOND
+
+#define TICK_NS (100 * NS_PER_MS)
 
 /* run->timer_due while there is no timer, or while it looks at the deadlines. */
 #define TIMER_ABSENT 0
@@ -22,14 +28,17 @@ static u64 poke_late_tasks(struct klo_run *run, u64 from, u64 now)
 	u64 next = DEADLINE_NEVER;
 
 	for_each_slot(task, run) {
-		/* Pairs with deadline_set(). */
+		/* These pair with alarm_set(). */
 		const u64 deadline = __atomic_load_n(&run_task(task)->deadline, SEQ_CST);
+		const u64 tick = __atomic_load_n(&run_task(task)->tick, SEQ_CST);
 
-		if (deadline == DEADLINE_NEVER || !slot_in_use(task) ||
+		if (min(deadline, tick) == DEADLINE_NEVER || !slot_in_use(task) ||
 		    slot_member_key(task) != run->member_key)
 			continue;
 		next = min(next, deadline > now ? deadline : now + TIMER_IDLE_NS);
-		if (deadline > from && deadline <= now)
+		if (tick > now)
+			next = min(next, tick);
+		if ((deadline > from && deadline <= now) || (tick > from && tick <= now))
 			task_poke(run, task);
 	}
 	return next;
@@ -87,18 +96,33 @@ static int wake_timer(struct klo_task *task, u64 deadline)
 	return err;
 }
 
-/* The clock is read after the store, since the timer pokes nobody for a time that it has passed. */
-static int deadline_set(struct klo_task *task, u64 deadline)
+/*
+ * @alarm is the task's deadline or its tick. The caller reads the clock afterwards, since the timer
+ * pokes nobody for a time that it has passed.
+ */
+static int alarm_set(struct klo_task *task, u64 *alarm, u64 time)
 {
 	u64 due;
-	int err = 0;
 
-	exchange(&run_task(task)->deadline, deadline, SEQ_CST);
+	exchange(alarm, time, SEQ_CST);
 	due = __atomic_load_n(&run_of(task)->timer_due, SEQ_CST);
-	if (deadline != DEADLINE_NEVER && (due == TIMER_ABSENT || deadline < due))
-		err = wake_timer(task, deadline);
+	if (time != DEADLINE_NEVER && (due == TIMER_ABSENT || time < due))
+		return wake_timer(task, time);
+	return 0;
+}
+
+static int deadline_set(struct klo_task *task, u64 deadline)
+{
+	const int err = alarm_set(task, &run_task(task)->deadline, deadline);
+
 	task_review_cancel(task);
 	return err;
+}
+
+static int fail_no_timer(struct klo_task *task, int err)
+{
+	return task_fail(task, ERROR_LIMIT, "cannot start a thread to keep the deadline: %s",
+			 strerror(-err));
 }
 
 int deadline_begin(struct klo_task *task, u64 deadline, u64 *outer)
@@ -110,8 +134,7 @@ int deadline_begin(struct klo_task *task, u64 deadline, u64 *outer)
 	if (!err)
 		return 0;
 	deadline_set(task, *outer);
-	return task_fail(task, ERROR_LIMIT, "cannot start a thread to keep the deadline: %s",
-			 strerror(-err));
+	return fail_no_timer(task, err);
 }
 
 /* While a task has a deadline the timer does not end, so the outer one needs no new thread. */
@@ -121,4 +144,53 @@ bool deadline_end(struct klo_task *task, u64 outer)
 
 	deadline_set(task, outer);
 	return was_cancelled && !task_is_cancelled(task);
+}
+
+static bool tick_is_due(const struct klo_task *task)
+{
+	const u64 tick = run_task(task)->tick;
+
+	return tick != DEADLINE_NEVER && monotonic_ns() >= tick;
+}
+
+static int tick_schedule(struct klo_task *task)
+{
+	int err;
+
+	do
+		err = alarm_set(task, &run_task(task)->tick, deadline_after(TICK_NS));
+	while (!err && tick_is_due(task));
+	return err;
+}
+
+/* If no timer can be started, the task tries again at its first poll after the tick. */
+void task_tick(struct klo_task *task)
+{
+	const struct host_hooks *hooks = &sync_of(task)->hooks;
+	bool cancels;
+
+	if (!tick_is_due(task))
+		return;
+	/* Unparking may poll again, and must not find the tick due. */
+	store_relaxed(&run_task(task)->tick, DEADLINE_NEVER);
+	CALL_PARKED(task, cancels = hooks->should_cancel(hooks->data));
+	run_task(task)->host_cancels |= cancels;
+	tick_schedule(task);
+}
+
+int task_set_hooks(struct klo_task *task, struct host_hooks hooks)
+{
+	int err;
+
+	store_relaxed(&run_task(task)->tick, DEADLINE_NEVER);
+	sync_of(task)->hooks = hooks;
+	err = hooks.should_cancel ? tick_schedule(task) : 0;
+	return err ? fail_no_timer(task, err) : 0;
+}
+
+int task_resume(struct klo_task *task)
+{
+	run_task(task)->host_cancels = false;
+	task_review_cancel(task);
+	return 0;
 }

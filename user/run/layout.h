@@ -123,9 +123,11 @@ struct run_task {
 	/* That of the outermost one, from when it leaves its queue until all it held is released. */
 	task_key job_program;
 	u64 deadline; /* of the innermost call that has one, or DEADLINE_NEVER */
+	u64 tick;     /* when it next calls its should_cancel hook, or DEADLINE_NEVER */
 
 	/* For the task's own thread. */
-	bool has_joined; /* by run_open(), in a process that was in the run already */
+	bool host_cancels; /* that hook has said so */
+	bool has_joined;   /* by run_open(), in a process that was in the run already */
 	bool pinned;
 	bool stack_in_use;
 	u32 inline_depth;

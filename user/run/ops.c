@@ -31,6 +31,7 @@ static void trace_task(struct visitor *visitor, struct klo_task *owner)
 
 static void polled(struct klo_task *task)
 {
+	task_tick(task);
 	code_forget_freed(task);
 	job_check_cancel(task);
 }

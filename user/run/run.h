@@ -10,6 +10,7 @@
 #include "heap/error.h"
 #include "run/code.h"
 #include "run/message.h"
+#include "sync/task.h"
 
 /* One process's membership of one run. */
 struct klo_run;
@@ -119,6 +120,13 @@ char *error_describe(const struct task_error *error, const char *note);
  */
 int deadline_begin(struct klo_task *task, u64 deadline, u64 *outer);
 bool deadline_end(struct klo_task *task, u64 outer);
+
+/* klo_set_hooks() and klo_resume(). */
+int task_set_hooks(struct klo_task *task, struct host_hooks hooks);
+int task_resume(struct klo_task *task);
+
+/* At a poll: calls the should_cancel hook, if that is due. */
+void task_tick(struct klo_task *task);
 
 /* After a reason for a cancel has gone: the task stays cancelled only if it has another. */
 void task_review_cancel(struct klo_task *task);

@@ -60,6 +60,9 @@ static void reset_slot(struct run_task *self, struct klo_task_id id, task_key me
 	self->job = NULL;
 	self->job_program = 0;
 	store_relaxed(&self->deadline, DEADLINE_NEVER);
+	store_relaxed(&self->tick, DEADLINE_NEVER);
+	self->host_cancels = false;
+	self->calls.sync.hooks = (struct host_hooks){ 0 };
 	self->calls.native_calls = (struct native_calls){ 0 };
 	self->calls.sync.signals_end_waits = false;
 	self->calls.sync.thread_is_ending = false;

@@ -32,6 +32,7 @@ int sync_call_cancellably(struct klo_task *task, void *a, void *b, const void *f
 	struct outcome outcome;
 
 	task_park(task);
+	task_tell_sleep(task);
 	outcome = catch_thread_exit(a, b, function);
 	if (unlikely(outcome.exception)) {
 		ASAN_UNPOISON_MEMORY_REGION((char *)__builtin_frame_address(0) - UNWOUND_BYTES,

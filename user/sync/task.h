@@ -93,6 +93,13 @@ struct claim {
 	void *object;
 };
 
+/* As struct klo_hooks. */
+struct host_hooks {
+	void (*before_sleep)(void *data);
+	bool (*should_cancel)(void *data);
+	void *data;
+};
+
 /* See event.h. Starts as zeros. */
 struct event {
 	u32 word;
@@ -185,6 +192,7 @@ struct sync_task {
 	const struct sync_process *process;
 	/* If set, it is told when the task stops to wait, and when it goes on. It does not wait. */
 	void (*on_blocking)(struct klo_task *task, bool is_blocked);
+	struct host_hooks hooks;
 	struct block_mark *marks;
 	size_t mark_count;
 	size_t mark_capacity;
@@ -197,6 +205,14 @@ struct sync_task {
 static inline struct sync_task *sync_of(const struct klo_task *task)
 {
 	return (struct sync_task *)task;
+}
+
+static inline void task_tell_sleep(struct klo_task *task)
+{
+	const struct host_hooks *hooks = &sync_of(task)->hooks;
+
+	if (hooks->before_sleep)
+		hooks->before_sleep(hooks->data);
 }
 
 static inline void task_tell_blocking(struct klo_task *task, bool is_blocked)

@@ -188,6 +188,7 @@ int sync_sleep(struct klo_task *task, struct backend_wait *wait)
 	wait->self = task->id;
 	task_start_fencing(task);
 	task_park(task);
+	task_tell_sleep(task);
 	err = backend_wait(task_backend(task), wait);
 	task_unpark(task);
 	return err;
