@@ -108,6 +108,8 @@ TEST_F(code, a_closure_keeps_its_module_and_an_id_does_not)
 	ASSERT_EQ(0, gc_collect(task));
 	EXPECT_EQ(1U, forgotten);
 	EXPECT_EQ(module_id, last_forgotten);
+	EXPECT_NE(last.code, new_module(task)->functions[FUNCTIONS - 1].code);
+	ASSERT_EQ(0, gc_collect(task));
 	EXPECT_EQ(last.code, new_module(task)->functions[FUNCTIONS - 1].code);
 	EXPECT_EQ(-ENOENT, call_by_id(task, last.id));
 	EXPECT_EQ(0U, task->context.sp);
@@ -124,7 +126,8 @@ TEST_F(code, a_parked_process_forgets_before_it_runs_again)
 	child = child_fork();
 	if (!child) {
 		task = rejoin(run);
-		_exit(gc_collect(task) || new_module(task)->functions[0].code != code);
+		_exit((gc_collect(task) ?: gc_collect(task)) ||
+		      new_module(task)->functions[0].code != code);
 	}
 	EXPECT_EQ(0, child_status(child));
 	EXPECT_EQ(0U, forgotten);

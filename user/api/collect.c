@@ -21,3 +21,8 @@ int klo_verify(struct klo_task *task)
 {
 	return API_CALL(task, block_forbid(task, "verify the heap") ?: heap_verify(task));
 }
+
+int klo_set_real_time(struct klo_task *task, bool is_real_time)
+{
+	return API_CALL(task, task_set_real_time(task, is_real_time));
+}

@@ -13,6 +13,9 @@ void measure_pin(unsigned int n);
 /* Zeroed memory that forked children share. */
 void *measure_shared(size_t bytes);
 
+/* From now on, counts the system calls of this thread and of those that it starts. Each is slow. */
+const volatile u64 *measure_system_calls(void);
+
 void measure_sort(double *samples, size_t count);
 
 /* The sample below which @fraction of the @sorted ones lie. */

@@ -24,6 +24,7 @@ enum option_id {
 	OPTION_IR,
 	OPTION_ASM,
 	OPTION_JSON,
+	OPTION_PROMETHEUS,
 	OPTION_TYPES,
 	OPTION_DROP,
 	OPTION_DRY_RUN,
@@ -104,6 +105,14 @@ struct quantity format_duration(uint64_t ns);
 
 void put_stats(FILE *out, const char *name, const struct klo_stats *stats);
 int put_stats_json(FILE *out, const char *name, const struct klo_stats *stats);
+int put_stats_prometheus(FILE *out, const char *name, const struct klo_stats *stats);
+/* NULL without the memory. */
+struct json_t *stats_as_json(const char *name, const struct klo_stats *stats);
+
+void put_stalls(FILE *out, const struct klo_stats *stats);
+void put_contention(FILE *out, const struct klo_stats *stats);
+/* The type, and the name under which the object is published if it is. */
+void put_object(FILE *out, const struct klo_stats *stats, uint64_t address, const char *type);
 
 /* The name under which the cell or channel at @address is published, or NULL. */
 const struct klo_name_stats *name_at(const struct klo_stats *stats, uint64_t address);

@@ -66,21 +66,23 @@ static json_t *make_member(const struct klo_stats *stats, size_t index)
 {
 	const struct klo_member_stats *member = &stats->members[index];
 
-	return json_pack("{sI sI so ss ss ss}", "number", NUMBER(member->number), "pid",
+	return json_pack("{sI sI so ss ss ss sI}", "number", NUMBER(member->number), "pid",
 			 NUMBER(member->pid), "command", string(member->command), "state",
 			 member->state, "engine", member->engine, "engine_reason",
-			 member->engine_reason);
+			 member->engine_reason, "held", NUMBER(member->held));
 }
 
 static json_t *describe_task(const struct klo_task_stats *task)
 {
 	if (!task)
 		return json_null();
-	return json_pack("{sI sI sI sI ss ss so sb sb}", "slot", NUMBER(task->slot), "member",
-			 NUMBER(task->member), "pid", NUMBER(task->pid), "tid", NUMBER(task->tid),
-			 "role", task->role, "state", task->state, "channel",
+	return json_pack("{sI sI sI sI ss ss so sb sb sb sI ss}", "slot", NUMBER(task->slot),
+			 "member", NUMBER(task->member), "pid", NUMBER(task->pid), "tid",
+			 NUMBER(task->tid), "role", task->role, "state", task->state, "channel",
 			 task->channel ? address(task->channel) : json_null(), "has_job",
-			 task->has_job, "late", task->is_late);
+			 task->has_job, "late", task->is_late, "real_time", task->is_real_time,
+			 "stall_max_ns", NUMBER(task->longest_stall), "stall_cause",
+			 task->stall_cause);
 }
 
 static json_t *make_task(const struct klo_stats *stats, size_t index)
@@ -98,6 +100,24 @@ static json_t *make_lock(const struct klo_stats *stats, size_t index)
 	return json_pack("{so so so so so}", "address", address(lock->address), "type",
 			 string(lock->type), "name", published_name(stats, lock->address), "holder",
 			 describe_task(lock->holder), "waiters", waiters);
+}
+
+static json_t *make_contended(const struct klo_stats *stats, size_t index)
+{
+	const struct klo_contention_stats *cell = &stats->contended[index];
+
+	return json_pack("{so so so sI sI sI sI}", "address", address(cell->address), "type",
+			 string(cell->type), "name", published_name(stats, cell->address), "waits",
+			 NUMBER(cell->waits), "waited_ns", NUMBER(cell->waited), "wait_max_ns",
+			 NUMBER(cell->longest_wait), "hold_max_ns", NUMBER(cell->longest_hold));
+}
+
+static json_t *make_stall(const struct klo_stats *stats, size_t index)
+{
+	const struct klo_stall_stats *stall = &stats->stalls[index];
+
+	return json_pack("{ss sI sI sI}", "cause", stall->cause, "count", NUMBER(stall->count),
+			 "total_ns", NUMBER(stall->total), "max_ns", NUMBER(stall->longest));
 }
 
 static json_t *make_channel(const struct klo_stats *stats, size_t index)
@@ -151,7 +171,7 @@ static json_t *make_faults(const struct klo_stats *stats)
 			 NUMBER(stats->claims_skipped), "deadlocks", NUMBER(stats->deadlocks));
 }
 
-static json_t *make_run(const char *name, const struct klo_stats *stats)
+json_t *stats_as_json(const char *name, const struct klo_stats *stats)
 {
 	json_t *run = json_pack(
 		"{ss ss ss ss sb sI sI}", "run", name, "backend", stats->backend, "backend_reason",
@@ -164,6 +184,9 @@ static json_t *make_run(const char *name, const struct klo_stats *stats)
 	err |= json_object_set_new(run, "members", list(make_member, stats, stats->member_count));
 	err |= json_object_set_new(run, "tasks", list(make_task, stats, stats->task_count));
 	err |= json_object_set_new(run, "locks", list(make_lock, stats, stats->lock_count));
+	err |= json_object_set_new(run, "contended",
+				   list(make_contended, stats, stats->contended_count));
+	err |= json_object_set_new(run, "stalls", list(make_stall, stats, stats->stall_count));
 	err |= json_object_set_new(run, "channels",
 				   list(make_channel, stats, stats->channel_count));
 	err |= json_object_set_new(run, "names", list(make_name, stats, stats->name_count));
@@ -176,7 +199,7 @@ static json_t *make_run(const char *name, const struct klo_stats *stats)
 /* All is written as ASCII with no control character, so it is safe on a terminal too. */
 int put_stats_json(FILE *out, const char *name, const struct klo_stats *stats)
 {
-	json_t *run = make_run(name, stats);
+	json_t *run = stats_as_json(name, stats);
 	char *dump = run ? json_dumps(run, JSON_INDENT(2) | JSON_ENSURE_ASCII) : NULL;
 
 	json_decref(run);

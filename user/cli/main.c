@@ -37,7 +37,7 @@ const struct command command_table[] = {
 	  "Create a named run from such a file" },
 	{ "gc", command_gc, TAKES(RUN, NONE), false, 0, "Collect the garbage of a named run" },
 	{ "verify", command_verify, TAKES(RUN, NONE), false, 0, "Check the heap of a named run" },
-	{ "stat", command_stat, TAKES(RUN, NONE), false, OPTION(JSON),
+	{ "stat", command_stat, TAKES(RUN, NONE), false, OPTION(JSON) | OPTION(PROMETHEUS),
 	  "Show what a named run is doing" },
 	{ "top", command_top, TAKES(RUN, NONE), false, 0, "Show the same, live" },
 	{ "doctor", command_doctor, TAKES(NONE, NONE), false, 0, "Check what this machine allows" },
@@ -53,8 +53,6 @@ static int put_synopsis(FILE *out, const struct command *command)
 
 	if (command->options & OPTION(IR))
 		options = " --ir|--asm";
-	else if (command->options == OPTION(JSON))
-		options = " [--json]";
 	width = fprintf(out, "%s%s", command->name, options);
 	for_each_operand(operand, command)
 		width += fprintf(out, " %s", operand_name(*operand));

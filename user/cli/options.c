@@ -24,6 +24,7 @@ const struct option_info option_table[OPTION_COUNT] = {
 	[OPTION_IR] = { "ir", NULL, "Show the optimised IR" },
 	[OPTION_ASM] = { "asm", NULL, "Show the disassembled machine code" },
 	[OPTION_JSON] = { "json", NULL, "Write JSON" },
+	[OPTION_PROMETHEUS] = { "prometheus", NULL, "Write metrics for a Prometheus scraper" },
 	[OPTION_TYPES] = { "types", "FILE", "Convert to the structs and enums of this script" },
 	[OPTION_DROP] = { "drop", "NAME", "Leave this name out; may be repeated" },
 	[OPTION_DRY_RUN] = { "dry-run", NULL, "List what would change, and create nothing" },

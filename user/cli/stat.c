@@ -40,18 +40,19 @@ static void put_summary(FILE *out, const char *name, const struct klo_stats *sta
 static void put_members(FILE *out, const struct klo_stats *stats)
 {
 	if (stats->member_count)
-		fprintf(out, "\n%-8s %-8s %s\n", "PID", "STATE", "COMMAND AND ENGINE");
+		fprintf(out, "\n%-8s %-8s %9s  %s\n", "PID", "STATE", "HOLDS",
+			"COMMAND AND ENGINE");
 	for (size_t i = 0; i < stats->member_count; i++) {
 		const struct klo_member_stats *member = &stats->members[i];
 
-		fprintf(out, "%-8u %-8s ", member->pid, member->state);
+		fprintf(out, "%-8u %-8s %9s  ", member->pid, member->state,
+			format_bytes(member->held).text);
 		put_string(out, member->command);
 		fprintf(out, ": %s, because %s\n", member->engine, member->engine_reason);
 	}
 }
 
-/* The type, and the name under which the object is published if it is. */
-static void put_object(FILE *out, const struct klo_stats *stats, uint64_t address, const char *type)
+void put_object(FILE *out, const struct klo_stats *stats, uint64_t address, const char *type)
 {
 	const struct klo_name_stats *name = name_at(stats, address);
 
@@ -83,8 +84,13 @@ static void put_tasks(FILE *out, const struct klo_stats *stats)
 		fprintf(out, "%-5u %-8u %-8u %-8s %s", task->slot, task->pid, task->tid, task->role,
 			task->state);
 		put_awaited_channel(out, stats, task->channel);
-		fprintf(out, "%s%s\n", task->has_job ? ", in a job" : "",
-			task->is_late ? ", late for a pause" : "");
+		fprintf(out, "%s%s%s", task->has_job ? ", in a job" : "",
+			task->is_late ? ", late for a pause" : "",
+			task->is_real_time ? ", real-time" : "");
+		if (task->longest_stall)
+			fprintf(out, "; longest stall %s, %s",
+				format_duration(task->longest_stall).text, task->stall_cause);
+		fputc('\n', out);
 	}
 }
 
@@ -165,8 +171,10 @@ void put_stats(FILE *out, const char *name, const struct klo_stats *stats)
 	put_summary(out, name, stats);
 	put_members(out, stats);
 	put_locks(out, stats);
+	put_contention(out, stats);
 	put_channels(out, stats);
 	put_tasks(out, stats);
+	put_stalls(out, stats);
 	put_types(out, stats);
 	put_names(out, stats);
 }
@@ -174,12 +182,17 @@ void put_stats(FILE *out, const char *name, const struct klo_stats *stats)
 int command_stat(const struct arguments *arguments)
 {
 	struct klo_stats *stats;
-	int status = klo_stat_named(arguments->operand, &stats);
+	int status;
 
+	if (arguments->given & OPTION(JSON) && arguments->given & OPTION(PROMETHEUS))
+		return fail_usage("stat takes only one of --json and --prometheus");
+	status = klo_stat_named(arguments->operand, &stats);
 	if (status)
 		return fail_call(NULL, status);
 	if (arguments->given & OPTION(JSON))
 		status = put_stats_json(stdout, arguments->operand, stats);
+	else if (arguments->given & OPTION(PROMETHEUS))
+		status = put_stats_prometheus(stdout, arguments->operand, stats);
 	else
 		put_stats(stdout, arguments->operand, stats);
 	klo_stats_free(stats);

@@ -56,9 +56,10 @@ struct heap_stats {
 	u64 pause_p99;
 	u64 pause_max;
 	struct klo_task_id late; /* the task for which a pause was last given up, until it polls */
+	struct stall_totals stalls[STALL_CAUSES];
 };
 
-/* These two take no lock and stop nobody, so their figures are approximate. */
+/* These three take no lock and stop nobody, so their figures are approximate. */
 void heap_read_stats(const struct heap *heap, struct heap_stats *stats);
 
 struct type_usage {
@@ -69,5 +70,11 @@ struct type_usage {
 
 /* Largest first. The caller frees *@usage. Returns its length, or -ENOMEM. */
 int heap_usage_by_type(const struct heap *heap, struct type_usage **usage);
+
+/*
+ * Adds to each of KLO_MAX_TASKS entries the bytes that the member reaches and the run's own roots do
+ * not. What several reach counts for the first. Returns 0 or -ENOMEM.
+ */
+int heap_usage_by_member(const struct heap *heap, u64 *by_member);
 
 #endif

@@ -372,3 +372,22 @@ void heap_close(struct heap *heap)
 	poison_end(heap);
 	munmap((void *)heap->range.base, heap->range.size);
 }
+
+static void map_range(const struct heap *heap, const void *start, size_t size)
+{
+	const size_t slack = (u64)start % heap->header->identity.page_size;
+
+	madvise((char *)start - slack, size + slack, MADV_POPULATE_WRITE);
+}
+
+void heap_map_tables(const struct klo_task *task)
+{
+	const struct heap *heap = task->heap;
+	const struct heap_header *header = heap->header;
+
+	map_range(heap, header,
+		  (size_t)((char *)heap->upper - (char *)header) + header->identity.header_size);
+	map_range(heap, heap->tasks, heap_slot_limit(heap) * heap->task_stride);
+	map_range(heap, heap->types, load_acquire(&header->type_count) * sizeof(*heap->types));
+	map_range(heap, heap->type_space, load_acquire(&header->type_space_used));
+}

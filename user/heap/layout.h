@@ -183,6 +183,7 @@ struct heap_header {
 	struct span_state spans __cacheline_aligned;
 	struct full_state full __cacheline_aligned;
 	struct gc_state gc __cacheline_aligned;
+	struct stall_totals stalls[STALL_CAUSES] __cacheline_aligned;
 	u32 type_buckets[TYPE_BUCKETS];
 	u64 type_ids[TYPE_ID_LIMIT / 64];
 	u64 type_granules[TYPE_GRANULES / 64];

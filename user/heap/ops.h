@@ -57,6 +57,7 @@ struct object_ops {
 };
 
 struct marks;
+struct attendant;
 
 /**
  * struct heap_ops - the same in every process of a run; any entry may be NULL
@@ -79,6 +80,8 @@ struct marks;
  * @start_helper: Starts the thread that helper.h describes. Returns false if it cannot, and the
  *	caller then does the work itself. It may not allocate in the heap, wait or poll.
  * @start_proxy: Starts a thread that calls proxy_serve() for the task, or returns false.
+ * @start_attendant: Likewise for attendant_serve().
+ * @attend: Called by an attendant each time that it looks for work, with its task's wish or 0.
  */
 struct heap_ops {
 	const struct object_ops *objects[HEAP_ORDINALS];
@@ -92,6 +95,8 @@ struct heap_ops {
 	void (*recover)(struct klo_task *task);
 	bool (*start_helper)(struct klo_task *task);
 	bool (*start_proxy)(struct klo_task *task);
+	bool (*start_attendant)(struct klo_task *task, struct attendant *attendant);
+	void (*attend)(struct klo_task *task, u32 wish);
 };
 
 /* Will the object outlive this collection? */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/debug.h"
+#include "heap/attendant.h"
 #include "heap/collect/collector.h"
 #include "heap/alloc/poison.h"
 #include "heap/collect/trace.h"
@@ -61,6 +62,7 @@ static void free_slot(const struct heap *heap, struct klo_task *task)
 
 void heap_task_exit(struct klo_task *task)
 {
+	attendant_dismiss(task);
 	gc_stress_end(task);
 	root_cache_flush(task);
 	heap_drain(task);

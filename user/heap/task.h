@@ -12,6 +12,7 @@
 #include "base/hash.h"
 #include "heap/error.h"
 #include "heap/object.h"
+#include "heap/stall.h"
 #include "heap/type.h"
 
 #define POLL_REQUESTED UINT64_MAX
@@ -115,6 +116,8 @@ struct klo_task {
 	u32 fenced_unparks;
 	u64 stack_limit;
 	u32 busy_calls; /* that machine code has counted since the task last communicated */
+	struct attendant *attendant; /* in its own process, if it is a real-time task */
+	struct task_stalls stalls;
 
 	/* The rest is private to this folder. */
 	u32 epoch;	  /* of the collector, when the task last looked */
@@ -129,6 +132,7 @@ struct klo_task {
 	bool is_helper;
 	bool takes_last_units; /* within heap_alloc_vital() */
 	bool overdraws;	       /* see heap_set_overdraft() */
+	bool lacks_backing;    /* span_take() has refused a real-time task for that alone */
 	bool collecting;
 	bool insists;	/* it needs its pause, so waits longer for late tasks */
 	bool desperate; /* its collection takes what others have pending */

@@ -1823,6 +1823,23 @@ int klo_load(struct klo_task *task, const struct klo_script *script, struct klo_
 int klo_compile_ahead(struct klo_task *task, struct klo_value closure);
 
 /**
+ * klo_set_real_time() - say whether a task may be held up for housekeeping
+ * @task: the calling thread's task
+ * @is_real_time: true if it may not
+ *
+ * A real-time task spins while it waits for a message, for room or for a job, and no signal ends such
+ * a wait. It never compiles, collects or backs memory: a thread of ordinary priority attends to that,
+ * and a script that has no machine code yet is interpreted meanwhile. Behind a held cell the task
+ * still sleeps after a short spin. Give it a CPU of its own; its scheduling policy is left alone.
+ *
+ * With &klo_options.prefault it takes no page fault in the heap, and makes no system call unless it
+ * meets a held cell or must wake someone.
+ *
+ * Return: 0, or a negative errno inside a lock block or if the thread cannot be started.
+ */
+int klo_set_real_time(struct klo_task *task, bool is_real_time);
+
+/**
  * klo_module_release() - let go of a module
  * @task: the calling thread's task
  * @module: from klo_load(), or NULL
@@ -1988,6 +2005,8 @@ int klo_verify(struct klo_task *task);
  *	namespace is never shown as stopped.
  * @engine: "jit", "interpreter" or "none"
  * @engine_reason: why
+ * @held: the bytes of the heap that it reaches and no name does. What several members reach counts for
+ *	the first. A running script's variables count as of when it last waited or called C.
  */
 struct klo_member_stats {
 	uint32_t number;
@@ -1996,6 +2015,7 @@ struct klo_member_stats {
 	const char *state;
 	const char *engine;
 	const char *engine_reason;
+	uint64_t held;
 };
 
 /**
@@ -2009,6 +2029,9 @@ struct klo_member_stats {
  * @channel: the address of the channel that it waits on, as in &struct klo_channel_stats, or 0
  * @has_job: it is running a job
  * @is_late: a pause was given up because of it, and it has not polled since
+ * @is_real_time: see klo_set_real_time()
+ * @longest_stall: the longest that the runtime has held it, since it attached or became real-time
+ * @stall_cause: why, as in &struct klo_stall_stats; or "none"
  */
 struct klo_task_stats {
 	uint32_t slot;
@@ -2020,6 +2043,9 @@ struct klo_task_stats {
 	uint64_t channel;
 	bool has_job;
 	bool is_late;
+	bool is_real_time;
+	uint64_t longest_stall;
+	const char *stall_cause;
 };
 
 /**
@@ -2036,6 +2062,38 @@ struct klo_lock_stats {
 	const struct klo_task_stats *holder;
 	const struct klo_task_stats *const *waiters;
 	size_t waiter_count;
+};
+
+/**
+ * struct klo_stall_stats - the times that the runtime has held tasks for one cause
+ * @cause: such as "pause", "backing memory" or "compiling"
+ * @count: of those stalls
+ * @total: their sum
+ * @longest: the longest
+ */
+struct klo_stall_stats {
+	const char *cause;
+	uint64_t count;
+	uint64_t total;
+	uint64_t longest;
+};
+
+/**
+ * struct klo_contention_stats - a cell that tasks have had to wait for
+ * @address: which tells it from others
+ * @type: as in &struct klo_lock_stats
+ * @waits: how often a task found it held
+ * @waited: the sum of those waits
+ * @longest_wait: the longest
+ * @longest_hold: the longest that a waiter saw it stay held
+ */
+struct klo_contention_stats {
+	uint64_t address;
+	const char *type;
+	uint64_t waits;
+	uint64_t waited;
+	uint64_t longest_wait;
+	uint64_t longest_hold;
 };
 
 /**
@@ -2109,6 +2167,10 @@ struct klo_type_stats {
  * @task_count: of @tasks
  * @locks: the cells that are held or waited for
  * @lock_count: of @locks
+ * @contended: up to 64 cells that have been waited for, the costliest first
+ * @contended_count: of @contended
+ * @stalls: one for each cause
+ * @stall_count: of @stalls
  * @names: up to 10,000 names, in order
  * @name_count: of @names
  * @name_total: all the names that there are
@@ -2147,6 +2209,10 @@ struct klo_stats {
 	size_t task_count;
 	const struct klo_lock_stats *locks;
 	size_t lock_count;
+	const struct klo_contention_stats *contended;
+	size_t contended_count;
+	const struct klo_stall_stats *stalls;
+	size_t stall_count;
 	const struct klo_name_stats *names;
 	size_t name_count;
 	size_t name_total;

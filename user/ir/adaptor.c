@@ -205,6 +205,29 @@ struct ir_function *ir_special_adaptor(struct arena *arena, const struct functio
 	return adapt(arena, function, "specialised", closure, NULL, NULL);
 }
 
+struct ir_function *ir_bridge(struct arena *arena, struct module *module,
+			      const struct klo_type *signature, bool is_last_call)
+{
+	const struct function any = {
+		.body = BODY_NATIVE, .name = "bridge", .module = module, .signature = signature
+	};
+	struct ir_function *fn = adapt(arena, &any, NULL, NULL, NULL, NULL);
+
+	if (is_last_call)
+		fn->blocks.items[0]->first->flags |= IR_OWNED;
+	return fn;
+}
+
+bool ir_suits_bridge(const struct function *function)
+{
+	const struct ir_body *body = function->body == BODY_LINEAR ?
+					     ir_body_of(function->module, function->index) :
+					     NULL;
+
+	return !signature_has_inout(function->signature) &&
+	       !(body && (body->closure_owned || body->closure_returns_parts));
+}
+
 struct ir_function *ir_osr_body(struct arena *arena, const struct osr_request *request,
 				const struct closure_pattern *pattern)
 {

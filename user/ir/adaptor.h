@@ -37,6 +37,14 @@ struct ir_function *ir_special_adaptor(struct arena *arena, const struct functio
 /* The same for a call with IR_OWNED, which gives it the closure to free. */
 struct ir_function *ir_last_call_adaptor(struct arena *arena, const struct function *function);
 
+/*
+ * What CALL_CLOSURE may run for any closure of @signature that ir_suits_bridge(): it calls the closure
+ * through its engine. With @is_last_call it frees the closure. @module knows the type.
+ */
+struct ir_function *ir_bridge(struct arena *arena, struct module *module,
+			      const struct klo_type *signature, bool is_last_call);
+bool ir_suits_bridge(const struct function *function);
+
 /* The copy of a loop, for any operands that have @pattern; or with none, for those of @request alone. */
 struct ir_function *ir_osr_body(struct arena *arena, const struct osr_request *request,
 				const struct closure_pattern *pattern);

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "heap/attendant.h"
 #include "heap/gc.h"
 #include "run/board.h"
 #include "run/builtins.h"
@@ -305,6 +306,14 @@ DEFINE_BUILTIN(builtin_sleep_ms)
 DEFINE_BUILTIN(builtin_pid)
 {
 	return result_value(run_of(task)->member->pid);
+}
+
+/* As with a pin, a job's mark ends with the job. */
+DEFINE_BUILTIN(builtin_real_time)
+{
+	if (run_task(task)->job && !task_is_real_time(task))
+		run_task(task)->is_real_time_for_job = true;
+	return result_status(task_set_real_time(task, true));
 }
 
 /* A job's pin ends with the job, since its thread goes on to others. */

@@ -28,6 +28,9 @@
 /* Above this, a stack that extends another holds that one's address. */
 #define STACK_TOP (STACK_SIZE - 16)
 
+/* Of a real-time task's stack. */
+#define STACK_PREFAULTED (256 << 10)
+
 /* The language promises 10,000. The rest is for the calls that lead up to a recursion. */
 #define CALLS_PROMISED 10500
 
@@ -67,6 +70,16 @@ static int stack_map(struct klo_task *task)
 	*stack_link(stack) = run_task(task)->stack;
 	stack_use(task, stack);
 	return 0;
+}
+
+int stack_prefault(struct klo_task *task)
+{
+	int err = run_task(task)->stack ? 0 : stack_map(task);
+
+	if (!err)
+		madvise(run_task(task)->stack + STACK_SIZE - STACK_PREFAULTED, STACK_PREFAULTED,
+			MADV_POPULATE_WRITE);
+	return err;
 }
 
 void stack_unmap(char *stack)

@@ -3,13 +3,17 @@
  * Modules, and the table that leads from a closure's code to its function.
  *
  * The table's entries are weak. The collector retires those of garbage modules in its last pause,
- * and frees them once that is known to have held: every task then passes code_forget_freed() before
- * it runs again. A collector that was stopped may still retire entries while the others run, so it
- * settles each module's fate with whoever has found it by an id.
+ * and frees them once a later collection's is known to have held. By then every process has passed
+ * code_forget_freed(), or will before it runs again: each task does after a pause. Only a real-time
+ * task leaves that to its attendant, so no entry is freed while one of those lags behind.
+ *
+ * A collector that was stopped may still retire entries while the others run, so it settles each
+ * module's fate with whoever has found it by an id.
  */
 #include <stdlib.h>
 #include <string.h>
 
+#include "heap/attendant.h"
 #include "heap/gc.h"
 #include "run/layout.h"
 #include "value/decimal.h"
@@ -98,6 +102,19 @@ static bool module_has(const struct module *module, const struct function *funct
 	       (u64)function - (u64)module->functions < module->function_count * sizeof(*function);
 }
 
+static bool an_attendant_lags(const struct klo_run *run)
+{
+	const u64 prunes = load_relaxed(&run->shared->code_prunes);
+
+	for_each_slot(task, run) {
+		/* Pairs with code_attend(). */
+		if (slot_in_use(task) &&
+		    load_acquire(&run_task(task)->prunes_attended) - 1 < prunes)
+			return true;
+	}
+	return false;
+}
+
 void code_prune(struct klo_task *task, const struct marks *marks)
 {
 	struct run_shared *shared = run_of(task)->shared;
@@ -105,10 +122,11 @@ void code_prune(struct klo_task *task, const struct marks *marks)
 	u32 limit = code_limit(task);
 	bool retired = false;
 
+	run_task(task)->may_reuse_code = !an_attendant_lags(run_of(task));
 	for (u32 code = 0; code < limit; code++) {
 		struct function *function = load_acquire(&code_table(task)[code]);
 
-		if (!function || module_has(kept, function))
+		if (!function || function == &shared->expired_code || module_has(kept, function))
 			continue;
 		if (function != &shared->retired_code && !module_drop(function->module, marks)) {
 			kept = function->module;
@@ -127,8 +145,12 @@ void code_free_retired(struct klo_task *task)
 	u32 limit = code_limit(task);
 
 	for (u32 code = 0; code < limit; code++) {
-		if (load_relaxed(&code_table(task)[code]) == &shared->retired_code)
+		const struct function *function = load_relaxed(&code_table(task)[code]);
+
+		if (function == &shared->expired_code && run_task(task)->may_reuse_code)
 			store_relaxed(&code_table(task)[code], NULL);
+		else if (function == &shared->retired_code)
+			store_relaxed(&code_table(task)[code], &shared->expired_code);
 	}
 	store_release(&shared->code_cursor, 0); /* pairs with code_find_free() */
 }
@@ -186,7 +208,7 @@ static int code_enter(struct klo_task *task, struct function *function)
 	do {
 		int err = code_find_free(task, &function->code);
 
-		if (err && !gc_collect(task))
+		for (int i = 0; err && i < 2 && !gc_collect(task); i++)
 			err = code_find_free(task, &function->code);
 		if (err == -ENOMEM)
 			return task_fail(task, ERROR_OUT_OF_MEMORY,
@@ -435,7 +457,8 @@ void code_forget_freed(struct klo_task *task)
 	struct klo_run *run = run_of(task);
 	u64 prunes = load_relaxed(&run->shared->code_prunes);
 
-	if (load_acquire(&run->prunes_seen) == prunes) /* pairs with the store below */
+	/* Pairs with the store below. */
+	if (load_acquire(&run->prunes_seen) == prunes || task_is_real_time(task))
 		return;
 	pthread_mutex_lock(&run->watch_lock);
 	if (run->prunes_seen != prunes) {
@@ -444,6 +467,30 @@ void code_forget_freed(struct klo_task *task)
 		store_release(&run->prunes_seen, prunes);
 	}
 	pthread_mutex_unlock(&run->watch_lock);
+}
+
+void code_wish_for(struct klo_task *task, u32 code)
+{
+	attendant_wish(task, code + 1);
+}
+
+/*
+ * The wish's code may have changed hands since, which wastes a compilation at most. What was prepared
+ * earlier may have gone with a module.
+ */
+void code_attend(struct klo_task *task, u32 wish)
+{
+	struct klo_run *run = run_of(task);
+	const struct engine_ops *engine = run_engine(run, BODY_LINEAR);
+	const struct function *function = code_entry(task, wish - 1);
+	const u64 attended = load_acquire(&run->prunes_seen) + 1; /* see code_forget_freed() */
+	const bool is_news = attended != run_task(task)->prunes_attended;
+
+	if (is_news) /* pairs with an_attendant_lags() */
+		store_release(&run_task(task)->prunes_attended, attended);
+	function = function ? code_function_by_id(task, function->id) : NULL;
+	if (engine && engine->prepare && (function || is_news))
+		engine->prepare(task, function, wish - 1);
 }
 
 static void free_watches(struct module_watch *watch)

@@ -72,6 +72,8 @@ typedef long pure_entry(struct klo_task *task, struct closure *closure, const u6
  * runs on any task, at a poll, while others may be running: it must not poll or use the heap.
  * @close: the process is leaving the run; frees @state, its word in klo_run.engine_states.
  * @pure: optional; the function's pure_entry, or NULL.
+ * @prepare: optional; does ahead what a real-time task may not do itself, also for @function under
+ * @code unless that is NULL. It neither polls nor fails.
  */
 struct engine_ops {
 	int (*call)(struct klo_task *task, const struct function *function, struct closure *closure,
@@ -79,6 +81,7 @@ struct engine_ops {
 	void (*forget)(struct klo_task *task, u64 module_id);
 	void (*close)(void *state);
 	pure_entry *(*pure)(struct klo_task *task, const struct function *function);
+	void (*prepare)(struct klo_task *task, const struct function *function, u32 code);
 };
 
 /* In a function_spec: the function has no captures. */
@@ -128,6 +131,9 @@ const struct function *code_function(struct klo_task *task, u32 code);
  * Never collects or sets an error.
  */
 bool code_alias(struct klo_task *task, const struct function *function, u32 *code);
+
+/* By a real-time task: has its attendant call engine_ops.prepare for @code. */
+void code_wish_for(struct klo_task *task, u32 code);
 
 /* NULL if no function has had this id, or its module is gone. The caller roots the module at once. */
 const struct function *code_function_by_id(struct klo_task *task, u64 id);

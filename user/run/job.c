@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* One job's life: it is made, run, awaited or cancelled. */
+#include "heap/attendant.h"
 #include "run/board.h"
 #include "sync/block.h"
 
@@ -201,6 +202,10 @@ static void run_current(struct klo_task *task, struct job *outer)
 		self->pinned = false;
 		thread_unpin(run_of(task));
 	}
+	if (unlikely(self->is_real_time_for_job)) {
+		self->is_real_time_for_job = false;
+		task_end_real_time(task);
+	}
 	if (unlikely(task_is_cancelled(task)))
 		task_clear_cancel(task);
 }
@@ -234,7 +239,7 @@ static bool may_run_inline(const struct klo_task *task, const struct job *job)
 	if (self->job ? load_relaxed(&run->job_threads) < INLINE_FROM_THREADS :
 			!self->program.in_main)
 		return false;
-	return self->inline_depth < INLINE_DEPTH_MAX && !self->pinned &&
+	return self->inline_depth < INLINE_DEPTH_MAX && !self->pinned && !task_is_real_time(task) &&
 	       self->deadline == DEADLINE_NEVER && stack_has_room(task) && !task_is_cancelled(task);
 }
 

@@ -54,10 +54,12 @@ struct run_shared {
 	struct name_table *names;
 	u64 name_changes; /* counted after a name or a table is unlinked, and before it is freed */
 
-	u32 code_limit;		      /* entries of the code table that are backed */
-	u32 code_cursor;	      /* a hint: no entry below it is free */
-	u64 code_prunes;	      /* grows whenever entries are retired */
-	struct function retired_code; /* all zeros; what a retired entry points to */
+	u32 code_limit;	 /* entries of the code table that are backed */
+	u32 code_cursor; /* a hint: no entry below it is free */
+	u64 code_prunes; /* grows whenever entries are retired */
+	/* All zeros. What a retired entry points to, and what it does a collection later. */
+	struct function retired_code;
+	struct function expired_code;
 	u64 module_count;
 
 	task_key recoverer;
@@ -129,6 +131,8 @@ struct run_task {
 	bool host_cancels; /* that hook has said so */
 	bool has_joined;   /* by run_open(), in a process that was in the run already */
 	bool pinned;
+	bool is_real_time_for_job;
+	bool may_reuse_code; /* as the collector, from its prune on */
 	bool stack_in_use;
 	u32 inline_depth;
 	u32 select_turn; /* says which arm its next select tries first */
@@ -140,6 +144,7 @@ struct run_task {
 
 	/* Written when the task attaches, and read by others. */
 	u64 thread_token __cacheline_aligned;
+	u64 prunes_attended; /* of an attendant: 1 plus the prunes that its process has seen */
 	u32 member_generation;
 	u32 tid;
 	u8 role;
@@ -317,11 +322,16 @@ void *code_module(struct klo_task *task, u32 code);
 void code_prune(struct klo_task *task, const struct marks *marks);
 void code_free_retired(struct klo_task *task);
 void code_forget_freed(struct klo_task *task);
+void code_attend(struct klo_task *task, u32 wish);
 void code_close(struct klo_run *run);
 
 /* call.c */
 bool stack_has_room(const struct klo_task *task);
+int stack_prefault(struct klo_task *task);
 void stack_unmap(char *stack);
+
+/* real_time.c */
+void task_end_real_time(struct klo_task *task);
 
 /* native.c */
 int natives_copy(struct run_settings *to, const struct run_settings *from, bool are_replaceable);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* What the heap needs of the layers above it. */
+#include "heap/attendant.h"
 #include "heap/gc.h"
 #include "heap/helper.h"
 #include "run/board.h"
@@ -55,11 +56,16 @@ static u64 help_once(struct klo_run *run)
 	return again;
 }
 
-/* It has the policy of the thread that happened to start it, and must not compete with that one. */
-static void help(struct klo_run *run, void *data __attribute__((__unused__)))
+/* A thread has the policy of the one that happened to start it, and must not compete with that one. */
+static void take_ordinary_priority(void)
 {
 	if (is_real_time())
 		sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){ 0 });
+}
+
+static void help(struct klo_run *run, void *data __attribute__((__unused__)))
+{
+	take_ordinary_priority();
 	while (helper_wait(&run->heap, help_once(run)))
 		;
 	/* A named run goes on without this process, and may have no other to call a helper. */
@@ -70,8 +76,27 @@ static void help(struct klo_run *run, void *data __attribute__((__unused__)))
 static bool start_helper(struct klo_task *task)
 {
 	struct klo_run *run = run_of(task);
+	STALL(task, STALL_THREAD);
 
 	return slots_in_use(run) < JOB_TASK_LIMIT && !thread_start(run, help, NULL);
+}
+
+static void serve_as_attendant(struct klo_run *run, void *attendant)
+{
+	struct klo_task *task;
+
+	take_ordinary_priority();
+	if (slot_attach(run, ROLE_SERVICE, &task)) {
+		attendant_serve(attendant, NULL);
+		return;
+	}
+	attendant_serve(attendant, task);
+	slot_release(task);
+}
+
+static bool start_attendant(struct klo_task *task, struct attendant *attendant)
+{
+	return !thread_start(run_of(task), serve_as_attendant, attendant);
 }
 
 static void serve_as_proxy(struct klo_run *run, void *key)
@@ -82,7 +107,7 @@ static void serve_as_proxy(struct klo_run *run, void *key)
 /* A real-time task could keep its proxy from their CPU, and so hold up every pause. */
 static bool start_proxy(struct klo_task *task)
 {
-	return !is_real_time() &&
+	return !task_is_real_time(task) && !is_real_time() &&
 	       !thread_start(run_of(task), serve_as_proxy, (void *)key_of(task->id));
 }
 
@@ -111,4 +136,6 @@ const struct heap_ops run_heap_ops = {
 	.recover = run_recover,
 	.start_helper = start_helper,
 	.start_proxy = start_proxy,
+	.start_attendant = start_attendant,
+	.attend = code_attend,
 };

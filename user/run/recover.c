@@ -152,6 +152,7 @@ static bool end_empty_members(struct klo_task *task)
 static bool recover_all(struct klo_task *task)
 {
 	struct klo_run *run = run_of(task);
+	STALL(task, STALL_RECOVERY);
 	int err;
 
 	mark_the_dead(task);

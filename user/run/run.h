@@ -40,6 +40,9 @@ struct run_options {
 	bool prefault;
 };
 
+/* See klo_set_real_time(). It may park. */
+int task_set_real_time(struct klo_task *task, bool is_real_time);
+
 /* Attaches the calling thread as *@task, which is running, not parked. See run_message(). */
 int run_open(const struct run_options *options, struct klo_task **task);
 

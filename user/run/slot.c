@@ -77,6 +77,9 @@ static void reset_slot(struct run_task *self, struct klo_task_id id, task_key me
 	self->thread_token = own_token();
 	self->tid = gettid();
 	self->role = role;
+	self->is_real_time_for_job = false;
+	self->prunes_attended = 0;
+	self->calls.sync.base.stalls.are_ignored = role == ROLE_SERVICE;
 	self->program.unseen_failures = 0;
 	self->program.in_main = false;
 	self->program.has_jobs = false;

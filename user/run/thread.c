@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <stdlib.h>
 
+#include "heap/attendant.h"
 #include "run/layout.h"
 
 /* Closures run on a stack of their own, so this one holds only the runtime's frames. */
@@ -118,6 +119,7 @@ void threads_wait(struct klo_task *task)
 {
 	struct klo_run *run = run_of(task);
 
+	attendant_dismiss(task);
 	task_park(task);
 	pthread_mutex_lock(&run->lock);
 	pthread_cond_signal(&run->timer_wanted);

@@ -6,6 +6,7 @@
  */
 #include <sched.h>
 
+#include "heap/attendant.h"
 #include "heap/safepoint.h"
 #include "heap/share.h"
 #include "sync/event.h"
@@ -91,6 +92,18 @@ static bool spinning_is_useless(const struct klo_task *task, const struct event 
 	return load_relaxed(&event->waker_cpu) == this_cpu();
 }
 
+static int attempt_awhile(struct klo_task *task, struct condition *condition)
+{
+	int result;
+
+	for (int i = 1; is_pending(result = condition->attempt(task, condition)); i++) {
+		cpu_relax();
+		if (i == ATTEMPTS_PER_CLOCK)
+			break;
+	}
+	return result;
+}
+
 static int spin(struct klo_task *task, struct event *event, struct condition *condition,
 		u64 deadline)
 {
@@ -100,14 +113,11 @@ static int spin(struct klo_task *task, struct event *event, struct condition *co
 
 	while (now - start < longest && now < deadline &&
 	       !spinning_is_useless(task, event, condition)) {
-		for (int i = 0; i < ATTEMPTS_PER_CLOCK; i++) {
-			const int result = condition->attempt(task, condition);
+		const int result = attempt_awhile(task, condition);
 
-			if (!is_pending(result)) {
-				*quick_waits = now - start < SPIN_NS ? *quick_waits + 1 : 0;
-				return result;
-			}
-			cpu_relax();
+		if (!is_pending(result)) {
+			*quick_waits = now - start < SPIN_NS ? *quick_waits + 1 : 0;
+			return result;
 		}
 		task_safepoint(task);
 		now = monotonic_ns();
@@ -127,6 +137,35 @@ static int attempt_last(struct klo_task *task, struct condition *condition)
 		result = condition->attempt(task, condition);
 	}
 	return is_pending(result) ? -ETIMEDOUT : result;
+}
+
+/*
+ * A real-time task's wait. It gives up only for an owner that is slow to finish, since that may be
+ * waiting for this very CPU.
+ */
+static int spin_for_good(struct klo_task *task, struct condition *condition, u64 deadline)
+{
+	u64 progress = monotonic_ns();
+
+	for (;;) {
+		const int result = attempt_awhile(task, condition);
+		u64 now;
+
+		if (!is_pending(result))
+			return result;
+		task_safepoint(task);
+		if (!condition->uncancellable && task_is_cancelled(task))
+			return task_fail_cancelled(task);
+		now = monotonic_ns();
+		if (now >= deadline)
+			return attempt_last(task, condition);
+		if (task_id_dead(task->heap, condition->owner))
+			sync_recover(task);
+		if (result != -EINPROGRESS)
+			progress = now;
+		else if (now - progress > STEADY_SPIN_NS)
+			return result;
+	}
 }
 
 static int sleep_for(struct klo_task *task, struct event *event, struct condition *condition,
@@ -194,7 +233,10 @@ int event_wait(struct klo_task *task, struct event *event, struct condition *con
 	if (!is_pending(result))
 		return result;
 	outer = task_begin_wait(task, condition->wait, condition->channel, deadline);
-	result = sleep_for(task, event, condition, deadline, &was_woken);
+	if (condition->spin && task_is_real_time(task))
+		result = spin_for_good(task, condition, deadline);
+	if (is_pending(result))
+		result = sleep_for(task, event, condition, deadline, &was_woken);
 	task_end_wait(task, outer);
 	/* A wake-up that it did not use may be one that another sleeper can. */
 	if (was_woken && result < 0)

@@ -48,6 +48,10 @@ void sync_task_init(struct klo_task *task, const struct sync_process *process)
 	self->patience_ns = KLO_FOREVER;
 	self->joined = self->first_joined;
 	self->joined_capacity = BLOCK_FIRST_JOINED;
+	for (size_t i = 0; i < CONTENDED_PER_TASK; i++) {
+		contention_add(process->shared->contended, CONTENDED_PER_RUN, &self->contended[i]);
+		self->contended[i] = (struct contention){ 0 };
+	}
 	self->waits = (struct wait_counts){ 0 };
 	self->turn = (struct turn){ 0 };
 	self->quick_waits = 0;

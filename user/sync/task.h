@@ -5,6 +5,7 @@
 
 #include "base/atomic.h"
 #include "heap/heap.h"
+#include "sync/contention.h"
 
 /* Deadlines are in nanoseconds of CLOCK_MONOTONIC. */
 #define DEADLINE_NOW 0
@@ -118,6 +119,7 @@ struct sync_shared {
 	u64 cells_unlocked;
 	u64 claims_skipped;
 	u64 deadlocks;
+	struct contention contended[CONTENDED_PER_RUN]; /* of the slots' earlier tasks */
 };
 
 /*
@@ -178,6 +180,7 @@ struct sync_task {
 	bool wait_is_timed;
 	const struct channel *wait_channel;
 	struct wait_counts waits;
+	struct contention contended[CONTENDED_PER_TASK];
 	struct turn turn;
 	/* How many waits for an event in a row a short spin has ended. */
 	u32 quick_waits;

@@ -49,6 +49,8 @@ struct waiter {
 	u64 start;
 	u64 now;
 	u64 nap;
+	u64 held_since; /* its start, or when it last knew of an unlock */
+	u64 longest_hold;
 	u32 asked;		    /* the CELL_WANTED bits that it has set */
 	bool slept;		    /* so it may have used up a wake-up that others need too */
 	bool yielded;		    /* to a holder, which it does once */
@@ -224,6 +226,12 @@ static bool may_sleep_deeply(const struct waiter *waiter, struct klo_task_id hol
 	return fetch_or(&waiter->cell->waiters, CELL_DEEP_SLEEPERS, SEQ_CST) & CELL_DEEP_SLEEPERS;
 }
 
+static void note_hold(struct waiter *waiter, u64 until)
+{
+	waiter->longest_hold = max(waiter->longest_hold, until - waiter->held_since);
+	waiter->held_since = until;
+}
+
 static void sleep_once(struct waiter *waiter)
 {
 	struct klo_task *task = waiter->task;
@@ -245,6 +253,8 @@ static void sleep_once(struct waiter *waiter)
 	/* A turn may be over before a sleeper runs, so a reader that was woken stays up for the next. */
 	if (waiter->reader && !err)
 		waiter->reader->awake_until = 2 * monotonic_ns() - waiter->start;
+	if (!err)
+		note_hold(waiter, monotonic_ns());
 	waiter->settled =
 		err == -ETIMEDOUT && waiter->nap == NAP_LONGEST_NS ? wait.owner : BACKEND_NO_TASK;
 	waiter->nap = min(2 * waiter->nap, NAP_LONGEST_NS);
@@ -339,11 +349,21 @@ static void wake(struct klo_task *task, struct klo_cell *cell, int count)
 	backend_wake(task_backend(task), &cell->state, count);
 }
 
+static void note_wait(struct waiter *waiter)
+{
+	const u64 ns = waiter->now - waiter->start;
+
+	note_hold(waiter, max(waiter->now, waiter->held_since));
+	contention_add(sync_of(waiter->task)->contended, CONTENDED_PER_TASK,
+		       &(struct contention){ waiter->cell, 1, ns, ns, waiter->longest_hold });
+}
+
 /* An unlock clears CELL_SLEEPERS and wakes one, who answers for the rest. */
 static void stop_waiting(struct waiter *waiter, bool has_lock)
 {
 	struct klo_cell *cell = waiter->cell;
 
+	note_wait(waiter);
 	if (has_lock)
 		turn_won(waiter->task, cell, waiter->now);
 	if (waiter->is_blocked)
@@ -364,13 +384,13 @@ static int wait_for_cell(struct waiter *waiter)
 	int err = -EAGAIN;
 
 	waiter->nap = NAP_FIRST_NS;
-	waiter->start = waiter->now = monotonic_ns();
+	waiter->start = waiter->held_since = waiter->now = monotonic_ns();
 	while (err == -EAGAIN) {
 		err = spin(waiter) ? 0 : wait_asleep(waiter);
-		if (err == -EAGAIN && try_again(waiter))
-			err = 0;
 		if (err)
 			waiter->now = monotonic_ns();
+		if (err == -EAGAIN && try_again(waiter))
+			err = 0;
 	}
 	stop_waiting(waiter, !err && !waiter->reader);
 	return err;

@@ -31,20 +31,36 @@ void session_open(void)
 	race = measure_shared(sizeof(*race));
 }
 
-void session_publish_function(const char *source, const char *name)
+static struct klo_module *load(const char *source)
 {
 	struct klo_script *script;
 	struct klo_module *module;
-	struct klo_value function;
 
 	if (klo_compile("bench.klo", source, strlen(source), &script))
 		errx(1, "%s", klo_error_message(NULL));
 	must(klo_load(task, script, &module));
+	klo_script_free(script);
+	return module;
+}
+
+void session_publish_function(const char *source, const char *name)
+{
+	struct klo_module *module = load(source);
+	struct klo_value function;
+
 	must(klo_export(task, module, name, &function));
 	must(klo_publish(task, name, function));
 	klo_release(task, function);
 	klo_module_release(task, module);
-	klo_script_free(script);
+}
+
+void session_run(const char *source)
+{
+	struct klo_module *module = load(source);
+
+	if (klo_main(task, module))
+		errx(1, "a script failed");
+	klo_module_release(task, module);
 }
 
 struct klo_value session_lookup(const char *name)

@@ -24,6 +24,9 @@ void session_open(void);
 /* Compiles @source, and publishes its function @name under that name. */
 void session_publish_function(const char *source, const char *name);
 
+/* Runs the statements of @source. */
+void session_run(const char *source);
+
 struct klo_value session_lookup(const char *name);
 
 /*

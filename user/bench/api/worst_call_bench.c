@@ -13,6 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -24,22 +25,72 @@
 #define VALUE_BYTES 1000
 #define MB (1UL << 20)
 
-static u64 worst[RUNS][STRETCHES_MAX], *stretches;
+/* Each run is a process of its own, and leaves this for the parent. */
+struct outcome {
+	u64 worst[STRETCHES_MAX];
+	u64 faults;
+	u64 system_calls;
+};
+
+static struct outcome *outcome;
+static const struct load *load;
+static const volatile u64 *system_calls;
 static size_t calls;
 static size_t load_bytes = 1024 * MB;
 static const char text[VALUE_BYTES];
 
-#define TIMED(call)                                                                 \
-	do {                                                                        \
-		u64 *stretch = &stretches[calls++ / STRETCH_CALLS % STRETCHES_MAX]; \
-		u64 start = measure_now_ns();                                       \
-		call;                                                               \
-		*stretch = max(*stretch, measure_now_ns() - start);                 \
+#define TIMED(call)                                                                      \
+	do {                                                                             \
+		u64 *stretch = &outcome->worst[calls++ / STRETCH_CALLS % STRETCHES_MAX]; \
+		u64 began = measure_now_ns();                                            \
+		call;                                                                    \
+		*stretch = max(*stretch, measure_now_ns() - began);                      \
 	} while (0)
+
+struct load {
+	const char *name;
+	const char *who;
+	void (*run)(void);
+	bool fills_heap;
+	bool is_real_time; /* and prefaulted */
+};
 
 static size_t value_count(void)
 {
 	return load_bytes / (VALUE_BYTES + 100);
+}
+
+/* Ten million for a gigabyte. */
+static int64_t key_count(void)
+{
+	return (int64_t)(load_bytes / MB * 10000000 / 1024);
+}
+
+static u64 page_faults(void)
+{
+	struct rusage usage;
+
+	getrusage(RUSAGE_THREAD, &usage);
+	return (u64)(usage.ru_minflt + usage.ru_majflt);
+}
+
+/* Each load calls this when it has made its preparations. */
+static void start(void)
+{
+	if (!load->is_real_time)
+		return;
+	must(klo_set_real_time(task, true));
+	system_calls = measure_system_calls();
+	outcome->faults = page_faults();
+	outcome->system_calls = *system_calls;
+}
+
+static void finish(void)
+{
+	if (!load->is_real_time)
+		return;
+	outcome->system_calls = *system_calls - outcome->system_calls;
+	outcome->faults = page_faults() - outcome->faults;
 }
 
 static const struct klo_type *type(const char *spelling)
@@ -70,9 +121,11 @@ static void drop_everything(void)
 {
 	struct klo_value array = many_values();
 
+	start();
 	TIMED(must(klo_release(task, array)));
 	for (int i = 0; i < 1000000; i++)
 		TIMED(hold_and_release());
+	finish();
 }
 
 static void drop_in_a_script(void)
@@ -90,8 +143,10 @@ static void drop_in_a_script(void)
 	must(klo_call(task, session_lookup("make"), (struct klo_value[]){ klo_int(1) }, 1, &drop));
 	must(klo_call(task, drop, NULL, 0, NULL));
 	must(klo_call(task, session_lookup("make"), &count, 1, &drop));
+	start();
 	for (int i = 0; i < 1000000; i++)
 		TIMED(must(klo_call(task, drop, NULL, 0, NULL)));
+	finish();
 }
 
 static void *private_array(size_t item_size)
@@ -107,10 +162,12 @@ static void grow_and_shrink(void)
 {
 	struct klo_value *values = private_array(sizeof(*values));
 
+	start();
 	for (size_t i = 0; i < value_count(); i++)
 		TIMED(must(klo_hold(task, klo_text(text, VALUE_BYTES), &values[i])));
 	for (size_t i = 0; i < value_count(); i++)
 		TIMED(must(klo_release(task, values[i])));
+	finish();
 	free(values);
 }
 
@@ -146,12 +203,14 @@ static void collect_after_a_death(void)
 
 	many_values();
 	lose_a_member();
+	start();
 	for (int i = 0; i < 10000000; i++) {
 		if (i % 200)
 			TIMED(hold_and_release());
 		else
 			TIMED(must(klo_hold(task, klo_text(text, VALUE_BYTES), &kept)));
 	}
+	finish();
 	must(klo_stat(task, &stats));
 	if (!stats->collections)
 		errx(1, "no collection ended during the load");
@@ -167,60 +226,197 @@ static void refuse_in_a_full_heap(void)
 		while (klo_hold(task, klo_text(text, VALUE_BYTES), &value) != -ENOMEM)
 			;
 	}
+	start();
 	for (int i = 0; i < 10000; i++)
 		TIMED(klo_hold(task, klo_text(text, VALUE_BYTES), &value));
+	finish();
 }
 
-static const struct load {
-	const char *name;
-	const char *who;
-	void (*run)(void);
-	bool fills_heap;
-	bool prefault;
-} loads[] = {
-	{ "drop the last reference to it all", "klosure", drop_everything },
-	{ "drop the last reference to it all", "klosure, script", drop_in_a_script },
-	{ "allocate 1 KB values, and free them", "klosure", grow_and_shrink },
-	{ "allocate 1 KB values, and free them", "klosure, prefaulted", grow_and_shrink,
-	  .prefault = true },
-	{ "allocate 1 KB values, and free them", "glibc", grow_and_shrink_with_malloc },
-	{ "calls during the collection after a death", "klosure", collect_after_a_death },
-	{ "refusals in a full heap, after the first", "klosure", refuse_in_a_full_heap,
-	  .fills_heap = true },
+static const char map_source[] = "shared var table: map<int, int> = map();\n"
+				 "publish(\"set\", |key: int| { table[key] = key; });\n"
+				 "publish(\"remove\", |key: int| { table.remove(key); });";
+static struct klo_value table, set_in_script, remove_in_script;
+
+static void set_from_c(struct klo_value key)
+{
+	must(klo_set(task, &table, key, key));
+}
+
+static void remove_from_c(struct klo_value key)
+{
+	must(klo_delete(task, &table, key, NULL));
+}
+
+static void set_from_script(struct klo_value key)
+{
+	must(klo_call(task, set_in_script, &key, 1, NULL));
+}
+
+static void remove_from_script(struct klo_value key)
+{
+	must(klo_call(task, remove_in_script, &key, 1, NULL));
+}
+
+static struct klo_value nth_key(int64_t n)
+{
+	return klo_int((int64_t)((u64)n * 0x9e3779b97f4a7c15));
+}
+
+static void open_table(void)
+{
+	session_run(map_source);
+	table = session_lookup("table");
+	set_in_script = session_lookup("set");
+	remove_in_script = session_lookup("remove");
+	must(klo_compile_ahead(task, set_in_script));
+	set_from_script(nth_key(0));
+}
+
+static void exercise_map(void (*set)(struct klo_value), void (*remove)(struct klo_value))
+{
+	const int64_t count = key_count();
+
+	open_table();
+	start();
+	for (int64_t n = 0; n < count; n++)
+		TIMED(set(nth_key(n)));
+	for (int64_t n = 0; n < count / 2; n++) {
+		TIMED(remove(nth_key(n)));
+		TIMED(set(nth_key(count + n)));
+	}
+	for (int64_t n = count / 2; n < count + count / 2; n++)
+		TIMED(remove(nth_key(n)));
+	finish();
+}
+
+static void exercise_map_from_c(void)
+{
+	exercise_map(set_from_c, remove_from_c);
+}
+
+static void exercise_map_from_script(void)
+{
+	exercise_map(set_from_script, remove_from_script);
+}
+
+static void write_beside_a_walker(void (*set)(struct klo_value))
+{
+	struct klo_run *run = klo_run_of(task);
+	const int64_t count = key_count();
+	pid_t walker;
+
+	open_table();
+	for (int64_t n = 0; n < count; n++)
+		set(nth_key(n));
+	walker = fork();
+	if (!walker) {
+		must(klo_rejoin(run, &task));
+		session_run("shared var table: map<int, int> = map();\n"
+			    "loop { var sum = 0; for _, v in table { sum ^= v; } }");
+	}
+	start();
+	for (int64_t n = 0; n < count; n++)
+		TIMED(set(nth_key(n)));
+	finish();
+	if (walker < 0 || kill(walker, SIGKILL) || waitpid(walker, NULL, 0) < 0)
+		err(1, "fork");
+}
+
+static void write_beside_a_walker_from_c(void)
+{
+	write_beside_a_walker(set_from_c);
+}
+
+static void write_beside_a_walker_from_script(void)
+{
+	write_beside_a_walker(set_from_script);
+}
+
+#define MAP "grow a map, churn it, empty it"
+#define WALK "write while another process walks the map"
+#define DROP "drop the last reference to it all"
+#define ALLOCATE "allocate 1 KB values, and free them"
+#define COLLECT "calls during the collection after a death"
+#define REFUSE "refusals in a full heap, after the first"
+#define REAL_TIME "klosure, real-time"
+
+static const struct load loads[] = {
+	{ MAP, "klosure", exercise_map_from_c },
+	{ MAP, "klosure, script", exercise_map_from_script },
+	{ MAP, REAL_TIME, exercise_map_from_script, .is_real_time = true },
+	{ WALK, "klosure", write_beside_a_walker_from_c },
+	{ WALK, "klosure, script", write_beside_a_walker_from_script },
+	{ WALK, REAL_TIME, write_beside_a_walker_from_c, .is_real_time = true },
+	{ DROP, "klosure", drop_everything },
+	{ DROP, "klosure, script", drop_in_a_script },
+	{ DROP, REAL_TIME, drop_in_a_script, .is_real_time = true },
+	{ ALLOCATE, "klosure", grow_and_shrink },
+	{ ALLOCATE, REAL_TIME, grow_and_shrink, .is_real_time = true },
+	{ ALLOCATE, "glibc", grow_and_shrink_with_malloc },
+	{ COLLECT, "klosure", collect_after_a_death },
+	{ COLLECT, REAL_TIME, collect_after_a_death, .is_real_time = true },
+	{ REFUSE, "klosure", refuse_in_a_full_heap, .fills_heap = true },
+	{ REFUSE, REAL_TIME, refuse_in_a_full_heap, .fills_heap = true, .is_real_time = true },
 };
 
-static double worst_call_us(const struct load *load)
+static void run_once(void)
 {
 	const struct klo_options options = { .heap_size =
 						     load_bytes * (load->fills_heap ? 2 : 3) / 2,
-					     .prefault = load->prefault };
-	u64 result = 0;
+					     .prefault = load->is_real_time };
+	pid_t pid = fork();
+	int status;
 
-	memset(worst, 0, sizeof(worst));
-	for (int run = 0; run < RUNS; run++) {
-		stretches = worst[run];
-		calls = 0;
+	if (!pid) {
+		memset(outcome, 0, sizeof(*outcome));
 		must(klo_open(&options, &task));
 		load->run();
-		klo_detach(task);
+		_exit(0);
+	}
+	if (pid < 0 || waitpid(pid, &status, 0) < 0 || status)
+		errx(1, "'%s' failed", load->name);
+}
+
+static void report_count(const char *what, u64 count)
+{
+	char row[100];
+
+	snprintf(row, sizeof(row), "%s: %s", load->name, what);
+	measure_report(row, load->who, (double)count, "");
+}
+
+static void measure(struct outcome outcomes[RUNS])
+{
+	u64 worst = 0, faults = 0, made = 0;
+
+	for (outcome = outcomes; outcome < outcomes + RUNS; outcome++) {
+		run_once();
+		faults = max(faults, outcome->faults);
+		made = max(made, outcome->system_calls);
 	}
 	for (size_t i = 0; i < STRETCHES_MAX; i++) {
 		u64 least = UINT64_MAX;
 
 		for (int run = 0; run < RUNS; run++)
-			least = min(least, worst[run][i]);
-		result = max(result, least);
+			least = min(least, outcomes[run].worst[i]);
+		worst = max(worst, least);
 	}
-	return (double)result / 1000;
+	measure_report(load->name, load->who, (double)worst / 1000, "µs");
+	if (load->is_real_time) {
+		report_count("page faults", faults);
+		report_count("system calls", made);
+	}
 }
 
 int main(int argc, char **argv)
 {
+	struct outcome *outcomes = measure_shared(RUNS * sizeof(*outcomes));
+
 	if (argc > 1)
 		load_bytes = strtoul(argv[1], NULL, 10) * MB;
-	for (size_t i = 0; i < ARRAY_SIZE(loads); i++) {
-		if (argc < 3 || strstr(loads[i].name, argv[2]))
-			measure_report(loads[i].name, loads[i].who, worst_call_us(&loads[i]), "µs");
+	for (load = loads; load < loads + ARRAY_SIZE(loads); load++) {
+		if (argc < 3 || strstr(load->name, argv[2]))
+			measure(outcomes);
 	}
 	return 0;
 }

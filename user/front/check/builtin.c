@@ -341,6 +341,7 @@ static const struct intrinsic intrinsics[] = {
 	{ "sleep_ms", check_simple, 1, BUILTIN_SLEEP_MS, KLO_KIND_INT64, KLO_KIND_NULL },
 	{ "pid", check_simple, 0, BUILTIN_PID, 0, KLO_KIND_INT64 },
 	{ "pin_cpu", check_simple, 1, BUILTIN_PIN_CPU, KLO_KIND_INT64, KLO_KIND_NULL },
+	{ "real_time", check_simple, 0, BUILTIN_REAL_TIME, 0, KLO_KIND_NULL },
 	{ "gc", check_simple, 0, BUILTIN_GC, 0, KLO_KIND_NULL },
 };
 

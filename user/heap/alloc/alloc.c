@@ -2,6 +2,7 @@
 /* The slow paths of allocating and freeing: the bins' traffic with pages, and a full heap. */
 #include "heap/alloc.h"
 
+#include "heap/attendant.h"
 #include "heap/collect/collector.h"
 #include "heap/alloc/poison.h"
 #include "heap/share.h"
@@ -239,9 +240,13 @@ static noinline void *alloc_slow(struct klo_task *task, size_t bytes)
 	if (object)
 		return object;
 	gc_before_growth(task);
+	task->lacks_backing = false;
 	object = block_take(task, bytes);
-	if (!object)
-		object = full_heap_take(task, bytes);
+	if (!object) {
+		STALL(task, task->lacks_backing ? STALL_BACKING : STALL_FULL_HEAP);
+
+		object = (task->lacks_backing ? attendant_allocate : full_heap_take)(task, bytes);
+	}
 	return object ? object : fail_allocation(task, bytes);
 }
 

@@ -3,6 +3,7 @@
  * Making room in a full heap. That takes time in proportion to the heap, so in a large one it is not
  * repeated while nothing has happened that could change its result.
  */
+#include "heap/attendant.h"
 #include "heap/collect/collector.h"
 #include "heap/helper.h"
 
@@ -100,6 +101,8 @@ void *full_heap_take(struct klo_task *task, size_t bytes)
 	bins_flush(task);
 	if (search_is_futile(task))
 		return take_without_search(task, bytes);
+	if (task_is_real_time(task))
+		return attendant_allocate(task, bytes);
 	if (search(task, bytes, &object) || object) {
 		store_relaxed(&full->refusals, 0);
 		return object;

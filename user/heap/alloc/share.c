@@ -19,6 +19,8 @@
 /* Shared objects cost more: they were often written last by another CPU. */
 #define SHARED_BUDGET 1024
 #define DRAIN_BUDGET 1024
+/* Freeing counts as a stall from so many objects on. */
+#define UNTIMED_BUDGET 256
 /* The most members that one step releases. A longer array is emptied by this many at a time. */
 #define STEP 64
 /* The objects of one run. Each stacks fewer than SHAPE_WORDS_MAX more, unless it looks at the depth. */
@@ -319,10 +321,14 @@ static s64 free_some(struct klo_task *task, void *object)
 /* Frees what is stacked, and then pending objects as far as @older. Returns whether that was all. */
 static bool free_stack(struct klo_task *task, u32 older, s64 budget)
 {
+	const s64 timed_below = budget - UNTIMED_BUDGET;
 	struct dying *dying = &task->dying;
+	struct stall stall = { 0 };
 
 	task->releasing = true;
 	while (budget > 0 && (dying->top > dying->stack || task->pending != older)) {
+		if (budget < timed_below && !stall.task)
+			stall = stall_begin(task, STALL_FREEING);
 		if (dying->top == dying->stack)
 			dying->top = resume(task, &budget);
 		else
@@ -330,6 +336,7 @@ static bool free_stack(struct klo_task *task, u32 older, s64 budget)
 	}
 	postpone_stack(task);
 	task->releasing = false;
+	stall_end(&stall);
 	return task->pending == older;
 }
 

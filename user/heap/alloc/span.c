@@ -12,6 +12,7 @@
 #include "base/cancellation.h"
 #include "base/clock.h"
 #include "heap/alloc.h"
+#include "heap/attendant.h"
 #include "heap/helper.h"
 #include "heap/safepoint.h"
 
@@ -255,10 +256,12 @@ static void note_trim(const struct heap *heap)
 /* A helper trims at the end of its work. */
 static void trim_if_idle(struct klo_task *task)
 {
-	if (task->is_helper || !has_too_much_idle(task->heap) || helper_call(task))
-		return;
-	note_trim(task->heap);
-	trim(task->heap, idle_to_trim(task->heap));
+	if (!task->is_helper && has_too_much_idle(task->heap) && !helper_call(task)) {
+		STALL(task, STALL_RETURNING);
+
+		note_trim(task->heap);
+		trim(task->heap, idle_to_trim(task->heap));
+	}
 }
 
 void spans_trim_idle(struct klo_task *task)
@@ -363,19 +366,19 @@ static bool back_step(struct klo_task *task, u32 *from, u32 count)
 {
 	const struct heap *heap = task->heap;
 	u32 first = find_unbacked(heap, *from), end;
-	bool is_backed = true;
+	bool has_memory = true;
 
 	if (!reach(heap, first + count))
 		return false;
 	end = row_find(heap, ROW_USED, true, first + 1, first + count);
 	set_in_spans(task, true);
 	if (claim_units(heap, first, end)) {
-		is_backed = back_units(heap, first, end);
+		has_memory = back_units(heap, first, end);
 		row_fill(heap, ROW_USED, false, first, end);
 	}
 	set_in_spans(task, false);
 	*from = first;
-	return is_backed;
+	return has_memory;
 }
 
 bool spans_back_ahead(struct klo_task *task)
@@ -390,6 +393,14 @@ bool spans_back_ahead(struct klo_task *task)
 		  back_step(task, &from, BACK_STEP);
 	store_relaxed(&heap->wants_backing, goes_on);
 	return goes_on;
+}
+
+bool spans_keep_lead(struct klo_task *task)
+{
+	u32 from = 0;
+
+	return min(AHEAD_MAX, spans_room(task->heap)) - spans_idle(task->heap) >= BACK_STEP &&
+	       back_step(task, &from, BACK_STEP);
 }
 
 /* Maps what has been backed, which another process may have done. */
@@ -494,13 +505,21 @@ void span_make_holes(struct klo_task *task, u32 unit, u32 holes)
 	set_in_spans(task, false);
 }
 
+/* A real-time task leaves that to its attendant, unless it can neither wait nor fail. */
+static bool may_back(const struct klo_task *task)
+{
+	return !task_is_real_time(task) || task->overdraws;
+}
+
 /* The charge for one unit stands in for the holes until they no longer count. */
 void span_fill_holes(struct klo_task *task, u32 unit)
 {
 	const struct heap *heap = task->heap;
 
 	set_in_spans(task, true);
-	if (charge(task, 1)) {
+	if (may_back(task) && charge(task, 1)) {
+		STALL(task, STALL_BACKING);
+
 		make_way(heap, 1);
 		if (!heap_back(heap, unit_start(heap, unit), UNIT_SIZE))
 			forget_holes(heap, unit);
@@ -514,32 +533,77 @@ void span_open_reserve(struct heap *heap)
 	store_relaxed(&heap->header->spans.reserve_open, true);
 }
 
-static bool back_or_drop(const struct heap *heap, u32 first, u32 end)
+static bool is_backed(const struct heap *heap, u32 first, u32 end)
 {
-	if (back_units(heap, first, end))
-		return true;
+	return end <= heap_frontier(heap) && row_find(heap, ROW_BACKED, false, first, end) == end;
+}
+
+static bool reach_for(struct klo_task *task, u32 end)
+{
+	STALL(task, STALL_BACKING);
+
+	return may_back(task) && reach(task->heap, end);
+}
+
+static bool back_for(struct klo_task *task, u32 first, u32 end)
+{
+	STALL(task, STALL_BACKING);
+
+	return may_back(task) && back_units(task->heap, first, end);
+}
+
+/* Claims and backs the units. -EAGAIN if another task has taken one. */
+static int take_units(struct klo_task *task, u32 first, u32 end)
+{
+	const struct heap *heap = task->heap;
+
+	if (end > heap_frontier(heap) && !reach_for(task, end))
+		return -ENOMEM;
+	if (!claim_units(heap, first, end))
+		return -EAGAIN;
+	if (is_backed(heap, first, end) || back_for(task, first, end))
+		return 0;
 	row_fill(heap, ROW_USED, false, first, end);
-	return false;
+	return -ENOMEM;
+}
+
+/* As find_gap(), among the units that are backed. */
+static u32 find_idle(const struct heap *heap, u32 count)
+{
+	const u32 frontier = heap_frontier(heap);
+
+	for (u32 first = 0; (first = row_search(heap, ROW_USED, first, frontier)) < frontier;) {
+		const u32 limit = min(first + count, frontier);
+		const u32 end = min(row_find(heap, ROW_USED, true, first, limit),
+				    row_find(heap, ROW_BACKED, false, first, limit));
+
+		if (end == first + count)
+			return first;
+		first = row_find(heap, ROW_BACKED, true, end + 1, frontier);
+	}
+	return NO_UNIT;
 }
 
 static u32 take_charged(struct klo_task *task, u32 count)
 {
 	const struct heap *heap = task->heap;
-	u32 first;
+	u32 first = NO_UNIT;
+	int err = -EAGAIN;
 
-	while (count == 1 && task->released_count) {
+	while (err == -EAGAIN && count == 1 && task->released_count) {
 		first = task->released[--task->released_count];
-		if (is_idle(heap, first) && claim_units(heap, first, first + 1))
-			return back_or_drop(heap, first, first + 1) ? first : NO_UNIT;
+		if (is_idle(heap, first))
+			err = take_units(task, first, first + 1);
 	}
-	do {
-		first = find_gap(heap, count);
-		if (!reach(heap, first + count))
-			return NO_UNIT;
-	} while (!claim_units(heap, first, first + count));
-	if (count == 1)
+	while (err == -EAGAIN) {
+		first = (may_back(task) ? find_gap : find_idle)(heap, count);
+		err = first == NO_UNIT ? -ENOMEM : take_units(task, first, first + count);
+	}
+	if (!may_back(task))
+		task->lacks_backing = err;
+	else if (count == 1)
 		ask_for_backing(task);
-	return back_or_drop(heap, first, first + count) ? first : NO_UNIT;
+	return err ? NO_UNIT : first;
 }
 
 u32 span_take(struct klo_task *task, u32 count)
@@ -601,8 +665,7 @@ bool span_extend(struct klo_task *task, u32 unit, u32 count)
 
 	set_in_spans(task, true);
 	if (charge(task, end - first)) {
-		done = reach(heap, end) && claim_units(heap, first, end) &&
-		       back_or_drop(heap, first, end);
+		done = !take_units(task, first, end);
 		if (done)
 			store_relaxed(&page->units, count);
 		else

@@ -26,6 +26,8 @@ bool spans_should_return(const struct heap *heap, s32 units);
 
 /* For the helper: backs a few units if the heap is growing, and says whether it did. */
 bool spans_back_ahead(struct klo_task *task);
+/* For an attendant: likewise, if less than the longest lead is backed. */
+bool spans_keep_lead(struct klo_task *task);
 /* For the helper: gives back the idle memory that is not worth keeping. It polls. */
 void spans_trim_idle(struct klo_task *task);
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "heap/alloc.h"
+#include "heap/attendant.h"
 #include "heap/collect/collector.h"
 #include "heap/helper.h"
 #include "heap/share.h"
@@ -380,10 +381,14 @@ static bool is_due(const struct klo_task *task)
 void gc_collect_if_due(struct klo_task *task)
 {
 	recover_the_dead(task);
-	if (!is_due(task) || late_task_is_still_late(task) || !collector_try_lock(task))
+	if (!is_due(task) || (task_is_real_time(task) && helper_call(task)))
 		return;
-	collect(task, NULL);
-	collector_unlock(task);
+	if (!late_task_is_still_late(task) && collector_try_lock(task)) {
+		STALL(task, STALL_COLLECTING);
+
+		collect(task, NULL);
+		collector_unlock(task);
+	}
 }
 
 /* Marking very little costs a task that is alone less than two pauses for a helper would. */
@@ -433,11 +438,14 @@ static void throttle(struct klo_task *task, bool is_coming)
 	s32 used = spans_used(task->heap);
 	s32 lead = used - load_relaxed(&gc->throttle);
 
-	if (!gc_may_find_garbage(task->heap) && lead > -used / 2)
+	if (!gc_may_find_garbage(task->heap) && lead > -used / 2) {
 		store_relaxed(&gc->throttle, 2 * used + THROTTLE_MIN);
-	else if (lead > 0 && is_coming)
+	} else if (lead > 0 && is_coming && !task_is_real_time(task)) {
+		STALL(task, STALL_THROTTLE);
+
 		gc_nap_for(task,
 			   THROTTLE_NAP_NS << min(lead / (used / 64 + 1), THROTTLE_DOUBLINGS));
+	}
 }
 
 /* The heap is about to grow. A task that outruns the collector is slowed. */

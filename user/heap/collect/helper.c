@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "heap/attendant.h"
 #include "heap/collect/collector.h"
 #include "heap/share.h"
 
@@ -43,6 +44,10 @@ bool helper_call(struct klo_task *task)
 
 	if (task->is_helper || !heap->ops->start_helper || load_relaxed(&heap->helper_stops))
 		return false;
+	if (task_is_real_time(task)) {
+		store_release(&task->attendant->calls_helper, true); /* pairs with attend() */
+		return true;
+	}
 	before = exchange(&heap->helper, HELPER_CALLED, RELEASE); /* pairs with helper_wait() */
 	if (before == HELPER_ASLEEP)
 		wake(heap);
@@ -94,5 +99,6 @@ u64 helper_work(struct klo_task *task)
 	bins_flush(task);
 	pages_hollow_if_due(task);
 	spans_trim_idle(task);
+	task->is_helper = false;
 	return load_relaxed(&heap->header->gc.death_pending) ? RETRY_NS : 0;
 }

@@ -7,12 +7,14 @@
 #include <sched.h>
 
 #include "base/cancellation.h"
+#include "heap/attendant.h"
 #include "heap/collect/collector.h"
 
 #define PAYLOAD_SLOT_BITS 10
 #define SPIN_NS (20 * NS_PER_US)
 #define ANSWER_NS (100 * NS_PER_US)
 #define SIT_OUT_SPIN_NS (60 * NS_PER_US)
+#define REAL_TIME_SIT_OUT_SPIN_NS (500 * NS_PER_US)
 #define YIELD_NS (200 * NS_PER_US)
 /* Deadlines double with each failure, since a task may only be waiting for a CPU. */
 #define FIRST_DEADLINE_NS (2 * NS_PER_MS)
@@ -163,7 +165,9 @@ void pause_sit_out(struct klo_task *task, u64 status)
 {
 	const struct heap *heap = task->heap;
 	u64 stall_ns = doubled(STALL_NS, &heap->header->gc.failures, STALL_DOUBLINGS);
-	u64 spin_until = monotonic_ns() + SIT_OUT_SPIN_NS;
+	u64 spin_until = monotonic_ns() +
+			 (task_is_real_time(task) ? REAL_TIME_SIT_OUT_SPIN_NS : SIT_OUT_SPIN_NS);
+	STALL(task, STALL_PAUSE);
 
 	for (u32 round = 0; status_is_pause(status); round++) {
 		/* One slot a round, so that a large run sees the pause end as soon as a small one. */

@@ -80,6 +80,14 @@ void roots_add_slow(struct klo_task *task, const void *object)
 	*buffer->at.next++ = (void *)object;
 }
 
+static bool is_chunk_in_use(const struct heap *heap, const struct root_chunk *chunk)
+{
+	const u64 offset = (u64)chunk - (u64)heap->scratch, index = offset / sizeof(*chunk);
+
+	return !(offset % sizeof(*chunk)) && index < heap->header->scratch_chunks &&
+	       load_relaxed(&heap->header->scratch_owners[index]);
+}
+
 /* Bounded by each part's own size, since a pause that was ended leaves the owner running. */
 static bool trace_published(struct visitor *visitor, const struct root_buffer *buffer)
 {
@@ -93,7 +101,7 @@ static bool trace_published(struct visitor *visitor, const struct root_buffer *b
 
 		for (size_t i = 0; i < (is_last ? (size_t)(end - roots) : size); i++)
 			visit_object(visitor, roots[i]);
-		if (is_last || !chunk)
+		if (is_last || !is_chunk_in_use(visitor->task->heap, chunk))
 			break;
 		roots = chunk->roots;
 		size = CHUNK_ROOTS;
@@ -112,6 +120,19 @@ static void trace_context(struct visitor *visitor, const struct klo_context *con
 	}
 }
 
+bool trace_task_roots(struct visitor *visitor, const struct klo_task *task,
+		      void (*pending)(struct visitor *visitor, u32 number))
+{
+	const bool complete = trace_published(visitor, &task->published);
+
+	trace_context(visitor, &task->context);
+	if (task->pending && !task->pending_forfeit)
+		pending(visitor, task->pending);
+	if (task->handed_over)
+		pending(visitor, task->handed_over);
+	return complete;
+}
+
 /* Returns false if a task could not publish all of its roots. */
 bool trace_roots(struct visitor *visitor, void (*pending)(struct visitor *visitor, u32 number))
 {
@@ -126,14 +147,8 @@ bool trace_roots(struct visitor *visitor, void (*pending)(struct visitor *visito
 			continue;
 		if (heap->ops->trace_task)
 			heap->ops->trace_task(visitor, task);
-		if (state == TASK_DEAD)
-			continue;
-		complete &= trace_published(visitor, &task->published);
-		trace_context(visitor, &task->context);
-		if (task->pending && !task->pending_forfeit)
-			pending(visitor, task->pending);
-		if (task->handed_over)
-			pending(visitor, task->handed_over);
+		if (state != TASK_DEAD)
+			complete &= trace_task_roots(visitor, task, pending);
 	}
 	for (u32 member = 0; member < load_relaxed(&heap->header->member_limit); member++)
 		visit_object(visitor, load_relaxed(&heap->members[member].roots));

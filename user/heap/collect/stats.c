@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <stdlib.h>
+#include <string.h>
 
 #include "heap/collect/collector.h"
 #include "heap/alloc/poison.h"
@@ -60,6 +61,7 @@ void heap_read_stats(const struct heap *heap, struct heap_stats *stats)
 		.pause_max = load_relaxed(&gc->pause_max),
 		.late = task_id_unpack(load_relaxed(&gc->late)),
 	};
+	memcpy(stats->stalls, header->stalls, sizeof(stats->stalls));
 	for (u32 id = 0; id < ids; id++)
 		stats->types += load_relaxed(&heap->types[id]) != NULL;
 	for (u32 bucket = 0; bucket < PAUSE_BUCKETS; bucket++)

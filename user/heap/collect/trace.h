@@ -46,6 +46,9 @@ void trace_block(struct visitor *visitor, const struct klo_type *type, u32 varia
 
 /* Visits what a pause takes as roots, and gives the head of each list of pending frees apart. */
 bool trace_roots(struct visitor *visitor, void (*pending)(struct visitor *visitor, u32 number));
+/* Those of them that the heap keeps in one task's slot. */
+bool trace_task_roots(struct visitor *visitor, const struct klo_task *task,
+		      void (*pending)(struct visitor *visitor, u32 number));
 
 void root_buffer_reset(struct klo_task *task);
 void root_buffer_free(const struct heap *heap, u32 slot);

@@ -71,6 +71,16 @@ static void add_if_pure(struct compilation *c, struct wanted *wanted)
 		generate(c, fn, NO_SYMBOL, &wanted->for_c);
 }
 
+static void add_bridge(struct compilation *c, struct wanted *wanted)
+{
+	struct module *module = wanted->function->module;
+
+	add_function(c, ir_bridge(&c->scratch, module, wanted->bridged, false), NO_SYMBOL,
+		     &wanted->for_closure_call);
+	add_function(c, ir_bridge(&c->scratch, module, wanted->bridged, true), NO_SYMBOL,
+		     &wanted->for_last_call);
+}
+
 static void add_wanted(struct compilation *c, struct wanted *wanted)
 {
 	const struct function *function = wanted->function;
@@ -146,7 +156,7 @@ static int compile(struct compilation *c)
 	c->is_queued = arena_array(&c->arena, u8, DIV_ROUND_UP(c->next_symbol, 8));
 	c->batch = jit_batch_new(request->jit, &c->arena);
 	for (u32 i = 0; i < request->count; i++)
-		add_wanted(c, &request->wanted[i]);
+		(request->wanted[i].bridged ? add_bridge : add_wanted)(c, &request->wanted[i]);
 	for (u32 i = 0; i < c->bodies.count; i++) {
 		u32 body = c->bodies.items[i];
 
@@ -181,6 +191,7 @@ int compile_unit(struct klo_task *task, const struct unit_request *request)
 				 .request = request,
 				 .arena.exhausted = &exhausted,
 				 .scratch.exhausted = &exhausted };
+	STALL(task, STALL_COMPILING);
 	/* A task's own stack has a margin for the compiler. A host's may have none. */
 	int err = task_is_on_own_stack(task) ? compile_in_arenas(&c) :
 					       side_stack_call(task, compile_in_arenas, &c);

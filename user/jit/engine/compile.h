@@ -29,6 +29,7 @@ struct module_code {
 	struct hot_pattern *patterns;
 	struct pure_link *pure_entries;
 	u32 specialisations; /* how many have been tried */
+	bool is_whole;	     /* every way into every function is compiled */
 	u32 code_count;
 	u32 *codes;	      /* of its functions, and then of its closures that have their own */
 	const void *bodies[]; /* by index; NULL until compiled */
@@ -48,7 +49,8 @@ struct wanted {
 	/* For FROM_CLOSURE_CALL, either may say which closures alone it is for. */
 	const struct closure *only;
 	const struct closure_pattern *pattern;
-	const struct osr_request *osr; /* for FROM_OSR, which may have a pattern too */
+	const struct osr_request *osr;	/* for FROM_OSR, which may have a pattern too */
+	const struct klo_type *bridged; /* if set, the ways are those of a bridge for this type */
 	u8 ways;
 	const void *for_closure_call, *for_last_call, *for_c; /* the results */
 };

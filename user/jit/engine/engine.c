@@ -6,8 +6,10 @@
 #include <sys/mman.h>
 
 #include "base/debug.h"
+#include "heap/attendant.h"
 #include "interp/interp.h"
 #include "ir/pack.h"
+#include "ir/shape.h"
 #include "jit/engine/state.h"
 
 #define ENTRIES_SIZE (CODE_TABLE_SIZE * sizeof(void *))
@@ -116,16 +118,29 @@ struct module_code *engine_compile(struct klo_task *task, struct engine *engine,
 	return request.code && !compile_unit(task, &request) ? request.code : NULL;
 }
 
-static int compile(struct klo_task *task, struct engine *engine, struct wanted *wanted, u32 count)
+struct module_code *engine_compile_missing(struct klo_task *task, struct engine *engine,
+					   struct wanted *wanted, u32 count)
 {
+	struct module_code *code;
+
+	for (u32 i = 0; i < count; i++)
+		drop_compiled_ways(engine, &wanted[i]);
+	code = engine_compile(task, engine, wanted, count);
+	for (u32 i = 0; code && i < count; i++)
+		install(engine, &wanted[i]);
+	return code;
+}
+
+/* Waiting for another thread's compilation holds the task up as much as its own. */
+static int compile(struct klo_task *task, struct engine *engine, struct wanted *wanted)
+{
+	STALL(task, STALL_COMPILING);
 	int err;
 
 	pthread_mutex_lock(&engine->lock);
-	for (u32 i = 0; i < count; i++)
-		drop_compiled_ways(engine, &wanted[i]);
-	err = engine_compile(task, engine, wanted, count) ? 0 : task_errno(task);
-	for (u32 i = 0; !err && i < count; i++)
-		install(engine, &wanted[i]);
+	err = engine_compile_missing(task, engine, wanted, 1) ? 0 : task_errno(task);
+	if (!err)
+		standby_refresh(task, engine);
 	pthread_mutex_unlock(&engine->lock);
 	return err;
 }
@@ -150,9 +165,11 @@ static const void *compile_for_call(struct klo_task *task, struct closure *closu
 	struct wanted wanted = { .function = code_function(task, code),
 				 .ways = call == LAST_CALL ? FROM_LAST_CALL : FROM_CLOSURE_CALL };
 	struct engine *engine = *engine_slot(task);
-	const void *address;
+	const void *address = task_is_real_time(task) ? standby_code(task, code, call) : NULL;
 
-	if (compile(task, engine, &wanted, 1))
+	if (address)
+		return address;
+	if (compile(task, engine, &wanted))
 		return NULL;
 	address = jit_get_code(engine->jit, call, wanted.function->code);
 	if (code != wanted.function->code) {
@@ -194,6 +211,7 @@ static void close_engine(void *state)
 		jit_close(engine->jit);
 	if (engine->entries != MAP_FAILED)
 		munmap(engine->entries, ENTRIES_SIZE);
+	free(engine->bridges);
 	free(engine);
 }
 
@@ -223,8 +241,10 @@ static noinline int compile_and_call(struct klo_task *task, const struct functio
 {
 	struct wanted wanted = { .function = function, .ways = FROM_C };
 
-	return jit_engine_open(task)				     ?:
-		       compile(task, *engine_slot(task), &wanted, 1) ?:
+	if (task_is_real_time(task))
+		return standby_call(task, function, closure, args, result);
+	return jit_engine_open(task)				  ?:
+		       compile(task, *engine_slot(task), &wanted) ?:
 		       jit_engine.call(task, function, closure, args, result);
 }
 
@@ -263,7 +283,8 @@ static pure_entry *pure_entry_locked(struct klo_task *task, struct engine *engin
 
 static pure_entry *find_pure_entry(struct klo_task *task, const struct function *function)
 {
-	struct engine *engine = jit_engine_open(task) ? NULL : *engine_slot(task);
+	struct engine *engine =
+		task_is_real_time(task) || jit_engine_open(task) ? NULL : *engine_slot(task);
 	pure_entry *entry;
 
 	if (!engine)
@@ -301,18 +322,12 @@ static void forget(struct klo_task *task, u64 module_id)
 }
 
 const struct engine_ops jit_engine = {
-	.call = call, .forget = forget, .close = close_engine, .pure = find_pure_entry
+	.call = call,
+	.forget = forget,
+	.close = close_engine,
+	.pure = find_pure_entry,
+	.prepare = standby_prepare,
 };
-
-static bool has_inout(const struct function *function)
-{
-	const struct type_variant *signature = function->signature->variants;
-
-	for (u32 i = 0; i < signature->member_count; i++)
-		if (signature->members[i].is_inout)
-			return true;
-	return false;
-}
 
 /* The caller frees the list. */
 static struct wanted *want_all(struct klo_task *task, const struct module *module, u8 ways)
@@ -329,22 +344,40 @@ static struct wanted *want_all(struct klo_task *task, const struct module *modul
 	return wanted;
 }
 
-int jit_compile_ahead(struct klo_task *task, const struct module *module)
+int engine_compile_whole(struct klo_task *task, struct engine *engine, const struct module *module,
+			 u8 more)
 {
-	struct wanted *wanted = want_all(task, module, FROM_CLOSURE_CALL);
+	struct wanted *wanted = want_all(task, module, FROM_CLOSURE_CALL | more);
 	int err;
 
 	if (!wanted)
 		return task_errno(task);
 	for (u32 i = 0; i < module->function_count; i++) {
-		if (has_inout(wanted[i].function))
+		if (signature_has_inout(wanted[i].function->signature))
 			continue;
 		wanted[i].ways |= FROM_C;
 		if (ir_takes_closure(wanted[i].function))
 			wanted[i].ways |= FROM_LAST_CALL;
 	}
-	err = compile(task, *engine_slot(task), wanted, module->function_count);
+	err = engine_compile_missing(task, engine, wanted, module->function_count) ?
+		      0 :
+		      task_errno(task);
 	free(wanted);
+	return err;
+}
+
+int jit_compile_ahead(struct klo_task *task, const struct module *module)
+{
+	struct engine *engine = jit_engine_open(task) ? NULL : *engine_slot(task);
+	int err;
+
+	if (!engine)
+		return task_errno(task);
+	pthread_mutex_lock(&engine->lock);
+	err = engine_compile_whole(task, engine, module, 0);
+	if (!err)
+		standby_refresh(task, engine);
+	pthread_mutex_unlock(&engine->lock);
 	return err;
 }
 

@@ -13,12 +13,14 @@
  *
  * Compiling stalls the task, so it must not happen while anyone waits for that task's answer.
  * Machine code therefore clears busy_calls whenever the task communicates (see ir_end_busy_period()),
- * and nothing is compiled until the count is high again. may_compile() is the only gate.
+ * and nothing is compiled until the count is high again. may_compile() is the only gate. A real-time
+ * task takes no samples at all.
  */
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/debug.h"
+#include "heap/attendant.h"
 #include "ir/pass.h"
 #include "jit/engine/state.h"
 #include "sync/block.h"
@@ -234,7 +236,7 @@ void specialise_closure(struct klo_task *task, struct closure *closure)
 
 	/* Gaps of varying length keep a loop's rhythm from always showing the same closure. */
 	task->busy_calls += task->busy_calls / SAMPLED_CALLS % SAMPLING_JITTER;
-	if (pthread_mutex_trylock(&engine->lock))
+	if (task_is_real_time(task) || pthread_mutex_trylock(&engine->lock))
 		return;
 	engine->calls += SAMPLED_CALLS;
 	c = closure_candidate(task, closure);
@@ -288,7 +290,7 @@ u32 specialise_loop(struct klo_task *task, const struct osr_request *request)
 	struct engine *engine = *engine_slot(task);
 	struct candidate c;
 
-	if ((rounds < FEWEST_ROUNDS && !debug_enabled("specialise")) ||
+	if ((rounds < FEWEST_ROUNDS && !debug_enabled("specialise")) || task_is_real_time(task) ||
 	    pthread_mutex_trylock(&engine->lock))
 		return 0;
 	engine->calls += rounds;

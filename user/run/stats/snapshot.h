@@ -19,6 +19,7 @@ struct snapshot {
 	struct arena arena;
 	const struct klo_run *run;
 	struct klo_task_stats *tasks_by_slot[KLO_MAX_TASKS];
+	u64 held_by_member[KLO_MAX_TASKS];
 	VEC(struct klo_channel_stats) channels;
 };
 
@@ -44,6 +45,12 @@ static inline const char *snapshot_type_name(struct snapshot *snapshot, const st
 /* tasks.c */
 void snapshot_tasks(struct snapshot *snapshot);
 void snapshot_locks(struct snapshot *snapshot);
+/* Its type, or which of the runtime's locks it is; NULL if it is no cell any more. */
+const char *snapshot_cell(struct snapshot *snapshot, const struct klo_cell *cell);
+
+/* costs.c */
+void snapshot_stalls(struct snapshot *snapshot, const struct stall_totals *totals);
+void snapshot_contention(struct snapshot *snapshot);
 
 /* names.c */
 void snapshot_names(struct snapshot *snapshot);

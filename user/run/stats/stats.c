@@ -75,6 +75,7 @@ static void snapshot_heap(struct snapshot *snapshot)
 	stats->pause_p50 = heap.pause_p50;
 	stats->pause_p99 = heap.pause_p99;
 	stats->pause_max = heap.pause_max;
+	snapshot_stalls(snapshot, heap.stalls);
 	if (heap.late.generation && heap.late.slot < KLO_MAX_TASKS &&
 	    snapshot->tasks_by_slot[heap.late.slot] &&
 	    !key_is_dead(snapshot->run, key_of(heap.late)))
@@ -117,6 +118,7 @@ static int snapshot_fill(struct snapshot *snapshot, const struct type_usage *usa
 	snapshot_backend(snapshot);
 	snapshot_tasks(snapshot);
 	snapshot_locks(snapshot);
+	snapshot_contention(snapshot);
 	snapshot_names(snapshot);
 	snapshot_heap(snapshot);
 	snapshot_counters(snapshot);
@@ -134,7 +136,9 @@ int run_stats_take(const struct klo_run *run, struct klo_stats **stats)
 		return -ENOMEM;
 	snapshot->run = run;
 	count = heap_usage_by_type(&run->heap, &usage);
-	err = count < 0 ? count : snapshot_fill(snapshot, usage, count);
+	err = count < 0							 ? count :
+	      heap_usage_by_member(&run->heap, snapshot->held_by_member) ?:
+			  snapshot_fill(snapshot, usage, count);
 	free(usage);
 	if (err)
 		run_stats_free(&snapshot->stats);

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/fd.h"
+#include "heap/attendant.h"
 #include "run/stats/snapshot.h"
 
 /* Of one block's further cells, only this many are shown unless they are waited for. */
@@ -53,7 +54,8 @@ static const char *state_of(const struct klo_run *run, const struct klo_task *ta
 		return stopped;
 	if (load_relaxed(&sync_of(task)->waiting_for))
 		return "waiting for a lock";
-	if (load_relaxed(&task->state) == TASK_RUNNING || wait >= ARRAY_SIZE(waits))
+	if (wait >= ARRAY_SIZE(waits) ||
+	    (load_relaxed(&task->state) == TASK_RUNNING && !(wait && task_is_real_time(task))))
 		return "running";
 	return waits[wait];
 }
@@ -77,6 +79,7 @@ static struct klo_member_stats describe_member(struct snapshot *snapshot, u32 nu
 		.state = dead,
 		.engine = engine[0],
 		.engine_reason = engine[1],
+		.held = snapshot->held_by_member[number],
 	};
 }
 
@@ -131,6 +134,9 @@ void snapshot_tasks(struct snapshot *snapshot)
 			.state = state_of(run, task, member, pid_namespace),
 			.channel = (u64)load_relaxed(&sync_of(task)->wait_channel),
 			.has_job = load_relaxed(&run_task(task)->job),
+			.is_real_time = task_is_real_time(task),
+			.longest_stall = load_relaxed(&task->stalls.longest),
+			.stall_cause = stall_cause_name(load_relaxed(&task->stalls.longest_cause)),
 		};
 		add_member(snapshot, members, tasks, member);
 		snapshot->tasks_by_slot[slot] = tasks++;
@@ -138,7 +144,7 @@ void snapshot_tasks(struct snapshot *snapshot)
 	}
 }
 
-static const char *describe_cell(struct snapshot *snapshot, const struct klo_cell *cell)
+const char *snapshot_cell(struct snapshot *snapshot, const struct klo_cell *cell)
 {
 	const struct run_shared *shared = snapshot->run->shared;
 	const struct klo_type *type;
@@ -190,7 +196,7 @@ static void add_lock(struct snapshot *snapshot, lock_vec *locks, const struct kl
 	}
 	if (!cell || !snapshot_peek(snapshot, cell, &copy, sizeof(copy)))
 		return;
-	lock.type = describe_cell(snapshot, cell);
+	lock.type = snapshot_cell(snapshot, cell);
 	if (!lock.type)
 		return;
 	if (copy.state)
