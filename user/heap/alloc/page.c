@@ -8,6 +8,7 @@
 
 #include "heap/alloc.h"
 #include "heap/alloc/poison.h"
+#include "heap/attendant.h"
 #include "heap/safepoint.h"
 
 #define CLASS(size)                                                   \
@@ -145,7 +146,9 @@ void page_settle(struct klo_task *task, u32 unit, union page_state state)
 {
 	struct page *page = unit_page(task->heap, unit);
 
-	if (page_is_empty(page, state.class)) {
+	/* Freeing a page with holes takes a system call, which is left to a sweep or a search. */
+	if (page_is_empty(page, state.class) &&
+	    !(task_is_real_time(task) && load_relaxed(&page->holes))) {
 		span_release(task, unit, page_state(page));
 		return;
 	}
