@@ -55,7 +55,7 @@ static noinline int get_call(struct klo_task *task, struct klo_value cell,
 	return API_MAKE(task, content, get_content(task, cell, content));
 }
 
-int klo__cell_get(struct klo_task *task, struct klo_value cell, struct klo_value *content)
+int klo__cell_get_slowly(struct klo_task *task, struct klo_value cell, struct klo_value *content)
 {
 	const struct klo_cell *raw = klo__cell_of(cell);
 	u64 slot;

@@ -48,7 +48,7 @@ struct klo_callable {
 
 int klo__invoke(struct klo_task *task, const struct klo_callable *callable, const uint64_t *args,
 		struct klo_value *result);
-int klo__cell_get(struct klo_task *task, struct klo_value cell, struct klo_value *content);
+int klo__cell_get_slowly(struct klo_task *task, struct klo_value cell, struct klo_value *content);
 int klo__cell_add(struct klo_task *task, struct klo_value cell, int64_t amount, int64_t *sum);
 int klo__cell_lock(struct klo_task *task, struct klo_value cell, struct klo_value *content);
 int klo__cell_unlock(struct klo_task *task, struct klo_value cell, struct klo_value content);
@@ -251,14 +251,14 @@ static inline int klo_cell_get(struct klo_task *task, struct klo_value cell,
 	int err;
 
 	if (!KLO__LIKELY(content))
-		return klo__cell_get(task, cell, content);
+		return klo__cell_get_slowly(task, cell, content);
 	if (KLO__LIKELY(klo__cell_is_free_to_use(task, cell) && klo__thread.loads_pairs &&
 			klo__is_word(raw->kind) && klo__cell_peek(raw, &bits))) {
 		*content = klo_scalar(raw->kind, bits);
 		return 0;
 	}
 	/* The caller's variable has no address, and so can stay in registers. */
-	err = klo__cell_get(task, cell, &slow);
+	err = klo__cell_get_slowly(task, cell, &slow);
 	*content = err ? klo_null() : slow;
 	return err;
 }
