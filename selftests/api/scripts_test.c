@@ -93,6 +93,46 @@ TEST_F(scripts, tuples_and_instances_match_those_of_scripts)
 		     shown(called(scripted("fn f() -> (int, str) { (1, \"a\") }", "f"), NULL, 0)));
 }
 
+TEST_F(scripts, files_and_the_environment_need_the_hosts_leave)
+{
+	struct klo_value tries = scripted(
+		"fn attempt(f: fn()) -> str { try { f(); \"yes\" } catch e { e.code } }"
+		"fn tries() -> [str] { [attempt(|| { read_file(\"/dev/null\"); }),"
+		"attempt(|| write_file(\"/dev/null\", \"\")), attempt(|| { env(\"A\"); })] }",
+		"tries");
+
+	EXPECT_STREQ("[\"io\", \"io\", \"io\"]", shown(called(tries, NULL, 0)));
+	must(klo_allow(task, KLO_ALLOW_FILES));
+	EXPECT_STREQ("[\"yes\", \"yes\", \"io\"]", shown(called(tries, NULL, 0)));
+	must(klo_allow(task, KLO_ALLOW_ENVIRONMENT));
+	EXPECT_EQ(-EINVAL, klo_allow(task, 4 | KLO_ALLOW_FILES));
+	EXPECT_STREQ("[\"io\", \"io\", \"yes\"]", shown(called(tries, NULL, 0)));
+}
+
+TEST_F(scripts, a_host_checks_and_tests)
+{
+	static const char source[] =
+		"let idle = 1; test \"a\" { } fn f() { } test \"b\" { exit(4); }";
+	struct klo_script *script;
+	struct klo_module *module;
+
+	EXPECT_EQ(1, klo_check("t.klo", source, strlen(source)));
+	EXPECT_TRUE(strstr(klo_error_message(NULL), "t.klo:1:5: warning: `idle`"));
+	EXPECT_EQ(0, klo_check("t.klo", "", 0));
+	EXPECT_EQ(-EINVAL, klo_check("t.klo", "(", 1));
+	EXPECT_EQ(-EINVAL, klo_check(NULL, "", 0));
+	must(klo_compile("t.klo", source, strlen(source), &script));
+	EXPECT_STREQ("b", klo_script_test(script, 1));
+	EXPECT_TRUE(!klo_script_test(script, 2) && !klo_script_test(NULL, 0));
+	must(klo_load(task, script, &module));
+	klo_script_free(script);
+	EXPECT_EQ(4, klo_run_test(task, module, 1));
+	EXPECT_EQ(0, klo_run_test(task, module, 0));
+	EXPECT_EQ(-ENOENT, klo_run_test(task, module, 2));
+	EXPECT_EQ(-EINVAL, klo_run_test(task, NULL, 0));
+	klo_module_release(task, module);
+}
+
 TEST_F(scripts, a_shared_var_is_a_named_cell)
 {
 	struct klo_value hits = published("hits", new_cell("cell<int>", klo_int(40))), made;

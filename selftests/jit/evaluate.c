@@ -220,8 +220,6 @@ static int fail(const struct frame *f)
 		return task_fail_divide(f->task);
 	case IR_FAIL_SHIFT:
 		return task_fail_shift(f->task);
-	case IR_FAIL_CAST:
-		return task_fail_cast(f->task);
 	case IR_FAIL_NULL:
 		return task_fail_null(f->task);
 	case IR_FAIL_INDEX:

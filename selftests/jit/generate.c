@@ -447,7 +447,7 @@ static void end_arm(struct generator *g, struct meeting *after)
 		return_now(g);
 	else if (!g->b.fn->is_entry && one_in(g, 32))
 		with_roots(g, ir_emit_args(&g->b, IR_RAISE, IR_VOID, 0, NULL))->imm =
-			1 + below(g, 5);
+			1 + below(g, IR_FAIL_NULL);
 	else
 		leave_for(g, after);
 }
@@ -550,7 +550,7 @@ static void check(struct generator *g)
 	ins = comparison(g, IR_CHECK, below(g, 2));
 	if (!one_in(g, 4))
 		ins->cond = IR_NE;
-	ins->imm = ir_is_float(ins->args[0]->type) ? IR_FAIL_CAST : IR_FAIL_INDEX;
+	ins->imm = ir_is_float(ins->args[0]->type) ? IR_FAIL_SHIFT : IR_FAIL_INDEX;
 	with_roots(g, put(g, ins, IR_VOID));
 }
 

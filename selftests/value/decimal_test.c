@@ -139,8 +139,7 @@ TEST_F(decimal, converts)
 	EXPECT_STREQ("0", converted("-0.9", "u8"));
 	EXPECT_STREQ("18446744073709551615", converted("18446744073709551615.5", "u64"));
 	EXPECT_STREQ("19.99", converted("19.99", "float"));
-	task_fail_cast(task);
-	const char *refusal = error_name(task->error.code);
+	const char *refusal = error_name(ERROR_OUT_OF_RANGE);
 
 	EXPECT_STREQ(refusal, converted("128", "i8"));
 	EXPECT_STREQ(refusal, converted("-1", "u64"));

@@ -77,6 +77,26 @@ int klo_main(struct klo_task *task, struct klo_module *module)
 	return API_WAIT(task, run_main(task, module));
 }
 
+static int run_test(struct klo_task *task, const struct klo_module *handle, size_t index)
+{
+	struct module *module = module_of(task, handle);
+	ROOT_GUARD(task, module);
+	const struct tree_symbol *test;
+
+	if (!module)
+		return task_errno(task);
+	test = tree_test(module->tree, index);
+	if (!test)
+		return task_fail(task, ERROR_NOT_FOUND, "module '%s' has no test number %zu",
+				 module->name, index);
+	return program_run(task, module->functions[test->function].closure);
+}
+
+int klo_run_test(struct klo_task *task, struct klo_module *module, size_t index)
+{
+	return API_WAIT(task, run_test(task, module, index));
+}
+
 static int dump(struct klo_task *task, const struct klo_module *handle, enum klo_dump what,
 		FILE *out)
 {

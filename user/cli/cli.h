@@ -53,11 +53,13 @@ struct arguments {
 	const char *second_operand;
 	int rest_count; /* what follows the operand, for the program */
 	char **rest;
+	size_t test; /* the one to run */
 };
 
 enum operand {
 	OPERAND_NONE,
 	OPERAND_FILE,
+	OPERAND_PATHS, /* one or more: the first, and then the rest */
 	OPERAND_SOURCE,
 	OPERAND_RUN,
 	OPERAND_NAME,
@@ -124,9 +126,21 @@ int open_run(const struct klo_options *options, struct klo_task **task);
 void catch_signals(struct klo_task *task);
 int finish_task(struct klo_task *task, int status);
 
+/* What a command does with a program that is loaded. It returns a status, or a negative errno. */
+typedef int module_action(struct klo_task *task, struct klo_module *module,
+			  const struct arguments *arguments);
+
+/* Opens the run, loads @script, does @action and leaves. */
+int with_script(module_action *action, const struct klo_script *script,
+		const struct arguments *arguments);
+
+/* Before a program runs: lets signals end it, and starts its workers. */
+int prepare_program(struct klo_task *task, const struct arguments *arguments);
+
 int command_run(const struct arguments *arguments);
 int command_eval(const struct arguments *arguments);
 int command_check(const struct arguments *arguments);
+int command_test(const struct arguments *arguments);
 int command_dump(const struct arguments *arguments);
 int command_worker(const struct arguments *arguments);
 int command_ls(const struct arguments *arguments);

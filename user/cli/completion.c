@@ -60,11 +60,11 @@ static void put_zsh_value(const char *value)
 			putchar(*value == '|' ? ' ' : *value);
 		putchar(')');
 	}
-	fputs(!strcmp(value, "FILE")  ? "_files" :
-	      !strcmp(value, "RUN")   ? "_klosure_runs" :
-	      !strcmp(value, "GROUP") ? "_groups" :
-	      !strcmp(value, "SHELL") ? "(bash zsh)" :
-					"",
+	fputs(!strcmp(value, "FILE") || !strcmp(value, "PATH") ? "_files" :
+	      !strcmp(value, "RUN")			       ? "_klosure_runs" :
+	      !strcmp(value, "GROUP")			       ? "_groups" :
+	      !strcmp(value, "SHELL")			       ? "(bash zsh)" :
+								 "",
 	      stdout);
 }
 
@@ -83,7 +83,7 @@ static void put_zsh_case(const struct command *command)
 		putchar('\'');
 	}
 	for_each_operand(operand, command) {
-		fputs(" '", stdout);
+		fputs(*operand == OPERAND_PATHS ? " '*" : " '", stdout);
 		put_zsh_value(operand_name(*operand));
 		putchar('\'');
 	}

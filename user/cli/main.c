@@ -11,6 +11,7 @@
 #define CREATION_OPTIONS (OPTION(HEAP) | OPTION(PREFAULT) | OPTION(BACKEND) | OPTION(GROUP))
 #define RUN_OPTIONS (CREATION_OPTIONS | OPTION(INTERP))
 #define PROGRAM_OPTIONS (RUN_OPTIONS | OPTION(NAME) | OPTION(WORKERS))
+#define TEST_OPTIONS (OPTION(HEAP) | OPTION(BACKEND) | OPTION(INTERP) | OPTION(WORKERS))
 #define RESTORE_OPTIONS (CREATION_OPTIONS | OPTION(TYPES) | OPTION(DROP) | OPTION(DRY_RUN))
 #define HELP_COLUMN 34
 
@@ -24,7 +25,9 @@ const struct command command_table[] = {
 	{ "eval", command_eval, TAKES(SOURCE, NONE), true, PROGRAM_OPTIONS,
 	  "Run a program from a string" },
 	{ "check", command_check, TAKES(FILE, NONE), false, 0,
-	  "Compile a program without running it" },
+	  "Show the errors and warnings of a program" },
+	{ "test", command_test, TAKES(PATHS, NONE), false, TEST_OPTIONS,
+	  "Run the tests of these files and folders" },
 	{ "dump", command_dump, TAKES(FILE, NONE), false, OPTION(IR) | OPTION(ASM),
 	  "Show the IR or the machine code of a program" },
 	{ "worker", command_worker, TAKES(RUN, NONE), false, RUN_OPTIONS,
@@ -55,7 +58,8 @@ static int put_synopsis(FILE *out, const struct command *command)
 		options = " --ir|--asm";
 	width = fprintf(out, "%s%s", command->name, options);
 	for_each_operand(operand, command)
-		width += fprintf(out, " %s", operand_name(*operand));
+		width += fprintf(out, " %s%s", operand_name(*operand),
+				 *operand == OPERAND_PATHS ? "..." : "");
 	return width + fprintf(out, "%s", command->takes_rest ? " [ARG...]" : "");
 }
 

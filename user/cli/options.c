@@ -34,8 +34,9 @@ const struct option_info option_table[OPTION_COUNT] = {
 const char *operand_name(enum operand operand)
 {
 	static const char *const names[] = {
-		[OPERAND_NONE] = "",   [OPERAND_FILE] = "FILE", [OPERAND_SOURCE] = "SOURCE",
-		[OPERAND_RUN] = "RUN", [OPERAND_NAME] = "NAME", [OPERAND_SHELL] = "SHELL",
+		[OPERAND_NONE] = "",	  [OPERAND_FILE] = "FILE", [OPERAND_SOURCE] = "SOURCE",
+		[OPERAND_RUN] = "RUN",	  [OPERAND_NAME] = "NAME", [OPERAND_SHELL] = "SHELL",
+		[OPERAND_PATHS] = "PATH",
 	};
 
 	return names[operand];
@@ -187,7 +188,7 @@ int parse_arguments(const struct command *command, int argc, char **argv,
 		else
 			arguments->second_operand = argv[optind++];
 	}
-	if (optind < argc && !command->takes_rest)
+	if (optind < argc && !command->takes_rest && command->operands[0] != OPERAND_PATHS)
 		return fail_usage("unexpected argument '%s'", argv[optind]);
 	arguments->rest = argv + optind;
 	arguments->rest_count = argc - optind;

@@ -4,9 +4,6 @@
 
 #include "cli/cli.h"
 
-typedef int module_action(struct klo_task *task, struct klo_module *module,
-			  const struct arguments *arguments);
-
 static int compile(const char *path, const char *source, struct klo_script **script)
 {
 	if (!klo_compile(path, source, source ? strlen(source) : 0, script))
@@ -30,34 +27,41 @@ static int load_and(module_action *action, struct klo_task *task, const struct k
 	return status < 0 ? fail_call(task, status) : status;
 }
 
+int with_script(module_action *action, const struct klo_script *script,
+		const struct arguments *arguments)
+{
+	struct klo_task *task;
+
+	return open_run(&arguments->run, &task) ?:
+		       finish_task(task, load_and(action, task, script, arguments));
+}
+
 /* Compiles first, so that a program with errors creates no run. */
 static int with_module(module_action *action, const char *path, const char *source,
 		       const struct arguments *arguments)
 {
 	struct klo_script *script;
-	struct klo_task *task;
 	int status = compile(path, source, &script);
 
 	if (status)
 		return status;
 	klo_script_drop_exports(script);
-	status = open_run(&arguments->run, &task);
-	if (!status)
-		status = finish_task(task, load_and(action, task, script, arguments));
+	status = with_script(action, script, arguments);
 	klo_script_free(script);
 	return status;
+}
+
+int prepare_program(struct klo_task *task, const struct arguments *arguments)
+{
+	catch_signals(task);
+	return arguments->workers ? klo_start_workers(task, arguments->workers) : 0;
 }
 
 static int run_module(struct klo_task *task, struct klo_module *module,
 		      const struct arguments *arguments)
 {
-	int error = 0;
-
 	klo_set_args(task, arguments->rest_count, arguments->rest);
-	catch_signals(task);
-	if (arguments->workers)
-		error = klo_start_workers(task, arguments->workers);
-	return error ?: klo_main(task, module);
+	return prepare_program(task, arguments) ?: klo_main(task, module);
 }
 
 int command_run(const struct arguments *arguments)
@@ -72,12 +76,11 @@ int command_eval(const struct arguments *arguments)
 
 int command_check(const struct arguments *arguments)
 {
-	struct klo_script *script;
-	int status = compile(arguments->operand, NULL, &script);
+	const int found = klo_check(arguments->operand, NULL, 0);
 
-	if (!status)
-		klo_script_free(script);
-	return status;
+	if (found)
+		fprintf(stderr, "%s\n", klo_error_message(NULL));
+	return found < 0 ? STATUS_USAGE : STATUS_OK;
 }
 
 static int dump_module(struct klo_task *task, struct klo_module *module,

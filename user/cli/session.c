@@ -26,6 +26,7 @@ int open_run(const struct klo_options *options, struct klo_task **task)
 		fprintf(stderr, "klosure: created run '%s'; 'klosure rm %s' removes it\n",
 			options->name, options->name);
 	klo_set_reporter(*task, report, stderr);
+	klo_allow(*task, KLO_ALLOW_FILES | KLO_ALLOW_ENVIRONMENT);
 	return STATUS_OK;
 }
 

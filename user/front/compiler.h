@@ -53,6 +53,9 @@ struct source_file {
 	ino_t inode;
 	u32 index; /* among the compiler's files */
 	bool is_parsed;
+	bool has_statements;
+	u32 unchecked_functions;	/* generic ones that have no instance */
+	VEC(struct source_file *) used; /* the files whose items it names, if warnings are wanted */
 	VEC(struct import) imports;
 	bool *sees; /* for each file, once source_sees() has needed it */
 };
@@ -95,6 +98,9 @@ struct compiler {
 
 	VEC(struct diagnostic *) errors;
 	u32 repeated_errors;
+	VEC(struct diagnostic *) warnings;
+	bool wants_warnings;
+	bool is_restoring;	       /* the program was saved, perhaps by an earlier release */
 	struct diagnostic *last_error; /* NULL if that was a repeat */
 	const char *context;	       /* a note for every error, or NULL */
 	struct span context_span;
@@ -133,10 +139,13 @@ void report_at(struct compiler *compiler, struct span span, const char *format, 
 void report_help(struct compiler *compiler, const char *format, ...) __printf(2, 3);
 void report_note(struct compiler *compiler, struct span span, const char *format, ...)
 	__printf(3, 4);
+/* Likewise one for each position, if warnings are wanted. */
+void report_warning(struct compiler *compiler, struct span span, const char *help,
+		    const char *format, ...) __printf(4, 5);
 _Noreturn void report_limit(struct compiler *compiler, struct span span, const char *what,
 			    u32 limit);
 _Noreturn void compiler_stop(struct compiler *compiler);
-/* Every error in source order, in memory from malloc(); NULL if there is none to be had. */
+/* Every error in source order, or if there is none every warning, in memory from malloc(); NULL if there is none to be had. */
 char *report_render(struct compiler *compiler);
 
 /* Finds the likeliest meaning of a misspelt name among the candidates that it is shown. */

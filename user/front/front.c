@@ -227,11 +227,14 @@ static int compile(struct compilation *compilation, const struct front_file *fir
 	*diagnostics = NULL;
 	if (side_stack_call(NULL, run_until_stopped, compilation)) {
 		status = -ENOMEM;
-	} else if (!compilation->tree) {
+	} else if (!compilation->tree || compiler->wants_warnings) {
 		*diagnostics = compilation->read_error ?
 				       render_read_error(first->path, compilation->read_error) :
 				       report_render(compiler);
-		status = !*diagnostics ? -ENOMEM : compilation->read_error ?: -EINVAL;
+		status = !*diagnostics		 ? -ENOMEM :
+			 compilation->tree	 ? (int)compiler->warnings.count :
+			 compilation->read_error ?:
+						   -EINVAL;
 	}
 	if (compiler->open_file >= 0)
 		close(compiler->open_file);
@@ -251,9 +254,20 @@ int front_compile(const char *path, const char *source, size_t length, struct tr
 		       diagnostics);
 }
 
+int front_check(const char *path, const char *source, size_t length, char **diagnostics)
+{
+	struct compilation compilation = { .compiler.wants_warnings = true };
+	struct tree *tree;
+	const int status = compile(&compilation, &(struct front_file){ path, source, length },
+				   &tree, diagnostics);
+
+	free(tree);
+	return status;
+}
+
 int front_compile_given(const struct front_program *program, struct tree **tree, char **diagnostics)
 {
-	struct compilation compilation = { .given = program };
+	struct compilation compilation = { .given = program, .compiler.is_restoring = true };
 
 	return compile(&compilation, program->files, tree, diagnostics);
 }

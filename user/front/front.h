@@ -19,6 +19,9 @@
 int front_compile(const char *path, const char *source, size_t length, struct tree **tree,
 		  char **diagnostics);
 
+/* The same with no tree. On success it returns the number of warnings, which @diagnostics receives. */
+int front_check(const char *path, const char *source, size_t length, char **diagnostics);
+
 struct front_file {
 	const char *path;
 	const char *text;

@@ -20,5 +20,6 @@
 #define LIMIT_CONSTANT_BYTES (64 << 20) /* of all strings that constants compute */
 #define LIMIT_MATCH_STEPS 4000000
 #define LIMIT_ERRORS 20
+#define LIMIT_WARNINGS 100
 
 #endif

@@ -33,8 +33,9 @@ struct variable {
 	u32 declared_at;    /* on the checker's clock */
 	u32 index;	    /* among its owner's locals in the tree */
 	bool is_captured;   /* a cell that is not is only locked, so nothing else can see it */
-	u8 flags;	    /* enum tree_variable_flag */
-	u8 origin;	    /* the token that declared it; TOKEN_OPEN_PAREN for a parameter */
+	bool is_used;
+	u8 flags;  /* enum tree_variable_flag */
+	u8 origin; /* the token that declared it; TOKEN_OPEN_PAREN for a parameter */
 };
 
 struct capture {

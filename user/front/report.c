@@ -79,6 +79,28 @@ void report_note(struct compiler *compiler, struct span span, const char *format
 	va_end(args);
 }
 
+void report_warning(struct compiler *compiler, struct span span, const char *help,
+		    const char *format, ...)
+{
+	struct diagnostic *warning;
+	va_list args;
+	void **seen;
+
+	if (!compiler->wants_warnings || compiler->warnings.count == LIMIT_WARNINGS)
+		return;
+	seen = pair_slot(compiler, &compiler->warnings, (void *)(uintptr_t)span.start);
+	if (*seen)
+		return;
+	*seen = warning = arena_new(&compiler->arena, struct diagnostic);
+	warning->span = span;
+	va_start(args, format);
+	warning->text = arena_vprintf(&compiler->arena, format, args);
+	va_end(args);
+	warning->remarks = arena_new(&compiler->arena, struct remark);
+	warning->remarks->text = help;
+	vec_push(&compiler->arena, &compiler->warnings, warning);
+}
+
 void report_limit(struct compiler *compiler, struct span span, const char *what, u32 limit)
 {
 	report_at(compiler, span, "too many %s: the limit is %u", what, limit);
@@ -104,9 +126,10 @@ static void write_located(struct compiler *compiler, FILE *out, struct span span
 	diag_write_excerpt(out, &line, span.end - span.start);
 }
 
-static void write_error(struct compiler *compiler, FILE *out, const struct diagnostic *error)
+static void write_error(struct compiler *compiler, FILE *out, const struct diagnostic *error,
+			const char *label)
 {
-	write_located(compiler, out, error->span, "error", error->text);
+	write_located(compiler, out, error->span, label, error->text);
 	for (const struct remark *remark = error->remarks; remark; remark = remark->next) {
 		if (remark->is_note) {
 			write_located(compiler, out, remark->span, "note", remark->text);
@@ -127,21 +150,25 @@ static int compare_errors(const void *a, const void *b)
 
 char *report_render(struct compiler *compiler)
 {
+	const bool has_errors = compiler->errors.count;
+	struct diagnostic **list = has_errors ? compiler->errors.items : compiler->warnings.items;
+	const u32 count = compiler->errors.count ?: compiler->warnings.count;
+	const char *label = has_errors ? "error" : "warning";
 	char *text = NULL;
 	size_t size;
 	FILE *out = open_memstream(&text, &size);
 
 	if (!out)
 		return NULL;
-	qsort(compiler->errors.items, compiler->errors.count, sizeof(struct diagnostic *),
-	      compare_errors);
-	for (u32 i = 0; i < compiler->errors.count; i++) {
+	if (count)
+		qsort(list, count, sizeof(struct diagnostic *), compare_errors);
+	for (u32 i = 0; i < count; i++) {
 		if (i)
 			fputc('\n', out);
-		write_error(compiler, out, compiler->errors.items[i]);
+		write_error(compiler, out, list[i], label);
 	}
-	if (compiler->errors.count == LIMIT_ERRORS)
-		fprintf(out, "\nstopped after %d errors\n", LIMIT_ERRORS);
+	if (count == (has_errors ? LIMIT_ERRORS : LIMIT_WARNINGS))
+		fprintf(out, "\nstopped after %u %ss\n", count, label);
 	if (fclose(out)) {
 		free(text);
 		return NULL;

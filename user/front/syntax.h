@@ -55,7 +55,7 @@ enum syntax_kind {
 	SYNTAX_RANGE,	  /* left token right */
 	SYNTAX_LOCK,	  /* lock list right; in an ARM, lock list until left */
 	SYNTAX_SELECT, /* select { list of ARM }, each let [guard] = left => right; also an `until` */
-	SYNTAX_TRY,    /* try left catch [name] right */
+	SYNTAX_TRY,    /* try left catch list of no or one NAME right */
 	SYNTAX_RETURN, /* return [left] */
 	SYNTAX_JUMP,   /* token '[name] [left], for break and continue */
 
@@ -137,6 +137,7 @@ struct syntax_function {
 	struct syntax *result;
 	struct syntax *body; /* NULL for an extern */
 	bool is_async;
+	bool is_test;
 };
 
 struct syntax_file {

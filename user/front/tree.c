@@ -102,6 +102,18 @@ static bool main_is_empty(const struct tree *tree)
 	return node == end;
 }
 
+const struct tree_symbol *tree_test(const struct tree *tree, size_t index)
+{
+	const struct tree_symbol *exports = tree_section(tree, exports, struct tree_symbol);
+
+	for (u32 i = 0; i < tree->exports.count; i++)
+		if (!strncmp(tree_string(tree, exports[i].name), TREE_TEST_PREFIX,
+			     strlen(TREE_TEST_PREFIX)) &&
+		    !index--)
+			return &exports[i];
+	return NULL;
+}
+
 bool tree_never_calls_main(const struct tree *tree)
 {
 	const struct tree_symbol *exports = tree_section(tree, exports, struct tree_symbol);

@@ -23,6 +23,9 @@
 /* The name of the file that holds the compiler's own functions. It follows the program's files. */
 #define TREE_PRELUDE_PATH "<built-in>"
 
+/* A test is a function that is exported under this and its name, which no `fn` can be. */
+#define TREE_TEST_PREFIX "test "
+
 /* No node lies deeper than this in its function's body, so a walk may recurse. */
 #define TREE_MAX_DEPTH 1024
 
@@ -123,7 +126,7 @@ enum tree_op {
 	TREE_LOCK,
 	/* [the distinct cells that the call's places are on, call] Using one in the callee is `in_lock`. */
 	TREE_LEND,
-	/* [body, handler] The handler has the error in local @index: a struct { code, message }. */
+	/* [body, handler] The handler has the error in local @index: a struct { code, message, file, line }. */
 	TREE_TRY,
 
 	/*
@@ -409,6 +412,9 @@ u32 tree_own_file_count(const struct tree *tree);
 
 /* Whether it has a `fn main` and no statement, so that running it does nothing. */
 bool tree_never_calls_main(const struct tree *tree);
+
+/* The export that is its test number @index, or NULL. */
+const struct tree_symbol *tree_test(const struct tree *tree, size_t index);
 
 struct tree_location {
 	const char *file;

@@ -60,7 +60,7 @@ struct front_type *types_bits(struct types *types, const struct front_type *type
 
 static void define_caught(struct types *types)
 {
-	static const char *const fields[] = { "code", "message" };
+	static const char *const fields[] = { "code", "message", "file", "line" };
 	struct front_type *type = types_new(types, TYPE_STRUCT, KLO_KIND_STRUCT,
 					    intern_string(types->compiler, "error"), 1);
 
@@ -69,7 +69,8 @@ static void define_caught(struct types *types)
 		arena_array(&types->compiler->arena, struct front_member, ARRAY_SIZE(fields));
 	for (u32 i = 0; i < ARRAY_SIZE(fields); i++) {
 		members_of(type)[i].name = intern_string(types->compiler, fields[i]);
-		members_of(type)[i].type = types->string;
+		members_of(type)[i].type =
+			strcmp(fields[i], "line") ? types->string : types->integer;
 		types_name_part(types, type, members_of(type)[i].name, i);
 	}
 	type->name->builtin_type = types->caught = type;

@@ -41,6 +41,7 @@ struct front_type {
 	bool is_async;
 	bool is_partial; /* has a hole or a variable in it */
 	bool is_vague;	 /* has a ROLE_NULL or a ROLE_EMPTY in it */
+	u32 searched_at; /* on the checker's clock */
 	u32 parts;
 	u32 index; /* a variable's number; for others, the index in the tree plus 1, or 0 */
 	struct name

@@ -150,11 +150,6 @@ int task_fail_shift(struct klo_task *task)
 			 "the shift is negative, or not less than the type's width");
 }
 
-int task_fail_cast(struct klo_task *task)
-{
-	return task_fail(task, ERROR_OUT_OF_RANGE, "the value does not fit the type after `as`");
-}
-
 int task_fail_null(struct klo_task *task)
 {
 	return task_fail(task, ERROR_NULL, "the value before `!` is null");

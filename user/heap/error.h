@@ -98,7 +98,6 @@ int task_fail_exit(struct klo_task *task, int status);
 int task_fail_overflow(struct klo_task *task) __cold;
 int task_fail_divide(struct klo_task *task) __cold;
 int task_fail_shift(struct klo_task *task) __cold;
-int task_fail_cast(struct klo_task *task) __cold;
 int task_fail_null(struct klo_task *task) __cold;
 int task_fail_index(struct klo_task *task, s64 index, u64 length) __cold;
 int task_fail_cancelled(struct klo_task *task) __cold;

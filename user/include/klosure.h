@@ -1764,6 +1764,25 @@ struct klo_script;
 int klo_compile(const char *path, const char *source, size_t length, struct klo_script **script);
 
 /**
+ * klo_check() - look for a program's errors and warnings, and make no script
+ * @path: as for klo_compile()
+ * @source: likewise
+ * @length: likewise
+ *
+ * Return: the number of warnings, which are in klo_error_message(NULL); or as klo_compile() does.
+ */
+int klo_check(const char *path, const char *source, size_t length);
+
+/**
+ * klo_script_test() - the name of one of the `test` items in a script's first file
+ * @script: the script
+ * @index: which one, from 0
+ *
+ * Return: the name, which lasts as long as the script, or NULL if there are no more.
+ */
+const char *klo_script_test(const struct klo_script *script, size_t index);
+
+/**
  * klo_script_drop_exports() - say that a script is only to be run with klo_main()
  * @script: the script
  *
@@ -1855,6 +1874,27 @@ void klo_module_release(struct klo_task *task, struct klo_module *module);
 void klo_set_args(struct klo_task *task, int count, char *const *args);
 
 /**
+ * enum klo_right - what a script can do only if its host allows it
+ * @KLO_ALLOW_FILES: read_file() and write_file(), on any path that the process can open
+ * @KLO_ALLOW_ENVIRONMENT: env()
+ */
+enum klo_right {
+	KLO_ALLOW_FILES = 1,
+	KLO_ALLOW_ENVIRONMENT = 2,
+};
+
+/**
+ * klo_allow() - say what script code may do, in this process and in workers that start later
+ * @task: the calling thread's task
+ * @rights: any of enum klo_right, which replace those from before. There are none at first.
+ *
+ * The process that runs a closure decides, whoever made it. A call that is not allowed raises `io`.
+ *
+ * Return: 0, or -EINVAL for an unknown flag.
+ */
+int klo_allow(struct klo_task *task, unsigned int rights);
+
+/**
  * klo_set_reporter() - say where this process sends errors that no code can catch
  * @task: the calling thread's task
  * @report: receives whole lines, which are safe to show on a terminal. It is called on any thread,
@@ -1875,6 +1915,16 @@ void klo_set_reporter(struct klo_task *task, void (*report)(const char *text, vo
  * exit(). A negative errno only if it could not start.
  */
 int klo_main(struct klo_task *task, struct klo_module *module);
+
+/**
+ * klo_run_test() - run a test as klo_main() runs the statements, which do not run
+ * @task: the calling thread's task
+ * @module: from klo_load(), of a script that has kept its exports
+ * @index: as for klo_script_test()
+ *
+ * Return: as klo_main() does, so 0 if it has passed; or -ENOENT if there is no such test.
+ */
+int klo_run_test(struct klo_task *task, struct klo_module *module, size_t index);
 
 /**
  * klo_interrupt() - end klo_main() or klo_serve(), as exit() in a script does

@@ -26,6 +26,7 @@ static outcome run_function(struct klo_task *task, const struct function *functi
 	struct frame frame = {
 		.task = task,
 		.module = function->module,
+		.function = function,
 		.types = tree_type(tree, 0),
 		.variables = tree_locals(tree, code),
 		.closure = closure ?: function->closure,

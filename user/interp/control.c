@@ -179,6 +179,9 @@ outcome eval_try(struct frame *frame, const struct tree_node *node)
 
 	if (result.status >= 0)
 		return result;
+	/* The error learns its place from the trace, to which a frame is added only as it is left. */
+	if (frame->failed_at)
+		interp_trace(frame->task, frame->function, frame->failed_at->position);
 	result = builtin_catch(frame->task, type, 0, 0, 0);
 	if (result.status)
 		return result;

@@ -41,6 +41,7 @@ struct frame {
 	struct root_frame roots;
 	struct klo_task *task;
 	const struct module *module;
+	const struct function *function;
 	const struct type_spec *types;
 	const struct tree_variable *variables; /* that describe @locals */
 	struct closure *closure;

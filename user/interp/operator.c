@@ -4,6 +4,7 @@
 #include "heap/alloc.h"
 #include "interp/frame.h"
 #include "run/builtins.h"
+#include "value/format.h"
 
 static outcome scalar_outcome(struct klo_task *task, enum scalar_fault fault, const u64 *value)
 {
@@ -14,10 +15,8 @@ static outcome scalar_outcome(struct klo_task *task, enum scalar_fault fault, co
 		return result_status(task_fail_overflow(task));
 	case SCALAR_DIVIDE_BY_ZERO:
 		return result_status(task_fail_divide(task));
-	case SCALAR_WIDE_SHIFT:
-		return result_status(task_fail_shift(task));
 	default:
-		return result_status(task_fail_cast(task));
+		return result_status(task_fail_shift(task));
 	}
 }
 
@@ -44,8 +43,10 @@ outcome apply_cast(struct frame *frame, const struct tree_node *node, struct slo
 		return builtin_to_decimal(frame->task, from, value, 0, 0);
 	if (from->kind == KLO_KIND_DECIMAL)
 		return builtin_from_decimal(frame->task, to, value, 0, 0);
-	return scalar_outcome(frame->task, scalar_cast(from->kind, value, to->kind, &value),
-			      &value);
+	if (scalar_cast(from->kind, value, to->kind, &value))
+		return result_status(
+			fail_cast(frame->task, from->kind, operands->values[0], to->kind));
+	return result_value(value);
 }
 
 static outcome compute_on_objects(struct klo_task *task, enum tree_binary op,

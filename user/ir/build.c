@@ -73,7 +73,7 @@ struct ir_ins *ir_select(struct ir_builder *b, enum ir_cond cond, struct ir_ins 
 }
 
 struct ir_ins *ir_check(struct ir_builder *b, enum ir_cond cond, struct ir_ins *x, struct ir_ins *y,
-			enum ir_failure failure)
+			u32 failure)
 {
 	struct ir_ins *ins = ir_emit(b, IR_CHECK, IR_VOID, x, y);
 

@@ -63,7 +63,7 @@ struct ir_ins *ir_compare(struct ir_builder *b, enum ir_cond cond, struct ir_ins
 struct ir_ins *ir_select(struct ir_builder *b, enum ir_cond cond, struct ir_ins *x,
 			 struct ir_ins *y, struct ir_ins *then, struct ir_ins *otherwise);
 struct ir_ins *ir_check(struct ir_builder *b, enum ir_cond cond, struct ir_ins *x, struct ir_ins *y,
-			enum ir_failure failure);
+			u32 failure);
 /* Both take an addressing mode out of @base where they can. */
 struct ir_ins *ir_load(struct ir_builder *b, enum ir_type type, enum ir_width width,
 		       struct ir_ins *base, s64 offset);

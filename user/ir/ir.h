@@ -92,10 +92,22 @@ enum ir_failure {
 	IR_FAIL_OVERFLOW,
 	IR_FAIL_DIVIDE,
 	IR_FAIL_SHIFT,
-	IR_FAIL_CAST,
 	IR_FAIL_NULL,
+	IR_FAIL_CAST,  /* the first operand is the value, or a float's bits as an f64; see below */
 	IR_FAIL_INDEX, /* the check's operands are the index and the length */
 };
+
+/* The imm of a check is its failure in the low byte. That of a cast has the two kinds above it. */
+static inline u32 ir_cast_failure(u8 from, u8 to)
+{
+	return IR_FAIL_CAST | from << 8 | to << 16;
+}
+
+/* Whether the error's message needs the check's operands. */
+static inline bool ir_failure_has_operands(s64 failure)
+{
+	return (u8)failure == IR_FAIL_CAST || (u8)failure == IR_FAIL_INDEX;
+}
 
 enum ir_flag {
 	/* LOAD acquires, STORE releases. Without it they are relaxed, and never torn. */

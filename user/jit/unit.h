@@ -28,12 +28,12 @@ struct site {
 	u32 offset;    /* of the return address, in the unit */
 	u32 depth;     /* from its stack pointer up to its caller's */
 	s32 return_at; /* where its own return address is */
-	u32 places;    /* an index: the roots, then a depth to catch at, or an index and a length */
+	u32 places;    /* an index: the roots, then a depth to catch at, or a check's operands */
 	u32 root_count;
 	u32 sources; /* where its function's struct ir_site begin, in the unit's */
 	u32 source;
-	u8 failure;
-	u8 flags;
+	u32 failure : 24;
+	u32 flags : 8;
 };
 
 /* The arrays that a batch gathers and its unit keeps. */

@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: MIT
 /* Walks machine frames, for errors and for the collector. */
+#include "heap/kind.h"
 #include "heap/safepoint.h"
 #include "heap/share.h"
 #include "jit/unit.h"
 #include "sync/block.h"
+#include "value/format.h"
+#include "value/number.h"
 
 /* Well over what a trace keeps at each end, since it leaves some frames out. */
 #define TRACED_END_FRAMES (8 * TRACE_END_FRAMES)
@@ -62,11 +65,21 @@ static s64 frame_value(const struct frame *frame, u32 index)
 	return place & 1 ? tables->constants.items[place / 2] : (s64)frame_word(frame, place);
 }
 
+static void set_cast_error(struct klo_task *task, u8 from, s64 value, u8 to)
+{
+	fail_cast(task, from,
+		  kind_is_float(from) ?
+			  slot_from_double(from, slot_to_double(KLO_KIND_FLOAT64, value)) :
+			  slot_from_int(from, value),
+		  to);
+}
+
 static void set_error(struct klo_task *task, const struct frame *frame)
 {
 	static int (*const simple[])(struct klo_task *) = {
-		[IR_FAIL_OVERFLOW] = task_fail_overflow, [IR_FAIL_DIVIDE] = task_fail_divide,
-		[IR_FAIL_SHIFT] = task_fail_shift,	 [IR_FAIL_CAST] = task_fail_cast,
+		[IR_FAIL_OVERFLOW] = task_fail_overflow,
+		[IR_FAIL_DIVIDE] = task_fail_divide,
+		[IR_FAIL_SHIFT] = task_fail_shift,
 		[IR_FAIL_NULL] = task_fail_null,
 	};
 	const struct site *site = frame->site;
@@ -74,6 +87,9 @@ static void set_error(struct klo_task *task, const struct frame *frame)
 	if (site->failure == IR_FAIL_INDEX)
 		task_fail_index(task, frame_value(frame, site->root_count),
 				frame_value(frame, site->root_count + 1));
+	else if ((u8)site->failure == IR_FAIL_CAST)
+		set_cast_error(task, site->failure >> 8, frame_value(frame, site->root_count),
+			       site->failure >> 16);
 	else if (site->failure == FAIL_STACK)
 		task_fail_stack(task);
 	else if (site->failure != IR_FAIL_PENDING)

@@ -9,13 +9,37 @@
 #include "run/board.h"
 #include "run/builtins.h"
 #include "run/names.h"
+#include "run/output.h"
 #include "sync/block.h"
 #include "sync/channel.h"
 #include "value/array.h"
+#include "value/builtin_flags.h"
 #include "value/string.h"
 
+/* Another process may print as soon as it hears from this task, so what that has printed goes first. */
+#define BUILTIN(id, function, operands, flags)                                \
+	static __attribute__((__unused__)) DEFINE_BUILTIN(flushing_##id)      \
+	{                                                                     \
+		if (unlikely(call_task(task)->has_output))                    \
+			return flush_and_call(task, type, a, b, c, function); \
+		return function(task, type, a, b, c);                         \
+	}
+
+static noinline __cold struct builtin_result flush_and_call(struct klo_task *task,
+							    const struct klo_type *type, u64 a,
+							    u64 b, u64 c, builtin_fn *function)
+{
+	const int err = output_flush_all(task);
+
+	return err ? result_status(err) : function(task, type, a, b, c);
+}
+
+#include "value/builtin_list.h"
+#undef BUILTIN
+
 builtin_fn *const builtin_table[] = {
-#define BUILTIN(id, function, operands, flags) [BUILTIN_##id] = (function),
+#define BUILTIN(id, function, operands, flags) \
+	[BUILTIN_##id] = (flags)&TRANSFERS ? flushing_##id : (function),
 #include "value/builtin_list.h"
 #undef BUILTIN
 };
@@ -282,7 +306,8 @@ DEFINE_BUILTIN(builtin_args)
 
 DEFINE_BUILTIN(builtin_exit)
 {
-	return result_status(program_exit(task, (int)(a & PROGRAM_STATUS)));
+	return result_status(output_flush_all(task) ?:
+						      program_exit(task, (int)(a & PROGRAM_STATUS)));
 }
 
 DEFINE_BUILTIN(builtin_now_ns)
@@ -300,7 +325,7 @@ DEFINE_BUILTIN(builtin_wall_ns)
 
 DEFINE_BUILTIN(builtin_sleep_ms)
 {
-	return result_status(event_sleep_until(task, deadline_in_ms((s64)a)));
+	return result_status(output_flush(task) ?: event_sleep_until(task, deadline_in_ms((s64)a)));
 }
 
 DEFINE_BUILTIN(builtin_pid)

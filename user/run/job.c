@@ -2,6 +2,7 @@
 /* One job's life: it is made, run, awaited or cancelled. */
 #include "heap/attendant.h"
 #include "run/board.h"
+#include "run/output.h"
 #include "sync/block.h"
 
 /* A job that awaits another runs it itself only in a process that has this many threads. */
@@ -171,9 +172,11 @@ static int call_job(struct klo_task *task, struct job *job)
 		return task_fail(task, ERROR_LIMIT, "cannot start a worker: %s",
 				 run_task(task)->refusal);
 	err = closure_call(task, job->closure, NULL, &result);
-	if (err)
+	if (err) {
+		output_flush_quietly(task);
 		return err;
-	err = value_transfer(task, kind, result);
+	}
+	err = output_flush(task) ?: value_transfer(task, kind, result);
 	if (err)
 		value_release(task, kind, result);
 	else

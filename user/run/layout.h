@@ -140,7 +140,9 @@ struct run_task {
 	const char *refusal; /* why it fails each job that it takes, unrun; see pool.c */
 	u64 last_native_id;  /* of the native closure's function that it last called */
 	const struct native *last_native;
-	u64 random; /* the state of its generator, or 0 before the first use */
+	u64 random;	/* the state of its generator, or 0 before the first use */
+	u32 writes;	/* to standard output, past its buffer */
+	u64 counted_at; /* when it last looked whether those come in a burst */
 
 	/* Written when the task attaches, and read by others. */
 	u64 thread_token __cacheline_aligned;
@@ -161,6 +163,7 @@ struct run_settings {
 	struct native_entry *natives[NATIVE_BUCKETS];
 	char *const *args;
 	int arg_count;
+	u32 rights; /* enum run_right */
 	void (*report)(const char *text, void *data);
 	void *report_data;
 	cpu_set_t cpus; /* those that the opener could use */

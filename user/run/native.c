@@ -9,6 +9,7 @@
 #include "base/hash.h"
 #include "run/layout.h"
 #include "run/native.h"
+#include "run/output.h"
 
 struct native_entry {
 	struct native_entry *next;
@@ -103,7 +104,9 @@ const struct native *native_find(struct klo_task *task, const char *name,
 static inline int call_checked(struct klo_task *task, const struct native *native,
 			       struct closure *closure, const u64 *args, u64 *result)
 {
-	return task_check(task) ?: native->call(task, native, closure, args, result);
+	return task_check(task)		  ?:
+		       output_flush(task) ?:
+					    native->call(task, native, closure, args, result);
 }
 
 int native_call(struct klo_task *task, const char *name, const struct klo_type *signature,

@@ -3,6 +3,7 @@
 #include "base/debug.h"
 #include "heap/gc.h"
 #include "run/board.h"
+#include "run/output.h"
 
 #define STATUS_FAILED 1
 #define STATUS_BROKEN_HEAP 70
@@ -91,8 +92,10 @@ static void run_statements(struct klo_task *task, struct closure *main)
 	u64 result;
 
 	job_check_cancel(task);
-	if (task_is_cancelled(task) || !closure_call(task, main, NULL, &result))
+	if (task_is_cancelled(task) ||
+	    !(closure_call(task, main, NULL, &result) ?: output_flush_all(task)))
 		return;
+	output_flush_quietly(task);
 	if (task->error.code == ERROR_EXIT ||
 	    (task->error.code == ERROR_CANCELLED && task_is_cancelled(task)))
 		return;
@@ -113,6 +116,7 @@ int program_run(struct klo_task *task, struct closure *main)
 	heap_drain(task);
 	if (program->has_jobs) {
 		wait_for_jobs(task);
+		output_flush_quietly(task); /* what a cancelled task could not wait to write */
 		failures_flush(task);
 	}
 	store_relaxed(&program->in_main, false);

@@ -103,6 +103,14 @@ void run_set_engine_choice(struct klo_run *run, enum member_engine choice);
 /* What args() gives. @args must stay valid. */
 void run_set_args(struct klo_run *run, int count, char *const *args);
 
+enum run_right {
+	RUN_MAY_USE_FILES = BIT(0),
+	RUN_MAY_READ_ENVIRONMENT = BIT(1),
+};
+
+/* Says what script code may do in this process, and in workers that it starts later. */
+void run_allow(struct klo_run *run, u32 rights);
+
 /* Where errors go that nobody can catch. With no reporter they are dropped. */
 void run_set_reporter(struct klo_run *run, void (*report)(const char *text, void *data),
 		      void *data);

@@ -24,6 +24,7 @@ struct call_task {
 	void **engine_states;  /* the process's, by enum body_form */
 	u32 interpreted_calls; /* that are open in the innermost job */
 	struct native_calls native_calls;
+	bool has_output; /* it may have left text in the buffer; see output.h */
 };
 
 static inline struct call_task *call_task(const struct klo_task *task)

@@ -5,6 +5,7 @@
 
 #include "heap/attendant.h"
 #include "run/layout.h"
+#include "run/output.h"
 
 /* Closures run on a stack of their own, so this one holds only the runtime's frames. */
 #define THREAD_STACK_SIZE (512 << 10)
@@ -121,6 +122,7 @@ void threads_wait(struct klo_task *task)
 
 	attendant_dismiss(task);
 	task_park(task);
+	output_wake();
 	pthread_mutex_lock(&run->lock);
 	pthread_cond_signal(&run->timer_wanted);
 	while (run->threads)

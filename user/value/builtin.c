@@ -1,14 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "value/builtin.h"
-
-#define PURE BUILTIN_PURE
-#define OPTIONAL BUILTIN_OPTIONAL
-#define CHANGES BUILTIN_CHANGES
-#define TYPED_BY_RESULT BUILTIN_TYPED_BY_RESULT
-#define NO_RETURN BUILTIN_NO_RETURN
-#define EXTERNAL BUILTIN_EXTERNAL
-#define TRANSFERS BUILTIN_TRANSFERS
-#define WAITS BUILTIN_WAITS
+#include "value/builtin_flags.h"
 
 #define BUILTIN(id, function, operands, flags)                                                \
 	_Static_assert((flags)&EXTERNAL ? !((flags)&PURE) : !((flags) & (TRANSFERS | WAITS)), \

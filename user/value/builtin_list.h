@@ -165,7 +165,8 @@ BUILTIN(GC, builtin_gc, 0, EXTERNAL | WAITS)
 /* Errors */
 BUILTIN(FAIL, builtin_fail, 1, EXTERNAL | NO_RETURN)		 /* message */
 BUILTIN(FAIL_RANGE, builtin_fail_range, 1, EXTERNAL | NO_RETURN) /* the same for `out_of_range` */
-BUILTIN(FAIL_AGAIN, builtin_fail_again, 1, EXTERNAL | NO_RETURN) /* a caught error */
+BUILTIN(FAIL_UNEQUAL, builtin_fail_unequal, 3, EXTERNAL | NO_RETURN) /* two values, message */
+BUILTIN(FAIL_AGAIN, builtin_fail_again, 1, EXTERNAL | NO_RETURN)     /* a caught error */
 /* Takes the task's error, and fails if that may not be caught. */
 BUILTIN(CATCH, builtin_catch, 0, EXTERNAL | TYPED_BY_RESULT)
 
@@ -173,6 +174,11 @@ BUILTIN(CATCH, builtin_catch, 0, EXTERNAL | TYPED_BY_RESULT)
 BUILTIN(PRINT, builtin_print, 1, EXTERNAL) /* a str; adds the line end */
 BUILTIN(EPRINT, builtin_eprint, 1, EXTERNAL)
 BUILTIN(READ_LINE, builtin_read_line, 0, EXTERNAL | WAITS | OPTIONAL)
+BUILTIN(WRITE, builtin_write, 1, EXTERNAL)
+BUILTIN(READ_BYTES, builtin_read_bytes, 1, EXTERNAL | WAITS | TYPED_BY_RESULT)
+BUILTIN(READ_FILE, builtin_read_file, 1, EXTERNAL | WAITS | TYPED_BY_RESULT)
+BUILTIN(WRITE_FILE, builtin_write_file, 2, EXTERNAL | WAITS)
+BUILTIN(ENV, builtin_env, 1, EXTERNAL | OPTIONAL)
 BUILTIN(ARGS, builtin_args, 0, EXTERNAL | TYPED_BY_RESULT)
 BUILTIN(EXIT, builtin_exit, 1, EXTERNAL | NO_RETURN)
 BUILTIN(NOW_NS, builtin_now_ns, 0, EXTERNAL)

@@ -13,6 +13,7 @@
 #include "heap/kind.h"
 #include "value/builtin.h"
 #include "value/decimal.h"
+#include "value/format.h"
 #include "value/number.h"
 #include "value/shortest.h"
 
@@ -346,7 +347,7 @@ DEFINE_BUILTIN(builtin_to_decimal)
 		struct scaled digits;
 
 		if (!isfinite(value))
-			return result_status(task_fail_cast(task));
+			return result_status(fail_cast(task, type->kind, a, KLO_KIND_DECIMAL));
 		digits = float_shortest(value, type->kind == KLO_KIND_FLOAT32);
 		parts = (struct decimal_parts){ digits.significand, digits.exponent, value < 0 };
 		/* A whole number has the scale of an integer, as far as that fits. */
@@ -392,5 +393,6 @@ DEFINE_BUILTIN(builtin_from_decimal)
 	bool fits = kind_is_float(type->kind) ? decimal_to_float(operand(a), type->kind, &slot) :
 						decimal_to_integer(operand(a), type->kind, &slot);
 
-	return fits ? result_value(slot) : result_status(task_fail_cast(task));
+	return fits ? result_value(slot) :
+		      result_status(fail_cast(task, KLO_KIND_DECIMAL, a, type->kind));
 }

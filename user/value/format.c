@@ -341,3 +341,16 @@ DEFINE_BUILTIN(builtin_to_str)
 		int_write(text->bytes, a);
 	return result_object(text);
 }
+
+int fail_cast(struct klo_task *task, u8 from, u64 value, u8 to)
+{
+	struct text text;
+	int err;
+
+	text_init(&text);
+	err = text_add_quoted(task, &text, type_primitive(task, from), value) ?:
+		      task_fail(task, ERROR_OUT_OF_RANGE, "%.*s does not fit in `%s`",
+				(int)text.length, text.bytes, kind_name(to));
+	text_free(&text);
+	return err;
+}

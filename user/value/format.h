@@ -24,4 +24,7 @@ struct string *format_parts(struct klo_task *task, const struct format_part *par
 int text_add_quoted(struct klo_task *task, struct text *text, const struct klo_type *type,
 		    u64 value);
 
+/* Raises `out_of_range` for a number or a char of the kind @from, which `as` cannot make a @to. */
+int fail_cast(struct klo_task *task, u8 from, u64 value, u8 to) __cold;
+
 #endif

@@ -117,6 +117,29 @@ static struct node *check_line(const struct builtin_call *call)
 	return build_call(call, call->intrinsic->operation, checker->types->unit, &line);
 }
 
+static struct node *check_write(const struct builtin_call *call)
+{
+	struct node *value = check_printable(call->checker, call->arguments[0]);
+	struct types *types = call->checker->types;
+
+	if (value->type != types->string && !is_bytes(value->type))
+		value = build(call->builder, TREE_FORMAT, types->string, value);
+	return build_call(call, BUILTIN_WRITE, types->unit, &value);
+}
+
+static struct node *check_write_file(const struct builtin_call *call)
+{
+	struct checker *checker = call->checker;
+	struct front_type *bytes = type_of_kind(checker->types, BYTES);
+	struct node *operands[2];
+
+	operands[0] = check_typed(checker, call->arguments[0], checker->types->string);
+	operands[1] = check_syntax(checker, call->arguments[1], bytes);
+	if (operands[1]->type != checker->types->string)
+		operands[1] = convert_node(checker, call->arguments[1], operands[1], bytes);
+	return build_call(call, BUILTIN_WRITE_FILE, checker->types->unit, operands);
+}
+
 static struct node *check_to_str(const struct builtin_call *call)
 {
 	struct node *value = check_printable(call->checker, call->arguments[0]);
@@ -206,6 +229,28 @@ static struct node *check_fail(const struct builtin_call *call)
 	return build_call(call, BUILTIN_FAIL, NULL, &reason);
 }
 
+/* `assert(a == b)` keeps both values, to show them. */
+static struct node *assert_equal(const struct builtin_call *call, const struct node *comparison,
+				 struct node *message)
+{
+	struct builder builder = call->builder;
+	struct node *left = comparison->operands[0], *operands[3], *test;
+	node_list before = { 0 };
+
+	operands[0] = build_stable(builder, &before, left);
+	operands[1] = comparison->op == TREE_IS_NULL ?
+			      build_leaf(builder, TREE_NULL, left->type) :
+			      build_stable(builder, &before, comparison->operands[1]);
+	operands[2] = message;
+	test = build_list(builder, comparison->op, comparison->type, operands, comparison->count);
+	return build_sequence(builder, &before,
+			      build(builder, TREE_IF, call->checker->types->unit,
+				    with_sub(test, comparison->sub), build_unit(builder),
+				    with_sub(build_list(builder, TREE_BUILTIN,
+							call->checker->types->unit, operands, 3),
+					     BUILTIN_FAIL_UNEQUAL)));
+}
+
 static struct node *check_assert(const struct builtin_call *call)
 {
 	struct checker *checker = call->checker;
@@ -223,8 +268,34 @@ static struct node *check_assert(const struct builtin_call *call)
 		text = arena_printf(&compiler->arena, "assertion failed%s%s", text ? ": " : "",
 				    text ?: "");
 		message = build_string(call->builder, intern_string(compiler, text));
+		if (condition->op == TREE_IS_NULL ||
+		    (condition->op == TREE_BINARY && condition->sub == TREE_EQUAL))
+			return assert_equal(call, condition, message);
 	}
 	return build_assertion(call->builder, condition, true, message);
+}
+
+/* Any other value that holds a task is found when it is transferred. */
+static void forbid_captured_tasks(const struct builtin_call *call, const struct routine *closure)
+{
+	struct compiler *compiler = call->checker->compiler;
+
+	vec_for_each(capture, &closure->captures) {
+		const struct variable *variable = (*capture)->variable;
+		const struct front_type *type = variable->type;
+
+		while (type->form == TYPE_ARRAY)
+			type = inner_type(type);
+		if (type->form != TYPE_TASK)
+			continue;
+		report_at(compiler, call->arguments[0]->function->span,
+			  "this closure captures `%s`, but a task cannot cross to another task",
+			  variable->name->text);
+		report_help(compiler, "await it here and capture the result, or use a channel");
+		report_note(compiler, variable->span, "`%s` is a `%s`", variable->name->text,
+			    spell(call->checker, variable->type));
+		return;
+	}
 }
 
 static struct node *check_start(const struct builtin_call *call)
@@ -242,8 +313,10 @@ static struct node *check_start(const struct builtin_call *call)
 			call, 0, type, "a plain function with no parameters",
 			type->is_async ? "an `async` function starts its own task: just call it" :
 					 "put the work in a closure: `|| work(arguments)`");
-	if (argument->kind == SYNTAX_CLOSURE)
+	if (argument->kind == SYNTAX_CLOSURE) {
+		forbid_captured_tasks(call, job->routine);
 		scope_watch_task(checker, argument, job->routine);
+	}
 	return build_call(call, call->intrinsic->operation,
 			  types_wrap(checker->types, TYPE_TASK, result_type(type)), &job);
 }
@@ -335,6 +408,11 @@ static const struct intrinsic intrinsics[] = {
 	{ "random_float", check_simple, 0, BUILTIN_RANDOM_FLOAT, 0, KLO_KIND_FLOAT64 },
 	{ "args", check_simple, 0, BUILTIN_ARGS, 0, KLO_KIND_ARRAY },
 	{ "read_line", check_simple, 0, BUILTIN_READ_LINE, 0, KLO_KIND_STRING },
+	{ "read_bytes", check_simple, 1, BUILTIN_READ_BYTES, KLO_KIND_INT64, BYTES },
+	{ "write", check_write, 1, 0, 0, 0 },
+	{ "read_file", check_simple, 1, BUILTIN_READ_FILE, KLO_KIND_STRING, BYTES },
+	{ "write_file", check_write_file, 2, 0, 0, 0 },
+	{ "env", check_simple, 1, BUILTIN_ENV, KLO_KIND_STRING, KLO_KIND_STRING },
 	{ "exit", check_simple, 1, BUILTIN_EXIT, KLO_KIND_INT64, KLO_KIND_NULL },
 	{ "now_ns", check_simple, 0, BUILTIN_NOW_NS, 0, KLO_KIND_INT64 },
 	{ "wall_ns", check_simple, 0, BUILTIN_WALL_NS, 0, KLO_KIND_INT64 },

@@ -12,6 +12,8 @@ static const struct language_change changes[] = {
 				    "a name in it used to mean an item of a file that its own does not import" },
 	[CHANGE_NULL_UNIT] = { 2, "a null of type `()?` in it used to become `()`" },
 	[CHANGE_READ_LINE] = { 2, "its `read_line` used to accept input that is not UTF-8" },
+	[CHANGE_WHOLE_ERROR] = { 2,
+				 "it shows or compares an `error`, which used to have no file and line" },
 };
 
 static void keep_latest(struct routine *routine, const struct language_change *change)

@@ -59,6 +59,7 @@ struct item {
 	enum item_state state;
 	bool is_prelude;
 	bool is_nested;
+	bool has_instance;
 };
 
 /* A routine whose body waits to be checked. */
@@ -137,6 +138,7 @@ struct checker {
 	bool types_are_defined;
 	const struct syntax *assigned; /* the left side of the `=` that is about to be checked */
 	u32 clock;		       /* orders declarations, changes and loops */
+	u32 discards;		       /* how many `_ = ...` are around what is being checked */
 	bool drops_value; /* a block or an arm that would give the statement its value has one */
 };
 
@@ -191,12 +193,23 @@ enum change {
 	CHANGE_IMPORTERS_NAME,
 	CHANGE_NULL_UNIT,
 	CHANGE_READ_LINE,
+	CHANGE_WHOLE_ERROR,
 };
 
 /* Notes one in the routine that is being checked. */
 void note_change(struct checker *checker, enum change change);
 /* The same for what is copied into it from @other. */
 void inherit_changes(struct checker *checker, const struct routine *other);
+
+/* warning.c */
+void warn_if_unused(struct checker *checker, const struct variable *variable);
+/* For @node, which has a value that nothing takes. */
+void warn_of_dropped(struct checker *checker, const struct syntax *syntax, const struct node *node);
+void warn_of_unreachable(struct checker *checker, const struct syntax *syntax);
+/* The file that is being checked has named @item. */
+void note_use(const struct checker *checker, const struct item *item);
+/* Once everything has been checked. */
+void warn_of_imports(struct checker *checker, const struct syntax_file *file);
 
 /* item.c. Each namespace is a list of namesakes, which starts in a name. */
 enum namespace {
@@ -288,6 +301,8 @@ enum flexibility flexibility_of(struct checker *checker, struct syntax *syntax);
 /* The same, once the receiver has been checked. */
 struct node *check_method_on(struct checker *checker, struct syntax *syntax, struct node *receiver,
 			     struct front_type *hint);
+/* For a value of @type that is shown or compared, and so with every field of each `error` in it. */
+void note_whole_use(struct checker *checker, struct front_type *type);
 /* Reports at @syntax if values of @type cannot be compared. */
 void require_equality(struct checker *checker, const struct syntax *syntax,
 		      struct front_type *type);
@@ -296,6 +311,8 @@ check_plain_fn check_bytes, check_format, check_compare, check_logic, check_cast
 
 /* literal.c: a number with a minus before it, if that is what @syntax is; else NULL. */
 check_fn check_negative_number;
+/* An expression for which any type will do, so that `null` and `[]` need none from their context. */
+check_plain_fn check_any;
 /* An expression whose text is wanted, as by `print`. */
 struct node *check_printable(struct checker *checker, struct syntax *syntax);
 

@@ -239,6 +239,10 @@ struct node *check_syntax(struct checker *checker, struct syntax *syntax, struct
 	if (syntax_has(syntax, SYNTAX_HAS_TAILS))
 		return check_by_kind(checker, syntax, hint);
 	node = check_by_kind(checker, syntax, is_dropped(hint) ? NULL : hint);
-	checker->drops_value = dropped_before || (is_dropped(hint) && has_value(checker, node));
+	checker->drops_value = dropped_before;
+	if (is_dropped(hint) && has_value(checker, node)) {
+		checker->drops_value = true;
+		warn_of_dropped(checker, syntax, node);
+	}
 	return node;
 }

@@ -260,6 +260,8 @@ void define_function(struct checker *checker, struct item *item)
 		define_extern(checker, item);
 	else if (!function->type_parameters.count)
 		item->routine = request_instance(checker, item, item->type, NULL, item->span);
+	else
+		item->environment.file->unchecked_functions++;
 }
 
 static bool takes_function(const struct front_type *signature)
@@ -294,6 +296,9 @@ struct routine *request_instance(struct checker *checker, struct item *item,
 			    "a generic function must not call itself with ever larger types");
 		compiler_stop(checker->compiler);
 	}
+	if (item->syntax->function->type_parameters.count && !item->has_instance)
+		item->environment.file->unchecked_functions--;
+	item->has_instance = true;
 	instance.routine->type = signature;
 	instance.routine->flags = item->is_prelude ? TREE_HIDDEN : 0;
 	/* Unless it is given some of the program's code to call, it is like any other built-in. */

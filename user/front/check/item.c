@@ -106,7 +106,10 @@ struct item *find_item(const struct checker *checker, const struct name *name, e
 	if (name->module && !find_module(checker, name->module))
 		return NULL;
 	item = find_seen(checker, name, space);
-	return item && (!name->module || item->syntax->is_public) ? item : NULL;
+	if (!item || (name->module && !item->syntax->is_public))
+		return NULL;
+	note_use(checker, item);
+	return item;
 }
 
 /* The import with an alias through which this file could name @item, if that were `pub`; or NULL. */

@@ -133,8 +133,7 @@ struct node *check_bytes(struct checker *checker, struct syntax *syntax)
 	return node;
 }
 
-/* How `null` and `[]` print does not depend on their type, so any will do. */
-struct node *check_printable(struct checker *checker, struct syntax *syntax)
+struct node *check_any(struct checker *checker, struct syntax *syntax)
 {
 	struct node *node = check_syntax(checker, syntax, NULL);
 	enum type_role role = node->type->role;
@@ -145,6 +144,14 @@ struct node *check_printable(struct checker *checker, struct syntax *syntax)
 			    types_wrap(checker->types,
 				       role == ROLE_NULL ? TYPE_NULLABLE : TYPE_ARRAY,
 				       checker->types->integer));
+}
+
+struct node *check_printable(struct checker *checker, struct syntax *syntax)
+{
+	struct node *node = check_any(checker, syntax);
+
+	note_whole_use(checker, node->type);
+	return node;
 }
 
 static struct node *check_precision(struct checker *checker, struct syntax *syntax, u32 precision)

@@ -193,7 +193,7 @@ struct node *check_binary(struct checker *checker, struct syntax *syntax, struct
 static struct node *check_null_test(struct checker *checker, struct syntax *syntax,
 				    struct syntax *operand)
 {
-	struct node *value = check_printable(checker, operand), *test;
+	struct node *value = check_any(checker, operand), *test;
 
 	if (value->type->form != TYPE_NULLABLE && !is_error(value->type)) {
 		report_at(checker->compiler, syntax->span, "`%s` is never null",
@@ -205,36 +205,63 @@ static struct node *check_null_test(struct checker *checker, struct syntax *synt
 	return syntax->token == TOKEN_EQUAL ? test : build_not(at(checker, syntax), test);
 }
 
-/* Each type is entered once for each @syntax, which ends the search in a recursive one. */
-void require_equality(struct checker *checker, const struct syntax *syntax, struct front_type *type)
+/* Each type is entered once, which ends the search in a recursive one. */
+static const struct front_type *find_part(struct checker *checker, struct front_type *type,
+					  bool (*is_wanted)(const struct checker *checker,
+							    const struct front_type *part))
 {
 	struct compiler *compiler = checker->compiler;
 	VEC(struct front_type *) unsearched = { 0 };
+	const u32 search = ++checker->clock;
 
-	if (checker->types->has_evicting)
-		vec_push(&compiler->arena, &unsearched, type);
+	vec_push(&compiler->arena, &unsearched, type);
 	while (unsearched.count) {
 		struct front_type *part = vec_pop(&unsearched);
-		void **seen = pair_slot(compiler, syntax, part);
 
-		if (*seen || part->form == TYPE_FUNCTION || part->form == TYPE_CHANNEL ||
-		    part->form == TYPE_TASK)
+		if (part->searched_at == search || part->form == TYPE_FUNCTION ||
+		    part->form == TYPE_CHANNEL || part->form == TYPE_TASK)
 			continue;
-		*seen = part;
-		if (form_has(part->form, CONTAINER_EVICTS)) {
-			report_at(compiler, syntax->span, "`%s` cannot be compared",
-				  spell(checker, type));
-			report_help(compiler,
-				    "what a %s holds depends on how it was used, and when",
-				    form_container(part->form)->name);
-			return;
-		}
+		part->searched_at = search;
+		if (is_wanted(checker, part))
+			return part;
 		for (u32 v = 0; v < part->variant_count; v++) {
 			for (u32 m = 0; m < part->variants[v].count; m++)
 				vec_push(&compiler->arena, &unsearched,
 					 part->variants[v].members[m].type);
 		}
 	}
+	return NULL;
+}
+
+static bool is_caught(const struct checker *checker, const struct front_type *type)
+{
+	return type == checker->types->caught;
+}
+
+static bool evicts(const struct checker *checker __attribute__((__unused__)),
+		   const struct front_type *type)
+{
+	return form_has(type->form, CONTAINER_EVICTS);
+}
+
+void note_whole_use(struct checker *checker, struct front_type *type)
+{
+	if (checker->compiler->is_restoring && type->variant_count &&
+	    find_part(checker, type, is_caught))
+		note_change(checker, CHANGE_WHOLE_ERROR);
+}
+
+void require_equality(struct checker *checker, const struct syntax *syntax, struct front_type *type)
+{
+	const struct front_type *part =
+		checker->types->has_evicting ? find_part(checker, type, evicts) : NULL;
+
+	note_whole_use(checker, type);
+	if (!part)
+		return;
+	report_at(checker->compiler, syntax->span, "`%s` cannot be compared", spell(checker, type));
+	report_help(checker->compiler, "what a %s holds depends on how it was used, and when",
+		    form_container(part->form)->name);
 }
 
 struct node *check_compare(struct checker *checker, struct syntax *syntax)
@@ -386,6 +413,17 @@ struct node *check_cast(struct checker *checker, struct syntax *syntax)
 	return build(builder, TREE_CAST, to, value);
 }
 
+/* `_ = value`. */
+static struct node *check_discard(struct checker *checker, struct syntax *syntax)
+{
+	struct node *value;
+
+	checker->discards++;
+	value = check_dropped(checker, syntax->right);
+	checker->discards--;
+	return discard_value(checker, syntax, value);
+}
+
 struct node *check_assign(struct checker *checker, struct syntax *syntax)
 {
 	struct front_type *unit = checker->types->unit, *type;
@@ -393,7 +431,7 @@ struct node *check_assign(struct checker *checker, struct syntax *syntax)
 
 	if (syntax->left->kind == SYNTAX_NAME && is_wildcard(syntax->left->name) &&
 	    syntax->token == TOKEN_ASSIGN)
-		return discard_value(checker, syntax, check_dropped(checker, syntax->right));
+		return check_discard(checker, syntax);
 	checker->assigned = syntax->token == TOKEN_ASSIGN ? syntax->left : NULL;
 	place = scope_place(checker, syntax->left, check_syntax(checker, syntax->left, NULL),
 			    "assign to");

@@ -51,6 +51,7 @@ static struct item *find_in_modules(struct checker *checker, const struct syntax
 			report_note(checker->compiler, found->span, "the other is here");
 		}
 		found = item;
+		note_use(checker, item);
 	}
 	return found;
 }

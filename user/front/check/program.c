@@ -4,15 +4,47 @@
 
 typedef VEC(struct item *) item_list;
 
+static bool is_test(const struct syntax *syntax)
+{
+	return syntax->kind == SYNTAX_FUNCTION && syntax->function->is_test;
+}
+
+/* Nothing can name a test, so it only has to differ from the others of its file. */
+static bool declare_test(struct checker *checker, struct item *item)
+{
+	void **slot = pair_slot(checker->compiler, &item->environment.file->text, item->name);
+	const struct item *twin = *slot;
+
+	*slot = item;
+	if (!twin)
+		return true;
+	report_at(checker->compiler, item->span, "two tests have this name");
+	report_help(checker->compiler, "rename one of them");
+	report_note(checker->compiler, twin->span, "the other is here");
+	return false;
+}
+
+/* A host gets the functions that the first file can call by their plain names, and that file's tests. */
+static bool is_exported(struct compiler *compiler, const struct item *item)
+{
+	struct source_file *first = compiler->files.items[0];
+
+	return is_test(item->syntax) ? item->environment.file == first :
+				       source_sees(compiler, first, item->span.start);
+}
+
 static void declare_file(struct checker *checker, const struct syntax_file *file, item_list *types,
 			 item_list *items)
 {
 	checker->environment.file = file->source;
+	file->source->has_statements = file->statements->list.count || file->statements->right;
 	vec_for_each(syntax, &file->items) {
 		const bool is_type = syntax_declares_type(*syntax);
 		struct item *item = new_item(checker, *syntax);
 
-		if (!declare_item(checker, item, is_type ? TYPES_BY_NAME : VALUES_BY_NAME))
+		if (is_test(*syntax) ?
+			    !declare_test(checker, item) :
+			    !declare_item(checker, item, is_type ? TYPES_BY_NAME : VALUES_BY_NAME))
 			continue;
 		if (is_type)
 			declare_type(checker, item);
@@ -23,7 +55,6 @@ static void declare_file(struct checker *checker, const struct syntax_file *file
 			(*statement)->name->is_top_level_variable = true;
 }
 
-/* A host calls functions by name, so it gets those that the first file can name so. */
 static void define_items(struct checker *checker, const item_list *items)
 {
 	struct compiler *compiler = checker->compiler;
@@ -32,8 +63,7 @@ static void define_items(struct checker *checker, const item_list *items)
 		if ((*item)->syntax->kind != SYNTAX_FUNCTION)
 			continue;
 		define_function(checker, *item);
-		if ((*item)->routine &&
-		    source_sees(compiler, compiler->files.items[0], (*item)->span.start))
+		if ((*item)->routine && is_exported(compiler, *item))
 			vec_push(&compiler->arena, &checker->program->exports, (*item)->routine);
 	}
 	vec_for_each(item, items)
@@ -91,4 +121,6 @@ void check_program(struct program *program, const struct syntax_file *files, u32
 	program->main->body =
 		build_list(at(&checker, last), TREE_BLOCK, program->types.unit, blocks, count);
 	check_remaining(&checker);
+	for (u32 i = 0; i < count; i++)
+		warn_of_imports(&checker, &files[i]);
 }

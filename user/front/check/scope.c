@@ -47,6 +47,8 @@ void scope_leave(struct checker *checker, u32 mark)
 		struct binding *binding = vec_pop(&checker->scope);
 
 		binding->name->binding = binding->shadowed;
+		if (binding->variable)
+			warn_if_unused(checker, binding->variable);
 		if (binding->item)
 			checker->environment.items = binding->item->environment.items;
 	}
@@ -110,6 +112,7 @@ struct node *scope_use(struct checker *checker, struct syntax *syntax, struct va
 {
 	struct routine *routine = checker->frame->routine;
 
+	variable->is_used = true;
 	if (routine != variable->owner && (variable->flags & TREE_INOUT)) {
 		report_at(checker->compiler, syntax->span,
 			  "a closure cannot capture the `inout` parameter `%s`",

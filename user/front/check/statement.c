@@ -57,6 +57,7 @@ static struct node *check_shared(struct checker *checker, struct syntax *syntax)
 		      value, with_flags(build(builder, TREE_UNWRAP, named, found), TREE_PROVEN));
 	variable =
 		scope_declare(checker, syntax->name, syntax_name_span(syntax), type, syntax->token);
+	variable->is_used = true; /* by the run */
 	if (is_var) {
 		variable->flags |= TREE_CELL | TREE_NAMED;
 		variable->is_captured = true;
@@ -97,12 +98,17 @@ struct node *check_block(struct checker *checker, struct syntax *syntax, struct 
 
 	vec_for_each(statement, &syntax->list) {
 		struct node *node = check_statement(checker, *statement, &nodes);
+		const struct syntax *next =
+			statement == &vec_last(&syntax->list) ? syntax->right : statement[1];
 
 		if (!node)
 			continue;
 		nodes_append(builder, &nodes, node);
-		if (node->type->role == ROLE_NEVER)
-			type = node->type;
+		if (node->type->role != ROLE_NEVER || type == node->type)
+			continue;
+		type = node->type;
+		if (next)
+			warn_of_unreachable(checker, next);
 	}
 	if (syntax->right) {
 		nodes_append(builder, &nodes, check_syntax(checker, syntax->right, hint));
@@ -221,12 +227,13 @@ struct node *check_lock(struct checker *checker, struct syntax *syntax, struct f
 static struct node *check_handler(struct checker *checker, struct syntax *syntax,
 				  struct front_type *hint, struct variable **error)
 {
+	const struct syntax *name = syntax->list.count ? syntax->list.items[0] : NULL;
 	u32 mark = checker->scope.count;
 	struct node *handler;
 
-	*error = syntax->name ? scope_declare(checker, syntax->name, syntax->right->span,
-					      checker->types->caught, TOKEN_CATCH) :
-				build_temporary(at(checker, syntax), checker->types->caught);
+	*error = name ? scope_declare(checker, name->name, name->span, checker->types->caught,
+				      TOKEN_CATCH) :
+			build_temporary(at(checker, syntax), checker->types->caught);
 	handler = check_syntax(checker, syntax->right, hint);
 	scope_leave(checker, mark);
 	return handler;

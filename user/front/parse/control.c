@@ -281,7 +281,7 @@ static void parse_try(struct parser *parser, struct syntax *syntax)
 	if (!parser_accept(parser, TOKEN_CATCH))
 		parser_expected(parser, "`catch`", "write `try { ... } catch e { ... }`");
 	if (parser_at(parser, TOKEN_NAME))
-		syntax->name = parser_advance(parser)->name;
+		syntax_append(parser, &syntax->list, parse_binder(parser));
 	syntax->right = parse_block(parser);
 }
 

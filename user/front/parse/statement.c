@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The grammar of files, blocks and declarations, and where parsing resumes after an error. */
 #include "front/parse/parser.h"
+#include "front/tree.h"
 
 static void end_statement(struct parser *parser)
 {
@@ -180,6 +181,28 @@ static struct syntax *parse_function(struct parser *parser)
 	return syntax_end(parser, syntax);
 }
 
+static struct syntax *parse_test(struct parser *parser)
+{
+	struct syntax *syntax = begin_function(parser, SYNTAX_FUNCTION);
+	struct syntax_function *function = syntax->function;
+	struct compiler *compiler = parser->compiler;
+	const struct token *name;
+
+	if (parser->depth) {
+		parser_fail(parser, parser->token->span, "a `test` cannot stand in a block",
+			    "move it to the top level");
+		return syntax;
+	}
+	parser_advance(parser);
+	name = parser_advance(parser);
+	function->is_test = true;
+	function->span = name->span;
+	function->name = intern_string(
+		compiler, arena_printf(&compiler->tokens, TREE_TEST_PREFIX "%s", name->name->text));
+	function->body = parse_block(parser);
+	return syntax_end(parser, syntax);
+}
+
 static void parse_field(struct parser *parser, struct syntax *member)
 {
 	if (parser_at_word(parser, "pub") && parser_peek(parser, 1) == TOKEN_NAME)
@@ -318,6 +341,8 @@ static struct syntax *parse_declaration(struct parser *parser)
 	}
 	if (at_word_before(parser, "type", TOKEN_NAME))
 		return parse_alias(parser);
+	if (at_word_before(parser, "test", TOKEN_STRING))
+		return parse_test(parser);
 	switch (parser->token->kind) {
 	case TOKEN_LET:
 	case TOKEN_VAR:

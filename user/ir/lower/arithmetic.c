@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 /* Operators and casts, with their checks. */
 #include <math.h>
-#include <string.h>
 
 #include "heap/kind.h"
 #include "ir/lower/lower.h"
+#include "value/number.h"
 
 #define LAST_CODE_POINT 0x10ffff
 #define FIRST_SURROGATE 0xd800
@@ -43,9 +43,9 @@ static struct ir_ins *call(struct lowering *l, u32 id, const struct klo_type *ty
 }
 
 static struct ir_ins *fit(struct ir_builder *b, const struct klo_type *type, struct ir_ins *x,
-			  enum ir_failure failure)
+			  u32 failure)
 {
-	ir_check(b, IR_EQ, ir_extend(b, x, ir_stored_width(type)), x, failure);
+	ir_check(b, IR_EQ, x, ir_extend(b, x, ir_stored_width(type)), failure);
 	return x;
 }
 
@@ -256,34 +256,37 @@ struct ir_value lower_unary(struct lowering *l, const struct tree_node *node)
 		unary(l, node->sub, type_of(l, node), lower_scalar(l, tree_operand(node, 0))));
 }
 
-static struct ir_ins *float_constant(const struct ir_builder *b, double value)
+static s64 bits_of_float(double value)
 {
-	s64 bits;
-
-	memcpy(&bits, &value, sizeof(bits));
-	return ir_const(b->fn, IR_F64, bits);
+	return (s64)slot_from_double(KLO_KIND_FLOAT64, value);
 }
 
-/* Each bound is exact as a double; none lies between -2^63 - 1 and -2^63. A NaN fails both checks. */
+/*
+ * Floats of one sign are in the order of their bits, with NaNs last. So one comparison checks the
+ * range, against the first float of that sign that does not fit. Each of the two is exact as a double,
+ * except that none lies between -2^63 - 1 and -2^63.
+ */
 static struct ir_ins *float_to_integer(struct ir_builder *b, const struct klo_type *to,
-				       struct ir_ins *x)
+				       struct ir_ins *x, u32 failure)
 {
-	bool is_signed = kind_is_signed(to->kind);
+	const s64 above = bits_of_float(ldexp(1, (int)bits_of(to) - kind_is_signed(to->kind)));
+	const s64 below = bits_of_float((double)smallest(to) - 1) + (smallest(to) == INT64_MIN);
+	struct ir_ins *bits, *limit;
 
 	if (x->type == IR_F32)
 		x = ir_emit(b, IR_FRESIZE, IR_F64, x);
-	ir_check(b, smallest(to) == INT64_MIN ? IR_GE : IR_GT, x,
-		 float_constant(b, (double)smallest(to) - 1), IR_FAIL_CAST);
-	ir_check(b, IR_LT, x, float_constant(b, ldexp(1, (int)bits_of(to) - is_signed)),
-		 IR_FAIL_CAST);
+	bits = ir_emit(b, IR_BITCAST, IR_INT, x);
+	limit = ir_select(b, IR_LT, bits, ir_int(b, 0), ir_int(b, below), ir_int(b, above));
+	ir_check(b, IR_ULT, bits, limit, failure);
 	return ir_emit(b, largest(to) == UINT64_MAX ? IR_FLOAT_TO_UINT : IR_FLOAT_TO_SINT, IR_INT,
 		       x);
 }
 
 /* A finite value must stay finite. */
-static struct ir_ins *resize_float(struct ir_builder *b, enum ir_type to, struct ir_ins *x)
+static struct ir_ins *resize_float(struct ir_builder *b, enum ir_type to, struct ir_ins *x,
+				   u32 failure)
 {
-	struct ir_ins *resized = ir_emit(b, IR_FRESIZE, to, x), *infinite[2];
+	struct ir_ins *resized = ir_emit(b, IR_FRESIZE, to, x), *infinite[2], *bits;
 
 	if (to == IR_F64)
 		return resized;
@@ -291,23 +294,30 @@ static struct ir_ins *resize_float(struct ir_builder *b, enum ir_type to, struct
 		infinite[i] = ir_compare(
 			b, IR_EQ,
 			ir_unary(b, IR_FABS, i ? ir_emit(b, IR_FRESIZE, IR_F64, resized) : x),
-			float_constant(b, INFINITY));
-	ir_check(b, IR_EQ, infinite[0], infinite[1], IR_FAIL_CAST);
+			ir_const(b->fn, IR_F64, bits_of_float(INFINITY)));
+	bits = ir_emit(b, IR_BITCAST, IR_INT, x);
+	ir_check(b, IR_EQ, bits,
+		 ir_binary(b, IR_XOR, bits, ir_binary(b, IR_XOR, infinite[0], infinite[1])),
+		 failure);
 	return resized;
 }
 
 static struct ir_ins *integer_to_integer(struct ir_builder *b, const struct klo_type *from,
-					 const struct klo_type *to, struct ir_ins *x)
+					 const struct klo_type *to, struct ir_ins *x, u32 failure)
 {
 	if (to->kind == KLO_KIND_CHAR) {
-		ir_check(b, IR_ULE, x, ir_int(b, LAST_CODE_POINT), IR_FAIL_CAST);
-		ir_check(b, IR_UGE, ir_binary_imm(b, IR_SUB, x, FIRST_SURROGATE),
-			 ir_int(b, SURROGATES), IR_FAIL_CAST);
+		ir_check(b, IR_ULE, x, ir_int(b, LAST_CODE_POINT), failure);
+		/* The surrogate that has the low bits of x. */
+		if (largest(from) >= FIRST_SURROGATE)
+			ir_check(b, IR_NE, x,
+				 ir_binary_imm(b, IR_OR,
+					       ir_binary_imm(b, IR_AND, x, SURROGATES - 1),
+					       FIRST_SURROGATE),
+				 failure);
 	} else if (smallest(from) && smallest(to)) {
-		fit(b, to, x, IR_FAIL_CAST);
+		fit(b, to, x, failure);
 	} else if (smallest(from) || largest(from) > largest(to)) {
-		ir_check(b, IR_ULE, x, ir_int(b, (s64)min(largest(from), largest(to))),
-			 IR_FAIL_CAST);
+		ir_check(b, IR_ULE, x, ir_int(b, (s64)min(largest(from), largest(to))), failure);
 	}
 	return x;
 }
@@ -315,6 +325,7 @@ static struct ir_ins *integer_to_integer(struct ir_builder *b, const struct klo_
 static struct ir_ins *cast(struct lowering *l, const struct klo_type *from,
 			   const struct klo_type *to, struct ir_ins *x)
 {
+	const u32 failure = ir_cast_failure(from->kind, to->kind);
 	enum ir_type type = ir_stored_type(to);
 
 	if (from == to)
@@ -323,10 +334,10 @@ static struct ir_ins *cast(struct lowering *l, const struct klo_type *from,
 		return call(l, type == IR_REF ? BUILTIN_TO_DECIMAL : BUILTIN_FROM_DECIMAL, from, to,
 			    x, NULL);
 	if (ir_is_float(x->type))
-		return type == IR_INT ? float_to_integer(&l->b, to, x) :
-					resize_float(&l->b, type, x);
+		return type == IR_INT ? float_to_integer(&l->b, to, x, failure) :
+					resize_float(&l->b, type, x, failure);
 	if (type == IR_INT)
-		return integer_to_integer(&l->b, from, to, x);
+		return integer_to_integer(&l->b, from, to, x, failure);
 	return ir_emit(&l->b, largest(from) == UINT64_MAX ? IR_UINT_TO_FLOAT : IR_SINT_TO_FLOAT,
 		       type, x);
 }

@@ -166,7 +166,7 @@ static void select_comparison(struct selector *s, const struct ir_ins *ins)
 {
 	const struct ir_ins *a = ins->args[0], *b = ins->args[1];
 	/* The error's message has the operands as they are in their registers. */
-	bool reported = ins->op == IR_CHECK && ins->imm == IR_FAIL_INDEX;
+	bool reported = ins->op == IR_CHECK && ir_failure_has_operands(ins->imm);
 	struct step *step = s->step;
 
 	if (ir_is_float(a->type)) {

@@ -50,7 +50,7 @@ static void share_places(struct unit_tables *tables, struct site *site)
 	tables->places.count -= count;
 }
 
-static u8 failure_of(const struct step *step)
+static u32 failure_of(const struct step *step)
 {
 	if (step->op == STEP_CHECK_STACK)
 		return FAIL_STACK;
@@ -86,7 +86,7 @@ static void add_site(struct emitter *e, const struct step *step, struct saved sa
 	if (step_is_call(step) && (step->ir->flags & IR_CATCHES)) {
 		site.flags |= SITE_CATCHES;
 		add_place(e, &step->operands[step->arg_count - 1], saved);
-	} else if (site.failure == IR_FAIL_INDEX) {
+	} else if (ir_failure_has_operands(site.failure)) {
 		add_place(e, &step->operands[!!(step->form & FORM_SWAPPED)], saved);
 		add_place(e, &step->operands[!(step->form & FORM_SWAPPED)], saved);
 	}

@@ -170,7 +170,7 @@ static bool are_int32_loads(const struct ir_ins *a, const struct ir_ins *b)
 static const struct ir_ins *select_comparison(struct selector *s, const struct ir_ins *ins)
 {
 	const struct ir_ins *a = ins->args[0], *b = ins->args[1];
-	bool reports_operands = ins->op == IR_CHECK && ins->imm == IR_FAIL_INDEX;
+	bool reports_operands = ins->op == IR_CHECK && ir_failure_has_operands(ins->imm);
 	struct step *step = s->step;
 
 	if (ir_is_float(a->type))

@@ -86,7 +86,8 @@ static void call(struct emitter *e, const struct step *step)
 
 static void call_stub(struct emitter *e, const struct step *step, enum stub stub)
 {
-	if (step->op == IR_CHECK && step->ir->imm == IR_FAIL_INDEX && step->base != NO_OPERAND)
+	if (step->op == IR_CHECK && ir_failure_has_operands(step->ir->imm) &&
+	    step->base != NO_OPERAND)
 		x64_load(&e->as, step->width, SCRATCH, x64_address(e, step));
 	x64_call(&e->as, TO_ADDRESS, (intptr_t)e->batch->jit->stubs[stub]);
 }
