@@ -14,6 +14,7 @@ struct access {
 	struct klo_cell *cell; /* that holds it, if any */
 	struct root *root;     /* otherwise, for a change */
 	struct place place;
+	bool has_block; /* of its own */
 };
 
 /* What a key selects: the index of a member or an element, or a container's own slot. */
@@ -50,7 +51,8 @@ static const struct need with_a_front = { "a deque", CONTAINER_SEQUENCE, false }
 static const struct need with_expiry = { "a cache", CONTAINER_EVICTS, false };
 static const struct need a_container = { "a map, a deque or a cache", 0, false };
 
-static int check_need(struct klo_task *task, const struct need *need, const struct klo_type *type)
+static __always_inline int check_need(struct klo_task *task, const struct need *need,
+				      const struct klo_type *type)
 {
 	if (type_container(type) ? form_has(type->form, need->traits) :
 				   need->takes_array && type->form == TYPE_ARRAY)
@@ -59,10 +61,12 @@ static int check_need(struct klo_task *task, const struct need *need, const stru
 }
 
 /* With no @need, what a cell holds is not checked. */
-static int access_find(struct klo_task *task, struct klo_value container, const struct need *need,
-		       struct access *access)
+static __always_inline int access_find(struct klo_task *task, struct klo_value container,
+				       const struct need *need, struct access *access)
 {
-	*access = (struct access){ .type = value_type(task, container) };
+	*access = (struct access){ .type = likely(klo__is_good(container, KLO_KIND_CELL)) ?
+						   object_type(task, klo__cell_of(container)) :
+						   value_type(task, container) };
 	if (!access->type)
 		return task_errno(task);
 	if (access->type->form == TYPE_CELL) {
@@ -170,8 +174,8 @@ static u64 selection_load(const struct selection *selection)
 }
 
 /* Gives the container, borrowed until read_end(). */
-static int read_begin(struct klo_task *task, struct klo_value container,
-		      const struct access *access, u64 *object)
+static __always_inline int read_begin(struct klo_task *task, struct klo_value container,
+				      const struct access *access, u64 *object)
 {
 	int err;
 
@@ -184,7 +188,7 @@ static int read_begin(struct klo_task *task, struct klo_value container,
 	return err;
 }
 
-static void read_end(struct klo_task *task, const struct access *access)
+static __always_inline void read_end(struct klo_task *task, const struct access *access)
 {
 	if (access->cell)
 		cell_leave(task, access->cell);
@@ -301,8 +305,8 @@ int klo_values(struct klo_task *task, struct klo_value map, struct klo_value *va
 }
 
 /* Runs one of the built-ins that give a sorted map's key. They neither fail nor collect. */
-static int find_key(struct klo_task *task, struct klo_value map, builtin_fn *find,
-		    const struct klo_value *near, struct klo_value *key)
+static __always_inline int find_key(struct klo_task *task, struct klo_value map, builtin_fn *find,
+				    const struct klo_value *near, struct klo_value *key)
 {
 	struct builtin_result found;
 	struct access access;
@@ -343,9 +347,9 @@ int klo_ceiling_key(struct klo_task *task, struct klo_value map, struct klo_valu
 	return API_CALL(task, find_key(task, map, builtin_container_ceiling_key, &limit, key));
 }
 
-/* A change to a cell's content is a block of its own, so it is undone alone if it fails. */
-static int change_begin(struct klo_task *task, const struct klo_value *container,
-			const struct need *need, struct access *access)
+/* A change to a cell's content needs a block. One that fails changes nothing, so any will do. */
+static __always_inline int change_begin(struct klo_task *task, const struct klo_value *container,
+					const struct need *need, struct access *access)
 {
 	int err = api_need(task, container, "the container") ?:
 			  access_find(task, *container, need, access);
@@ -353,10 +357,16 @@ static int change_begin(struct klo_task *task, const struct klo_value *container
 	if (err)
 		return err;
 	if (access->cell) {
-		err = block_begin_one(task, access->cell);
-		if (!err && (err = place_of_cell(task, access->cell, &access->place)))
-			block_unwind(task, block_depth(task) - 1);
-		return err;
+		access->has_block = !block_depth(task);
+		err = access->has_block ? block_begin_one(task, access->cell) :
+					  block_join(task, access->cell);
+		if (unlikely(err))
+			return err;
+		cell_will_change(access->cell);
+		access->place.slot = (u64 *)&access->cell->value;
+		access->place.owner = access->cell;
+		access->place.mode = place_mode_under(access->cell);
+		return 0;
 	}
 	if (!kind_is_counted(access->type->kind))
 		return fail_not_a(task, "an array, a map, a struct or a variant", access->type);
@@ -370,8 +380,9 @@ static int change_begin(struct klo_task *task, const struct klo_value *container
 }
 
 /* Reads a value that is about to be stored. Its own share keeps it from changing meanwhile. */
-static int change_read(struct klo_task *task, struct access *access, struct operand *operand,
-		       const struct klo_type *type, struct klo_value value)
+static __always_inline int change_read(struct klo_task *task, struct access *access,
+				       struct operand *operand, const struct klo_type *type,
+				       struct klo_value value)
 {
 	int err = access->cell ? operand_read(operand, type, value) :
 				 operand_own(operand, type, value);
@@ -383,20 +394,21 @@ static int change_read(struct klo_task *task, struct access *access, struct oper
 	return err;
 }
 
-static int change_end(struct klo_task *task, const struct access *access,
-		      struct klo_value *container, int err)
+static __always_inline int change_end(struct klo_task *task, const struct access *access,
+				      struct klo_value *container, int err)
 {
-	if (access->cell && err)
-		block_unwind(task, block_depth(task) - 1);
-	else if (access->cell)
-		block_commit(task);
-	else
+	if (!access->cell)
 		value_stamp(task, access->root, container);
+	else if (access->has_block && unlikely(err))
+		block_unwind(task, 0);
+	else if (access->has_block)
+		block_commit(task);
 	return err;
 }
 
-static int store_selected(struct klo_task *task, struct access *access, struct klo_value key,
-			  const struct selection *selection, struct klo_value value)
+static __always_inline int store_selected(struct klo_task *task, struct access *access,
+					  struct klo_value key, const struct selection *selection,
+					  struct klo_value value)
 {
 	OPERAND(task, stored);
 	OPERAND(task, new_key);
@@ -428,8 +440,8 @@ static int add_selected(struct klo_task *task, struct access *access, struct klo
 }
 
 /* Stores @value; or with @amount adds that, and leaves the sum there. */
-static int update(struct klo_task *task, struct klo_value *container, struct klo_value key,
-		  struct klo_value value, s64 *amount)
+static __always_inline int update(struct klo_task *task, struct klo_value *container,
+				  struct klo_value key, struct klo_value value, s64 *amount)
 {
 	struct selection selection = { 0 };
 	struct access access;
@@ -465,8 +477,8 @@ int container_add(struct klo_task *task, struct klo_value *container, struct klo
 	return err;
 }
 
-static int push_value(struct klo_task *task, struct access *access, struct klo_value value,
-		      bool at_front)
+static __always_inline int push_value(struct klo_task *task, struct access *access,
+				      struct klo_value value, bool at_front)
 {
 	const struct klo_type *element = type_member(access->type, 0);
 	OPERAND(task, stored);
@@ -479,8 +491,8 @@ static int push_value(struct klo_task *task, struct access *access, struct klo_v
 	return container_ops(access->type)->push(task, &access->place, stored.slot, at_front);
 }
 
-static int push(struct klo_task *task, struct klo_value *container, struct klo_value value,
-		bool at_front)
+static __always_inline int push(struct klo_task *task, struct klo_value *container,
+				struct klo_value value, bool at_front)
 {
 	struct access access;
 
@@ -531,8 +543,9 @@ int klo_clear(struct klo_task *task, struct klo_value *container)
 }
 
 /* Runs a built-in that takes a value out: by @key, or else from one end. */
-static int take_value(struct klo_task *task, const struct access *access, builtin_fn *take_out,
-		      const struct klo_value *key, struct klo_value *value)
+static __always_inline int take_value(struct klo_task *task, const struct access *access,
+				      builtin_fn *take_out, const struct klo_value *key,
+				      struct klo_value *value)
 {
 	const struct klo_type *type = container_value_type(access->type);
 	struct builtin_result taken;
@@ -552,8 +565,9 @@ static int take_value(struct klo_task *task, const struct access *access, builti
 	return (int)taken.status ?: value_give(task, type, taken.value, value);
 }
 
-static int take(struct klo_task *task, struct klo_value *container, const struct need *need,
-		builtin_fn *take_out, const struct klo_value *key, struct klo_value *value)
+static __always_inline int take(struct klo_task *task, struct klo_value *container,
+				const struct need *need, builtin_fn *take_out,
+				const struct klo_value *key, struct klo_value *value)
 {
 	struct access access;
 

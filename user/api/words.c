@@ -99,6 +99,11 @@ static __always_inline u8 word_begin(struct klo_task *task, struct klo_value con
 	*word = (struct word){ .container = (const void *)container.bits, .way = WAY_OWN };
 	if (unlikely(kind != KLO_KIND_CELL))
 		return api_is_ready(task) && klo__is_good(container, kind) ? kind : KLO_KIND_NULL;
+	/* The general path would only lock such a cell again. */
+	if (!klo__is_good(container, KLO_KIND_CELL) ||
+	    (cell->kind != KLO_KIND_MAP && cell->kind != KLO_KIND_ARRAY &&
+	     cell->kind != KLO_KIND_STRUCT))
+		return KLO_KIND_NULL;
 	if (likely(klo__cell_enter(task, container)))
 		word->way = WAY_LOCKED;
 	else if (cell_is_held(task, container))

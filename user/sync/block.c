@@ -207,6 +207,11 @@ static int push_mark(struct klo_task *task, struct klo_cell *lent)
 	return 0;
 }
 
+int block_begin_savepoint(struct klo_task *task)
+{
+	return push_mark(task, NULL);
+}
+
 /* Ends inner blocks and loans until @depth levels are left, and undoes nothing. */
 static void pop_marks(struct sync_task *self, u32 depth)
 {

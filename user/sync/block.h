@@ -21,7 +21,10 @@ int block_begin(struct klo_task *task, struct klo_cell *const *cells, size_t cou
 int block_begin_until(struct klo_task *task, struct klo_cell *const *cells, size_t count,
 		      u64 deadline);
 
-/* The same for an outermost block on one embedded cell, whose value is never stored to. */
+/* An inner block on no cells, for steps that are to be undone together. */
+int block_begin_savepoint(struct klo_task *task);
+
+/* block_begin_until() for an outermost block on one embedded cell, whose value is never stored to. */
 int block_begin_embedded(struct klo_task *task, struct klo_cell *cell, u64 deadline);
 
 /* After block_try() failed on named[@index]. On an error the earlier named cell is given up too. */

@@ -19,7 +19,7 @@
 
 #define BLOCK_NAMED_CELLS 2
 #define BLOCK_FIRST_JOINED 8
-#define UNDO_FIRST_ENTRIES 64
+#define UNDO_FIRST_ENTRIES 256
 
 /* The low bits of undo_entry.object. */
 enum undo_form {

@@ -190,8 +190,9 @@ DEFINE_BUILTIN(builtin_array_insert)
 
 	if (unlikely(b > length))
 		return result_status(task_fail_index(task, (s64)b, length));
-	return result_status(array_push(task, place, kind, c) ?:
-								rotate(task, place, kind, length, b));
+	return result_status(CHANGE_IN_STEPS(task, place,
+					     array_push(task, place, kind, c) ?:
+						     rotate(task, place, kind, length, b)));
 }
 
 /* Likewise. */
@@ -199,10 +200,16 @@ DEFINE_BUILTIN(builtin_array_remove)
 {
 	const struct place *place = (const struct place *)a;
 	const u64 length = length_at(place);
-	const int err = b < length ? rotate(task, place, element_kind(type), b, length - 1) :
-				     task_fail_index(task, (s64)b, length);
+	struct builtin_result taken;
+	int err = b < length ? change_begin_steps(task, place) :
+			       task_fail_index(task, (s64)b, length);
 
-	return unlikely(err) ? result_status(err) : builtin_array_pop(task, type, a, 0, 0);
+	if (unlikely(err))
+		return result_status(err);
+	err = rotate(task, place, element_kind(type), b, length - 1);
+	taken = unlikely(err) ? result_status(err) : builtin_array_pop(task, type, a, 0, 0);
+	change_end_steps(task, place, (int)taken.status);
+	return taken;
 }
 
 DEFINE_BUILTIN(builtin_array_swap)
@@ -274,7 +281,8 @@ DEFINE_BUILTIN(builtin_array_extend)
 	int err = 0;
 
 	if (!more->length || (place_is_held(place) && !is_better_copied(place, more->length)))
-		return result_status(extend_by_pushes(task, place, kind, more));
+		return result_status(
+			CHANGE_IN_STEPS(task, place, extend_by_pushes(task, place, kind, more)));
 	for (u64 i = 0; place_is_shared(place) && kind_is_counted(kind) && !err && i < more->length;
 	     i++)
 		err = change_admit(task, place, kind, array_get(more, sizeof(u64), i));

@@ -52,6 +52,40 @@ static inline int change_reserve(struct klo_task *task, const struct place *plac
 }
 
 /*
+ * These go around a change of several steps, of which a later one can fail only for the log's sake.
+ * Under a held cell they make a savepoint, so that a failure changes nothing there either.
+ */
+static inline int change_begin_steps(struct klo_task *task, const struct place *place)
+{
+	return place_is_held(place) ? block_begin_savepoint(task) : 0;
+}
+
+static inline int change_end_steps(struct klo_task *task, const struct place *place, int status)
+{
+	if (place_is_held(place) && unlikely(status < 0))
+		block_unwind(task, block_depth(task) - 1);
+	else if (place_is_held(place))
+		block_commit(task);
+	return status;
+}
+
+#define CHANGE_IN_STEPS(task, place, steps) \
+	(change_begin_steps(task, place) ?: change_end_steps(task, place, steps))
+
+/* Would change_reserve() have nothing to do? */
+static inline bool change_has_room(const struct klo_task *task, const struct place *place,
+				   size_t stores)
+{
+	return !place_is_held(place) || sync_of(task)->undo_top + stores < sync_of(task)->undo_end;
+}
+
+/* A place that has this mode already, for code that is to be compiled for the mode. */
+static inline struct place place_held_shared(const struct place *place)
+{
+	return (struct place){ place->slot, place->owner, PLACE_HELD_SHARED };
+}
+
+/*
  * May the object change where it is? The load pairs with the release of the last other share, and
  * with claim_end().
  *

@@ -185,14 +185,29 @@ static struct builtin_result first_key(struct klo_task *task, u64 container, u64
 	return result_value(item.key);
 }
 
+/* The best price of an order book, so it takes the shortest way. */
+static __always_inline struct builtin_result edge_key(struct klo_task *task, u64 container,
+						      bool last)
+{
+	const struct node *root = (const struct node *)container;
+	const u64 *entry = node_edge_entry(root, last);
+	u64 key;
+
+	if (unlikely(!entry))
+		return first_key(task, container, last ? POSITION_END : 0, last ? 0 : POSITION_END);
+	key = entry_key(root, entry);
+	value_retain(root->key_kind, key);
+	return result_value(key);
+}
+
 DEFINE_BUILTIN(builtin_container_first_key)
 {
-	return first_key(task, a, 0, POSITION_END);
+	return edge_key(task, a, false);
 }
 
 DEFINE_BUILTIN(builtin_container_last_key)
 {
-	return first_key(task, a, POSITION_END, 0);
+	return edge_key(task, a, true);
 }
 
 DEFINE_BUILTIN(builtin_container_floor_key)

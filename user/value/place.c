@@ -11,8 +11,7 @@ int place_of_cell(struct klo_task *task, struct klo_cell *cell, struct place *pl
 	*place = (struct place){ (u64 *)&cell->value, cell, PLACE_PLAIN };
 	if (cell_is_plain(task, cell))
 		return 0;
-	place->mode =
-		load_relaxed(&object_header(cell)->count) > 0 ? PLACE_HELD : PLACE_HELD_SHARED;
+	place->mode = place_mode_under(cell);
 	err = block_join(task, cell);
 	if (likely(!err))
 		cell_will_change(cell);

@@ -31,13 +31,15 @@ static inline struct place place_of_local(u64 *slot)
 	return (struct place){ .slot = slot, .mode = PLACE_PLAIN };
 }
 
+static inline enum place_mode place_mode_under(const struct klo_cell *held)
+{
+	return object_count(held) > 0 ? PLACE_HELD : PLACE_HELD_SHARED;
+}
+
 /* A slot in @owner, under a @cell that the open block holds. With no cell, a plain slot. */
 static inline struct place place_under(const struct klo_cell *cell, void *owner, u64 *slot)
 {
-	if (!cell)
-		return place_of_local(slot);
-	return (struct place){ slot, owner,
-			       object_count(cell) > 0 ? PLACE_HELD : PLACE_HELD_SHARED };
+	return (struct place){ slot, owner, cell ? place_mode_under(cell) : PLACE_PLAIN };
 }
 
 /*

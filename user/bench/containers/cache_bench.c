@@ -39,8 +39,8 @@ static struct lru {
 	struct entry {
 		s64 key, value;
 		u32 chained, older, newer;
-	} *entries;
-} *lru;
+	} * entries;
+} * lru;
 
 static struct klo_value trace_value, cache;
 static s64 *trace;

@@ -2,6 +2,7 @@
 #include "bench/containers/interprocess.h"
 
 #include <boost/interprocess/allocators/allocator.hpp>
+#include <boost/interprocess/allocators/node_allocator.hpp>
 #include <boost/interprocess/containers/deque.hpp>
 #include <boost/interprocess/containers/map.hpp>
 #include <boost/interprocess/managed_external_buffer.hpp>
@@ -12,10 +13,11 @@ namespace
 {
 /* This kind of segment has no lock of its own, so the robust mutex is the only one. */
 using segment = bi::managed_external_buffer;
-template <class T> using allocator = bi::allocator<T, segment::segment_manager>;
-using book_type =
-	bi::map<int64_t, int64_t, std::less<int64_t>, allocator<std::pair<const int64_t, int64_t> > >;
-using deque_type = bi::deque<int64_t, allocator<int64_t> >;
+using manager = segment::segment_manager;
+/* The map takes its nodes from a pool, which is faster than the default. */
+using book_type = bi::map<int64_t, int64_t, std::less<int64_t>,
+			  bi::node_allocator<std::pair<const int64_t, int64_t>, manager>>;
+using deque_type = bi::deque<int64_t, bi::allocator<int64_t, manager>>;
 
 pthread_mutex_t *mutex;
 book_type *book;
@@ -31,7 +33,7 @@ struct locked {
 		pthread_mutex_unlock(mutex);
 	}
 };
-}
+} // namespace
 
 void boost_reset(void *memory, size_t bytes, pthread_mutex_t *robust_mutex)
 {

@@ -13,7 +13,8 @@ s64 rounds_measure(const char *row, const char *who, unsigned int processes, s64
 {
 	double samples[ROUNDS];
 
-	this_round = (struct round){ processes, 0, 0, this_round.sum ?: measure_shared(sizeof(s64)) };
+	this_round =
+		(struct round){ processes, 0, 0, this_round.sum ?: measure_shared(sizeof(s64)) };
 	*this_round.sum = 0;
 	for (int round = 0; round < ROUNDS; round++) {
 		this_round.first = this_round.end;

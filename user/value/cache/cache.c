@@ -5,7 +5,8 @@
  * Each entry is a record that never changes, but for one bit that says it has been found. A map
  * leads to the records by key, and a sorted map, the queue, by their serial numbers, which is by
  * age. To make room, a hand moves from old records to new and round again. It clears the bit of
- * each record that has it, and evicts the first that has not.
+ * each record that has it, and evicts the first that has not. Only the map holds shares: each
+ * snapshot's queue has just the records of its map.
  *
  * The bit is only a hint. It is not logged, and a cache shares it with its snapshots.
  */
@@ -38,6 +39,9 @@ enum record_word {
 	RECORD_CHARGE,
 	RECORD_WORDS,
 };
+
+#define RECORD_BYTES \
+	(sizeof(struct object_header) + sizeof(struct node) + RECORD_WORDS * sizeof(u64))
 
 /* A reader and the hand may race for the bit, and either outcome will do. */
 static bool was_found(const struct node *record)
@@ -87,7 +91,7 @@ static struct node *cache_create(struct klo_task *task, const struct klo_type *t
 	map = map_new_of(task, type, type->kind);
 	store_release(&cache->words[CACHE_MAP], (u64)map);
 	if (likely(map))
-		queue = sorted_map_new(task, type, KLO_KIND_UINT64, type->kind);
+		queue = sorted_map_new(task, type, KLO_KIND_UINT64, KLO_KIND_UINT64);
 	store_release(&cache->words[CACHE_QUEUE], (u64)queue);
 	if (likely(queue))
 		return cache;
@@ -170,18 +174,17 @@ static int drop_record(struct klo_task *task, const struct place *place, const s
 }
 
 /* Moves the hand to the record that is to go. The cache is not empty. */
-static const struct node *sweep(const struct klo_task *task, const struct node *cache)
+static const struct node *sweep(const struct node *cache)
 {
 	const struct node *queue = part(cache, CACHE_QUEUE);
-	u64 position = sorted_map_ops.position(task, queue, cache->words[CACHE_HAND], false);
-	u32 passed = 0;
+	u64 serial = cache->words[CACHE_HAND];
+	u32 passed = 0, rank;
 
-	for (struct stretch stretch;; position = stretch.next) {
-		position %= POSITION_END;
-		node_locate(queue, position, &stretch);
-		for (u64 rank = (position - stretch.base) >> stretch.shift;
-		     rank < stretch.leaf->state.used; rank++) {
-			struct node *record = (struct node *)*node_entry(stretch.leaf, rank);
+	for (;;) {
+		const struct node *leaf = sorted_map_seek(queue, &serial, &rank);
+
+		for (; rank < leaf->state.used; rank++) {
+			struct node *record = (struct node *)*node_entry(leaf, rank);
 
 			if (!was_found(record) || passed++ == SWEEP_MAX || has_expired(record))
 				return record;
@@ -193,9 +196,10 @@ static const struct node *sweep(const struct klo_task *task, const struct node *
 static int evict(struct klo_task *task, const struct place *place)
 {
 	struct node *cache = place_object(place);
-	const struct node *record = sweep(task, cache);
+	const struct node *record = sweep(cache);
 	/* After the newest record comes the oldest, and not the one that is about to be added. */
-	const u64 hand = (record->length + 1) % cache->words[CACHE_NEXT_SERIAL];
+	const u64 hand =
+		record->length + 1 == cache->words[CACHE_NEXT_SERIAL] ? 0 : record->length + 1;
 	const int err = change_reserve(task, place, 1);
 
 	if (unlikely(err))
@@ -225,7 +229,8 @@ static struct node *record_new(struct klo_task *task, const struct node *cache,
 	value_retain(cache->key_kind, item->key);
 	record->words[RECORD_VALUE] = item->value;
 	record->words[RECORD_KEY] = item->key;
-	charge = cache_charge(task, record, cache_max_bytes(cache));
+	charge = shape.state.counted ? cache_charge(task, record, cache_max_bytes(cache)) :
+				       (s64)RECORD_BYTES;
 	record->words[RECORD_CHARGE] = charge + INDEX_BYTES;
 	if (likely(charge >= 0 && record->words[RECORD_CHARGE] <= cache_max_bytes(cache)))
 		return record;
@@ -289,7 +294,7 @@ static int cache_put(struct klo_task *task, const struct place *place, const str
 
 	if (unlikely(!record))
 		return task_errno(task);
-	err = store_record(task, place, record);
+	err = CHANGE_IN_STEPS(task, place, store_record(task, place, record));
 	object_release(task, record);
 	return err;
 }
@@ -312,7 +317,8 @@ static int cache_remove(struct klo_task *task, const struct place *place, u64 ke
 	if (!record)
 		return CONTAINER_MISSING;
 	object_retain(record);
-	status = node_unique(task, place) ? drop_record(task, place, record) : -ENOMEM;
+	status = CHANGE_IN_STEPS(
+		task, place, node_unique(task, place) ? drop_record(task, place, record) : -ENOMEM);
 	if (!status && has_expired(record))
 		status = CONTAINER_MISSING;
 	if (!status && value) {

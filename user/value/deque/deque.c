@@ -242,7 +242,31 @@ static noinline bool add_nodes(struct klo_task *task, const struct place *place,
 	return true;
 }
 
-static int deque_push(struct klo_task *task, const struct place *place, u64 value, bool at_front)
+/* The stores of a push and of a pop. The path is unique, and the log has room. */
+static __always_inline void put_at_end(struct klo_task *task, const struct place *place,
+				       struct node *leaf, u64 number, u64 value, bool at_front)
+{
+	struct node *root = place_object(place);
+
+	node_store(task, place, leaf, word_for(leaf, number), ENTRY_VALUE, value);
+	if (at_front)
+		change_word(task, place, root, &root->head, number);
+	node_add_length(task, place, 1);
+}
+
+static __always_inline void take_at_end(struct klo_task *task, const struct place *place,
+					struct node *leaf, u64 number, u64 *value, bool at_front)
+{
+	struct node *root = place_object(place);
+
+	node_take(task, place, leaf, word_for(leaf, number), value);
+	if (at_front)
+		change_word(task, place, root, &root->head, number + 1);
+	node_add_length(task, place, -1);
+}
+
+static noinline int push_slowly(struct klo_task *task, const struct place *place, u64 value,
+				bool at_front)
 {
 	struct node *root = place_object(place), *leaf;
 	const u64 head = root->head - at_front, end = head + root->length + 1;
@@ -259,11 +283,7 @@ static int deque_push(struct klo_task *task, const struct place *place, u64 valu
 		leaf = add_nodes(task, place, leaf, number) ? open_path(task, place, number) : NULL;
 	if (unlikely(!leaf || change_reserve(task, place, END_STORES)))
 		return -ENOMEM;
-	root = place_object(place);
-	node_store(task, place, leaf, word_for(leaf, number), ENTRY_VALUE, value);
-	if (at_front)
-		change_word(task, place, root, &root->head, head);
-	node_add_length(task, place, 1);
+	put_at_end(task, place, leaf, number, value, at_front);
 	return 0;
 }
 
@@ -283,7 +303,8 @@ static void prune(struct klo_task *task, const struct place *place, u64 number)
 	}
 }
 
-static int deque_pop(struct klo_task *task, const struct place *place, u64 *value, bool at_front)
+static noinline int pop_slowly(struct klo_task *task, const struct place *place, u64 *value,
+			       bool at_front)
 {
 	struct node *root = place_object(place), *leaf;
 	const u64 number = at_front ? root->head : root->head + root->length - 1;
@@ -299,13 +320,83 @@ static int deque_pop(struct klo_task *task, const struct place *place, u64 *valu
 	err = change_reserve(task, place, END_STORES);
 	if (unlikely(err))
 		return err;
-	node_take(task, place, leaf, word_for(leaf, number), value);
-	root = place_object(place);
-	if (at_front)
-		change_word(task, place, root, &root->head, number + 1);
-	node_add_length(task, place, -1);
+	take_at_end(task, place, leaf, number, value, at_front);
 	prune(task, place, number);
 	return 0;
+}
+
+/*
+ * The leaf of @number, if it exists, its path is unique and the log has room; or NULL. The caller's
+ * stores put the root in the log, and the leaf if it changes.
+ */
+static __always_inline struct node *leaf_if_ready(struct klo_task *task, const struct place *place,
+						  u64 number)
+{
+	struct node *node = place_object(place);
+
+	if (node->is_branch) {
+		if (unlikely(!node_is_ready(place, node)))
+			return NULL;
+		for (node = (struct node *)*word_for(node, number); node && node->is_branch;
+		     node = (struct node *)*word_for(node, number))
+			if (unlikely(!node_enter(task, place, node)))
+				return NULL;
+	}
+	return likely(node && node_is_ready(place, node) &&
+		      change_has_room(task, place, END_STORES)) ?
+		       node :
+		       NULL;
+}
+
+/* @place is a copy of *@whole that the compiler may keep in registers. */
+static __always_inline int push(struct klo_task *task, const struct place *whole,
+				const struct place place, u64 value, bool at_front)
+{
+	const struct node *root = place_object(&place);
+	const u64 head = root->head - at_front, last = head + root->length;
+	const u64 number = at_front ? head : last;
+	struct node *leaf;
+	int err;
+
+	if (unlikely((last >> root->shift) - (head >> root->shift) >= root->size ||
+		     !(leaf = leaf_if_ready(task, &place, number))))
+		return push_slowly(task, whole, value, at_front);
+	err = change_admit(task, &place, root->value_kind, value);
+	if (likely(!err))
+		put_at_end(task, &place, leaf, number, value, at_front);
+	return err;
+}
+
+/* Only a pop that may leave a leaf empty, or a small deque sparse, has more to do than its stores. */
+static __always_inline int pop(struct klo_task *task, const struct place *whole,
+			       const struct place place, u64 *value, bool at_front)
+{
+	const struct node *root = place_object(&place);
+	const u64 number = at_front ? root->head : root->head + root->length - 1;
+	struct node *leaf;
+
+	if (unlikely(root->is_branch ? root->length <= DEQUE_SIZE / SPARSE_RATIO ||
+					       !((number + at_front) % DEQUE_SIZE) :
+				       !root->length || is_sparse(root)) ||
+	    unlikely(!(leaf = leaf_if_ready(task, &place, number))))
+		return pop_slowly(task, whole, value, at_front);
+	take_at_end(task, &place, leaf, number, value, at_front);
+	return 0;
+}
+
+/* Each has a copy of its code for a queue under a shared cell. */
+static int deque_push(struct klo_task *task, const struct place *place, u64 value, bool at_front)
+{
+	if (place->mode == PLACE_HELD_SHARED && !at_front)
+		return push(task, place, place_held_shared(place), value, false);
+	return push(task, place, *place, value, at_front);
+}
+
+static int deque_pop(struct klo_task *task, const struct place *place, u64 *value, bool at_front)
+{
+	if (place->mode == PLACE_HELD_SHARED && at_front)
+		return pop(task, place, place_held_shared(place), value, true);
+	return pop(task, place, *place, value, at_front);
 }
 
 const struct container_ops deque_ops = {

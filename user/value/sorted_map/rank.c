@@ -6,52 +6,6 @@
 /* Two nodes merge only if that leaves room, so that the next insertion does not part them again. */
 #define MERGED_ENTRIES_MAX 12
 
-/* The bits of the ranks below @rank. */
-static u64 ranks_below(u32 rank)
-{
-	return rank < SORTED_SIZE ? BIT(rank * RANK_BITS) - 1 : UINT64_MAX;
-}
-
-/* Takes the index at the rank @from out, and puts it back in at the rank @to. */
-static u64 order_move(u64 order, u32 from, u32 to)
-{
-	const u64 between = ranks_below(max(from, to) + 1) & ~ranks_below(min(from, to));
-	const u64 shifted = from > to ? order << RANK_BITS : order >> RANK_BITS;
-	const u64 target = (BIT(RANK_BITS) - 1) << to * RANK_BITS;
-
-	return (order & ~between) | (shifted & between & ~target) |
-	       (u64)order_index(order, from) << to * RANK_BITS;
-}
-
-static void set_key(struct klo_task *task, const struct place *place, struct node *node, u64 *entry,
-		    u64 tag, u64 key)
-{
-	change_word(task, place, node, entry + ENTRY_TAG, tag);
-	if (node->stride == COUNTED_KEY_STRIDE)
-		node_store(task, place, node, entry, ENTRY_KEY, key);
-}
-
-u64 *rank_add(struct klo_task *task, const struct place *place, struct node *node, u32 rank,
-	      u64 tag, u64 key)
-{
-	u64 *entry = rank_entry(node, node->state.used);
-
-	set_key(task, place, node, entry, tag, key);
-	change_word(task, place, node, &node->order,
-		    order_move(node->order, node->state.used, rank));
-	node_add_used(task, place, node, 1);
-	return entry;
-}
-
-void rank_drop(struct klo_task *task, const struct place *place, struct node *node, u32 rank)
-{
-	if (node->stride == COUNTED_KEY_STRIDE)
-		change_pointer(task, place, node, rank_entry(node, rank) + ENTRY_KEY, 0);
-	change_word(task, place, node, &node->order,
-		    order_move(node->order, rank, node->state.used - 1));
-	node_add_used(task, place, node, -1);
-}
-
 static struct node shape_like(const struct node *node, bool is_branch)
 {
 	return ranked_shape(node->key_kind, node->value_kind, is_branch);
@@ -60,17 +14,26 @@ static struct node shape_like(const struct node *node, bool is_branch)
 /* The first @kept entries of the old nodes go to the first fresh one, and the rest to the second. */
 static void deal(const struct rebuild *rebuild, u32 kept)
 {
+	const u32 stride = rebuild->old[0]->stride;
+	u64 *to = rebuild->fresh[0]->words;
+	u32 dealt = 0;
+
 	for (u32 i = 0; i < ARRAY_SIZE(rebuild->old) && rebuild->old[i]; i++) {
 		const struct node *old = rebuild->old[i];
+		u64 order = old->order;
 
-		for (u32 rank = 0; rank < old->state.used; rank++) {
-			struct node *to = rebuild->fresh[rebuild->fresh[0]->state.used == kept];
-			u64 *entry = node_at(to, to->state.used++);
+		for (u32 left = old->state.used; left--; order >>= RANK_BITS, to += stride) {
+			const u64 *from = old->words + order_index(order, 0) * stride;
 
-			for (u32 word = 0; word < old->stride; word++)
-				entry[word] = rank_entry(old, rank)[word];
+			to = dealt++ == kept ? rebuild->fresh[1]->words : to;
+			to[ENTRY_VALUE] = from[ENTRY_VALUE];
+			to[ENTRY_TAG] = from[ENTRY_TAG];
+			to[stride - 1] = from[stride - 1];
 		}
 	}
+	rebuild->fresh[0]->state.used = kept;
+	if (rebuild->fresh[1])
+		rebuild->fresh[1]->state.used = dealt - kept;
 }
 
 /* What a branch's entry for the fresh @node has as its ENTRY_KEY. */
@@ -131,7 +94,8 @@ static void relink(struct klo_task *task, const struct place *branch, const stru
 	change_pointer(task, branch, node, rank_entry(node, rank), (u64)rebuild->fresh[0]);
 	change_pointer(task, branch, node, second + ENTRY_VALUE, (u64)right);
 	if (right)
-		set_key(task, branch, node, second, right->words[ENTRY_TAG], lowest_key(right));
+		rank_set_key(task, branch, node, second, right->words[ENTRY_TAG],
+			     lowest_key(right));
 	else
 		rank_drop(task, branch, node, rank + 1);
 	rebuild_end(task, branch, rebuild);

@@ -27,7 +27,8 @@ static struct node *sorted_create(struct klo_task *task, const struct klo_type *
 	return sorted_map_new(task, type, type_member(type, 0)->kind, type_member(type, 1)->kind);
 }
 
-static struct search search_for(const struct klo_task *task, const struct node *map, u64 key)
+static __always_inline struct search search_for(const struct klo_task *task, const struct node *map,
+						u64 key)
 {
 	const struct klo_type *type;
 
@@ -37,7 +38,7 @@ static struct search search_for(const struct klo_task *task, const struct node *
 	return (struct search){ type, key, key_prefix(type, key) };
 }
 
-static int compare_entry(const u64 *entry, const struct search *search)
+static __always_inline int compare_entry(const u64 *entry, const struct search *search)
 {
 	if (entry[ENTRY_TAG] != search->tag)
 		return entry[ENTRY_TAG] < search->tag ? -1 : 1;
@@ -47,28 +48,33 @@ static int compare_entry(const u64 *entry, const struct search *search)
 }
 
 /*
- * How many of the node's keys are no higher than the one sought. A branch's first always counts.
- * Scalars are all compared: that takes no branch, and asks for all the cache lines at once.
+ * How many of the node's entries have a tag above @tag. All are compared where they lie: that takes
+ * no branch, and asks for all the cache lines at once.
  */
-static inline u32 count_up_to(const struct node *node, const struct search *search)
+static __always_inline u32 count_above(const struct node *node, u64 tag, u32 stride)
 {
-	u32 low = node->is_branch, high = node->state.used;
+	u32 even = 0, odd = 0;
 
-	if (!search->type) {
-		u64 order = node->order >> low * RANK_BITS;
-		u32 count = low;
-
-#pragma GCC unroll 16
-		for (u32 rank = low; rank < low + SORTED_SIZE; rank++, order >>= RANK_BITS)
-			count += (rank < high) &
-				 (node->words[order_index(order, 0) * SCALAR_KEY_STRIDE +
-					      ENTRY_TAG] <= search->tag);
-		return count;
+#pragma GCC unroll 8
+	for (u32 i = 0; i < SORTED_SIZE; i += 2) {
+		even += node->words[i * stride + ENTRY_TAG] > tag;
+		odd += node->words[(i + 1) * stride + ENTRY_TAG] > tag;
 	}
+	return even + odd;
+}
+
+static u32 count_keys_up_to(const struct node *node, const struct klo_type *type, u64 key, u64 tag)
+{
+	const struct search search = { type, key, tag };
+	u32 high = node->state.used - count_above(node, tag, COUNTED_KEY_STRIDE);
+	u32 low = node->is_branch;
+
+	if (high > low && rank_entry(node, high - 1)[ENTRY_TAG] != tag)
+		return high;
 	while (low < high) {
 		const u32 middle = (low + high) / 2;
 
-		if (compare_entry(rank_entry(node, middle), search) <= 0)
+		if (compare_entry(rank_entry(node, middle), &search) <= 0)
 			low = middle + 1;
 		else
 			high = middle;
@@ -76,20 +82,34 @@ static inline u32 count_up_to(const struct node *node, const struct search *sear
 	return low;
 }
 
-static inline u64 *link_for(const struct node *branch, const struct search *search)
+/* How many of the node's keys are no higher than the one sought. A branch's first always counts. */
+static __always_inline u32 count_up_to(const struct node *node, const struct search *search)
 {
-	return rank_entry(branch, count_up_to(branch, search) - 1) + ENTRY_VALUE;
+	if (search->type)
+		return count_keys_up_to(node, search->type, search->key, search->tag);
+	return node->state.used - count_above(node, search->tag, SCALAR_KEY_STRIDE);
+}
+
+static __always_inline u64 *entry_at(const struct node *node, u32 rank, const struct search *search)
+{
+	return (u64 *)node->words + order_index(node->order, rank) *
+					    (search->type ? COUNTED_KEY_STRIDE : SCALAR_KEY_STRIDE);
+}
+
+static __always_inline u64 *link_for(const struct node *branch, const struct search *search)
+{
+	return entry_at(branch, count_up_to(branch, search) - 1, search) + ENTRY_VALUE;
 }
 
 /* The key's entry, which is the last of the @count that are no higher, or NULL. */
-static u64 *match(const struct node *leaf, u32 count, const struct search *search)
+static __always_inline u64 *match(const struct node *leaf, u32 count, const struct search *search)
 {
-	u64 *entry = count ? rank_entry(leaf, count - 1) : NULL;
+	u64 *entry = count ? entry_at(leaf, count - 1, search) : NULL;
 
 	return entry && !compare_entry(entry, search) ? entry : NULL;
 }
 
-static u64 *find_entry(const struct node *node, const struct search *search)
+static __always_inline u64 *find_entry(const struct node *node, const struct search *search)
 {
 	while (node->is_branch)
 		node = (const struct node *)*link_for(node, search);
@@ -119,8 +139,22 @@ static u64 sorted_position(const struct klo_task *task, const struct node *node,
 	return position + ((count - (!after && match(node, count, &search))) << shift);
 }
 
-static struct node *open_leaf(struct klo_task *task, const struct place *root,
-			      const struct search *search)
+const struct node *sorted_map_seek(const struct node *node, u64 *key, u32 *rank)
+{
+	const struct search search = { .key = *key, .tag = *key };
+	u32 count = count_up_to(node, &search);
+
+	for (*key = 0; node->is_branch; count = count_up_to(node, &search)) {
+		if (count < node->state.used)
+			*key = entry_at(node, count, &search)[ENTRY_TAG];
+		node = (const struct node *)entry_at(node, count - 1, &search)[ENTRY_VALUE];
+	}
+	*rank = count - !!match(node, count, &search);
+	return node;
+}
+
+static __always_inline struct node *open_leaf(struct klo_task *task, const struct place *root,
+					      const struct search *search)
 {
 	struct node *node = node_unique(task, root);
 
@@ -188,82 +222,148 @@ static noinline int split_for(struct klo_task *task, const struct place *root,
 			     sorted_split_root(task, root, kept);
 }
 
-static int sorted_insert(struct klo_task *task, const struct place *place, u64 key, u64 value)
+/*
+ * The key's leaf, if the whole path is unique and the log has room for it and for one entry's stores.
+ * The leaf is not touched, since the caller's stores will put it in the log.
+ */
+static __always_inline struct node *leaf_if_ready(struct klo_task *task, const struct place *root,
+						  const struct search *search)
 {
-	struct node *leaf = place_object(place);
-	const struct search search = search_for(task, leaf, key);
-	int err = change_admit(task, place, leaf->value_kind, value);
+	struct node *node = place_object(root);
+
+	while (node->is_branch) {
+		if (unlikely(!node_enter(task, root, node)))
+			return NULL;
+		node = (struct node *)*link_for(node, search);
+	}
+	return likely(node_is_ready(root, node) && change_has_room(task, root, ENTRY_STORES)) ?
+		       node :
+		       NULL;
+}
+
+/* The key's leaf, ready as above, with the key in it or room for it. */
+static noinline struct node *open_for_insertion(struct klo_task *task, const struct place *root,
+						u64 key)
+{
+	const struct search search = search_for(task, place_object(root), key);
+
+	for (;;) {
+		struct node *leaf = open_leaf(task, root, &search);
+
+		if (unlikely(!leaf))
+			return NULL;
+		if (leaf->state.used < SORTED_SIZE || find_entry(leaf, &search))
+			return change_reserve(task, root, ENTRY_STORES) ? NULL : leaf;
+		if (unlikely(split_for(task, root, &search)))
+			return NULL;
+	}
+}
+
+/* @place is a copy of *@root that the compiler may keep in registers. */
+static __always_inline int insert(struct klo_task *task, const struct place *root,
+				  const struct place place, const struct search *search, u64 value)
+{
+	struct node *leaf = place_object(&place);
+	int err = change_admit(task, &place, leaf->value_kind, value);
 	u64 *entry;
 	u32 count;
 
-	for (;;) {
-		if (unlikely(err))
-			return err;
-		leaf = open_leaf(task, place, &search);
-		if (unlikely(!leaf))
-			return -ENOMEM;
-		count = count_up_to(leaf, &search);
-		entry = match(leaf, count, &search);
-		if (entry || likely(leaf->state.used < SORTED_SIZE))
-			break;
-		err = split_for(task, place, &search);
-	}
-	err = (entry ? 0 : change_admit(task, place, leaf->key_kind, key)) ?:
-		      change_reserve(task, place, ENTRY_STORES);
 	if (unlikely(err))
 		return err;
+	leaf = leaf_if_ready(task, &place, search);
+	if (unlikely(!leaf || leaf->state.used == SORTED_SIZE))
+		leaf = open_for_insertion(task, root, search->key);
+	if (unlikely(!leaf))
+		return -ENOMEM;
+	count = count_up_to(leaf, search);
+	entry = match(leaf, count, search);
 	if (!entry) {
-		entry = rank_add(task, place, leaf, count, search.tag, key);
-		node_add_length(task, place, 1);
+		err = search->type ? change_admit(task, &place, leaf->key_kind, search->key) : 0;
+		if (unlikely(err))
+			return err;
+		entry = rank_add(task, &place, leaf, count, search->tag, search->key);
+		node_add_length(task, &place, 1);
 	}
-	node_store(task, place, leaf, entry, ENTRY_VALUE, value);
+	node_store(task, &place, leaf, entry, ENTRY_VALUE, value);
 	return 0;
 }
 
-/* open_leaf(), which evens out each sparse node before it enters it. */
-static struct node *open_for_removal(struct klo_task *task, const struct place *root,
-				     const struct search *search)
+/* The key's leaf, ready as above, after each sparse node on the way has been evened out. */
+static noinline int open_for_removal(struct klo_task *task, const struct place *root, u64 key,
+				     struct node **leaf)
 {
-	struct node *node = node_unique(task, root);
+	const struct search search = search_for(task, place_object(root), key);
 	struct place place = *root;
+	struct node *node;
 
+	if (!find_entry(place_object(root), &search))
+		return CONTAINER_MISSING;
+	node = node_unique(task, root);
 	while (likely(node) && node->is_branch) {
-		const u32 rank = count_up_to(node, search) - 1;
+		const u32 rank = count_up_to(node, &search) - 1;
 		u64 *link = rank_entry(node, rank);
 
-		if (unlikely(((const struct node *)*link)->state.used <= SORTED_SPARSE)) {
+		if (rank_is_sparse((const struct node *)*link)) {
 			sorted_even_out(task, &place, rank, place.slot == root->slot);
 			node = place_object(&place);
 			if (!node->is_branch)
 				break;
-			link = link_for(node, search);
+			link = link_for(node, &search);
 		}
 		place = link_place(root, node, link);
 		node = node_unique(task, &place);
 	}
-	return node;
+	*leaf = node;
+	return likely(node) ? change_reserve(task, root, ENTRY_STORES) : -ENOMEM;
+}
+
+static __always_inline int remove_key(struct klo_task *task, const struct place *root,
+				      const struct place place, const struct search *search,
+				      u64 *value)
+{
+	struct node *leaf = leaf_if_ready(task, &place, search), *opened;
+	u64 *entry;
+	u32 count;
+
+	if (unlikely(!leaf || (rank_is_sparse(leaf) && leaf != place_object(&place)))) {
+		const int status = open_for_removal(task, root, search->key, &opened);
+
+		if (status)
+			return status;
+		leaf = opened;
+	}
+	count = count_up_to(leaf, search);
+	entry = match(leaf, count, search);
+	if (!entry)
+		return CONTAINER_MISSING;
+	node_take(task, &place, leaf, entry, value);
+	rank_drop(task, &place, leaf, count - 1);
+	node_add_length(task, &place, -1);
+	return 0;
+}
+
+/* The two below have a copy of their code for a scalar key under a shared cell, as in an order book. */
+static bool is_common(const struct place *place, const struct search *search)
+{
+	return place->mode == PLACE_HELD_SHARED && !search->type;
+}
+
+static int sorted_insert(struct klo_task *task, const struct place *place, u64 key, u64 value)
+{
+	const struct search search = search_for(task, place_object(place), key);
+
+	if (is_common(place, &search))
+		return insert(task, place, place_held_shared(place), &search, value);
+	return insert(task, place, *place, &search, value);
 }
 
 static int sorted_remove(struct klo_task *task, const struct place *place, u64 key, u64 *value)
 {
 	const struct search search = search_for(task, place_object(place), key);
-	struct node *leaf;
-	u32 rank;
-	int err;
 
-	if (!find_entry(place_object(place), &search))
-		return CONTAINER_MISSING;
-	leaf = open_for_removal(task, place, &search);
-	if (unlikely(!leaf))
-		return -ENOMEM;
-	rank = count_up_to(leaf, &search) - 1;
-	err = change_reserve(task, place, ENTRY_STORES);
-	if (unlikely(err))
-		return err;
-	node_take(task, place, leaf, rank_entry(leaf, rank), value);
-	rank_drop(task, place, leaf, rank);
-	node_add_length(task, place, -1);
-	return 0;
+	if (is_common(place, &search))
+		return remove_key(task, place, place_held_shared(place), &search, value);
+	return remove_key(task, place, *place, &search, value);
 }
 
 const struct container_ops sorted_map_ops = {

@@ -72,6 +72,11 @@ static void *node_copy(struct klo_task *task, void *object)
 
 const struct object_ops node_ops = { .trace = node_trace, .copy = node_copy };
 
+struct node *node_unique_slow(struct klo_task *task, u64 *slot, void *owner, enum place_mode mode)
+{
+	return place_unique(task, &(struct place){ slot, owner, mode });
+}
+
 struct node *node_try_unique(struct klo_task *task, const struct place *place)
 {
 	struct node *node = node_unique(task, place);

@@ -28,7 +28,7 @@ enum entry_word {
 /* Which of a node's entries are in use, and in what order. */
 enum node_layout {
 	NODE_SPARSE, /* those with a link, or in a leaf a tag, that is not 0 */
-	NODE_RANKED, /* the first @used that @order names */
+	NODE_RANKED, /* the first @used that @order names; the others have the tag 0 */
 	NODE_DENSE,  /* a run that the root's @head and @length give */
 };
 
@@ -119,6 +119,21 @@ static inline u64 *node_entry(const struct node *node, u32 nth)
 	return entry[node->is_branch ? ENTRY_VALUE : ENTRY_TAG] ? entry : NULL;
 }
 
+/* The first or the last entry of a tree of ranked nodes, or NULL if the leaf there is empty. */
+static inline const u64 *node_edge_entry(const struct node *node, bool last)
+{
+	for (;;) {
+		const u64 *entry;
+
+		if (unlikely(!node->state.used))
+			return NULL;
+		entry = node_at(node, order_index(node->order, last ? node->state.used - 1 : 0));
+		if (!node->is_branch)
+			return entry;
+		node = (const struct node *)entry[ENTRY_VALUE];
+	}
+}
+
 /* In a sparse leaf the tag 0 means unused, so the bias gives that tag to a key that is rare. */
 #define SPARSE_KEY_BIAS BIT(63)
 
@@ -153,14 +168,40 @@ static inline struct place link_place(const struct place *above, struct node *br
 	return (struct place){ link, branch, above->mode };
 }
 
-/* place_unique(), with no call for a node that is private and unique. */
-static inline struct node *node_unique(struct klo_task *task, const struct place *place)
+/* Is @node unique, and marked as what lies under @place is? See change_in_place(). */
+static __always_inline bool node_is_ready(const struct place *place, const struct node *node)
 {
-	return likely(change_is_plain(place)) ? place_object(place) : place_unique(task, place);
+	return load_acquire(&object_header(node)->count) == (place_is_shared(place) ? -1 : 1);
 }
 
-static inline void node_add_used(struct klo_task *task, const struct place *place,
-				 struct node *node, int change)
+/* Does what place_unique() would for a @node under @place, if that needs no call; else nothing. */
+static __always_inline bool node_enter(struct klo_task *task, const struct place *place,
+				       const struct node *node)
+{
+	if (unlikely(!node_is_ready(place, node)))
+		return false;
+	if (!place_is_held(place))
+		return true;
+	if (unlikely(sync_of(task)->undo_top == sync_of(task)->undo_end))
+		return false;
+	undo_push(task, UNDO_TOUCH, node, NULL, 0);
+	return true;
+}
+
+struct node *node_unique_slow(struct klo_task *task, u64 *slot, void *owner, enum place_mode mode);
+
+/* place_unique(), mostly with no call. */
+static __always_inline struct node *node_unique(struct klo_task *task, const struct place *place)
+{
+	struct node *node = place_object(place);
+
+	if (likely(node_enter(task, place, node)))
+		return node;
+	return node_unique_slow(task, place->slot, place->owner, place->mode);
+}
+
+static __always_inline void node_add_used(struct klo_task *task, const struct place *place,
+					  struct node *node, int change)
 {
 	union node_state state = node->state;
 
@@ -168,7 +209,8 @@ static inline void node_add_used(struct klo_task *task, const struct place *plac
 	change_word(task, place, node, &node->state.word, state.word);
 }
 
-static inline void node_add_length(struct klo_task *task, const struct place *root, s64 change)
+static __always_inline void node_add_length(struct klo_task *task, const struct place *root,
+					    s64 change)
 {
 	struct node *node = place_object(root);
 
@@ -176,8 +218,9 @@ static inline void node_add_length(struct klo_task *task, const struct place *ro
 }
 
 /* Replaces one word of an entry. The node takes a share of @value, if that word holds one. */
-static inline void node_store(struct klo_task *task, const struct place *place, struct node *node,
-			      u64 *entry, enum entry_word word, u64 value)
+static __always_inline void node_store(struct klo_task *task, const struct place *place,
+				       struct node *node, u64 *entry, enum entry_word word,
+				       u64 value)
 {
 	if (node->state.counted & BIT(word)) {
 		object_retain((void *)value);
@@ -188,8 +231,8 @@ static inline void node_store(struct klo_task *task, const struct place *place, 
 }
 
 /* Gives the caller an entry's value, as change_take() does, or with no @value releases it. */
-static inline void node_take(struct klo_task *task, const struct place *place, struct node *leaf,
-			     u64 *entry, u64 *value)
+static __always_inline void node_take(struct klo_task *task, const struct place *place,
+				      struct node *leaf, u64 *entry, u64 *value)
 {
 	if (value)
 		*value = change_take(task, place, leaf, entry + ENTRY_VALUE, leaf->value_kind);
