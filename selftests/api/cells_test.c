@@ -105,7 +105,6 @@ TEST_F(cells, a_block_may_hold_many_cells)
 	must(klo_rollback(task));
 	for (size_t i = 0; i < ARRAY_SIZE(cells); i++)
 		ASSERT_EQ(0, int_in(cells[i]));
-	EXPECT_EQ(-EINVAL, klo_begin(task, cells, 0, KLO_FOREVER));
 }
 
 TEST_F(cells, a_lock_times_out_until_its_holder_dies)

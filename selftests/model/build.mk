@@ -3,7 +3,7 @@
 # The memory-model check: these files are compiled again with orderings/atomics.h, and come before
 # the archive, which supplies whatever else they call.
 
-CHECKED_SOURCES := $(wildcard user/sync/*.c) $(addprefix user/heap/, \
+CHECKED_SOURCES := $(wildcard user/sync/*.c user/sync/channel/*.c) $(addprefix user/heap/, \
 	alloc/share.c collect/safepoint.c collect/pause.c) \
 	selftests/model/orderings/scenarios.c
 CHECKED_OBJECTS := $(CHECKED_SOURCES:%.c=$(BUILD)/obj/checked/%.o)

@@ -136,7 +136,7 @@ TEST_F(block, a_lent_cell_and_channels_are_in_lock)
 
 	ASSERT_EQ(0, block_begin_one(task, cell));
 	EXPECT_EQ(-EBUSY, channel_send(task, channel, 1, DEADLINE_NOW));
-	EXPECT_EQ(-EBUSY, channel_receive(task, channel, &value, DEADLINE_NOW));
+	EXPECT_EQ(-EBUSY, channel_receive(task, channel, &value, DEADLINE_NEVER));
 	EXPECT_EQ(-EBUSY, channel_close(task, channel));
 	ASSERT_EQ(0, block_lend(task, cell));
 	EXPECT_EQ(-EBUSY, cell_get(task, cell, &value));

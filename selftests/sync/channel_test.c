@@ -7,7 +7,7 @@
 #include "lib/crew.h"
 #include "sync/set/set.h"
 #include "lib/tickless.h"
-#include "sync/ring.h"
+#include "sync/channel/state.h"
 
 #define SIDES 3
 #define MESSAGES 5000
@@ -36,7 +36,7 @@ static struct channel *int_channel(struct klo_task *task, s64 capacity)
 
 TEST_F(channel, holds_exactly_its_capacity_in_order)
 {
-	static const u64 capacities[] = { 1, 2, 3, 64, 1000, RING_SHORTEST_LAP + 1 };
+	static const u64 capacities[] = { 1, 2, 3, 64, 1000, 65537 };
 
 	for (size_t i = 0; i < ARRAY_SIZE(capacities); i++) {
 		struct channel *channel = int_channel(self->task, (s64)capacities[i]);
@@ -56,20 +56,21 @@ TEST_F(channel, holds_exactly_its_capacity_in_order)
 	}
 }
 
-TEST(positions_wrap)
+TEST_F(channel, positions_wrap)
 {
-	const u64 start = -2 * RING_SHORTEST_LAP;
-	struct ring_slot slots[3] = { { start, 0 }, { start, 0 }, { start, 0 } };
-	struct ring ring = { slots, 3, RING_SHORTEST_LAP, .tail = start, .head = start };
-	u64 position, sent = 0, value;
-	u32 owner;
+	struct channel *channel = int_channel(self->task, 3);
+	struct ring *ring = &channel->ring;
+	u64 sent = 0, value;
 
-	for (u64 received = 0; received < 20; received++) {
-		while (!ring_claim(&ring, 0, &position, &owner))
-			ASSERT_EQ(0, ring_publish(&ring, 0, position, sent++));
+	ring->head = ring->tail = ring->room_until = channel->gaps_until = -2 * ring->one_lap;
+	for (u64 i = 0; i < ring_size(ring); i++)
+		ring->slots[i].word = ring->head;
+	for (u64 received = 0; received < 4 * ring_size(ring); received++) {
+		while (!channel_send(self->task, channel, sent, DEADLINE_NOW))
+			sent++;
 		ASSERT_EQ(3, sent - received);
-		ASSERT_EQ(0, ring_find(&ring, &position, &owner));
-		ASSERT_TRUE(ring_take(&ring, position, &value));
+		ASSERT_EQ(3, channel_length(channel));
+		ASSERT_EQ(0, channel_receive(self->task, channel, &value, DEADLINE_NOW));
 		ASSERT_EQ(received, value);
 	}
 }

@@ -222,8 +222,6 @@ static noinline int begin_any(struct klo_task *task, const struct klo_value *val
 	struct klo_cell **cells = count > CELLS_ON_STACK ? calloc(count, sizeof(void *)) : few;
 	int err = 0;
 
-	if (!count)
-		return task_fail(task, ERROR_INVALID, "a lock block needs at least one cell");
 	if (!cells)
 		return task_fail_private_memory(task);
 	for (size_t i = 0; i < count && !err; i++) {
@@ -241,7 +239,7 @@ static noinline int begin_any(struct klo_task *task, const struct klo_value *val
 static noinline int begin_call(struct klo_task *task, const struct klo_value *cells, size_t count,
 			       u64 timeout_ns)
 {
-	return API_CALL(task, api_need(task, cells, "the list of cells") ?:
+	return API_CALL(task, api_need_list(task, cells, count, "the list of cells") ?:
 				      begin_any(task, cells, count, timeout_ns));
 }
 
@@ -259,8 +257,15 @@ int klo_begin(struct klo_task *task, const struct klo_value *cells, size_t count
 {
 	struct klo_cell *low, *high;
 
-	if (unlikely(!task || klo__thread.outside_block != task || sync_of(task)->announced ||
-		     count - 1 > 1 || !cells || !klo__is_good(cells[0], KLO_KIND_CELL) ||
+	if (unlikely(!task || klo__thread.outside_block != task || sync_of(task)->announced))
+		return begin_call(task, cells, count, timeout_ns);
+	if (!count) {
+		block_begin_empty(task);
+		klo__thread.outside_block = NULL;
+		return 0;
+	}
+	if (unlikely(count > BLOCK_NAMED_CELLS || !cells ||
+		     !klo__is_good(cells[0], KLO_KIND_CELL) ||
 		     !klo__is_good(cells[count - 1], KLO_KIND_CELL)))
 		return begin_call(task, cells, count, timeout_ns);
 	low = min(klo__cell_of(cells[0]), klo__cell_of(cells[count - 1]));
@@ -271,20 +276,24 @@ int klo_begin(struct klo_task *task, const struct klo_value *cells, size_t count
 	return 0;
 }
 
-static int end_block(struct klo_task *task, bool commit)
+static int check_open(struct klo_task *task)
 {
 	if (unlikely(block_depth(task) <= api_callers_depth(task)))
 		return task_fail(task, ERROR_INVALID, "the caller has no lock block open");
-	if (commit)
-		block_commit(task);
-	else
-		block_unwind(task, block_depth(task) - 1);
 	return 0;
 }
 
-static noinline int end_call(struct klo_task *task, bool commit)
+static int commit(struct klo_task *task, u64 timeout_ns)
 {
-	return API_CALL(task, end_block(task, commit));
+	block_commit(task);
+	if (likely(!block_wants_room(task)))
+		return 0;
+	return !!API_INTERRUPTIBLY(task, block_await_room(task, api_deadline(timeout_ns)));
+}
+
+noinline int klo_commit_within(struct klo_task *task, uint64_t timeout_ns)
+{
+	return API_WAIT(task, check_open(task) ?: commit(task, timeout_ns));
 }
 
 int klo_commit(struct klo_task *task)
@@ -292,14 +301,20 @@ int klo_commit(struct klo_task *task)
 	/* Only an outermost block that has released nothing and joined nothing has this state. */
 	if (unlikely(!task || klo__thread.task != task || sync_of(task)->block_state != 1 ||
 		     api_callers_depth(task)))
-		return end_call(task, true);
+		return klo_commit_within(task, KLO_FOREVER);
 	undo_commit(task);
 	block_close(task);
 	klo__thread.outside_block = task;
 	return 0;
 }
 
+static int roll_back(struct klo_task *task)
+{
+	block_unwind(task, block_depth(task) - 1);
+	return 0;
+}
+
 int klo_rollback(struct klo_task *task)
 {
-	return end_call(task, false);
+	return API_CALL(task, check_open(task) ?: roll_back(task));
 }

@@ -3,7 +3,12 @@
 #include <stdlib.h>
 
 #include "api/channels.h"
+#include "sync/mail.h"
 #include "value/handle.h"
+
+/* So many words are moved by one atomic instruction. */
+#define BATCH 256
+#define NOT_QUICK KLO_KIND_SENTINEL
 
 static s64 clamp_capacity(size_t capacity)
 {
@@ -121,10 +126,12 @@ static inline int send_until(struct klo_task *task, struct klo_value channel, u6
 static noinline int send_waiting(struct klo_task *task, struct klo_value channel, u64 slot,
 				 u64 timeout_ns)
 {
-	return api_wait_failed(
-		task,
-		API_INTERRUPTIBLY(task, send_until(task, channel, slot, api_deadline(timeout_ns))),
-		timeout_ns);
+	/* Only a send that has no time-out may be in a block. */
+	const u64 deadline = min(api_deadline(timeout_ns), DEADLINE_NEVER - 1);
+
+	return api_wait_failed(task,
+			       API_INTERRUPTIBLY(task, send_until(task, channel, slot, deadline)),
+			       timeout_ns);
 }
 
 /* Most sends need not wait, so one tries before it reads the clock. A rendezvous waits even then. */
@@ -133,6 +140,10 @@ static inline int send_slot(struct klo_task *task, struct klo_value channel, u64
 {
 	int err;
 
+	if (timeout_ns == KLO_FOREVER) {
+		err = API_INTERRUPTIBLY(task, send_until(task, channel, slot, DEADLINE_NEVER));
+		return likely(!err) ? 0 : api_wait_failed(task, err, timeout_ns);
+	}
 	if (klo_kind(channel) == KLO_KIND_CHANNEL &&
 	    !channel_capacity((struct channel *)channel.bits))
 		return send_waiting(task, channel, slot, timeout_ns);
@@ -200,10 +211,74 @@ static inline int send_message(struct klo_task *task, struct klo_value channel,
 	return send_any(task, channel, type, message, timeout_ns);
 }
 
+/* The kind of a channel's messages, if they are words and the task may move them while parked. */
+static inline u8 quick_kind(struct klo_task *task, struct klo_value channel)
+{
+	u8 kind;
+
+	if (unlikely(!task || klo__thread.outside_block != task || sync_of(task)->announced ||
+		     !klo__is_good(channel, KLO_KIND_CHANNEL)))
+		return NOT_QUICK;
+	kind = channel_message_kind((const struct channel *)channel.bits);
+	return klo__is_word(kind) ? kind : NOT_QUICK;
+}
+
+static noinline int send_call(struct klo_task *task, struct klo_value channel,
+			      struct klo_value message, u64 timeout_ns)
+{
+	return API_WAIT(task, send_message(task, channel, message, timeout_ns));
+}
+
 int klo_send(struct klo_task *task, struct klo_value channel, struct klo_value message,
 	     uint64_t timeout_ns)
 {
-	return API_WAIT(task, send_message(task, channel, message, timeout_ns));
+	const u8 kind = quick_kind(task, channel);
+
+	if (likely(kind != NOT_QUICK && message.ticket == kind &&
+		   channel_send_quickly(task, (struct channel *)channel.bits, message.bits)))
+		return 0;
+	return send_call(task, channel, message, timeout_ns);
+}
+
+/* Of a time-out that began at the first call with @deadline, which starts as 0. */
+static u64 time_left(u64 timeout_ns, u64 *deadline)
+{
+	if (!timeout_ns || timeout_ns == KLO_FOREVER)
+		return timeout_ns;
+	*deadline = *deadline ?: deadline_after(timeout_ns);
+	return *deadline - min(monotonic_ns(), *deadline - 1);
+}
+
+static size_t send_words(struct klo_task *task, struct klo_value channel,
+			 const struct klo_value *messages, size_t count)
+{
+	const u8 kind = quick_kind(task, channel);
+	u64 words[BATCH];
+	size_t ready = 0;
+
+	if (kind == NOT_QUICK)
+		return 0;
+	for (; ready < min(count, (size_t)BATCH) && messages[ready].ticket == kind; ready++)
+		words[ready] = messages[ready].bits;
+	return ready ? channel_send_many(task, (struct channel *)channel.bits, words, ready) : 0;
+}
+
+int64_t klo_send_many(struct klo_task *task, struct klo_value channel,
+		      const struct klo_value *messages, size_t count, uint64_t timeout_ns)
+{
+	int err = api_check(task) ?: api_need_list(task, messages, count, "the list of messages");
+	u64 deadline = 0;
+	size_t sent = 0;
+
+	while (!err && sent < count) {
+		const size_t words = send_words(task, channel, messages + sent, count - sent);
+
+		if (!words)
+			err = send_call(task, channel, messages[sent],
+					time_left(timeout_ns, &deadline));
+		sent += words ?: !err;
+	}
+	return sent ? (s64)sent : err;
 }
 
 static inline int receive_until(struct klo_task *task, struct channel *channel,
@@ -243,7 +318,10 @@ static inline int receive(struct klo_task *task, struct klo_value source, struct
 	err = value_expect(task, type);
 	if (unlikely(err))
 		return err;
-	err = receive_until(task, object, subscription, &slot, DEADLINE_NOW);
+	/* Most receives need not wait, so one tries before it reads the clock. */
+	err = timeout_ns == KLO_FOREVER ?
+		      -ETIMEDOUT :
+		      receive_until(task, object, subscription, &slot, DEADLINE_NOW);
 	if (err == -ETIMEDOUT && timeout_ns)
 		err = API_INTERRUPTIBLY(task, receive_until(task, object, subscription, &slot,
 							    api_deadline(timeout_ns)));
@@ -253,10 +331,74 @@ static inline int receive(struct klo_task *task, struct klo_value source, struct
 	return err ? api_wait_failed(task, err, timeout_ns) : value_give(task, type, slot, message);
 }
 
+static noinline int receive_call(struct klo_task *task, struct klo_value channel,
+				 struct klo_value *message, u64 timeout_ns)
+{
+	return API_WAIT(task, receive(task, channel, message, timeout_ns));
+}
+
 int klo_recv(struct klo_task *task, struct klo_value channel, struct klo_value *message,
 	     uint64_t timeout_ns)
 {
-	return API_WAIT(task, receive(task, channel, message, timeout_ns));
+	const u8 kind = quick_kind(task, channel);
+
+	if (unlikely(kind == NOT_QUICK || !message ||
+		     !channel_receive_quickly(task, (struct channel *)channel.bits,
+					      (u64 *)&message->bits)))
+		return receive_call(task, channel, message, timeout_ns);
+	message->ticket = kind;
+	return 0;
+}
+
+static size_t receive_words(struct klo_task *task, struct klo_value channel,
+			    struct klo_value *messages, size_t most)
+{
+	const u8 kind = quick_kind(task, channel);
+	u64 words[BATCH];
+	size_t count;
+
+	if (kind == NOT_QUICK)
+		return 0;
+	count = channel_receive_many(task, (struct channel *)channel.bits, words,
+				     min(most, (size_t)BATCH));
+	for (size_t i = 0; i < count; i++)
+		messages[i] = klo_scalar(kind, words[i]);
+	return count;
+}
+
+int64_t klo_recv_many(struct klo_task *task, struct klo_value channel, struct klo_value *messages,
+		      size_t most, uint64_t timeout_ns)
+{
+	int err = api_check(task) ?:
+				    api_need_list(task, messages, most, "the place for the messages");
+	size_t got = 0;
+
+	while (!err && got < most) {
+		const size_t words = receive_words(task, channel, messages + got, most - got);
+
+		if (!words)
+			err = receive_call(task, channel, &messages[got], got ? 0 : timeout_ns);
+		got += words ?: !err;
+		if (words && words < BATCH)
+			break;
+	}
+	return got ? (s64)got : err;
+}
+
+int klo_is_closed(struct klo_task *task, struct klo_value channel)
+{
+	const struct channel *raw;
+	const int err = api_check(task);
+
+	if (err)
+		return err;
+	raw = value_object(task, channel, KLO_KIND_CHANNEL);
+	return raw ? channel_is_closed(raw) : task_errno(task);
+}
+
+int64_t klo_attempts(struct klo_task *task)
+{
+	return api_check(task) ?: (s64)mail_attempts(task);
 }
 
 static int close_sink(struct klo_task *task, struct klo_value channel)

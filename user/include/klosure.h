@@ -1008,7 +1008,7 @@ static inline int klo_cell_unlock(struct klo_task *task, struct klo_value cell,
  * klo_begin() - open a lock block
  * @task: the calling thread's task
  * @cells: in any order; they are locked in one that cannot deadlock
- * @count: of @cells, at least 1
+ * @count: of @cells; it may be 0, for a block that starts with a receive
  * @timeout_ns: how long to wait for them
  *
  * Return: 0, -ETIMEDOUT, or -EAGAIN for a time-out of 0. After a failure no block was opened.
@@ -1020,9 +1020,23 @@ int klo_begin(struct klo_task *task, const struct klo_value *cells, size_t count
  * klo_commit() - end the innermost block, and keep its changes
  * @task: the calling thread's task
  *
+ * The outermost block's receives and sends take effect with it. If it has sent more than a channel
+ * has room for, the call then waits for that room, with nothing locked. A signal or klo_interrupt()
+ * ends the wait, and undoes nothing.
+ *
  * Return: 0, or -EINVAL if the caller has no block open.
  */
 int klo_commit(struct klo_task *task);
+
+/**
+ * klo_commit_within() - klo_commit(), with a limit on its wait for room
+ * @task: the calling thread's task
+ * @timeout_ns: how long to wait
+ *
+ * Return: 0; 1 if the time ran out, though the block has committed and its messages are queued; or
+ * -EINVAL if the caller has no block open.
+ */
+int klo_commit_within(struct klo_task *task, uint64_t timeout_ns);
 
 /**
  * klo_rollback() - end the innermost block, and undo its changes
@@ -1234,6 +1248,9 @@ int64_t klo_missed(struct klo_task *task, struct klo_value subscription);
  * @message: the message. If it is sent, your share goes with it; a lent value stays lent.
  * @timeout_ns: how long to wait for room
  *
+ * Inside a lock block the message is sent by the commit, or dropped by a rollback. The call then never
+ * waits, and gives -EBUSY unless @timeout_ns is %KLO_FOREVER and the capacity is at least 1.
+ *
  * Return: 0, -ETIMEDOUT, -EAGAIN for a time-out of 0, -EINTR, -EPIPE if @channel is closed, or
  * -EXDEV if @message contains a job or a handle.
  */
@@ -1247,11 +1264,64 @@ int klo_send(struct klo_task *task, struct klo_value channel, struct klo_value m
  * @message: NULL, or receives the message
  * @timeout_ns: how long to wait for one
  *
+ * Inside a lock block the receive takes effect with the commit: after a rollback or a death the
+ * message is at the front of the channel again. There it gives -EBUSY for a subscription, for a
+ * channel of capacity 0, and if it would have to wait while the block holds a cell or a message.
+ *
  * Return: 0, -ETIMEDOUT, -EAGAIN for a time-out of 0, -EINTR, or -EPIPE once @channel is closed
- * and empty.
+ * and empty, and no other task's open block can add to it.
  */
 int klo_recv(struct klo_task *task, struct klo_value channel, struct klo_value *message,
 	     uint64_t timeout_ns);
+
+/**
+ * klo_send_many() - send several messages, in their order
+ * @task: the calling thread's task
+ * @channel: a channel or a broadcast
+ * @messages: each as for klo_send(). Those that are not sent stay yours.
+ * @count: of @messages
+ * @timeout_ns: how long to wait for room, in all
+ *
+ * Outside a lock block, a channel of 64-bit numbers takes hundreds with one atomic instruction.
+ * Other senders' messages may come between them, and a death may leave any first part sent.
+ *
+ * Return: how many were sent, which is @count unless klo_send() would have failed on the next one.
+ * If that is the first, its negative errno.
+ */
+int64_t klo_send_many(struct klo_task *task, struct klo_value channel,
+		      const struct klo_value *messages, size_t count, uint64_t timeout_ns);
+
+/**
+ * klo_recv_many() - receive a message, and those that are ready behind it
+ * @task: the calling thread's task
+ * @channel: a channel or a subscription
+ * @messages: receives them
+ * @most: how many @messages has room for
+ * @timeout_ns: how long to wait for the first
+ *
+ * Return: how many it has received, or the negative errno of klo_recv() if none.
+ */
+int64_t klo_recv_many(struct klo_task *task, struct klo_value channel, struct klo_value *messages,
+		      size_t most, uint64_t timeout_ns);
+
+/**
+ * klo_attempts() - count the undone blocks that have had the open block's latest message
+ * @task: the calling thread's task
+ *
+ * With this a program can set aside a message that kills whoever handles it.
+ *
+ * Return: the count, which is 0 if no block is open or it has received nothing; or a negative errno.
+ */
+int64_t klo_attempts(struct klo_task *task);
+
+/**
+ * klo_is_closed() - tell whether a channel has been closed
+ * @task: the calling thread's task
+ * @channel: a channel, which may still have messages
+ *
+ * Return: 1, 0 or a negative errno.
+ */
+int klo_is_closed(struct klo_task *task, struct klo_value channel);
 
 /**
  * klo_close() - refuse further messages; those that were sent can still be received

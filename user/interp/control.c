@@ -139,6 +139,8 @@ outcome eval_return(struct frame *frame, const struct tree_node *node)
 {
 	outcome result = eval_node(frame, tree_operand(node, 0));
 
+	if (!result.status)
+		frame->returns_share = kind_is_counted(kind_of(frame, tree_operand(node, 0)));
 	result.status = result.status ?: JUMP_RETURN;
 	return result;
 }
@@ -158,6 +160,16 @@ static noinline int open_block(struct frame *frame, const struct tree_node *node
 	return err;
 }
 
+static noinline void await_room(struct frame *frame, const struct tree_node *node, outcome result)
+{
+	const bool is_share = result.status ? result.status == JUMP_RETURN && frame->returns_share :
+					      kind_is_counted(kind_of(frame, node));
+	u64 value = is_share ? result.value : 0;
+	ROOT_GUARD(frame->task, value);
+
+	block_await_room(frame->task, DEADLINE_NEVER);
+}
+
 outcome eval_lock(struct frame *frame, const struct tree_node *node)
 {
 	u32 depth = block_depth(frame->task);
@@ -165,10 +177,13 @@ outcome eval_lock(struct frame *frame, const struct tree_node *node)
 
 	if (!result.status)
 		result = eval_node(frame, tree_last_operand(node));
-	if (result.status < 0)
+	if (result.status < 0) {
 		block_unwind(frame->task, depth);
-	else
-		block_commit(frame->task);
+		return result;
+	}
+	block_commit(frame->task);
+	if (unlikely(block_wants_room(frame->task)))
+		await_room(frame, node, result);
 	return result;
 }
 

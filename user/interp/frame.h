@@ -47,6 +47,7 @@ struct frame {
 	struct closure *closure;
 	struct slots *locals;		   /* see inout_argument() for such a parameter */
 	const struct tree_node *failed_at; /* the innermost node that the current error has left */
+	bool returns_share;		   /* of the JUMP_RETURN that is under way */
 };
 
 /* None is owned at first. Unless it fails, slots_close() must follow, in reverse order. */

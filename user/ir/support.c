@@ -64,6 +64,11 @@ static DEFINE_BUILTIN(support_spare_loans)
 	return result_status(0);
 }
 
+static DEFINE_BUILTIN(support_await_room)
+{
+	return result_status(block_await_room(task, DEADLINE_NEVER));
+}
+
 static DEFINE_BUILTIN(support_same_bytes)
 {
 	return result_value(a == b ||
@@ -76,7 +81,7 @@ builtin_fn *support_function(u32 id)
 						 support_foreign,     support_interpret,
 						 support_missing_key, support_lend,
 						 support_end_loan,    support_spare_loans,
-						 support_same_bytes };
+						 support_await_room,  support_same_bytes };
 
 	static_assert(ARRAY_SIZE(functions) == SUPPORT_END - SUPPORT_FORMAT, "one for each");
 	return id < BUILTIN_COUNT ? builtin_table[id] : functions[id - SUPPORT_FORMAT];

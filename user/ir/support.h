@@ -16,6 +16,7 @@ enum support_call {
 	SUPPORT_LEND,	     /* a cell */
 	SUPPORT_END_LOAN,
 	SUPPORT_SPARE_LOANS,
+	SUPPORT_AWAIT_ROOM,
 	SUPPORT_SAME_BYTES, /* pure; two strings of one length */
 	SUPPORT_END,
 };

@@ -65,6 +65,7 @@ OP(CELL_LEAVE, 1, EFFECT | CLOBBERS | ON_LOCK)
 OP(BLOCK_BEGIN, ANY, FAILS | EFFECT | CLOBBERS | ON_LOCK) /* imm: its cells may repeat */
 OP(BLOCK_COMMIT, ANY, EFFECT | CLOBBERS | ON_LOCK)	  /* the cells that it began with */
 OP(BLOCK_DEPTH, 0, PINNED | ON_LOCK)
+OP(BLOCK_WANTS_ROOM, 0, PINNED | ON_LOCK)
 /* No code. It stands on both sides of a call that may change the cell through an address. */
 OP(CELL_IS_LENT, 1, EFFECT | CLOBBERS)
 /*

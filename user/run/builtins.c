@@ -84,11 +84,17 @@ DEFINE_BUILTIN(builtin_chan_send)
 	return result_status(send_borrowed(task, type, a, b, DEADLINE_NEVER));
 }
 
-DEFINE_BUILTIN(builtin_chan_try_send)
+DEFINE_BUILTIN(builtin_chan_send_timeout)
 {
-	int err = send_borrowed(task, type, a, b, DEADLINE_NOW);
+	/* Only a send that has no deadline may be in a block. */
+	int err = send_borrowed(task, type, a, b, min(deadline_in_ms((s64)c), DEADLINE_NEVER - 1));
 
 	return result_of(err == -ETIMEDOUT ? 0 : err, !err);
+}
+
+DEFINE_BUILTIN(builtin_chan_try_send)
+{
+	return builtin_chan_send_timeout(task, type, a, b, 0);
 }
 
 static inline struct builtin_result receive(struct klo_task *task, u64 channel, u64 deadline)
@@ -118,6 +124,21 @@ DEFINE_BUILTIN(builtin_chan_recv_timeout)
 DEFINE_BUILTIN(builtin_chan_close)
 {
 	return result_status(channel_close(task, (struct channel *)a));
+}
+
+DEFINE_BUILTIN(builtin_chan_length)
+{
+	return result_value(channel_length((const struct channel *)a));
+}
+
+DEFINE_BUILTIN(builtin_chan_is_closed)
+{
+	return result_value(channel_is_closed((const struct channel *)a));
+}
+
+DEFINE_BUILTIN(builtin_attempts)
+{
+	return result_value(mail_attempts(task));
 }
 
 DEFINE_BUILTIN(builtin_spawn)

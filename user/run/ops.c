@@ -7,6 +7,7 @@
 #include "run/name_table.h"
 #include "sync/broadcast.h"
 #include "sync/channel.h"
+#include "sync/mail.h"
 #include "value/handle.h"
 #include "value/tree/node.h"
 
@@ -126,6 +127,8 @@ const struct heap_ops run_heap_ops = {
 		[INTERNAL_JOB] = &job_ops,
 		[INTERNAL_NAME] = &name_ops,
 		[INTERNAL_NAME_TABLE] = &name_table_ops,
+		[INTERNAL_LETTERS] = &letters_ops,
+		[INTERNAL_PARCEL] = &parcel_ops,
 	},
 	.closure_module = code_module,
 	.trace_run = trace_run,

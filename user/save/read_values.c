@@ -7,6 +7,7 @@
 #include "heap/alloc.h"
 #include "heap/share.h"
 #include "save/reader.h"
+#include "sync/block.h"
 #include "sync/broadcast.h"
 #include "sync/cell.h"
 #include "value/array.h"
@@ -447,17 +448,31 @@ u64 read_value(struct reader *reader, const struct conversion *conversion)
 	}
 }
 
+/* As a block does it, so that it may go past the capacity. */
+static int send_regardless(struct klo_task *task, struct channel *channel, u64 message)
+{
+	int err = channel_send(task, channel, message, DEADLINE_NOW);
+
+	if (err != -ETIMEDOUT)
+		return err;
+	block_begin_empty(task);
+	err = channel_send(task, channel, message, DEADLINE_NEVER);
+	block_commit(task);
+	block_await_room(task, DEADLINE_NOW);
+	return err;
+}
+
 static void fill_channel(struct reader *reader, struct channel *channel,
 			 const struct conversion *message)
 {
 	struct attempt *attempt = &reader->attempt;
 	u64 left = get_length(&reader->in, CBOR_ARRAY);
 
-	if (left > channel_capacity(channel))
-		input_fail(&reader->in, "no more messages than the channel holds");
+	if (left && !channel_capacity(channel))
+		input_fail(&reader->in, "no messages in a channel of capacity 0");
 	for (; left; left--)
-		attempt_check(attempt, channel_send(attempt->task, channel,
-						    read_value(reader, message), DEADLINE_NOW));
+		attempt_check(attempt,
+			      send_regardless(attempt->task, channel, read_value(reader, message)));
 }
 
 void fill_references(struct reader *reader)

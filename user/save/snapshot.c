@@ -25,6 +25,8 @@
 #define LONGEST_HELD_WAIT_NS (256 * NS_PER_MS)
 /* How long the tries may go on. */
 #define TRYING_NS (30 * NS_PER_SECOND)
+/* Of reading changed channels again, in one try. */
+#define MOST_ROUNDS 8
 
 static void publish_shares(struct klo_task *task, struct root_frame *frame)
 {
@@ -153,7 +155,8 @@ static bool read_content(struct snapshot *snapshot, u32 number, u64 deadline)
 	void *reference = reference_of(snapshot, number);
 	const struct klo_type *type = object_type(task, reference);
 	struct reading reading = { snapshot, type_member(type, 0) };
-	struct content content = { snapshot->slots.count, .view = { read_slot, &reading } };
+	struct content content = { snapshot->slots.count,
+				   .view = { read_slot, &reading, &snapshot->attempt->arena } };
 	int err = 0;
 
 	snapshot->read = max(snapshot->read, number + 1);
@@ -219,40 +222,64 @@ static bool is_unchanged(const struct snapshot *snapshot, u32 number)
 
 	if (kind == KLO_KIND_BROADCAST)
 		return broadcast_state(reference).is_closed == view->is_closed;
-	return kind == KLO_KIND_CELL || channel_is_unchanged(reference, view);
+	return kind == KLO_KIND_CELL ||
+	       channel_is_unchanged(snapshot->attempt->task, reference, view);
 }
 
-/*
- * Returns NOT_NUMBERED once it has read everything, or else the reference at which it must give way.
- * Nothing has changed between its reading and the last loop, so the moment is the start of that.
- */
-static u32 read_all(struct snapshot *snapshot, u64 longest_wait)
+/* Returns NOT_NUMBERED once it has read all that it knows of, or else where it must give way. */
+static u32 read_rest(struct snapshot *snapshot, u32 *locked, u64 longest_wait)
 {
 	struct klo_task *task = snapshot->attempt->task;
 	struct klo_cell **cells;
-	u32 locked = 0, read = 0;
 
-	snapshot->slots.count = 0;
-	read_names(snapshot);
-	for (search(snapshot); read < snapshot->references.addresses.count; search(snapshot)) {
-		for (cells = snapshot->cells.items; locked < snapshot->cells.count; locked++) {
-			const int err = block_join_politely(task, cells[locked], longest_wait);
+	for (search(snapshot); snapshot->read < snapshot->references.addresses.count;
+	     search(snapshot)) {
+		for (cells = snapshot->cells.items; *locked < snapshot->cells.count; ++*locked) {
+			const int err = block_join_politely(task, cells[*locked], longest_wait);
 
 			if (err == -ETIMEDOUT) {
 				/* Whoever holds it may go on to take the others, so it goes first. */
-				swap(cells[0], cells[locked]);
+				swap(cells[0], cells[*locked]);
 				return numbering_find(&snapshot->references, cells[0]);
 			}
 			attempt_check(snapshot->attempt, err ?: walk_poll(task, &snapshot->steps));
 		}
-		for (u32 known = snapshot->references.addresses.count; read < known; read++)
-			if (!read_content(snapshot, read, deadline_after(longest_wait)))
-				return read;
+		for (u32 known = snapshot->references.addresses.count; snapshot->read < known;)
+			if (!read_content(snapshot, snapshot->read, deadline_after(longest_wait)))
+				return snapshot->read - 1;
 	}
-	for (u32 number = 0; number < read; number++)
-		if (!is_unchanged(snapshot, number))
-			return number;
 	return NOT_NUMBERED;
+}
+
+/*
+ * Returns NOT_NUMBERED once it has read everything, or else the reference at which it must give way.
+ * The moment is the start of a round in which nothing turns out to have changed since its reading.
+ * Only calls and blocks that had begun can change a frozen channel, so few rounds are needed.
+ */
+static u32 read_all(struct snapshot *snapshot, u64 longest_wait)
+{
+	u32 locked = 0, changed = NOT_NUMBERED;
+
+	snapshot->slots.count = 0;
+	snapshot->read = 0;
+	read_names(snapshot);
+	for (int round = 0; round < MOST_ROUNDS; round++) {
+		const u32 obstacle = read_rest(snapshot, &locked, longest_wait);
+
+		if (obstacle != NOT_NUMBERED)
+			return obstacle;
+		changed = NOT_NUMBERED;
+		for (u32 number = 0; number < snapshot->read; number++) {
+			if (is_unchanged(snapshot, number))
+				continue;
+			changed = number;
+			if (!read_content(snapshot, number, deadline_after(longest_wait)))
+				return number;
+		}
+		if (changed == NOT_NUMBERED)
+			break;
+	}
+	return changed;
 }
 
 /* The block has stored nothing, so undoing it only unlocks. */

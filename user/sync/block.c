@@ -202,7 +202,8 @@ static int push_mark(struct klo_task *task, struct klo_cell *lent)
 		self->marks = marks;
 		self->mark_capacity = capacity;
 	}
-	self->marks[self->mark_count++] = (struct block_mark){ log_length(self), lent, false };
+	self->marks[self->mark_count++] =
+		(struct block_mark){ log_length(self), self->mail.count, lent, false };
 	self->block_state++;
 	return 0;
 }
@@ -287,10 +288,32 @@ void block_commit_slow(struct klo_task *task)
 		return;
 	}
 	block_settle_readers(task, length);
-	undo_commit(task);
-	unlock_all(task);
+	if (self->mail.commits) {
+		mail_begin_ending(&self->mail);
+		undo_commit(task);
+		mail_deliver(task);
+		unlock_all(task);
+		mail_end(task);
+	} else {
+		undo_commit(task);
+		unlock_all(task);
+	}
 	log_release(task, length);
 	log_shrink(task);
+}
+
+int block_await_room(struct klo_task *task, u64 deadline)
+{
+	if (sync_of(task)->block_state || !block_wants_room(task))
+		return 0;
+	return mail_await_room(task, deadline) == -ETIMEDOUT ? -ETIMEDOUT : 0;
+}
+
+static void roll_back(struct klo_task *task, const struct block_mark *mark)
+{
+	if (sync_of(task)->mail.commits)
+		mail_undo(task, mark->letters);
+	log_roll_back(task, mark->log_length, mark->spares_loans);
 }
 
 /* One rollback, of the outermost block that ends, does for all the blocks inside it. */
@@ -301,7 +324,7 @@ void block_unwind(struct klo_task *task, u32 depth)
 	cell_leave(task, load_relaxed(&self->announced));
 	if (!depth && block_depth(task)) {
 		pop_marks(self, 1);
-		log_roll_back(task, 0, false);
+		roll_back(task, &(struct block_mark){ 0 });
 		block_commit_slow(task);
 		return;
 	}
@@ -311,7 +334,7 @@ void block_unwind(struct klo_task *task, u32 depth)
 		if (mark.lent)
 			continue;
 		pop_marks(self, level);
-		log_roll_back(task, mark.log_length, mark.spares_loans);
+		roll_back(task, &mark);
 	}
 	pop_marks(self, depth);
 }
@@ -328,11 +351,10 @@ static int begin_sorted(struct klo_task *task, struct klo_cell *const *cells, si
 		err = take_named(task, taken, cells[taken], deadline);
 	if (err)
 		return err;
-	if (!depth) {
+	if (!depth && count)
 		block_set_open(task, true);
-		/* block_commit() counts on a named cell. */
-		sync_of(task)->block_state |= count ? 0 : BLOCK_SLOW;
-	}
+	else if (!depth)
+		block_begin_empty(task);
 	for (; !err && taken < count; taken++)
 		err = join(task, cells[taken], deadline, depth ? LOCK_OUT_OF_ORDER : 0);
 	if (err)
@@ -386,6 +408,10 @@ int block_begin_until(struct klo_task *task, struct klo_cell *const *cells, size
 
 int block_begin(struct klo_task *task, struct klo_cell *const *cells, size_t count)
 {
+	if (!count && !sync_of(task)->block_state) {
+		block_begin_empty(task);
+		return 0;
+	}
 	if (count == 1 || count == 2)
 		return block_begin_two(task, cells[0], cells[count - 1]);
 	return block_begin_until(task, cells, count, DEADLINE_NEVER);

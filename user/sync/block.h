@@ -10,6 +10,7 @@
 #define KLO_SYNC_BLOCK_H
 
 #include "sync/cell.h"
+#include "sync/mail.h"
 
 /*
  * Opens a block on @count cells, in any order and with repeats. If it fails, no block was opened.
@@ -74,7 +75,7 @@ static inline u32 block_depth(const struct klo_task *task)
 /* If so, it must not wait for a message or a change. */
 static inline bool block_holds_anything(const struct klo_task *task)
 {
-	return sync_of(task)->named[0] || sync_of(task)->joined_count;
+	return sync_of(task)->named[0] || sync_of(task)->joined_count || sync_of(task)->mail.count;
 }
 
 static inline int block_forbid(struct klo_task *task, const char *action)
@@ -121,6 +122,13 @@ static inline bool block_try_begin(struct klo_task *task, struct klo_cell *low,
 		return false;
 	block_set_open(task, true);
 	return true;
+}
+
+/* Opens an outermost block on no cell. A parked task may call it. */
+static inline void block_begin_empty(struct klo_task *task)
+{
+	block_set_open(task, true);
+	sync_of(task)->block_state |= BLOCK_SLOW; /* block_commit() counts on a named cell */
 }
 
 /* block_begin() for one cell, or for two if @second is not NULL. */
@@ -176,5 +184,17 @@ static inline void block_commit(struct klo_task *task)
 	undo_commit(task);
 	block_close(task);
 }
+
+/* After a commit: has the block sent past a channel's capacity? Then block_await_room() is due. */
+static inline bool block_wants_room(const struct klo_task *task)
+{
+	return sync_of(task)->mail.awaited;
+}
+
+/*
+ * Waits until those messages are within the capacity, and so may collect. The block stays committed
+ * whatever ends the wait: this returns 0 or -ETIMEDOUT, and leaves a cancel to the next poll.
+ */
+int block_await_room(struct klo_task *task, u64 deadline);
 
 #endif

@@ -1,12 +1,16 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Channels: bounded rings with many senders and receivers, which deliver at most once and in order.
+ * Channels: bounded queues with many senders and receivers, which keep their order.
  *
- * A channel holds exactly as many messages as its capacity. One of capacity 0 is a rendezvous: a
- * send succeeds only once a receiver has taken the message.
+ * A plain send waits while the channel holds as many messages as its capacity. One of capacity 0 is
+ * a rendezvous: a send succeeds only once a receiver has taken the message.
  *
- * Every call but channel_new() and channel_length() is `in_lock` inside a block. -ETIMEDOUT and a
- * receiver's -EPIPE are answers, and set no error. A call that waits may collect or be cancelled.
+ * Inside a lock block a receive or a send takes effect with the block's commit. There a rendezvous,
+ * a close, a send with a deadline, and a receive that would have to wait while the block holds
+ * anything are `in_lock`.
+ *
+ * -ETIMEDOUT and a receiver's -EPIPE are answers, and set no error. A call that waits may collect or
+ * be cancelled.
  */
 #ifndef KLO_SYNC_CHANNEL_H
 #define KLO_SYNC_CHANNEL_H
@@ -15,10 +19,25 @@
 #include "sync/event.h"
 
 #define CHANNEL_MAX_CAPACITY (1L << 30)
+/* At least the size of all that comes before a channel's slots. */
+#define CHANNEL_FIXED_BYTES 576
 
+struct arena;
 struct channel;
 
 extern const struct object_ops channel_ops;
+
+/* How a channel begins. */
+struct channel_front {
+	struct event receivers;
+	struct event senders;
+	u8 message_kind;
+};
+
+static inline u8 channel_message_kind(const struct channel *channel)
+{
+	return ((const struct channel_front *)channel)->message_kind;
+}
 
 /* Fails with `out_of_range` below @least, and with `limit` above the maximum. */
 int channel_check_capacity(struct klo_task *task, const char *what, s64 least, s64 capacity);
@@ -36,36 +55,68 @@ int channel_send(struct klo_task *task, struct channel *channel, u64 value, u64 
 /* Returns 0, and the caller owns *@value; -ETIMEDOUT; or -EPIPE once closed and drained. */
 int channel_receive(struct klo_task *task, struct channel *channel, u64 *value, u64 deadline);
 
+/*
+ * Outside a block, for messages that hold no share. These never wait, fail or collect, so a parked
+ * task may call them. They give up on anything unusual, which the two calls above then deal with.
+ * Those for many say how many they have moved, with one atomic instruction.
+ */
+bool channel_send_quickly(struct klo_task *task, struct channel *channel, u64 value);
+bool channel_receive_quickly(struct klo_task *task, struct channel *channel, u64 *value);
+u64 channel_send_many(struct klo_task *task, struct channel *channel, const u64 *values, u64 count);
+u64 channel_receive_many(struct klo_task *task, struct channel *channel, u64 *values, u64 most);
+
 /* Closing again does nothing. */
 int channel_close(struct klo_task *task, struct channel *channel);
+bool channel_is_closed(const struct channel *channel);
 
-/* Of the moment, for statistics. */
+/* Of the moment. Blocks can make it exceed the capacity; what open ones hold does not count. */
 u64 channel_length(const struct channel *channel);
 u64 channel_capacity(const struct channel *channel);
-/* Whether those two may be asked of @copy, which is of a channel that may be gone or damaged. */
+
+/* For statistics. A message that comes back is not received a second time. */
+struct channel_counts {
+	u64 sent;
+	u64 received;
+	u64 length;
+	u64 capacity;
+	bool is_closed;
+};
+
+/* @copy has CHANNEL_FIXED_BYTES of a channel that may be gone or damaged. Ask the first first. */
 bool channel_is_sound(const struct channel *copy, const struct heap *heap);
+struct channel_counts channel_read_counts(const struct channel *copy);
 
 /* For sets: a source_poll_fn for a receive, or with @to_send a send, and the event to sleep on. */
 int channel_poll(struct klo_task *task, struct channel *channel, bool to_send,
 		 struct klo_task_id *owner);
 struct event *channel_event(struct channel *channel, bool to_send);
 
+/* Private to channel/. */
+struct channel_marks {
+	u64 head;
+	u64 tail;
+	u64 changes;
+};
+
 /**
  * struct channel_view - what a channel held when it was frozen
- * @visit: set by the caller; gets each queued message, oldest first, and may take a share of it
+ * @visit: set by the caller; gets each queued message, oldest first, and may take a share of it.
+ *         What open blocks have received counts as queued, and what they have sent does not.
  * @data: for @visit
+ * @arena: set by the caller, for scratch memory
  * @is_closed: whether the channel was closed
  * @blocker: after -ETIMEDOUT, the task that was in the way
- * @end: private
- * @end_word: private
+ * @marks: private
+ * @held: private
  */
 struct channel_view {
 	void (*visit)(void *data, u64 message);
 	void *data;
+	struct arena *arena;
 	bool is_closed;
 	struct klo_task_id blocker;
-	u64 end;
-	u64 end_word;
+	struct channel_marks marks;
+	u64 held;
 };
 
 /*
@@ -75,13 +126,14 @@ struct channel_view {
 int channel_freeze(struct klo_task *task, struct channel *channel, struct channel_view *view,
 		   u64 deadline);
 
-/* A send that had already begun can still end. Has none, and has nobody closed the channel? */
-bool channel_is_unchanged(const struct channel *channel, const struct channel_view *view);
+/*
+ * Calls that had begun, and open blocks, can still end. Unless this says that none has, and that
+ * nobody has closed the channel, the view is void: freeze the channel again.
+ */
+bool channel_is_unchanged(const struct klo_task *task, const struct channel *channel,
+			  const struct channel_view *view);
 
 /* Does nothing unless the task has frozen it. */
 void channel_thaw(struct klo_task *task, struct channel *channel);
-
-/* For recovery: gives up the slot that @dead had claimed, if it had. */
-void channel_skip_claim(struct klo_task *task, struct klo_task *dead);
 
 #endif

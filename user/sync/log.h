@@ -8,6 +8,7 @@
 /* One level of a block's depth, but for the first: an inner block, or a loan. */
 struct block_mark {
 	size_t log_length;
+	u64 letters;
 	struct klo_cell *lent;
 	bool spares_loans;
 };

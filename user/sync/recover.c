@@ -9,8 +9,8 @@
  * An unlock has no fence, so its look at the probe bit may in effect be made as early as the lock.
  * Only the task that holds the cell when the bit is set can miss it, and the probe waits that one out.
  */
-#include "sync/channel.h"
 #include "sync/log.h"
+#include "sync/mail.h"
 #include "sync/read.h"
 #include "sync/recover.h"
 #include "sync/wait.h"
@@ -118,7 +118,7 @@ int sync_task_recover(struct klo_task *task, struct klo_task *dead)
 		return -EINPROGRESS;
 	if (log_recover(task, remains))
 		sync_count(task, blocks_undone);
-	channel_skip_claim(task, dead);
+	mail_recover(task, remains);
 	store_relaxed(&remains->waiting_for, NULL);
 	read_end(dead);
 	if (!recover_cells(task, dead))

@@ -6,7 +6,7 @@
 #include "sync/task.h"
 
 /*
- * Undoes @dead's log, unlocks its cells and skips its channel claim. One task of a run calls this
+ * Undoes @dead's log, ends its receives and sends, and unlocks its cells. One task of a run calls this
  * at a time, before anything of @dead's is released. Every step can be done twice, so if that task
  * dies another starts over. It never waits, collects or sets an error.
  *

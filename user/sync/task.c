@@ -22,6 +22,8 @@ enum task_wait task_begin_wait(struct klo_task *task, enum task_wait wait,
 {
 	const enum task_wait outer = sync_of(task)->wait;
 
+	if (!sync_of(task)->block_state && !sync_of(task)->mail.awaited)
+		mail_forget(task);
 	show_wait(sync_of(task), wait, channel, deadline);
 	task_start_fencing(task);
 	task_tell_blocking(task, true);
@@ -68,6 +70,7 @@ void sync_task_init(struct klo_task *task, const struct sync_process *process)
 void sync_task_exit(struct klo_task *task)
 {
 	block_unwind(task, 0);
+	mail_exit(task);
 	free(sync_of(task)->marks);
 }
 
@@ -91,6 +94,6 @@ void sync_task_trace(struct visitor *visitor, struct klo_task *owner)
 		visit_cell(visitor, sync->joined[i]);
 	if (sync->joined != sync->first_joined)
 		visit_object(visitor, sync->joined);
-	visit_object(visitor, sync->sending);
+	mail_trace(visitor, sync);
 	log_trace(visitor, sync);
 }

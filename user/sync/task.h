@@ -101,6 +101,27 @@ struct host_hooks {
 	void *data;
 };
 
+/* The task's latest try at moving an end of a channel; see channel/ring.h. */
+struct ring_move {
+	u64 ticket; /* the task that moves that end next may also write this */
+	struct channel *channel;
+	u64 *end;
+	u64 word; /* what it puts there */
+	u64 from;
+};
+
+/* The open block's receives and sends; see mail.h. Others read the first three fields. */
+struct mail {
+	struct letters *letters;
+	u64 count;
+	u64 version; /* changes when letters end */
+	u64 commits; /* set by a logged store, so a recovery clears it unless the block committed */
+	u64 floor;   /* while an inner block is undone: how many letters will be left */
+	u64 prepared;  /* so many letters may have a channel */
+	u64 awaited;   /* after a commit: so many may have been sent past a capacity */
+	u64 looked_at; /* when the task last looked for dead receivers */
+};
+
 /* See event.h. Starts as zeros. */
 struct event {
 	u32 word;
@@ -166,9 +187,8 @@ struct sync_task {
 	size_t joined_count;
 	size_t joined_capacity;
 
-	/* The channel in which the task is claiming, or has claimed, a slot, and at which position. */
-	struct channel *sending;
-	u64 sending_at;
+	struct ring_move move;
+	struct mail mail;
 
 	/* The cell that the task sleeps on, and since when; that is 0 if no deadlock may fail it. */
 	struct klo_cell *waiting_for;

@@ -127,10 +127,14 @@ BUILTIN(CONTAINER_VALUES_BETWEEN, builtin_container_values_between, 3, TYPED_BY_
 BUILTIN(CHAN_NEW, builtin_chan_new, 1, EXTERNAL | TRANSFERS | TYPED_BY_RESULT)
 BUILTIN(CHAN_SEND, builtin_chan_send, 2, EXTERNAL | TRANSFERS | WAITS)
 BUILTIN(CHAN_TRY_SEND, builtin_chan_try_send, 2, EXTERNAL | TRANSFERS)
+BUILTIN(CHAN_SEND_TIMEOUT, builtin_chan_send_timeout, 3, EXTERNAL | TRANSFERS | WAITS)
 BUILTIN(CHAN_RECV, builtin_chan_recv, 1, EXTERNAL | TRANSFERS | WAITS | OPTIONAL)
 BUILTIN(CHAN_TRY_RECV, builtin_chan_try_recv, 1, EXTERNAL | TRANSFERS | OPTIONAL)
 BUILTIN(CHAN_RECV_TIMEOUT, builtin_chan_recv_timeout, 2, EXTERNAL | TRANSFERS | WAITS | OPTIONAL)
 BUILTIN(CHAN_CLOSE, builtin_chan_close, 1, EXTERNAL | TRANSFERS)
+BUILTIN(CHAN_LENGTH, builtin_chan_length, 1, EXTERNAL | TRANSFERS)
+BUILTIN(CHAN_IS_CLOSED, builtin_chan_is_closed, 1, EXTERNAL | TRANSFERS)
+BUILTIN(ATTEMPTS, builtin_attempts, 0, EXTERNAL)
 
 /* `select` and `until`; see run/waiting/select.c. The selector is the last operand. */
 BUILTIN(SELECT_NEW, builtin_select_new, 1, EXTERNAL) /* of so many arms */

@@ -417,6 +417,7 @@ static const struct intrinsic intrinsics[] = {
 	{ "now_ns", check_simple, 0, BUILTIN_NOW_NS, 0, KLO_KIND_INT64 },
 	{ "wall_ns", check_simple, 0, BUILTIN_WALL_NS, 0, KLO_KIND_INT64 },
 	{ "sleep_ms", check_simple, 1, BUILTIN_SLEEP_MS, KLO_KIND_INT64, KLO_KIND_NULL },
+	{ "attempts", check_simple, 0, BUILTIN_ATTEMPTS, 0, KLO_KIND_INT64 },
 	{ "pid", check_simple, 0, BUILTIN_PID, 0, KLO_KIND_INT64 },
 	{ "pin_cpu", check_simple, 1, BUILTIN_PIN_CPU, KLO_KIND_INT64, KLO_KIND_NULL },
 	{ "real_time", check_simple, 0, BUILTIN_REAL_TIME, 0, KLO_KIND_NULL },

@@ -209,7 +209,7 @@ static bool at_until_alone(const struct parser *parser)
 static void parse_lock_head(struct parser *parser, struct syntax *syntax,
 			    enum parse_context context)
 {
-	if (!at_until_alone(parser))
+	if (!at_until_alone(parser) && !parser_at(parser, TOKEN_OPEN_BRACE))
 		parse_names(parser, &syntax->list, "a variable to lock");
 	if (parser_at(parser, TOKEN_DOT) || parser_at(parser, TOKEN_OPEN_BRACKET))
 		parser_expected(parser, "`{`",

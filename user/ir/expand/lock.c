@@ -340,6 +340,8 @@ struct ir_ins *expand_lock(struct expansion *x)
 	case IR_BLOCK_COMMIT:
 		commit(x);
 		break;
+	case IR_BLOCK_WANTS_ROOM:
+		return task_load(x, IR_W64, TASK_FIELD(mail.awaited));
 	case IR_BLOCK_DEPTH:
 		return ir_binary_imm(&x->b, IR_AND, task_load(x, IR_U32, TASK_FIELD(block_state)),
 				     ~BLOCK_SLOW);

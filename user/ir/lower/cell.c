@@ -169,6 +169,36 @@ static bool is_one_statement(struct lowering *l, const struct tree_node *lock)
 	return is_simple(l, tree_last_operand(lock), &body);
 }
 
+static bool may_send(const struct tree_node *node)
+{
+	if (tree_op_has(node->op, TREE_IS_CALL) ||
+	    (node->op == TREE_BUILTIN && builtin_is(node->sub, BUILTIN_WAITS)))
+		return true;
+	for (u32 i = 0; i < node->count; i++)
+		if (may_send(tree_operand(node, i)))
+			return true;
+	return false;
+}
+
+/* The wait for room may collect, so it is no part of the commit. */
+void lower_commit(struct lowering *l, const struct scope *scope)
+{
+	struct ir_builder *b = &l->b;
+	struct ir_join join = {};
+	struct ir_block *full;
+
+	ir_emit_args(b, IR_BLOCK_COMMIT, IR_VOID, scope->cells.count, scope->cells.items);
+	if (!scope->may_send)
+		return;
+	full = ir_side_block(b, true);
+	ir_require(b, IR_EQ, ir_emit_args(b, IR_BLOCK_WANTS_ROOM, IR_INT, 0, NULL), ir_int(b, 0),
+		   full);
+	ir_join_from(b, &join, NO_VALUE);
+	b->block = full;
+	emit_builtin(l, SUPPORT_AWAIT_ROOM, NULL, NULL, 0, NULL);
+	ir_join_last(b, &join, NO_VALUE);
+}
+
 struct ir_value lower_lock(struct lowering *l, const struct tree_node *node)
 {
 	u32 count = node->count - 1;
@@ -192,13 +222,14 @@ struct ir_value lower_lock(struct lowering *l, const struct tree_node *node)
 	if (l->is_logging_form && (node->flags & TREE_SPARES_LOANS))
 		emit_builtin(l, SUPPORT_SPARE_LOANS, NULL, NULL, 0, NULL);
 
+	scope.may_send = !l->lock_depth && may_send(tree_last_operand(node));
 	l->scope = &scope;
 	l->lock_depth++;
 	value = lower(l, tree_last_operand(node));
 	l->lock_depth--;
 	l->scope = scope.outer;
 
-	ir_emit_args(&l->b, IR_BLOCK_COMMIT, IR_VOID, count, scope.cells.items);
+	lower_commit(l, &scope);
 	for (u32 i = 0; i < count; i++)
 		variable_of(l, tree_operand(node, i))->cell_state = states[i];
 	return value;

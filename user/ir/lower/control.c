@@ -279,8 +279,7 @@ static const struct scope *leave_scopes(struct lowering *l, u32 *depth)
 {
 	for (const struct scope *scope = l->scope; scope; scope = scope->outer) {
 		if (!scope->exit)
-			ir_emit_args(&l->b, IR_BLOCK_COMMIT, IR_VOID, scope->cells.count,
-				     scope->cells.items);
+			lower_commit(l, scope);
 		else if (!(*depth)--)
 			return scope;
 	}

@@ -83,6 +83,7 @@ struct scope {
 	struct scope *outer;
 	struct ir_block *next, *exit; /* of a loop */
 	ir_values cells;	      /* of a lock block */
+	bool may_send;		      /* of a lock block */
 };
 
 struct lowering {
@@ -173,6 +174,7 @@ struct ir_value inout_words(struct lowering *l, const struct inout *inout);
 struct ir_value lower_action(struct lowering *l, const struct tree_node *node);
 /* For a place that is an argument: the cell if a block holds it, which it joins, and else 0. */
 struct ir_ins *lower_lent_cell(struct lowering *l, const struct tree_node *root);
+void lower_commit(struct lowering *l, const struct scope *scope);
 struct ir_value lower_lock(struct lowering *l, const struct tree_node *node);
 
 /* expression.c */

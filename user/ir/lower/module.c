@@ -149,7 +149,8 @@ static bool shares_cells(const struct tree *tree)
 		if (nodes[i].op == TREE_BUILTIN &&
 		    (id == BUILTIN_SPAWN || id == BUILTIN_SUBMIT || id == BUILTIN_PUBLISH ||
 		     id == BUILTIN_PUBLISH_ONCE || id == BUILTIN_PUBLISH_CELL ||
-		     id == BUILTIN_CHAN_SEND || id == BUILTIN_CHAN_TRY_SEND))
+		     id == BUILTIN_CHAN_SEND || id == BUILTIN_CHAN_TRY_SEND ||
+		     id == BUILTIN_CHAN_SEND_TIMEOUT))
 			return true;
 	}
 	return false;

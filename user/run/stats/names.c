@@ -7,7 +7,6 @@
 #include "run/names.h"
 #include "run/stats/snapshot.h"
 #include "sync/channel.h"
-#include "sync/ring.h"
 
 #define NAMES_SHOWN 10000
 
@@ -16,7 +15,7 @@
 
 /* A copy of a channel's fixed part, which is its ring and a few words. */
 struct channel_copy {
-	u64 words[sizeof(struct ring) / sizeof(u64) + 8];
+	u64 words[CHANNEL_FIXED_BYTES / sizeof(u64)];
 };
 
 struct name_copy {
@@ -40,7 +39,8 @@ static void add_channel(struct snapshot *snapshot, u64 address, const struct klo
 	}
 	vec_push(&snapshot->arena, &snapshot->channels,
 		 (struct klo_channel_stats){ address, snapshot_type_name(snapshot, type),
-					     channel_length(channel), channel_capacity(channel) });
+					     channel_read_counts(channel).length,
+					     channel_capacity(channel) });
 }
 
 static void add_awaited_channels(struct snapshot *snapshot)

@@ -1,0 +1,444 @@
+// SPDX-License-Identifier: MIT
+/* Receiving, plainly and into the open block. */
+#include "heap/share.h"
+#include "sync/block.h"
+#include "sync/channel/state.h"
+
+/* How long a block that may not wait gives another task to end a send, or a recovery. */
+#define MOMENT_NS (10 * NS_PER_MS)
+
+/*
+ * Nobody waits for a task that dies with a message, so receivers look for the dead: at most so
+ * often, whenever they find no message and after so many.
+ */
+#define LOOK_EVERY_NS (4 * NS_PER_MS)
+#define LOOK_EVERY_MESSAGES 1024
+
+/*
+ * A receiver that polls the slot which the sender is about to fill makes it fetch that line for each
+ * message. So once messages come faster than a line can travel to and fro, a receiver that runs out
+ * of them gives the sender a head start. If that brings too few, it stops, for longer each time.
+ */
+#define STREAM_NS_PER_MESSAGE 128
+#define PACE_MESSAGES 256
+#define LONGEST_REST 65536U
+#define HEAD_START 64
+#define HEAD_START_NS (2 * NS_PER_US)
+
+/* The oldest message, as find_message() saw it. */
+struct found {
+	u64 head;
+	u64 value;
+	struct parcel *returned;
+	struct parcel *spilled;
+};
+
+/* The header, which its release will write, and the first words, which may be in the next line. */
+static void prefetch_object(u64 object)
+{
+	prefetch_to_write(object - sizeof(struct object_header));
+	prefetch_to_write(object + sizeof(u64));
+}
+
+static __always_inline void open_for(struct klo_task *task, struct letter *letter, u8 state,
+				     u64 position, const struct parcel *source, u64 value)
+{
+	store_release(&letter->position, position);
+	letter->attempts = source ? source->attempts : 0;
+	store_relaxed(&letter->source, (struct parcel *)source);
+	letter_open(task, letter, state, value);
+}
+
+static __always_inline bool end_take(struct klo_task *task, struct letter *letter, bool has_won)
+{
+	struct sync_task *self = sync_of(task);
+
+	letter_set(letter, has_won ? LETTER_HELD : LETTER_DONE);
+	store_relaxed(&letter->source, NULL);
+	move_end(&self->move);
+	if (unlikely(!has_won))
+		letters_close(&self->mail, self->mail.count - 1);
+	return has_won;
+}
+
+/* Moves the head past one message. With a letter, recovery can tell whether it did. */
+static __always_inline bool take_at_head(struct klo_task *task, struct channel *channel,
+					 struct letter *letter, const struct found *found)
+{
+	struct sync_task *self = sync_of(task);
+	struct ring *ring = &channel->ring;
+	const u64 position = position_of(found->head), next = ring_add(ring, position, 1);
+	bool has_won;
+
+	if (letter) {
+		open_for(task, letter, LETTER_TAKING, position, found->spilled, found->value);
+		store_relaxed(&self->move.channel, channel);
+		has_won = ring_move(&self->move, &ring->head, found->head, next | self->holder);
+	} else {
+		has_won = ring_swap(&ring->head, found->head, next);
+	}
+	if (has_won && found->spilled)
+		store_release(&found->spilled->taker, PARCEL_EMPTY);
+	return letter ? end_take(task, letter, has_won) : has_won;
+}
+
+/* A block puts its name in the head here too, for follow_other_receiver(). */
+static bool take_returned(struct klo_task *task, struct channel *channel, struct letter *letter,
+			  const struct found *found)
+{
+	struct parcel *parcel = found->returned;
+
+	if (!letter)
+		return parcel_take(task, channel, parcel);
+	if (!ring_swap(&channel->ring.head, found->head,
+		       position_of(found->head) | sync_of(task)->holder))
+		return false;
+	open_for(task, letter, LETTER_RETAKING, parcel->position, parcel, found->value);
+	return end_take(task, letter, parcel_take(task, channel, parcel));
+}
+
+/* Returns false if another receiver was first. Otherwise the caller owns found->value. */
+static __always_inline bool take(struct klo_task *task, struct channel *channel,
+				 struct letter *letter, const struct found *found)
+{
+	void *message = channel->is_counted ? (void *)found->value : NULL;
+
+	if (message) {
+		/* The message's own cache line then travels during the swap. */
+		prefetch_object(found->value);
+		/* Before the swap, since a survivor may return what a dead task took. */
+		gc_barrier(task, message);
+	}
+	if (unlikely(found->returned ? !take_returned(task, channel, letter, found) :
+				       !take_at_head(task, channel, letter, found)))
+		return false;
+	/* A letter keeps the channel's share. Without one, a save may need it: see freeze.c. */
+	if (message && (letter || unlikely(is_frozen(channel))))
+		object_retain(message);
+	signal_senders(task, channel, 1);
+	return true;
+}
+
+/*
+ * Comes before any swap of @head. If the last block to receive has died, its messages are older than
+ * any here, and what it has sent goes before what the caller will. So this then gives -EINPROGRESS,
+ * until that block has been recovered: a stage with one process at a time keeps its order.
+ */
+static int follow_other_receiver(struct klo_task *task, struct channel *channel, u64 head,
+				 struct klo_task_id *owner)
+{
+	struct sync_task *other;
+
+	*owner = BACKEND_NO_TASK;
+	if (!mover_of(head) || mover_of(head) == sync_of(task)->holder)
+		return 0;
+	other = task_named(task, mover_of(head));
+	move_confirm(&other->move, &channel->ring.head, head);
+	if (!load_acquire(&other->mail.count)) /* pairs with letters_close() */
+		return 0;
+	*owner = task_id_of(&other->base);
+	return task_id_dead(task->heap, *owner) ? -EINPROGRESS : 0;
+}
+
+/* Does the ring have the oldest message, and may @head be replaced? */
+static __always_inline bool is_usual(struct klo_task *task, struct channel *channel, u64 head)
+{
+	struct klo_task_id unused;
+
+	if (unlikely(mover_of(head) && mover_of(head) != sync_of(task)->holder) &&
+	    follow_other_receiver(task, channel, head, &unused))
+		return false;
+	return !(load_relaxed(&channel->freezer) | (u64)top_returned(channel));
+}
+
+/* Is the message in the ring, and no cause to look for the dead? */
+static __always_inline bool is_ready(const struct channel *channel, u64 position)
+{
+	return ring_read(&channel->ring, position) == (position | SLOT_FULL) &&
+	       (likely(position % (LOOK_EVERY_MESSAGES * ONE_POSITION)) ||
+		!load_relaxed(&channel->is_used_in_blocks));
+}
+
+static __always_inline bool take_quickly(struct klo_task *task, struct channel *channel,
+					 struct letter *letter, u64 *value)
+{
+	const struct ring *ring = &channel->ring;
+	struct found found = { .head = ring_end(&ring->head) };
+	const u64 position = position_of(found.head);
+
+	if (unlikely(!is_usual(task, channel, found.head) || !is_ready(channel, position)))
+		return false;
+	found.value = load_relaxed(&ring_slot(ring, position)->value);
+	if (unlikely(!take(task, channel, letter, &found)))
+		return false;
+	*value = found.value;
+	return true;
+}
+
+bool channel_receive_quickly(struct klo_task *task, struct channel *channel, u64 *value)
+{
+	return take_quickly(task, channel, NULL, value);
+}
+
+u64 channel_receive_many(struct klo_task *task, struct channel *channel, u64 *values, u64 most)
+{
+	struct ring *ring = &channel->ring;
+	const u64 head = ring_end(&ring->head);
+	u64 count = 0, position = position_of(head);
+
+	if (!is_usual(task, channel, head))
+		return 0;
+	for (; count < most && is_ready(channel, position); count++) {
+		values[count] = load_relaxed(&ring_slot(ring, position)->value);
+		position = ring_add(ring, position, 1);
+	}
+	if (!count || !ring_swap(&ring->head, head, position))
+		return 0;
+	signal_senders(task, channel, (int)count);
+	return count;
+}
+
+void pass_skipped(struct klo_task *task, struct channel *channel)
+{
+	struct ring *ring = &channel->ring;
+	struct klo_task_id unused;
+
+	for (;;) {
+		const u64 head = ring_end(&ring->head), position = position_of(head);
+
+		if (ring_read(ring, position) != (position | SLOT_SKIPPED))
+			return;
+		follow_other_receiver(task, channel, head, &unused);
+		if (ring_swap(&ring->head, head, ring_add(ring, position, 1) | mover_of(head)))
+			signal_senders(task, channel, 1);
+	}
+}
+
+/*
+ * Of a closed channel. Returns -EPIPE if it is drained, -EINPROGRESS if a block may yet add to it,
+ * and 0 to look again. What the task's own block has received can come back only if the block is
+ * undone, and with it this answer.
+ */
+static int judge_closed(struct klo_task *task, struct channel *channel, struct klo_task_id *owner)
+{
+	const struct channel_marks marks = read_marks(channel);
+	struct letter_walk walk = { 0 };
+
+	fence(SEQ_CST); /* pairs with send_in_block() */
+	if (marks.head != marks.tail || first_returned(task, channel))
+		return 0;
+	while (letters_next(task, channel, &walk)) {
+		if (walk.owner == sync_of(task) && walk.letter.state == LETTER_HELD)
+			continue;
+		*owner = task_id_of(&walk.owner->base);
+		return -EINPROGRESS;
+	}
+	return marks_hold(channel, &marks) ? -EPIPE : 0;
+}
+
+/* The slot at @head is unfilled. Returns why, or 0 to look again. */
+static int explain_gap(struct klo_task *task, struct channel *channel, u64 head,
+		       struct klo_task_id *owner)
+{
+	const struct ring *ring = &channel->ring;
+	const bool was_closed = is_closed(channel);
+
+	if (position_of(ring_end(&ring->tail)) == position_of(head))
+		return was_closed ? judge_closed(task, channel, owner) : -EAGAIN;
+	*owner = sender_of(task, ring, position_of(head));
+	if (ring_end(&ring->head) != head || ring_is_published(ring, position_of(head)))
+		return 0;
+	return -EINPROGRESS;
+}
+
+/*
+ * Returns 0, -EAGAIN, -EINPROGRESS or -EPIPE. A look at the tail takes its line from the sender. So
+ * unless the caller @will_sleep, there is one only if a message may be behind an unfilled slot.
+ */
+static int find_message(struct klo_task *task, struct channel *channel, bool will_sleep,
+			struct found *found, struct klo_task_id *owner)
+{
+	const struct ring *ring = &channel->ring;
+	int err = 0;
+
+	while (!err) {
+		const u64 head = ring_end(&ring->head), position = position_of(head);
+		u64 word;
+
+		*found = (struct found){ .head = head };
+		err = follow_other_receiver(task, channel, head, owner);
+		if (err)
+			break;
+		if (unlikely(top_returned(channel)) &&
+		    (found->returned = first_returned(task, channel))) {
+			found->value = found->returned->value;
+			return 0;
+		}
+		word = ring_read(ring, position);
+		if (likely(word == (position | SLOT_FULL))) {
+			found->value = load_relaxed(&ring_slot(ring, position)->value);
+			return 0;
+		}
+		if (is_before(position, word)) {
+			pass_skipped(task, channel);
+			continue;
+		}
+		if (is_before(position, __atomic_load_n(&channel->gaps_until, SEQ_CST))) {
+			trim_spilled(task, channel, position);
+			found->spilled = find_spilled(channel, position, NULL);
+			if (found->spilled) {
+				found->value = found->spilled->value;
+				return 0;
+			}
+		} else if (!will_sleep && !is_closed(channel)) {
+			return -EAGAIN;
+		}
+		err = explain_gap(task, channel, head, owner);
+	}
+	return err;
+}
+
+static void look_for_the_dead(struct klo_task *task, const struct channel *channel)
+{
+	u64 *looked_at = &sync_of(task)->mail.looked_at, now;
+
+	if (!load_relaxed(&channel->is_used_in_blocks))
+		return;
+	now = monotonic_ns();
+	if (now - *looked_at < LOOK_EVERY_NS)
+		return;
+	*looked_at = now;
+	sync_recover(task);
+}
+
+int poll_message(struct klo_task *task, struct channel *channel, struct klo_task_id *owner)
+{
+	struct found found;
+
+	look_for_the_dead(task, channel);
+	return find_message(task, channel, true, &found, owner);
+}
+
+static int attempt_receive(struct klo_task *task, struct condition *condition)
+{
+	struct operation *receive = operation_of(condition);
+	struct channel *channel = receive->channel;
+	/* If the bit is gone again since the task armed, the word has changed, and ends its sleep. */
+	const bool will_sleep = load_relaxed(&channel->receivers.word) & EVENT_SLEEPERS;
+	struct found found;
+	int err = pass_freezer(task, channel, &condition->owner);
+
+	receive->patience = err ? THAW_NS : 0;
+	if (unlikely(err))
+		return err;
+	do
+		err = find_message(task, channel, will_sleep, &found, &condition->owner);
+	while (!err && !take(task, channel, receive->letter, &found));
+	if (!err)
+		receive->value = found.value;
+	if (err == -EINPROGRESS && receive->is_patient) {
+		receive->patience = MOMENT_NS;
+		return err;
+	}
+	return operation_result(task, receive, err);
+}
+
+/* Says whether the sender has got so far ahead. */
+static bool give_head_start(const struct channel *channel, u64 position)
+{
+	const struct ring *ring = &channel->ring;
+	const u64 ahead = ring_add(ring, position, HEAD_START),
+		  until = monotonic_ns() + HEAD_START_NS;
+
+	while (!ring_is_published(ring, ahead))
+		if (monotonic_ns() > until)
+			return ring_is_published(ring, ring_add(ring, position, HEAD_START / 4));
+	return true;
+}
+
+static void keep_pace(struct channel *channel)
+{
+	const struct ring *ring = &channel->ring;
+	const u64 position = position_of(ring_end(&ring->head));
+	struct pace *pace = &channel->pace;
+	const s64 messages = ring_distance(ring, load_relaxed(&pace->position), position);
+
+	if (channel->capacity < 2 * HEAD_START || ring_is_published(ring, position))
+		return;
+	if (load_relaxed(&pace->is_stream)) {
+		const u32 rest = load_relaxed(&pace->rest);
+
+		if (give_head_start(channel, position)) {
+			store_relaxed(&pace->rest, 0);
+			return;
+		}
+		store_relaxed(&pace->is_stream, false);
+		store_relaxed(&pace->position, position + rest * ONE_POSITION);
+		store_relaxed(&pace->rest, min(2 * rest + PACE_MESSAGES, LONGEST_REST));
+	} else if (messages >= PACE_MESSAGES) {
+		const u64 now = monotonic_ns();
+
+		store_relaxed(&pace->is_stream, now - load_relaxed(&pace->time) <
+							(u64)messages * STREAM_NS_PER_MESSAGE);
+		store_relaxed(&pace->time, now);
+		store_relaxed(&pace->position, position);
+	}
+}
+
+static noinline int receive_slowly(struct klo_task *task, struct channel *channel,
+				   struct letter *letter, u64 *value, u64 deadline)
+{
+	struct operation receive = operation_on(channel, WAIT_RECEIVE, attempt_receive, 0);
+	ROOT_GUARD(task, channel);
+	int err;
+
+	receive.letter = letter;
+	receive.is_patient = letter && deadline != DEADLINE_NOW && block_holds_anything(task);
+	if (receive.is_patient)
+		deadline = DEADLINE_NOW;
+	look_for_the_dead(task, channel);
+	if (deadline != DEADLINE_NOW)
+		keep_pace(channel);
+	err = operation_wait(task, &channel->receivers, &receive, deadline);
+	if (!err)
+		*value = receive.value;
+	if (err == -ETIMEDOUT && receive.is_patient)
+		return task_fail(
+			task, ERROR_IN_LOCK,
+			"cannot wait for a message while a lock block holds a variable or a message: receive first, or use `try_recv`");
+	return err;
+}
+
+static noinline int receive_in_block(struct klo_task *task, struct channel *channel, u64 *value,
+				     u64 deadline)
+{
+	struct letter *letter;
+
+	if (unlikely(channel->is_rendezvous))
+		return block_refuse(task, "receive from a channel of capacity 0");
+	letter = letter_prepare(task, channel);
+	if (unlikely(!letter))
+		return task_errno(task);
+	if (take_quickly(task, channel, letter, value))
+		return 0;
+	return receive_slowly(task, channel, letter, value, deadline);
+}
+
+int channel_receive(struct klo_task *task, struct channel *channel, u64 *value, u64 deadline)
+{
+	if (unlikely(sync_of(task)->block_state))
+		return receive_in_block(task, channel, value, deadline);
+	if (take_quickly(task, channel, NULL, value))
+		return 0;
+	return receive_slowly(task, channel, NULL, value, deadline);
+}
+
+/* No block uses a rendezvous, so its head names nobody. */
+bool take_back(struct klo_task *task, struct channel *channel, u64 position)
+{
+	const struct found found = {
+		position, .value = load_relaxed(&ring_slot(&channel->ring, position)->value)
+	};
+
+	return take(task, channel, NULL, &found);
+}

@@ -1,0 +1,407 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Sending, plainly and for a block that has committed.
+ *
+ * A sender looks for sleepers after its move of the tail, which is a fence, but has no fence after
+ * it fills the slot. So a receiver sleeps soundly only if the head has reached the tail, and behind
+ * an unfilled slot it naps.
+ */
+#include "heap/transfer.h"
+#include "sync/block.h"
+#include "sync/channel/state.h"
+#include "sync/turn.h"
+
+/* How long a rendezvous that may not wait gives a sleeping receiver to wake. */
+#define WAKE_UP_NS (10 * NS_PER_MS)
+#define SPINNER_NS (2 * NS_PER_US)
+
+/*
+ * Each look at the head takes its cache line from the receiver. So a sender that finds a large
+ * channel nearly full lets it empty a little. No receiver runs out of messages in that time.
+ */
+#define LITTLE_ROOM 64
+#define PAUSE_NS_PER_MESSAGE 2
+#define LONGEST_PAUSE_NS (2 * NS_PER_US)
+
+/* The line of a slot that is so far ahead is asked for now, so that no move has to wait for it. */
+#define SLOTS_AHEAD 32
+
+static bool is_usual(const struct channel *channel)
+{
+	return !(load_relaxed(&channel->freezer) | (u64)load_relaxed(&channel->returned) |
+		 load_relaxed(&channel->closed) | channel->is_rendezvous);
+}
+
+/* Returns how many messages fit from @position on, which may be negative. */
+static s64 measure_room(struct channel *channel, u64 position)
+{
+	struct ring *ring = &channel->ring;
+	const u64 until = ring_add(ring, position_of(ring_end(&ring->head)), channel->capacity);
+
+	/* It passes on that the receivers have read those slots. An older value only costs a look. */
+	store_release(&ring->room_until, until);
+	return ring_distance(ring, position, until);
+}
+
+static bool is_nearly_full(const struct channel *channel, s64 room)
+{
+	return room < LITTLE_ROOM && channel->capacity >= 4 * LITTLE_ROOM;
+}
+
+static void let_it_empty(const struct channel *channel)
+{
+	const u64 now = monotonic_ns();
+
+	spin_until(now, now + min(channel->capacity * PAUSE_NS_PER_MESSAGE, LONGEST_PAUSE_NS));
+}
+
+static void note_gaps(struct channel *channel, u64 until)
+{
+	u64 old = load_relaxed(&channel->gaps_until);
+
+	while (is_before(old, until) && !try_cmpxchg(&channel->gaps_until, &old, until, SEQ_CST))
+		;
+}
+
+/* A sender notes that it has won before it fills its slots, and fills the last one last. */
+static noinline void follow_other_sender(struct klo_task *task, struct channel *channel, u64 tail)
+{
+	struct ring *ring = &channel->ring;
+
+	if (!mover_of(tail) || ring_is_published(ring, ring_previous(ring, position_of(tail))))
+		return;
+	move_confirm(&task_named(task, mover_of(tail))->move, &ring->tail, tail);
+	note_gaps(channel, position_of(tail));
+}
+
+/* Gets the @count positions at @tail for @owner. */
+static __always_inline bool claim(struct klo_task *task, struct sync_task *owner,
+				  struct channel *channel, u64 tail, u64 count)
+{
+	struct ring *ring = &channel->ring;
+	const u64 next = ring_add(ring, position_of(tail), count);
+
+	if (unlikely(mover_of(tail) != owner->holder))
+		follow_other_sender(task, channel, tail);
+	store_relaxed(&owner->move.channel, channel);
+	if (unlikely(!ring_move(&owner->move, &ring->tail, tail, next | owner->holder)))
+		return false;
+	prefetch_to_write(ring_slot(ring, next) + SLOTS_AHEAD);
+	return true;
+}
+
+/* Returns 0, -EPIPE, or -EAGAIN if another sender was first. */
+static __always_inline int put(struct klo_task *task, struct channel *channel, u64 tail,
+			       const u64 *values, u64 count)
+{
+	struct sync_task *self = sync_of(task);
+	const struct ring *ring = &channel->ring;
+	u64 position = position_of(tail);
+	bool is_late;
+
+	if (unlikely(!claim(task, self, channel, tail, count)))
+		return -EAGAIN;
+	/* A receiver that has found the channel closed and empty may not have seen the move. */
+	is_late = is_closed(channel);
+	for (u64 i = 0; i < count; i++, position = ring_add(ring, position, 1))
+		ring_publish(ring, position, values[i], is_late ? SLOT_SKIPPED : SLOT_FULL);
+	move_end(&self->move);
+	event_signal(task, &channel->receivers, (int)count);
+	return is_late ? -EPIPE : 0;
+}
+
+static __always_inline bool put_quickly(struct klo_task *task, struct channel *channel, u64 value)
+{
+	const u64 tail = ring_end(&channel->ring.tail);
+
+	return likely(is_usual(channel) &&
+		      is_before(tail, load_acquire(&channel->ring.room_until))) &&
+	       !put(task, channel, tail, &value, 1);
+}
+
+bool channel_send_quickly(struct klo_task *task, struct channel *channel, u64 value)
+{
+	return put_quickly(task, channel, value);
+}
+
+u64 channel_send_many(struct klo_task *task, struct channel *channel, const u64 *values, u64 count)
+{
+	const struct ring *ring = &channel->ring;
+	const u64 tail = ring_end(&ring->tail);
+	const s64 room = ring_distance(ring, position_of(tail), load_acquire(&ring->room_until));
+
+	if (room <= 0 || !is_usual(channel))
+		return 0;
+	count = min(count, (u64)room);
+	return put(task, channel, tail, values, count) ? 0 : count;
+}
+
+static s64 room_at(struct channel *channel, u64 tail)
+{
+	return measure_room(channel, position_of(tail)) - (s64)count_returned(channel);
+}
+
+/* Returns 0, -EAGAIN or -EPIPE. */
+static int find_room(struct klo_task *task, struct channel *channel, u64 *tail)
+{
+	if (is_closed(channel))
+		return -EPIPE;
+	first_returned(task, channel);
+	pass_skipped(task, channel);
+	*tail = ring_end(&channel->ring.tail);
+	return room_at(channel, *tail) > 0 ? 0 : -EAGAIN;
+}
+
+static bool has_sleeping_receiver(const struct channel *channel)
+{
+	return load_relaxed(&channel->receivers.word) & EVENT_SLEEPERS;
+}
+
+/* The sender of the oldest message may be what keeps the channel full. */
+static int name_obstacle(struct klo_task *task, const struct channel *channel,
+			 struct klo_task_id *owner)
+{
+	const u64 head = position_of(ring_end(&channel->ring.head));
+
+	*owner = ring_is_published(&channel->ring, head) ? BACKEND_NO_TASK :
+							   sender_of(task, &channel->ring, head);
+	return -EAGAIN;
+}
+
+int poll_room(struct klo_task *task, struct channel *channel, struct klo_task_id *owner)
+{
+	u64 tail;
+	const int err = find_room(task, channel, &tail);
+
+	/* A receiver that comes to a rendezvous signals nobody. */
+	if (!err && channel->is_rendezvous && !has_sleeping_receiver(channel))
+		return -EINPROGRESS;
+	return err == -EAGAIN ? name_obstacle(task, channel, owner) : err;
+}
+
+static int attempt_send(struct klo_task *task, struct condition *condition)
+{
+	struct operation *send = operation_of(condition);
+	struct channel *channel = send->channel;
+	u64 tail;
+	int err = pass_freezer(task, channel, &condition->owner);
+
+	send->patience = err ? THAW_NS : 0;
+	if (unlikely(err))
+		return err;
+	while (!(err = find_room(task, channel, &tail))) {
+		err = put(task, channel, tail, &send->value, 1);
+		if (err != -EAGAIN)
+			return err;
+	}
+	return err == -EAGAIN ? operation_result(task, send,
+						 name_obstacle(task, channel, &condition->owner)) :
+				err;
+}
+
+/* Its value is the position of the message. */
+static int attempt_meeting(struct klo_task *task, struct condition *condition)
+{
+	const struct operation *meeting = operation_of(condition);
+
+	(void)task;
+	if (position_of(ring_end(&meeting->channel->ring.head)) != meeting->value)
+		return 0;
+	return is_closed(meeting->channel) ? -EPIPE : -EAGAIN;
+}
+
+/* Waits for the message just sent to be taken, or else takes it back. */
+static int meet_receiver(struct klo_task *task, struct channel *channel, u64 deadline)
+{
+	const u64 position = load_relaxed(&sync_of(task)->move.from);
+	struct operation meeting = operation_on(channel, WAIT_SEND, attempt_meeting, position);
+	int err;
+
+	if (deadline == DEADLINE_NOW)
+		deadline = deadline_after(has_sleeping_receiver(channel) ? WAKE_UP_NS : SPINNER_NS);
+	err = event_wait(task, &channel->senders, &meeting.condition, deadline);
+	return err && take_back(task, channel, position) ? err : 0;
+}
+
+static int fail_closed(struct klo_task *task)
+{
+	return task_fail(task, ERROR_CLOSED, "the channel is closed");
+}
+
+static noinline int send_slowly(struct klo_task *task, struct channel *channel, u64 value,
+				u64 deadline)
+{
+	struct operation send = operation_on(channel, WAIT_SEND, attempt_send, value);
+	void *message = channel->is_counted ? (void *)value : NULL;
+	ROOT_GUARD(task, channel);
+	ROOT_GUARD(task, message);
+	/* The message is a root until this returns, by when a receiver may be done with it. */
+	void *kept = channel->is_rendezvous ? message : NULL;
+	int err;
+
+	if (deadline != DEADLINE_NOW &&
+	    is_nearly_full(channel, room_at(channel, ring_end(&channel->ring.tail))))
+		let_it_empty(channel);
+	else if (put_quickly(task, channel, value))
+		return 0;
+	object_retain(kept);
+	err = operation_wait(task, &channel->senders, &send, deadline);
+	if (!err && channel->is_rendezvous)
+		err = meet_receiver(task, channel, deadline);
+	object_release(task, kept);
+	return err == -EPIPE ? fail_closed(task) : err;
+}
+
+static noinline int send_in_block(struct klo_task *task, struct channel *channel, u64 value,
+				  u64 deadline)
+{
+	void *message = channel->is_counted ? (void *)value : NULL;
+	struct mail *mail = &sync_of(task)->mail;
+	ROOT_GUARD(task, message);
+	struct letter *letter;
+	int err;
+
+	if (unlikely(deadline != DEADLINE_NEVER))
+		return block_refuse(task, "try a send, or give one a time-out,");
+	if (unlikely(channel->is_rendezvous))
+		return block_refuse(task, "send on a channel of capacity 0");
+	letter = letter_prepare(task, channel);
+	err = !letter ? task_errno(task) : message ? object_transfer(task, message) : 0;
+	if (unlikely(err))
+		return err;
+	letter_open(task, letter, LETTER_TO_SEND, value);
+	/* Either a receiver that finds the channel closed sees the letter, or this sees the close. */
+	fence(SEQ_CST);
+	if (likely(!is_closed(channel)))
+		return 0;
+	letter_set(letter, LETTER_DONE);
+	letters_close(mail, mail->count - 1);
+	return fail_closed(task);
+}
+
+int channel_send(struct klo_task *task, struct channel *channel, u64 value, u64 deadline)
+{
+	if (unlikely(sync_of(task)->block_state))
+		return send_in_block(task, channel, value, deadline);
+	if (channel->is_counted && value) {
+		const int err = object_transfer(task, (void *)value);
+
+		if (unlikely(err))
+			return err;
+	}
+	return put_quickly(task, channel, value) ? 0 : send_slowly(task, channel, value, deadline);
+}
+
+/* Past the capacity. The head only goes on, so a position that fits the ring still does later. */
+static noinline void measure_overflow(struct channel *channel, struct letter *letter)
+{
+	const s64 room = measure_room(channel, letter->position);
+
+	letter->wants_room = room <= 0 || is_nearly_full(channel, room);
+	if (room + (s64)(ring_size(&channel->ring) - channel->capacity) > 0 ||
+	    letter->state == LETTER_SPILLING)
+		return;
+	parcel_fill(letter->spare, letter);
+	note_gaps(channel, ring_add(&channel->ring, letter->position, 1));
+	letter_set(letter, LETTER_SPILLING);
+}
+
+void letter_deliver(struct klo_task *task, struct sync_task *owner, struct letter *letter)
+{
+	struct channel *channel = letter->channel;
+	struct ring *ring = &channel->ring;
+	const bool is_fresh = letter->state == LETTER_TO_SEND;
+
+	if (letter->is_counted)
+		gc_barrier(task, (void *)letter->value);
+	if (likely(is_fresh)) {
+		move_end(&owner->move);
+		letter_set(letter, LETTER_CLAIMING);
+	}
+	if (likely(is_fresh) || !move_won(&owner->move))
+		while (!claim(task, owner, channel, ring_end(&ring->tail), 1))
+			;
+	store_relaxed(&letter->position, load_relaxed(&owner->move.from));
+	if (unlikely(!is_before(letter->position, load_acquire(&ring->room_until))))
+		measure_overflow(channel, letter);
+	if (unlikely(letter->state == LETTER_SPILLING)) {
+		parcel_spill(task, channel, letter->spare);
+		letter_set(letter, LETTER_DONE);
+		gc_barrier(task, letter->spare);
+		store_relaxed(&letter->spare, NULL);
+	} else {
+		if (likely(is_fresh) || !ring_is_published(ring, letter->position))
+			ring_publish(ring, letter->position, letter->value, SLOT_FULL);
+		letter_set(letter, LETTER_DONE);
+	}
+	move_end(&owner->move);
+	/* Blocks that only send would otherwise keep changing what a save is reading. */
+	letter->wants_room |= is_frozen(channel);
+}
+
+/* Its value is the position of the message. */
+static int attempt_room(struct klo_task *task, struct condition *condition)
+{
+	const struct operation *sent = operation_of(condition);
+	const int err = pass_freezer(task, sent->channel, &condition->owner);
+
+	pass_skipped(task, sent->channel);
+	if (err || is_closed(sent->channel) || measure_room(sent->channel, sent->value) > 0)
+		return err;
+	return name_obstacle(task, sent->channel, &condition->owner);
+}
+
+int letter_await_room(struct klo_task *task, const struct letter *letter, u64 deadline)
+{
+	struct channel *channel = letter->channel;
+	struct operation sent = operation_on(channel, WAIT_SEND, attempt_room, letter->position);
+	const u64 until = load_relaxed(&channel->ring.room_until);
+
+	if (!load_relaxed(&channel->has_overflowed))
+		__atomic_store_n(&channel->has_overflowed, true, SEQ_CST);
+	if (deadline != DEADLINE_NOW &&
+	    is_nearly_full(channel, ring_distance(&channel->ring, letter->position, until)))
+		let_it_empty(channel);
+	return event_wait(task, &channel->senders, &sent.condition, deadline);
+}
+
+void skip_unfilled(struct klo_task *task, struct sync_task *dead)
+{
+	struct ring_move *move = &dead->move;
+	struct channel *channel = move->channel;
+
+	if (!move_won(move))
+		return;
+	for (u64 at = move->from; at != position_of(move->word);
+	     at = ring_add(&channel->ring, at, 1)) {
+		if (ring_is_published(&channel->ring, at))
+			continue;
+		ring_publish(&channel->ring, at, 0, SLOT_SKIPPED);
+		sync_count(task, claims_skipped);
+	}
+	pass_skipped(task, channel);
+	fence(SEQ_CST);
+	signal_everyone(task, channel);
+	move_end(move);
+}
+
+/* One that is still trying may lose, so it is named only if no other has won. */
+struct klo_task_id sender_of(const struct klo_task *task, const struct ring *ring, u64 position)
+{
+	const struct klo_task *found = NULL;
+
+	for (u32 slot = 0; slot < heap_slot_limit(task->heap); slot++) {
+		const struct klo_task *other = heap_task(task->heap, slot);
+		const struct ring_move *move = &sync_of(other)->move;
+		const u64 state = load_acquire(&move->ticket) & MOVE_STATE;
+
+		if (!state || load_relaxed(&move->end) != &ring->tail ||
+		    is_before(position, load_relaxed(&move->from)) ||
+		    !is_before(position, position_of(load_relaxed(&move->word))))
+			continue;
+		if (state == MOVE_WON || task_id_dead(task->heap, task_id_of(other)))
+			return task_id_of(other);
+		found = other;
+	}
+	return task_id_of(found);
+}
