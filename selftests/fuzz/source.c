@@ -42,12 +42,23 @@ static void make_machine_code(const struct tree *tree)
 	REQUIRE(!err || task->error.code == ERROR_LIMIT);
 }
 
-static void require_safe_message(const char *text)
+static void require_safe_message(const char *text, const char *label)
 {
-	REQUIRE(strstr(text, ": error: ") && strstr(text, "= help: "));
+	REQUIRE(strstr(text, label) && strstr(text, "= help: "));
 	REQUIRE(utf8_valid_prefix(text, strlen(text)) == strlen(text));
 	for (; *text; text++)
 		REQUIRE((u8)*text >= ' ' || *text == '\n');
+}
+
+static void require_safe_warnings(const char *source, size_t size)
+{
+	char *warnings;
+	const int count = front_check("fuzz.klo", source, size, &warnings);
+
+	REQUIRE(count >= 0);
+	if (count)
+		require_safe_message(warnings, ": warning: ");
+	free(warnings);
 }
 
 size_t LLVMFuzzerCustomMutator(u8 *data, size_t size, size_t room, unsigned int seed)
@@ -68,10 +79,11 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	err = front_compile("fuzz.klo", (const char *)data, size, &tree, &diagnostics);
 	if (err) {
 		REQUIRE(err == -EINVAL && !tree);
-		require_safe_message(diagnostics);
+		require_safe_message(diagnostics, ": error: ");
 	} else {
 		require_sound_tree(tree);
 		make_machine_code(tree);
+		require_safe_warnings((const char *)data, size);
 	}
 	free(diagnostics);
 	free(tree);

@@ -169,6 +169,12 @@ struct node *check_call(struct checker *checker, struct syntax *syntax, struct f
 
 	if (callee->kind == SYNTAX_PATH)
 		return check_variant(checker, callee, syntax, hint);
+	if (callee->kind == SYNTAX_UNWRAP && callee->left->kind == SYNTAX_NAME &&
+	    find_builtin(checker, callee->left->name)) {
+		report_at(checker->compiler, callee->span, "there are no macros");
+		report_help(checker->compiler, "leave the `!` out");
+		return abandon_call(checker, syntax);
+	}
 	if (callee->kind == SYNTAX_NAME) {
 		const struct intrinsic *builtin = find_builtin(checker, callee->name);
 		struct item *item = scope_item(checker, callee->name);

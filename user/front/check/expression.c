@@ -104,8 +104,9 @@ static struct node *check_index(struct checker *checker, struct syntax *syntax)
 		else
 			report_help(checker->compiler,
 				    type == checker->types->string ?
-					    "use `.chars()[i]` or `.slice(from, to)`" :
-					    "only an array, a map or a deque can");
+					    "use `.byte(i)`, `.chars()[i]` or `.slice(from, to)`" :
+				    is_tuple(type) ? "its elements are fields: `t.0`" :
+						     "only an array, a map or a deque can");
 	}
 	check_syntax(checker, syntax->right, special(checker, ROLE_ERROR));
 	return error_node(checker, syntax);

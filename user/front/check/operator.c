@@ -56,6 +56,9 @@ static struct node *report_operator(struct checker *checker, const struct syntax
 		  token_text(syntax->token), spell(checker, type));
 	if (type->form == TYPE_NULLABLE)
 		help_unwrap(checker, operand, type);
+	else if (type->form == TYPE_CHANNEL && syntax->token == TOKEN_LESS)
+		report_help(checker->compiler, "send with `%s.send(value)`",
+			    quote(checker, operand));
 	else if (type->form == TYPE_TASK)
 		report_help(checker->compiler, "wait for its result with `await`");
 	else

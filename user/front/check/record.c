@@ -274,8 +274,9 @@ struct front_type *resolve_variant(struct checker *checker, struct syntax *path,
 	} else {
 		report_at(checker->compiler, path->span, "`%s` is not an enum",
 			  spell(checker, type));
-		report_help(checker->compiler,
-			    "`::` names a variant; call a function by its name alone");
+		report_help(
+			checker->compiler,
+			"`::` names a variant; call a function by its name alone, and make a struct with `Name { ... }`");
 	}
 	return special(checker, ROLE_ERROR);
 }

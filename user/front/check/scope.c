@@ -149,6 +149,14 @@ static const char *help_for_foreign_name(const char *name)
 		{ "vec", "write an array as `[1, 2]` or `[value; count]`" },
 		{ "len", "it is a method: `value.len()`" },
 		{ "sleep", "write `sleep_ms(n)`" },
+		{ "fmt", "write `print(...)`, with an f-string for values inside text" },
+		{ "Ok", "give the value itself, and raise an error with `fail(message)`" },
+		{ "Err", "raise an error with `fail(message)`, and handle it with `try`" },
+		{ "move", "a closure needs no `move`: it copies a `let` and shares a `var`" },
+		{ "append", "write `xs.push(value)`" },
+		{ "make", "write `[value; count]`, `map()` or `chan(capacity)`" },
+		{ "assert_eq", "write `assert(a == b)`, which shows both values" },
+		{ "self", "a method is a function of its first parameter: `fn name(self: T)`" },
 		{ "_", "`_` drops a value, and cannot be read" },
 	};
 
@@ -208,9 +216,11 @@ void scope_report_unknown(struct checker *checker, const struct syntax *syntax)
 		help = arena_printf(&compiler->arena, "it is a type: convert with `%s`",
 				    name->builtin_type == checker->types->string ? "to_str(value)" :
 										   "value as T");
+	if (help_with_variant(checker, name))
+		return;
 	if (help)
 		report_help(compiler, "%s", help);
-	else if (!help_with_variant(checker, name) && !help_with_spelling(compiler, name))
+	else if (!help_with_spelling(compiler, name))
 		report_help(compiler, "declare it before this use, with `let`, `var` or `fn`");
 }
 

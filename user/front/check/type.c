@@ -34,10 +34,25 @@ static bool names_type(const struct checker *checker, const struct name *name)
 static void report_unknown_type(struct checker *checker, const struct syntax *syntax)
 {
 	static const char *const foreign[][2] = {
-		{ "String", "str" },	    { "string", "str" }, { "Vec", "[T]" },
-		{ "Array", "[T]" },	    { "Option", "T?" },	 { "Optional", "T?" },
-		{ "HashMap", "map<K, V>" }, { "Box", "T" },	 { "double", "float" },
-		{ "Double", "float" },	    { "void", "()" },	 { "byte", "u8" },
+		{ "String", "str" },
+		{ "string", "str" },
+		{ "Vec", "[T]" },
+		{ "Array", "[T]" },
+		{ "Option", "T?" },
+		{ "Optional", "T?" },
+		{ "HashMap", "map<K, V>" },
+		{ "Box", "T" },
+		{ "double", "float" },
+		{ "Double", "float" },
+		{ "void", "()" },
+		{ "byte", "u8" },
+		{ "BTreeMap", "sorted_map<K, V>" },
+		{ "VecDeque", "deque<T>" },
+		{ "HashSet", "map<T, ()>" },
+		{ "rune", "char" },
+		{ "int64", "int" },
+		{ "uint64", "u64" },
+		{ "Result", "enum Result<T, E> { Ok(T), Err(E) }" },
 	};
 	struct speller speller = { .wrong = syntax->name->text };
 	struct compiler *compiler = checker->compiler;

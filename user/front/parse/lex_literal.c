@@ -190,7 +190,9 @@ void lex_quote(struct lexer *lexer)
 	closing = lexer->at + strcspn(lexer->at, "'\n");
 	lexer->at = closing + (*closing == '\'');
 	lexer_error(lexer, start, "a character literal holds exactly one character",
-		    "a string takes double quotes");
+		    lexer_follows(lexer, TOKEN_LESS) || lexer_follows(lexer, TOKEN_AMPERSAND) ?
+			    "there are no lifetimes; a string takes double quotes" :
+			    "a string takes double quotes");
 }
 
 /* Takes one character or escape. A line ends in \n however the file was saved. */

@@ -178,7 +178,9 @@ static const struct look_alike {
 	const char *name, *help;
 } look_alikes[] = {
 	{ 0x0000, "a NUL byte", "if the file is UTF-16 or binary, save it as UTF-8 text" },
-	{ '#', "`#`", "a comment starts with `//`" },
+	{ '#', "`#`",
+	  "a comment starts with `//`. There are no attributes: every struct can be printed and compared, and a test is `test \"name\" { }`" },
+	{ '@', "`@`", "a pattern cannot bind and test at once: use a guard, as in `n if n < 4`" },
 	{ '~', "`~`", "`!` inverts the bits of an integer" },
 	{ '`', "a backquote", "a string is written \"text\", or f\"text {value}\"" },
 	{ 0x00a0, "a no-break space", "replace it with a plain space" },

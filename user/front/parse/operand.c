@@ -223,12 +223,8 @@ static struct syntax *parse_return(struct parser *parser)
 
 static const char *help_for_missing_operand(const struct parser *parser)
 {
-	if (parser_at(parser, TOKEN_PLUS) && parser->previous->kind == TOKEN_PLUS)
-		return "there is no `++`; write `+= 1`";
 	if (parser_at(parser, TOKEN_FN))
 		return "a closure is written `|a, b| body`";
-	if (parser_at(parser, TOKEN_STAR))
-		return "there are no pointers; an `inout` parameter is used like a variable";
 	if (parser_at(parser, TOKEN_ELSE))
 		return "`else` must follow the `}` of an `if`, with no `;` between";
 	return NULL;

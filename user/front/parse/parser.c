@@ -30,6 +30,7 @@ void parser_expected(struct parser *parser, const char *what, const char *help)
 
 	if (parser->failed_at)
 		return;
+	help = help_for_idiom(parser) ?: help;
 	if (parser_at(parser, TOKEN_END))
 		span = (struct span){ parser->previous->span.end, parser->previous->span.end };
 	parser_fail(parser, span,

@@ -19,6 +19,7 @@ enum parse_context {
 
 struct parser {
 	struct compiler *compiler;
+	const struct token *first;
 	struct token *token;
 	struct token *previous;
 	struct token *failed_at; /* NULL unless an error is being left */
@@ -65,6 +66,9 @@ static inline bool parser_accept(struct parser *parser, enum token_kind kind)
 /* Each reports an error, unless one is being left already. The second can do without @help. */
 void parser_fail(struct parser *parser, struct span span, const char *message, const char *help);
 void parser_expected(struct parser *parser, const char *what, const char *help);
+
+/* foreign.c: what to write, if the tokens around the current one are of another language; or NULL. */
+const char *help_for_idiom(const struct parser *parser);
 
 void parser_expect(struct parser *parser, enum token_kind kind);
 /* Sets the name and the position of @syntax. The name may not be qualified by a module. */

@@ -293,38 +293,6 @@ static void parse_import(struct parser *parser)
 	end_statement(parser);
 }
 
-/* Two names in a row start no statement, but the first may be another language's keyword. */
-static void reject_foreign_keyword(struct parser *parser)
-{
-	static const struct {
-		const char *word, *help;
-	} foreign[] = {
-		{ "impl",
-		  "any function is a method of its first parameter: write `fn name(inout p: T)`" },
-		{ "trait", "there are no traits: use a struct of closures, or a generic function" },
-		{ "class", "declare a `struct`" },
-		{ "use", "write `import \"path.klo\";`" },
-		{ "mod", "a module is a file: write `import \"path.klo\" as name;`" },
-		{ "func", "a function starts with `fn`" },
-		{ "function", "a function starts with `fn`" },
-		{ "def", "a function starts with `fn`" },
-		{ "static",
-		  "there are no globals: use a `const`, or capture a `var` in a closure" },
-		{ "switch", "use `match`" },
-		{ "elif", "write `else if`" },
-		{ "throw", "raise an error with `fail(message)`" },
-		{ "int", "a variable is declared as `let name: int = value;`" },
-	};
-	enum token_kind next = parser_peek(parser, 1);
-
-	if ((next != TOKEN_NAME && next != TOKEN_FN && next != TOKEN_STRUCT) ||
-	    parser->token[1].starts_line)
-		return;
-	for (size_t i = 0; i < ARRAY_SIZE(foreign); i++)
-		if (parser_at_word(parser, foreign[i].word))
-			parser_expected(parser, "a statement or an item", foreign[i].help);
-}
-
 /* Words such as `shared` are no keywords: only what follows on their line makes them so. */
 static bool at_word_before(const struct parser *parser, const char *word, enum token_kind next)
 {
@@ -359,7 +327,6 @@ static struct syntax *parse_declaration(struct parser *parser)
 	case TOKEN_ENUM:
 		return parse_type_item(parser, SYNTAX_ENUM_ITEM, parse_variant);
 	default:
-		reject_foreign_keyword(parser);
 		return NULL;
 	}
 }
@@ -522,7 +489,7 @@ struct syntax_file parse_file(struct compiler *compiler, struct source_file *fil
 	u32 errors = compiler->errors.count;
 
 	parser.token = lex_file(compiler, file);
-	parser.previous = parser.token;
+	parser.first = parser.previous = parser.token;
 	parser.file.source = file;
 	parser.end.span = (struct span){ file->start, file->start };
 	parser.file.statements = syntax_begin(&parser, SYNTAX_BLOCK);

@@ -15,6 +15,7 @@
 
 #include "heap/alloc.h"
 #include "heap/gc.h"
+#include "run/output.h"
 #include "run/builtins.h"
 #include "run/job.h"
 #include "run/layout.h"
@@ -183,7 +184,7 @@ DEFINE_BUILTIN(builtin_select_next)
 
 	if (selector->arm != NO_ARM)
 		block_end_look(task, &selector->look);
-	arm = next_arm(task, selector);
+	arm = output_flush(task) ?: next_arm(task, selector);
 	if (arm < 0)
 		return result_status(arm);
 	selector->arm = arm;
