@@ -11,6 +11,7 @@ DATADIR ?= $(PREFIX)/share
 MANDIR ?= $(DATADIR)/man
 BASH_COMPLETION ?= $(DATADIR)/bash-completion/completions/klosure
 ZSH_COMPLETION ?= $(DATADIR)/zsh/site-functions/_klosure
+VIMDIR ?= $(DATADIR)/vim/vimfiles
 # Runs the command in a cross build.
 EMULATOR ?= $(if $(filter $(shell uname -m),$(TARGET_ARCH_NAME)),,qemu-$(TARGET_ARCH_NAME))
 
@@ -42,6 +43,9 @@ install: all man $(BUILD)/completion/bash $(BUILD)/completion/zsh
 	$(Q)install -D -m 644 -t "$(DESTDIR)$(MANDIR)/man7" $(MANUAL)
 	$(Q)install -D -m 644 $(BUILD)/completion/bash "$(DESTDIR)$(BASH_COMPLETION)"
 	$(Q)install -D -m 644 $(BUILD)/completion/zsh "$(DESTDIR)$(ZSH_COMPLETION)"
+	$(Q)install -D -m 644 -t "$(DESTDIR)$(VIMDIR)/syntax" user/editors/vim/syntax/klosure.vim
+	$(Q)install -D -m 644 -t "$(DESTDIR)$(VIMDIR)/ftdetect" user/editors/vim/ftdetect/klosure.vim
+	$(Q)install -D -m 644 -t "$(DESTDIR)$(DATADIR)/klosure" user/editors/klosure.tmLanguage.json
 	$(Q)printf '%s\n' 'libdir=$(call escape_spaces,$(LIBDIR))' \
 		'includedir=$(call escape_spaces,$(INCLUDEDIR))' '' 'Name: klosure' \
 		'Description: Closures and state that processes share, and that survive kill -9' \
@@ -60,4 +64,5 @@ uninstall:
 		"$(DESTDIR)$(INCLUDEDIR)/klosure.h" "$(DESTDIR)$(INCLUDEDIR)/linux/klosure.h" \
 		"$(DESTDIR)$(INCLUDEDIR)/klosure_inline.h" \
 		"$(DESTDIR)$(MANDIR)"/man3/klo_*.3 "$(DESTDIR)$(MANDIR)"/man[17]/klosure.[17] \
+		"$(DESTDIR)$(VIMDIR)"/*/klosure.vim "$(DESTDIR)$(DATADIR)/klosure/klosure.tmLanguage.json" \
 		"$(DESTDIR)$(BASH_COMPLETION)" "$(DESTDIR)$(ZSH_COMPLETION)"

@@ -152,7 +152,7 @@ static bool is_script(const FTSENT *entry)
 {
 	const char *extension = strrchr(entry->fts_name, '.');
 
-	return entry->fts_level == FTS_ROOTLEVEL || (extension && !strcmp(extension, ".klo"));
+	return entry->fts_level == FTS_ROOTLEVEL || (extension && !strcasecmp(extension, ".klo"));
 }
 
 /* Within a folder, hidden files and folders are left out, and links to folders are not followed. */
