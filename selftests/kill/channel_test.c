@@ -295,7 +295,7 @@ static void make_broadcast(struct scene *scene)
 	struct klo_task *task = scene->task;
 	const struct klo_type *type = type_broadcast(task, type_array(task, crew_int(task)));
 
-	scene->broadcast = crew_keep(task, broadcast_new(task, type, 2, false));
+	scene->broadcast = crew_keep(task, broadcast_new(task, type, 2, false, 0));
 }
 
 KILL_TEST(kill, broadcast)

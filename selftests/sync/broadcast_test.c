@@ -27,7 +27,7 @@ static struct broadcast *make(struct klo_task *task, const struct klo_type *mess
 			      bool is_lossy)
 {
 	return crew_keep(task,
-			 broadcast_new(task, type_broadcast(task, message), capacity, is_lossy));
+			 broadcast_new(task, type_broadcast(task, message), capacity, is_lossy, 0));
 }
 
 TEST_F(broadcast, a_lossy_one_says_how_much_was_missed)
@@ -78,7 +78,7 @@ TEST_F(broadcast, needs_a_capacity)
 {
 	struct klo_task *task = self->task;
 
-	EXPECT_EQ(NULL, broadcast_new(task, type_broadcast(task, crew_int(task)), 0, true));
+	EXPECT_EQ(NULL, broadcast_new(task, type_broadcast(task, crew_int(task)), 0, true, 0));
 }
 
 static void subscribe_and_die(struct klo_task *task, void *broadcast)

@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* Channels and broadcasts. */
-#include <stdlib.h>
-
-#include "api/channels.h"
+#include "api/value.h"
+#include "run/waiting/subscription.h"
 #include "sync/mail.h"
-#include "value/handle.h"
 
 /* So many words are moved by one atomic instruction. */
 #define BATCH 256
@@ -26,7 +24,7 @@ int klo_channel_new(struct klo_task *task, const struct klo_type *type, size_t c
 }
 
 static int make_broadcast(struct klo_task *task, const struct klo_type *type, size_t capacity,
-			  enum klo_overflow overflow, struct klo_value *broadcast)
+			  enum klo_overflow overflow, size_t history, struct klo_value *broadcast)
 {
 	bool is_lossy = overflow == KLO_READER_MISSES;
 
@@ -34,67 +32,55 @@ static int make_broadcast(struct klo_task *task, const struct klo_type *type, si
 		return task_fail(task, ERROR_INVALID, "%d is no enum klo_overflow", overflow);
 	return type_expect(task, type, KLO_KIND_BROADCAST) ?:
 							     value_give_new(task, type,
-									    broadcast_new(task, type, clamp_capacity(capacity), is_lossy),
+									    broadcast_new(task, type, clamp_capacity(capacity), is_lossy,
+											  clamp_capacity(history)),
 									    broadcast);
 }
 
 int klo_broadcast_new(struct klo_task *task, const struct klo_type *type, size_t capacity,
 		      enum klo_overflow overflow, struct klo_value *broadcast)
 {
-	return API_MAKE(task, broadcast, make_broadcast(task, type, capacity, overflow, broadcast));
+	return API_MAKE(task, broadcast,
+			make_broadcast(task, type, capacity, overflow, 0, broadcast));
 }
 
-static void subscription_end(void *pointer)
+int klo_lossy_broadcast_new(struct klo_task *task, const struct klo_type *type, size_t capacity,
+			    size_t history, struct klo_value *broadcast)
 {
-	struct subscription *subscription = pointer;
-
-	broadcast_unsubscribe(subscription->task, &subscription->reader);
-	free(subscription);
+	return API_MAKE(
+		task, broadcast,
+		make_broadcast(task, type, capacity, KLO_READER_MISSES, history, broadcast));
 }
 
-static const struct klo_handle_class subscription_class = { "a subscription", subscription_end };
-
-struct subscription *subscription_of(struct klo_task *task, struct klo_value value)
+/* @type is NULL after an error. */
+static int give_subscription(struct klo_task *task, const struct klo_type *type,
+			     struct broadcast *broadcast, struct klo_value *value)
 {
-	const struct handle *handle = value_object(task, value, KLO_KIND_HANDLE);
-
-	if (handle && handle_check(task, handle))
-		return NULL;
-	if (handle && handle->sort == &subscription_class)
-		return handle->pointer;
-	value_fail_type(task, "a subscription", value);
-	return NULL;
+	if (!type)
+		return task_errno(task);
+	return value_give_new(task, type, subscription_new(task, type, broadcast), value);
 }
 
 static int subscribe(struct klo_task *task, struct klo_value source, struct klo_value *value)
 {
 	struct broadcast *broadcast = value_object(task, source, KLO_KIND_BROADCAST);
-	struct subscription *subscription;
-	struct handle *handle;
 
 	if (!broadcast)
 		return task_errno(task);
-	subscription = calloc(1, sizeof(*subscription));
-	if (!subscription)
-		return task_fail_private_memory(task);
-	subscription->task = task;
-	if (broadcast_subscribe(task, broadcast, &subscription->reader)) {
-		free(subscription);
-		return task_errno(task);
-	}
-	handle = handle_new(task, &subscription_class, subscription);
-	if (!handle) {
-		subscription_end(subscription);
-		return task_errno(task);
-	}
-	object_retain(broadcast);
-	handle->kept = (u64)broadcast;
-	return value_give_new(task, type_primitive(task, KLO_KIND_HANDLE), handle, value);
+	return give_subscription(
+		task, type_subscription(task, type_member(object_type(task, broadcast), 0)),
+		broadcast, value);
 }
 
 int klo_subscribe(struct klo_task *task, struct klo_value broadcast, struct klo_value *subscription)
 {
 	return API_MAKE(task, subscription, subscribe(task, broadcast, subscription));
+}
+
+int klo_departures(struct klo_task *task, struct klo_value *subscription)
+{
+	return API_MAKE(task, subscription,
+			give_subscription(task, departures_type(task), NULL, subscription));
 }
 
 int64_t klo_missed(struct klo_task *task, struct klo_value subscription)
@@ -104,7 +90,7 @@ int64_t klo_missed(struct klo_task *task, struct klo_value subscription)
 
 	if (err)
 		return err;
-	found = subscription_of(task, subscription);
+	found = value_object(task, subscription, KLO_KIND_SUBSCRIPTION);
 	return found ? (s64)found->missed : task_errno(task);
 }
 
@@ -284,14 +270,9 @@ int64_t klo_send_many(struct klo_task *task, struct klo_value channel,
 static inline int receive_until(struct klo_task *task, struct channel *channel,
 				struct subscription *subscription, u64 *slot, u64 deadline)
 {
-	u64 missed = 0;
-	int err;
-
 	if (!subscription)
 		return channel_receive(task, channel, slot, deadline);
-	err = broadcast_receive(task, &subscription->reader, slot, &missed, deadline);
-	subscription->missed += missed;
-	return err;
+	return subscription_receive(task, subscription, slot, deadline);
 }
 
 static inline int receive(struct klo_task *task, struct klo_value source, struct klo_value *message,
@@ -303,9 +284,8 @@ static inline int receive(struct klo_task *task, struct klo_value source, struct
 	u64 slot;
 	int err;
 
-	if (klo_kind(source) == KLO_KIND_HANDLE) {
-		subscription = subscription_of(task, source);
-		object = subscription ? subscription->reader.broadcast : NULL;
+	if (klo_kind(source) == KLO_KIND_SUBSCRIPTION) {
+		object = subscription = value_object(task, source, KLO_KIND_SUBSCRIPTION);
 	} else if (unlikely(klo_kind(source) == KLO_KIND_BROADCAST)) {
 		return task_fail(task, ERROR_TYPE_MISMATCH,
 				 "a broadcast is received from through what klo_subscribe() gives");

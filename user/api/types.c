@@ -213,6 +213,7 @@ static const struct {
 #undef CONTAINER
 	{ "chan", { .form = TYPE_CHANNEL, .kind = KLO_KIND_CHANNEL }, 1 },
 	{ "broadcast", { .form = TYPE_CHANNEL, .kind = KLO_KIND_BROADCAST }, 1 },
+	{ "subscription", { .form = TYPE_CHANNEL, .kind = KLO_KIND_SUBSCRIPTION }, 1 },
 	{ "cell", { .form = TYPE_CELL, .kind = KLO_KIND_CELL }, 1 },
 	{ "task", { .form = TYPE_TASK, .kind = KLO_KIND_TASK }, 1 },
 };

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "api/channels.h"
+#include "api/value.h"
 #include "base/cancellation.h"
 #include "heap/heap.h"
 #include "run/job.h"
@@ -66,22 +66,12 @@ static int cell_source(struct klo_task *task, struct klo_value value, source_pol
 static int message_source(struct klo_task *task, struct klo_value value, bool to_send,
 			  struct source *source)
 {
-	const u8 other = to_send ? KLO_KIND_BROADCAST : KLO_KIND_HANDLE;
+	const u8 other = to_send ? KLO_KIND_BROADCAST : KLO_KIND_SUBSCRIPTION;
 	void *endpoint =
 		value_object(task, value, klo_kind(value) == other ? other : KLO_KIND_CHANNEL);
 
 	if (!endpoint)
 		return task_errno(task);
-	if (klo_kind(value) == KLO_KIND_BROADCAST)
-		return value_fail_type(task, "a channel", value);
-	if (klo_kind(value) == KLO_KIND_HANDLE) {
-		struct subscription *subscription = subscription_of(task, value);
-
-		if (!subscription)
-			return task_errno(task);
-		*source = broadcast_reader_source(&subscription->reader);
-		return 0;
-	}
 	return endpoint_source(task, object_type(task, endpoint), endpoint, to_send, source);
 }
 

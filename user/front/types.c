@@ -58,22 +58,23 @@ struct front_type *types_bits(struct types *types, const struct front_type *type
 	return *builtin_named(types, type->kind == KLO_KIND_FLOAT32 ? "u32" : "u64");
 }
 
-static void define_caught(struct types *types)
+/* A built-in struct. */
+static struct front_type *define_struct(struct types *types, const char *name,
+					const char *const *fields,
+					struct front_type *const *field_types, u32 count)
 {
-	static const char *const fields[] = { "code", "message", "file", "line" };
 	struct front_type *type = types_new(types, TYPE_STRUCT, KLO_KIND_STRUCT,
-					    intern_string(types->compiler, "error"), 1);
+					    intern_string(types->compiler, name), 1);
 
-	type->variants->count = ARRAY_SIZE(fields);
-	type->variants->members =
-		arena_array(&types->compiler->arena, struct front_member, ARRAY_SIZE(fields));
-	for (u32 i = 0; i < ARRAY_SIZE(fields); i++) {
+	type->variants->count = count;
+	type->variants->members = arena_array(&types->compiler->arena, struct front_member, count);
+	for (u32 i = 0; i < count; i++) {
 		members_of(type)[i].name = intern_string(types->compiler, fields[i]);
-		members_of(type)[i].type =
-			strcmp(fields[i], "line") ? types->string : types->integer;
+		members_of(type)[i].type = field_types[i];
 		types_name_part(types, type, members_of(type)[i].name, i);
 	}
-	type->name->builtin_type = types->caught = type;
+	type->name->builtin_type = type;
+	return type;
 }
 
 void types_init(struct types *types, struct compiler *compiler)
@@ -111,7 +112,14 @@ void types_init(struct types *types, struct compiler *compiler)
 		type->is_vague = role == ROLE_NULL || role == ROLE_EMPTY;
 		types->special[role] = type;
 	}
-	define_caught(types);
+	types->caught =
+		define_struct(types, "error", (const char *[]){ "code", "message", "file", "line" },
+			      (struct front_type *[]){ types->string, types->string, types->string,
+						       types->integer },
+			      4);
+	types->departure =
+		define_struct(types, "Departure", (const char *[]){ "pid", "killed" },
+			      (struct front_type *[]){ types->integer, types->boolean }, 2);
 }
 
 static u8 kind_of_form(enum type_form form, const struct front_type *first)
@@ -190,6 +198,22 @@ struct front_type *types_compose(struct types *types, enum type_form form, bool 
 		type = new_composite(types, form, members, count);
 		type->is_async = is_async;
 		*pair_slot(types->compiler, key, NULL) = type;
+	}
+	return type;
+}
+
+struct front_type *types_endpoint(struct types *types, u8 kind, struct front_type *message)
+{
+	struct front_type *channel = types_wrap(types, TYPE_CHANNEL, message), *type;
+	const void *key = &kind_table[kind];
+
+	if (kind == KLO_KIND_CHANNEL || is_error(channel))
+		return channel;
+	type = pair_find(types->compiler, key, channel);
+	if (!type) {
+		type = new_composite(types, TYPE_CHANNEL, members_of(channel), 1);
+		type->kind = kind;
+		*pair_slot(types->compiler, key, channel) = type;
 	}
 	return type;
 }
@@ -303,7 +327,9 @@ static void add_type(struct types *types, struct spelling *out, const struct fro
 		add_members(types, out, "[", type, 1, "]");
 		break;
 	case TYPE_CHANNEL:
-		add_members(types, out, "chan<", type, 1, ">");
+		add_text(types, out,
+			 type->kind == KLO_KIND_CHANNEL ? "chan" : kind_name(type->kind));
+		add_members(types, out, "<", type, 1, ">");
 		break;
 	case TYPE_TASK:
 		add_members(types, out, "task<", type, 1, ">");

@@ -64,6 +64,7 @@ struct types {
 		*handle;
 	struct front_type *byte, *word; /* u8 and u64 */
 	struct front_type *caught;	/* what `catch` binds */
+	struct front_type *departure;
 	struct front_type *special[TYPE_ROLES];
 	bool has_evicting;	   /* some container's type is CONTAINER_EVICTS */
 	char roots[TYPE_FORMS][2]; /* addresses that key the interning, by form and is_async */
@@ -77,6 +78,8 @@ struct front_type *types_new(struct types *types, enum type_form form, u8 kind, 
 struct front_type *types_compose(struct types *types, enum type_form form, bool is_async,
 				 const struct front_member *members, u32 count);
 struct front_type *types_wrap(struct types *types, enum type_form form, struct front_type *inner);
+/* A TYPE_CHANNEL of @kind: a channel, a broadcast or a subscription. */
+struct front_type *types_endpoint(struct types *types, u8 kind, struct front_type *message);
 
 /* The one instance of @template for @arguments. Sets *@is_new if it is made now, with no members. */
 struct front_type *types_instantiate(struct types *types, struct front_type *template,
@@ -147,6 +150,8 @@ static inline bool are_kindred(const struct front_type *a, const struct front_ty
 {
 	if (a->name || b->name)
 		return a == b || (a->template && a->template == b->template);
+	if (a->form == TYPE_CHANNEL)
+		return a->kind == b->kind;
 	return a->form == b->form && member_count(a) == member_count(b);
 }
 

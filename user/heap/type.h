@@ -25,8 +25,8 @@ enum type_form {
 	TYPE_FUNCTION, /* the parameters, then the result */
 	TYPE_CAPTURES, /* a closure's layout: its named captures, in order */
 	TYPE_CELL,     /* one member, the content */
-	TYPE_CHANNEL,  /* one member, the message */
-	TYPE_TASK,     /* one member, the result */
+	TYPE_CHANNEL, /* one member, the message; by its kind, also a broadcast or a subscription */
+	TYPE_TASK,    /* one member, the result */
 /* A container has the key, if it is CONTAINER_KEYED, and then the value. */
 #define CONTAINER(id, name, example, traits) TYPE_##id,
 #include "heap/container_list.h"
@@ -218,8 +218,8 @@ const struct klo_type *type_nullable(struct klo_task *task, const struct klo_typ
 const struct klo_type *type_array(struct klo_task *task, const struct klo_type *element);
 const struct klo_type *type_cell(struct klo_task *task, const struct klo_type *content);
 const struct klo_type *type_channel(struct klo_task *task, const struct klo_type *message);
-/* A TYPE_CHANNEL of kind KLO_KIND_BROADCAST. */
 const struct klo_type *type_broadcast(struct klo_task *task, const struct klo_type *message);
+const struct klo_type *type_subscription(struct klo_task *task, const struct klo_type *message);
 const struct klo_type *type_task(struct klo_task *task, const struct klo_type *result);
 const struct klo_type *type_map(struct klo_task *task, const struct klo_type *key,
 				const struct klo_type *value);

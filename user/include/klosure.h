@@ -1222,15 +1222,39 @@ int klo_broadcast_new(struct klo_task *task, const struct klo_type *type, size_t
 		      enum klo_overflow overflow, struct klo_value *broadcast);
 
 /**
- * klo_subscribe() - start to receive the messages that a broadcast is sent from now on
+ * klo_lossy_broadcast_new() - make a KLO_READER_MISSES broadcast that late subscribers can catch up on
+ * @task: the calling thread's task
+ * @type: such as "broadcast<int>"
+ * @capacity: how many messages a subscriber may be behind, at least 1
+ * @history: how many of the latest messages a new subscriber gets first, at most @capacity
+ * @broadcast: receives the broadcast
+ *
+ * Return: 0 or a negative errno.
+ */
+int klo_lossy_broadcast_new(struct klo_task *task, const struct klo_type *type, size_t capacity,
+			    size_t history, struct klo_value *broadcast);
+
+/**
+ * klo_subscribe() - start to receive a broadcast's history, and all that it is sent from now on
  * @task: the calling thread's task
  * @broadcast: the broadcast
- * @subscription: receives a handle for klo_recv(). Releasing it ends the subscription.
+ * @subscription: receives a subscription<T> for klo_recv(), which only this task may use. Releasing
+ *	it ends the subscription.
  *
  * Return: 0 or a negative errno.
  */
 int klo_subscribe(struct klo_task *task, struct klo_value broadcast,
 		  struct klo_value *subscription);
+
+/**
+ * klo_departures() - subscribe to the news of each member that leaves the run from now on
+ * @task: the calling thread's task
+ * @subscription: as for klo_subscribe(). Its messages are struct Departure { pid: int, killed: bool },
+ *	where killed says that the process ended, or called exec, without leaving.
+ *
+ * Return: 0 or a negative errno.
+ */
+int klo_departures(struct klo_task *task, struct klo_value *subscription);
 
 /**
  * klo_missed() - count the messages that a subscriber was too slow for

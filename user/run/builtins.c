@@ -10,6 +10,7 @@
 #include "run/builtins.h"
 #include "run/names.h"
 #include "run/output.h"
+#include "run/waiting/endpoint.h"
 #include "sync/block.h"
 #include "sync/channel.h"
 #include "value/array.h"
@@ -47,15 +48,6 @@ builtin_fn *const builtin_table[] = {
 static struct builtin_result result_of(int status, u64 value)
 {
 	return (struct builtin_result){ status ? 0 : value, status };
-}
-
-static u64 deadline_in_ms(s64 ms)
-{
-	u64 ns;
-
-	if (ms <= 0)
-		return DEADLINE_NOW;
-	return __builtin_mul_overflow(ms, NS_PER_MS, &ns) ? DEADLINE_NEVER : deadline_after(ns);
 }
 
 DEFINE_BUILTIN(builtin_chan_new)
@@ -103,7 +95,7 @@ static inline struct builtin_result receive(struct klo_task *task, u64 channel, 
 	int err;
 
 	err = channel_receive(task, (struct channel *)channel, &value, deadline);
-	return result_of(err == -ETIMEDOUT || err == -EPIPE ? BUILTIN_NULL : err, value);
+	return result_received(err, value);
 }
 
 DEFINE_BUILTIN(builtin_chan_recv)

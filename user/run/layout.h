@@ -15,6 +15,7 @@
 #include "run/file.h"
 #include "run/run.h"
 #include "run/task.h"
+#include "run/waiting/departures.h"
 #include "sync/cell.h"
 #include "sync/event.h"
 
@@ -69,6 +70,7 @@ struct run_shared {
 	u64 recoveries;
 	u64 jobs_lost;
 
+	struct departures departures;
 	struct sync_shared sync;
 	char boot_id[BOOT_ID_LENGTH];
 };
@@ -85,6 +87,7 @@ struct run_shared {
 struct member {
 	u64 word;
 	u64 pid_namespace; /* 0 if it is not known */
+	u64 departure;	   /* for departure_record() */
 	u32 pid;
 	char command[16];
 	u8 engine;
@@ -302,7 +305,12 @@ void run_recover(struct klo_task *task);
 
 /* The same for every sleeper's tick, which would otherwise cost the square of their number. */
 void run_recover_if_due(struct klo_task *task);
+
+/* For a member that has no task but @task, if any, and no job in its queue. */
 void member_end(struct klo_task *task, u32 number);
+
+/* The same, and subscribers to departures hear of it. */
+void member_depart(struct klo_task *task, u32 number, bool is_killed);
 
 /* thread.c */
 

@@ -5,7 +5,7 @@
 #include "heap/helper.h"
 #include "run/board.h"
 #include "run/name_table.h"
-#include "sync/broadcast.h"
+#include "run/waiting/subscription.h"
 #include "sync/channel.h"
 #include "sync/mail.h"
 #include "value/handle.h"
@@ -119,6 +119,7 @@ const struct heap_ops run_heap_ops = {
 		[KLO_HEAP_HANDLE] = &handle_ops,
 		[KLO_HEAP_CHANNEL] = &channel_ops,
 		[KLO_HEAP_BROADCAST] = &broadcast_ops,
+		[KLO_HEAP_SUBSCRIPTION] = &subscription_ops,
 #define CONTAINER(id, name, example, traits) [KLO_HEAP_##id] = &node_ops,
 #include "heap/container_list.h"
 #undef CONTAINER

@@ -106,13 +106,22 @@ static int recover_marked(struct klo_task *task)
 	return result;
 }
 
-/* For a member that has no task but @task, if any, and no job in its queue. */
 void member_end(struct klo_task *task, u32 number)
 {
 	struct member *member = &run_slot(run_of(task), number)->member;
 
 	heap_member_end(task, number);
 	store_release(&member->word, 0); /* pairs with can_take() */
+}
+
+void member_depart(struct klo_task *task, u32 number, bool is_killed)
+{
+	const struct klo_run *run = run_of(task);
+	struct member *member = &run_slot(run, number)->member;
+
+	departure_record(task, &run->shared->departures, number, &member->departure,
+			 (struct departure){ member->pid, is_killed });
+	member_end(task, number);
 }
 
 /* Returns false if one has to be left to a later call. */
@@ -143,7 +152,7 @@ static bool end_empty_members(struct klo_task *task)
 		if (jobs_recover_spawned(task, member))
 			complete = false;
 		else
-			member_end(task, i);
+			member_depart(task, i, true);
 	}
 	return complete;
 }

@@ -484,7 +484,7 @@ static void run_leave(struct klo_task *task)
 	threads_wait(task);
 	pool_free(run);
 	jobs_sweep(task);
-	member_end(task, task->member);
+	member_depart(task, task->member, false);
 	slot_release(task);
 	run_close(run);
 }

@@ -100,6 +100,7 @@ static void found_member(struct klo_run *run, struct klo_task *task)
 	struct member *member = &run_task(task)->member;
 
 	member->pid = getpid();
+	member->departure = 0;
 	/* Looking it up would slow the start of every anonymous run. */
 	member->pid_namespace = run->settings.is_named ? own_pid_namespace() : 0;
 	snprintf(member->command, sizeof(member->command), "%s", program_invocation_short_name);

@@ -18,6 +18,7 @@ static const struct form_name forms[] = {
 	{ "cell", TYPE_CELL, KLO_KIND_CELL, .members = 1 },
 	{ "chan", TYPE_CHANNEL, KLO_KIND_CHANNEL, .members = 1 },
 	{ "broadcast", TYPE_CHANNEL, KLO_KIND_BROADCAST, .members = 1 },
+	{ "subscription", TYPE_CHANNEL, KLO_KIND_SUBSCRIPTION, .members = 1 },
 	{ "task", TYPE_TASK, KLO_KIND_TASK, .members = 1 },
 };
 

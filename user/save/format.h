@@ -37,7 +37,8 @@ const struct form_name *form_of(const struct klo_type *type);
 /* Cells, channels and broadcasts: all that can change, and all through which a cycle can pass. */
 static inline bool type_is_reference(const struct klo_type *type)
 {
-	return type->form == TYPE_CELL || type->form == TYPE_CHANNEL;
+	return type->kind == KLO_KIND_CELL || type->kind == KLO_KIND_CHANNEL ||
+	       type->kind == KLO_KIND_BROADCAST;
 }
 
 /* Is a T? written as an array around the T? Otherwise a null T could not be told from no T. */

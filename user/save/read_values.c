@@ -247,6 +247,18 @@ static void open_container(struct reader *reader, const struct conversion *conve
 						.count = count * container_members(type->form) });
 }
 
+/* What follows its capacity and whether it is closed. Only one with a history has messages. */
+static struct broadcast *read_broadcast(struct reader *reader, const struct klo_type *type,
+					s64 capacity, bool has_history)
+{
+	const bool is_lossy = get_bool(&reader->in);
+	const s64 history = has_history ? (s64)get_below(&reader->in, capacity + 1) : 0;
+
+	if (has_history && !(is_lossy && history))
+		input_fail(&reader->in, "a lossy broadcast and its history");
+	return broadcast_new(reader->attempt.task, type, capacity, is_lossy, history);
+}
+
 static void *read_reference(struct reader *reader, const struct conversion *conversion)
 {
 	const struct klo_type *type = conversion->to;
@@ -258,14 +270,17 @@ static void *read_reference(struct reader *reader, const struct conversion *conv
 	if (type->form == TYPE_CELL) {
 		made.reference = attempt_need(attempt, cell_new(attempt->task, type, 0));
 	} else {
-		get_array_of(in, 3);
+		const bool has_history =
+			type->kind == KLO_KIND_BROADCAST && get_if(in, CBOR_INITIAL(CBOR_ARRAY, 5));
+
+		if (!has_history)
+			get_array_of(in, 3);
 		capacity = (s64)get_below(in, CHANNEL_MAX_CAPACITY + 1);
 		made.is_closed = get_bool(in);
 		made.reference = attempt_need(
-			attempt,
-			type->kind == KLO_KIND_CHANNEL ?
-				(void *)channel_new(attempt->task, type, capacity) :
-				broadcast_new(attempt->task, type, capacity, get_bool(in)));
+			attempt, type->kind == KLO_KIND_CHANNEL ?
+					 (void *)channel_new(attempt->task, type, capacity) :
+					 read_broadcast(reader, type, capacity, has_history));
 	}
 	made.content = in->next;
 	vec_push(&attempt->arena, &reader->unfilled, made);
@@ -475,6 +490,20 @@ static void fill_channel(struct reader *reader, struct channel *channel,
 			      send_regardless(attempt->task, channel, read_value(reader, message)));
 }
 
+static void fill_history(struct reader *reader, struct broadcast *broadcast,
+			 const struct conversion *message)
+{
+	struct attempt *attempt = &reader->attempt;
+	const u64 history = broadcast_state(broadcast).history;
+	u64 left = history ? get_length(&reader->in, CBOR_ARRAY) : 0;
+
+	if (left > history)
+		input_fail(&reader->in, "no more messages than the broadcast's history");
+	for (; left; left--)
+		attempt_check(attempt, broadcast_send(attempt->task, broadcast,
+						      read_value(reader, message), DEADLINE_NEVER));
+}
+
 void fill_references(struct reader *reader)
 {
 	struct attempt *attempt = &reader->attempt;
@@ -492,6 +521,8 @@ void fill_references(struct reader *reader)
 				      cell_set(task, next.reference, read_value(reader, content)));
 		} else if (kind == KLO_KIND_CHANNEL) {
 			fill_channel(reader, next.reference, content);
+		} else {
+			fill_history(reader, next.reference, content);
 		}
 		if (next.is_closed)
 			attempt_check(attempt, kind == KLO_KIND_CHANNEL ?

@@ -51,7 +51,7 @@ static void note_object(struct visitor *visitor, void *object)
 	const struct klo_type *type = object_type(visitor->task, object);
 	struct arena *arena = &snapshot->attempt->arena;
 
-	if (!type->reaches_mutable || type->form == TYPE_TASK)
+	if (!type->reaches_mutable || kind_table[type->kind].flags & KIND_LOCAL)
 		return;
 	if (!type_is_reference(type)) {
 		if (numbering_is_new(arena, &snapshot->searched, object))
@@ -147,7 +147,8 @@ static void *reference_of(const struct snapshot *snapshot, u32 number)
 
 /*
  * Of a cell that the task holds, or of a channel, which this freezes. Returns false if that is not
- * done by the deadline. A broadcast's messages are its subscribers', which no file has.
+ * done by the deadline. Of a broadcast it reads the history: other messages are for subscribers, and no
+ * file has those.
  */
 static bool read_content(struct snapshot *snapshot, u32 number, u64 deadline)
 {
@@ -163,7 +164,7 @@ static bool read_content(struct snapshot *snapshot, u32 number, u64 deadline)
 	if (type->form == TYPE_CELL)
 		read_slot(&reading, ((const struct klo_cell *)reference)->value);
 	else if (type->kind == KLO_KIND_BROADCAST)
-		content.view.is_closed = broadcast_state(reference).is_closed;
+		err = broadcast_freeze(task, reference, &content.view, deadline);
 	else
 		err = channel_freeze(task, reference, &content.view, deadline);
 	content.count = snapshot->slots.count - content.first;

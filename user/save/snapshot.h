@@ -14,7 +14,7 @@
 struct content {
 	u32 first;
 	u32 count;
-	struct channel_view view; /* a broadcast has only its is_closed */
+	struct channel_view view;
 };
 
 struct snapshot {

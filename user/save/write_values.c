@@ -105,19 +105,19 @@ static void write_reference(struct writer *writer, const struct klo_type *type, 
 {
 	struct output *out = &writer->out;
 	const struct content *content = snapshot_content(&writer->snapshot, object);
-	const u64 *slots;
+	const u64 *slots = content->count ? &writer->snapshot.slots.items[content->first] : NULL;
 
 	if (type->kind == KLO_KIND_BROADCAST) {
 		const struct broadcast_state state = broadcast_state(object);
 
-		put_head(out, CBOR_ARRAY, 3);
+		put_head(out, CBOR_ARRAY, state.history ? 5 : 3);
 		put_unsigned(out, state.capacity);
 		put_bool(out, content->view.is_closed);
 		put_bool(out, state.is_lossy);
-		return;
-	}
-	slots = content->count ? &writer->snapshot.slots.items[content->first] : NULL;
-	if (type->form == TYPE_CHANNEL) {
+		if (!state.history)
+			return;
+		put_unsigned(out, state.history);
+	} else if (type->kind == KLO_KIND_CHANNEL) {
 		put_head(out, CBOR_ARRAY, 3);
 		put_unsigned(out, channel_capacity(object));
 		put_bool(out, content->view.is_closed);

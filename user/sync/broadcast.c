@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: MIT
 /*
  * Senders take turns under a cell, and need no log: a slot's stamp says how far its last writer
- * got, and the next sender goes on from there. Readers take no lock, except to take a share of a
- * message that a lossy sender could release meanwhile.
+ * got, and the next sender goes on from there. Readers take no lock. A lossy sender may release a
+ * message that a reader is about to share, so they settle that by a claim; see claim.h.
  *
  * Whoever moves a stamp from WRITTEN to DROPPED gets the ring's share of that message. The last
  * reader to pass a message does so, as does a sender that has no reader or needs the slot. A stamp
  * holds the message's number, so one that was stopped on the way cannot drop a later message.
+ * Only the need for its slot drops a message that is still part of the history.
  * selftests/model/broadcast.pml is a model of this.
  */
 #include <string.h>
@@ -16,6 +17,8 @@
 #include "heap/transfer.h"
 #include "sync/block.h"
 #include "sync/broadcast.h"
+#include "sync/broadcast_layout.h"
+#include "sync/claim.h"
 #include "sync/wait.h"
 
 #define STAMP_WRITING(number) (4 * (number) + 1)
@@ -24,47 +27,9 @@
 
 #define stamp_has_message(stamp) ((stamp) % 4 == STAMP_WRITTEN(0))
 
-/* The value holds a share only while the stamp is WRITTEN. */
-struct broadcast_slot {
-	u64 stamp;
-	u64 value;
-};
-
-/*
- * An INTERNAL_POINTERS block that fills two cache lines, so that a sender can look for a live owner
- * without touching @next. Seats are taken and linked under the lock, and are never unlinked.
- */
-struct broadcast_seat {
-	u64 pointers; /* 1 */
-	struct broadcast_seat *older;
-	u64 owner; /* a packed struct klo_task_id, or 0 */
-	u64 before_next[4];
-	u64 next; /* only a live owner writes it */
-	u64 after_next[7];
-};
-
 #define for_each_seat(seat, broadcast)                                              \
 	for (struct broadcast_seat *seat = load_acquire(&(broadcast)->seats); seat; \
 	     seat = seat->older)
-
-struct broadcast {
-	struct event readers;
-	struct event senders;
-	struct klo_cell *lock;
-	struct broadcast_seat *seats; /* each load pairs with take_seat() */
-	u64 capacity;
-	bool is_counted;
-	bool is_lossy;
-	bool closed;
-	char before_sent[CACHE_LINE_MAX];
-
-	/* Written under the lock. */
-	u64 sent;	/* may be one short, after a death */
-	u64 room_until; /* no reader is passed while @sent is below this */
-	char after_sent[CACHE_LINE_MAX];
-
-	struct broadcast_slot slots[];
-};
 
 static struct broadcast_slot *slot_for(struct broadcast *broadcast, u64 number)
 {
@@ -91,19 +56,26 @@ static int add_lock(struct klo_task *task, struct broadcast *broadcast)
 }
 
 struct broadcast *broadcast_new(struct klo_task *task, const struct klo_type *type, s64 capacity,
-				bool is_lossy)
+				bool is_lossy, s64 history)
 {
 	struct broadcast *broadcast;
 	size_t bytes;
 
 	if (channel_check_capacity(task, "broadcast", 1, capacity))
 		return NULL;
+	if (history < 0 || history > capacity) {
+		task_fail(task, ERROR_OUT_OF_RANGE,
+			  "a broadcast's history must be from 0 to its capacity, %ld, not %ld",
+			  capacity, history);
+		return NULL;
+	}
 	bytes = sizeof(*broadcast) + capacity * sizeof(struct broadcast_slot);
 	broadcast = heap_alloc(task, bytes, HEADER_WORD(type->id, 0, -1));
 	if (!broadcast)
 		return NULL;
 	memset(broadcast, 0, bytes);
 	broadcast->capacity = capacity;
+	broadcast->history = history;
 	broadcast->is_counted = kind_is_counted(type_member(type, 0)->kind);
 	broadcast->is_lossy = is_lossy;
 	if (!add_lock(task, broadcast))
@@ -135,8 +107,8 @@ const struct object_ops broadcast_ops = { .trace = broadcast_trace };
 
 struct broadcast_state broadcast_state(const struct broadcast *broadcast)
 {
-	return (struct broadcast_state){ broadcast->capacity, broadcast->is_lossy,
-					 load_relaxed(&broadcast->closed) };
+	return (struct broadcast_state){ broadcast->capacity, broadcast->history,
+					 broadcast->is_lossy, load_relaxed(&broadcast->closed) };
 }
 
 /* How many messages have been sent; exact under the lock. */
@@ -146,6 +118,12 @@ static u64 count_sent(struct broadcast *broadcast)
 	const u64 sent = load_acquire(&broadcast->sent);
 
 	return sent + (load_acquire(&slot_for(broadcast, sent)->stamp) >= STAMP_WRITTEN(sent));
+}
+
+/* Where a new reader starts, when @sent messages have been sent. */
+static u64 history_start(const struct broadcast *broadcast, u64 sent)
+{
+	return sent - min(sent, broadcast->history);
 }
 
 /* Pairs with the owner's taking of the seat. Its generation is 0 if the seat is free. */
@@ -162,11 +140,11 @@ static u64 seat_next(const struct broadcast_seat *seat)
 	return __atomic_load_n(&seat->next, SEQ_CST);
 }
 
-/* The next message of the slowest live reader, which is *@slowest, or @sent. */
-static u64 oldest_unread(struct klo_task *task, struct broadcast *broadcast, u64 sent,
+/* The next message of the slowest live reader, which is *@slowest, if that is below @limit. */
+static u64 oldest_unread(struct klo_task *task, struct broadcast *broadcast, u64 limit,
 			 struct klo_task_id *slowest)
 {
-	u64 oldest = sent;
+	u64 oldest = limit;
 
 	for_each_seat(seat, broadcast)
 	{
@@ -191,8 +169,8 @@ static bool take_message(struct klo_task *task, struct broadcast *broadcast, u64
 	if (stamp != STAMP_WRITTEN(number))
 		return false;
 	gc_barrier(task, (void *)message);
-	/* The release keeps the load above before the next sender's store. */
-	if (!try_cmpxchg(&slot->stamp, &stamp, STAMP_DROPPED(number), ACQ_REL))
+	/* This keeps the load above before the next sender's store, and pairs with take_share(). */
+	if (!try_cmpxchg(&slot->stamp, &stamp, STAMP_DROPPED(number), SEQ_CST))
 		return false;
 	*value = message;
 	return true;
@@ -220,10 +198,10 @@ static bool has_reader(const struct klo_task *task, const struct broadcast *broa
 /* The caller has had a full fence since it sent, or left its seat. So one of two such sees both. */
 static void drop_unwanted(struct klo_task *task, struct broadcast *broadcast)
 {
+	const u64 start = history_start(broadcast, count_sent(broadcast));
 	struct klo_task_id slowest;
 
-	drop_before(task, broadcast,
-		    oldest_unread(task, broadcast, count_sent(broadcast), &slowest));
+	drop_before(task, broadcast, oldest_unread(task, broadcast, start, &slowest));
 }
 
 struct sending {
@@ -231,14 +209,27 @@ struct sending {
 	struct broadcast *broadcast;
 };
 
+static int poll_room(struct klo_task *task, void *object, struct klo_task_id *slowest)
+{
+	struct broadcast *broadcast = object;
+	u64 sent;
+
+	if (broadcast->is_lossy || load_relaxed(&broadcast->closed))
+		return 0;
+	sent = count_sent(broadcast);
+	return sent < oldest_unread(task, broadcast, sent, slowest) + broadcast->capacity ? 0 :
+											    -EAGAIN;
+}
+
+struct source broadcast_sender_source(struct broadcast *broadcast)
+{
+	return (struct source){ poll_room, broadcast, .event = &broadcast->senders };
+}
+
 static int attempt_room(struct klo_task *task, struct condition *condition)
 {
-	struct broadcast *broadcast = container_of(condition, struct sending, condition)->broadcast;
-	const u64 sent = count_sent(broadcast);
-	const u64 oldest = oldest_unread(task, broadcast, sent, &condition->owner);
-
-	return load_relaxed(&broadcast->closed) || sent < oldest + broadcast->capacity ? 0 :
-											 -EAGAIN;
+	return poll_room(task, container_of(condition, struct sending, condition)->broadcast,
+			 &condition->owner);
 }
 
 /* Under the lock. Gives the caller the message that was overwritten. */
@@ -257,8 +248,10 @@ static int try_write(struct klo_task *task, struct broadcast *broadcast, u64 val
 		if (number >= broadcast->room_until)
 			return -EAGAIN;
 	}
-	if (broadcast->is_counted && number >= broadcast->capacity)
-		take_message(task, broadcast, number - broadcast->capacity, old);
+	if (broadcast->is_counted && number >= broadcast->capacity &&
+	    take_message(task, broadcast, number - broadcast->capacity, old) && broadcast->is_lossy)
+		claims_settle(task, broadcast, number - broadcast->capacity,
+			      number - broadcast->capacity);
 	/* Each release pairs with the acquire of the same word in try_read(). */
 	store_release(&slot->stamp, STAMP_WRITING(number));
 	store_release(&slot->value, value);
@@ -269,7 +262,9 @@ static int try_write(struct klo_task *task, struct broadcast *broadcast, u64 val
 
 int broadcast_send(struct klo_task *task, struct broadcast *broadcast, u64 value, u64 deadline)
 {
-	struct sending sending = { { attempt_room, .wait = WAIT_SEND, .spin = true }, broadcast };
+	struct sending sending = {
+		{ attempt_room, .channel = broadcast, .wait = WAIT_SEND, .spin = true }, broadcast
+	};
 	void *message = broadcast->is_counted ? (void *)value : NULL;
 	ROOT_GUARD(task, broadcast);
 	ROOT_GUARD(task, message);
@@ -313,29 +308,51 @@ int broadcast_close(struct klo_task *task, struct broadcast *broadcast)
 	return 0;
 }
 
-/*
- * Under the lock. Takes a free seat, or else links *@spare and clears that. A new reader is no
- * further behind than any that @room_until allowed for.
- */
-static void take_seat(struct klo_task *task, struct broadcast_reader *reader,
-		      struct broadcast_seat **spare)
+/* Takes a free seat, or else links *@spare and clears that. Each swap is a full fence. */
+static struct broadcast_seat *take_seat(struct klo_task *task, struct broadcast *broadcast,
+					struct broadcast_seat **spare)
 {
-	struct broadcast *broadcast = reader->broadcast;
-	struct broadcast_seat *seat = broadcast->seats;
+	struct broadcast_seat *fresh = *spare;
 
-	while (seat && live_owner(task, seat).generation)
-		seat = seat->older;
-	if (!seat) {
-		swap(seat, *spare);
-		seat->older = broadcast->seats;
-		gc_barrier(task, seat->older);
-		store_release(&broadcast->seats, seat);
+	for_each_seat(seat, broadcast)
+	{
+		u64 owner = load_relaxed(&seat->owner);
+
+		if ((!owner || task_id_dead(task->heap, task_id_unpack(owner))) &&
+		    try_cmpxchg(&seat->owner, &owner, task_id_pack(task->id), SEQ_CST))
+			return seat;
 	}
-	store_relaxed(&seat->next, reader->next);
-	store_release(&seat->owner, task_id_pack(task->id));
-	reader->seat = seat;
+	*spare = NULL;
+	fresh->owner = task_id_pack(task->id);
+	while (!try_cmpxchg(&broadcast->seats, &fresh->older, fresh, SEQ_CST))
+		;
+	gc_barrier(task, fresh->older);
+	return fresh;
 }
 
+/*
+ * The seat holds back every message until its reader knows where to start. Whoever drops one reads
+ * the count and then the seats, so if it missed this seat, it keeps all from that start on.
+ */
+static void seat_reader(struct klo_task *task, struct broadcast *broadcast,
+			struct broadcast_reader *reader, struct broadcast_seat **spare)
+{
+	struct broadcast_seat *seat = take_seat(task, broadcast, spare);
+
+	store_relaxed(&seat->next, 0);
+	fence(SEQ_CST);
+	*reader = (struct broadcast_reader){ .broadcast = broadcast,
+					     .seat = seat,
+					     .subscriber = task->id,
+					     .next = history_start(broadcast,
+								   count_sent(broadcast)) };
+	exchange(&seat->next, reader->next, SEQ_CST); /* for event_signal() */
+}
+
+/*
+ * Senders that wait for readers are kept out meanwhile, so that a new one is no further behind than
+ * any that @room_until allowed for. Lossy ones must never wait for a reader.
+ */
 int broadcast_subscribe(struct klo_task *task, struct broadcast *broadcast,
 			struct broadcast_reader *reader)
 {
@@ -346,21 +363,20 @@ int broadcast_subscribe(struct klo_task *task, struct broadcast *broadcast,
 
 	if (err)
 		return err;
-	if (broadcast->is_counted || !broadcast->is_lossy) {
-		spare = heap_alloc(task, sizeof(*spare),
-				   HEADER_WORD(KLO_KIND_INTERNAL, INTERNAL_POINTERS, -1));
-		if (!spare)
-			return task_errno(task);
-		*spare = (struct broadcast_seat){ .pointers = 1 };
-	}
-	err = cell_lock(task, broadcast->lock);
-	if (!err) {
-		*reader = (struct broadcast_reader){ .broadcast = broadcast,
-						     .subscriber = task->id,
-						     .next = count_sent(broadcast) };
-		if (spare)
-			take_seat(task, reader, &spare);
-		cell_unlock(task, broadcast->lock);
+	spare = heap_alloc(task, sizeof(*spare),
+			   HEADER_WORD(KLO_KIND_INTERNAL, INTERNAL_POINTERS, -1));
+	if (!spare)
+		return task_errno(task);
+	*spare = (struct broadcast_seat){ .pointers = 1 };
+	if (broadcast->is_lossy) {
+		seat_reader(task, broadcast, reader, &spare);
+	} else {
+		err = cell_lock(task, broadcast->lock);
+		if (!err) {
+			seat_reader(task, broadcast, reader, &spare);
+			cell_unlock(task, broadcast->lock);
+			event_signal(task, &broadcast->senders, BACKEND_WAKE_ALL);
+		}
 	}
 	object_release(task, spare);
 	return err;
@@ -420,22 +436,29 @@ static bool try_read(struct broadcast_reader *reader, u64 *value)
 	return false;
 }
 
-/* Returns -EAGAIN if the message is gone. */
-static int read_share(struct klo_task *task, struct broadcast_reader *reader, u64 *value,
-		      u64 deadline)
+/* Says whether the reader has a share of @message now, which was its next. */
+static bool take_share(struct klo_task *task, const struct broadcast_reader *reader, void *message)
 {
-	const struct broadcast *broadcast = reader->broadcast;
-	const bool needs_lock = broadcast->is_lossy && broadcast->is_counted;
-	int err = needs_lock ? cell_lock_until(task, broadcast->lock, lock_deadline(deadline)) : 0;
+	const u64 *stamp = &slot_for(reader->broadcast, reader->next)->stamp;
+	bool is_held;
 
-	if (err)
-		return err;
-	err = try_read(reader, value) ? 0 : -EAGAIN;
-	if (!err && broadcast->is_counted)
-		object_retain((void *)*value);
-	if (needs_lock)
-		cell_unlock(task, broadcast->lock);
-	return err;
+	if (!reader->broadcast->is_lossy || !message) {
+		object_retain(message);
+		return true;
+	}
+	claim_begin(task, reader->broadcast, reader->next, message);
+	is_held = __atomic_load_n(stamp, SEQ_CST) == STAMP_WRITTEN(reader->next);
+	claim_end(task, is_held);
+	return is_held;
+}
+
+/* Returns -EAGAIN if the message is gone. */
+static int read_share(struct klo_task *task, struct broadcast_reader *reader, u64 *value)
+{
+	if (!try_read(reader, value))
+		return -EAGAIN;
+	return !reader->broadcast->is_counted || take_share(task, reader, (void *)*value) ? 0 :
+											    -EAGAIN;
 }
 
 static bool is_behind(const struct klo_task *task, const struct broadcast_seat *seat, u64 number)
@@ -444,13 +467,13 @@ static bool is_behind(const struct klo_task *task, const struct broadcast_seat *
 }
 
 /* A reader that was behind last time is asked first, so that a crowd does not all search. */
-static bool is_last(const struct klo_task *task, struct broadcast_reader *reader)
+static bool is_last(const struct klo_task *task, struct broadcast_reader *reader, u64 number)
 {
-	if (reader->slower && is_behind(task, reader->slower, reader->next))
+	if (reader->slower && is_behind(task, reader->slower, number))
 		return false;
 	for_each_seat(seat, reader->broadcast)
 	{
-		if (seat != reader->seat && is_behind(task, seat, reader->next)) {
+		if (seat != reader->seat && is_behind(task, seat, number)) {
 			reader->slower = seat;
 			return false;
 		}
@@ -458,36 +481,49 @@ static bool is_last(const struct klo_task *task, struct broadcast_reader *reader
 	return true;
 }
 
+/* Shows that the reader has passed a message, and lets go of that if it was the last to. */
+static void pass_message(struct klo_task *task, struct broadcast_reader *reader)
+{
+	struct broadcast *broadcast = reader->broadcast;
+	u64 limit = reader->next;
+
+	if (broadcast->is_lossy && !broadcast->is_counted) {
+		store_relaxed(&reader->seat->next, reader->next); /* only statistics read it */
+		return;
+	}
+	/* Of two readers that pass a message together, at least one sees that the other has. */
+	exchange(&reader->seat->next, reader->next, SEQ_CST);
+	event_signal(task, &broadcast->senders, BACKEND_WAKE_ALL);
+	if (!broadcast->is_counted)
+		return;
+	if (broadcast->history)
+		limit = min(limit, history_start(broadcast, count_sent(broadcast)));
+	if (is_last(task, reader, limit))
+		drop_before(task, broadcast, limit);
+}
+
 int broadcast_receive(struct klo_task *task, struct broadcast_reader *reader, u64 *value,
 		      u64 *missed, u64 deadline)
 {
 	struct broadcast_reader moved = *reader;
-	struct reading reading = { { attempt_message, .wait = WAIT_RECEIVE, .spin = true },
+	struct reading reading = { { attempt_message, .channel = reader->broadcast,
+				     .wait = WAIT_RECEIVE, .spin = true },
 				   &moved };
 	struct broadcast *broadcast = reader->broadcast;
 	ROOT_GUARD(task, broadcast);
-	int err = block_forbid(task, "receive from a broadcast");
+	int err = block_forbid(task, "receive from a subscription");
 
 	if (err)
 		return err;
-	if (task_id_pack(reader->subscriber) != task_id_pack(task->id))
-		return task_fail(task, ERROR_INVALID,
-				 "the reader belongs to the task that subscribed");
 	do
 		err = event_wait(task, &broadcast->readers, &reading.condition, deadline) ?:
-			      read_share(task, &moved, value, deadline);
+			      read_share(task, &moved, value);
 	while (err == -EAGAIN);
 	if (err)
 		return err;
 	*missed = moved.next - reader->next;
 	reader->next = moved.next + 1;
-	if (!reader->seat)
-		return 0;
-	/* Of two readers that pass a message together, at least one sees that the other has. */
-	exchange(&reader->seat->next, reader->next, SEQ_CST);
-	event_signal(task, &broadcast->senders, BACKEND_WAKE_ALL);
-	if (broadcast->is_counted && is_last(task, reader))
-		drop_before(task, broadcast, reader->next);
+	pass_message(task, reader);
 	return 0;
 }
 
@@ -500,4 +536,38 @@ static int poll_reader(struct klo_task *task, void *reader, struct klo_task_id *
 struct source broadcast_reader_source(struct broadcast_reader *reader)
 {
 	return (struct source){ poll_reader, reader, .event = &reader->broadcast->readers };
+}
+
+/* Under the lock nothing drops a message of the history. */
+static void show_history(struct broadcast *broadcast, const struct channel_view *view)
+{
+	const u64 sent = count_sent(broadcast);
+
+	for (u64 number = history_start(broadcast, sent); number < sent; number++) {
+		const struct broadcast_slot *slot = slot_for(broadcast, number);
+
+		/* A sender that died may have begun to overwrite the oldest. */
+		if (load_relaxed(&slot->stamp) == STAMP_WRITTEN(number))
+			view->visit(view->data, load_relaxed(&slot->value));
+	}
+}
+
+int broadcast_freeze(struct klo_task *task, struct broadcast *broadcast, struct channel_view *view,
+		     u64 deadline)
+{
+	const u64 now = monotonic_ns();
+	int err = 0;
+
+	if (broadcast->history)
+		err = block_depth(task) ? block_join_politely(task, broadcast->lock,
+							      deadline - min(now, deadline)) :
+					  cell_lock_until(task, broadcast->lock, deadline);
+	view->is_closed = load_relaxed(&broadcast->closed);
+	if (err) {
+		view->blocker = task_id_of(cell_likely_holder(task->heap, broadcast->lock));
+	} else if (broadcast->history) {
+		show_history(broadcast, view);
+		cell_leave(task, broadcast->lock);
+	}
+	return err;
 }

@@ -4,7 +4,8 @@
  *
  * The ring keeps a share of each message until every live reader has passed it. When a reader is
  * @capacity behind, a lossy broadcast overwrites the oldest and tells the reader how many it missed;
- * any other makes senders wait. Errors, deadlines and shares are as for channels.
+ * any other makes senders wait. A lossy one may also keep a history of its latest messages, with
+ * which a new reader starts. Errors, deadlines and shares are as for channels.
  */
 #ifndef KLO_SYNC_BROADCAST_H
 #define KLO_SYNC_BROADCAST_H
@@ -16,24 +17,25 @@ struct broadcast;
 
 extern const struct object_ops broadcast_ops;
 
-/* In private memory. It holds no share, and lasts no longer than the task that subscribed. */
+/* It holds no share, and lasts no longer than the task that subscribed. */
 struct broadcast_reader {
 	struct broadcast *broadcast;
-	struct broadcast_seat *seat;	     /* NULL for scalars that may be missed */
+	struct broadcast_seat *seat;
 	const struct broadcast_seat *slower; /* a hint */
 	struct klo_task_id subscriber;
 	u64 next;
 };
 
-/* @type is from type_broadcast(), and @capacity at least 1. It is born transferred. */
+/* @type is from type_broadcast(), and only a lossy one has a @history. It is born transferred. */
 struct broadcast *broadcast_new(struct klo_task *task, const struct klo_type *type, s64 capacity,
-				bool is_lossy);
+				bool is_lossy, s64 history);
 
 int broadcast_send(struct klo_task *task, struct broadcast *broadcast, u64 value, u64 deadline);
 int broadcast_close(struct klo_task *task, struct broadcast *broadcast);
 
 struct broadcast_state {
 	u64 capacity;
+	u64 history;
 	bool is_lossy;
 	bool is_closed;
 };
@@ -44,14 +46,19 @@ int broadcast_subscribe(struct klo_task *task, struct broadcast *broadcast,
 			struct broadcast_reader *reader);
 void broadcast_unsubscribe(struct klo_task *task, struct broadcast_reader *reader);
 
-/*
- * By the task that subscribed; else `invalid`. *@missed is how many messages were overwritten
- * before this one.
- */
+/* By the task that subscribed. *@missed is how many messages were overwritten before this one. */
 int broadcast_receive(struct klo_task *task, struct broadcast_reader *reader, u64 *value,
 		      u64 *missed, u64 deadline);
 
+/*
+ * As channel_freeze(), for the history. Inside a block senders then wait until that ends, and
+ * otherwise not at all; so nothing thaws it.
+ */
+int broadcast_freeze(struct klo_task *task, struct broadcast *broadcast, struct channel_view *view,
+		     u64 deadline);
+
 /* For a set. */
+struct source broadcast_sender_source(struct broadcast *broadcast);
 struct source broadcast_reader_source(struct broadcast_reader *reader);
 
 #endif

@@ -28,7 +28,7 @@
  *           It may also return -EINPROGRESS: the task in @owner is at work and may not signal.
  * @owner: the task, if any, whose death should be noticed at once
  * @arm: NULL, or what arms other events in place of the wait's own, fences, and fills in the sleep
- * @channel: the channel, if any, that the statistics should name
+ * @channel: the channel or broadcast, if any, that the statistics should name
  * @wait: the enum task_wait that they should show
  * @spin: the wait is likely to be short
  * @uncancellable: a cancel does not end it
@@ -37,7 +37,7 @@ struct condition {
 	int (*attempt)(struct klo_task *task, struct condition *condition);
 	struct klo_task_id owner;
 	void (*arm)(struct klo_task *task, struct condition *condition, struct backend_wait *wait);
-	const struct channel *channel;
+	const void *channel;
 	u8 wait;
 	bool spin;
 	bool uncancellable;

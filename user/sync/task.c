@@ -9,7 +9,7 @@
 #include "sync/log.h"
 #include "sync/read.h"
 
-static void show_wait(struct sync_task *self, enum task_wait wait, const struct channel *channel,
+static void show_wait(struct sync_task *self, enum task_wait wait, const void *channel,
 		      u64 deadline)
 {
 	store_relaxed(&self->wait_is_timed, deadline != DEADLINE_NEVER);
@@ -17,13 +17,14 @@ static void show_wait(struct sync_task *self, enum task_wait wait, const struct 
 	store_relaxed(&self->wait, wait);
 }
 
-enum task_wait task_begin_wait(struct klo_task *task, enum task_wait wait,
-			       const struct channel *channel, u64 deadline)
+enum task_wait task_begin_wait(struct klo_task *task, enum task_wait wait, const void *channel,
+			       u64 deadline)
 {
 	const enum task_wait outer = sync_of(task)->wait;
 
 	if (!sync_of(task)->block_state && !sync_of(task)->mail.awaited)
 		mail_forget(task);
+	store_relaxed(&sync_of(task)->waits_begun, sync_of(task)->waits_begun + 1);
 	show_wait(sync_of(task), wait, channel, deadline);
 	task_start_fencing(task);
 	task_tell_blocking(task, true);

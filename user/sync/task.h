@@ -198,7 +198,8 @@ struct sync_task {
 	/* Any other wait: an enum task_wait, whether it has a deadline, and its channel or NULL. */
 	u8 wait;
 	bool wait_is_timed;
-	const struct channel *wait_channel;
+	u32 waits_begun; /* counts those, so that a reader can tell two apart */
+	const void *wait_channel;
 	struct wait_counts waits;
 	struct contention contended[CONTENDED_PER_TASK];
 	struct turn turn;
@@ -248,8 +249,8 @@ static inline void task_tell_blocking(struct klo_task *task, bool is_blocked)
  * These go around a wait that spinning has not ended. They show it in the statistics, and call
  * on_blocking. The first returns what the second must be given.
  */
-enum task_wait task_begin_wait(struct klo_task *task, enum task_wait wait,
-			       const struct channel *channel, u64 deadline);
+enum task_wait task_begin_wait(struct klo_task *task, enum task_wait wait, const void *channel,
+			       u64 deadline);
 void task_end_wait(struct klo_task *task, enum task_wait outer);
 
 /* For heap_ops.trace_task. */

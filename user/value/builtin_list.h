@@ -136,6 +136,22 @@ BUILTIN(CHAN_LENGTH, builtin_chan_length, 1, EXTERNAL | TRANSFERS)
 BUILTIN(CHAN_IS_CLOSED, builtin_chan_is_closed, 1, EXTERNAL | TRANSFERS)
 BUILTIN(ATTEMPTS, builtin_attempts, 0, EXTERNAL)
 
+/* Broadcasts and subscriptions */
+BUILTIN(BROADCAST_NEW, builtin_broadcast_new, 1, EXTERNAL | TRANSFERS | TYPED_BY_RESULT)
+BUILTIN(BROADCAST_NEW_LOSSY, builtin_broadcast_new_lossy, 2, EXTERNAL | TRANSFERS | TYPED_BY_RESULT)
+BUILTIN(BROADCAST_SEND, builtin_broadcast_send, 2, EXTERNAL | TRANSFERS | WAITS)
+BUILTIN(BROADCAST_TRY_SEND, builtin_broadcast_try_send, 2, EXTERNAL | TRANSFERS)
+BUILTIN(BROADCAST_SEND_TIMEOUT, builtin_broadcast_send_timeout, 3, EXTERNAL | TRANSFERS | WAITS)
+BUILTIN(BROADCAST_CLOSE, builtin_broadcast_close, 1, EXTERNAL | TRANSFERS)
+BUILTIN(BROADCAST_IS_CLOSED, builtin_broadcast_is_closed, 1, EXTERNAL | TRANSFERS)
+BUILTIN(SUBSCRIBE, builtin_subscribe, 1, EXTERNAL | TRANSFERS | TYPED_BY_RESULT)
+BUILTIN(DEPARTURES, builtin_departures, 0, EXTERNAL | TRANSFERS | TYPED_BY_RESULT)
+BUILTIN(SUBSCRIPTION_RECV, builtin_subscription_recv, 1, EXTERNAL | TRANSFERS | WAITS | OPTIONAL)
+BUILTIN(SUBSCRIPTION_TRY_RECV, builtin_subscription_try_recv, 1, EXTERNAL | TRANSFERS | OPTIONAL)
+BUILTIN(SUBSCRIPTION_RECV_TIMEOUT, builtin_subscription_recv_timeout, 2,
+	EXTERNAL | TRANSFERS | WAITS | OPTIONAL)
+BUILTIN(SUBSCRIPTION_MISSED, builtin_subscription_missed, 1, EXTERNAL)
+
 /* `select` and `until`; see run/waiting/select.c. The selector is the last operand. */
 BUILTIN(SELECT_NEW, builtin_select_new, 1, EXTERNAL) /* of so many arms */
 BUILTIN(SELECT_ADD_RECV, builtin_select_add_recv, 2, EXTERNAL | TRANSFERS)

@@ -57,6 +57,8 @@ static struct front_type *type_of_kind(struct types *types, u8 kind)
 		return types->character;
 	case BYTES:
 		return types_wrap(types, TYPE_ARRAY, types->byte);
+	case KLO_KIND_SUBSCRIPTION:
+		return types_endpoint(types, kind, types->departure);
 	case KLO_KIND_ARRAY:
 		return types_wrap(types, TYPE_ARRAY, types->string);
 	default:
@@ -68,15 +70,15 @@ static struct node *check_simple(const struct builtin_call *call)
 {
 	const struct intrinsic *intrinsic = call->intrinsic;
 	struct types *types = call->checker->types;
-	struct node *argument = NULL;
+	struct node *arguments[2] = { NULL };
 
 	if (intrinsic->operation == BUILTIN_READ_LINE)
 		note_change(call->checker, CHANGE_READ_LINE);
-	if (intrinsic->arguments)
-		argument = check_typed(call->checker, call->arguments[0],
-				       type_of_kind(types, intrinsic->argument));
+	for (u32 i = 0; i < intrinsic->arguments; i++)
+		arguments[i] = check_typed(call->checker, call->arguments[i],
+					   type_of_kind(types, intrinsic->argument));
 	return build_call(call, intrinsic->operation, type_of_kind(types, intrinsic->result),
-			  &argument);
+			  arguments);
 }
 
 static struct node *check_parse_int(const struct builtin_call *call)
@@ -356,9 +358,10 @@ static struct node *check_contextual(const struct builtin_call *call)
 			  quote(checker, call->syntax));
 		report_help(checker->compiler,
 			    "state it where the value goes, as in `let x: %s = %s;`",
-			    container				  ? container->example :
-			    intrinsic->result == KLO_KIND_CHANNEL ? "chan<int>" :
-								    "fn(int) -> int",
+			    container				    ? container->example :
+			    intrinsic->result == KLO_KIND_CHANNEL   ? "chan<int>" :
+			    intrinsic->result == KLO_KIND_BROADCAST ? "broadcast<int>" :
+								      "fn(int) -> int",
 			    quote(checker, call->syntax));
 	}
 	return error_node(checker, call->syntax);
@@ -398,6 +401,11 @@ static const struct intrinsic intrinsics[] = {
 #include "heap/container_list.h"
 #undef CONTAINER
 	{ "chan", check_contextual, 1, BUILTIN_CHAN_NEW, KLO_KIND_INT64, KLO_KIND_CHANNEL },
+	{ "broadcast", check_contextual, 1, BUILTIN_BROADCAST_NEW, KLO_KIND_INT64,
+	  KLO_KIND_BROADCAST },
+	{ "lossy_broadcast", check_contextual, 2, BUILTIN_BROADCAST_NEW_LOSSY, KLO_KIND_INT64,
+	  KLO_KIND_BROADCAST },
+	{ "departures", check_simple, 0, BUILTIN_DEPARTURES, 0, KLO_KIND_SUBSCRIPTION },
 	{ "unpublish", check_simple, 1, BUILTIN_UNPUBLISH, KLO_KIND_STRING, KLO_KIND_NULL },
 	{ "parse_int", check_parse_int, ANY_COUNT, 0, 0, 0 },
 	{ "parse_float", check_simple, 1, BUILTIN_PARSE_FLOAT, KLO_KIND_STRING, KLO_KIND_FLOAT64 },

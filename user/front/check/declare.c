@@ -169,6 +169,8 @@ struct front_type *apply_arguments(struct checker *checker, struct front_type *p
 	struct front_type *type;
 	bool is_new;
 
+	if (pattern->form == TYPE_CHANNEL)
+		return types_endpoint(checker->types, pattern->kind, arguments->type);
 	if (!pattern->template)
 		return types_compose(checker->types, pattern->form, pattern->is_async, arguments,
 				     member_count(pattern));

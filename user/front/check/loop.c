@@ -323,7 +323,9 @@ static struct node *check_channel_loop(struct checker *checker, struct syntax *s
 
 	received = build(builder, TREE_BUILTIN, types_wrap(checker->types, TYPE_NULLABLE, type),
 			 channel);
-	received = build_hoisted(builder, &condition.before, with_sub(received, BUILTIN_CHAN_RECV));
+	received->sub = channel->type->kind == KLO_KIND_CHANNEL ? BUILTIN_CHAN_RECV :
+								  BUILTIN_SUBSCRIPTION_RECV;
+	received = build_hoisted(builder, &condition.before, received);
 	condition.test =
 		build_not(builder, build(builder, TREE_IS_NULL, checker->types->boolean, received));
 	message = with_flags(build(builder, TREE_UNWRAP, type, received), TREE_PROVEN);
@@ -435,6 +437,8 @@ static struct node *reject_sequence(struct checker *checker, struct syntax *synt
 			  spell(checker, type));
 		if (type->form == TYPE_NULLABLE)
 			help_unwrap(checker, syntax->left, type);
+		else if (type->kind == KLO_KIND_BROADCAST)
+			report_help(checker->compiler, "loop over its `.subscribe()`");
 		else
 			report_help(
 				checker->compiler,
@@ -468,7 +472,7 @@ struct node *check_for(struct checker *checker, struct syntax *syntax)
 		loop = syntax->list.count == 1 ?
 			       check_array_loop(checker, syntax, source, false) :
 			       check_iteration(checker, syntax, &source, 1, false);
-	} else if (type->form == TYPE_CHANNEL) {
+	} else if (type->kind == KLO_KIND_CHANNEL || type->kind == KLO_KIND_SUBSCRIPTION) {
 		loop = check_channel_loop(checker, syntax, source);
 	} else {
 		loop = reject_sequence(checker, syntax, type);

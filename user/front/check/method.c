@@ -19,6 +19,7 @@ enum shape {
 	STRS,
 	KEYS,
 	VALUES,
+	SUBSCRIPTION,
 	BYTE,
 	BYTES,
 	BITS, /* the unsigned integer as wide as a float */
@@ -146,6 +147,26 @@ static const struct method methods[] = {
 	{ KLO_KIND_CHANNEL, "recv_timeout", BUILTIN_CHAN_RECV_TIMEOUT, FIRST, { INT } },
 	{ KLO_KIND_CHANNEL, "close", BUILTIN_CHAN_CLOSE, NOTHING, { NOTHING } },
 
+	{ KLO_KIND_BROADCAST, "send", BUILTIN_BROADCAST_SEND, NOTHING, { FIRST } },
+	{ KLO_KIND_BROADCAST, "try_send", BUILTIN_BROADCAST_TRY_SEND, BOOL, { FIRST } },
+	{ KLO_KIND_BROADCAST,
+	  "send_timeout",
+	  BUILTIN_BROADCAST_SEND_TIMEOUT,
+	  BOOL,
+	  { FIRST, INT } },
+	{ KLO_KIND_BROADCAST, "close", BUILTIN_BROADCAST_CLOSE, NOTHING, { NOTHING } },
+	{ KLO_KIND_BROADCAST, "is_closed", BUILTIN_BROADCAST_IS_CLOSED, BOOL, { NOTHING } },
+	{ KLO_KIND_BROADCAST, "subscribe", BUILTIN_SUBSCRIBE, SUBSCRIPTION, { NOTHING } },
+
+	{ KLO_KIND_SUBSCRIPTION, "recv", BUILTIN_SUBSCRIPTION_RECV, FIRST, { NOTHING } },
+	{ KLO_KIND_SUBSCRIPTION, "try_recv", BUILTIN_SUBSCRIPTION_TRY_RECV, FIRST, { NOTHING } },
+	{ KLO_KIND_SUBSCRIPTION,
+	  "recv_timeout",
+	  BUILTIN_SUBSCRIPTION_RECV_TIMEOUT,
+	  FIRST,
+	  { INT } },
+	{ KLO_KIND_SUBSCRIPTION, "missed", BUILTIN_SUBSCRIPTION_MISSED, INT, { NOTHING } },
+
 	{ KLO_KIND_TASK, "cancel", BUILTIN_CANCEL, NOTHING, { NOTHING } },
 	{ KLO_KIND_TASK, "done", BUILTIN_DONE, BOOL, { NOTHING } },
 };
@@ -211,6 +232,8 @@ static struct front_type *shape_type(struct types *types, enum shape shape,
 		return types_wrap(types, TYPE_ARRAY, types->byte);
 	case BITS:
 		return types_bits(types, receiver);
+	case SUBSCRIPTION:
+		return types_endpoint(types, KLO_KIND_SUBSCRIPTION, inner_type(receiver));
 	case CHARS:
 		return types_wrap(types, TYPE_ARRAY, types->character);
 	case STRS:
@@ -262,6 +285,7 @@ static const char *help_for_foreign_method(const char *name, const struct front_
 		{ KLO_KIND_ARRAY, "enumerate", "write `for i, x in array`" },
 		{ KLO_KIND_ARRAY, "rev",
 		  "it can only be what a `for` walks; `.reverse()` works in place" },
+		{ KLO_KIND_BROADCAST, "recv", "receive from what its `.subscribe()` gives" },
 		{ KLO_KIND_TASK, "join", "write `await task`" },
 	};
 

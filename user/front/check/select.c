@@ -40,7 +40,7 @@ static struct node *check_operand(struct select *select, struct syntax *syntax, 
 	struct node *operand = check_settled(checker, syntax, NULL);
 	const struct front_type *type = operand->type;
 
-	if (type->form != TYPE_PRIMITIVE && suits(type->kind))
+	if (suits(type->kind))
 		return build_stable(at(checker, syntax), &select->before, operand);
 	if (is_error(type))
 		return NULL;
@@ -55,7 +55,7 @@ static struct node *check_operand(struct select *select, struct syntax *syntax, 
 
 static bool can_receive(u8 kind)
 {
-	return kind == KLO_KIND_CHANNEL || kind == KLO_KIND_HANDLE;
+	return kind == KLO_KIND_CHANNEL || kind == KLO_KIND_SUBSCRIPTION;
 }
 
 static bool can_send(u8 kind)

@@ -8,13 +8,16 @@ static const struct generic_type {
 	const char *name, *example;
 	enum type_form form;
 	u32 arguments;
+	u8 kind; /* of a TYPE_CHANNEL */
 } generic_types[] = {
 #define CONTAINER(id, name, example, traits) \
-	{ #name, example, TYPE_##id, (traits)&CONTAINER_KEYED ? 2 : 1 },
+	{ #name, example, TYPE_##id, (traits)&CONTAINER_KEYED ? 2 : 1, 0 },
 #include "heap/container_list.h"
 #undef CONTAINER
-	{ "chan", "chan<int>", TYPE_CHANNEL, 1 },
-	{ "task", "task<int>", TYPE_TASK, 1 },
+	{ "chan", "chan<int>", TYPE_CHANNEL, 1, KLO_KIND_CHANNEL },
+	{ "broadcast", "broadcast<int>", TYPE_CHANNEL, 1, KLO_KIND_BROADCAST },
+	{ "subscription", "subscription<int>", TYPE_CHANNEL, 1, KLO_KIND_SUBSCRIPTION },
+	{ "task", "task<int>", TYPE_TASK, 1, 0 },
 };
 
 static struct front_type *find_type_variable(const struct checker *checker, const struct name *name)
@@ -131,6 +134,9 @@ static struct front_type *resolve_generic(struct checker *checker, struct syntax
 
 	if (!has_type_arguments(checker, syntax, generic->arguments, generic->example))
 		return special(checker, ROLE_ERROR);
+	if (generic->form == TYPE_CHANNEL)
+		return types_endpoint(checker->types, generic->kind,
+				      resolve_type(checker, syntax->list.items[0]));
 	type = types_compose(checker->types, generic->form, false,
 			     resolve_list(checker, &syntax->list), generic->arguments);
 	return admit_key(checker, type, syntax->list.items[0]->span) ? type :

@@ -72,7 +72,7 @@ static bool names_flexible_builtin(const struct syntax *callee)
 {
 	return callee->kind == SYNTAX_NAME &&
 	       (!strcmp(callee->name->text, "map") || !strcmp(callee->name->text, "chan") ||
-		!strcmp(callee->name->text, "lookup"));
+		!strcmp(callee->name->text, "lookup") || strstr(callee->name->text, "broadcast"));
 }
 
 static struct syntax *parse_call(struct parser *parser, struct syntax *callee)

@@ -43,6 +43,7 @@ const struct kind_info kind_table[256] = {
 	POINTER(CELL, 0, "cell"),
 	POINTER(CHANNEL, 0, "channel"),
 	POINTER(BROADCAST, 0, "broadcast"),
+	POINTER(SUBSCRIPTION, KIND_LOCAL, "subscription"),
 	POINTER(INTERNAL, KIND_PRIMITIVE, "internal"),
 #define CONTAINER(id, name, example, traits) POINTER(id, 0, #name),
 #include "heap/container_list.h"

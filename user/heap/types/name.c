@@ -76,6 +76,8 @@ const char *type_spell(const struct klo_type *type, char *buffer)
 		append_members(buffer, "(", type, count, ")?");
 	else if (type->kind == KLO_KIND_BROADCAST)
 		append_members(buffer, "broadcast<", type, count, ">");
+	else if (type->kind == KLO_KIND_SUBSCRIPTION)
+		append_members(buffer, "subscription<", type, count, ">");
 	else
 		append_members(buffer, brackets[type->form][0], type, count,
 			       brackets[type->form][1]);

@@ -299,6 +299,11 @@ const struct klo_type *type_broadcast(struct klo_task *task, const struct klo_ty
 	return compose(task, TYPE_CHANNEL, KLO_KIND_BROADCAST, message, NULL);
 }
 
+const struct klo_type *type_subscription(struct klo_task *task, const struct klo_type *message)
+{
+	return compose(task, TYPE_CHANNEL, KLO_KIND_SUBSCRIPTION, message, NULL);
+}
+
 const struct klo_type *type_task(struct klo_task *task, const struct klo_type *result)
 {
 	return compose(task, TYPE_TASK, KLO_KIND_TASK, result, NULL);

@@ -122,10 +122,8 @@ DEFINE_BUILTIN(builtin_select_add_lock)
 DEFINE_BUILTIN(builtin_select_add_after)
 {
 	struct selector *selector = (struct selector *)b;
-	u64 ns;
+	const u64 ns = timeout_in_ms((s64)a);
 
-	if (__builtin_mul_overflow(max((s64)a, 0), NS_PER_MS, &ns))
-		ns = KLO_FOREVER;
 	if (ns < selector->timeout_ns) {
 		selector->timeout_ns = ns;
 		selector->timer_arm = selector->set.count;
@@ -198,9 +196,7 @@ DEFINE_BUILTIN(builtin_select_recv)
 	const int err = endpoint_receive(task, type, (void *)a, &value, DEADLINE_NOW);
 
 	((struct selector *)b)->has_received = err != -ETIMEDOUT;
-	if (err)
-		return result_status(err == -ETIMEDOUT || err == -EPIPE ? BUILTIN_NULL : err);
-	return result_value(value);
+	return result_received(err, value);
 }
 
 DEFINE_BUILTIN(builtin_select_received)
