@@ -205,6 +205,26 @@ an_unawaited_death_fails_the_program() {
 		contains "$(cat main.err)" "error[worker_died]"
 }
 
+a_handled_error_is_not_printed() {
+	klo eval 'let failing = spawn(|| -> int { fail("early") });
+		await spawn(|| sleep_ms(1600));
+		print(try { await failing } catch e { 0 });'
+	same "0 0 " "$status $out $err"
+}
+
+# It is still handled in the end, and so does not fail the program.
+an_error_that_leaves_all_waiting_is_printed() {
+	start main eval --workers 1 'let gone = departures();
+		let worker = await submit(|| pid());
+		let failing = spawn(|| { fail("early"); });
+		print(worker);
+		let first = gone.recv()!;
+		print(first.pid == worker && first.killed);
+		try { await failing; } catch e {}'
+	contains "$(line main.err 1)" early && kill -KILL "$(line main.out 1)" && reap "$pid" 0 &&
+		same true "$(line main.out 2)"
+}
+
 a_job_waits_for_a_worker_and_moves_on() {
 	start main eval --name r '
 		print("submitted");
@@ -253,6 +273,8 @@ scene "failures are reported while the program runs" failures_are_reported_while
 scene "a pin ends with its job" a_pin_ends_with_its_job
 scene "a busy worker dies: its job alone fails, and is undone" a_busy_worker_dies
 scene "an idle worker dies: the pool refills" an_idle_worker_dies
+scene "an error that is awaited late is not printed" a_handled_error_is_not_printed
+scene "an error that leaves every task waiting is printed" an_error_that_leaves_all_waiting_is_printed
 scene "an unawaited death fails the program" an_unawaited_death_fails_the_program
 scene "a job waits for a worker, and moves on to the next" a_job_waits_for_a_worker_and_moves_on
 scene "a dead submitter's jobs are cancelled" a_dead_submitters_jobs_are_cancelled

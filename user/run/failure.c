@@ -1,17 +1,22 @@
 // SPDX-License-Identifier: MIT
 /*
  * Errors that nobody awaits. A job that fails goes on the board's list, and the monitor of its
- * program's process reports it once it is abandoned or has lain there for a second.
+ * program's process reports it once it is abandoned. While it can still be awaited the program may
+ * mean to handle it, so it is reported early only if it may be why the program hangs: when the whole
+ * run stands still, or after a long time.
  */
 #include "run/board.h"
 
-#define REPORT_AFTER_NS NS_PER_SECOND
+#define REPORT_AFTER_NS (60 * NS_PER_SECOND)
+#define STANDSTILL_NS NS_PER_SECOND
+#define DEATH_GRACE_NS (NS_PER_SECOND / 2)
 
 /* Between two walks of the list, the monitor rests this many times as long as the walk took. */
 #define REST_FACTOR 20
 
 struct walk {
 	task_key flushed; /* the program whose failures are all due, or 0 */
+	bool stands_still;
 	u64 now;
 	u64 next_due;
 };
@@ -63,18 +68,18 @@ static bool is_stale(const struct klo_run *run, const struct job *job)
 }
 
 /* A death waits even if it is abandoned, until the same signal can have reached the program. */
-static u64 report_delay(const struct job *job)
+static u64 report_delay(const struct job *job, const struct walk *walk)
 {
 	u64 state = load_relaxed(&job->state);
 
 	if (!(state & JOB_ABANDONED))
-		return REPORT_AFTER_NS;
-	return job_phase(state) == JOB_DIED ? REPORT_AFTER_NS / 2 : 0;
+		return walk->stands_still ? 0 : REPORT_AFTER_NS;
+	return job_phase(state) == JOB_DIED ? DEATH_GRACE_NS : 0;
 }
 
 static bool claim_if_due(const struct klo_run *run, struct job *job, struct walk *walk)
 {
-	u64 delay = report_delay(job), age;
+	u64 delay = report_delay(job, walk), age;
 
 	if (member_of_program(run, job->program) != run->member_key)
 		return false;
@@ -116,9 +121,9 @@ static struct job *take_due(struct klo_task *task, struct walk *walk)
 }
 
 /* Returns when the next one is due. */
-static u64 report_due(struct klo_task *task, task_key flushed)
+static u64 report_due(struct klo_task *task, task_key flushed, bool stands_still)
 {
-	struct walk walk = { flushed, monotonic_ns(), DEADLINE_NEVER };
+	struct walk walk = { flushed, stands_still, monotonic_ns(), DEADLINE_NEVER };
 	struct job *job;
 
 	while ((job = take_due(task, &walk))) {
@@ -131,14 +136,47 @@ static u64 report_due(struct klo_task *task, task_key flushed)
 
 void failures_flush(struct klo_task *task)
 {
-	report_due(task, key_of(task->id));
+	report_due(task, key_of(task->id), false);
 }
 
-/* The count is as of its last look. */
+/* The counts are as of its last look. */
 struct monitor {
 	struct condition condition;
 	u32 failures;
+	u32 waits;
+	u64 still_since;
 };
+
+/* Can only another task end its wait? */
+static bool is_stuck(const struct sync_task *task)
+{
+	const u8 wait = load_relaxed(&task->wait);
+
+	if (load_relaxed(&task->waiting_for) || wait == WAIT_WORK)
+		return true;
+	return !load_relaxed(&task->wait_is_timed) &&
+	       BIT(wait) & (BIT(WAIT_SEND) | BIT(WAIT_RECEIVE) | BIT(WAIT_JOB) | BIT(WAIT_SELECT) |
+			    BIT(WAIT_CHANGE));
+}
+
+/* A named run never does, since a process that joins it may be all that it waits for. */
+static bool stands_still(const struct klo_run *run, struct monitor *monitor, u64 now)
+{
+	bool all_are_stuck = !run->settings.is_named;
+	u32 waits = 0;
+
+	for_each_slot(task, run) {
+		if (!slot_in_use(task) || load_relaxed(&run_task(task)->role) == ROLE_SERVICE)
+			continue;
+		all_are_stuck &= is_stuck(sync_of(task));
+		if (load_relaxed(&sync_of(task)->wait) != WAIT_WORK)
+			waits += load_relaxed(&sync_of(task)->waits_begun);
+	}
+	if (!all_are_stuck || waits != monitor->waits || !monitor->still_since)
+		monitor->still_since = now;
+	monitor->waits = waits;
+	return now - monitor->still_since >= STANDSTILL_NS;
+}
 
 static int check_attention(struct klo_task *task, struct condition *condition)
 {
@@ -159,11 +197,14 @@ static u64 monitor_look(struct klo_task *task, struct monitor *monitor)
 	monitor->failures =
 		load_acquire(&run->member->failures); /* pairs with failure_announce() */
 	start = monotonic_ns();
-	due = report_due(task, 0);
-	if (due != DEADLINE_NEVER)
-		event_sleep_until(task, deadline_after(min((monotonic_ns() - start) * REST_FACTOR,
-							   EVENT_TICK_NS)));
-	return due;
+	due = report_due(task, 0, stands_still(run, monitor, start));
+	if (due == DEADLINE_NEVER) {
+		monitor->still_since = 0;
+		return due;
+	}
+	event_sleep_until(
+		task, deadline_after(min((monotonic_ns() - start) * REST_FACTOR, EVENT_TICK_NS)));
+	return min(due, start + EVENT_TICK_NS);
 }
 
 /* Like any sleeper it recovers the dead, which a worker that is busy with an orphan needs. */
