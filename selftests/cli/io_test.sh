@@ -69,8 +69,9 @@ whole_lines() {
 	done
 }
 
+# few_system_calls SOURCE: it prints a million lines.
 few_system_calls() {
-	"$KLOSURE" eval 'for i in 0..1000000 { print(i); }
+	"$KLOSURE" eval "$1"'
 		eprint(from_utf8(read_file("/proc/self/io"))!.lines().filter(|s| s.starts_with("syscw"))[0].split()[1]);' \
 		2>count >/dev/null && [ "$(cat count)" -lt 100000 ]
 }
@@ -129,7 +130,9 @@ scene "and before its errors and its end" order_in_a_process
 scene "a slow reader gets every line" slow_reader
 scene "the output of a task that only computes comes out" busy_task_is_flushed
 scene "lines of threads and workers stay whole and in order" whole_lines
-scene "a burst takes few system calls" few_system_calls
+scene "a burst takes few system calls" few_system_calls 'for i in 0..1000000 { print(i); }'
+scene "also one that comes from a channel" few_system_calls 'let c: chan<int> = chan(1000000);
+	for i in 0..1000000 { c.send(i); } c.close(); for i in c { print(i); }'
 scene "a failed write of the buffer is reported" lost_output_is_an_error
 scene "bytes in and out" binary_streams
 scene "files" files

@@ -92,6 +92,8 @@ warnings() {
 			c.recv();
 			try { } catch e { } // `e` is never used
 			if let n = xs.last() { } // `n` is never used
+			match (1, 2) { (a, b) if a > 0 => print(b), (1, x) | (x, 1) => print(x), _ => {} }
+			fn call<T>(g: fn() -> T) { g(); } call(|| 1);
 			loop { if xs == [] { break; } exit(0); }
 			fail("end");
 			print(1); // this code cannot be reached

@@ -83,6 +83,16 @@ broken_closure() {
 		gives '["data"]' eval --name new 'print(names());'
 }
 
+tuple_keys() {
+	save_source 'shared var m: map<(i32, str), int> = map(); m[(1, "a")] = 2;
+		shared var s: sorted_map<(str, (u8, bool)), (int, int)> = sorted_map();
+		s[("b", (1, true))] = (3, 4); s[("b", (1, false))] = (5, 6);
+		shared var c: cache<(u8, u8), int> = cache(100000); c[(7, 8)] = 9;' &&
+		gives "" restore file new && gives '{"(\"b\", (1, false))": [5, 6], "(\"b\", (1, true))": [3, 4]}' get new s &&
+		gives "2 9" eval --name new 'shared var m: map<(i32, str), int> = map();
+			shared var c: cache<(u8, u8), int> = cache(1); print(m[(1, "a")], c.get((7, 8)));'
+}
+
 generic_types() {
 	mkdir -p old new &&
 		echo 'pub struct Pair<A, B> { a: A, b: B } pub type Qty = i32; struct Own { n: int }
@@ -127,6 +137,7 @@ scene "a converted run is saved, restored and converted again" converts_again
 scene "a dry run lists the changes, and creates nothing" dry_run
 scene "what could lose data is refused with its path" losses
 scene "a closure that no longer compiles is named, and can be dropped" broken_closure
+scene "tuples are keys of each container" tuple_keys
 scene "generic types, tuples, aliases and modules are converted" generic_types
 scene "one channel cannot take two types" one_channel_two_types
 scene "what a dropped name shared with others stays" dropped_name_shares

@@ -30,7 +30,10 @@ static noinline __cold struct builtin_result flush_and_call(struct klo_task *tas
 							    const struct klo_type *type, u64 a,
 							    u64 b, u64 c, builtin_fn *function)
 {
-	const int err = output_flush_all(task);
+	/* Taking a message that is there neither waits nor sends, so a task that logs a channel buffers. */
+	const bool has_message = function == builtin_chan_recv && type->kind == KLO_KIND_CHANNEL &&
+				 channel_length((const struct channel *)a);
+	const int err = has_message ? 0 : output_flush_all(task);
 
 	return err ? result_status(err) : function(task, type, a, b, c);
 }

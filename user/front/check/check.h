@@ -134,6 +134,7 @@ struct checker {
 	VEC(struct item *) needed_constants;
 	u64 constant_bytes;
 	VEC(struct item *) prelude;
+	VEC(struct variable *) unused;
 	VEC(struct key_use) early_keys; /* met while their fields might still be unknown */
 	bool types_are_defined;
 	const struct syntax *assigned; /* the left side of the `=` that is about to be checked */
@@ -202,14 +203,14 @@ void note_change(struct checker *checker, enum change change);
 void inherit_changes(struct checker *checker, const struct routine *other);
 
 /* warning.c */
-void warn_if_unused(struct checker *checker, const struct variable *variable);
+void note_end_of_scope(struct checker *checker, struct variable *variable);
 /* For @node, which has a value that nothing takes. */
 void warn_of_dropped(struct checker *checker, const struct syntax *syntax, const struct node *node);
 void warn_of_unreachable(struct checker *checker, const struct syntax *syntax);
 /* The file that is being checked has named @item. */
 void note_use(const struct checker *checker, const struct item *item);
-/* Once everything has been checked. */
-void warn_of_imports(struct checker *checker, const struct syntax_file *file);
+/* Variables and imports, once everything has been checked. */
+void warn_of_unused(struct checker *checker, const struct syntax_file *files, u32 count);
 
 /* item.c. Each namespace is a list of namesakes, which starts in a name. */
 enum namespace {

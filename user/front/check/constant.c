@@ -10,6 +10,15 @@ static bool is_constant_builtin(enum builtin builtin)
 	return !builtin_is(builtin, BUILTIN_EXTERNAL | BUILTIN_CHANGES);
 }
 
+/* `+` on arrays extends a temporary. */
+static bool joins_arrays(const struct node *node)
+{
+	return node->op == TREE_CHANGE && node->sub == BUILTIN_ARRAY_EXTEND &&
+	       node->operands[0]->op == TREE_PLACE &&
+	       node->operands[0]->operands[0]->op == TREE_LOCAL &&
+	       !node->operands[0]->operands[0]->variable->name;
+}
+
 /* The first node under @node that cannot be part of a constant, or NULL. */
 static const struct node *find_inconstant(const struct routine *routine, const struct node *node)
 {
@@ -20,7 +29,7 @@ static const struct node *find_inconstant(const struct routine *routine, const s
 	    (node->op == TREE_CALL && !node->routine->is_constant) ||
 	    (node->op == TREE_BUILTIN && !is_constant_builtin(node->sub)) ||
 	    node->op == TREE_CALL_CLOSURE || node->op == TREE_CALL_EXTERN ||
-	    tree_op_has(node->op, TREE_IS_CONTROL | TREE_IS_ACTION))
+	    (tree_op_has(node->op, TREE_IS_CONTROL | TREE_IS_ACTION) && !joins_arrays(node)))
 		return node;
 	for (u32 i = 0; i < node->count && !found; i++)
 		found = find_inconstant(routine, node->operands[i]);

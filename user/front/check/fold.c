@@ -140,7 +140,9 @@ struct node *fold_constant(struct checker *checker, struct node *node)
 		node->operands[i] = fold_constant(checker, node->operands[i]);
 	switch (node->op) {
 	case TREE_LET:
-		node->variable->value = is_literal(node->operands[0]) ? node->operands[0] : NULL;
+		node->variable->value = is_literal(node->operands[0]) && !node->variable->flags ?
+						node->operands[0] :
+						NULL;
 		return node;
 	case TREE_LOCAL:
 		return node->variable->value ?: node;

@@ -121,6 +121,5 @@ void check_program(struct program *program, const struct syntax_file *files, u32
 	program->main->body =
 		build_list(at(&checker, last), TREE_BLOCK, program->types.unit, blocks, count);
 	check_remaining(&checker);
-	for (u32 i = 0; i < count; i++)
-		warn_of_imports(&checker, &files[i]);
+	warn_of_unused(&checker, files, count);
 }

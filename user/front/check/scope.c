@@ -48,7 +48,7 @@ void scope_leave(struct checker *checker, u32 mark)
 
 		binding->name->binding = binding->shadowed;
 		if (binding->variable)
-			warn_if_unused(checker, binding->variable);
+			note_end_of_scope(checker, binding->variable);
 		if (binding->item)
 			checker->environment.items = binding->item->environment.items;
 	}

@@ -2,12 +2,28 @@
 /* What compiles but is likely a mistake. Each rule stays quiet where it cannot be sure. */
 #include "front/check/check.h"
 
-/* A function's type may force parameters on it that it has no use for. */
-void warn_if_unused(struct checker *checker, const struct variable *variable)
+/* One name may be declared several times: a pattern's is for the guard, and again for the arm. */
+static void **use_at(struct checker *checker, const struct variable *variable)
 {
-	if (variable->is_used || variable->name->text[0] == '_' ||
-	    variable->origin == TOKEN_OPEN_PAREN || variable->origin == TOKEN_INOUT ||
-	    in_prelude(checker))
+	return pair_slot(checker->compiler, &checker->unused,
+			 (void *)(uintptr_t)variable->span.start);
+}
+
+/* A function's type may force parameters on it that it has no use for. */
+void note_end_of_scope(struct checker *checker, struct variable *variable)
+{
+	if (!checker->compiler->wants_warnings || variable->name->text[0] == '_' ||
+	    variable->origin == TOKEN_OPEN_PAREN || variable->origin == TOKEN_INOUT)
+		return;
+	if (variable->is_used)
+		*use_at(checker, variable) = variable;
+	else
+		vec_push(&checker->compiler->arena, &checker->unused, variable);
+}
+
+static void warn_of_variable(struct checker *checker, const struct variable *variable)
+{
+	if (*use_at(checker, variable))
 		return;
 	report_warning(checker->compiler, variable->span,
 		       variable->origin == TOKEN_CATCH ? "leave the name out: `catch { ... }`" :
@@ -28,9 +44,11 @@ static bool is_wanted_for_effect(const struct checker *checker, const struct syn
 	       (syntax->kind == SYNTAX_AWAIT || node->type != checker->types->boolean);
 }
 
+/* In a generic function, the same code may have no value in another instance. */
 void warn_of_dropped(struct checker *checker, const struct syntax *syntax, const struct node *node)
 {
-	if (checker->discards || is_wanted_for_effect(checker, syntax, node))
+	if (checker->discards || checker->environment.types ||
+	    is_wanted_for_effect(checker, syntax, node))
 		return;
 	report_warning(checker->compiler, syntax->span,
 		       "use it, or drop it on purpose with `_ = ...;`", "this `%s` is never used",
@@ -75,17 +93,25 @@ static bool is_import_needed(struct compiler *compiler, const struct source_file
  * A plain import may be there for the files that import this one, so only those of the first file are
  * judged. A generic function with no instance has not been checked, and may use anything.
  */
-void warn_of_imports(struct checker *checker, const struct syntax_file *file)
+static void warn_of_imports(struct checker *checker, const struct syntax_file *file)
 {
 	struct compiler *compiler = checker->compiler;
 	struct source_file *source = file->source;
 	const bool is_program =
 		source == compiler->files.items[0] && (file->items.count || source->has_statements);
 
-	if (!compiler->wants_warnings || source->unchecked_functions)
+	if (source->unchecked_functions)
 		return;
 	vec_for_each(import, &source->imports)
 		if ((import->alias || is_program) && !is_import_needed(compiler, source, import))
 			report_warning(compiler, import->span, "remove the `import`",
 				       "nothing of this file is used");
+}
+
+void warn_of_unused(struct checker *checker, const struct syntax_file *files, u32 count)
+{
+	vec_for_each(variable, &checker->unused)
+		warn_of_variable(checker, *variable);
+	for (u32 i = 0; checker->compiler->wants_warnings && i < count; i++)
+		warn_of_imports(checker, &files[i]);
 }
