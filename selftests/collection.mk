@@ -76,4 +76,5 @@ check: selftests-frame $(call built_from,selftests/$(CHECK_PART)/*_prog.c) \
 # How scripts/lint's checkers are to read any C file outside kmod/.
 .PHONY: lint-flags
 lint-flags: | $(KSELFTEST)/kselftest_harness.h
-	@echo -std=gnu11 -Wall -Wextra $(KLO_CPPFLAGS) $(TEST_CPPFLAGS) $(PEER_CPPFLAGS)
+	@echo -std=gnu11 -Wall -Wextra $(KLO_CPPFLAGS) $(TEST_CPPFLAGS) $(PEER_CPPFLAGS) \
+		$(PYTHON_CPPFLAGS) $(NGINX_CPPFLAGS)

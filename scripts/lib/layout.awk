@@ -75,7 +75,7 @@ folder != "" && /^#[ \t]*include "[^"]*\// {
 	split($0, quoted, "\"")
 	if (quoted[2] ~ /(^|\/)\.\.?\//) {
 		complain("spell " quoted[2] " from user/")
-	} else if (folder == "cli" || folder == "examples") {
+	} else if (folder == "cli" || folder == "examples" || folder == "python") {
 		if (!is_within(quoted[2], folder))
 			complain(folder " uses klosure.h alone, not " quoted[2])
 	} else {

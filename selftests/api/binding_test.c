@@ -32,6 +32,13 @@ TEST_F(binding, a_type_shows_what_it_is_made_of)
 	EXPECT_EQ(KLO_KIND_SENTINEL, klo_type_kind(KLO_ANY_TYPE));
 }
 
+TEST_F(binding, a_channel_tells_its_capacity)
+{
+	EXPECT_EQ(0, klo_capacity(task, new_channel("chan<int>", 0)));
+	EXPECT_EQ(5, klo_capacity(task, new_channel("chan<int>", 5)));
+	EXPECT_ERROR(EPROTOTYPE, "channel", klo_capacity(task, klo_int(1)));
+}
+
 static bool at_second_tick(void *ticks)
 {
 	return ++*(int *)ticks >= 2;

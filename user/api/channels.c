@@ -23,6 +23,14 @@ int klo_channel_new(struct klo_task *task, const struct klo_type *type, size_t c
 										   channel));
 }
 
+int64_t klo_capacity(struct klo_task *task, struct klo_value channel)
+{
+	const int err = api_check(task);
+	const struct channel *found = err ? NULL : value_object(task, channel, KLO_KIND_CHANNEL);
+
+	return found ? (s64)channel_capacity(found) : err ?: task_errno(task);
+}
+
 static int make_broadcast(struct klo_task *task, const struct klo_type *type, size_t capacity,
 			  enum klo_overflow overflow, size_t history, struct klo_value *broadcast)
 {

@@ -1199,6 +1199,15 @@ int klo_channel_new(struct klo_task *task, const struct klo_type *type, size_t c
 		    struct klo_value *channel);
 
 /**
+ * klo_capacity() - how many messages a channel holds at most
+ * @task: the calling thread's task
+ * @channel: the channel
+ *
+ * Return: what it was made with, or a negative errno.
+ */
+int64_t klo_capacity(struct klo_task *task, struct klo_value channel);
+
+/**
  * enum klo_overflow - what happens when a subscriber is a whole broadcast behind
  * @KLO_SENDER_WAITS: senders wait for it, unless it has died.
  * @KLO_READER_MISSES: its oldest message is overwritten, and klo_missed() counts that
