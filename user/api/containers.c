@@ -6,6 +6,7 @@
 #include "value/array.h"
 #include "value/builtin.h"
 #include "value/container.h"
+#include "value/read/path.h"
 #include "value/walk.h"
 
 /* A container that is being read or changed. */
@@ -76,10 +77,9 @@ static __always_inline int access_find(struct klo_task *task, struct klo_value c
 	return need ? check_need(task, need, access->type) : 0;
 }
 
-static int select_member(struct klo_task *task, const struct klo_type *type, const u64 *record,
-			 struct klo_value key, struct selection *selection)
+static int find_member(struct klo_task *task, const struct klo_type *type,
+		       const struct type_variant *variant, struct klo_value key, u64 *found)
 {
-	const struct type_variant *variant = record_variant(type, record);
 	u64 index = key.bits;
 
 	if (value_is_text(key)) {
@@ -100,8 +100,26 @@ static int select_member(struct klo_task *task, const struct klo_type *type, con
 	} else if (index >= variant->member_count) {
 		return task_fail_index(task, (s64)index, variant->member_count);
 	}
-	*selection = (struct selection){ variant->members[index].type, index, record + index };
+	*found = index;
 	return 0;
+}
+
+static int select_member(struct klo_task *task, const struct klo_type *type, const u64 *record,
+			 struct klo_value key, struct selection *selection)
+{
+	const struct type_variant *variant = record_variant(type, record);
+	u64 index = 0;
+	const int err = find_member(task, type, variant, key, &index);
+
+	if (!err)
+		*selection =
+			(struct selection){ variant->members[index].type, index, record + index };
+	return err;
+}
+
+static int check_index(struct klo_task *task, struct klo_value key)
+{
+	return key.ticket == KLO_KIND_INT64 ? 0 : value_fail_type(task, "an int as the index", key);
 }
 
 static int select_element(struct klo_task *task, const struct klo_type *type,
@@ -110,8 +128,8 @@ static int select_element(struct klo_task *task, const struct klo_type *type,
 {
 	const struct klo_type *element = type_member(type, 0);
 
-	if (key.ticket != KLO_KIND_INT64)
-		return value_fail_type(task, "an int as the index", key);
+	if (check_index(task, key))
+		return task_errno(task);
 	if (key.bits >= array->length)
 		return task_fail_index(task, (s64)key.bits, array->length);
 	*selection = (struct selection){ element, key.bits,
@@ -173,25 +191,55 @@ static u64 selection_load(const struct selection *selection)
 	return packed_load(selection->address, kind_width(selection->type->kind));
 }
 
-/* Gives the container, borrowed until read_end(). */
-static __always_inline int read_begin(struct klo_task *task, struct klo_value container,
-				      const struct access *access, u64 *object)
+/* Gives the cell's content, with a share that @snapshot then owns; or else the container itself. */
+static int find_whole(struct klo_task *task, struct klo_value container,
+		      const struct access *access, struct operand *snapshot)
 {
 	int err;
 
-	*object = container.bits;
+	snapshot->slot = container.bits;
 	if (!access->cell)
 		return 0;
-	err = cell_enter(task, access->cell, false);
-	if (!err)
-		*object = access->cell->value;
+	err = cell_get(task, access->cell, &snapshot->slot);
+	if (!err && kind_is_counted(access->type->kind))
+		snapshot->made = (void *)snapshot->slot;
 	return err;
 }
 
-static __always_inline void read_end(struct klo_task *task, const struct access *access)
+/* Reads through a cell, and gives C what it finds there, which is of @type. */
+static int give_part(struct klo_task *task, struct klo_cell *cell, const struct cell_path *path,
+		     const struct klo_type *type, struct klo_value *value)
 {
-	if (access->cell)
-		cell_leave(task, access->cell);
+	const struct builtin_result found = path_read(task, cell, path);
+
+	if (found.status == BUILTIN_NULL)
+		return api_fail_lightly(task, ERROR_NOT_FOUND, NO_SUCH_KEY);
+	return found.status ? task_errno(task) : value_give(task, type, found.value, value);
+}
+
+/* @selection has what read_key() gave. */
+static int get_in_cell(struct klo_task *task, const struct access *access, struct klo_value key,
+		       struct selection *selection, struct klo_value *value)
+{
+	const struct klo_type *type = access->type;
+	struct cell_path path = { .keys = &selection->index, .steps = 1, .query = QUERY_VALUE };
+	int err = 0;
+
+	if (type->form == TYPE_STRUCT) {
+		err = find_member(task, type, type->variants, key, &selection->index);
+	} else if (type->form == TYPE_ARRAY) {
+		err = check_index(task, key);
+		selection->index = key.bits;
+	} else if (form_has(type->form, CONTAINER_KEYED)) {
+		path = (struct cell_path){ .keys = path.keys, .query = BUILTIN_CONTAINER_GET };
+		if (is_found_as_text(type, key)) {
+			path.text = (const char *)key.bits ?: "";
+			path.length = value_detail(key);
+		}
+	}
+	return err   ?:
+		       give_part(task, access->cell, &path, path_step_type(type, selection->index),
+				 value);
 }
 
 static int get(struct klo_task *task, struct klo_value container, struct klo_value key,
@@ -200,21 +248,25 @@ static int get(struct klo_task *task, struct klo_value container, struct klo_val
 	struct selection selection = { 0 };
 	struct access access;
 	OPERAND(task, sought);
+	OPERAND(task, whole);
 	u64 slot;
 	int err = access_find(task, container, NULL, &access) ?:
 			  read_key(task, access.type, key, &sought, &selection);
 
-	if (err || (err = read_begin(task, container, &access, &slot)))
+	if (err)
 		return err;
-	err = select_any(task, access.type, slot, key, &selection);
-	if (!err && selection.address) {
-		slot = selection_load(&selection);
-		value_retain(selection.type->kind, slot);
-	}
-	read_end(task, &access);
-	if (!err && !selection.address)
+	if (access.cell && (type_container(access.type) || access.type->form == TYPE_ARRAY ||
+			    access.type->form == TYPE_STRUCT))
+		return get_in_cell(task, &access, key, &selection, value);
+	err = find_whole(task, container, &access, &whole) ?:
+		      select_any(task, access.type, whole.slot, key, &selection);
+	if (err)
+		return err;
+	if (!selection.address)
 		return api_fail_lightly(task, ERROR_NOT_FOUND, NO_SUCH_KEY);
-	return err ?: value_give(task, selection.type, slot, value);
+	slot = selection_load(&selection);
+	value_retain(selection.type->kind, slot);
+	return value_give(task, selection.type, slot, value);
 }
 
 int container_get(struct klo_task *task, struct klo_value container, struct klo_value key,
@@ -223,28 +275,40 @@ int container_get(struct klo_task *task, struct klo_value container, struct klo_
 	return API_CALL(task, get(task, container, key, value));
 }
 
+static bool starts_with_length(const struct klo_type *type)
+{
+	return type->kind == KLO_KIND_ARRAY || type->kind == KLO_KIND_STRING ||
+	       type_container(type);
+}
+
 static int count_items(struct klo_task *task, struct klo_value container, s64 *length)
 {
+	struct builtin_result found;
 	struct access access;
-	u64 object;
-	int err = access_find(task, container, NULL, &access) ?:
-			  read_begin(task, container, &access, &object);
-	u8 kind;
+	OPERAND(task, whole);
+	int err = access_find(task, container, NULL, &access);
 
 	if (err)
 		return err;
-	kind = access.type->kind;
+	if (access.cell && starts_with_length(access.type)) {
+		found = path_read(task, access.cell,
+				  &(struct cell_path){ .query = BUILTIN_LENGTH });
+		*length = (s64)found.value;
+		return (int)found.status;
+	}
+	err = find_whole(task, container, &access, &whole);
+	if (err)
+		return err;
 	if (value_form(container) == KLO__TEXT)
 		*length = (s64)value_detail(container);
-	else if (kind == KLO_KIND_ARRAY || kind == KLO_KIND_STRING || type_container(access.type))
-		*length = *(const s64 *)object; /* each starts with its length */
-	else if (kind == KLO_KIND_CHANNEL)
-		*length = (s64)channel_length((const struct channel *)object);
-	else if (is_record(access.type) && object)
-		*length = record_variant(access.type, (const void *)object)->member_count;
+	else if (starts_with_length(access.type))
+		*length = *(const s64 *)whole.slot;
+	else if (access.type->kind == KLO_KIND_CHANNEL)
+		*length = (s64)channel_length((const struct channel *)whole.slot);
+	else if (is_record(access.type) && whole.slot)
+		*length = record_variant(access.type, (const void *)whole.slot)->member_count;
 	else
 		err = fail_not_a(task, "something with a length", access.type);
-	read_end(task, &access);
 	return err;
 }
 
@@ -266,10 +330,7 @@ static int take_snapshot(struct klo_task *task, struct klo_value container, cons
 		return err;
 	if (!access.cell)
 		return operand_own(snapshot, access.type, container);
-	err = cell_get(task, access.cell, &snapshot->slot);
-	if (!err)
-		snapshot->made = (void *)snapshot->slot;
-	return err;
+	return find_whole(task, container, &access, snapshot);
 }
 
 int container_snapshot(struct klo_task *task, struct klo_value container, struct operand *snapshot)
@@ -305,21 +366,25 @@ int klo_values(struct klo_task *task, struct klo_value map, struct klo_value *va
 }
 
 /* Runs one of the built-ins that give a sorted map's key. They neither fail nor collect. */
-static __always_inline int find_key(struct klo_task *task, struct klo_value map, builtin_fn *find,
-				    const struct klo_value *near, struct klo_value *key)
+static __always_inline int find_key(struct klo_task *task, struct klo_value map, enum builtin query,
+				    builtin_fn *find, const struct klo_value *near,
+				    struct klo_value *key)
 {
 	struct builtin_result found;
 	struct access access;
 	OPERAND(task, sought);
 	int err = access_find(task, map, &with_order, &access);
-	u64 object;
 
 	if (!err && near)
 		err = operand_read(&sought, type_member(access.type, 0), *near);
-	if (err || (err = read_begin(task, map, &access, &object)))
+	if (err)
 		return err;
-	found = find(task, access.type, object, sought.slot, 0);
-	read_end(task, &access);
+	if (access.cell)
+		return give_part(task, access.cell,
+				 &(struct cell_path){
+					 .keys = &sought.slot, .query = query, .function = find },
+				 type_member(access.type, 0), key);
+	found = find(task, access.type, map.bits, sought.slot, 0);
 	if (found.status)
 		return api_fail_lightly(task, ERROR_NOT_FOUND, NO_SUCH_KEY);
 	return value_give(task, type_member(access.type, 0), found.value, key);
@@ -327,24 +392,28 @@ static __always_inline int find_key(struct klo_task *task, struct klo_value map,
 
 int klo_first_key(struct klo_task *task, struct klo_value map, struct klo_value *key)
 {
-	return API_CALL(task, find_key(task, map, builtin_container_first_key, NULL, key));
+	return API_CALL(task, find_key(task, map, BUILTIN_CONTAINER_FIRST_KEY,
+				       builtin_container_first_key, NULL, key));
 }
 
 int klo_last_key(struct klo_task *task, struct klo_value map, struct klo_value *key)
 {
-	return API_CALL(task, find_key(task, map, builtin_container_last_key, NULL, key));
+	return API_CALL(task, find_key(task, map, BUILTIN_CONTAINER_LAST_KEY,
+				       builtin_container_last_key, NULL, key));
 }
 
 int klo_floor_key(struct klo_task *task, struct klo_value map, struct klo_value limit,
 		  struct klo_value *key)
 {
-	return API_CALL(task, find_key(task, map, builtin_container_floor_key, &limit, key));
+	return API_CALL(task, find_key(task, map, BUILTIN_CONTAINER_FLOOR_KEY,
+				       builtin_container_floor_key, &limit, key));
 }
 
 int klo_ceiling_key(struct klo_task *task, struct klo_value map, struct klo_value limit,
 		    struct klo_value *key)
 {
-	return API_CALL(task, find_key(task, map, builtin_container_ceiling_key, &limit, key));
+	return API_CALL(task, find_key(task, map, BUILTIN_CONTAINER_CEILING_KEY,
+				       builtin_container_ceiling_key, &limit, key));
 }
 
 /* A change to a cell's content needs a block. One that fails changes nothing, so any will do. */

@@ -2,11 +2,12 @@
 /*
  * The commonest use of a container: an int or a float that is already in it is read or replaced,
  * or is pushed or popped at an array's end.
- * The task stays parked (see cells.h), and outside a block the sole store needs no log.
+ * The task stays parked (see cells.h), and outside a block a read takes no lock, and the sole store
+ * needs no log.
  */
 #include "api/containers.h"
 #include "value/array.h"
-#include "value/map/map.h"
+#include "value/map/peek.h"
 
 /* How the caller came by the container. */
 enum way {
@@ -173,18 +174,99 @@ static __always_inline void word_end(struct klo_task *task, const struct word *w
 		klo__cell_leave(task, klo__cell_of(container));
 }
 
+/* Of a container that the task has a share of, or reaches through a cell of its open block. */
+static noinline int get_own(struct klo_task *task, struct klo_value container, struct klo_value key,
+			    struct klo_value *value)
+{
+	const struct word word = word_find(task, container, key, false);
+
+	if (likely(word.address && klo__is_word(word.kind) && value)) {
+		*value = klo_scalar(word.kind, *word.address);
+		return 0;
+	}
+	if (word.is_missing)
+		return api_fail_lightly(task, ERROR_NOT_FOUND, NO_SUCH_KEY);
+	return container_get(task, container, key, value);
+}
+
+/*
+ * One attempt each, on what the read has followed. They leave the value's kind in its ticket, and
+ * return READ_STALE for whatever the general path must do.
+ */
+
+static noinline int peek_text(struct read read, const struct node *map, struct klo_value key,
+			      struct klo_value *found)
+{
+	const struct sought sought = { .text = (const char *)key.bits,
+				       .length = value_detail(key) };
+
+	if (!value_is_text(key) || !sought.text || sought.length > READ_REACH ||
+	    peek_load(&map->key_kind) != KLO_KIND_STRING)
+		return READ_STALE;
+	return map_peek(&read, map, &sought, &found->bits);
+}
+
+static __always_inline int peek_in_map(const struct read *read, const struct node *map,
+				       struct klo_value key, struct klo_value *found)
+{
+	found->ticket = peek_load(&map->value_kind);
+	if (unlikely(!klo__is_word(found->ticket)))
+		return READ_STALE;
+	if (likely(key.ticket == peek_load(&map->key_kind) && klo__is_word(key.ticket)))
+		return map_peek_scalar(read, map, key.bits, &found->bits);
+	return peek_text(*read, map, key, found);
+}
+
+static noinline int peek_by_index(struct read read, const void *whole, struct klo_value key,
+				  struct klo_value *found)
+{
+	const struct klo_type *type = cell_content_type(read.task, read.cell);
+	const struct type_variant *shape = type->variants;
+	const struct array *array = whole;
+	const u64 *word;
+
+	if (key.ticket != KLO_KIND_INT64)
+		return READ_STALE;
+	if (type->kind == KLO_KIND_ARRAY && key.bits < peek_load(&array->length)) {
+		found->ticket = shape->members[0].kind;
+		word = (const u64 *)array->elements + key.bits;
+	} else if (type->kind == KLO_KIND_STRUCT && key.bits < shape->member_count) {
+		found->ticket = shape->members[key.bits].kind;
+		word = (const u64 *)whole + key.bits;
+	} else {
+		return READ_STALE;
+	}
+	if (!klo__is_word(found->ticket) || !read_follow(&read, word))
+		return READ_STALE;
+	found->bits = peek_load(word);
+	return 0;
+}
+
 int klo_get(struct klo_task *task, struct klo_value container, struct klo_value key,
 	    struct klo_value *value)
 {
-	struct word word = word_find(task, container, key, false);
-	bool done = word.address && klo__is_word(word.kind) && value;
+	struct klo_cell *cell = klo__cell_of(container);
+	struct klo_value found = { 0 };
+	int outcome = READ_STALE;
+	const void *whole;
+	struct read read;
 
-	if (likely(done))
-		*value = klo_scalar(word.kind, *word.address);
-	word_end(task, &word, container);
-	if (likely(done))
+	if (unlikely(!klo__cell_is_free_to_use(task, container)))
+		return get_own(task, container, key, value);
+	if (unlikely(!read_begin(task, cell, &read)))
+		return container_get(task, container, key, value);
+	whole = (const void *)load_relaxed(&cell->value);
+	if (likely(cell->kind == KLO_KIND_MAP && read_follow(&read, whole)))
+		outcome = peek_in_map(&read, whole, key, &found);
+	else if (cell->kind != KLO_KIND_MAP && read_follow(&read, whole))
+		outcome = peek_by_index(read, whole, key, &found);
+	outcome = read_holds(&read) ? outcome : READ_STALE;
+	read_end(task);
+	if (likely(!outcome && value)) {
+		*value = found;
 		return 0;
-	if (word.is_missing)
+	}
+	if (outcome == READ_MISSING)
 		return api_fail_lightly(task, ERROR_NOT_FOUND, NO_SUCH_KEY);
 	return container_get(task, container, key, value);
 }

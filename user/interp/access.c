@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: MIT
 /* Reads and changes places, in locals and in cells. */
 #include "interp/frame.h"
+#include "run/builtins.h"
 #include "sync/block.h"
 #include "value/container.h"
+#include "value/read/path.h"
 
 /* NULL unless the place's root is a cell. */
 static struct klo_cell *root_cell(struct frame *frame, const struct tree_node *place)
@@ -58,17 +60,43 @@ static outcome read_entered(struct frame *frame, const struct tree_node *node,
 	return result;
 }
 
+static outcome read_freely(struct frame *frame, const struct tree_node *node,
+			   const struct slots *operands, struct klo_cell *cell)
+{
+	const struct tree_node *place = tree_operand(node, 0);
+	u64 keys[place->count];
+	struct cell_path path = { .keys = keys, .steps = place->count - 1, .query = QUERY_VALUE };
+	outcome result;
+
+	for (u32 i = 0; i < path.steps; i++) {
+		const struct tree_node *step = tree_operand(place, i + 1);
+
+		keys[i] = step->op == TREE_STEP_FIELD ? step->index : step_key(frame, step);
+	}
+	if (node->op == TREE_QUERY) {
+		keys[path.steps] = node->count > 1 ? operands->values[1] : 0;
+		path.query = node->sub;
+		path.function = builtin_table[node->sub];
+	}
+	result = path_read(frame->task, cell, &path);
+	if (result.status < PATH_FAILED)
+		return result;
+	frame->failed_at = tree_operand(place, result.status - PATH_FAILED + 1);
+	return result_status(task_errno(frame->task));
+}
+
 outcome apply_read(struct frame *frame, const struct tree_node *node, struct slots *operands)
 {
 	struct klo_cell *cell = root_cell(frame, tree_operand(node, 0));
 	int err = node->op == TREE_QUERY ? prepare_optional(frame, node, operands) : 0;
 	outcome result;
 
+	if (!err && cell_is_read_freely(frame->task, cell))
+		return finish_optional(operands, read_freely(frame, node, operands, cell));
 	err = err ?: cell_enter(frame->task, cell, false);
 	if (err)
 		return result_status(err);
 	result = read_entered(frame, node, operands, cell);
-	cell_leave(frame->task, cell);
 	return finish_optional(operands, result);
 }
 

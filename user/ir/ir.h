@@ -305,6 +305,12 @@ static inline s64 ir_field_key(u32 variant, u32 field)
 	return (s64)variant << 32 | field;
 }
 
+/* The imm of a CELL_READ. */
+static inline s64 ir_read_key(u32 query, u32 steps)
+{
+	return (s64)query << 32 | steps;
+}
+
 /*
  * The low half of a CALL_CLOSURE's imm starts a list through ir_body.next_callee. With this, the
  * closure is sure to be of a function on it.

@@ -62,6 +62,8 @@ OP(POLL, 0, FAILS | EFFECT)
 /* Memory, at base + imm + (index << scale), by width. Accesses keep their order. */
 OP(LOAD, ANY, PINNED)  /* base, [index] */
 OP(STORE, ANY, EFFECT) /* value, base, [index] */
+/* Loads two aligned words at a, in one step that acquires. Gives the second, or imm if the first is not 0. */
+OP(LOAD_UNLOCKED, 1, PINNED)
 
 /* Calls. Each result is an IR_RESULT, and an unused one may be missing. */
 OP(CALL, ANY, FAILS | EFFECT | CALLS) /* the function that the linker knows as symbol imm */

@@ -11,6 +11,7 @@
 #include "value/array.h"
 #include "value/format.h"
 #include "value/map/map.h"
+#include "value/read/path.h"
 #include "value/string.h"
 
 static struct builtin_result result_of(int err, const u64 *value)
@@ -116,6 +117,26 @@ void support_release(struct klo_task *task, void *object)
 	object_release(task, object);
 }
 
+struct builtin_result support_read(struct klo_task *task, struct klo_cell *cell, const u64 *keys,
+				   u32 steps, u32 query)
+{
+	const struct cell_path path = { keys, steps, query,
+					query == QUERY_VALUE ? NULL : builtin_table[query] };
+
+	return path_read(task, cell, &path);
+}
+
+struct builtin_result support_peek_entry(struct klo_task *task, struct klo_cell *cell, u64 version,
+					 const struct klo_type *key_type, const struct node *map,
+					 u64 key)
+{
+	const struct sought sought = sought_key(key_type, key);
+	u64 value = 0;
+	const int outcome = map_peek(&(struct read){ task, cell, version }, map, &sought, &value);
+
+	return (struct builtin_result){ value, outcome };
+}
+
 int support_cell_enter(struct klo_task *task, struct klo_cell *cell, bool for_write)
 {
 	return cell_enter(task, cell, for_write);
@@ -193,6 +214,8 @@ const char *support_name(const void *address)
 		NAMED(support_unique),
 		NAMED(support_retain),
 		NAMED(support_release),
+		NAMED(support_read),
+		NAMED(support_peek_entry),
 		NAMED(support_cell_enter),
 		NAMED(support_block_begin),
 		NAMED(support_block_commit),

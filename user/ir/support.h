@@ -6,6 +6,8 @@
 #include "heap/task.h"
 #include "value/builtin.h"
 
+struct node;
+
 /* Calls with a built-in's signature, numbered after them. */
 enum support_call {
 	SUPPORT_FORMAT = BUILTIN_COUNT, /* struct format_part *, their count */
@@ -38,6 +40,12 @@ void *support_unique(struct klo_task *task, void *object, bool with_room);
 void *support_slot_unique(struct klo_task *task, u64 *slot, bool with_room);
 void support_retain(struct klo_task *task, void *object);
 void support_release(struct klo_task *task, void *object);
+struct builtin_result support_read(struct klo_task *task, struct klo_cell *cell, const u64 *keys,
+				   u32 steps, u32 query);
+/* map_peek(), whose outcome is the status. */
+struct builtin_result support_peek_entry(struct klo_task *task, struct klo_cell *cell, u64 version,
+					 const struct klo_type *key_type, const struct node *map,
+					 u64 key);
 int support_cell_enter(struct klo_task *task, struct klo_cell *cell, bool for_write);
 int support_block_begin(struct klo_task *task, struct klo_cell *first, struct klo_cell *second);
 void support_block_commit(struct klo_task *task);

@@ -62,8 +62,11 @@ OP(SLOT_CHANGE, ANY, FAILS | EFFECT | CALLS | CLOBBERS | OF_TYPE | ON_SLOT)
 OP(CELL_IS_PLAIN, 1, ENDS | ON_LOCK)		       /* to successor 0 if it is, else 1 */
 OP(CELL_ENTER, 1, FAILS | EFFECT | CLOBBERS | ON_LOCK) /* one that is not plain */
 OP(CELL_LEAVE, 1, EFFECT | CLOBBERS | ON_LOCK)
+/* As a BUILTIN of path_read(): the cell, which is not plain, and the keys. For imm, see ir_read_key(). */
+OP(CELL_READ, ANY, FAILS | EFFECT | OF_TYPE | ON_LOCK)
 OP(BLOCK_BEGIN, ANY, FAILS | EFFECT | CLOBBERS | ON_LOCK) /* imm: its cells may repeat */
 OP(BLOCK_COMMIT, ANY, EFFECT | CLOBBERS | ON_LOCK)	  /* the cells that it began with */
+OP(CELL_WILL_CHANGE, 1, EFFECT | ON_LOCK) /* through an address that a call is given */
 OP(BLOCK_DEPTH, 0, PINNED | ON_LOCK)
 OP(BLOCK_WANTS_ROOM, 0, PINNED | ON_LOCK)
 /* No code. It stands on both sides of a call that may change the cell through an address. */

@@ -275,9 +275,7 @@ DEFINE_BUILTIN(builtin_names)
 	int err;
 
 	root_frame_push(task, &list.roots, name_list_publish);
-	cell_lock_embedded(task, names_lock(task));
 	err = names_copy(task, &list.entries, &list.count);
-	cell_unlock(task, names_lock(task));
 	if (!err) {
 		qsort(list.entries, list.count, sizeof(*list.entries), compare_names);
 		array = name_strings(task, type, &list);

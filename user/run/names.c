@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* The run's names. Nothing allocates or fails under their lock. */
+/*
+ * The run's names. Nothing allocates or fails under their lock, and only changes take it: they are
+ * read as a cell's value is. The table is changed in place unless a listing has a share of it.
+ */
 #include <stdlib.h>
 #include <string.h>
 
@@ -7,6 +10,7 @@
 #include "run/name_table.h"
 #include "run/names.h"
 #include "sync/block.h"
+#include "sync/read.h"
 
 #define FIRST_TABLE_SIZE 8
 
@@ -61,16 +65,64 @@ static struct name **find_slot(struct name_table *table, const char *text, size_
 	}
 }
 
-/* Takes the lock, and returns the slot of a name that is present, or NULL. */
-static struct name **lock_and_find(struct klo_task *task, const char *text, size_t length)
-{
-	struct run_shared *shared = run_of(task)->shared;
-	u64 hash = hash_of_text(&task->seed, text, length);
-	struct name **slot;
+struct search {
+	const char *text;
+	size_t length;
+	u64 hash;
+	struct name *found; /* with a share */
+};
 
-	cell_lock_embedded(task, &shared->names_lock);
-	slot = shared->names ? find_slot(shared->names, text, length, hash) : NULL;
-	return slot && name_is_present(*slot) ? slot : NULL;
+static struct name_table *peek_table(const struct read *read)
+{
+	return load_relaxed(&run_of(read->task)->shared->names);
+}
+
+/* find_slot(), by the rules of sync/read.h. A name never changes, so a share of it is enough. */
+static int attempt_search(const struct read *read, void *data)
+{
+	struct search *search = data;
+	const struct name_table *table = peek_table(read);
+	u64 mask;
+
+	if (!read_follow(read, table))
+		return READ_STALE;
+	if (!table)
+		return READ_MISSING;
+	mask = peek_load(&table->size) - 1;
+	for (u64 i = search->hash; read_follow(read, &table->slots[i & mask]); i++) {
+		struct name *name = (struct name *)peek_load((const u64 *)&table->slots[i & mask]);
+
+		if (!name)
+			return read_holds(read) ? READ_MISSING : READ_STALE;
+		if (name == NAME_REMOVED)
+			continue;
+		if (!read_follow(read, name))
+			break;
+		if (peek_load(&name->hash) != search->hash)
+			continue;
+		if (!read_take(read, name))
+			break;
+		search->found = name;
+		if (name->length == search->length &&
+		    !memcmp(name->text, search->text, name->length))
+			return 0;
+		object_release(read->task, name);
+	}
+	return READ_STALE;
+}
+
+/* Gives a share of the name, or NULL. */
+static struct name *find_name(struct klo_task *task, const char *text, size_t length)
+{
+	struct search search = { text, length, hash_of_text(&task->seed, text, length), NULL };
+
+	return cell_read(task, names_lock(task), attempt_search, &search) ? NULL : search.found;
+}
+
+/* Under the lock. The load pairs with claim_end(). */
+static bool is_unique(const struct name_table *table)
+{
+	return __atomic_load_n(&object_header(table)->count, SEQ_CST) == -1;
 }
 
 static void unlock(struct klo_task *task)
@@ -92,6 +144,7 @@ static struct name *replace(struct klo_task *task, struct name **slot, struct na
 {
 	struct name *old = name_is_present(*slot) ? *slot : NULL;
 
+	cell_settle_readers(task, names_lock(task));
 	gc_barrier(task, old);
 	store_release(slot, name); /* pairs with readers that take no lock */
 	note_change(task);
@@ -109,7 +162,7 @@ static u64 size_needed(const struct name_table *table)
 	return size;
 }
 
-/* The shares move with the last store. Returns the old table, to be freed without its names. */
+/* Returns the old table, whose share is the caller's. */
 static struct name_table *move_names(struct klo_task *task, struct name_table *table)
 {
 	struct run_shared *shared = run_of(task)->shared;
@@ -120,9 +173,11 @@ static struct name_table *move_names(struct klo_task *task, struct name_table *t
 
 		if (!name_is_present(name))
 			continue;
+		object_retain(name);
 		*find_slot(table, name->text, name->length, name->hash) = name;
 		table->filled++;
 	}
+	cell_settle_readers(task, names_lock(task));
 	gc_barrier(task, old);
 	store_release(&shared->names, table); /* as in replace() */
 	note_change(task);
@@ -145,8 +200,7 @@ static int rebuild(struct klo_task *task, u64 size)
 	if (size_needed(shared->names) <= size)
 		table = move_names(task, table);
 	unlock(task);
-	if (table)
-		heap_free(task, table);
+	object_release(task, table);
 	return 0;
 }
 
@@ -162,7 +216,7 @@ static u64 try_insert(struct klo_task *task, struct name **name, bool replaces)
 	table = shared->names;
 	if (table)
 		slot = find_slot(table, (*name)->text, (*name)->length, (*name)->hash);
-	if (!slot || (!*slot && table->filled >= table->size / 2)) {
+	if (!slot || !is_unique(table) || (!*slot && table->filled >= table->size / 2)) {
 		size = size_needed(table);
 	} else if (replaces || !name_is_present(*slot)) {
 		table->filled += !*slot;
@@ -223,17 +277,17 @@ int name_publish_once(struct klo_task *task, const char *text, size_t length,
 int name_lookup(struct klo_task *task, const char *text, size_t length,
 		const struct klo_type **type, u64 *value)
 {
-	struct name **slot = lock_and_find(task, text, length);
-	const struct klo_type *found = slot ? (*slot)->type : NULL;
+	struct name *name = find_name(task, text, length);
+	const struct klo_type *found = name ? name->type : NULL;
 	bool matches = found && (!*type || *type == found);
 	int shown = (int)min(length, (size_t)NAME_LENGTH_MAX);
 
 	if (matches) {
 		*type = found;
-		*value = (*slot)->value;
+		*value = name->value;
 		value_retain(found->kind, *value);
 	}
-	unlock(task);
+	object_release(task, name);
 	if (matches)
 		return 0;
 	if (!found)
@@ -243,18 +297,34 @@ int name_lookup(struct klo_task *task, const char *text, size_t length,
 				  shown, text, found->name, (*type)->name);
 }
 
+/* Returns a size to copy the table to, or 0 with the name, if there was one, in *@old. */
+static u64 try_remove(struct klo_task *task, const char *text, size_t length, struct name **old)
+{
+	const u64 hash = hash_of_text(&task->seed, text, length);
+	struct run_shared *shared = run_of(task)->shared;
+	struct name **slot;
+	u64 size = 0;
+
+	cell_lock_embedded(task, &shared->names_lock);
+	slot = shared->names ? find_slot(shared->names, text, length, hash) : NULL;
+	if (slot && name_is_present(*slot) && !is_unique(shared->names))
+		size = size_needed(shared->names);
+	else if (slot && name_is_present(*slot))
+		*old = replace(task, slot, NAME_REMOVED);
+	unlock(task);
+	return size;
+}
+
 int name_unpublish(struct klo_task *task, const char *text, size_t length)
 {
 	int err = block_forbid(task, "unpublish a name");
-	struct name **slot, *old;
+	struct name *old = NULL;
+	u64 size;
 
-	if (err)
-		return err;
-	slot = lock_and_find(task, text, length);
-	old = slot ? replace(task, slot, NAME_REMOVED) : NULL;
-	unlock(task);
+	while (!err && (size = try_remove(task, text, length, &old)))
+		err = rebuild(task, size);
 	object_release(task, old);
-	return !!old;
+	return err ?: !!old;
 }
 
 struct klo_cell *names_lock(const struct klo_task *task)
@@ -262,10 +332,9 @@ struct klo_cell *names_lock(const struct klo_task *task)
 	return &run_of(task)->shared->names_lock;
 }
 
-int names_copy(struct klo_task *task, struct name_entry **entries, size_t *count)
+static int copy_entries(struct klo_task *task, const struct name_table *table,
+			struct name_entry **entries, size_t *count)
 {
-	const struct name_table *table = run_of(task)->shared->names;
-
 	*count = 0;
 	*entries = calloc(table ? table->filled + 1 : 1, sizeof(**entries));
 	if (!*entries)
@@ -280,4 +349,25 @@ int names_copy(struct klo_task *task, struct name_entry **entries, size_t *count
 							      name->value, name };
 	}
 	return 0;
+}
+
+static int attempt_snapshot(const struct read *read, void *data)
+{
+	struct name_table **table = data;
+
+	*table = peek_table(read);
+	return read_take(read, *table) ? 0 : READ_STALE;
+}
+
+int names_copy(struct klo_task *task, struct name_entry **entries, size_t *count)
+{
+	struct name_table *table;
+	int err;
+
+	if (load_relaxed(&names_lock(task)->holder) == sync_of(task)->holder)
+		return copy_entries(task, run_of(task)->shared->names, entries, count);
+	cell_read(task, names_lock(task), attempt_snapshot, &table);
+	err = copy_entries(task, table, entries, count);
+	object_release(task, table);
+	return err;
 }

@@ -41,7 +41,7 @@ struct name_entry {
 /* No name changes while this embedded cell is held. */
 struct klo_cell *names_lock(const struct klo_task *task);
 
-/* Under names_lock(). Gives every name, in no order. The caller frees *@entries. */
+/* Gives every name of one moment, in no order. The caller frees *@entries. */
 int names_copy(struct klo_task *task, struct name_entry **entries, size_t *count);
 
 #endif

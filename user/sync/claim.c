@@ -38,8 +38,10 @@ void claim_end(struct klo_task *task, bool is_still_held)
 	void *object = load_relaxed(&claim->object);
 
 	/* Either a writer's test of uniqueness sees this, or the caller's next look sees its lock. */
-	if (is_still_held && object_count(object))
+	if (is_still_held && likely(object_count(object) < 0))
 		fetch_sub(&object_header(object)->count, 1, SEQ_CST);
+	else if (is_still_held)
+		object_retain(object);
 	if (unlikely(claim_close(claim) & CLAIM_PAID))
 		object_release(task, object);
 }

@@ -34,6 +34,23 @@ bool cpu_loads_pairs(void)
 #endif
 }
 
+#ifdef __SANITIZE_ADDRESS__
+__attribute__((__no_sanitize_address__)) void peek_bytes(void *to, const void *from, size_t size)
+{
+	for (size_t i = 0; i < size; i++)
+		((u8 *)to)[i] = ((const volatile u8 *)from)[i];
+}
+
+int peek_compare(const void *peeked, const void *other, size_t size)
+{
+	int order = 0;
+
+	for (size_t i = 0; i < size && !order; i++)
+		order = peek_load((const u8 *)peeked + i) - ((const u8 *)other)[i];
+	return order;
+}
+#endif
+
 /* A holder may test an object's count before it advances the version, so the lock counts too. */
 static bool is_undisturbed(const struct read *read)
 {
@@ -107,7 +124,7 @@ static int attempt_pointer(const struct read *read, void *data)
 {
 	u64 *value = data;
 
-	*value = peek((const u64 *)&read->cell->value);
+	*value = load_relaxed(&read->cell->value);
 	return read_take(read, (void *)*value) ? 0 : READ_STALE;
 }
 

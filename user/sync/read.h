@@ -10,13 +10,15 @@
  * that the read has loaded belongs to one committed state. Until it has checked that, it may have
  * loaded anything, even from a block that was freed and used again. Hence these rules:
  *
- *  - Every load is a peek().
+ *  - Every load is a peek_load().
  *  - No address is used before read_follow() has passed it, and all that it was computed from.
  *  - Every loop ends, whatever it loads.
  *  - Nothing is given or raised before read_holds() or read_take().
  */
 #ifndef KLO_SYNC_READ_H
 #define KLO_SYNC_READ_H
+
+#include <string.h>
 
 #include "heap/kind.h"
 #include "sync/cell.h"
@@ -39,17 +41,21 @@ typedef int read_fn(const struct read *read, void *data);
 /* Says whether 16 aligned bytes are loaded in one step. */
 bool cpu_loads_pairs(void);
 
+/* Loads and comparisons in a block that may be free, which ASan must not see. */
 #ifdef __SANITIZE_ADDRESS__
-#define __peeks __attribute__((__no_sanitize_address__, __noinline__, __unused__))
+void peek_bytes(void *to, const void *from, size_t size);
+int peek_compare(const void *peeked, const void *other, size_t size);
+#define peek_load(pointer)                                       \
+	({                                                       \
+		u64 _bits = 0;                                   \
+		peek_bytes(&_bits, pointer, sizeof(*(pointer))); \
+		(__typeof__(*(pointer)))_bits;                   \
+	})
 #else
-#define __peeks __always_inline
+#define peek_bytes memcpy
+#define peek_compare memcmp
+#define peek_load load_relaxed
 #endif
-
-/* A load from a block that may be free. */
-static __peeks u64 peek(const u64 *word)
-{
-	return load_relaxed(word);
-}
 
 /* Pairs with the unlock, and with claim_begin() and claim_end() against the next lock. */
 static inline bool read_finds_unlocked(const struct klo_cell *cell)

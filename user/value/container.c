@@ -21,12 +21,16 @@ const struct klo_type *container_key_type(const struct klo_task *task, const str
 
 int container_fail_missing(struct klo_task *task, const struct node *container, u64 key)
 {
-	const struct klo_type *type = object_type(task, container);
+	return container_fail_key(task, object_type(task, container), container->length, key);
+}
+
+int container_fail_key(struct klo_task *task, const struct klo_type *type, u64 length, u64 key)
+{
 	struct text text;
 	int err;
 
 	if (form_has(type->form, CONTAINER_SEQUENCE))
-		return task_fail_index(task, (s64)key, container->length);
+		return task_fail_index(task, (s64)key, length);
 	text_init(&text);
 	err = text_add_quoted(task, &text, type_member(type, 0), key) ?:
 		      task_fail(task, ERROR_NOT_FOUND, "the map has no key %.*s",

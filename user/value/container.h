@@ -9,15 +9,24 @@
 #include <errno.h>
 
 #include "value/tree/cursor.h"
+#include "value/tree/key.h"
 #include "value/tree/node.h"
 
 #define CONTAINER_MISSING 1
+
+/* Beside the outcomes of sync/read.h: the answer is not on one path, so it needs a snapshot. */
+#define READ_TOO_FAR 3
 
 /**
  * struct container_ops - one container's code
  * @create: An empty container, or NULL. Only one that evicts looks at @max_bytes.
  * @find: The slot of a key's value, or NULL. It never fails or collects.
  * @find_text: Optional; the same for a string key that is in no heap object.
+ * @peek: @find, as part of a read that takes no lock and has followed @container; see sync/read.h.
+ *	Returns 0 with the value, READ_MISSING or READ_STALE. The caller checks the first two.
+ * @peek_nearest: CONTAINER_ORDERED. The same for the highest key up to @bound, or with @upward the
+ *	lowest from it on. With no @bound, that is the last or the first. It may also return
+ *	READ_TOO_FAR.
  * @locate: Finds the stretch of entries around a position.
  * @resolve: Optional. Turns what a leaf holds into the item that it stands for. False if that
  *	has expired.
@@ -41,6 +50,10 @@ struct container_ops {
 	u64 *(*find)(const struct klo_task *task, const struct node *container, u64 key);
 	u64 *(*find_text)(const struct klo_task *task, const struct node *container,
 			  const char *bytes, size_t length);
+	int (*peek)(const struct read *read, const struct node *container, const struct sought *key,
+		    u64 *value);
+	int (*peek_nearest)(const struct read *read, const struct node *container,
+			    const struct sought *bound, bool upward, u64 *key);
 	void (*locate)(const struct node *container, u64 position, struct stretch *stretch);
 	bool (*resolve)(struct item *item);
 	int (*insert)(struct klo_task *task, const struct place *place, u64 key, u64 value);
@@ -91,6 +104,10 @@ static inline const struct klo_type *container_value_type(const struct klo_type 
 
 /* Raises `not_found`, naming the key, or for a sequence `out_of_range`. */
 int container_fail_missing(struct klo_task *task, const struct node *container, u64 key) __cold;
+
+/* The same, from the container's @type and @length. */
+int container_fail_key(struct klo_task *task, const struct klo_type *type, u64 length, u64 key)
+	__cold;
 
 /* Adds an item that a cursor gave. Adding all of a container's items in turn makes it anew. */
 int container_add_item(struct klo_task *task, const struct place *place, const struct item *item);

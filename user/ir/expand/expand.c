@@ -31,8 +31,8 @@ struct ir_ins *end_slow_path(struct expansion *x, struct detour *detour, struct 
 	return ir_join_last(&x->b, &detour->join, maybe(value)).parts[0];
 }
 
-static struct ir_ins *emit_call(struct expansion *x, const void *function, u32 argc,
-				struct ir_ins *const *args)
+struct ir_ins *emit_c_call(struct expansion *x, const void *function, u32 argc,
+			   struct ir_ins *const *args)
 {
 	struct ir_ins *call = ir_emit(&x->b, IR_CALL_C, IR_VOID, x->b.fn->task);
 
@@ -50,7 +50,7 @@ static void raise_unless(struct expansion *x, enum ir_cond cond, struct ir_ins *
 static struct ir_ins *call_fallible(struct expansion *x, const void *function, u32 argc,
 				    struct ir_ins *const *args)
 {
-	struct ir_ins *call = emit_call(x, function, argc, args);
+	struct ir_ins *call = emit_c_call(x, function, argc, args);
 
 	call->roots = x->ins->roots;
 	return ir_take_result(&x->b, call, 0, IR_INT);
@@ -58,7 +58,7 @@ static struct ir_ins *call_fallible(struct expansion *x, const void *function, u
 
 void call_c(struct expansion *x, const void *function, u32 argc, struct ir_ins *const *args)
 {
-	emit_call(x, function, argc, args);
+	emit_c_call(x, function, argc, args);
 }
 
 struct ir_ins *call_for_pointer(struct expansion *x, const void *function, u32 argc,
@@ -101,7 +101,20 @@ static u32 describe_place(struct expansion *x, struct ir_ins *place)
 	return is_held ? 3 : 1;
 }
 
-/* The instruction's own results are made to stand for the new ones. */
+struct ir_ins *take_status(struct expansion *x, struct ir_ins *call)
+{
+	struct ir_ins *status = ir_take_result(&x->b, call, 1, IR_INT);
+
+	raise_unless(x, IR_GE, status);
+	return status;
+}
+
+void replace_results(struct expansion *x, struct ir_ins *const *results)
+{
+	for (struct ir_ins *result = x->ins->next; result->op == IR_RESULT; result = result->next)
+		result->replacement = results[result->imm];
+}
+
 static struct ir_ins *expand_builtin(struct expansion *x, struct ir_ins *place)
 {
 	struct ir_ins *ins = x->ins, *results[2], *call;
@@ -116,15 +129,13 @@ static struct ir_ins *expand_builtin(struct expansion *x, struct ir_ins *place)
 		args[argc++] = ins->args[next++];
 	if (support_communicates(ins->imm))
 		ir_end_busy_period(&x->b);
-	call = emit_call(x, support_function(ins->imm), argc, args);
+	call = emit_c_call(x, support_function(ins->imm), argc, args);
 	call->roots = ins->roots;
 	results[0] = ir_take_result(&x->b, call, 0, IR_INT);
 	if (ins->op == IR_PURE_BUILTIN)
 		return results[0];
-	results[1] = ir_take_result(&x->b, call, 1, IR_INT);
-	raise_unless(x, IR_GE, results[1]);
-	for (struct ir_ins *result = ins->next; result->op == IR_RESULT; result = result->next)
-		result->replacement = results[result->imm];
+	results[1] = take_status(x, call);
+	replace_results(x, results);
 	return NULL;
 }
 
@@ -190,7 +201,7 @@ static void expand_osr_call(struct expansion *x)
 			 ir_is_float(args[2 + i]->type) ?
 				 ir_emit(b, IR_BITCAST, IR_INT, args[2 + i]) :
 				 args[2 + i]);
-	code = ir_take_result(b, emit_call(x, b->fn->request_osr, IR_ARGS(request)), 0, IR_INT);
+	code = ir_take_result(b, emit_c_call(x, b->fn->request_osr, IR_ARGS(request)), 0, IR_INT);
 	code = ir_extend(b, code, IR_U32);
 	ir_require(b, IR_NE, code, ir_int(b, 0), done);
 	/* The request has served, and now stands in for a closure. */
@@ -216,6 +227,9 @@ static struct ir_ins *expand_ins(struct expansion *x, struct ir_ins *place)
 			       expand_builtin(x, place);
 	case IR_CALL_OSR:
 		expand_osr_call(x);
+		break;
+	case IR_CELL_READ:
+		expand_cell_read(x);
 		break;
 	case IR_CELL_IS_PLAIN:
 		expand_cell_test(x);

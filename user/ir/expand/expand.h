@@ -64,6 +64,12 @@ struct ir_ins *call_for_pointer(struct expansion *x, const void *function, u32 a
 				struct ir_ins *const *args);
 void call_for_status(struct expansion *x, const void *function, u32 argc,
 		     struct ir_ins *const *args);
+/* The parts of a call that returns as a built-in does. The status follows result 0, and raises. */
+struct ir_ins *emit_c_call(struct expansion *x, const void *function, u32 argc,
+			   struct ir_ins *const *args);
+struct ir_ins *take_status(struct expansion *x, struct ir_ins *call);
+/* Makes the instruction's own results stand for @results. */
+void replace_results(struct expansion *x, struct ir_ins *const *results);
 /* The address of the slot that the instruction names through @base. */
 struct ir_ins *slot_address(struct expansion *x, struct ir_ins *base);
 
@@ -87,7 +93,22 @@ struct dying_object {
 /* @object may be null if the instruction has IR_NULLABLE. */
 void expand_free(struct expansion *x, struct ir_ins *object, const struct dying_object *dying);
 
+/* read.c */
+void expand_cell_read(struct expansion *x);
+
+/* A read with no lock, in line; see sync/read.h. Anything unusual takes the detour. */
+struct peek {
+	struct detour detour;
+	struct ir_ins *cell, *version;
+};
+
+void peek_holds(struct expansion *x, struct peek *peek);
+void peek_follow(struct expansion *x, struct peek *peek, struct ir_ins *address);
+
 /* map.c */
+/* The address of a scalar key's value. A missing key goes on at @missing. */
+struct ir_ins *expand_peek_entry(struct expansion *x, struct peek *peek, struct ir_ins *map,
+				 struct ir_ins *key, struct ir_block *missing);
 struct ir_ins *expand_find(struct expansion *x, struct ir_ins *map, struct ir_ins *key);
 struct ir_ins *expand_open_entry(struct expansion *x);
 

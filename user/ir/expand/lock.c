@@ -63,16 +63,21 @@ struct ir_ins *held_mode(struct expansion *x, struct ir_ins *cell)
 }
 
 /* The load keeps later stores behind the version's, as the fence in cell_will_change() does. */
-void expand_will_change(struct expansion *x, struct ir_ins *cell)
+static void will_change(struct expansion *x, struct ir_ins *cell)
 {
 	struct ir_builder *b = &x->b;
 	struct ir_ins *version;
 
-	if (!(x->ins->flags & IR_IN_CELL))
-		return;
 	version = ir_load(b, IR_INT, IR_W64, cell, CELL_FIELD(version));
 	ordered(ir_store(b, IR_W64, cell, CELL_FIELD(version), ir_offset(b, version, 1)));
 	ordered(ir_load(b, IR_INT, IR_W64, cell, CELL_FIELD(version)));
+}
+
+/* For an inout argument, a CELL_WILL_CHANGE has come first. */
+void expand_will_change(struct expansion *x, struct ir_ins *cell)
+{
+	if ((x->ins->flags & (IR_IN_CELL | IR_HAS_INOUT)) == IR_IN_CELL)
+		will_change(x, cell);
 }
 
 /* Goes on with the lock taken, or takes the detour. */
@@ -333,6 +338,9 @@ struct ir_ins *expand_lock(struct expansion *x)
 		break;
 	case IR_CELL_LEAVE:
 		leave(x, args[0]);
+		break;
+	case IR_CELL_WILL_CHANGE:
+		will_change(x, args[0]);
 		break;
 	case IR_BLOCK_BEGIN:
 		begin(x);

@@ -13,16 +13,28 @@ static_assert(BIT(ENTRY_SHIFT) == SCALAR_KEY_STRIDE * sizeof(u64), "a scalar key
 /* One search in line. Anything unusual takes the detour, which starts again. */
 struct search {
 	struct expansion *x;
-	struct detour detour;
+	struct detour *detour;
+	struct peek *peek; /* if it is part of a read with no lock; see value/map/peek.h */
 	struct ir_ins *tag, *hash;
 	struct ir_ins *unique; /* the count that each node below the root must have, or NULL */
 	bool touches;	       /* each branch goes into the log */
 };
 
-static struct ir_ins *node_load(struct ir_builder *b, enum ir_width width, struct ir_ins *node,
-				s64 offset)
+static struct ir_ins *node_load(const struct search *search, enum ir_width width,
+				struct ir_ins *node, s64 offset)
 {
-	return ir_load(b, IR_INT, width, node, offset);
+	struct ir_ins *load = ir_load(&search->x->b, IR_INT, width, node, offset);
+
+	return search->peek ? ordered(load) : load;
+}
+
+#define NODE_FIELD(search, width, from, field) \
+	node_load(search, width, from, offsetof(struct node, field))
+
+static void check_loads(struct search *search)
+{
+	if (search->peek)
+		peek_holds(search->x, search->peek);
 }
 
 static struct ir_ins *seed_load(struct expansion *x, s64 offset)
@@ -38,7 +50,7 @@ static void begin_search(struct search *search, struct ir_ins *key)
 	struct ir_ins *word, *factor;
 
 	search->tag = ir_binary_imm(b, IR_XOR, key, (s64)SPARSE_KEY_BIAS);
-	fast_if(x, &search->detour, IR_NE, search->tag, ir_int(b, 0));
+	fast_if(x, search->detour, IR_NE, search->tag, ir_int(b, 0));
 	word = ir_binary(b, IR_XOR, search->tag, seed_load(x, offsetof(struct hash_seed, offset)));
 	factor = seed_load(x, offsetof(struct hash_seed, factors[0]));
 	word = ir_binary(b, IR_XOR, ir_binary(b, IR_UMUL_HIGH, word, factor),
@@ -47,44 +59,39 @@ static void begin_search(struct search *search, struct ir_ins *key)
 		ir_binary(b, IR_MUL, word, seed_load(x, offsetof(struct hash_seed, factors[1])));
 }
 
-static struct ir_ins *link_at(struct ir_builder *b, struct ir_ins *branch, struct ir_ins *index)
+static struct ir_ins *link_at(struct search *search, struct ir_ins *branch, struct ir_ins *index)
 {
-	return node_load(b, IR_W64,
-			 ir_binary(b, IR_ADD, branch, ir_binary_imm(b, IR_SHL, index, WORD_SHIFT)),
-			 offsetof(struct node, words));
+	struct ir_builder *b = &search->x->b;
+
+	return NODE_FIELD(search, IR_W64,
+			  ir_binary(b, IR_ADD, branch, ir_binary_imm(b, IR_SHL, index, WORD_SHIFT)),
+			  words);
 }
 
 /* map_link(), as far as its first step. */
-static struct ir_ins *follow_link(struct search *search, struct ir_ins *branch, struct ir_ins *mask)
+static struct ir_ins *follow_link(struct search *search, struct ir_ins *branch)
 {
 	struct expansion *x = search->x;
 	struct ir_builder *b = &x->b;
-	struct ir_ins *index = ir_binary(b, IR_SHR, search->hash,
-					 node_load(b, IR_U8, branch, offsetof(struct node, shift)));
-	struct ir_ins *own, *child;
+	struct ir_ins *shift = NODE_FIELD(search, IR_U8, branch, shift);
+	struct ir_ins *mask = NODE_FIELD(search, IR_U16, branch, mask);
+	struct ir_ins *index, *own, *child;
 
-	index = ir_binary(b, IR_AND, index, mask);
-	own = link_at(b, branch, index);
-	child = link_at(b, branch, ir_binary(b, IR_AND, index, ir_offset(b, index, -1)));
+	check_loads(search);
+	index = ir_binary(b, IR_AND, ir_binary(b, IR_SHR, search->hash, shift), mask);
+	own = link_at(search, branch, index);
+	child = link_at(search, branch, ir_binary(b, IR_AND, index, ir_offset(b, index, -1)));
 	child = ir_select(b, IR_NE, own, ir_int(b, 0), own, child);
-	fast_if(x, &search->detour, IR_NE, child, ir_int(b, 0));
-	if (search->touches) {
-		fast_if(x, &search->detour, IR_EQ, ordered(load_count(x, child)), search->unique);
-		push_undo(x, &search->detour, branch, NULL);
+	fast_if(x, search->detour, IR_NE, child, ir_int(b, 0));
+	if (search->peek) {
+		peek_follow(x, search->peek, child);
+	} else if (search->touches) {
+		fast_if(x, search->detour, IR_EQ, ordered(load_count(x, child)), search->unique);
+		push_undo(x, search->detour, branch, NULL);
 	} else if (search->unique) {
-		fast_if(x, &search->detour, IR_EQ, load_count(x, child), search->unique);
+		fast_if(x, search->detour, IR_EQ, load_count(x, child), search->unique);
 	}
 	return child;
-}
-
-static struct ir_ins *is_branch(struct ir_builder *b, struct ir_ins *node)
-{
-	return node_load(b, IR_U8, node, offsetof(struct node, is_branch));
-}
-
-static struct ir_ins *mask_of(struct ir_builder *b, struct ir_ins *node)
-{
-	return node_load(b, IR_U16, node, offsetof(struct node, mask));
 }
 
 /* map_table(): the table, and its mask. */
@@ -92,42 +99,70 @@ static struct ir_value descend(struct search *search, struct ir_ins *map)
 {
 	struct ir_builder *b = &search->x->b;
 	struct ir_block *small = ir_side_block(b, false), *deeper = ir_side_block(b, false);
-	struct ir_ins *mask = mask_of(b, map), *node;
+	struct ir_block *lowest = ir_side_block(b, false);
+	struct ir_ins *full = ir_int(b, MAP_TABLE_SIZE - 1), *zero = ir_int(b, 0);
+	struct ir_ins *branch, *goes_on, *child, *mask;
 	struct ir_join table = {}, loop = {};
 
-	ir_require(b, IR_NE, is_branch(b, map), ir_int(b, 0), small);
-	node = follow_link(search, map, mask);
-	node = ir_join_last(b, &loop, ir_single(node)).parts[0];
-	ir_require(b, IR_EQ, is_branch(b, node), ir_int(b, 0), deeper);
-	ir_join_from(b, &table, (struct ir_value){ 2, { node, ir_int(b, MAP_TABLE_SIZE - 1) } });
+	ir_require(b, IR_NE, NODE_FIELD(search, IR_U8, map, is_branch), zero, small);
+	branch = ir_join_last(b, &loop, ir_single(map)).parts[0];
+	goes_on = NODE_FIELD(search, IR_U8, branch, may_link_branches);
+	child = follow_link(search, branch);
+	ir_require(b, IR_EQ, goes_on, zero, deeper);
+	ir_join_from(b, &table, (struct ir_value){ 2, { child, full } });
 	b->block = deeper;
-	node = follow_link(search, node, mask_of(b, node));
-	ir_join_from(b, &loop, ir_single(node));
+	ir_require(b, IR_NE, NODE_FIELD(search, IR_U8, child, is_branch), zero, lowest);
+	ir_join_from(b, &loop, ir_single(child));
+	b->block = lowest;
+	check_loads(search);
+	ir_join_from(b, &table, (struct ir_value){ 2, { child, full } });
 	b->block = small;
+	mask = NODE_FIELD(search, IR_U16, map, mask);
+	check_loads(search);
 	return ir_join_last(b, &table, (struct ir_value){ 2, { map, mask } });
 }
 
-/* map_probe_scalar(). It goes to the detour's join with the value's address, or on if there is none. */
-static void probe(struct search *search, struct ir_ins *table, struct ir_ins *mask)
+/*
+ * map_probe_scalar(). Gives the value's address, or goes to @missing. One key in four is not at its
+ * home, which no CPU can predict, so each branch covers two entries.
+ */
+static struct ir_ins *probe(struct search *search, struct ir_value table, struct ir_block *missing)
 {
 	struct ir_builder *b = &search->x->b;
-	struct ir_block *other = ir_side_block(b, false), *empty = ir_side_block(b, false);
+	struct ir_block *other = ir_side_block(b, false), *found;
+	struct ir_ins *mask = table.parts[1], *zero = ir_int(b, 0);
 	struct ir_ins *index =
 		ir_binary(b, IR_AND, ir_binary_imm(b, IR_SHR, search->hash, MAP_HOME_SHIFT), mask);
-	struct ir_ins *entry, *found;
+	struct ir_ins *entries[2], *tags[2], *entry;
 	struct ir_join loop = {};
 
 	index = ir_join_last(b, &loop, ir_single(index)).parts[0];
-	entry = ir_binary(b, IR_ADD, table, ir_binary_imm(b, IR_SHL, index, ENTRY_SHIFT));
-	found = node_load(b, IR_W64, entry, offsetof(struct node, words[ENTRY_TAG]));
-	ir_require(b, IR_EQ, found, search->tag, other);
-	ir_join_from(b, &search->detour.join,
-		     ir_single(ir_offset(b, entry, offsetof(struct node, words[ENTRY_VALUE]))));
+	for (u32 i = 0; i < ARRAY_SIZE(entries); i++) {
+		index = i ? ir_binary(b, IR_AND, ir_offset(b, index, 1), mask) : index;
+		entries[i] = ir_binary(b, IR_ADD, table.parts[0],
+				       ir_binary_imm(b, IR_SHL, index, ENTRY_SHIFT));
+		tags[i] = NODE_FIELD(search, IR_W64, entries[i], words[ENTRY_TAG]);
+	}
+	entry = ir_select(b, IR_EQ, tags[0], search->tag, entries[0], entries[1]);
+	ir_require(b, IR_EQ, ir_select(b, IR_EQ, tags[0], search->tag, tags[0], tags[1]),
+		   search->tag, other);
+	found = b->block;
 
 	b->block = other;
-	ir_require(b, IR_NE, found, ir_int(b, 0), empty);
+	ir_require(b, IR_NE, ir_select(b, IR_EQ, tags[0], zero, tags[0], tags[1]), zero, missing);
+	check_loads(search);
 	ir_join_from(b, &loop, ir_single(ir_binary(b, IR_AND, ir_offset(b, index, 1), mask)));
-	b->block = empty;
+	b->block = found;
+	return ir_offset(b, entry, offsetof(struct node, words[ENTRY_VALUE]));
+}
+
+struct ir_ins *expand_peek_entry(struct expansion *x, struct peek *peek, struct ir_ins *map,
+				 struct ir_ins *key, struct ir_block *missing)
+{
+	struct search search = { .x = x, .detour = &peek->detour, .peek = peek };
+
+	begin_search(&search, key);
+	return probe(&search, descend(&search, map), missing);
 }
 
 static struct ir_ins *find_by_call(struct expansion *x, struct ir_ins *container,
@@ -143,16 +178,19 @@ static struct ir_ins *find_by_call(struct expansion *x, struct ir_ins *container
 
 struct ir_ins *expand_find(struct expansion *x, struct ir_ins *container, struct ir_ins *key)
 {
-	struct search search = { .x = x };
-	struct ir_value table;
+	struct detour detour = {};
+	struct search search = { .x = x, .detour = &detour };
+	struct ir_block *missing;
 
 	if (!ir_searches_in_line(x->ins->of.type) || x->b.block->cold)
 		return find_by_call(x, container, key);
 	begin_search(&search, key);
-	table = descend(&search, container);
-	probe(&search, table.parts[0], table.parts[1]);
-	begin_slow_path(x, &search.detour, ir_int(&x->b, 0));
-	return end_slow_path(x, &search.detour, find_by_call(x, container, key));
+	missing = ir_side_block(&x->b, false);
+	ir_join_from(&x->b, &detour.join,
+		     ir_single(probe(&search, descend(&search, container), missing)));
+	x->b.block = missing;
+	begin_slow_path(x, &detour, ir_int(&x->b, 0));
+	return end_slow_path(x, &detour, find_by_call(x, container, key));
 }
 
 static struct ir_ins *open_by_call(struct expansion *x)
@@ -165,7 +203,10 @@ static struct ir_ins *open_by_call(struct expansion *x)
 /* A change to a shared map counts as cold, but is worth having in line all the same. */
 struct ir_ins *expand_open_entry(struct expansion *x)
 {
-	struct search search = { .x = x, .touches = x->ins->op == IR_HELD_OPEN_ENTRY };
+	struct detour detour = {};
+	struct search search = { .x = x,
+				 .detour = &detour,
+				 .touches = x->ins->op == IR_HELD_OPEN_ENTRY };
 	struct ir_ins *const *args = x->ins->args;
 	struct ir_builder *b = &x->b;
 	struct ir_value table;
@@ -178,10 +219,8 @@ struct ir_ins *expand_open_entry(struct expansion *x)
 	if (search.touches) {
 		ir_store(b, IR_W64, args[3], 0, table.parts[0]);
 		if (!(x->ins->flags & IR_WRITES))
-			push_undo(x, &search.detour, table.parts[0], NULL);
+			push_undo(x, &detour, table.parts[0], NULL);
 	}
-	probe(&search, table.parts[0], table.parts[1]);
-	ir_jump(b, search.detour.slow);
-	b->block = search.detour.slow;
-	return end_slow_path(x, &search.detour, open_by_call(x));
+	begin_slow_path(x, &detour, probe(&search, table, detour.slow));
+	return end_slow_path(x, &detour, open_by_call(x));
 }

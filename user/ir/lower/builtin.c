@@ -20,13 +20,11 @@ u32 lower_slots(struct lowering *l, const struct tree_node *node, u32 first, str
 }
 
 /* A null comes with the value 0. */
-static struct ir_value optional_value(struct lowering *l, struct ir_ins *call,
-				      const struct klo_type *result)
+struct ir_value optional_from_slot(struct lowering *l, const struct klo_type *result,
+				   struct ir_ins *value, struct ir_ins *status)
 {
 	const struct klo_type *within = type_member(result, 0);
 	struct ir_builder *b = &l->b;
-	struct ir_ins *value = ir_take_result(b, call, 0, ir_slot_type(within));
-	struct ir_ins *status = ir_take_result(b, call, 1, IR_INT);
 	struct ir_block *null = ir_side_block(b, false);
 	struct ir_join join = {};
 
@@ -46,8 +44,10 @@ struct ir_value builtin_value(struct lowering *l, struct ir_ins *call,
 		lower_dead_end(l);
 	if (!result || !ir_part_count(result))
 		return NO_VALUE;
-	if (flags_of(call->imm) & BUILTIN_OPTIONAL)
-		return optional_value(l, call, result);
+	if (flags_of(call->imm) & BUILTIN_OPTIONAL) {
+		slot = ir_take_result(&l->b, call, 0, ir_slot_type(type_member(result, 0)));
+		return optional_from_slot(l, result, slot, ir_take_result(&l->b, call, 1, IR_INT));
+	}
 	slot = ir_take_result(&l->b, call, 0, ir_slot_type(result));
 	slot->flags = result->form == TYPE_NULLABLE ? IR_NULLABLE : 0;
 	return ir_from_slot(&l->b, result, slot);

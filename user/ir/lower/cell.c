@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
  * Captured variables. A statement on a cell is lowered twice: for a plain cell, just as for a
- * local, and for any other, under its lock. There is no second where the flow analysis rules it
+ * local, and for any other, as a shared read or under its lock. There is no second where the flow analysis rules it
  * out, and the optimiser drops it for a cell that never leaves the frame.
  */
 #include "ir/lower/lower.h"
@@ -41,17 +41,17 @@ static struct ir_value lower_as(struct lowering *l, const struct tree_node *cell
 	return value;
 }
 
-/* A read, or a scalar's only store, needs no undo log of its own. */
+/* A scalar's only store needs no undo log of its own. */
 static struct ir_value lower_locked(struct lowering *l, const struct tree_node *root,
-				    struct ir_ins *cell, const struct tree_node *node, bool changes)
+				    struct ir_ins *cell, const struct tree_node *node)
 {
 	bool is_scalar = ir_shape_of(type_of(l, root)) == SHAPE_SCALAR;
-	bool is_block = changes && !is_scalar;
+	bool is_block = !is_scalar;
 	struct ir_ins *begin =
 		ir_emit(&l->b, is_block ? IR_BLOCK_BEGIN : IR_CELL_ENTER, IR_VOID, cell);
 	struct ir_value value;
 
-	begin->flags = is_block ? IR_GUARDED : changes ? IR_WRITES : 0;
+	begin->flags = is_block ? IR_GUARDED : IR_WRITES;
 	value = lower_as(l, root, is_scalar ? CELL_OPEN : CELL_HELD, node);
 	ir_emit(&l->b, is_block ? IR_BLOCK_COMMIT : IR_CELL_LEAVE, IR_VOID, cell);
 	return value;
@@ -69,14 +69,17 @@ static struct ir_value lower_both_ways(struct lowering *l, const struct tree_nod
 		return lower_as(l, root, CELL_OPEN, node);
 	cell = lower_cell(l, root);
 	plain = ir_side_block(b, false);
-	locked = ir_side_block(b, !l->module->shares_cells || !may_be_shared(l, root) ||
-					  ir_shape_of(type_of(l, root)) != SHAPE_SCALAR);
+	locked = ir_side_block(b,
+			       !l->module->shares_cells || !may_be_shared(l, root) ||
+				       (changes && ir_shape_of(type_of(l, root)) != SHAPE_SCALAR));
 
 	ir_fork(b, IR_CELL_IS_PLAIN, IR_ARGS(cell), plain, locked);
 	b->block = plain;
 	ir_join_from(b, &join, lower_as(l, root, CELL_OPEN, node));
 	b->block = locked;
-	return ir_join_last(b, &join, lower_locked(l, root, cell, node, changes));
+	return ir_join_last(b, &join,
+			    changes ? lower_locked(l, root, cell, node) :
+				      lower_shared_read(l, node, cell));
 }
 
 struct ir_value lower_action(struct lowering *l, const struct tree_node *node)
@@ -88,6 +91,14 @@ struct ir_value lower_action(struct lowering *l, const struct tree_node *node)
 	return lower_both_ways(l, root, node, is_change(node));
 }
 
+static struct ir_ins *will_change(struct lowering *l, const struct tree_node *root,
+				  struct ir_ins *cell)
+{
+	if (ir_shape_of(type_of(l, root)) != SHAPE_SCALAR)
+		ir_emit(&l->b, IR_CELL_WILL_CHANGE, IR_VOID, cell);
+	return cell;
+}
+
 struct ir_ins *lower_lent_cell(struct lowering *l, const struct tree_node *root)
 {
 	struct ir_ins *cell = lower_cell(l, root);
@@ -96,7 +107,7 @@ struct ir_ins *lower_lent_cell(struct lowering *l, const struct tree_node *root)
 	struct ir_join join = {};
 
 	if (variable_of(l, root)->cell_state == CELL_HELD)
-		return cell;
+		return will_change(l, root, cell);
 	plain = ir_side_block(b, false);
 	held = ir_side_block(b, false);
 	ir_fork(b, IR_CELL_IS_PLAIN, IR_ARGS(cell), plain, held);
@@ -104,7 +115,7 @@ struct ir_ins *lower_lent_cell(struct lowering *l, const struct tree_node *root)
 	ir_join_from(b, &join, ir_single(ir_int(b, 0)));
 	b->block = held;
 	ir_emit(b, IR_CELL_ENTER, IR_VOID, cell);
-	return ir_join_last(b, &join, ir_single(cell)).parts[0];
+	return ir_join_last(b, &join, ir_single(will_change(l, root, cell))).parts[0];
 }
 
 struct simple_body {

@@ -170,6 +170,10 @@ void inout_finish(struct lowering *l, const struct inout *inout);
 /* As a logging form takes it. */
 struct ir_value inout_words(struct lowering *l, const struct inout *inout);
 
+/* read.c: a READ or a QUERY of @cell, which is not plain. */
+struct ir_value lower_shared_read(struct lowering *l, const struct tree_node *node,
+				  struct ir_ins *cell);
+
 /* cell.c */
 struct ir_value lower_action(struct lowering *l, const struct tree_node *node);
 /* For a place that is an argument: the cell if a block holds it, which it joins, and else 0. */
@@ -240,6 +244,9 @@ u32 lower_slots(struct lowering *l, const struct tree_node *node, u32 first, str
 struct ir_value emit_builtin(struct lowering *l, u32 id, const struct klo_type *type,
 			     const struct klo_type *result, u32 argc, struct ir_ins *const *slots);
 /* What a BUILTIN, SLOT_CHANGE or HELD_CHANGE gives. */
+/* A @result from what an OPTIONAL built-in gives. */
+struct ir_value optional_from_slot(struct lowering *l, const struct klo_type *result,
+				   struct ir_ins *value, struct ir_ins *status);
 struct ir_value builtin_value(struct lowering *l, struct ir_ins *call,
 			      const struct klo_type *result);
 struct ir_value lower_builtin(struct lowering *l, const struct tree_node *node);

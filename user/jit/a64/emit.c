@@ -393,6 +393,15 @@ static void emit_arithmetic(struct emitter *e, const struct step *step, u8 to, u
 		emit_detour(e, step, a64_if(table[step->op].overflow));
 }
 
+static void emit_load_unlocked(struct emitter *e, const struct step *step, u8 to)
+{
+	a64_op4(&e->as, A64_LDP, SCRATCH, reg_of(step, 0), 0, ADDRESS_SCRATCH);
+	a64_op(&e->as, A64_DMB_ISHLD, 0, 0, 0);
+	a64_op(&e->as, A64_SUBS, ZR, SCRATCH, ZR);
+	a64_mov_imm(&e->as, SCRATCH, step->ir->imm);
+	a64_op4(&e->as, A64_CSEL, to, ADDRESS_SCRATCH, SCRATCH, COND_EQ);
+}
+
 void a64_emit(struct emitter *e, const struct step *step)
 {
 	u8 to, a, b;
@@ -402,6 +411,8 @@ void a64_emit(struct emitter *e, const struct step *step)
 	to = step_result(step);
 	if (step->op == IR_LOAD)
 		return emit_access(e, step, to);
+	if (step->op == IR_LOAD_UNLOCKED)
+		return emit_load_unlocked(e, step, to);
 	if (step->op == IR_COMPARE)
 		return a64_op4(&e->as, A64_CSINC, to, ZR, ZR, emit_comparison(e, step) ^ 1);
 	if (step->op == IR_SELECT)

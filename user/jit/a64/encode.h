@@ -117,6 +117,8 @@ enum a64_opcode {
 	A64_BLR = 0xd63f0000,
 	A64_RET = 0xd65f0000,
 	A64_NOP = 0xd503201f,
+	A64_LDP = 0xa9400000,
+	A64_DMB_ISHLD = 0xd50339bf,
 	A64_BTI_C = 0xd503245f,
 	A64_BTI_J = 0xd503249f,
 };

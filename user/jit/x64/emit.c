@@ -383,6 +383,17 @@ static void emit_control(struct emitter *e, const struct step *step)
 	}
 }
 
+static void emit_load_unlocked(struct emitter *e, const struct step *step)
+{
+	x64_op(&e->as, X64_MOVAPS, FLOAT_SCRATCH, x64_mem(step->operands[0].where, 0));
+	x64_op(&e->as, X64_MOVQ_FROM_XMM, FLOAT_SCRATCH, x64_reg(SCRATCH));
+	x64_op(&e->as, X64_MOVHLPS, FLOAT_SCRATCH, x64_reg(FLOAT_SCRATCH));
+	x64_op(&e->as, X64_MOVQ_FROM_XMM, FLOAT_SCRATCH, x64_reg(step_result(step)));
+	x64_test(&e->as, 8, x64_reg(SCRATCH), SCRATCH);
+	x64_mov_imm(&e->as, SCRATCH, step->ir->imm);
+	x64_op(&e->as, X64_CMOV + CC_NE, step_result(step), x64_reg(SCRATCH));
+}
+
 void x64_emit(struct emitter *e, const struct step *step)
 {
 	if (!step->result_count)
@@ -393,6 +404,8 @@ void x64_emit(struct emitter *e, const struct step *step)
 	switch (step->op) {
 	case IR_LOAD:
 		return x64_load(&e->as, step->width, step_result(step), x64_address(e, step));
+	case IR_LOAD_UNLOCKED:
+		return emit_load_unlocked(e, step);
 	case X64_STEP_LEA:
 		return x64_op(&e->as, X64_LEA, step_result(step), x64_address(e, step));
 	case IR_EXTEND:

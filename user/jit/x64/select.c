@@ -324,6 +324,8 @@ void x64_select(struct selector *s, const struct ir_ins *ins)
 		return use_address_of(s, ins);
 	case IR_STORE:
 		return select_store(s, ins);
+	case IR_LOAD_UNLOCKED:
+		return use_register(s, ins->args[0]);
 	case IR_TRY_LOCK:
 		use_constant(s, IR_INT, 1, NEED_REGISTER);
 		return use_address_of(s, ins);

@@ -55,9 +55,14 @@ static void set_found(struct node *record, bool found)
 		store_relaxed(&record->state.used, found);
 }
 
+static bool is_past(u64 expiry)
+{
+	return expiry && expiry <= stamp_now();
+}
+
 static bool has_expired(const struct node *record)
 {
-	return record->head && record->head <= stamp_now();
+	return is_past(record->head);
 }
 
 static struct node *part(const struct node *cache, enum cache_word word)
@@ -124,6 +129,31 @@ static u64 *cache_find_text(const struct klo_task *task, const struct node *cach
 			    const char *bytes, size_t length)
 {
 	return hit(map_find_text(task, part(cache, CACHE_MAP), bytes, length));
+}
+
+/* A record may have been freed, so it is marked only with a share. Most are marked already. */
+static int cache_peek(const struct read *read, const struct node *cache, const struct sought *key,
+		      u64 *value)
+{
+	const struct node *map = (const struct node *)peek_load(&cache->words[CACHE_MAP]);
+	const int outcome = read_follow(read, map) ? map_peek(read, map, key, value) : READ_STALE;
+	struct node *record;
+
+	if (outcome)
+		return outcome;
+	record = (struct node *)*value;
+	if (!read_follow(read, record))
+		return READ_STALE;
+	if (is_past(peek_load(&record->head)))
+		return READ_MISSING;
+	*value = peek_load(&record->words[RECORD_VALUE]);
+	if (likely(peek_load(&record->state.used)))
+		return 0;
+	if (!read_take(read, record))
+		return READ_STALE;
+	set_found(record, true);
+	object_release(read->task, record);
+	return 0;
 }
 
 /* A walk goes from the oldest entry to the newest, and finds none. */
@@ -333,6 +363,7 @@ const struct container_ops cache_ops = {
 	.create = cache_create,
 	.find = cache_find,
 	.find_text = cache_find_text,
+	.peek = cache_peek,
 	.locate = cache_locate,
 	.resolve = cache_resolve,
 	.insert = cache_insert,

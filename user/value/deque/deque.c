@@ -66,6 +66,29 @@ static u64 *deque_find(const struct klo_task *task, const struct node *deque, u6
 	return index < deque->length ? word_for(leaf_for(deque, number), number) : NULL;
 }
 
+static int deque_peek(const struct read *read, const struct node *node, const struct sought *index,
+		      u64 *value)
+{
+	const u64 number = peek_load(&node->head) + index->key;
+
+	if (index->key >= peek_load(&node->length))
+		return READ_MISSING;
+	for (;;) {
+		const u64 *word = node->words + (number >> (peek_load(&node->shift) & 63) &
+						 peek_load(&node->mask));
+		const bool is_branch = peek_load((const u8 *)&node->is_branch);
+
+		if (!read_holds(read))
+			return READ_STALE;
+		*value = peek_load(word);
+		if (!is_branch)
+			return 0;
+		node = (const struct node *)*value;
+		if (!read_follow(read, node))
+			return READ_STALE;
+	}
+}
+
 /* An element's position is its index. */
 static void deque_locate(const struct node *deque, u64 position, struct stretch *stretch)
 {
@@ -402,6 +425,7 @@ static int deque_pop(struct klo_task *task, const struct place *place, u64 *valu
 const struct container_ops deque_ops = {
 	.create = deque_create,
 	.find = deque_find,
+	.peek = deque_peek,
 	.locate = deque_locate,
 	.insert = deque_insert,
 	.open = deque_open,

@@ -2,6 +2,7 @@
 /* Finding, adding and removing a map's keys. */
 #include "value/map/map.h"
 
+#include "value/map/peek.h"
 #include "value/map/resize.h"
 #include "value/string.h"
 #include "value/tree/key.h"
@@ -68,6 +69,11 @@ static const struct klo_type *key_type(const struct klo_task *task, const struct
 	return type_member(object_type(task, node), 0);
 }
 
+static u64 compound_tag(const struct klo_task *task, const struct klo_type *type, u64 key)
+{
+	return key_hash(&task->seed, HASH_START, type, key) + 1;
+}
+
 static __always_inline struct search search_for(const struct klo_task *task, const struct node *map,
 						u64 key, unsigned int stride)
 {
@@ -76,7 +82,7 @@ static __always_inline struct search search_for(const struct klo_task *task, con
 	if (stride == COUNTED_KEY_STRIDE)
 		tag = likely(map->key_kind == KLO_KIND_STRING) ?
 			      string_tag(task, (const struct string *)key) :
-			      key_hash(&task->seed, HASH_START, key_type(task, map), key) + 1;
+			      compound_tag(task, key_type(task, map), key);
 	return (struct search){ key, tag, map_hash(task, tag) };
 }
 
@@ -146,6 +152,54 @@ u64 *map_find_text(const struct klo_task *task, const struct node *map, const ch
 	const u64 tag = map_text_tag(task, bytes, length), hash = map_hash(task, tag);
 
 	return map_slot(map_probe_text(map_table(map, hash), tag, hash, bytes, length));
+}
+
+static int peek_by_digest(const struct read *read, const struct node *map, const struct sought *key,
+			  u64 tag, u64 *value)
+{
+	const u64 hash = map_hash(read->task, tag);
+	const struct table table = map_peek_table(read, map, hash);
+	int order;
+
+	if (unlikely(!table.node))
+		return READ_STALE;
+	for (u64 index = map_peek_first(table, tag, hash, COUNTED_KEY_STRIDE);;
+	     index = (index + 1) & table.mask) {
+		const u64 *entry = table.node->words + index * COUNTED_KEY_STRIDE;
+		const u64 found = peek_load(&entry[ENTRY_TAG]);
+
+		if (!found)
+			return READ_MISSING;
+		if (likely(found == tag)) {
+			const u64 stored = peek_load(&entry[ENTRY_KEY]);
+
+			*value = peek_load(&entry[ENTRY_VALUE]);
+			if (stored == key->key)
+				return 0;
+			if (!key_peek_order(read, stored, key, &order))
+				return READ_STALE;
+			if (likely(!order))
+				return 0;
+		}
+		if (!read_follow(read, table.node))
+			return READ_STALE;
+	}
+}
+
+int map_peek(const struct read *read, const struct node *map, const struct sought *key, u64 *value)
+{
+	const struct klo_task *task = read->task;
+
+	if (key->text && key->length < sizeof(u64))
+		return map_peek_tag(read, map, map_text_tag(task, key->text, key->length),
+				    COUNTED_KEY_STRIDE, value);
+	if (key->text)
+		return peek_by_digest(read, map, key, long_text_tag(task, key->text, key->length),
+				      value);
+	if (kind_is_counted(key->type->kind))
+		return peek_by_digest(read, map, key, compound_tag(task, key->type, key->key),
+				      value);
+	return map_peek_scalar(read, map, key->key, value);
 }
 
 /* Makes the path to the table of @hash unique, and gives that table, or NULL. */
@@ -401,6 +455,7 @@ const struct container_ops map_ops = {
 	.create = map_create,
 	.find = map_find,
 	.find_text = map_find_text,
+	.peek = map_peek,
 	.locate = node_locate,
 	.insert = map_insert,
 	.open = map_open,

@@ -40,6 +40,7 @@ u64 *map_find(const struct klo_task *task, const struct node *map, u64 key);
 u64 *map_find_counted(const struct klo_task *task, const struct node *map, u64 key);
 u64 *map_find_text(const struct klo_task *task, const struct node *map, const char *bytes,
 		   size_t length);
+int map_peek(const struct read *read, const struct node *map, const struct sought *key, u64 *value);
 int map_insert(struct klo_task *task, const struct place *place, u64 key, u64 value);
 int map_remove(struct klo_task *task, const struct place *place, u64 key, u64 *value);
 
@@ -66,8 +67,8 @@ static inline u64 map_home(u64 hash, u64 mask)
 }
 
 /*
- * A table with its mask. Every table under a branch has the same size, so a search need not wait
- * for the table's header to come from memory before it asks for the entry.
+ * A table with its mask. Every table under a branch has the same size, and the branch usually says
+ * that it is a table. So a search reads no table's header, which would be one more cache miss.
  */
 struct table {
 	struct node *node;
@@ -76,11 +77,15 @@ struct table {
 
 static __always_inline struct table map_table(const struct node *node, u64 hash)
 {
-	u64 mask = node->mask;
+	bool goes_on;
 
-	for (; node->is_branch; mask = MAP_TABLE_SIZE - 1)
+	if (!node->is_branch)
+		return (struct table){ (struct node *)node, node->mask };
+	do {
+		goes_on = node->may_link_branches;
 		node = (const struct node *)*map_link(node, hash);
-	return (struct table){ (struct node *)node, mask };
+	} while (goes_on && node->is_branch);
+	return (struct table){ (struct node *)node, MAP_TABLE_SIZE - 1 };
 }
 
 /* The entry of a scalar key, or else the unused one that it would take. Some entry always is. */

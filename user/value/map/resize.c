@@ -74,6 +74,7 @@ static int resize_branch(struct klo_task *task, const struct place *place, bool 
 
 	if (unlikely(err))
 		return err;
+	rebuild.fresh[0]->may_link_branches = old->may_link_branches;
 	for (u32 i = 0; i < min(old->size, shape.size); i++)
 		rebuild.fresh[0]->words[i << doubles] = old->words[i << !doubles];
 	rebuild_replace(task, place, &rebuild);
@@ -130,7 +131,7 @@ static int split_run(struct klo_task *task, const struct place *place, u32 half)
 int map_grow(struct klo_task *task, const struct map_path *path)
 {
 	struct node *table = place_object(&path->table);
-	const struct node *branch;
+	struct node *branch;
 	u32 length;
 
 	if (table->mask + 1 < MAP_TABLE_SIZE)
@@ -144,6 +145,7 @@ int map_grow(struct klo_task *task, const struct map_path *path)
 		return split_run(task, &path->table, length / 2);
 	if (branch->size < MAP_BRANCH_SIZE)
 		return resize_branch(task, &path->branch, true);
+	branch->may_link_branches = true;
 	return split_under_branch(task, &path->table, branch->shift - 1);
 }
 

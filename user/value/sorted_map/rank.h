@@ -89,4 +89,10 @@ int sorted_split_child(struct klo_task *task, const struct place *branch, u32 ra
  */
 void sorted_even_out(struct klo_task *task, const struct place *branch, u32 rank, bool is_root);
 
+/* peek.c; see struct container_ops. */
+int sorted_peek(const struct read *read, const struct node *map, const struct sought *key,
+		u64 *value);
+int sorted_peek_nearest(const struct read *read, const struct node *map, const struct sought *bound,
+			bool upward, u64 *key);
+
 #endif

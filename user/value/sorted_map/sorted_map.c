@@ -369,6 +369,8 @@ static int sorted_remove(struct klo_task *task, const struct place *place, u64 k
 const struct container_ops sorted_map_ops = {
 	.create = sorted_create,
 	.find = sorted_find,
+	.peek = sorted_peek,
+	.peek_nearest = sorted_peek_nearest,
 	.locate = node_locate,
 	.insert = sorted_insert,
 	.open = sorted_open,

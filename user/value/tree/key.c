@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "value/tree/key.h"
 
+#include "heap/share.h"
 #include "value/decimal.h"
 #include "value/string.h"
 #include "value/walk.h"
@@ -76,4 +77,41 @@ u64 key_hash(const struct hash_seed *seed, u64 state, const struct klo_type *typ
 	for (u32 i = 0; i < variant->member_count; i++)
 		state = key_hash(seed, state, variant->members[i].type, ((const u64 *)key)[i]);
 	return state;
+}
+
+static int compare_text(const struct string *string, size_t length, const struct sought *sought)
+{
+	return peek_compare(string->bytes, sought->text, min(length, sought->length)) ?:
+		       compare_words(length, sought->length);
+}
+
+/* A key that is long, or leads to other objects, is compared with a share. */
+bool key_peek_order(const struct read *read, u64 stored, const struct sought *sought, int *order)
+{
+	const struct string *string = (const struct string *)stored;
+	struct decimal decimal;
+	size_t length;
+
+	if (!read_follow(read, string))
+		return false;
+	if (sought->text && sought->length <= READ_REACH) {
+		length = peek_load(&string->length);
+		if (!read_holds(read))
+			return false;
+		*order = compare_text(string, length, sought);
+		return true;
+	}
+	if (sought->type->kind == KLO_KIND_DECIMAL) {
+		peek_bytes(&decimal, (const void *)stored, sizeof(decimal));
+		if (!read_holds(read))
+			return false;
+		*order = decimal_compare(&decimal, (const struct decimal *)sought->key);
+		return true;
+	}
+	if (!read_take(read, (void *)stored))
+		return false;
+	*order = sought->text ? compare_text(string, string->length, sought) :
+				key_compare(sought->type, stored, sought->key);
+	object_release(read->task, (void *)stored);
+	return true;
 }

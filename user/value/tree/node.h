@@ -43,7 +43,10 @@ union node_state {
 	u64 word;
 };
 
-/* A narrow value fills its whole word, as in a record. Only the first three words ever change. */
+/*
+ * A narrow value fills its whole word, as in a record. Only the first three words ever change, and
+ * @may_link_branches, which is safe when it is set for nothing and so is never undone.
+ */
 struct node {
 	u64 length; /* of the container, if this is its root */
 	union node_state state;
@@ -59,7 +62,8 @@ struct node {
 	bool is_branch;
 	u8 key_kind;
 	u8 value_kind;
-	u64 words[0]; /* not flexible, so that a header can be passed by value */
+	bool may_link_branches; /* of a map's branch: otherwise all of its children are tables */
+	u64 words[0];		/* not flexible, so that a header can be passed by value */
 };
 
 extern const struct object_ops node_ops;
