@@ -85,7 +85,8 @@ stat_names_a_stopped_holder_and_its_waiter() {
 		publish("size", || book.len());
 		lock book { print("holding"); sleep_ms(1000000); }'
 	holder=$pid
-	line holder.out 1 && kill -STOP "$holder" || return
+	# A signal takes effect only when its target next has a CPU.
+	line holder.out 1 && kill -STOP "$holder" && eventually shows "^$holder  *stopped" || return
 	start waiter eval --name r --interp 'let size: fn() -> int = lookup("size"); print(size());'
 	eventually shows "waited for by task . (pid $pid)" && klo stat r &&
 		contains "$out" "(pid $holder, stopped)" && contains "$out" '"size": fn() -> int' &&
