@@ -48,16 +48,14 @@ serves_from_the_cache() {
 		contains "$(fetch /absent)" "404 " && contains "$(fetch /private)" "403 "
 }
 
-# An entry for a second that is yet to come keeps the window from ending in the middle of the test.
+# A second that is yet to come keeps the counts from being cleared in the middle of the test.
 limits_the_rate() {
-	hold='struct Usage { second: int, requests: int }
-		shared var usage: cache<str, Usage> = cache(1);
-		usage["127.0.0.1"] = Usage { second: int::MAX, requests: 2 };'
-	"$KLOSURE" run --name site "$gate" 3 && in_run "$hold" && same "200 cached" "$(fetch /file)" &&
-		"$KLOSURE" run --name site "$gate" 2 && in_run "$hold" &&
-		same "429 slow down" "$(fetch /file)" &&
-		in_run "$hold"' usage["127.0.0.1"] = Usage { second: -1, requests: 9 };' &&
-		same "200 cached" "$(fetch /file)"
+	state='shared var second = 0; shared var requests: map<str, int> = map();'
+	"$KLOSURE" run --name site "$gate" 1 && in_run "$state second = int::MAX; requests.clear();" &&
+		same "200 cached" "$(fetch /file)" && same "429 slow down" "$(fetch /file)" &&
+		"$KLOSURE" run --name site "$gate" 3 &&
+		same "200 cached" "$(fetch /file)" && same "429 slow down" "$(fetch /file)" &&
+		in_run "$state second = -1;" && same "200 cached" "$(fetch /file)"
 }
 
 counts_a_redirected_request_once() {

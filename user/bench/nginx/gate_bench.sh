@@ -59,7 +59,8 @@ count "load_module $ROOT/build/examples/nginx/objs/ngx_http_klosure_module.so;" 
 	"klosure gate;"
 report klosure
 
-# One handler does both, which costs less than an access handler and a content handler would.
+# One handler does both, which costs less than an access handler and a content handler would. It sends
+# the page in chunks, since setting its length as the module does costs Lua more.
 count "load_module $modules/ndk_http_module.so; load_module $modules/ngx_http_lua_module.so;" \
 	"lua_package_path '$NGINX_FILES/usr/share/lua/5.1/?.lua;;';
 	lua_shared_dict usage 16m;
@@ -71,7 +72,6 @@ count "load_module $modules/ndk_http_module.so; load_module $modules/ngx_http_lu
 		end
 		local page = ngx.shared.pages:get(ngx.var.uri)
 		if not page then return ngx.exit(404) end
-		ngx.header.content_length = #page
 		ngx.print(page)
 	}"
 report "the Lua module"
