@@ -4,5 +4,5 @@
 . ../lib/tap.sh >/dev/null
 
 [ $# -gt 0 ] || set -- values buffers threads processes loops
-SOURCE_DIR=$SOURCE_DIR PYTHONPATH=$BUILD_DIR/python "${PYTHON:-/usr/bin/python3}" -B -X dev \
-	-W error::ResourceWarning common.py "$@"
+PYTHONMALLOC=debug PYTHONPATH=$BUILD_DIR/python "${PYTHON:-/usr/bin/python3}" -B -X faulthandler \
+	-W error::RuntimeWarning common.py "$@"

@@ -60,6 +60,7 @@ class Processes(Case):
 
     def test_a_kill_undoes_a_block(self) -> None:
         hits = self.site.shared("hits", "map<str, int>", {"whole": 1})
+        departures = self.site.departures()
         reader, writer = os.pipe()
         context = multiprocessing.get_context("fork")
         child = context.Process(target=hang_in_block, args=(self.site, hits, writer))
@@ -70,7 +71,7 @@ class Processes(Case):
         child.kill()
         self.assertEqual(hits, {"whole": 1})
         child.join()
-        self.assertEqual(self.deaths(), 1)
+        self.assertEqual(departures.recv()._asdict(), {"pid": child.pid, "killed": True})
 
     def test_a_child_leaves_its_parents_values_and_block_alone(self) -> None:
         nameless, cell = self.site.new("[str]", ["a"]), self.site.shared("cell", "int")

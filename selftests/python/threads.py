@@ -93,6 +93,36 @@ class Threads(Case):
                 news.send(number)
             news.close()
             self.assertEqual((list(subscription), subscription.missed()), ([3, 4], 3))
+        latest = self.site.broadcast(None, "broadcast<int>", 4, lossy=True, history=2)
+        latest.send_many(range(3))
+        self.assertEqual(latest.subscribe().recv_many(), [1, 2])
+
+    def test_batches(self) -> None:
+        channel = self.site.channel(None, "chan<[str]>", 100)
+        kept = self.site.new("[str]", ["kept"])
+        messages = [[str(number)] if number % 2 else kept for number in range(1000)]
+        sender = on_thread(lambda: channel.send_many(messages))
+        received: list[Any] = []
+        while len(received) < len(messages):
+            received += channel.recv_many(1000)
+        sender.result()
+        self.assertEqual(received, messages)
+        self.assertRaises(TypeError, channel.send_many, [kept, 5])
+        channel.close()
+        self.assertRaises(klosure.ClosedError, channel.send_many, [kept, ["a"]])
+        self.assertEqual((channel.is_closed(), kept), (True, ["kept"]))
+
+    def test_a_commit_waits_for_room_and_lets_the_receiver_run(self) -> None:
+        channel = self.site.channel(None, "chan<int>", 1)
+
+        def drain() -> list[int]:
+            self.until_stat_shows("sending")
+            return [channel.recv() for _ in range(3)]
+
+        drained = on_thread(drain)
+        with self.site.lock():
+            channel.send_many([1, 2, 3])
+        self.assertEqual(drained.result(), [1, 2, 3])
 
     def test_a_subscription_ends_on_whichever_thread_drops_it(self) -> None:
         news = self.site.broadcast("news", "broadcast<int>", 1)

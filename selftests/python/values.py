@@ -208,6 +208,17 @@ class Blocks(Case):
                 raise KeyError
         self.assertEqual((cash.value, book.qty), (11, 0))
 
+    def test_messages_are_part_of_a_block(self) -> None:
+        orders, fills = (self.site.channel(None, "chan<str>", 1) for _ in range(2))
+        orders.send("buy")
+        with self.assertRaises(KeyError), self.site.lock():
+            fills.send(orders.recv())
+            raise KeyError
+        self.assertIsNone(fills.try_recv())
+        with self.site.lock():
+            fills.send(f"{orders.recv()} {self.site.attempts()}")
+        self.assertEqual((orders.try_recv(), fills.recv()), (None, "buy 1"))
+
     def test_misuse(self) -> None:
         cash = self.site.shared("cash", "int")
         self.assertRaisesRegex(TypeError, "shared variable", self.site.lock, 5)
@@ -265,6 +276,13 @@ class Scripts(Case):
                 self.site.eval(source)
             self.assertEqual(caught.exception.code, code)
         self.assertRaises(FileNotFoundError, self.site.execute, "absent.klo")
+
+    def test_a_script_gets_only_what_it_is_allowed(self) -> None:
+        find = self.closure('|| env("KLOSURE")')
+        self.site.allow(files=True)
+        self.assertRaisesRegex(klosure.Error, "allow", find)
+        self.site.allow(environment=True)
+        self.assertEqual(find(), os.environ["KLOSURE"])
 
     def test_a_job(self) -> None:
         gate = self.site.channel(None, "chan<int>", 1)

@@ -2,6 +2,22 @@
 /* Channels, broadcasts and subscriptions. */
 #include "core.h"
 
+/* The most messages that one call of the library moves. */
+#define BATCH 256
+
+/* A send takes a share, which must not be the one that a Python object goes on using. */
+static int64_t own_message(struct seat *seat, struct operand *message)
+{
+	int64_t status;
+
+	if (!message->lender)
+		return 0;
+	status = KLO(seat, klo_hold(seat->task, message->lender->share, &message->value));
+	if (!status)
+		message->maker = seat;
+	return status;
+}
+
 /* Takes over the share that @message was made with, if it is sent. */
 static int64_t send_operand(struct seat *seat, struct value *channel, struct operand *message,
 			    const struct timeout *timeout)
@@ -34,13 +50,7 @@ static int64_t send_object(struct seat *seat, struct value *channel, PyObject *o
 			lender->state = VALUE_HELD;
 		return status;
 	}
-	if (lender) {
-		status = KLO(seat, klo_hold(seat->task, lender->share, &message.value));
-		if (status)
-			return status;
-		message.maker = seat;
-	}
-	return send_operand(seat, channel, &message, timeout);
+	return own_message(seat, &message) ?: send_operand(seat, channel, &message, timeout);
 }
 
 static PyObject *channel_send(struct value *channel, PyObject *const *args, Py_ssize_t count,
@@ -64,6 +74,57 @@ static PyObject *channel_try_send(struct value *channel, PyObject *message)
 		seat ? send_object(seat, channel, message, &(struct timeout){ 0 }) : RAISED;
 
 	return status && status != -EAGAIN ? raise_status(seat, status) : PyBool_FromLong(!status);
+}
+
+/* Sends at most BATCH of a tuple's items, from @first on. Gives how many, or an error. */
+static int64_t send_batch(struct seat *seat, struct value *channel, PyObject *tuple,
+			  Py_ssize_t first)
+{
+	const Py_ssize_t left = PyTuple_Size(tuple) - first, count = left < BATCH ? left : BATCH;
+	const struct timeout forever = { KLO_FOREVER };
+	struct operand messages[BATCH];
+	struct klo_value values[BATCH];
+	int64_t status = 0, read = 0, sent = 0;
+
+	for (; !status && read < count; read++) {
+		messages[read] = (struct operand){ 0 };
+		status = from_python(seat, member_type(channel->type, 0),
+				     PyTuple_GetItem(tuple, first + read), &messages[read]) ?
+				 RAISED :
+				 own_message(seat, &messages[read]);
+		values[read] = messages[read].value;
+	}
+	while (status >= 0 && sent < count) {
+		status = TRY_THEN_WAIT(seat, &forever,
+				       klo_send_many(seat->task, channel->share, values + sent,
+						     count - sent, wait_ns));
+		sent += status > 0 ? status : 0;
+	}
+	if (status < 0)
+		raise_status(seat, status);
+	for (int64_t i = 0; i < read; i++) {
+		if (i < sent)
+			messages[i].maker = NULL;
+		operand_end(&messages[i]);
+	}
+	return status < 0 ? RAISED : sent;
+}
+
+static PyObject *channel_send_many(struct value *channel, PyObject *messages)
+{
+	OWNED tuple = PySequence_Tuple(messages);
+	SEAT seat = tuple ? value_enter(channel) : NULL;
+
+	if (!seat)
+		return NULL;
+	for (Py_ssize_t sent = 0; sent < PyTuple_Size(tuple);) {
+		const int64_t status = send_batch(seat, channel, tuple, sent);
+
+		if (status < 0)
+			return NULL;
+		sent += status;
+	}
+	Py_RETURN_NONE;
 }
 
 static int64_t receive(struct seat *seat, struct value *source, const struct timeout *timeout,
@@ -102,6 +163,49 @@ static PyObject *channel_try_recv(struct value *source, PyObject *const *args, P
 	return status == -EAGAIN ? Py_NewRef(fallback) : give(seat, status, &message);
 }
 
+static PyObject *channel_recv_many(struct value *source, PyObject *const *args, Py_ssize_t count,
+				   PyObject *keywords)
+{
+	static const char *const names[] = { "most", "timeout", NULL };
+	SEAT seat = value_enter(source);
+	struct klo_value messages[BATCH];
+	PyObject *given[2] = { 0 };
+	struct timeout timeout;
+	int64_t most, received;
+	PyObject *list;
+
+	if (!seat || arguments_sort(args, count, keywords, names, 0, given) ||
+	    timeout_start(&timeout, given[1]))
+		return NULL;
+	most = given[0] ? PyNumber_AsSsize_t(given[0], NULL) : BATCH;
+	if (most < 1)
+		return PyErr_Occurred() ? NULL :
+					  PyErr_Format(PyExc_ValueError, "`most` is below 1");
+	received = TRY_THEN_WAIT(seat, &timeout,
+				 klo_recv_many(seat->task, source->share, messages,
+					       most < BATCH ? most : BATCH, wait_ns));
+	if (check_status(seat, received))
+		return NULL;
+	list = PyList_New(received);
+	for (int64_t i = 0; i < received; i++) {
+		PyObject *message = list ? to_python(seat, messages[i]) : NULL;
+
+		if (!list)
+			klo_release(seat->task, messages[i]);
+		else if (!message || PyList_SetItem(list, i, message))
+			Py_CLEAR(list);
+	}
+	return list;
+}
+
+static PyObject *channel_is_closed(struct value *channel, PyObject *unused __unused)
+{
+	SEAT seat = value_enter(channel);
+	const int64_t status = seat ? KLO(seat, klo_is_closed(seat->task, channel->share)) : RAISED;
+
+	return check_status(seat, status) ? NULL : PyBool_FromLong(status);
+}
+
 static PyObject *channel_close(struct value *channel, PyObject *unused __unused)
 {
 	SEAT seat = value_enter(channel);
@@ -113,9 +217,8 @@ static PyObject *give_count(struct value *value,
 			    int64_t (*count)(struct klo_task *, struct klo_value))
 {
 	SEAT seat = value_enter(value);
-	const int64_t status = seat ? KLO(seat, count(seat->task, value->share)) : RAISED;
 
-	return check_status(seat, status) ? NULL : PyLong_FromLongLong(status);
+	return give_number(seat, seat ? KLO(seat, count(seat->task, value->share)) : RAISED);
 }
 
 static PyObject *channel_length(struct value *channel, PyObject *unused __unused)
@@ -133,10 +236,9 @@ static PyObject *broadcast_subscribe(struct value *broadcast, PyObject *unused _
 	SEAT seat = value_enter(broadcast);
 	struct klo_value share;
 
-	if (!seat ||
-	    check_status(seat, KLO(seat, klo_subscribe(seat->task, broadcast->share, &share))))
+	if (!seat)
 		return NULL;
-	return (PyObject *)value_new(seat, share, classes.Subscription);
+	return give(seat, KLO(seat, klo_subscribe(seat->task, broadcast->share, &share)), &share);
 }
 
 static PyObject *subscription_missed(struct value *subscription, PyObject *unused __unused)
@@ -150,18 +252,24 @@ static PyObject *subscription_close(struct value *subscription, PyObject *unused
 	Py_RETURN_NONE;
 }
 
-#define SENDER_METHODS                                                                                \
-	METHOD("send", channel_send, METH_FASTCALL | METH_KEYWORDS,                                   \
-	       "send($self, /, message, timeout=None)\n--\n\nSend, and wait for room if need be."),   \
-		METHOD("try_send", channel_try_send, METH_O,                                          \
-		       "try_send($self, message, /)\n--\n\nSend if there is room, and say whether."), \
-		METHOD("close", channel_close, METH_NOARGS,                                           \
+#define SENDER_METHODS                                                                                 \
+	METHOD("send", channel_send, METH_FASTCALL | METH_KEYWORDS,                                    \
+	       "send($self, /, message, timeout=None)\n--\n\nSend, and wait for room if need be."),    \
+		METHOD("try_send", channel_try_send, METH_O,                                           \
+		       "try_send($self, message, /)\n--\n\nSend if there is room, and say whether."),  \
+		METHOD("send_many", channel_send_many, METH_O,                                         \
+		       "send_many($self, messages, /)\n--\n\n"                                         \
+		       "Send these in order. After an exception, any first part may have been sent."), \
+		METHOD("close", channel_close, METH_NOARGS,                                            \
 		       "close($self, /)\n--\n\nRefuse further messages, in every process.")
 
-#define RECEIVER_METHODS                                                            \
-	METHOD("recv", channel_recv, METH_FASTCALL | METH_KEYWORDS,                 \
-	       "recv($self, /, timeout=None)\n--\n\nWait for a message."),          \
-		METHOD("try_recv", channel_try_recv, METH_FASTCALL | METH_KEYWORDS, \
+#define RECEIVER_METHODS                                                                                  \
+	METHOD("recv", channel_recv, METH_FASTCALL | METH_KEYWORDS,                                       \
+	       "recv($self, /, timeout=None)\n--\n\nWait for a message."),                                \
+		METHOD("recv_many", channel_recv_many, METH_FASTCALL | METH_KEYWORDS,                     \
+		       "recv_many($self, /, most=256, timeout=None)\n--\n\n"                              \
+		       "Wait for a message, and give it in a list with those that are ready behind it."), \
+		METHOD("try_recv", channel_try_recv, METH_FASTCALL | METH_KEYWORDS,                       \
 		       "try_recv($self, /, default=None)\n--\n\nA message if there is one, or the default.")
 
 static PyMethodDef channel_methods[] = {
@@ -169,6 +277,8 @@ static PyMethodDef channel_methods[] = {
 	RECEIVER_METHODS,
 	METHOD("capacity", channel_capacity, METH_NOARGS,
 	       "capacity($self, /)\n--\n\nHow many messages it can hold."),
+	METHOD("is_closed", channel_is_closed, METH_NOARGS,
+	       "is_closed($self, /)\n--\n\nWhether it has been closed. It may still have messages."),
 	METHOD("qsize", channel_length, METH_NOARGS,
 	       "qsize($self, /)\n--\n\nHow many messages it holds."),
 	{ 0 },

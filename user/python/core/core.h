@@ -257,6 +257,11 @@ static inline PyObject *none_or_raise(struct seat *seat, int64_t status)
 	return check_status(seat, status) ? NULL : Py_NewRef(Py_None);
 }
 
+static inline PyObject *give_number(struct seat *seat, int64_t status)
+{
+	return check_status(seat, status) ? NULL : PyLong_FromLongLong(status);
+}
+
 /* A time-out that may be spent in several waits. */
 struct timeout {
 	uint64_t length;

@@ -197,18 +197,17 @@ static PyObject *run_make(struct run *run, PyObject *args)
 	return give(seat, KLO(seat, klo_hold(seat->task, value.value, &held)), &held);
 }
 
+/* A broadcast with a @history that is not negative is lossy. */
 static int make_sized(struct klo_task *task, const struct klo_type *type, size_t size,
-		      bool is_lossy, struct klo_value *made)
+		      Py_ssize_t history, struct klo_value *made)
 {
-	switch (klo_type_kind(type)) {
-	case KLO_KIND_CHANNEL:
+	if (klo_type_kind(type) == KLO_KIND_CHANNEL)
 		return klo_channel_new(task, type, size, made);
-	case KLO_KIND_BROADCAST:
-		return klo_broadcast_new(task, type, size,
-					 is_lossy ? KLO_READER_MISSES : KLO_SENDER_WAITS, made);
-	default:
+	if (klo_type_kind(type) != KLO_KIND_BROADCAST)
 		return klo_container_new(task, type, size, made);
-	}
+	if (history < 0)
+		return klo_broadcast_new(task, type, size, KLO_SENDER_WAITS, made);
+	return klo_lossy_broadcast_new(task, type, size, history, made);
 }
 
 static PyObject *run_make_sized(struct run *run, PyObject *args)
@@ -217,11 +216,10 @@ static PyObject *run_make_sized(struct run *run, PyObject *args)
 	const struct klo_type *type;
 	const char *family;
 	struct klo_value made;
-	int is_lossy = false;
-	Py_ssize_t size;
+	Py_ssize_t size, history = -1;
 	PyObject *text;
 
-	if (!seat || !PyArg_ParseTuple(args, "sOn|p", &family, &text, &size, &is_lossy))
+	if (!seat || !PyArg_ParseTuple(args, "sOn|n", &family, &text, &size, &history))
 		return NULL;
 	type = type_parse(seat, text);
 	if (!type)
@@ -231,7 +229,36 @@ static PyObject *run_make_sized(struct run *run, PyObject *args)
 				   klo_type_name(type));
 	if (size < 0)
 		return PyErr_Format(PyExc_ValueError, "a size cannot be %zd", size);
-	return give(seat, KLO(seat, make_sized(seat->task, type, size, is_lossy, &made)), &made);
+	return give(seat, KLO(seat, make_sized(seat->task, type, size, history, &made)), &made);
+}
+
+static PyObject *run_departures(struct run *run, PyObject *unused __unused)
+{
+	SEAT seat = run_enter(run);
+	struct klo_value news;
+
+	return seat ? give(seat, KLO(seat, klo_departures(seat->task, &news)), &news) : NULL;
+}
+
+static PyObject *run_attempts(struct run *run, PyObject *unused __unused)
+{
+	SEAT seat = run_enter(run);
+
+	return give_number(seat, seat ? klo_attempts(seat->task) : RAISED);
+}
+
+static PyObject *run_allow(struct run *run, PyObject *args, PyObject *keywords)
+{
+	static char *names[] = { "files", "environment", NULL };
+	int files = false, environment = false;
+	SEAT seat = run_enter(run);
+
+	if (!seat ||
+	    !PyArg_ParseTupleAndKeywords(args, keywords, "|$pp", names, &files, &environment))
+		return NULL;
+	return none_or_raise(
+		seat, klo_allow(seat->task, (files ? KLO_ALLOW_FILES : 0) |
+						    (environment ? KLO_ALLOW_ENVIRONMENT : 0)));
 }
 
 static PyObject *run_save(struct run *run, PyObject *path)
@@ -365,6 +392,15 @@ static PyMethodDef run_methods[] = {
 	       "A writable array in the run, whose elements are not yet set."),
 	METHOD("save", run_save, METH_O,
 	       "save($self, path, /)\n--\n\nWrite all that the run's names reach, as of one moment."),
+	METHOD("departures", run_departures, METH_NOARGS,
+	       "departures($self, /)\n--\n\n"
+	       "Subscribe to the `pid` of each member that leaves, and whether it was `killed`."),
+	METHOD("attempts", run_attempts, METH_NOARGS,
+	       "attempts($self, /)\n--\n\n"
+	       "How many undone blocks have had the open block's latest message."),
+	METHOD("allow", run_allow, METH_VARARGS | METH_KEYWORDS,
+	       "allow($self, /, *, files=False, environment=False)\n--\n\n"
+	       "Say what scripts may use in this process. At first they may use neither."),
 	METHOD("_close", run_close, METH_NOARGS, NULL),
 	METHOD("_shared", run_shared, METH_VARARGS, NULL),
 	METHOD("_publish", run_publish, METH_VARARGS, NULL),

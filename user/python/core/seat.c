@@ -81,8 +81,9 @@ void share_release(struct run *run, struct klo_value share, uint64_t owner)
 {
 	struct seat *seat = seat_find(run);
 	const int err = seat ? klo_release(seat->task, share) : -EPERM;
+	const uint8_t kind = klo_kind(share);
 	const bool is_local =
-		klo_kind(share) == KLO_KIND_HANDLE || klo_kind(share) == KLO_KIND_TASK;
+		kind == KLO_KIND_HANDLE || kind == KLO_KIND_TASK || kind == KLO_KIND_SUBSCRIPTION;
 
 	if (likely(!err) || run->generation != fork_generation || run->has_left)
 		return;

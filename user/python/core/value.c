@@ -29,6 +29,8 @@ static PyTypeObject *class_of(uint8_t kind, bool is_in_cell)
 		return classes.Channel;
 	case KLO_KIND_BROADCAST:
 		return classes.Broadcast;
+	case KLO_KIND_SUBSCRIPTION:
+		return classes.Subscription;
 	case KLO_KIND_CLOSURE:
 		return classes.Closure;
 	case KLO_KIND_TASK:

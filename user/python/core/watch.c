@@ -36,11 +36,6 @@ static struct seat *watch_enter(struct watch *watch)
 	return run_enter(watch->run);
 }
 
-static PyObject *give_number(struct seat *seat, int64_t status)
-{
-	return check_status(seat, status) ? NULL : PyLong_FromLongLong(status);
-}
-
 static PyObject *watch_add(struct watch *watch, PyObject *args)
 {
 	SEAT seat = watch_enter(watch);

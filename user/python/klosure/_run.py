@@ -76,10 +76,15 @@ class Run(_core.Run):
         return channel
 
     def broadcast(
-        self, name: str | None, type: str, capacity: int, *, lossy: bool = False
+        self, name: str | None, type: str, capacity: int, *, lossy: bool = False, history: int = 0
     ) -> Broadcast[Any]:
-        """The same for a "broadcast<T>". Unless it is lossy, senders wait for a slow subscriber."""
-        made = self._make_sized("broadcast<", type, capacity, lossy)
+        """The same for a "broadcast<T>". Unless it is lossy, senders wait for a slow subscriber.
+
+        A new subscriber of a lossy one first gets the last `history` messages.
+        """
+        if history < 0 or (history and not lossy):
+            raise ValueError("a history is a count, and needs lossy=True")
+        made = self._make_sized("broadcast<", type, capacity, history if lossy else -1)
         broadcast: Broadcast[Any] = self._named(name, made)
         return broadcast
 
