@@ -5,7 +5,7 @@
 
 #include "internal.h"
 
-#define KLO_WAIT_FLAGS (KLO_WAIT_EVENTFD | KLO_WAIT_YIELD)
+#define KLO_WAIT_FLAGS (KLO_WAIT_EVENTFD | KLO_WAIT_YIELD | KLO_WAIT_LEND | KLO_WAIT_COVER)
 
 static bool check_slot(struct klo_task_id *id)
 {
@@ -79,25 +79,29 @@ static bool check_word(unsigned int number, const struct klo_wait_args *args)
 	       IS_ALIGNED(args->addr, sizeof(u32));
 }
 
+static bool check_wait(const struct klo_call *call, struct klo_wait_args *args)
+{
+	if (call->cmd && (args->flags & KLO_WAIT_EVENTFD))
+		return false;
+	return !(args->flags & ~KLO_WAIT_FLAGS) && !args->reserved &&
+	       (!args->eventfd || (args->flags & KLO_WAIT_EVENTFD)) &&
+	       check_word(call->number, args) && check_optional_task(&args->owner) &&
+	       check_optional_task(&args->self);
+}
+
+/* The other waits take the first part of what KLO_IOC_WAITV does. */
 static int do_wait(const struct klo_call *call)
 {
-	struct klo_wait_args args;
+	struct klo_waitv_args args;
 
-	if (copy_from_user(&args, call->arg, sizeof(args)))
+	if (copy_struct_from_user(&args, sizeof(args), call->arg, _IOC_SIZE(call->number)))
 		return -EFAULT;
-	if ((args.flags & ~KLO_WAIT_FLAGS) || args.reserved ||
-	    (args.eventfd && !(args.flags & KLO_WAIT_EVENTFD)) ||
-	    !check_word(call->number, &args) || !check_optional_task(&args.owner) ||
-	    !check_optional_task(&args.self))
+	if (!check_wait(call, &args.wait) || args.more_count >= KLO_MAX_WORDS ||
+	    !args.more != !args.more_count || !args.wake_addr != !args.wake_count)
 		return -EINVAL;
-	if (call->cmd && (args.flags & KLO_WAIT_EVENTFD))
-		return -EINVAL;
-
-	if ((args.flags & KLO_WAIT_YIELD) && args.owner.generation)
-		klo_yield(call->client->domain, args.owner);
 	if (call->cmd)
 		return klo_ring_wait(call, &args);
-	if (args.flags & KLO_WAIT_EVENTFD)
+	if (args.wait.flags & KLO_WAIT_EVENTFD)
 		return klo_wait_eventfd(call->client, &args);
 	return klo_wait_blocking(call->client, &args);
 }
@@ -110,7 +114,7 @@ static int do_wake(const struct klo_call *call)
 		return -EFAULT;
 	if (args.flags || !args.count || args.addr == KLO_GC_WAIT_ADDR)
 		return -EINVAL;
-	return klo_wake(call->client->domain, args.addr, args.count);
+	return klo_wake(call->client->domain, args.addr, args.count, false);
 }
 
 static int do_cancel(const struct klo_call *call)
@@ -154,6 +158,7 @@ static int do_attached(const struct klo_call *call)
 	case KLO_IOC_UNREGISTER:
 		return do_with_task(call, klo_unregister);
 	case KLO_IOC_WAIT:
+	case KLO_IOC_WAITV:
 	case KLO_IOC_GC_WAIT:
 		return do_wait(call);
 	case KLO_IOC_WAKE:
@@ -171,6 +176,16 @@ static int do_attached(const struct klo_call *call)
 	default:
 		return -ENOTTY;
 	}
+}
+
+/*
+ * Can it wait for a grace period, a run's whole queue or another thread's time slice? The others wait
+ * for no more than memory and short locks. KLO_IOC_REGISTER locks the caller's address space, as a
+ * page fault does, and only the caller's own thread can make it.
+ */
+bool klo_command_blocks(unsigned int number)
+{
+	return number == KLO_IOC_ATTACH || number == KLO_IOC_DETACH || number == KLO_IOC_YIELD;
 }
 
 int klo_command(const struct klo_call *call)

@@ -38,6 +38,16 @@ static inline void io_uring_cmd_mark_cancelable(struct io_uring_cmd *cmd, unsign
 }
 #endif
 
+/* Recent kernels set the flag only for a file that can be polled, and let others' commands in. */
+static inline bool klo_ring_is_polled(struct io_uring_cmd *cmd, unsigned int issue_flags)
+{
+#if KLO_SINCE(6, 8, 0)
+	return cmd_to_io_kiocb(cmd)->ctx->flags & IORING_SETUP_IOPOLL;
+#else
+	return issue_flags & IO_URING_F_IOPOLL;
+#endif
+}
+
 #if KLO_SINCE(6, 18, 0)
 #define klo_ring_done(cmd, result, issue_flags) io_uring_cmd_done(cmd, result, issue_flags)
 #else
@@ -78,6 +88,20 @@ static inline void klo_hrtimer_setup(struct hrtimer *timer,
 #else
 #define klo_hrtimer_setup hrtimer_setup
 #endif
+
+#if !KLO_SINCE(6, 17, 0)
+#define system_dfl_wq system_unbound_wq
+#endif
+
+/* The time slice that a thread has asked for, or 0. */
+static inline u64 klo_custom_slice(const struct task_struct *task)
+{
+#if KLO_SINCE(6, 12, 0)
+	return task->se.custom_slice ? task->se.slice : 0;
+#else
+	return 0;
+#endif
+}
 
 /* The prototype of a probe on the sched_process_exit tracepoint. */
 #if KLO_SINCE(6, 16, 0)

@@ -10,7 +10,7 @@
 
 static bool track_cpu = true;
 module_param(track_cpu, bool, 0644);
-MODULE_PARM_DESC(track_cpu, "Publish whether each task is on a CPU, in runs made from now on");
+MODULE_PARM_DESC(track_cpu, "Follow the scheduler for spins, posts and loans, in new runs");
 
 static DEFINE_MUTEX(domains_lock);
 static DEFINE_HASHTABLE(domains, 6); /* domains_lock */
@@ -54,8 +54,7 @@ static struct klo_domain *domain_create(const struct inode *inode)
 	if (!domain)
 		return ERR_PTR(-ENOMEM);
 	domain->track_cpu = READ_ONCE(track_cpu);
-	domain->status = klo_status_alloc(domain->track_cpu);
-	if (!domain->status)
+	if (klo_status_alloc(domain))
 		goto free_domain;
 	err = klo_hooks_get(domain->track_cpu);
 	if (err)

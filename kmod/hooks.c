@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Probes on the scheduler's tracepoints, which see members exit, call exec and change CPU. They run
- * for every thread on the host, so they are registered only while a domain needs them.
+ * Probes on the scheduler's tracepoints, which see members exit, call exec, wake and change CPU.
+ * They run for every thread on the host, so they are registered only while a domain needs them.
  *
  * A file's release comes too late for a death, since a forked child can keep the file open. Preempt
  * notifiers are not unlinked when a thread exits.
  */
 #include <linux/binfmts.h>
 #include <linux/rculist.h>
+#include <linux/sched/isolation.h>
 #include <linux/slab.h>
 #include <linux/string.h>
 #include <linux/tracepoint.h>
@@ -29,15 +30,6 @@ struct hook {
 	bool registered;    /* hooks_lock */
 };
 
-/* One entry however many slots a thread has, so that they cost other threads' switches nothing. */
-struct hooked_thread {
-	struct hlist_node node;
-	const struct task_struct *task; /* its members pin it */
-	struct hlist_head members;
-	unsigned int member_count;
-	struct rcu_head rcu;
-};
-
 static DEFINE_MUTEX(hooks_lock);
 static DEFINE_MUTEX(threads_lock);
 
@@ -49,9 +41,9 @@ static __always_inline struct hlist_head *bucket_of(const struct task_struct *th
 	return &threads[hash_ptr(thread, HASH_BITS(threads))];
 }
 
-static __always_inline struct hooked_thread *find_thread(const struct task_struct *task)
+static __always_inline struct klo_thread *find_thread(const struct task_struct *task)
 {
-	struct hooked_thread *thread;
+	struct klo_thread *thread;
 
 	hlist_for_each_entry_rcu(thread, bucket_of(task), node, lockdep_is_held(&threads_lock)) {
 		if (thread->task == task)
@@ -60,38 +52,55 @@ static __always_inline struct hooked_thread *find_thread(const struct task_struc
 	return NULL;
 }
 
-static __always_inline void publish(const struct task_struct *task, u32 off_cpu)
+static __always_inline void for_members_of(const struct task_struct *task,
+					   void (*tell)(struct klo_member *member))
 {
-	struct hooked_thread *thread = find_thread(task);
+	struct klo_thread *thread = find_thread(task);
 	struct klo_member *member;
 
 	if (!thread)
 		return;
 	hlist_for_each_entry_rcu(member, &thread->members, node) {
-		if (member->off_cpu && !atomic_read(&member->gone))
-			WRITE_ONCE(*member->off_cpu, off_cpu);
+		if (!atomic_read(&member->gone))
+			tell(member);
 	}
+}
+
+static void leaves_cpu(struct klo_member *member)
+{
+	if (!member->off_cpu)
+		return;
+	WRITE_ONCE(*member->off_cpu, 1);
+	klo_post_leaves_cpu(member);
+}
+
+static void gets_cpu(struct klo_member *member)
+{
+	if (!member->off_cpu)
+		return;
+	/* Pairs with klo_barrier(): it interrupts this CPU, or the member sees its stores. */
+	smp_store_mb(*member->off_cpu, 0);
 }
 
 /* Under the run queue's lock, which makes this an RCU reader and forbids waking anything. */
 static void probe_switch(void *data, bool preempt, struct task_struct *prev,
 			 struct task_struct *next, unsigned int prev_state)
 {
-	publish(prev, 1);
-	publish(next, 0);
+	for_members_of(prev, leaves_cpu);
+	for_members_of(next, gets_cpu);
+}
+
+/* The same holds here. A thread that sleeps uninterruptibly is only on its way to its wait. */
+static void probe_waking(void *data, struct task_struct *task)
+{
+	if (READ_ONCE(task->__state) & TASK_INTERRUPTIBLE)
+		for_members_of(task, klo_lend_woken);
 }
 
 static void thread_ended(const struct task_struct *task)
 {
-	struct hooked_thread *thread;
-	struct klo_member *member;
-
 	rcu_read_lock();
-	thread = find_thread(task);
-	if (thread) {
-		hlist_for_each_entry_rcu(member, &thread->members, node)
-			klo_member_died(member);
-	}
+	for_members_of(task, klo_member_died);
 	rcu_read_unlock();
 }
 
@@ -106,16 +115,17 @@ static void probe_exec(void *data, struct task_struct *thread, pid_t old_pid,
 	thread_ended(thread);
 }
 
-/* The switch hook is last, so that a domain needs either all of these or all but one. */
+/* Every domain needs the first two. */
 static struct hook hooks[] = {
 	{ "sched_process_exit", probe_exit },
 	{ "sched_process_exec", probe_exec },
 	{ "sched_switch", probe_switch },
+	{ "sched_waking", probe_waking },
 };
 
 static unsigned int hooks_needed(bool track_cpu)
 {
-	return ARRAY_SIZE(hooks) - !track_cpu;
+	return track_cpu ? ARRAY_SIZE(hooks) : 2;
 }
 
 static void unregister_unused(struct work_struct *work)
@@ -134,14 +144,20 @@ static void unregister_unused(struct work_struct *work)
 
 static DECLARE_DELAYED_WORK(linger_work, unregister_unused);
 
+/* Adding or removing a probe patches code, which interrupts every CPU. */
+static bool hooks_should_stay(void)
+{
+	return housekeeping_enabled(HK_TYPE_DOMAIN) || housekeeping_enabled(HK_TYPE_TICK);
+}
+
 void klo_hooks_put(bool track_cpu)
 {
 	unsigned int i;
 
 	mutex_lock(&hooks_lock);
 	for (i = 0; i < hooks_needed(track_cpu); i++) {
-		if (!--hooks[i].users)
-			mod_delayed_work(system_unbound_wq, &linger_work, LINGER_JIFFIES);
+		if (!--hooks[i].users && !hooks_should_stay())
+			mod_delayed_work(system_dfl_wq, &linger_work, LINGER_JIFFIES);
 	}
 	mutex_unlock(&hooks_lock);
 }
@@ -168,20 +184,21 @@ int klo_hooks_get(bool track_cpu)
 /* The limit bounds the work of a hook. */
 int klo_hooks_add(struct klo_member *member)
 {
-	struct hooked_thread *thread, *spare = kzalloc(sizeof(*spare), GFP_KERNEL_ACCOUNT);
+	struct klo_thread *thread, *spare = kzalloc(sizeof(*spare), GFP_KERNEL_ACCOUNT);
 	int err = -EDQUOT;
 
 	if (!spare)
 		return -ENOMEM;
 	mutex_lock(&threads_lock);
-	thread = find_thread(member->thread);
+	thread = find_thread(member->task);
 	if (!thread) {
 		swap(thread, spare);
-		thread->task = member->thread;
+		thread->task = member->task;
 		hlist_add_head_rcu(&thread->node, bucket_of(thread->task));
 	}
 	if (thread->member_count < KLO_MAX_THREAD_TASKS) {
 		thread->member_count++;
+		member->thread = thread;
 		hlist_add_head_rcu(&member->node, &thread->members);
 		err = 0;
 	}
@@ -192,10 +209,9 @@ int klo_hooks_add(struct klo_member *member)
 
 void klo_hooks_remove(struct klo_member *member)
 {
-	struct hooked_thread *thread;
+	struct klo_thread *thread = member->thread;
 
 	mutex_lock(&threads_lock);
-	thread = find_thread(member->thread);
 	hlist_del_rcu(&member->node);
 	if (!--thread->member_count) {
 		hlist_del_rcu(&thread->node);
@@ -223,6 +239,7 @@ int __init klo_hooks_init(void)
 	check_trace_callback_type_sched_process_exit(probe_exit);
 	check_trace_callback_type_sched_process_exec(probe_exec);
 	check_trace_callback_type_sched_switch(probe_switch);
+	check_trace_callback_type_sched_waking(probe_waking);
 
 	for_each_kernel_tracepoint(match_tracepoint, NULL);
 	for (i = 0; i < ARRAY_SIZE(hooks); i++) {

@@ -13,11 +13,13 @@
 struct workqueue_struct *klo_workqueue;
 
 static const char *const counter_names[KLO_COUNTERS] = {
-	[KLO_COUNT_COMMANDS] = "commands", [KLO_COUNT_SLEEPS] = "sleeps",
-	[KLO_COUNT_WOKEN] = "woken",	   [KLO_COUNT_TIMED_OUT] = "timed-out",
-	[KLO_COUNT_CANCELED] = "canceled", [KLO_COUNT_OWNER_DIED] = "owner-died",
-	[KLO_COUNT_DEATHS] = "deaths",	   [KLO_COUNT_YIELDS] = "yields",
-	[KLO_COUNT_BARRIERS] = "barriers", [KLO_COUNT_TRANSITIONS] = "transitions",
+	[KLO_COUNT_COMMANDS] = "commands",   [KLO_COUNT_SLEEPS] = "sleeps",
+	[KLO_COUNT_WOKEN] = "woken",	     [KLO_COUNT_TIMED_OUT] = "timed-out",
+	[KLO_COUNT_CANCELED] = "canceled",   [KLO_COUNT_OWNER_DIED] = "owner-died",
+	[KLO_COUNT_DEATHS] = "deaths",	     [KLO_COUNT_YIELDS] = "yields",
+	[KLO_COUNT_BARRIERS] = "barriers",   [KLO_COUNT_TRANSITIONS] = "transitions",
+	[KLO_COUNT_HAND_OFFS] = "hand-offs", [KLO_COUNT_LATE_POSTS] = "late-posts",
+	[KLO_COUNT_LOANS] = "loans",
 };
 
 static int klo_open(struct inode *inode, struct file *file)
@@ -99,17 +101,18 @@ static struct miscdevice klo_device = {
 
 static int __init klo_init(void)
 {
-	int err = klo_hooks_init();
+	int err = klo_hooks_init() ?: klo_lend_init();
 
 	if (err)
 		return err;
 	/* Unbound, so that a real-time thread on one CPU holds up no time-out or death. */
 	klo_workqueue = alloc_workqueue("klosure", WQ_HIGHPRI | WQ_UNBOUND, 0);
-	if (!klo_workqueue)
-		return -ENOMEM;
-	err = misc_register(&klo_device);
-	if (err)
+	err = klo_workqueue ? misc_register(&klo_device) : -ENOMEM;
+	if (!err)
+		return 0;
+	if (klo_workqueue)
 		destroy_workqueue(klo_workqueue);
+	klo_lend_exit();
 	return err;
 }
 
@@ -123,10 +126,11 @@ static void __exit klo_exit(void)
 	rcu_barrier();			     /* and queued to be freed */
 	destroy_workqueue(klo_workqueue);    /* the last domain has dropped the hooks */
 	klo_hooks_exit();
+	klo_lend_exit();
 }
 
 module_init(klo_init);
 module_exit(klo_exit);
 
-MODULE_DESCRIPTION("Waits, death notice and GC status for processes that share a Klosure heap");
+MODULE_DESCRIPTION("Waits, priority lending and death notice for processes that share a heap");
 MODULE_LICENSE("GPL");

@@ -43,8 +43,9 @@ static void free_member(struct work_struct *work)
 {
 	struct klo_member *member = container_of(to_rcu_work(work), struct klo_member, free_work);
 
+	klo_post_destroy(member);
 	klo_mm_unwatch(&member->mm_watch);
-	put_task_struct(member->thread);
+	put_task_struct(member->task);
 	klo_domain_put(member->domain);
 	kfree(member);
 }
@@ -52,6 +53,8 @@ static void free_member(struct work_struct *work)
 static void retire(struct klo_member *member, bool died)
 {
 	klo_queue_task_gone(member->domain, member->id, died);
+	klo_post_deliver(member->domain, member->id.slot);
+	klo_lend_forget(member);
 	xa_cmpxchg(&member->domain->members, member->id.slot, member, NULL, 0);
 	klo_hooks_remove(member);
 	queue_rcu_work(klo_workqueue, &member->free_work);
@@ -138,6 +141,7 @@ static int take_slot(struct klo_client *client, struct klo_member *member)
 	if (err)
 		return err;
 	WRITE_ONCE(domain->status->tasks[slot].off_cpu, 0);
+	WRITE_ONCE(domain->status->tasks[slot].covered, 0);
 	klo_queue_task_begins(domain, slot);
 	set_life(member, KLO_TASK_LIVE);
 	atomic_set_release(&member->gone, 0);
@@ -156,12 +160,13 @@ int klo_register(struct klo_client *client, struct klo_task_id *id)
 	member = kzalloc(sizeof(*member), GFP_KERNEL_ACCOUNT);
 	if (!member)
 		return -ENOMEM;
-	member->thread = current;
+	member->task = current;
 	member->off_cpu = domain->track_cpu ? &domain->status->tasks[id->slot].off_cpu : NULL;
 	member->domain = domain;
 	member->client = client;
 	member->id = *id;
 	atomic_set(&member->gone, 1); /* until it has the slot */
+	klo_post_init(member);
 	INIT_WORK(&member->retire_work, retire_dead);
 	INIT_RCU_WORK(&member->free_work, free_member);
 	err = watch_thread(member);
@@ -183,7 +188,7 @@ int klo_register(struct klo_client *client, struct klo_task_id *id)
 	return err;
 }
 
-static struct klo_member *find_member(struct klo_domain *domain, struct klo_task_id id)
+struct klo_member *klo_find_member(struct klo_domain *domain, struct klo_task_id id)
 {
 	struct klo_member *member = xa_load(&domain->members, id.slot);
 
@@ -193,14 +198,21 @@ static struct klo_member *find_member(struct klo_domain *domain, struct klo_task
 	return member;
 }
 
+struct klo_member *klo_find_caller(struct klo_domain *domain, struct klo_task_id id)
+{
+	struct klo_member *member = klo_find_member(domain, id);
+
+	return member && member->task == current ? member : NULL;
+}
+
 int klo_unregister(struct klo_domain *domain, struct klo_task_id id)
 {
 	struct klo_member *member;
 	int err = -ESRCH;
 
 	rcu_read_lock();
-	member = find_member(domain, id);
-	if (member && member->thread != current)
+	member = klo_find_member(domain, id);
+	if (member && member->task != current)
 		err = -EPERM;
 	else if (member && claim_end(member))
 		err = 0;
@@ -236,9 +248,9 @@ int klo_yield(struct klo_domain *domain, struct klo_task_id id)
 	bool yielded;
 
 	rcu_read_lock();
-	member = find_member(domain, id);
+	member = klo_find_member(domain, id);
 	if (member)
-		thread = get_task_struct(member->thread);
+		thread = get_task_struct(member->task);
 	rcu_read_unlock();
 	if (!thread)
 		return -ESRCH;
@@ -257,9 +269,21 @@ static void full_fence(void *unused)
 }
 
 /*
- * As membarrier() does, but to the CPUs of this domain's threads alone. A thread that is on no run
- * queue, or that leaves the CPU read here, passes the full barrier of __schedule() before it next
- * runs in user space.
+ * A thread for which this is false passes a full barrier before it next runs in user space: that of
+ * the hook on context switches or, with no hook, that of __schedule() after it is queued.
+ */
+static bool may_be_running(const struct klo_member *member)
+{
+	if (atomic_read(&member->gone))
+		return false;
+	if (member->off_cpu)
+		return !READ_ONCE(*member->off_cpu);
+	return READ_ONCE(member->task->on_rq) || klo_task_on_cpu(member->task);
+}
+
+/*
+ * As membarrier() does, but to the CPUs of this domain's threads alone. A thread that leaves the CPU
+ * read here passes the full barrier of __schedule() as it does.
  */
 int klo_barrier(struct klo_domain *domain)
 {
@@ -273,8 +297,8 @@ int klo_barrier(struct klo_domain *domain)
 	smp_mb();
 	rcu_read_lock();
 	xa_for_each(&domain->members, slot, member) {
-		if (READ_ONCE(member->thread->on_rq) || klo_task_on_cpu(member->thread))
-			__cpumask_set_cpu(task_cpu(member->thread), cpus);
+		if (may_be_running(member))
+			__cpumask_set_cpu(task_cpu(member->task), cpus);
 	}
 	rcu_read_unlock();
 	on_each_cpu_mask(cpus, full_fence, NULL, true);

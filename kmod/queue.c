@@ -9,7 +9,7 @@
 #include "internal.h"
 #include "trace.h"
 
-/* Waiters that are looked at under one hold of wait_lock. */
+/* Words that are looked at under one hold of wait_lock. */
 #define BATCH 32
 
 /* In place of a result: the wait goes on. */
@@ -21,19 +21,21 @@
  * @last: the greatest address, and the greatest serial on any address
  * @most: how many to end at most
  * @ended: how many it has
+ * @then_sleeps: the caller is about to sleep
  * @verdict: under wait_lock: how a wait is to end, or SPARED
  * @about: for @verdict
  */
 struct sweep {
 	struct klo_wait_key next, last;
 	u32 most, ended;
+	bool then_sleeps;
 	int (*verdict)(const struct klo_waiter *waiter, const void *about);
 	const void *about;
 };
 
-static struct klo_waiter *waiter_at(const struct rb_node *node)
+static struct klo_word *word_at(const struct rb_node *node)
 {
-	return rb_entry_safe(node, struct klo_waiter, node);
+	return rb_entry_safe(node, struct klo_word, node);
 }
 
 static bool key_before(struct klo_wait_key a, struct klo_wait_key b)
@@ -43,25 +45,25 @@ static bool key_before(struct klo_wait_key a, struct klo_wait_key b)
 
 static bool node_before(struct rb_node *a, const struct rb_node *b)
 {
-	return key_before(waiter_at(a)->key, waiter_at(b)->key);
+	return key_before(word_at(a)->key, word_at(b)->key);
 }
 
-static struct klo_waiter *first_from(const struct klo_domain *domain, struct klo_wait_key key)
+static struct klo_word *first_from(const struct klo_domain *domain, struct klo_wait_key key)
 {
-	struct rb_node *node = domain->waiters.rb_node, *first = NULL;
+	struct rb_node *node = domain->words.rb_node, *first = NULL;
 
 	while (node) {
-		if (key_before(waiter_at(node)->key, key)) {
+		if (key_before(word_at(node)->key, key)) {
 			node = node->rb_right;
 		} else {
 			first = node;
 			node = node->rb_left;
 		}
 	}
-	return waiter_at(first);
+	return word_at(first);
 }
 
-static struct klo_waiter *first_beyond(const struct klo_domain *domain, u64 addr)
+static struct klo_word *first_beyond(const struct klo_domain *domain, u64 addr)
 {
 	return first_from(domain, (struct klo_wait_key){ addr, U64_MAX });
 }
@@ -81,16 +83,30 @@ static void count_waiter(struct klo_domain *domain, const struct klo_waiter *wai
 		WRITE_ONCE(domain->status->queue_full, full);
 }
 
+/* A waiter is counted before its words are read, so a waker that has changed one sees the count. */
+void klo_queue_count_real_time(struct klo_domain *domain, struct klo_waiter *waiter, int change)
+{
+	struct klo_status *status = domain->status;
+
+	lockdep_assert_held(&domain->wait_lock);
+	if (waiter->is_real_time)
+		WRITE_ONCE(status->real_time_sleepers, status->real_time_sleepers + change);
+}
+
 int klo_queue_add(struct klo_domain *domain, struct klo_waiter *waiter)
 {
 	const struct klo_wait_args *args = &waiter->args;
+	struct klo_word *word;
 
 	lockdep_assert_held(&domain->wait_lock);
 	if (!waiter->sleeper && domain->threadless_count == KLO_MAX_WAITERS)
 		return -EDQUOT;
-	waiter->key = (struct klo_wait_key){ args->addr, ++domain->last_serial };
+	for (word = waiter->words; word < waiter->words + waiter->word_count; word++) {
+		word->key.serial = ++domain->last_serial;
+		word->waiter = waiter;
+		rb_add(&word->node, &domain->words, node_before);
+	}
 	waiter->queued = true;
-	rb_add(&waiter->node, &domain->waiters, node_before);
 	count_waiter(domain, waiter, 1);
 	if (!waiter->sleeper && waiter->deadline.expires != KTIME_MAX &&
 	    timerqueue_add(&domain->deadlines, &waiter->deadline))
@@ -118,14 +134,16 @@ static enum klo_counter counter_of(int result)
 /* Returns the part of a batch that it used: all for an eventfd, whose pollers may be many. */
 static unsigned int finish(struct klo_domain *domain, struct klo_waiter *waiter, int result)
 {
-	unsigned int cost = waiter->eventfd ? BATCH : 1;
+	unsigned int cost = waiter->eventfd ? BATCH : waiter->word_count, i;
 
 	lockdep_assert_held(&domain->wait_lock);
-	rb_erase(&waiter->node, &domain->waiters);
+	for (i = 0; i < waiter->word_count; i++)
+		rb_erase(&waiter->words[i].node, &domain->words);
 	WRITE_ONCE(waiter->queued, false);
 	if (timerqueue_node_queued(&waiter->deadline))
 		timerqueue_del(&domain->deadlines, &waiter->deadline);
 	count_waiter(domain, waiter, -1);
+	klo_queue_count_real_time(domain, waiter, -1);
 	klo_count(domain, counter_of(result));
 	trace_klosure_wait_end(domain->id, waiter->args.addr, result);
 	waiter->result = result;
@@ -179,7 +197,7 @@ static enum hrtimer_restart queue_expiry(struct hrtimer *timer)
 void klo_queue_init(struct klo_domain *domain)
 {
 	spin_lock_init(&domain->wait_lock);
-	domain->waiters = RB_ROOT;
+	domain->words = RB_ROOT;
 	timerqueue_init_head(&domain->deadlines);
 	klo_hrtimer_setup(&domain->timer, queue_expiry, CLOCK_MONOTONIC, HRTIMER_MODE_ABS);
 	INIT_WORK(&domain->expiry_work, expire_waiters);
@@ -196,30 +214,32 @@ void klo_queue_destroy(struct klo_domain *domain)
 /* Says whether there is more to do. */
 static bool sweep_batch(struct klo_domain *domain, struct sweep *sweep)
 {
-	struct klo_waiter *waiter = first_from(domain, sweep->next), *next;
+	struct klo_word *word = first_from(domain, sweep->next);
 	unsigned int cost = 0;
 	int result;
 
-	for (; waiter && !key_before(sweep->last, waiter->key); waiter = next) {
-		if (cost >= BATCH) {
-			sweep->next = waiter->key;
+	while (word && !key_before(sweep->last, word->key)) {
+		sweep->next = word->key;
+		if (cost >= BATCH)
 			return true;
-		}
 		/* Newcomers have seen the cause, and ending them too could go on for ever. */
-		if (waiter->key.serial > sweep->last.serial) {
-			next = first_beyond(domain, waiter->key.addr);
+		if (word->key.serial > sweep->last.serial) {
+			word = first_beyond(domain, word->key.addr);
 			cost++;
 			continue;
 		}
-		next = waiter_at(rb_next(&waiter->node));
-		result = sweep->verdict(waiter, sweep->about);
+		result = sweep->verdict(word->waiter, sweep->about);
 		if (result == SPARED) {
+			word = word_at(rb_next(&word->node));
 			cost++;
 			continue;
 		}
-		cost += finish(domain, waiter, result);
+		word->waiter->waker_sleeps = sweep->then_sleeps;
+		cost += finish(domain, word->waiter, result);
 		if (++sweep->ended == sweep->most)
 			break;
+		/* The one after may have been another word of the same waiter. */
+		word = first_from(domain, sweep->next);
 	}
 	return false;
 }
@@ -255,16 +275,39 @@ static int verdict_of_wake(const struct klo_waiter *waiter, const void *unused)
 	return 0;
 }
 
-int klo_wake(struct klo_domain *domain, u64 addr, u32 count)
+/* Its priority may be a loan, which it passes on. */
+static int verdict_of_unlock(const struct klo_waiter *waiter, const void *unused)
+{
+	if (!waiter->sleeper || !(waiter->args.flags & KLO_WAIT_LEND))
+		return SPARED;
+	return READ_ONCE(waiter->sleeper->rt_priority) ? 0 : SPARED;
+}
+
+static u32 wake_some(struct klo_domain *domain, u64 addr, u32 count, bool then_sleeps,
+		     int (*verdict)(const struct klo_waiter *waiter, const void *about))
 {
 	struct sweep sweep = {
 		.next.addr = addr,
 		.last.addr = addr,
 		.most = count,
-		.verdict = verdict_of_wake,
+		.then_sleeps = then_sleeps,
+		.verdict = verdict,
 	};
-	int woken = sweep_queue(domain, &sweep);
 
+	return sweep_queue(domain, &sweep);
+}
+
+/* Every lender on @addr is woken, whatever @count is, since the holder that it named has let go. */
+int klo_wake(struct klo_domain *domain, u64 addr, u32 count, bool then_sleeps)
+{
+	u32 woken = 0;
+
+	/* Pairs with try_queue(): a lender sees the changed word, or this sees it counted. */
+	smp_mb();
+	if (READ_ONCE(domain->status->real_time_sleepers))
+		woken = wake_some(domain, addr, U32_MAX, then_sleeps, verdict_of_unlock);
+	if (woken < count)
+		woken += wake_some(domain, addr, count - woken, then_sleeps, verdict_of_wake);
 	trace_klosure_wake(domain->id, addr, woken);
 	return woken;
 }

@@ -1,23 +1,31 @@
 // SPDX-License-Identifier: GPL-2.0
 /* IORING_OP_URING_CMD: the way in, and waits that end as completions. */
 #include <linux/sched/signal.h>
-#include <linux/slab.h>
 
 #include "internal.h"
 
-static struct klo_waiter **waiter_of(struct io_uring_cmd *cmd)
+/* In io_uring_cmd.flags, whose top byte user space cannot set: the pdu has the argument. */
+#define HANDED_TO_WORKER BIT(24)
+#define USER_FLAGS GENMASK(23, 0)
+
+union pdu {
+	struct klo_waiter *waiter;
+	void __user *arg;
+};
+
+static union pdu *pdu_of(struct io_uring_cmd *cmd)
 {
-	BUILD_BUG_ON(sizeof(struct klo_waiter *) > sizeof(cmd->pdu));
-	return (struct klo_waiter **)cmd->pdu;
+	BUILD_BUG_ON(sizeof(union pdu) > sizeof(cmd->pdu));
+	return (union pdu *)cmd->pdu;
 }
 
 /* io_uring may ask for a cancel until the command is done, so the waiter outlives that. */
 static void post_completion(struct io_uring_cmd *cmd, unsigned int issue_flags)
 {
-	struct klo_waiter *waiter = *waiter_of(cmd);
+	struct klo_waiter *waiter = pdu_of(cmd)->waiter;
 
 	klo_ring_done(cmd, waiter->result, issue_flags);
-	kfree(waiter);
+	klo_waiter_free(waiter);
 }
 
 KLO_DEFINE_RING_WORK(completion_work, post_completion)
@@ -50,30 +58,42 @@ static int bound_wait(struct klo_waiter *waiter)
 	return process_is_leaving() ? -ECANCELED : 0;
 }
 
-int klo_ring_wait(const struct klo_call *call, const struct klo_wait_args *args)
+int klo_ring_wait(const struct klo_call *call, const struct klo_waitv_args *args)
 {
-	struct klo_waiter *waiter = kmalloc(sizeof(*waiter), GFP_KERNEL_ACCOUNT);
+	struct klo_waiter *waiter = klo_waiter_new(call->client, args);
 	int err;
 
-	if (!waiter)
-		return -ENOMEM;
-	klo_waiter_init(waiter, call->client, args);
+	if (IS_ERR(waiter))
+		return PTR_ERR(waiter);
 	waiter->cmd = call->cmd;
 	waiter->complete = complete_in_submitter;
-	*waiter_of(call->cmd) = waiter;
+	pdu_of(call->cmd)->waiter = waiter;
 
 	/*
 	 * Once queued, the command can complete at any moment, so it is marked first. A cancel that
 	 * comes in between finds nothing to do, and io_uring repeats it.
 	 */
 	io_uring_cmd_mark_cancelable(call->cmd, call->issue_flags);
-	err = bound_wait(waiter) ?: klo_waiter_queue(waiter);
+	err = bound_wait(waiter) ?: klo_waiter_begin(waiter);
 	if (err) {
 		/* A marked command may not simply return, and -EAGAIN would ask for a retry. */
 		waiter->result = err;
 		complete_in_submitter(waiter);
 	}
 	return -EIOCBQUEUED;
+}
+
+/* The payload is in the ring, where user space can change it, or reuse it before a worker runs. */
+static int read_argument(struct io_uring_cmd *cmd)
+{
+	const struct klo_uring_cmd *payload = klo_ring_payload(cmd);
+
+	if (cmd->flags & HANDED_TO_WORKER)
+		return 0;
+	if ((cmd->flags & USER_FLAGS) || READ_ONCE(payload->reserved))
+		return -EINVAL;
+	pdu_of(cmd)->arg = u64_to_user_ptr(READ_ONCE(payload->arg));
+	return 0;
 }
 
 int klo_ring_command(struct io_uring_cmd *cmd, unsigned int issue_flags)
@@ -84,21 +104,21 @@ int klo_ring_command(struct io_uring_cmd *cmd, unsigned int issue_flags)
 		.cmd = cmd,
 		.issue_flags = issue_flags,
 	};
-	const struct klo_uring_cmd *payload;
 	int result;
 
 	if (issue_flags & KLO_RING_F_CANCEL) {
-		klo_waiter_end(*waiter_of(cmd), -ECANCELED);
+		klo_waiter_end(pdu_of(cmd)->waiter, -ECANCELED);
 		return 0;
 	}
-	if (issue_flags & IO_URING_F_IOPOLL)
+	if (klo_ring_is_polled(cmd, issue_flags))
 		return -EOPNOTSUPP;
-
-	/* The payload is in the ring, where user space can change it. */
-	payload = klo_ring_payload(cmd);
-	if (cmd->flags || READ_ONCE(payload->reserved))
+	if (read_argument(cmd))
 		return -EINVAL;
-	call.arg = u64_to_user_ptr(READ_ONCE(payload->arg));
+	if ((issue_flags & IO_URING_F_NONBLOCK) && klo_command_blocks(call.number)) {
+		cmd->flags |= HANDED_TO_WORKER;
+		return -EAGAIN;
+	}
+	call.arg = pdu_of(cmd)->arg;
 	result = klo_command(&call);
 	if (result <= 0)
 		return result;

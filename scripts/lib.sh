@@ -65,7 +65,7 @@ debian_sources() {
 	[ -n "$mirror" ] || die "apt has no mirror of Debian among its sources"
 	echo "deb $mirror $1 main"
 	mirror=$(debian_mirror Debian-Security)
-	[ -z "$mirror" ] || echo "deb $mirror $1-security main"
+	[[ -z $mirror || $1 == sid ]] || echo "deb $mirror $1-security main"
 }
 
 # need_packages NAME...: installs those that are missing, and says which.

@@ -82,6 +82,44 @@ fetch_debian_kernel() {
 	ln -s "$(find root -path '*/bin/busybox')" busybox
 }
 
+# closure ARCHIVE PACKAGE...: those, and all that they depend on.
+closure() {
+	apt_for "$1" apt-get install --simulate --no-install-recommends "${@:2}" |
+		awk '$1 == "Inst" { print $2 }'
+}
+
+# relocate ROOT: makes the programs in ./root load the libraries there, once that has become ROOT.
+relocate() {
+	local libraries=$1/usr/lib/x86_64-linux-gnu program
+
+	while IFS= read -r -d '' program; do
+		patchelf --print-interpreter "$program" &>/dev/null || continue
+		patchelf --set-interpreter "$libraries/ld-linux-x86-64.so.2" --force-rpath \
+			--set-rpath "$libraries" "$program"
+	done < <(find root/usr/{bin,libexec,lib/linux-kbuild*} -type f -executable -print0)
+}
+
+# fetch_unstable_kernel FLAVOUR FOLDER: likewise. Its headers need that suite's compiler, and that
+# its C library, so they are unpacked too, with the programs in `bin`.
+fetch_unstable_kernel() {
+	local archive=sid/amd64 folder=$2 image headers packages
+
+	need_packages debian-archive-keyring patchelf
+	update_lists $archive
+	image=$(dependency $archive "linux-image-$1" '^linux-image-[0-9]')
+	headers=$(dependency $archive "linux-headers-$1" '^linux-headers-[0-9]')
+	mapfile -t packages < <(closure $archive "$headers" busybox-static | grep -v 'san[0-9]*$')
+	mkdir root
+	unpack $archive "$(dependency $archive "$image" ^linux-binary)" "${packages[@]}"
+	relocate "$folder/root"
+	sed -i "s|/usr/src/|$folder/root/usr/src/|" "root/usr/src/$headers/Makefile"
+	mkdir bin
+	ln -sr -t bin root/usr/bin/{x86_64-linux-gnu-*,pahole}
+	ln -s root/usr/lib/modules/*/vmlinuz vmlinuz
+	ln -s "root/usr/src/$headers" build
+	ln -s root/usr/bin/busybox busybox
+}
+
 # options_missing TREE: prints those of the debug kernel that TREE lacks, and fails if there is none.
 options_missing() {
 	grep ^CONFIG "$DEBUG_CONFIG" | grep -vxFf "$1/.config"
@@ -120,8 +158,10 @@ need_kernel() (
 	6.12) fetch_debian_kernel 6.12 amd64 cloud-amd64 "$folder" ;;
 	arm64) fetch_debian_kernel 6.12 arm64 cloud-arm64 "$folder" ;;
 	arm64-16k) fetch_debian_kernel 6.12 arm64 arm64-16k "$folder" ;;
+	unstable) fetch_unstable_kernel cloud-amd64 "$folder" ;;
+	rt) fetch_unstable_kernel rt-amd64 "$folder" ;;
 	debug) build_debug_kernel ;;
-	*) die "no kernel is called '$1': choose 6.1, 6.12, arm64, arm64-16k or debug" ;;
+	*) die "no kernel is called '$1': choose 6.1, 6.12, unstable, rt, arm64, arm64-16k or debug" ;;
 	esac
 	rm -rf "$folder"
 	mv "$folder.partial" "$folder"

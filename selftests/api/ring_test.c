@@ -165,7 +165,7 @@ TEST(the_futex_backend_says_what_to_use_instead)
 	struct io_uring_sqe sqe;
 
 	must(klo_open(&(struct klo_options){ .backend = KLO_BACKEND_FUTEX }, &task));
-	EXPECT_ERROR(EOPNOTSUPP, "klo_watch_open()",
+	EXPECT_ERROR(EOPNOTSUPP, "klo_watch_fd()",
 		     klo_prep_wait(task, &sqe, &args, new_channel("chan<int>", 1), KLO_CAN_RECV));
 	klo_detach(task);
 }

@@ -38,9 +38,9 @@ int device_attach(int fd, int heap_fd)
 			    &(struct klo_attach_args){ KLO_ABI_VERSION, heap_fd, 0 });
 }
 
-static void *map(size_t size, int protection, int fd)
+static void *map(size_t size, int protection, int fd, off_t offset)
 {
-	void *memory = mmap(NULL, size, protection, MAP_SHARED, fd, 0);
+	void *memory = mmap(NULL, size, protection, MAP_SHARED, fd, offset);
 
 	if (memory == MAP_FAILED)
 		err(99, "mmap");
@@ -51,7 +51,7 @@ void device_rejoin(struct device *device)
 {
 	device->fd = device_open();
 	require(device_attach(device->fd, device->heap_fd), "attach");
-	device->status = map(sizeof(*device->status), PROT_READ, device->fd);
+	device->status = map(sizeof(*device->status), PROT_READ, device->fd, 0);
 }
 
 void device_create(struct device *device)
@@ -59,8 +59,14 @@ void device_create(struct device *device)
 	device->heap_fd = memfd_create("heap", MFD_CLOEXEC);
 	if (ftruncate(device->heap_fd, HEAP_SIZE))
 		err(99, "ftruncate");
-	device->words = map(HEAP_SIZE, PROT_READ | PROT_WRITE, device->heap_fd);
+	device->words = map(HEAP_SIZE, PROT_READ | PROT_WRITE, device->heap_fd, 0);
 	device_rejoin(device);
+}
+
+void device_map_posts(struct device *device)
+{
+	device->posts =
+		map(sizeof(*device->posts), PROT_READ | PROT_WRITE, device->fd, KLO_POSTS_OFFSET);
 }
 
 long device_count(const struct device *device, const char *name)
@@ -119,8 +125,7 @@ int device_fill(const struct device *device, struct klo_wait_args args, int even
 	return err == -EDQUOT ? count : err;
 }
 
-pid_t device_fork_sleeper(const struct device *device, unsigned int number,
-			  const struct klo_wait_args *args)
+pid_t device_fork_sleeper(const struct device *device, unsigned int number, const void *args)
 {
 	long sleeps = device_count(device, "sleeps");
 	pid_t pid = child_fork();

@@ -19,6 +19,7 @@ struct device {
 	int heap_fd;
 	u32 *words;
 	const struct klo_status *status;
+	struct klo_posts *posts;
 };
 
 int device_open(void);
@@ -29,6 +30,7 @@ int device_attach(int fd, int heap_fd);
 void device_create(struct device *device);
 /* Another file on the same heap, as a joining process has. The old one stays open. */
 void device_rejoin(struct device *device);
+void device_map_posts(struct device *device);
 
 /* A klosure- field of the file's fdinfo, or -1. */
 long device_count(const struct device *device, const char *name);
@@ -44,8 +46,7 @@ struct klo_wait_args wait_on(const u32 *word);
 int device_fill(const struct device *device, struct klo_wait_args args, int event);
 
 /* A child that is asleep in the wait by the time this returns. Its status is the wait's errno. */
-pid_t device_fork_sleeper(const struct device *device, unsigned int number,
-			  const struct klo_wait_args *args);
+pid_t device_fork_sleeper(const struct device *device, unsigned int number, const void *args);
 
 void ring_open(struct io_uring *ring, unsigned int flags);
 struct io_uring_sqe *ring_prepare(struct io_uring *ring, int fd, unsigned int number,

@@ -11,7 +11,7 @@
 #define TAG 1
 
 struct tally {
-	long woken, canceled, timed_out, owner_died, other;
+	long woken, canceled, timed_out, owner_died, other, wakes;
 	bool done;
 };
 
@@ -39,7 +39,7 @@ static pid_t fork_disturber(void (*disturb)(void), unsigned int seed)
 
 static void wake(void)
 {
-	told->woken += device_wake(&device, device.words, 1);
+	told->woken += device_wake(&device, &device.words[told->wakes++ % 2], 1);
 }
 
 static void cancel(void)
@@ -53,6 +53,7 @@ static void live_briefly(void)
 
 	usleep(1000);
 	device_ioctl(device.fd, KLO_IOC_UNREGISTER, &id);
+	told->other += sched_getscheduler(0) != SCHED_OTHER; /* it has kept a loan */
 }
 
 static void note(int result)
@@ -90,9 +91,14 @@ static void race_four_ways(struct __test_metadata *_metadata, FIXTURE_DATA(race)
 {
 	pid_t others[] = { fork_disturber(wake, self->seed), fork_disturber(cancel, self->seed + 1),
 			   fork_disturber(live_briefly, self->seed + 2) };
+	const struct klo_wait_word more[] = { { (uintptr_t)&device.words[1], 0 },
+					      { (uintptr_t)&device.words[1], 0 } };
 	struct klo_wait_args args = wait_on(device.words);
 
 	args.tag = TAG;
+	args.self = device_register(&device, 0);
+	args.flags = KLO_WAIT_LEND;
+	ASSERT_TRUE(child_set_priority(1));
 	for (int round = 0; round < self->rounds || !seen->woken || !seen->canceled ||
 			    !seen->timed_out || !seen->owner_died;
 	     round++) {
@@ -101,7 +107,12 @@ static void race_four_ways(struct __test_metadata *_metadata, FIXTURE_DATA(race)
 		args.owner = (u32)life == KLO_TASK_LIVE ? (struct klo_task_id){ 1, life >> 32 } :
 							  (struct klo_task_id){ 0, 0 };
 		args.timeout_ns = 1 + rand_r(&self->seed) % 400000;
-		note(command(device.fd, KLO_IOC_WAIT, &args));
+		if (round % 2)
+			note(command(device.fd, KLO_IOC_WAIT, &args));
+		else
+			note(command(device.fd, KLO_IOC_WAITV,
+				     &(struct klo_waitv_args){ args, (uintptr_t)more,
+							       ARRAY_SIZE(more), 0, 0 }));
 	}
 	store_release(&told->done, true);
 	for (size_t i = 0; i < ARRAY_SIZE(others); i++)
@@ -109,7 +120,7 @@ static void race_four_ways(struct __test_metadata *_metadata, FIXTURE_DATA(race)
 	EXPECT_EQ(told->woken, seen->woken);
 	EXPECT_EQ(told->canceled, seen->canceled);
 	EXPECT_EQ(device_count(&device, "timed-out"), seen->timed_out);
-	EXPECT_EQ(0, seen->other);
+	EXPECT_EQ(0, seen->other + told->other);
 	EXPECT_EQ(0, device_count(&device, "waiters"));
 }
 
@@ -150,6 +161,50 @@ TEST_F_TIMEOUT(race, of_a_wake_with_falling_asleep, 600)
 		_exit(take_turns(1, self->rounds * 3));
 	EXPECT_EQ(0, take_turns(0, self->rounds * 3));
 	EXPECT_EQ(0, child_status(other));
+}
+
+/* The same, but each wake-up is posted, and then either taken into the wait or left lying. */
+static int take_turns_by_post(u32 side, int rounds, unsigned int seed)
+{
+	struct klo_waitv_args args = { .wait = wait_on(device.words) };
+	__u64 *post;
+
+	device_rejoin(&device);
+	device_map_posts(&device);
+	post = &device.posts->wakes[side];
+	args.wait.self = device_register(&device, side);
+	args.wait.flags = KLO_WAIT_COVER;
+	args.wait.value = !side;
+	while (rounds--) {
+		while (load_acquire(device.words) != side) {
+			const int err = device_ioctl(device.fd, KLO_IOC_WAITV, &args);
+
+			if (err && err != -EAGAIN)
+				return 1;
+			args.wake_addr = args.wake_count = 0;
+		}
+		store_release(device.words, !side);
+		exchange(post, args.wait.addr | KLO_POST_ALL, SEQ_CST);
+		if (rand_r(&seed) % 8 == 0)
+			jitter(&seed);
+		if (rounds &&
+		    (!load_acquire(&device.status->tasks[side].covered) || rand_r(&seed) % 2))
+			args.wake_addr = exchange(post, 0, SEQ_CST) & ~KLO_POST_ALL;
+		args.wake_count = !!args.wake_addr;
+	}
+	return device_ioctl(device.fd, KLO_IOC_UNREGISTER, &args.wait.self);
+}
+
+TEST_F_TIMEOUT(race, of_a_post_with_the_end_of_its_cover, 600)
+{
+	pid_t other = child_fork();
+
+	if (!other)
+		_exit(take_turns_by_post(1, self->rounds, self->seed + 1));
+	EXPECT_EQ(0, take_turns_by_post(0, self->rounds, self->seed));
+	EXPECT_EQ(0, child_status(other));
+	EXPECT_GT(device_count(&device, "hand-offs"), 0);
+	EXPECT_GT(device_count(&device, "late-posts"), 0);
 }
 
 enum departure {

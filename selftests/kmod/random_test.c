@@ -14,24 +14,31 @@
 #define PROCESSES 4
 #define DOMAINS 2
 #define IN_FLIGHT 32
+#define MORE_WORDS 3
 
 union arguments {
 	struct klo_attach_args attach;
 	struct klo_task_id id;
 	struct klo_wait_args wait;
+	struct {
+		struct klo_waitv_args waitv;
+		struct klo_wait_word more[MORE_WORDS];
+	};
 	struct klo_wake_args wake;
 	struct klo_gc_args gc;
 	u64 tag;
-	u8 bytes[sizeof(struct klo_wait_args)];
+	u8 bytes[sizeof(struct klo_waitv_args)];
 };
 
 static const unsigned int numbers[] = {
 	KLO_IOC_REGISTER, KLO_IOC_REGISTER, KLO_IOC_UNREGISTER, KLO_IOC_WAIT,	   KLO_IOC_WAIT,
 	KLO_IOC_WAIT,	  KLO_IOC_WAKE,	    KLO_IOC_CANCEL,	KLO_IOC_INTERRUPT, KLO_IOC_YIELD,
 	KLO_IOC_BARRIER,  KLO_IOC_GC_WAIT,  KLO_IOC_GC(0),	KLO_IOC_GC(0),	   KLO_IOC_ATTACH,
+	KLO_IOC_WAITV,	  KLO_IOC_WAITV,    KLO_IOC_WAITV,
 };
 
 static struct device domains[DOMAINS];
+static struct klo_task_id own_tasks[DOMAINS];
 static unsigned int seed;
 static long *commands_made;
 static int event;
@@ -61,25 +68,41 @@ static void fill_wait(const struct device *device, unsigned int number, struct k
 	}
 	if (below(2))
 		wait->owner = some_task(device);
-	if (!below(4))
-		wait->self = some_task(device);
-	wait->flags = below(4);
+	if (below(2))
+		wait->self = below(4) ? own_tasks[device - domains] : some_task(device);
+	wait->flags = below(16);
 	if (wait->flags & KLO_WAIT_EVENTFD) {
 		wait->eventfd = event;
 		wait->timeout_ns = below(2) ? KLO_FOREVER : below(20 * NS_PER_MS);
 	}
 }
 
+static void fill_waitv(const struct device *device, union arguments *args)
+{
+	struct klo_waitv_args *waitv = &args->waitv;
+
+	for (int i = 0; i < MORE_WORDS; i++)
+		args->more[i] = (struct klo_wait_word){ (uintptr_t)&device->words[below(4)], 0 };
+	waitv->more_count = below(MORE_WORDS + 1);
+	waitv->more = waitv->more_count ? (uintptr_t)args->more : 0;
+	waitv->wake_count = below(3);
+	waitv->wake_addr = waitv->wake_count ? (uintptr_t)&device->words[below(4)] : 0;
+	if (!below(4))
+		store_relaxed(&device->posts->wakes[below(8)], waitv->wake_addr + below(3));
+}
+
 /* Returns the command's number, and leaves its argument in *@arg. */
 static unsigned int invent(const struct device *device, union arguments *args, void **arg)
 {
 	unsigned int number = below(300) ? numbers[below(ARRAY_SIZE(numbers))] : KLO_IOC_DETACH;
-	bool waits = number == KLO_IOC_WAIT || number == KLO_IOC_GC_WAIT;
+	bool waits = number == KLO_IOC_WAIT || number == KLO_IOC_WAITV || number == KLO_IOC_GC_WAIT;
 
 	*arg = _IOC_SIZE(number) ? args : NULL;
 	args->id = some_task(device);
 	if (waits) {
 		fill_wait(device, number, &args->wait);
+		if (number == KLO_IOC_WAITV)
+			fill_waitv(device, args);
 	} else if (number == KLO_IOC_WAKE) {
 		args->wake =
 			(struct klo_wake_args){ (uintptr_t)&device->words[below(4)], below(3), 0 };
@@ -118,11 +141,24 @@ static void check_result(unsigned int number, int result)
 	_exit(1);
 }
 
+/* Only a task that waits as itself lends or is covered. The slot may be taken. */
+static void join(struct device *device)
+{
+	struct klo_task_id *own = &own_tasks[device - domains];
+
+	device_rejoin(device);
+	device_map_posts(device);
+	*own = some_task(device);
+	device_ioctl(device->fd, KLO_IOC_REGISTER, own);
+}
+
 static void reopen(struct device *device)
 {
 	munmap((void *)device->status, sizeof(*device->status));
+	munmap(device->posts, sizeof(*device->posts));
 	close(device->fd);
-	device_rejoin(device);
+	join(device);
+	child_set_priority(below(2) ? 0 : 1 + (int)below(3));
 }
 
 static void drain(struct io_uring *ring, int count)
@@ -141,7 +177,7 @@ static void issue_commands(void)
 	event = eventfd(0, EFD_NONBLOCK);
 	ring_open(&ring, 0);
 	for (int i = 0; i < DOMAINS; i++)
-		device_rejoin(&domains[i]);
+		join(&domains[i]);
 	for (;; fetch_add(commands_made, 1, RELAXED)) {
 		struct device *device = &domains[below(DOMAINS)];
 		bool by_ring = below(2);
@@ -173,6 +209,7 @@ static pid_t fork_issuer(void)
 
 	if (!pid) {
 		seed = own_seed;
+		child_set_priority(0);
 		issue_commands();
 	}
 	return pid;
@@ -197,6 +234,7 @@ TEST_F_TIMEOUT(random, commands_leave_the_books_balanced, 3000)
 	long commands = test_is_full() ? 200000 : 20000;
 	pid_t issuers[PROCESSES];
 
+	ASSERT_TRUE(child_set_priority(10));
 	for (int i = 0; i < PROCESSES; i++)
 		issuers[i] = fork_issuer();
 	for (int left = PROCESSES; left;) {
@@ -216,6 +254,10 @@ TEST_F_TIMEOUT(random, commands_leave_the_books_balanced, 3000)
 		EXPECT_EQ(0, device_count(device, "tasks"));
 		EXPECT_GT(device_count(device, "woken"), 0);
 		EXPECT_GT(device_count(device, "transitions"), 0);
+		EXPECT_GT(device_count(device, "hand-offs"), 0);
+		EXPECT_GT(device_count(device, "late-posts"), 0);
+		EXPECT_GT(device_count(device, "loans"), 0);
+		EXPECT_EQ(0, device->status->real_time_sleepers);
 		EXPECT_EQ(device_count(device, "sleeps"),
 			  device_count(device, "woken") + device_count(device, "timed-out") +
 				  device_count(device, "canceled") +

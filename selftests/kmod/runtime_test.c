@@ -6,6 +6,7 @@
 #include "heap/heap.h"
 #include "kmod/device.h"
 #include "sync/cell.h"
+#include "sync/event.h"
 
 #include "kselftest_harness.h"
 
@@ -180,6 +181,81 @@ TEST_F(runtime, a_task_that_has_unlocked_is_not_taken_for_the_running_holder)
 	ASSERT_GT(leaver, 0);
 	EXPECT_EQ(0, child_status(fork_member(find_self_holding)));
 	child_kill(leaver);
+}
+
+static int add_one(void)
+{
+	tell_slot();
+	return klo_cell_add(task, subject, 1, NULL);
+}
+
+static bool stays_asleep(const struct wait_counts *waits)
+{
+	const u64 sleeps = load_relaxed(&waits->sleeps);
+
+	usleep(2 * EVENT_TICK_NS / NS_PER_US);
+	return sleeps && load_relaxed(&waits->sleeps) == sleeps;
+}
+
+TEST_F(runtime, a_waiter_behind_a_hung_holder_stops_polling)
+{
+	pid_t waiter;
+
+	ASSERT_EQ(0, klo_begin(task, &subject, 1, KLO_FOREVER));
+	waiter = start_member(add_one);
+	ASSERT_GT(waiter, 0);
+	EXPECT_TRUE(eventually(stays_asleep(&sync_of(last_member())->waits)));
+	ASSERT_EQ(0, klo_commit(task));
+	EXPECT_EQ(0, child_status(waiter));
+}
+
+static int echo(void)
+{
+	struct klo_value replies, request;
+	int err = klo_lookup(task, "replies", KLO_ANY_TYPE, &replies);
+
+	tell_slot();
+	while (!err)
+		err = klo_recv(task, subject, &request, KLO_FOREVER) ?:
+			      klo_send(task, replies, request, KLO_FOREVER);
+	return err;
+}
+
+/* Makes requests until one's wake-up is posted, and leaves that one unanswered. */
+static bool request_until_posted(struct klo_value replies)
+{
+	struct klo_value reply;
+
+	for (int i = 0; i < 200; i++) {
+		if (klo_send(task, subject, klo_int(i), KLO_FOREVER))
+			return false;
+		if (i >= 100 && load_relaxed(&task_backend(task)->posts->wakes[task->id.slot]))
+			return true;
+		if (klo_recv(task, replies, &reply, KLO_FOREVER) || klo_as_int(reply) != i)
+			return false;
+	}
+	return false;
+}
+
+TEST_F(runtime, a_request_goes_with_the_wait_for_its_reply_or_else_by_itself)
+{
+	const struct klo_type *type = klo_type_from(task, "chan<int>");
+	struct klo_value replies, reply;
+	pid_t server;
+
+	ASSERT_EQ(0, klo_channel_new(task, type, 1, &subject));
+	ASSERT_EQ(0, klo_channel_new(task, type, 1, &replies));
+	ASSERT_EQ(0, klo_publish(task, "subject", subject));
+	ASSERT_EQ(0, klo_publish(task, "replies", replies));
+	child_pin(0);
+	/* So that no wake-up preempts the waker, which would then have no need to sleep. */
+	ASSERT_EQ(0, sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){ 0 }));
+	server = start_member(echo);
+	ASSERT_TRUE(eventually(request_until_posted(replies)));
+	EXPECT_GT(device_count(&device, "hand-offs"), 0);
+	EXPECT_TRUE(eventually(!klo_recv(task, replies, &reply, 0)));
+	EXPECT_GT(device_count(&device, "late-posts"), 0);
+	child_kill(server);
 }
 
 static int allocate_for_ever(void)

@@ -350,4 +350,55 @@ TEST(the_barrier_interrupts_running_members_and_nobody_else)
 	child_kill(victim);
 }
 
+/* The "Function call interrupts" of the second CPU. */
+static long second_cpus_calls(void)
+{
+	FILE *file = fopen("/proc/interrupts", "re");
+	char line[256], *after;
+	long calls = -1;
+
+	while (file && fgets(line, sizeof(line), file)) {
+		if (strstr(line, "Function call interrupts")) {
+			strtol(strchr(line, ':') + 1, &after, 10);
+			calls = strtol(after, NULL, 10);
+		}
+	}
+	if (file)
+		fclose(file);
+	return calls;
+}
+
+static long calls_for_barriers(int count)
+{
+	const long before = second_cpus_calls();
+
+	while (count--)
+		device_ioctl(device.fd, KLO_IOC_BARRIER, NULL);
+	return second_cpus_calls() - before;
+}
+
+TEST(a_barrier_spares_a_cpu_on_which_a_member_is_only_queued)
+{
+	pid_t member, stranger;
+
+	device_create(&device);
+	child_pin(1);
+	member = fork_victim();
+	while (!member)
+		cpu_relax();
+	child_pin(0);
+	EXPECT_TRUE(eventually(calls_for_barriers(50) >= 50));
+	stranger = child_fork();
+	if (!stranger) {
+		child_pin(1);
+		child_set_priority(1);
+		for (store_release(&device.words[GO], 1);;)
+			cpu_relax();
+	}
+	await_go();
+	EXPECT_TRUE(eventually(!calls_for_barriers(50)));
+	child_kill(stranger);
+	child_kill(member);
+}
+
 TEST_HARNESS_MAIN

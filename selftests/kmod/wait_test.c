@@ -285,6 +285,25 @@ TEST(a_worker_thread_posts_a_count)
 	EXPECT_EQ(0, child_status(sleeper));
 }
 
+/* io_uring tries it again on a worker, by when the entry holds the next command. */
+TEST(a_command_that_can_block_keeps_its_argument)
+{
+	struct klo_attach_args attach;
+	struct io_uring ring;
+
+	set_up();
+	attach = (struct klo_attach_args){ KLO_ABI_VERSION, device.heap_fd, 0 };
+	ring_open(&ring, 0);
+	for (int round = 0; round < 20; round++) {
+		struct io_uring_sqe *sqe =
+			ring_prepare(&ring, device_open(), KLO_IOC_ATTACH, &attach);
+
+		ASSERT_EQ(1, io_uring_submit(&ring));
+		memset(sqe, 0xff, sizeof(*sqe));
+		EXPECT_EQ(0, ring_result(&ring, LONG));
+	}
+}
+
 TEST(a_ring_refuses_what_it_cannot_do)
 {
 	struct klo_task_id id = { 0, 0 };

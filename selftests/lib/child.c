@@ -88,6 +88,12 @@ static void install_filter(struct sock_filter *filter, unsigned short length)
 		err(1, "seccomp");
 }
 
+bool child_set_priority(int priority)
+{
+	return !sched_setscheduler(0, priority ? SCHED_FIFO : SCHED_OTHER,
+				   &(struct sched_param){ priority });
+}
+
 void child_deny(int syscall_number, int error)
 {
 	struct sock_filter filter[] = {

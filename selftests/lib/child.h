@@ -34,6 +34,9 @@ void *child_shared(size_t size);
 /* Binds the calling thread to the @nth CPU that it was first allowed, counting round. */
 void child_pin(unsigned int nth);
 
+/* Makes the calling thread SCHED_FIFO, or for 0 an ordinary one. False if it lacks the right. */
+bool child_set_priority(int priority);
+
 /* From now on, the system call fails with @error in this process and its children. */
 void child_deny(int syscall_number, int error);
 

@@ -210,6 +210,7 @@ static inline __u64 klo_gc_next(__u64 from, enum klo_gc_op op, __u64 payload)
 
 #define KLO_MAX_TASKS 1024	  /* slots in a domain */
 #define KLO_MAX_WAITERS 8192	  /* pending ring and eventfd waits in a domain */
+#define KLO_MAX_WORDS 128	  /* in one wait */
 #define KLO_MAX_DOMAINS 1024	  /* made by one user */
 #define KLO_MAX_THREAD_TASKS 1024 /* slots of one thread, in all domains */
 
@@ -223,12 +224,12 @@ static inline __u64 klo_gc_next(__u64 from, enum klo_gc_op op, __u64 payload)
  * struct klo_task_status - what the kernel knows of a task slot
  * @life: KLO_TASK_LIFE() of the slot's latest task
  * @off_cpu: 1 while that task is known to be on no CPU
- * @reserved: zero
+ * @covered: 1 while the module promises to deliver what the task posts; see struct klo_posts
  */
 struct klo_task_status {
 	__u64 life;
 	__u32 off_cpu;
-	__u32 reserved;
+	__u32 covered;
 };
 
 /**
@@ -236,19 +237,34 @@ struct klo_task_status {
  * @gc: the GC status word
  * @features: KLO_FEATURE_ bits, fixed for the domain's life
  * @queue_full: 1 while the domain has KLO_MAX_WAITERS
- * @reserved: zero; keeps @tasks out of the cache line of @gc
+ * @reserved: zero; keeps what follows out of the cache line of @gc
+ * @real_time_sleepers: how many pending waits are those of SCHED_FIFO or SCHED_RR threads
  * @tasks: indexed by slot
  */
 struct klo_status {
 	__u64 gc;
 	__u64 features;
 	__u64 queue_full;
-	__u64 reserved[13];
+	__u64 reserved[12];
+	__u64 real_time_sleepers;
 	struct klo_task_status tasks[KLO_MAX_TASKS];
 };
 
 #define KLO_FEATURE_ON_CPU (1U << 0)	  /* klo_task_status.off_cpu is kept */
 #define KLO_FEATURE_RING_CANCEL (1U << 1) /* waits on a ring are not cut short */
+#define KLO_FEATURE_WAITV (1U << 2)	  /* there are KLO_IOC_WAITV and the posts */
+
+/**
+ * struct klo_posts - a domain's posted wake-ups, which mmap() gives writable at KLO_POSTS_OFFSET
+ * @wakes: by slot: 0, or an even address to wake one waiter on, or that plus KLO_POST_ALL
+ */
+struct klo_posts {
+	__u64 wakes[KLO_MAX_TASKS];
+};
+
+#define KLO_POSTS_OFFSET (1 << 20)
+#define KLO_POST_ALL 1ULL
+#define KLO_COVER_NS 1000000 /* the longest that a covered task's post waits */
 
 /* Without KLO_FEATURE_RING_CANCEL, a wait on a ring ends with EAGAIN after this long. */
 #define KLO_RING_WAIT_BOUND_NS 1000000000ULL
@@ -279,6 +295,8 @@ struct klo_attach_args {
 
 #define KLO_WAIT_EVENTFD (1U << 0) /* return at once, and signal @eventfd at the end */
 #define KLO_WAIT_YIELD (1U << 1)   /* first lend the CPU to @owner, if that is preempted */
+#define KLO_WAIT_LEND (1U << 2)	   /* while asleep, lend a real-time priority to @owner */
+#define KLO_WAIT_COVER (1U << 3)   /* afterwards, cover the posts of @self */
 
 /**
  * struct klo_wait_args - for KLO_IOC_WAIT and KLO_IOC_GC_WAIT
@@ -304,6 +322,32 @@ struct klo_wait_args {
 	__u32 flags;
 	__s32 eventfd;
 	__u32 reserved;
+};
+
+/**
+ * struct klo_wait_word - a further word of a wait
+ * @addr: of 4 aligned bytes
+ * @value: sleep only if they hold this
+ */
+struct klo_wait_word {
+	__u64 addr;
+	__u64 value;
+};
+
+/**
+ * struct klo_waitv_args - for KLO_IOC_WAITV
+ * @wait: the first word, and all else that KLO_IOC_WAIT takes
+ * @more: the address of @more_count of struct klo_wait_word; zero if there are none
+ * @more_count: below KLO_MAX_WORDS
+ * @wake_count: the most waiters on @wake_addr to wake first; may be zero
+ * @wake_addr: zero if @wake_count is
+ */
+struct klo_waitv_args {
+	struct klo_wait_args wait;
+	__u64 more;
+	__u32 more_count;
+	__u32 wake_count;
+	__u64 wake_addr;
 };
 
 /**
@@ -351,6 +395,7 @@ struct klo_uring_cmd {
 #define KLO_IOC_YIELD _IOW(KLO_IOC_TYPE, 0x08, struct klo_task_id)
 #define KLO_IOC_BARRIER _IO(KLO_IOC_TYPE, 0x09)
 #define KLO_IOC_GC_WAIT _IOW(KLO_IOC_TYPE, 0x0a, struct klo_wait_args)
+#define KLO_IOC_WAITV _IOW(KLO_IOC_TYPE, 0x0b, struct klo_waitv_args)
 /* One command for each enum klo_gc_op. */
 #define KLO_IOC_GC(op) _IOWR(KLO_IOC_TYPE, 0x10 + (op), struct klo_gc_args)
 
@@ -376,6 +421,8 @@ KLO_ABI_ASSERT(sizeof(struct klo_task_status) == 16);
 KLO_ABI_ASSERT(sizeof(struct klo_task_id) == 8);
 KLO_ABI_ASSERT(sizeof(struct klo_attach_args) == 16);
 KLO_ABI_ASSERT(sizeof(struct klo_wait_args) == 64);
+KLO_ABI_ASSERT(sizeof(struct klo_wait_word) == 16);
+KLO_ABI_ASSERT(sizeof(struct klo_waitv_args) == 88);
 KLO_ABI_ASSERT(sizeof(struct klo_wake_args) == 16);
 KLO_ABI_ASSERT(sizeof(struct klo_gc_args) == 16);
 KLO_ABI_ASSERT(sizeof(struct klo_uring_cmd) == 16);

@@ -146,6 +146,26 @@ int backend_wake(struct backend *backend, const void *addr, int count)
 	return count > 0 ? backend->ops->wake(backend, addr, count) : 0;
 }
 
+int backend_hand_off(struct backend *backend, struct klo_task_id self, const void *addr, int count)
+{
+	if (!backend->ops->hand_off)
+		return backend_wake(backend, addr, count);
+	return backend->ops->hand_off(backend, self, addr, count);
+}
+
+bool backend_offer_priority(struct backend *backend, struct klo_task_id self,
+			    struct klo_task_id owner)
+{
+	return backend->ops->offer_priority && owner.generation &&
+	       backend->ops->offer_priority(backend, self, owner);
+}
+
+void backend_repay(struct backend *backend, struct klo_task_id self)
+{
+	if (backend->ops->repay)
+		backend->ops->repay(backend, self);
+}
+
 void backend_interrupt(struct backend *backend, struct klo_task_id id)
 {
 	int saved_errno = errno;

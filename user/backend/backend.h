@@ -39,6 +39,36 @@ struct backend_shared {
 	u64 gc_status;
 };
 
+/**
+ * struct handoff - what a task has learnt of its own wake-ups, on kmod; see handoff.c
+ * @woke_at: when it last woke somebody, or 0 if it has slept since
+ * @wake_ns: what a wake-up takes
+ * @doubt: rounds of waking and sleeping that it must yet see before it posts
+ * @penalty: what its last wrong guess set @doubt to, less one for each right guess since
+ * @has_posted: that last wake-up
+ */
+struct handoff {
+	u64 woke_at;
+	u32 wake_ns;
+	u16 doubt;
+	u16 penalty;
+	bool has_posted;
+};
+
+/**
+ * struct inheritance - a task's part in priority lending, on futex; see inherit.c
+ * @pid_namespace: in which @tid names its thread
+ * @tid: its thread
+ * @futex: on which it sleeps to lend
+ * @lenders: a bit for each slot whose task may be asleep on a futex that this one holds
+ */
+struct inheritance {
+	u64 pid_namespace;
+	u32 tid;
+	u32 futex;
+	u64 lenders[KLO_MAX_TASKS / 64];
+};
+
 /* Once in each task slot, and never cleared or copied by anyone else. Private to this folder. */
 struct backend_slot {
 	u32 generation;
@@ -47,6 +77,10 @@ struct backend_slot {
 	pthread_mutex_t life;
 	pthread_mutex_t exec_life;
 	pthread_mutex_t claim;
+	union {
+		struct handoff handoff;
+		struct inheritance inheritance;
+	};
 };
 
 /**
@@ -85,6 +119,8 @@ struct backend {
 	struct backend_config config;
 	const u64 *gc_status;
 	const struct klo_status *status;
+	struct klo_posts *posts;
+	u64 pid_namespace;
 	struct life_locks *life_locks;
 	u64 exec_byte;
 	int fd;
@@ -97,7 +133,7 @@ struct backend {
 /* An aligned word in the heap, and the value that a sleep needs it to hold. */
 struct backend_word {
 	const u32 *addr;
-	u32 value;
+	u64 value;
 };
 
 /**
@@ -108,10 +144,13 @@ struct backend_word {
  * @more: further words. The wait sleeps only if all hold their values, and a wake on any ends it.
  *        A word may be listed twice. The list must stay as it is until the wait has ended.
  * @more_count: below backend_word_limit()
+ * @ring_args: room that backend_ring_wait() needs if there are further words, kept as they are
  * @timeout_ns: from now, or KLO_FOREVER
  * @self: the calling task, so that backend_interrupt() can end the wait; may be BACKEND_NO_TASK
  * @owner: the task whose death should end the wait; may be BACKEND_NO_TASK
- * @yield: first lend this CPU to @owner if it is known to be preempted, in the same system call
+ * @yield: @owner holds what the caller needs. On kmod, first lend this CPU to it if it is preempted,
+ *         and then the caller's real-time priority for as long as it sleeps.
+ * @owner_repays: on futex, lend that priority, as backend_offer_priority() describes
  * @tell_signals: give BACKEND_SIGNALLED, not -EINTR, after a signal handler that lacks SA_RESTART
  */
 struct backend_wait {
@@ -120,10 +159,12 @@ struct backend_wait {
 	u32 value;
 	const struct backend_word *more;
 	u32 more_count;
+	struct klo_waitv_args *ring_args;
 	u64 timeout_ns;
 	struct klo_task_id self;
 	struct klo_task_id owner;
 	bool yield;
+	bool owner_repays;
 	bool tell_signals;
 };
 
@@ -199,6 +240,21 @@ u32 backend_word_limit(const struct backend *backend);
 
 /* Wakes up to @count waiters on @addr, of any sort and in any process, and says how many. */
 int backend_wake(struct backend *backend, const void *addr, int count);
+
+/*
+ * The same by @self, the calling task. If the task tends to sleep next,
+ * the wake-up may be left to its wait, or at worst for KLO_COVER_NS; the result is then 1.
+ */
+int backend_hand_off(struct backend *backend, struct klo_task_id self, const void *addr, int count);
+
+/*
+ * Priority lending on futex; on kmod the offer is never needed, and is false. After an offer, a task
+ * that sees that @owner will call backend_repay() when it lets go may wait with @owner_repays. Until
+ * that call, the wait's time-out holds only if the task has a CPU that @owner does not want.
+ */
+bool backend_offer_priority(struct backend *backend, struct klo_task_id self,
+			    struct klo_task_id owner);
+void backend_repay(struct backend *backend, struct klo_task_id self);
 
 /*
  * Makes the task's current wait, or else its next that would sleep, return -EINTR. Store the

@@ -148,6 +148,10 @@ int futex_sleep(struct backend *backend, const struct backend_wait *wait, u32 *i
 
 static int futex_wait(struct backend *backend, const struct backend_wait *wait)
 {
+	const int err = wait->owner_repays ? inherit_sleep(backend, wait) : -EOPNOTSUPP;
+
+	if (err != -EOPNOTSUPP)
+		return err;
 	if (!wait->self.generation)
 		return futex_sleep(backend, wait, NULL);
 	return futex_sleep(backend, wait, &backend_slot(backend, wait->self.slot)->interrupted);
@@ -244,15 +248,26 @@ static int futex_gc_wait(struct backend *backend, u64 seen, const struct backend
 	return err == -ETIMEDOUT && change.timeout_ns != wait->timeout_ns ? 0 : err;
 }
 
+static int futex_register(struct backend *backend, u32 slot, struct klo_task_id *id)
+{
+	const int err = life_begin(backend, slot, id);
+
+	if (!err)
+		inherit_begin(backend, slot);
+	return err;
+}
+
 static const struct backend_ops futex_ops = {
 	.close = life_locks_close,
 	.after_fork = life_locks_after_fork,
-	.register_task = life_begin,
+	.register_task = futex_register,
 	.unregister_task = life_end,
 	.task_dead = life_over,
 	.wait = futex_wait,
 	.word_limit = futex_word_limit,
 	.wake = futex_wake_word,
+	.offer_priority = inherit_offer,
+	.repay = inherit_repay,
 	.interrupt = futex_interrupt,
 	.heavy_barrier = futex_barrier,
 	.gc_transition = futex_gc_transition,
@@ -279,6 +294,7 @@ int futex_open(struct backend *backend)
 		return -EPERM;
 	}
 	backend->ops = &futex_ops;
+	backend->pid_namespace = inherit_namespace();
 	backend->needs_fence = shared->flags & RUN_NEEDS_FENCE;
 	backend->gc_status = &shared->gc_status;
 	return shared->flags & RUN_LIFE_LOCKS ? life_locks_open(backend) : 0;

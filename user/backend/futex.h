@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The parts of the futex backend: sleeping, signs of life, and the threads behind pollers.
- * Private to user/backend.
+ * The parts of the futex backend: sleeping, signs of life, priority lending, and the threads behind
+ * pollers. Private to user/backend.
  */
 #ifndef KLO_BACKEND_FUTEX_H
 #define KLO_BACKEND_FUTEX_H
@@ -28,6 +28,14 @@ static inline struct futex_waitv futex_entry(const void *word, u32 value)
 {
 	return (struct futex_waitv){ .val = value, .uaddr = (uintptr_t)word, .flags = FUTEX_32 };
 }
+
+/* inherit.c */
+u64 inherit_namespace(void);
+void inherit_begin(struct backend *backend, u32 index);
+bool inherit_offer(struct backend *backend, struct klo_task_id self, struct klo_task_id owner);
+/* As backend_wait(), or -EOPNOTSUPP if an ordinary sleep has to do. */
+int inherit_sleep(struct backend *backend, const struct backend_wait *wait);
+void inherit_repay(struct backend *backend, struct klo_task_id self);
 
 /* life.c */
 bool life_words_work(void);

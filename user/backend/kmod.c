@@ -12,6 +12,11 @@
 #include "backend/ops.h"
 #include "base/fd.h"
 
+static_assert(BACKEND_MAX_WORDS <= KLO_MAX_WORDS &&
+		      sizeof(struct backend_word) == sizeof(struct klo_wait_word) &&
+		      offsetof(struct backend_word, value) == offsetof(struct klo_wait_word, value),
+	      "the module reads a wait's list of words in place");
+
 static int command(const struct backend *backend, unsigned int number, const void *args)
 {
 	return backend_result(ioctl(backend->fd, number, args));
@@ -22,15 +27,17 @@ static void kmod_close(struct backend *backend)
 	/* Closing is not enough while a ring or a child still has the file. */
 	command(backend, KLO_IOC_DETACH, NULL);
 	munmap((void *)backend->status, sizeof(*backend->status));
+	munmap(backend->posts, sizeof(*backend->posts));
 	close(backend->fd);
 }
 
-/* The module keeps the status pages out of a child. */
+/* The module keeps its pages out of a child. */
 static void kmod_after_fork(struct backend *backend)
 {
 	close(backend->fd);
 	backend->fd = -1;
 	backend->status = NULL;
+	backend->posts = NULL;
 	backend->gc_status = &backend->config.shared->gc_status;
 }
 
@@ -65,6 +72,7 @@ static int kmod_register(struct backend *backend, u32 slot, struct klo_task_id *
 		return err;
 	store_relaxed(generation, args.generation);
 	*id = args;
+	handoff_begin(backend, args);
 	return 0;
 }
 
@@ -94,8 +102,23 @@ static struct klo_wait_args word_wait_args(const struct backend_wait *wait)
 		.owner = id_or_none(wait->owner),
 		.self = id_or_none(wait->self),
 		.size = wait->size,
-		.flags = wait->yield ? KLO_WAIT_YIELD : 0,
+		.flags = wait->yield ? KLO_WAIT_YIELD | KLO_WAIT_LEND : 0,
 	};
+}
+
+static struct klo_waitv_args words_wait_args(const struct backend_wait *wait)
+{
+	return (struct klo_waitv_args){
+		.wait = word_wait_args(wait),
+		.more = wait->more_count ? (uintptr_t)wait->more : 0,
+		.more_count = wait->more_count,
+	};
+}
+
+static u32 kmod_word_limit(const struct backend *backend)
+{
+	(void)backend;
+	return BACKEND_MAX_WORDS;
 }
 
 static struct klo_wait_args gc_wait_args(u64 seen, const struct backend_wait *wait)
@@ -108,16 +131,23 @@ static struct klo_wait_args gc_wait_args(u64 seen, const struct backend_wait *wa
 	return args;
 }
 
-static int block(struct backend *backend, unsigned int number, struct klo_wait_args args)
+static int block(struct backend *backend, unsigned int number, const void *args)
 {
-	int err = command(backend, number, &args);
+	int err = command(backend, number, args);
 
 	return err == -EAGAIN ? 0 : err;
 }
 
 static int kmod_wait(struct backend *backend, const struct backend_wait *wait)
 {
-	int err = block(backend, KLO_IOC_WAIT, word_wait_args(wait));
+	struct klo_waitv_args args = words_wait_args(wait);
+	int err;
+
+	if (wait->more_count >= BACKEND_MAX_WORDS)
+		return -EINVAL;
+	if (wait->self.generation)
+		handoff_wait(backend, wait->self, &args);
+	err = block(backend, KLO_IOC_WAITV, &args);
 
 	/* The module gives one error for an interrupt and a signal. Pairs with kmod_interrupt(). */
 	if (err == -EINTR && wait->self.generation &&
@@ -129,7 +159,9 @@ static int kmod_wait(struct backend *backend, const struct backend_wait *wait)
 
 static int kmod_gc_wait(struct backend *backend, u64 seen, const struct backend_wait *wait)
 {
-	return block(backend, KLO_IOC_GC_WAIT, gc_wait_args(seen, wait));
+	const struct klo_wait_args args = gc_wait_args(seen, wait);
+
+	return block(backend, KLO_IOC_GC_WAIT, &args);
 }
 
 static int kmod_wake(struct backend *backend, const void *addr, int count)
@@ -170,13 +202,13 @@ static int kmod_gc_transition(struct backend *backend, enum klo_gc_op op, u64 pa
 
 static int kmod_poller_start(struct backend_poller *poller, const struct backend_wait *wait)
 {
-	struct klo_wait_args args = word_wait_args(wait);
+	struct klo_waitv_args args = words_wait_args(wait);
 	int err;
 
-	args.flags |= KLO_WAIT_EVENTFD;
-	args.eventfd = poller->fd;
-	args.tag = (uintptr_t)poller;
-	err = command(poller->backend, KLO_IOC_WAIT, &args);
+	args.wait.flags |= KLO_WAIT_EVENTFD;
+	args.wait.eventfd = poller->fd;
+	args.wait.tag = (uintptr_t)poller;
+	err = command(poller->backend, KLO_IOC_WAITV, &args);
 	if (err == -EAGAIN || err == -EOWNERDEAD || err == -ETIMEDOUT)
 		return backend_result(eventfd_write(poller->fd, 1));
 	return err;
@@ -194,8 +226,9 @@ static void kmod_poller_stop(struct backend_poller *poller)
 	cancel(poller->backend, poller);
 }
 
+/* @name is what backend_ring_cancel() will be given. */
 static int prepare(struct backend *backend, struct io_uring_sqe *sqe, unsigned int number,
-		   struct klo_wait_args *args)
+		   struct klo_wait_args *args, const void *name)
 {
 	struct klo_uring_cmd payload = { .arg = (uintptr_t)args };
 
@@ -204,7 +237,7 @@ static int prepare(struct backend *backend, struct io_uring_sqe *sqe, unsigned i
 	/* The completion would say so too, but a loop that takes it for a wake-up would spin. */
 	if (load_relaxed(&backend->status->queue_full))
 		return -EDQUOT;
-	args->tag = (uintptr_t)args;
+	args->tag = (uintptr_t)name;
 	io_uring_prep_rw(IORING_OP_URING_CMD, sqe, backend->fd, NULL, 0, 0);
 	sqe->cmd_op = number;
 	memcpy((char *)sqe + offsetof(struct io_uring_sqe, cmd), &payload, sizeof(payload));
@@ -215,14 +248,17 @@ int backend_ring_wait(struct backend *backend, struct io_uring_sqe *sqe, struct 
 		      const struct backend_wait *wait)
 {
 	*args = word_wait_args(wait);
-	return prepare(backend, sqe, KLO_IOC_WAIT, args);
+	if (!wait->more_count)
+		return prepare(backend, sqe, KLO_IOC_WAIT, args, args);
+	*wait->ring_args = words_wait_args(wait);
+	return prepare(backend, sqe, KLO_IOC_WAITV, &wait->ring_args->wait, args);
 }
 
 int backend_ring_gc_wait(struct backend *backend, struct io_uring_sqe *sqe,
 			 struct klo_wait_args *args, u64 seen, const struct backend_wait *wait)
 {
 	*args = gc_wait_args(seen, wait);
-	return prepare(backend, sqe, KLO_IOC_GC_WAIT, args);
+	return prepare(backend, sqe, KLO_IOC_GC_WAIT, args, args);
 }
 
 int backend_ring_cancel(struct backend *backend, const struct klo_wait_args *args)
@@ -237,7 +273,9 @@ static const struct backend_ops kmod_ops = {
 	.unregister_task = kmod_unregister,
 	.task_dead = kmod_task_dead,
 	.wait = kmod_wait,
+	.word_limit = kmod_word_limit,
 	.wake = kmod_wake,
+	.hand_off = handoff_wake,
 	.interrupt = kmod_interrupt,
 	.heavy_barrier = kmod_barrier,
 	.gc_transition = kmod_gc_transition,
@@ -293,24 +331,40 @@ int backend_check_kmod(const char **why)
 	return err == -EBADF ? 0 : err;
 }
 
+/* An older module has the same ABI version, but lacks commands. */
+static int map_pages(struct backend *backend, int fd)
+{
+	struct klo_status *status = mmap(NULL, sizeof(*status), PROT_READ, MAP_SHARED, fd, 0);
+	struct klo_posts *posts;
+	int err;
+
+	if (status == MAP_FAILED)
+		return -ENOMEM;
+	posts = mmap(NULL, sizeof(*posts), PROT_READ | PROT_WRITE, MAP_SHARED, fd,
+		     KLO_POSTS_OFFSET);
+	if (posts == MAP_FAILED) {
+		err = status->features & KLO_FEATURE_WAITV ? -ENOMEM : -EPROTO;
+		munmap(status, sizeof(*status));
+		return err;
+	}
+	backend->status = status;
+	backend->posts = posts;
+	backend->gc_status = (const u64 *)&status->gc;
+	return 0;
+}
+
 int kmod_open(struct backend *backend)
 {
-	const struct klo_status *status;
-	int fd = attach(backend->config.heap_fd);
+	const int fd = attach(backend->config.heap_fd);
+	const int err = fd < 0 ? fd : map_pages(backend, fd);
 
-	if (fd < 0) {
-		backend->reason = explain(fd);
-		return fd;
-	}
-	status = mmap(NULL, sizeof(*status), PROT_READ, MAP_SHARED, fd, 0);
-	if (status == MAP_FAILED) {
-		close(fd);
-		backend->reason = explain(-ENOMEM);
-		return -ENOMEM;
+	if (err) {
+		if (fd >= 0)
+			close(fd);
+		backend->reason = explain(err);
+		return err;
 	}
 	backend->ops = &kmod_ops;
 	backend->fd = fd;
-	backend->status = status;
-	backend->gc_status = (const u64 *)&status->gc;
 	return 0;
 }

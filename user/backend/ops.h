@@ -33,6 +33,12 @@ struct backend_ops {
 	int (*wait)(struct backend *backend, const struct backend_wait *wait);
 	u32 (*word_limit)(const struct backend *backend);
 	int (*wake)(struct backend *backend, const void *addr, int count);
+	/* These three may be NULL. */
+	int (*hand_off)(struct backend *backend, struct klo_task_id self, const void *addr,
+			int count);
+	bool (*offer_priority)(struct backend *backend, struct klo_task_id self,
+			       struct klo_task_id owner);
+	void (*repay)(struct backend *backend, struct klo_task_id self);
 	void (*interrupt)(struct backend *backend, struct klo_task_id id);
 	int (*heavy_barrier)(struct backend *backend);
 	int (*gc_transition)(struct backend *backend, enum klo_gc_op op, u64 payload, u64 *status);
@@ -55,6 +61,11 @@ static inline int backend_result(long result)
 {
 	return result < 0 ? -errno : (int)result;
 }
+
+/* handoff.c. The last adds the task's post, and a request for cover, to a wait that it is to make. */
+void handoff_begin(struct backend *backend, struct klo_task_id self);
+int handoff_wake(struct backend *backend, struct klo_task_id self, const void *addr, int count);
+void handoff_wait(struct backend *backend, struct klo_task_id self, struct klo_waitv_args *args);
 
 /* Can this thread get a signal whose handler lacks SA_RESTART? */
 bool signal_may_interrupt(void);

@@ -47,7 +47,7 @@ void event_wake(struct klo_task *task, struct event *event, int count)
 	while (!try_cmpxchg(&event->word, &word, signalled, SEQ_CST));
 	if (signalled & EVENT_WATCHED)
 		count = BACKEND_WAKE_ALL;
-	if (backend_wake(task_backend(task), &event->word, count) < count)
+	if (backend_hand_off(task_backend(task), task->id, &event->word, count) < count)
 		try_cmpxchg(&event->word, &signalled, signalled & ~(EVENT_SLEEPERS | EVENT_WATCHED),
 			    RELAXED);
 	if (word & EVENT_RELAYED)

@@ -7,7 +7,7 @@
  *
  * A sleeper naps, since a foreign unlock wakes nobody and the holder that it watches may change. Once
  * one task has held the cell through its longest nap, it sleeps deeply: that task's unlock wakes
- * every sleeper, and so does its death.
+ * every sleeper, and so does its death. A real-time sleeper lends its priority to the holder.
  *
  * A reader waits in the same way, but attempts its read where a writer would try the lock. When it
  * asks for a turn, every writer that unlocks stands aside until the read is done or the time is up.
@@ -53,6 +53,7 @@ struct waiter {
 	u64 longest_hold;
 	u32 asked;		    /* the CELL_WANTED bits that it has set */
 	bool slept;		    /* so it may have used up a wake-up that others need too */
+	bool saw_deep;		    /* CELL_DEEP_SLEEPERS was set before its last sleep */
 	bool yielded;		    /* to a holder, which it does once */
 	bool is_blocked;	    /* and has told on_blocking so */
 	struct klo_task_id off_cpu; /* the holder, if its last spin stopped for that reason */
@@ -214,16 +215,54 @@ static bool is_same_task(struct klo_task_id a, struct klo_task_id b)
 	return a.slot == b.slot && a.generation == b.generation;
 }
 
-/*
- * The unlock's load may miss the bit, so whoever sets it takes one more nap. One that may close a
- * cycle keeps napping, to look for that.
- */
-static bool may_sleep_deeply(const struct waiter *waiter, struct klo_task_id holder)
+/* Any other task that announces the cell may be the holder, or be about to clear the @bit. */
+static bool will_see_bit(const struct heap *heap, struct klo_cell *cell, u32 holder, u32 bit)
 {
-	if (!holder.generation || !is_same_task(holder, waiter->settled) ||
-	    waiter->flags & LOCK_OUT_OF_ORDER)
+	fetch_or(&cell->waiters, bit, SEQ_CST);
+	if (!is_locked(cell))
 		return false;
-	return fetch_or(&waiter->cell->waiters, CELL_DEEP_SLEEPERS, SEQ_CST) & CELL_DEEP_SLEEPERS;
+	for (u32 slot = 0; slot < heap_slot_limit(heap); slot++)
+		if (slot != holder && task_announces(heap_task(heap, slot), cell))
+			return false;
+	return cell_likely_holder(heap, cell) == heap_task(heap, holder) && is_locked(cell) &&
+	       load_relaxed(&cell->waiters) & bit;
+}
+
+/*
+ * An unlock's load may miss the bit, so each sleeper takes one more nap after it has set it. One that
+ * may close a cycle keeps napping, to look for that. A task that only announces the cell may have
+ * lost it to foreign code, whose unlock only a tick would see.
+ */
+static u64 sleep_length(struct waiter *waiter, struct klo_task_id holder)
+{
+	struct klo_cell *cell = waiter->cell;
+	const bool saw_deep = waiter->saw_deep;
+
+	waiter->saw_deep = holder.generation && is_same_task(holder, waiter->settled) &&
+			   !(waiter->flags & LOCK_OUT_OF_ORDER);
+	if (!waiter->saw_deep ||
+	    !(fetch_or(&cell->waiters, CELL_DEEP_SLEEPERS, SEQ_CST) & CELL_DEEP_SLEEPERS) ||
+	    !saw_deep)
+		return waiter->nap;
+	if (load_relaxed(&cell->holder) &&
+	    will_see_bit(waiter->task->heap, cell, holder.slot, CELL_DEEP_SLEEPERS))
+		return KLO_FOREVER;
+	return EVENT_TICK_NS;
+}
+
+/* The offer costs a system call, so a wait that its first nap ends does without. */
+static bool lend_by_futex(const struct waiter *waiter, struct klo_task_id holder)
+{
+	struct heap *heap = waiter->task->heap;
+
+	if (!waiter->slept || waiter->deadline != DEADLINE_NEVER ||
+	    !backend_offer_priority(&heap->backend, waiter->task->id, holder) ||
+	    !will_see_bit(heap, waiter->cell, holder.slot, CELL_SLEEPERS))
+		return false;
+	/* A holder that sleeps for another cell has to wake to pass the loan on. */
+	if (load_relaxed(&sync_of(heap_task(heap, holder.slot))->waiting_for))
+		backend_interrupt(&heap->backend, holder);
+	return true;
 }
 
 static void note_hold(struct waiter *waiter, u64 until)
@@ -246,8 +285,10 @@ static void sleep_once(struct waiter *waiter)
 	/* A recovery that is held up must not turn this sleep into a spin. */
 	if (is_same_task(wait.owner, waiter->buried))
 		wait.owner = BACKEND_NO_TASK;
-	wait.timeout_ns = min(may_sleep_deeply(waiter, wait.owner) ? EVENT_TICK_NS : waiter->nap,
-			      waiter->deadline - waiter->now);
+	wait.timeout_ns = sleep_length(waiter, wait.owner);
+	if (waiter->deadline != DEADLINE_NEVER)
+		wait.timeout_ns = min(wait.timeout_ns, waiter->deadline - waiter->now);
+	wait.owner_repays = lend_by_futex(waiter, wait.owner);
 	err = sync_sleep(task, &wait);
 	waiter->slept = true;
 	/* A turn may be over before a sleeper runs, so a reader that was woken stays up for the next. */
@@ -343,10 +384,14 @@ static int wait_asleep(struct waiter *waiter)
 	return -EAGAIN;
 }
 
+/* A task that stands aside for the sleeper next must wake it at once. */
 static void wake(struct klo_task *task, struct klo_cell *cell, int count)
 {
 	sync_of(task)->waits.wakes++;
-	backend_wake(task_backend(task), &cell->state, count);
+	if (load_relaxed(&cell->waiters) & (CELL_WANTED_ASLEEP | CELL_READER))
+		backend_wake(task_backend(task), &cell->state, count);
+	else
+		backend_hand_off(task_backend(task), task->id, &cell->state, count);
 }
 
 static void note_wait(struct waiter *waiter)
@@ -470,6 +515,7 @@ static void wake_sleepers(struct klo_task *task, struct klo_cell *cell)
 	if (waiters & bits)
 		wake(task, cell,
 		     waiters & (CELL_DEEP_SLEEPERS | CELL_READER) ? BACKEND_WAKE_ALL : 1);
+	backend_repay(task_backend(task), task->id);
 }
 
 void cell_serve_waiters(struct klo_task *task, struct klo_cell *cell)

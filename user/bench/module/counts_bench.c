@@ -1,120 +1,21 @@
 // SPDX-License-Identifier: MIT
-/*
- * The kmod backend beside the futex one, by counts, which mean something even under emulation. It
- * needs the module, and root for the tracepoint that counts system calls.
- */
+/* The kmod backend beside the futex one, by counts, which mean something even under emulation. */
 #include <err.h>
 #include <errno.h>
-#include <klosure.h>
 #include <liburing.h>
-#include <linux/perf_event.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/resource.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "bench/measure.h"
+#include "bench/module/members.h"
 #include "sync/task.h"
 
-#define TRACEPOINT "/sys/kernel/tracing/events/raw_syscalls/sys_enter/id"
 #define WRITERS 8
 #define ROUNDS 5
-#define BUSY 7
-#define COLLECTIONS 100
 #define KILLS 100
 #define MESSAGES 500
-
-struct tally {
-	u32 ready;
-	bool stop;
-	u64 wasted_spins, calls, switches, deaths;
-	u64 crashed_at, resumed_at; /* under the cell's lock */
-};
-
-static struct klo_task *task;
-static struct klo_value subject;
-static struct tally *tally;
-static const char *who;
-static u64 tracepoint;
-
-static void check(int result)
-{
-	if (result < 0)
-		errx(1, "%s", klo_error_message(task));
-}
-
-/* Counts the calling thread's system calls, and those of threads that it starts. */
-static int count_calls(void)
-{
-	struct perf_event_attr event = { .type = PERF_TYPE_TRACEPOINT,
-					 .size = sizeof(event),
-					 .config = tracepoint,
-					 .inherit = 1 };
-	int fd = (int)syscall(SYS_perf_event_open, &event, 0, -1, -1, 0);
-
-	if (fd < 0)
-		err(1, "perf_event_open");
-	return fd;
-}
-
-static u64 calls_counted(int fd)
-{
-	u64 count;
-
-	if (read(fd, &count, sizeof(count)) != sizeof(count))
-		err(1, "perf event");
-	close(fd);
-	return count - 1;
-}
-
-static u64 context_switches(void)
-{
-	struct rusage usage;
-
-	getrusage(RUSAGE_SELF, &usage);
-	return usage.ru_nvcsw + usage.ru_nivcsw;
-}
-
-/* The child exits after @body, in which @subject is the one that this process published. */
-static pid_t fork_member(void (*body)(unsigned int), unsigned int argument)
-{
-	struct klo_run *run = klo_run_of(task);
-	pid_t pid = fork();
-
-	if (pid < 0)
-		err(1, "fork");
-	if (pid)
-		return pid;
-	check(klo_rejoin(run, &task));
-	check(klo_lookup(task, "subject", KLO_ANY_TYPE, &subject));
-	body(argument);
-	klo_detach(task);
-	_exit(0);
-}
-
-static void reap(void)
-{
-	int status;
-
-	if (wait(&status) < 0 || status)
-		errx(1, "a member failed");
-}
-
-static void new_cell(void)
-{
-	*tally = (struct tally){ 0 };
-	check(klo_cell_new(task, klo_type_from(task, "cell<int>"), klo_int(0), &subject));
-	check(klo_publish(task, "subject", subject));
-}
-
-static void await_ready(u32 count)
-{
-	while (load_acquire(&tally->ready) < count)
-		usleep(100);
-}
 
 static void begin_on_a_cpu(void)
 {
@@ -154,14 +55,6 @@ static void write_cell(unsigned int steps)
 	fetch_add(&tally->wasted_spins, waits->wasted_spins, RELAXED);
 }
 
-static void report(const char *load, const char *what, double count, const char *unit)
-{
-	char row[96];
-
-	snprintf(row, sizeof(row), "%s: %s", load, what);
-	measure_report(row, who, count, unit);
-}
-
 static void report_median(const char *load, const char *what, double *samples)
 {
 	measure_sort(samples, ROUNDS);
@@ -199,56 +92,6 @@ static void measure_contention(const char *load, unsigned int steps)
 	report_median(load, "wasted spins", wasted_spins);
 	report_median(load, "system calls", calls);
 	report_median(load, "context switches", switches);
-}
-
-/* A pause waits only for a task that is inside the library. */
-static void stay_busy(unsigned int inside)
-{
-	struct klo_value text;
-
-	begin_on_a_cpu();
-	while (!load_relaxed(&tally->stop)) {
-		if (!inside)
-			continue;
-		check(klo_to_str(task, klo_int(INT64_MAX), &text));
-		check(klo_release(task, text));
-	}
-}
-
-static u64 pauses_given_up(void)
-{
-	struct klo_stats *stats;
-	u64 count;
-
-	check(klo_stat(task, &stats));
-	count = stats->pauses_given_up;
-	klo_stats_free(stats);
-	return count;
-}
-
-/* Of the busy processes, a pause has to wait for @stragglers. The rest only take CPU time. */
-static void measure_pauses(const char *load, unsigned int stragglers)
-{
-	const u64 given_up = pauses_given_up();
-	int calls;
-
-	new_cell();
-	for (unsigned int i = 0; i < BUSY; i++) {
-		fork_member(stay_busy, i < stragglers);
-		await_ready(i + 1);
-	}
-	calls = count_calls();
-	for (int i = 0; i < COLLECTIONS; i++) {
-		usleep(20000); /* so that all run again */
-		check(klo_collect(task));
-	}
-	report(load, "system calls", (double)(calls_counted(calls) - COLLECTIONS) / COLLECTIONS,
-	       "a collection");
-	report(load, "pauses given up", (double)(pauses_given_up() - given_up),
-	       "in 100 collections");
-	store_relaxed(&tally->stop, true);
-	for (int i = 0; i < BUSY; i++)
-		reap();
 }
 
 static void hold_until_killed(unsigned int unused)
@@ -392,38 +235,17 @@ static void measure_event_loop(enum klo_backend backend)
 	reap();
 }
 
-static void measure(enum klo_backend backend, const char *name)
+static void measure(enum klo_backend backend)
 {
-	who = name;
-	check(klo_open(&(struct klo_options){ .backend = backend }, &task));
 	measure_contention("8 writers on 2 CPUs, short hold", 10);
 	measure_contention("8 writers on 2 CPUs, long hold", 1000);
-	measure_pauses("pausing 7 busy tasks on 2 CPUs", BUSY);
-	measure_pauses("pausing 3 busy tasks beside 4 busy processes", 3);
 	measure_deaths();
 	measure_death_after_hand_over();
 	measure_event_loop(backend);
-	klo_detach(task);
 }
 
 int main(void)
 {
-	FILE *file = fopen(TRACEPOINT, "re");
-	char line[32];
-
-	if (!file || !fgets(line, sizeof(line), file) || access(KLO_DEVICE_PATH, W_OK)) {
-		warnx("not measured: it needs the module, and root");
-		return 0;
-	}
-	tracepoint = strtoull(line, NULL, 10);
-	/*
-	 * The first counter and the last patch the kernel's code, which QEMU before 8.1 survives only
-	 * while the other CPU stays out of it. So one stays open throughout.
-	 */
-	count_calls();
-	tally = measure_shared(sizeof(*tally));
-	setvbuf(stdout, NULL, _IOLBF, 0);
-	measure(KLO_BACKEND_KMOD, "klosure");
-	measure(KLO_BACKEND_FUTEX, "futex");
+	on_each_backend(measure);
 	return 0;
 }

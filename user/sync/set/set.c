@@ -62,6 +62,7 @@ static void arm_sources(struct klo_task *task, struct set *set, struct set_sleep
 					     .value = sleep->words[0].value,
 					     .more = &sleep->words[1],
 					     .more_count = arming.count - 1,
+					     .ring_args = &sleep->ring_args,
 					     .timeout_ns = EVENT_TICK_NS };
 	if (arming.sum != set->armed_sum || !set->armed_since)
 		set->armed_since = monotonic_ns();

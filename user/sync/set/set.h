@@ -64,6 +64,7 @@ int set_wait(struct klo_task *task, struct set *set, enum task_wait wait, u64 de
 struct set_sleep {
 	struct backend_wait wait;
 	struct backend_word words[BACKEND_MAX_WORDS];
+	struct klo_waitv_args ring_args;
 };
 
 /*

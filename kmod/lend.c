@@ -1,0 +1,258 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Priority lending: while a real-time member sleeps for a lock, the holder runs at its priority.
+ *
+ * Modules cannot reach the kernel's own priority inheritance, so a loan changes the holder's policy
+ * and later changes it back. Nothing checks that for us. Each change of the sleepers therefore works
+ * all loans out afresh, from the priorities that the sleepers have in their own right.
+ *
+ * Invariant: after rebalance(), a thread has a loan only if a chain of sleepers in one domain leads
+ * to it from one that owns that priority. So borrowers cannot keep each other's loans alive.
+ *
+ * A lender that wakes does not preempt its borrower, whose priority is the same, so it cannot be the
+ * one to end the loan. The hook on wake-ups has a thread of higher priority do that.
+ */
+#include <linux/capability.h>
+#include <linux/irq_work.h>
+#include <linux/kthread.h>
+#include <linux/rtmutex.h>
+#include <linux/sched/signal.h>
+#include <uapi/linux/sched/types.h>
+
+#include "internal.h"
+
+#define BAILIFF_PRIORITY (MAX_RT_PRIO - 1)
+#define HIGHEST_LOAN (BAILIFF_PRIORITY - 1)
+
+/* It inherits priority, since ordinary threads take it too. */
+static DEFINE_RT_MUTEX(lend_lock);
+static LIST_HEAD(parties); /* the members that lend or borrow; lend_lock */
+static struct kthread_worker *bailiff;
+
+static struct klo_policy policy_of(const struct task_struct *task)
+{
+	return (struct klo_policy){ READ_ONCE(task->policy), READ_ONCE(task->rt_priority),
+				    task->sched_reset_on_fork };
+}
+
+static bool same_policy(struct klo_policy a, struct klo_policy b)
+{
+	return a.policy == b.policy && a.priority == b.priority &&
+	       a.reset_on_fork == b.reset_on_fork;
+}
+
+/* SCHED_FIFO is worth more than SCHED_RR, which shares the CPU with its equals. */
+static bool outranks(struct klo_policy a, struct klo_policy b)
+{
+	if (a.priority != b.priority)
+		return a.priority > b.priority;
+	return a.policy == SCHED_FIFO && b.policy == SCHED_RR;
+}
+
+/*
+ * Any thread may lower its real-time priority, and a borrower must not make a loan its own in that
+ * way. Clearing the flag that a loan sets takes CAP_SYS_NICE, so the kernel has checked that change.
+ */
+static bool is_entitled(const struct klo_thread *thread, struct klo_policy policy)
+{
+	return !policy.reset_on_fork || policy.priority <= thread->own.priority ||
+	       policy.priority <= task_rlimit(thread->task, RLIMIT_RTPRIO) ||
+	       has_capability_noaudit(thread->task, CAP_SYS_NICE);
+}
+
+/* What the thread would have with no loan, which takes in any change since the loan began. */
+static struct klo_policy own_policy(const struct klo_thread *thread)
+{
+	const struct klo_policy now = policy_of(thread->task);
+
+	if (thread->lent.priority && (same_policy(now, thread->lent) || !is_entitled(thread, now)))
+		return thread->own;
+	return now;
+}
+
+/* The nice value outlasts a real-time policy. The slice and the timer slack would be reset. */
+static void set_policy(struct task_struct *task, struct klo_policy policy, u64 slice)
+{
+	const struct sched_attr attr = {
+		.size = sizeof(attr),
+		.sched_policy = policy.policy,
+		.sched_flags = policy.reset_on_fork ? SCHED_FLAG_RESET_ON_FORK : 0,
+		.sched_nice = task_nice(task),
+		.sched_priority = policy.priority,
+		.sched_runtime = slice,
+	};
+
+	sched_setattr_nocheck(task, &attr);
+}
+
+/* Gives the thread the greater of what it is due and its own. */
+static void settle(struct klo_thread *thread)
+{
+	struct task_struct *task = thread->task;
+	const struct klo_policy own = own_policy(thread);
+	const bool borrows = thread->due.priority > own.priority && own.policy != SCHED_DEADLINE;
+	const struct klo_policy next = borrows ? thread->due : own;
+
+	if (!thread->lent.priority)
+		thread->own_slack_ns = task->timer_slack_ns;
+	if ((borrows || thread->lent.priority) && !same_policy(policy_of(task), next) &&
+	    !READ_ONCE(task->exit_state)) {
+		set_policy(task, next, klo_custom_slice(task));
+		if (!next.priority)
+			task->timer_slack_ns = thread->own_slack_ns ?: task->timer_slack_ns;
+	}
+	thread->own = own;
+	thread->lent = borrows ? next : (struct klo_policy){};
+}
+
+static void add_party(struct klo_member *member)
+{
+	lockdep_assert_held(&lend_lock);
+	if (member->is_party)
+		return;
+	list_add_tail(&member->party, &parties);
+	/* Pairs with set_awaited(): it sees a party, or the next holder_for() sees its store. */
+	smp_store_mb(member->is_party, true);
+}
+
+/* A member that this finds stays until lend_lock is dropped: see klo_lend_forget(). */
+static struct klo_member *holder_for(const struct klo_member *sleeper)
+{
+	const u64 awaited = atomic64_read(&sleeper->awaited);
+	struct klo_member *holder;
+
+	if (!awaited || atomic_read(&sleeper->gone))
+		return NULL;
+	rcu_read_lock();
+	holder = klo_find_member(sleeper->domain, (struct klo_task_id){ lower_32_bits(awaited),
+									upper_32_bits(awaited) });
+	rcu_read_unlock();
+	return holder;
+}
+
+/* A cycle ends the walk, since its members are by then due as much. */
+static void lend_along_chain(struct klo_member *member)
+{
+	struct klo_policy loan = own_policy(member->thread);
+
+	loan.priority = min_t(u8, loan.priority, HIGHEST_LOAN);
+	loan.reset_on_fork = true; /* so that no child inherits it */
+	while ((member = holder_for(member)) && outranks(loan, member->due)) {
+		if (!member->is_party)
+			klo_count(member->domain, KLO_COUNT_LOANS);
+		add_party(member);
+		member->due = loan;
+	}
+}
+
+static void rebalance(void)
+{
+	struct klo_member *member, *next;
+
+	lockdep_assert_held(&lend_lock);
+	list_for_each_entry(member, &parties, party)
+		member->due = (struct klo_policy){};
+	list_for_each_entry(member, &parties, party)
+		lend_along_chain(member);
+
+	/* A thread may be a member of several domains. */
+	list_for_each_entry(member, &parties, party)
+		member->thread->due = (struct klo_policy){};
+	list_for_each_entry(member, &parties, party) {
+		if (outranks(member->due, member->thread->due))
+			member->thread->due = member->due;
+	}
+	list_for_each_entry_safe(member, next, &parties, party) {
+		settle(member->thread);
+		if (member->due.priority || (member->thread->own.priority && holder_for(member)))
+			continue;
+		list_del(&member->party);
+		WRITE_ONCE(member->is_party, false);
+	}
+}
+
+static void rebalance_for_bailiff(struct kthread_work *work)
+{
+	rt_mutex_lock(&lend_lock);
+	rebalance();
+	rt_mutex_unlock(&lend_lock);
+}
+
+static DEFINE_KTHREAD_WORK(bailiff_work, rebalance_for_bailiff);
+
+static void call_bailiff(struct irq_work *work)
+{
+	kthread_queue_work(bailiff, &bailiff_work);
+}
+
+static struct irq_work bailiff_call = IRQ_WORK_INIT_HARD(call_bailiff);
+
+/* Says whether the member was a party, and so whether any loan may have to change. */
+static bool set_awaited(struct klo_member *member, u64 awaited)
+{
+	/* The exchange's full barrier pairs with add_party(). */
+	atomic64_xchg(&member->awaited, awaited);
+	return READ_ONCE(member->is_party);
+}
+
+/* From the hook on wake-ups, under the scheduler's locks. */
+void klo_lend_woken(struct klo_member *member)
+{
+	if (atomic64_read(&member->awaited) && set_awaited(member, 0))
+		irq_work_queue(&bailiff_call);
+}
+
+/*
+ * The calling thread, which is @self, is about to sleep for @holder; or, if that is no task, has
+ * woken. An ordinary thread that no chain reaches takes no lock here.
+ */
+void klo_lend(struct klo_domain *domain, struct klo_task_id self, struct klo_task_id holder)
+{
+	struct klo_member *member;
+	bool matters = false;
+
+	rcu_read_lock();
+	member = klo_find_caller(domain, self);
+	if (member)
+		matters = set_awaited(member, (u64)holder.generation << 32 | holder.slot) ||
+			  (holder.generation && current->rt_priority);
+	rcu_read_unlock();
+	if (!matters)
+		return;
+
+	rt_mutex_lock(&lend_lock);
+	rcu_read_lock();
+	member = klo_find_caller(domain, self);
+	if (member)
+		add_party(member);
+	rcu_read_unlock();
+	rebalance();
+	rt_mutex_unlock(&lend_lock);
+}
+
+/* For a member that is gone. No chain leads to or from it, so it ceases to be a party. */
+void klo_lend_forget(struct klo_member *member)
+{
+	rt_mutex_lock(&lend_lock);
+	if (member->is_party)
+		rebalance();
+	rt_mutex_unlock(&lend_lock);
+}
+
+int __init klo_lend_init(void)
+{
+	bailiff = kthread_create_worker(0, "klosure-lend");
+	if (IS_ERR(bailiff))
+		return PTR_ERR(bailiff);
+	set_policy(bailiff->task, (struct klo_policy){ SCHED_FIFO, BAILIFF_PRIORITY }, 0);
+	wake_up_process(bailiff->task); /* Linux 6.14 and later leave that to the caller */
+	return 0;
+}
+
+/* Once no hook can run. */
+void klo_lend_exit(void)
+{
+	irq_work_sync(&bailiff_call);
+	kthread_destroy_worker(bailiff);
+	WARN_ON_ONCE(!list_empty(&parties));
+}
