@@ -88,7 +88,7 @@ lost_output_is_an_error() {
 binary_streams() {
 	head -c 300001 /dev/urandom >data &&
 		"$KLOSURE" eval 'loop { let b = read_bytes(1 + random(70000)); if b == [] { break; } write(b); }' \
-			<data | cmp data - || return
+			<data >copy && cmp data copy || return
 	printf 'head\n\357\273\277\377x\nrest' | gives '[104] ead [239, 187, 191, 255] x [114, 101, 115, 116] [] []' \
 		eval 'print(read_bytes(1), read_line(), read_bytes(4), read_line(), read_bytes(1 << 60),
 			read_bytes(0), read_bytes(1));' &&

@@ -50,7 +50,7 @@ not ok 6 - missing.klo
 }
 
 killed() {
-	echo 'test "killed" { write_file("pid", f"{pid()}\n"); loop { sleep_ms(10); } } test "next" { }' >a.klo
+	printf %s 'test "killed" { write_file("pid", f"{pid()}\n"); loop { sleep_ms(10); } } test "next" { }' >a.klo
 	start tests test a.klo && kill -KILL "$(line pid 1)" && reap "$pid" 1 &&
 		contains "$(cat tests.out)" "not ok 1 - a.klo: killed
 # its process was killed: Killed

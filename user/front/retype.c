@@ -193,13 +193,15 @@ static void need_wanted(struct retyping *retyping, const char *name, size_t numb
 		pair_find(compiler, intern_text(compiler, name, strcspn(name, "<")), &as_type);
 	struct front_file file = { .path = "/<saved type>" };
 	struct source_file *source;
+	syntax_list items;
 
 	if (!namesakes || namesakes->items[0]->kind == SYNTAX_ALIAS_ITEM || strpbrk(name, "{"))
 		return;
 	file.text = arena_printf(&compiler->arena, "fn type_%zu(value: %s) {}", number, name);
 	file.length = strlen(file.text);
-	vec_push(&compiler->arena, &retyping->copies,
-		 parse_items(compiler, &file, &source).items[0]);
+	items = parse_items(compiler, &file, &source);
+	if (items.count)
+		vec_push(&compiler->arena, &retyping->copies, items.items[0]);
 }
 
 /* Returns whether it had any to remove. */

@@ -170,7 +170,7 @@ def remove(a: list[object], at: int) -> list[object]:
 
 
 def swap(a: list[object], i: int, j: int) -> list[object]:
-    require(0 <= min(i, j) and max(i, j) < len(a))
+    require(min(i, j) >= 0 and max(i, j) < len(a))
     swapped = a[:]
     swapped[i], swapped[j] = a[j], a[i]
     return [a, swapped]
@@ -229,7 +229,7 @@ def nearest(keys: list[Any]) -> list[object]:
     """The reference for NEAREST."""
     held = sorted(set(keys[::2]))
     seen: list[object] = [min(held, default=None), max(held, default=None)]
-    for low, high in zip(keys[1::2], keys[::2]):
+    for low, high in zip(keys[1::2], keys[::2], strict=False):
         seen.append(max((key for key in held if key <= low), default=None))
         seen.append(min((key for key in held if key >= low), default=None))
         seen.extend(key for key in reversed(held) if low <= key < high)

@@ -305,10 +305,10 @@ static struct node *check_leaf_loop(struct checker *checker, struct syntax *synt
 	struct builder builder = at(checker, syntax);
 	struct node *counter =
 		build_use(builder, build_temporary(builder, checker->types->integer));
-	struct node *elements[2];
+	struct node *elements[2] = { build_element(builder, arrays[0], counter) };
 
-	for (u32 i = 0; i < count; i++)
-		elements[i] = build_element(builder, arrays[i], counter);
+	if (count > 1)
+		elements[1] = build_element(builder, arrays[1], counter);
 	return build_count_up(builder, counter, arrays[0],
 			      check_iteration(checker, syntax, elements, count, true));
 }
@@ -405,7 +405,7 @@ static struct node *check_container_loop(struct checker *checker, struct syntax 
 	struct builder builder = at(checker, syntax);
 	struct condition condition = { 0 };
 	struct node *edge, *arrays[2], *place;
-	u32 count = member_count(type);
+	const u32 count = form_has(type->form, CONTAINER_KEYED) ? 2 : 1;
 	node_list round = { 0 };
 
 	start = build_hoisted(builder, before, start);

@@ -98,8 +98,6 @@ struct node *check_block(struct checker *checker, struct syntax *syntax, struct 
 
 	vec_for_each(statement, &syntax->list) {
 		struct node *node = check_statement(checker, *statement, &nodes);
-		const struct syntax *next =
-			statement == &vec_last(&syntax->list) ? syntax->right : statement[1];
 
 		if (!node)
 			continue;
@@ -107,8 +105,10 @@ struct node *check_block(struct checker *checker, struct syntax *syntax, struct 
 		if (node->type->role != ROLE_NEVER || type == node->type)
 			continue;
 		type = node->type;
-		if (next)
-			warn_of_unreachable(checker, next);
+		if (statement != &vec_last(&syntax->list))
+			warn_of_unreachable(checker, statement[1]);
+		else if (syntax->right)
+			warn_of_unreachable(checker, syntax->right);
 	}
 	if (syntax->right) {
 		nodes_append(builder, &nodes, check_syntax(checker, syntax->right, hint));
