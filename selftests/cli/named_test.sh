@@ -91,7 +91,7 @@ stat_names_a_stopped_holder_and_its_waiter() {
 	eventually shows "waited for by task . (pid $pid)" && klo stat r &&
 		contains "$out" "(pid $holder, stopped)" && contains "$out" '"size": fn() -> int' &&
 		contains "$out" "interpreter, because it was asked for" &&
-		shows '^ *2  *8  chan<int> "orders"$' && kill -KILL "$holder" && reap "$pid" 0 &&
+		shows '^ *2  *8  *2  *0  chan<int> "orders"$' && kill -KILL "$holder" && reap "$pid" 0 &&
 		shows "^deaths  *1 tasks, 1 recovered" && shows "0 members"
 }
 

@@ -30,6 +30,12 @@ int klo_stat_named(const char *name, struct klo_stats **stats)
 	return err ? run_fail(err, "out of memory") : 0;
 }
 
+void klo_stats_compare(struct klo_stats *stats, const struct klo_stats *earlier)
+{
+	if (stats && earlier)
+		run_stats_compare(stats, earlier);
+}
+
 void klo_stats_free(struct klo_stats *stats)
 {
 	run_stats_free(stats);

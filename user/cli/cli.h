@@ -114,6 +114,7 @@ struct json_t *stats_as_json(const char *name, const struct klo_stats *stats);
 void put_stalls(FILE *out, const struct klo_stats *stats);
 void put_contention(FILE *out, const struct klo_stats *stats);
 /* The type, and the name under which the object is published if it is. */
+void put_channels(FILE *out, const struct klo_stats *stats);
 void put_object(FILE *out, const struct klo_stats *stats, uint64_t address, const char *type);
 
 /* The name under which the cell or channel at @address is published, or NULL. */

@@ -123,10 +123,24 @@ static json_t *make_stall(const struct klo_stats *stats, size_t index)
 static json_t *make_channel(const struct klo_stats *stats, size_t index)
 {
 	const struct klo_channel_stats *channel = &stats->channels[index];
+	json_t *subscribers = json_array();
 
-	return json_pack("{so so so sI sI}", "address", address(channel->address), "type",
-			 string(channel->type), "name", published_name(stats, channel->address),
-			 "depth", NUMBER(channel->depth), "capacity", NUMBER(channel->capacity));
+	for (size_t i = 0; subscribers && i < channel->subscriber_count; i++) {
+		const struct klo_subscriber_stats *subscriber = &channel->subscribers[i];
+
+		subscribers =
+			append(subscribers,
+			       json_pack("{so sI sb}", "task", describe_task(subscriber->task),
+					 "lag", NUMBER(subscriber->lag), "holds_up_senders",
+					 subscriber->holds_up_senders));
+	}
+	return json_pack("{so so so sI sI sI sf sb sI so}", "address", address(channel->address),
+			 "type", string(channel->type), "name",
+			 published_name(stats, channel->address), "depth", NUMBER(channel->depth),
+			 "capacity", NUMBER(channel->capacity), "sent", NUMBER(channel->sent),
+			 "rate", channel->rate, "closed", channel->is_closed, "lag_max",
+			 NUMBER(channel->subscriber_count ? channel->subscribers->lag : 0),
+			 "subscribers", subscribers);
 }
 
 static json_t *make_name(const struct klo_stats *stats, size_t index)

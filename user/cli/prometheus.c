@@ -74,6 +74,9 @@ static const struct metric metrics[] = {
 	  "The longest hold that a waiter saw." },
 	{ &channels, "depth", "channel_depth", "Messages in a channel." },
 	{ &channels, "capacity", "channel_capacity", "The most that a channel holds." },
+	{ &channels, "sent", "channel_sent_total", "Messages sent to a channel or a broadcast." },
+	{ &channels, "subscribers", "channel_subscribers", "Subscriptions to a broadcast." },
+	{ &channels, "lag_max", "channel_lag_max", "How far its slowest subscriber is behind." },
 };
 
 /* The format has three escapes. Other controls are first spelt out, as they are for a terminal. */

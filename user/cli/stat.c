@@ -2,10 +2,14 @@
 /* A run's statistics as text, for stat and top. Each table starts with a line in capitals. */
 #include <inttypes.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cli/cli.h"
 
 #define TYPES_SHOWN 12
+
+/* Rates are measured over at least this long. */
+#define RATE_INTERVAL_US 200000
 
 static void put_string(FILE *out, const char *text)
 {
@@ -124,19 +128,6 @@ static void put_locks(FILE *out, const struct klo_stats *stats)
 	}
 }
 
-static void put_channels(FILE *out, const struct klo_stats *stats)
-{
-	if (stats->channel_count)
-		fprintf(out, "\n%10s %10s  %s\n", "DEPTH", "CAPACITY", "CHANNEL");
-	for (size_t i = 0; i < stats->channel_count; i++) {
-		const struct klo_channel_stats *channel = &stats->channels[i];
-
-		fprintf(out, "%10" PRIu64 " %10" PRIu64 "  ", channel->depth, channel->capacity);
-		put_object(out, stats, channel->address, channel->type);
-		fputc('\n', out);
-	}
-}
-
 static void put_types(FILE *out, const struct klo_stats *stats)
 {
 	if (stats->type_count)
@@ -179,6 +170,22 @@ void put_stats(FILE *out, const char *name, const struct klo_stats *stats)
 	put_names(out, stats);
 }
 
+static int read_with_rates(const char *name, struct klo_stats **stats)
+{
+	struct klo_stats *earlier;
+	int status = klo_stat_named(name, stats);
+
+	if (status || !(*stats)->channel_count || !(*stats)->member_count)
+		return status;
+	earlier = *stats;
+	usleep(RATE_INTERVAL_US);
+	status = klo_stat_named(name, stats);
+	if (!status)
+		klo_stats_compare(*stats, earlier);
+	klo_stats_free(earlier);
+	return status;
+}
+
 int command_stat(const struct arguments *arguments)
 {
 	struct klo_stats *stats;
@@ -186,7 +193,8 @@ int command_stat(const struct arguments *arguments)
 
 	if (arguments->given & OPTION(JSON) && arguments->given & OPTION(PROMETHEUS))
 		return fail_usage("stat takes only one of --json and --prometheus");
-	status = klo_stat_named(arguments->operand, &stats);
+	status = (arguments->given & OPTION(PROMETHEUS) ? klo_stat_named : read_with_rates)(
+		arguments->operand, &stats);
 	if (status)
 		return fail_call(NULL, status);
 	if (arguments->given & OPTION(JSON))

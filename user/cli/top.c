@@ -20,7 +20,7 @@ struct view {
 };
 
 /* The run may have been removed, or made anew, since the last look. */
-static char *read_run(const char *name)
+static char *read_run(const char *name, struct klo_stats **last)
 {
 	struct klo_stats *stats;
 	char *text = NULL;
@@ -33,8 +33,10 @@ static char *read_run(const char *name)
 		put_text(out, klo_error_message(NULL), strlen(klo_error_message(NULL)));
 		fputc('\n', out);
 	} else {
+		klo_stats_compare(stats, *last);
 		put_stats(out, name, stats);
-		klo_stats_free(stats);
+		klo_stats_free(*last);
+		*last = stats;
 	}
 	fclose(out);
 	return text;
@@ -118,12 +120,12 @@ static bool obey(int key, struct view *view)
 	return key != 'q' && key != 'Q' && poll(&terminal, 1, 0) <= 0;
 }
 
-static int watch(const char *name)
+static int watch(const char *name, struct klo_stats **last)
 {
 	struct view view = { 0 };
 
 	do {
-		char *text = read_run(name);
+		char *text = read_run(name, last);
 
 		if (!text)
 			return STATUS_FAILED;
@@ -153,7 +155,9 @@ int command_top(const struct arguments *arguments)
 	curs_set(0);
 	keypad(stdscr, TRUE);
 	timeout(REFRESH_MS);
-	status = watch(arguments->operand);
+	stats = NULL;
+	status = watch(arguments->operand, &stats);
+	klo_stats_free(stats);
 	endwin();
 	delscreen(screen);
 	return status ? fail("out of memory") : STATUS_OK;

@@ -71,6 +71,10 @@ struct type_usage {
 /* Largest first. The caller frees *@usage. Returns its length, or -ENOMEM. */
 int heap_usage_by_type(const struct heap *heap, struct type_usage **usage);
 
+/* Shows each object that the same walk would count. Any of them may be freed meanwhile. */
+typedef void object_visit_fn(void *arg, const void *object, const struct klo_type *type);
+void heap_each_object(const struct heap *heap, object_visit_fn *visit, void *arg);
+
 /*
  * Adds to each of KLO_MAX_TASKS entries the bytes that the member reaches and the run's own roots do
  * not. What several reach counts for the first. Returns 0 or -ENOMEM.

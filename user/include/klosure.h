@@ -2264,17 +2264,39 @@ struct klo_name_stats {
 };
 
 /**
- * struct klo_channel_stats - a channel that is published, or that a task waits on
+ * struct klo_subscriber_stats - a subscription to a broadcast
+ * @task: whose it is
+ * @lag: how many messages were sent after the last that it received
+ * @holds_up_senders: no more can be sent until it receives one
+ */
+struct klo_subscriber_stats {
+	const struct klo_task_stats *task;
+	uint64_t lag;
+	bool holds_up_senders;
+};
+
+/**
+ * struct klo_channel_stats - a channel or a broadcast
  * @address: which tells it from others
  * @type: its type
- * @depth: the messages in it
+ * @depth: the messages in it; of a broadcast, those that a subscriber can still get
  * @capacity: the most that it holds
+ * @sent: how many messages it has ever been sent
+ * @rate: messages sent in a second; 0 without klo_stats_compare()
+ * @is_closed: whether it is
+ * @subscribers: a broadcast's, the furthest behind first
+ * @subscriber_count: of @subscribers
  */
 struct klo_channel_stats {
 	uint64_t address;
 	const char *type;
 	uint64_t depth;
 	uint64_t capacity;
+	uint64_t sent;
+	double rate;
+	bool is_closed;
+	const struct klo_subscriber_stats *subscribers;
+	size_t subscriber_count;
 };
 
 /**
@@ -2327,8 +2349,9 @@ struct klo_type_stats {
  * @names: up to 10,000 names, in order
  * @name_count: of @names
  * @name_total: all the names that there are
- * @channels: the channels
+ * @channels: each that is published or waited on, and up to 1,000 others
  * @channel_count: of @channels
+ * @taken_at: when they were read, in nanoseconds of CLOCK_MONOTONIC
  * @types: the heap's use by type, largest first
  * @type_count: of @types
  */
@@ -2371,6 +2394,7 @@ struct klo_stats {
 	size_t name_total;
 	const struct klo_channel_stats *channels;
 	size_t channel_count;
+	uint64_t taken_at;
 	const struct klo_type_stats *types;
 	size_t type_count;
 };
@@ -2392,6 +2416,13 @@ int klo_stat(struct klo_task *task, struct klo_stats **stats);
  * Return: 0, or as klo_open().
  */
 int klo_stat_named(const char *name, struct klo_stats **stats);
+
+/**
+ * klo_stats_compare() - work out each channel's rate between two readings of one run
+ * @stats: the later reading, whose rates are set
+ * @earlier: the other, or NULL
+ */
+void klo_stats_compare(struct klo_stats *stats, const struct klo_stats *earlier);
 
 /**
  * klo_stats_free() - free statistics, and all that they point to

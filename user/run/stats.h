@@ -9,6 +9,8 @@
 int run_stats_take(const struct klo_run *run, struct klo_stats **stats);
 
 /* Takes NULL. */
+/* Sets the rates in @stats. */
+void run_stats_compare(struct klo_stats *stats, const struct klo_stats *earlier);
 void run_stats_free(struct klo_stats *stats);
 
 /* Returns 0, or the negative errno with which this process is refused io_uring. */

@@ -123,6 +123,30 @@ int usage_count(const struct heap *heap, bool (*counts)(void *arg, void *object)
 	return used;
 }
 
+struct tour {
+	const struct heap *heap;
+	object_visit_fn *visit;
+	void *arg;
+};
+
+static void show_block(void *arg, void *object, size_t size)
+{
+	const struct tour *tour = arg;
+	const struct klo_type *type =
+		is_poisoned(object_header(object)) ?
+			NULL :
+			header_type(tour->heap, header_unpack(header_word(object)));
+
+	(void)size;
+	if (type)
+		tour->visit(tour->arg, object, type);
+}
+
+void heap_each_object(const struct heap *heap, object_visit_fn *visit, void *arg)
+{
+	blocks_for_each(heap, show_block, &(struct tour){ heap, visit, arg });
+}
+
 int heap_usage_by_type(const struct heap *heap, struct type_usage **usage)
 {
 	return usage_count(heap, NULL, NULL, usage);

@@ -1,65 +1,24 @@
 // SPDX-License-Identifier: MIT
-/* The statistics of names, and of the channels that can be found. */
+/* The statistics of names. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "run/name_table.h"
 #include "run/names.h"
 #include "run/stats/snapshot.h"
-#include "sync/channel.h"
 
 #define NAMES_SHOWN 10000
 
 /* A name is given up if the names change during this many attempts to read it. */
 #define NAME_ATTEMPTS 64
 
-/* A copy of a channel's fixed part, which is its ring and a few words. */
-struct channel_copy {
-	u64 words[CHANNEL_FIXED_BYTES / sizeof(u64)];
+union name_copy {
+	struct name name;
+	char room[sizeof(struct name) + NAME_LENGTH_MAX];
 };
-
-struct name_copy {
-	struct channel_copy channel;
-	union {
-		struct name name;
-		char room[sizeof(struct name) + NAME_LENGTH_MAX];
-	};
-};
-
-static void add_channel(struct snapshot *snapshot, u64 address, const struct klo_type *type,
-			const struct channel_copy *copy)
-{
-	const struct channel *channel = (const struct channel *)copy;
-
-	if (!channel_is_sound(channel, &snapshot->run->heap))
-		return;
-	vec_for_each(known, &snapshot->channels) {
-		if (known->address == address)
-			return;
-	}
-	vec_push(&snapshot->arena, &snapshot->channels,
-		 (struct klo_channel_stats){ address, snapshot_type_name(snapshot, type),
-					     channel_read_counts(channel).length,
-					     channel_capacity(channel) });
-}
-
-static void add_awaited_channels(struct snapshot *snapshot)
-{
-	for_each_slot(task, snapshot->run) {
-		const struct channel *channel = load_acquire(&sync_of(task)->wait_channel);
-		const struct klo_type *type = NULL;
-		struct channel_copy copy;
-
-		if (slot_in_use(task) && load_relaxed(&task->state) == TASK_PARKED)
-			type = snapshot_type(snapshot, channel, KLO_KIND_CHANNEL);
-		if (type && snapshot_peek(snapshot, channel, &copy, sizeof(copy)) &&
-		    load_acquire(&sync_of(task)->wait_channel) == channel)
-			add_channel(snapshot, (u64)channel, type, &copy);
-	}
-}
 
 static bool copy_text(const struct snapshot *snapshot, const struct name *name,
-		      struct name_copy *copy)
+		      union name_copy *copy)
 {
 	struct name head;
 
@@ -71,25 +30,21 @@ static bool copy_text(const struct snapshot *snapshot, const struct name *name,
 }
 
 /* Every field may be garbage until the caller has seen that no name was replaced meanwhile. */
-static bool copy_name(const struct snapshot *snapshot, u64 index, struct name_copy *copy)
+static bool copy_name(const struct snapshot *snapshot, u64 index, union name_copy *copy)
 {
 	const struct name_table *table = load_acquire(&snapshot->run->shared->names);
 	const struct name *name;
 	struct name_table head;
 	struct klo_type type;
 
-	if (!snapshot_peek(snapshot, table, &head, sizeof(head)) || index >= head.size ||
-	    !snapshot_peek(snapshot, &table->slots[index], &name, sizeof(void *)) ||
-	    !name_is_present(name) || !copy_text(snapshot, name, copy) ||
-	    !snapshot_peek(snapshot, copy->name.type, &type, sizeof(type)) ||
-	    heap_type(&snapshot->run->heap, type.id) != copy->name.type)
-		return false;
-	return type.kind != KLO_KIND_CHANNEL ||
-	       snapshot_peek(snapshot, (void *)copy->name.value, &copy->channel,
-			     sizeof(copy->channel));
+	return snapshot_peek(snapshot, table, &head, sizeof(head)) && index < head.size &&
+	       snapshot_peek(snapshot, &table->slots[index], &name, sizeof(void *)) &&
+	       name_is_present(name) && copy_text(snapshot, name, copy) &&
+	       snapshot_peek(snapshot, copy->name.type, &type, sizeof(type)) &&
+	       heap_type(&snapshot->run->heap, type.id) == copy->name.type;
 }
 
-static bool read_name(const struct snapshot *snapshot, u64 index, struct name_copy *copy)
+static bool read_name(const struct snapshot *snapshot, u64 index, union name_copy *copy)
 {
 	const u64 *changes = &snapshot->run->shared->name_changes;
 
@@ -104,15 +59,13 @@ static bool read_name(const struct snapshot *snapshot, u64 index, struct name_co
 	return false;
 }
 
-static struct klo_name_stats describe_name(struct snapshot *snapshot, const struct name_copy *copy)
+static struct klo_name_stats describe_name(struct snapshot *snapshot, const union name_copy *copy)
 {
 	const struct klo_type *type = copy->name.type;
 	char *text = arena_alloc(&snapshot->arena, copy->name.length + 1);
 
 	memcpy(text, copy->name.text, copy->name.length);
 	text[copy->name.length] = '\0';
-	if (type->kind == KLO_KIND_CHANNEL)
-		add_channel(snapshot, copy->name.value, type, &copy->channel);
 	return (struct klo_name_stats){
 		.name = text,
 		.length = copy->name.length,
@@ -151,7 +104,7 @@ void snapshot_names(struct snapshot *snapshot)
 {
 	struct klo_stats *stats = &snapshot->stats;
 	VEC(struct klo_name_stats) names = { 0 };
-	struct name_copy copy;
+	union name_copy copy;
 	u64 size;
 	struct name **slots = copy_slots(snapshot, &size);
 
@@ -166,7 +119,4 @@ void snapshot_names(struct snapshot *snapshot)
 		qsort(names.items, names.count, sizeof(*names.items), by_name);
 	stats->names = names.items;
 	stats->name_count = names.count;
-	add_awaited_channels(snapshot);
-	stats->channels = snapshot->channels.items;
-	stats->channel_count = snapshot->channels.count;
 }

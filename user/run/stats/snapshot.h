@@ -20,7 +20,6 @@ struct snapshot {
 	const struct klo_run *run;
 	struct klo_task_stats *tasks_by_slot[KLO_MAX_TASKS];
 	u64 held_by_member[KLO_MAX_TASKS];
-	VEC(struct klo_channel_stats) channels;
 };
 
 /* Copies bytes from a word of the run on, or returns false. */
@@ -54,5 +53,8 @@ void snapshot_contention(struct snapshot *snapshot);
 
 /* names.c */
 void snapshot_names(struct snapshot *snapshot);
+
+/* channels.c; after the tasks and the names */
+void snapshot_channels(struct snapshot *snapshot);
 
 #endif

@@ -120,6 +120,7 @@ static int snapshot_fill(struct snapshot *snapshot, const struct type_usage *usa
 	snapshot_locks(snapshot);
 	snapshot_contention(snapshot);
 	snapshot_names(snapshot);
+	snapshot_channels(snapshot);
 	snapshot_heap(snapshot);
 	snapshot_counters(snapshot);
 	snapshot_types(snapshot, usage, count);
