@@ -224,52 +224,44 @@ int klo_watch_close(struct klo_task *task, struct klo_watch *watch)
 }
 
 /*
- * The mark of a number is the very value that the caller is given, since its changes have no count.
+ * The mark of a scalar is the very value that the caller is given, since its changes have no count.
  * Any other mark is made before the read, so that a change between the two is reported again.
  */
-static int take_change(struct klo_task *task, struct cell_watch *cells, struct klo_value *content,
-		       u64 deadline)
+static int take_change(struct klo_task *task, struct cell_watch *cells, struct klo_value *content)
 {
 	struct klo_cell *cell = cells->cells[0];
 	const struct klo_type *type = type_member(object_type(task, cell), 0);
+	struct cell_mark *mark = cell_watch_marks(cells), before = *mark;
 	u64 slot;
 	int err;
 
-	if (!content || block_depth(task)) {
-		cell_watch_mark(cells);
-		err = content ? value_expect(task, type) ?: cell_get(task, cell, &slot) : 0;
-		return err || !content ? err : value_give(task, type, slot, content);
-	}
-	err = value_expect(task, type) ?: cell_lock_until(task, cell, deadline);
-	if (err)
-		return err;
 	cell_watch_mark(cells);
-	slot = cell->value;
-	value_retain(cell->kind, slot);
-	sync_of(task)->only_looked = true;
-	cell_unlock(task, cell);
-	sync_of(task)->only_looked = false;
+	if (!content)
+		return 0;
+	err = value_expect(task, type) ?: cell_get(task, cell, &slot);
+	if (err) {
+		*mark = before;
+		return err;
+	}
+	mark->value = slot;
 	return value_give(task, type, slot, content);
 }
 
 static int wait_for_member(struct klo_task *task, struct klo_watch *watch,
 			   struct klo_value *content, u64 timeout_ns)
 {
-	int number = set_wait(task, &watch->set, WAIT_SELECT, DEADLINE_NOW), err;
-	const u64 deadline = number < 0 || content ? api_deadline(timeout_ns) : DEADLINE_NOW;
+	int number = set_wait(task, &watch->set, WAIT_SELECT, DEADLINE_NOW);
 
 	if (number == -ETIMEDOUT && timeout_ns) {
 		if (block_holds_anything(task))
 			return block_refuse(task, "wait on a watch");
-		number =
-			API_INTERRUPTIBLY(task, set_wait(task, &watch->set, WAIT_SELECT, deadline));
+		number = API_INTERRUPTIBLY(
+			task, set_wait(task, &watch->set, WAIT_SELECT, api_deadline(timeout_ns)));
 	}
 	if (number < 0)
 		return api_wait_failed(task, number, timeout_ns);
-	if (watch->members[number].event == KLO_CHANGED) {
-		err = take_change(task, watch->members[number].cells, content, deadline);
-		return err ? api_wait_failed(task, err, timeout_ns) : number;
-	}
+	if (watch->members[number].event == KLO_CHANGED)
+		return take_change(task, watch->members[number].cells, content) ?: number;
 	if (content)
 		*content = klo_null();
 	return number;

@@ -32,9 +32,9 @@ u64 deadline_after(u64 ns)
 }
 
 /* Plus one, so that a new event names no CPU. */
-static u32 this_cpu(void)
+static u16 this_cpu(void)
 {
-	return (u32)sched_getcpu() + 1;
+	return (u16)(sched_getcpu() + 1);
 }
 
 void event_wake(struct klo_task *task, struct event *event, int count)
@@ -42,6 +42,7 @@ void event_wake(struct klo_task *task, struct event *event, int count)
 	u32 word = load_relaxed(&event->word), signalled;
 
 	store_relaxed(&event->waker_cpu, this_cpu());
+	store_relaxed(&event->waker_slot, task->id.slot);
 	do
 		signalled = (word + EVENT_ONE_SIGNAL) & ~(EVENT_FRESH | EVENT_RELAYED);
 	while (!try_cmpxchg(&event->word, &word, signalled, SEQ_CST));
@@ -83,13 +84,21 @@ static bool is_pending(int result)
 	return result == -EAGAIN || result == -EINPROGRESS;
 }
 
+/* A task that both signals an event and waits on it, as on a cell's, goes by who last woke it. */
+static u16 likely_waker_cpu(const struct klo_task *task, const struct event *event)
+{
+	if (load_relaxed(&event->waker_slot) == task->id.slot)
+		return sync_of(task)->woken_from_cpu;
+	return load_relaxed(&event->waker_cpu);
+}
+
 static bool spinning_is_useless(const struct klo_task *task, const struct event *event,
 				const struct condition *condition)
 {
 	if (condition->owner.generation &&
 	    backend_off_cpu(task_backend(task), condition->owner.slot))
 		return true;
-	return load_relaxed(&event->waker_cpu) == this_cpu();
+	return likely_waker_cpu(task, event) == this_cpu();
 }
 
 static int attempt_awhile(struct klo_task *task, struct condition *condition)
@@ -203,6 +212,8 @@ static int sleep_for(struct klo_task *task, struct event *event, struct conditio
 		result = condition->uncancellable ? sync_sleep(task, &wait) :
 						    sync_sleep_interruptibly(task, &wait);
 		*was_woken |= !result;
+		if (!result)
+			sync_of(task)->woken_from_cpu = likely_waker_cpu(task, event);
 		if (!condition->uncancellable && task_is_cancelled(task))
 			return task_fail_cancelled(task);
 		if (result == BACKEND_SIGNALLED)

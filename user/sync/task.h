@@ -125,7 +125,8 @@ struct mail {
 /* See event.h. Starts as zeros. */
 struct event {
 	u32 word;
-	u32 waker_cpu;
+	u16 waker_cpu;
+	u16 waker_slot;
 };
 
 #define CELL_EVENTS 512
@@ -205,6 +206,7 @@ struct sync_task {
 	struct turn turn;
 	/* How many waits for an event in a row a short spin has ended. */
 	u32 quick_waits;
+	u16 woken_from_cpu; /* a hint, as an event's waker_cpu */
 	/* The wait is a host's own, so a signal handler ends it with -EINTR; see sleep.c. */
 	bool signals_end_waits;
 	/* A sleep has acted on pthread_cancel(). */

@@ -165,6 +165,9 @@ BUILTIN(SELECT_RECEIVED, builtin_select_received, 1, EXTERNAL)	   /* did that ha
 BUILTIN(SELECT_SEND, builtin_select_send, 2, EXTERNAL | TRANSFERS) /* with no selector */
 BUILTIN(SELECT_JOIN, builtin_select_join, 2, EXTERNAL)	   /* takes a cell, if that is quick */
 BUILTIN(SELECT_TESTED, builtin_select_tested, 2, EXTERNAL) /* passes on the test's value */
+BUILTIN(UNTIL_LOOK, builtin_until_look, 0, EXTERNAL)
+BUILTIN(UNTIL_TESTED, builtin_until_tested, 2, EXTERNAL)
+BUILTIN(UNTIL_MISSED, builtin_until_missed, 1, EXTERNAL) /* gives a selector */
 
 /* Tasks and names */
 BUILTIN(SPAWN, builtin_spawn, 1, EXTERNAL | TRANSFERS | TYPED_BY_RESULT)

@@ -17,15 +17,21 @@ struct select_arm {
 
 struct select {
 	struct checker *checker;
-	struct node *selector;
+	struct node *selector; /* or the look of a lone `until` */
 	node_list before;
 	struct join join;
 	struct node *result; /* a nullable temporary, if there is a value */
 	u32 count;
+	bool is_until; /* its one arm is a block */
 };
 
 #define build_builtin(builder, builtin, type, ...) \
 	with_sub(build(builder, TREE_BUILTIN, type, __VA_ARGS__), builtin)
+
+static bool is_block(const struct syntax *head)
+{
+	return head->kind == SYNTAX_LOCK && head->left;
+}
 
 static bool is_named(const struct syntax *syntax, enum syntax_kind kind, const char *name)
 {
@@ -150,7 +156,7 @@ static void check_head(struct select *select, struct select_arm *arm)
 	struct syntax *head = arm->syntax->left;
 	struct compiler *compiler = select->checker->compiler;
 
-	if (head->kind == SYNTAX_LOCK && head->left) {
+	if (is_block(head)) {
 		add_arm(select, at(select->checker, head), BUILTIN_SELECT_ADD_LOCK, NULL);
 	} else if (is_named(head, SYNTAX_METHOD, "recv")) {
 		check_receive(select, arm, head);
@@ -166,6 +172,18 @@ static void check_head(struct select *select, struct select_arm *arm)
 			    "an arm is `let m = c.recv()`, `c.send(v)`, `let r = await t`, "
 			    "`lock x until test` or `after(ms)`");
 	}
+}
+
+static void check_heads(struct select *select, struct builder builder, struct select_arm *arms)
+{
+	struct types *types = select->checker->types;
+
+	select->selector = build_hoisted(
+		builder, &select->before,
+		build_builtin(builder, BUILTIN_SELECT_NEW, types->handle,
+			      build_constant(builder, types->integer, select->count)));
+	for (u32 i = 0; i < select->count; i++)
+		check_head(select, &arms[i]);
 }
 
 /* What a function that the test calls does is found when it runs. */
@@ -196,7 +214,8 @@ static void check_until(struct select *select, struct select_arm *arm, struct sy
 			  "the test of an `until` may only read");
 		report_help(checker->compiler, "it runs any number of times: do this in the block");
 	}
-	arm->test = build_builtin(at(checker, lock->left), BUILTIN_SELECT_TESTED,
+	arm->test = build_builtin(at(checker, lock->left),
+				  select->is_until ? BUILTIN_UNTIL_TESTED : BUILTIN_SELECT_TESTED,
 				  checker->types->boolean, test, select->selector);
 }
 
@@ -206,7 +225,7 @@ static void check_body(struct select *select, struct select_arm *arm)
 	struct syntax *syntax = arm->syntax;
 	const u32 mark = checker->scope.count;
 
-	if (syntax->left->kind == SYNTAX_LOCK && syntax->left->left)
+	if (is_block(syntax->left))
 		check_until(select, arm, syntax->left);
 	if (syntax->guard)
 		scope_bind(checker, syntax->guard, arm->message ?: error_node(checker, syntax),
@@ -238,14 +257,14 @@ static struct node *build_if(struct builder builder, struct node *test, struct n
 		     build_unit(builder));
 }
 
-/* A lone arm waits for its cells as any block does. One of several first tries for each. */
+/* An outer block first tries for each cell, since the arm's own would wait for them. */
 static struct node *build_block(const struct select *select, struct builder builder,
 				struct select_arm *arm, struct node *body)
 {
 	struct types *types = select->checker->types;
 	node_list joins = { 0 };
 
-	for (u32 i = 0; select->count > 1 && i < arm->locked.count; i++) {
+	for (u32 i = 0; i < arm->locked.count; i++) {
 		struct node *cell = build_use(builder, arm->locked.items[i]->variable);
 
 		cell->type = types_wrap(types, TYPE_CELL, cell->type);
@@ -294,6 +313,27 @@ static struct node *build_loop(const struct select *select, struct builder build
 				parts.items, parts.count));
 }
 
+static struct node *build_until(const struct select *select, struct builder builder,
+				struct select_arm *arm)
+{
+	struct types *types = select->checker->types;
+	struct node *look =
+		with_sub(build_leaf(builder, TREE_BUILTIN, types->integer), BUILTIN_UNTIL_LOOK);
+	struct node *block;
+
+	nodes_append(builder, &arm->locked,
+		     build(builder, TREE_BLOCK, types->handle,
+			   build_if(builder, arm->test, build_happening(select, builder, arm)),
+			   build_builtin(builder, BUILTIN_UNTIL_MISSED, types->handle,
+					 select->selector)));
+	block = build_list(builder, TREE_LOCK, types->handle, arm->locked.items, arm->locked.count);
+	return build(builder, TREE_LOOP, types->unit,
+		     build(builder, TREE_BLOCK, types->unit,
+			   build_let(builder, select->selector->variable, look),
+			   build_builtin(builder, BUILTIN_SELECT_NEXT, types->integer, block),
+			   build_unit(builder)));
+}
+
 static struct node *build_select(struct select *select, struct syntax *syntax,
 				 struct select_arm *arms, struct front_type *type)
 {
@@ -306,7 +346,7 @@ static struct node *build_select(struct select *select, struct syntax *syntax,
 			build_hoisted(builder, &select->before,
 				      build_leaf(builder, TREE_NULL,
 						 types_wrap(checker->types, TYPE_NULLABLE, type)));
-	loop = build_loop(select, builder, arms);
+	loop = (select->is_until ? build_until : build_loop)(select, builder, arms);
 	if (!select->result) {
 		loop->type = type;
 		return build_sequence(builder, &select->before, loop);
@@ -326,14 +366,14 @@ struct node *check_select(struct checker *checker, struct syntax *syntax, struct
 	struct builder builder = at(checker, syntax);
 	struct front_type *type;
 
-	select.selector = build_hoisted(
-		builder, &select.before,
-		build_builtin(builder, BUILTIN_SELECT_NEW, checker->types->handle,
-			      build_constant(builder, checker->types->integer, select.count)));
-	for (u32 i = 0; i < select.count; i++) {
+	for (u32 i = 0; i < select.count; i++)
 		arms[i].syntax = syntax->list.items[i];
-		check_head(&select, &arms[i]);
-	}
+	select.is_until = select.count == 1 && is_block(arms->syntax->left);
+	if (select.is_until)
+		select.selector =
+			build_use(builder, build_temporary(builder, checker->types->integer));
+	else
+		check_heads(&select, builder, arms);
 	if (loop)
 		loop->open_selects++;
 	for (enum flexibility turn = 0; turn < FLEXIBILITIES; turn++)

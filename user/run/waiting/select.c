@@ -1,11 +1,18 @@
 // SPDX-License-Identifier: MIT
 /*
- * `select`, and `lock ... until`, which is a select of one arm. The compiler makes this of them:
+ * `select`, and `lock ... until`. The compiler makes this of a select:
  *
  *	let s = SELECT_NEW(arms);
  *	SELECT_ADD_...(operand, s);	for each arm, in order
  *	loop {
  *		match SELECT_NEXT(s) { ... try that arm, and if it happens run its body and break ... }
+ *	}
+ *
+ * An `until` is a select of one arm, which makes its selector only when its test has failed:
+ *
+ *	loop {
+ *		let look = UNTIL_LOOK();
+ *		SELECT_NEXT(lock a, b { if UNTIL_TESTED(test, look) { body; break; } UNTIL_MISSED(look) });
  *	}
  *
  * The selector is a handle, so the frame frees it however it is left. It has no share of a channel or
@@ -45,6 +52,7 @@ struct selector {
 	u32 arm;	/* the one being tried */
 	u32 tries_left; /* until each arm that stayed ready has had one */
 	bool has_received;
+	bool held_anything; /* before this try */
 	struct block_look look;
 	struct source sources[];
 };
@@ -187,6 +195,7 @@ DEFINE_BUILTIN(builtin_select_next)
 		return result_status(arm);
 	selector->arm = arm;
 	selector->look = block_begin_look(task);
+	selector->held_anything = block_holds_anything(task);
 	return result_value(arm);
 }
 
@@ -231,11 +240,10 @@ static struct arm_watches *watches_of(struct klo_task *task, struct selector *se
 
 /* The arm has failed, and waits for @cell to be free, or else for a cell that it holds to change. */
 static struct builtin_result watch_cells(struct klo_task *task, struct selector *selector,
-					 struct klo_cell *cell)
+					 struct klo_cell *cell, source_poll_fn *poll)
 {
 	struct arm_watches *watches = watches_of(task, selector);
 	struct cell_watch *watch = NULL, *old;
-	source_poll_fn *poll = cells_poll_unlocked;
 
 	if (watches)
 		watch = cell ? cell_watch_one(task, cell) : cell_watch_held(task);
@@ -245,8 +253,6 @@ static struct builtin_result watch_cells(struct klo_task *task, struct selector 
 	gc_barrier(task, old);
 	store_release(&watches->of_arm[selector->arm], watch); /* pairs with the marker's load */
 	object_release(task, old);
-	if (!cell)
-		poll = selector->set.count == 1 ? cells_poll_changing : cells_poll_changed;
 	selector->sources[selector->arm] = cells_source(watch, poll);
 	sync_of(task)->only_looked = true;
 	return result_value(false);
@@ -257,21 +263,60 @@ DEFINE_BUILTIN(builtin_select_join)
 {
 	struct selector *selector = (struct selector *)b;
 	struct klo_cell *cell = (struct klo_cell *)a;
-	const int err = selector->look.held_anything && selector->timeout_ns ?
+	const int err = selector->held_anything && selector->timeout_ns ?
 				block_join(task, cell) :
 				block_join_politely(task, cell, LOCK_PATIENCE_NS);
 
 	if (err == -ETIMEDOUT)
-		return watch_cells(task, selector, cell);
+		return watch_cells(task, selector, cell, cells_poll_unlocked);
 	return err ? result_status(err) : result_value(true);
+}
+
+static struct builtin_result pass_test(struct klo_task *task, const struct block_look *look,
+				       bool is_true)
+{
+	if (unlikely(block_has_acted(task, look)))
+		return result_status(
+			task_fail(task, ERROR_IN_LOCK, "the test of an `until` may only read"));
+	return result_value(is_true);
 }
 
 DEFINE_BUILTIN(builtin_select_tested)
 {
 	struct selector *selector = (struct selector *)b;
+	const struct builtin_result result = pass_test(task, &selector->look, a);
 
-	if (unlikely(block_has_acted(task, &selector->look)))
-		return result_status(
-			task_fail(task, ERROR_IN_LOCK, "the test of an `until` may only read"));
-	return a ? result_value(true) : watch_cells(task, selector, NULL);
+	return a || result.status ? result : watch_cells(task, selector, NULL, cells_poll_changed);
+}
+
+union look_word {
+	struct block_look look;
+	u64 word;
+};
+
+DEFINE_BUILTIN(builtin_until_look)
+{
+	return result_value((union look_word){ block_begin_look(task) }.word);
+}
+
+DEFINE_BUILTIN(builtin_until_tested)
+{
+	return pass_test(task, &(union look_word){ .word = b }.look, a);
+}
+
+DEFINE_BUILTIN(builtin_until_missed)
+{
+	struct builtin_result result = builtin_select_new(task, type, 1, 0, 0);
+	struct selector *selector = (struct selector *)result.value;
+	ROOT_GUARD(task, selector);
+
+	if (!selector)
+		return result;
+	add_arm(result.value, (struct source){ 0 });
+	selector->arm = selector->tries_left = 0;
+	selector->look = (union look_word){ .word = a }.look;
+	if (!watch_cells(task, selector, NULL, cells_poll_changing).status)
+		return result;
+	object_release(task, selector);
+	return result_object(NULL);
 }

@@ -5,19 +5,17 @@
 
 #include "sync/block.h"
 
-/* What the task held before the look's own block was opened. */
+/* How much the task held before the look's own block was opened. It fits in a script's integer. */
 struct block_look {
-	size_t log_length;
-	size_t joined_count;
-	bool held_anything;
+	u64 log_length : 36;
+	u64 joined_count : 28;
 };
 
 static inline struct block_look block_begin_look(const struct klo_task *task)
 {
 	const struct sync_task *self = sync_of(task);
 
-	return (struct block_look){ self->undo_top - self->undo_base, self->joined_count,
-				    block_holds_anything(task) };
+	return (struct block_look){ self->undo_top - self->undo_base, self->joined_count };
 }
 
 /* Has the look changed what another task can reach, or sent or received a message? */
