@@ -23,6 +23,7 @@ struct selection {
 	const struct klo_type *type;
 	u64 index; /* for a container, the key that read_key() gave */
 	const void *address;
+	bool is_in_line;
 };
 
 static bool is_record(const struct klo_type *type)
@@ -77,9 +78,15 @@ static __always_inline int access_find(struct klo_task *task, struct klo_value c
 	return need ? check_need(task, need, access->type) : 0;
 }
 
+static struct selection selection_of(struct part part, u64 index)
+{
+	return (struct selection){ part.member->type, index, part.address, part_is_in_line(part) };
+}
+
 static int find_member(struct klo_task *task, const struct klo_type *type,
 		       const struct type_variant *variant, struct klo_value key, u64 *found)
 {
+	const u32 count = type->form == TYPE_FIXED ? type->extent : variant->member_count;
 	u64 index = key.bits;
 
 	if (value_is_text(key)) {
@@ -97,8 +104,8 @@ static int find_member(struct klo_task *task, const struct klo_type *type,
 					 type->name, (int)min(length, 200UL), name);
 	} else if (key.ticket != KLO_KIND_INT64) {
 		return value_fail_type(task, "a member's number, or its name as C text", key);
-	} else if (index >= variant->member_count) {
-		return task_fail_index(task, (s64)index, variant->member_count);
+	} else if (index >= count) {
+		return task_fail_index(task, (s64)index, count);
 	}
 	*found = index;
 	return 0;
@@ -112,8 +119,7 @@ static int select_member(struct klo_task *task, const struct klo_type *type, con
 	const int err = find_member(task, type, variant, key, &index);
 
 	if (!err)
-		*selection =
-			(struct selection){ variant->members[index].type, index, record + index };
+		*selection = selection_of(record_part(type, record, index), index);
 	return err;
 }
 
@@ -126,14 +132,11 @@ static int select_element(struct klo_task *task, const struct klo_type *type,
 			  const struct array *array, struct klo_value key,
 			  struct selection *selection)
 {
-	const struct klo_type *element = type_member(type, 0);
-
 	if (check_index(task, key))
 		return task_errno(task);
 	if (key.bits >= array->length)
 		return task_fail_index(task, (s64)key.bits, array->length);
-	*selection = (struct selection){ element, key.bits,
-					 array->elements + key.bits * kind_width(element->kind) };
+	*selection = selection_of(array_part_at(type, array, key.bits), key.bits);
 	return 0;
 }
 
@@ -264,6 +267,9 @@ static int get(struct klo_task *task, struct klo_value container, struct klo_val
 		return err;
 	if (!selection.address)
 		return api_fail_lightly(task, ERROR_NOT_FOUND, NO_SUCH_KEY);
+	if (selection.is_in_line)
+		return value_give_new(task, selection.type,
+				      solid_copy(task, selection.type, selection.address), value);
 	slot = selection_load(&selection);
 	value_retain(selection.type->kind, slot);
 	return value_give(task, selection.type, slot, value);
@@ -306,7 +312,7 @@ static int count_items(struct klo_task *task, struct klo_value container, s64 *l
 	else if (access.type->kind == KLO_KIND_CHANNEL)
 		*length = (s64)channel_length((const struct channel *)whole.slot);
 	else if (is_record(access.type) && whole.slot)
-		*length = record_variant(access.type, (const void *)whole.slot)->member_count;
+		*length = record_length(access.type, (const void *)whole.slot);
 	else
 		err = fail_not_a(task, "something with a length", access.type);
 	return err;
@@ -556,7 +562,8 @@ static __always_inline int push_value(struct klo_task *task, struct access *acce
 	if (err)
 		return err;
 	if (access->type->form == TYPE_ARRAY)
-		return array_push(task, &access->place, element->kind, stored.slot);
+		return array_push(task, &access->place, access->type->variants->members->kind,
+				  stored.slot);
 	return container_ops(access->type)->push(task, &access->place, stored.slot, at_front);
 }
 

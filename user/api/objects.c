@@ -8,6 +8,7 @@
 #include "value/format.h"
 #include "value/handle.h"
 #include "value/json.h"
+#include "value/record.h"
 
 static int equal(struct klo_task *task, struct klo_value a, struct klo_value b)
 {
@@ -15,7 +16,7 @@ static int equal(struct klo_task *task, struct klo_value a, struct klo_value b)
 	OPERAND(task, first);
 	OPERAND(task, second);
 
-	if (!type || !value_type(task, b))
+	if (!type || (!value_is_c_struct(b) && !value_type(task, b)))
 		return task_errno(task);
 	if (klo_kind(a) == KLO_KIND_NULL || klo_kind(b) == KLO_KIND_NULL)
 		return klo_kind(a) == klo_kind(b);
@@ -95,20 +96,18 @@ static int check_record(struct klo_task *task, const struct klo_type *type, unsi
 	return 0;
 }
 
-static int record_new(struct klo_task *task, const struct klo_type *type, unsigned int variant,
-		      const struct klo_value *members, struct klo_value *record)
+static int make_record(struct klo_task *task, const struct klo_type *type, unsigned int variant,
+		       const struct klo_value *members, struct klo_value *record)
 {
 	const struct type_variant *shape = &type->variants[variant];
-	size_t bytes = shape->member_count * sizeof(u64);
 	OPERAND(task, fresh);
 	int err;
 
 	if (type->kind == KLO_KIND_ENUM || shape->singleton)
 		return value_give(task, type, (u64)shape->singleton ?: variant, record);
-	fresh.made = object_new(task, type, variant, bytes);
+	fresh.made = record_new(task, type, variant);
 	if (!fresh.made)
 		return task_errno(task);
-	memset(fresh.made, 0, bytes);
 	err = value_import_members(task, shape, members, fresh.made);
 	return err ?: value_give_new(task, type, operand_take(&fresh), record);
 }
@@ -119,7 +118,7 @@ int klo_record_new(struct klo_task *task, const struct klo_type *type, unsigned 
 	return API_MAKE(task, record,
 			check_record(task, type, variant, count)			   ?:
 				api_need_list(task, members, count, "the list of members") ?:
-				record_new(task, type, variant, members, record));
+				make_record(task, type, variant, members, record));
 }
 
 int klo_variant(struct klo_task *task, struct klo_value value)

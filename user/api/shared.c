@@ -19,17 +19,19 @@ static int make_zero(struct klo_task *task, const struct klo_type *type, u32 dep
 static void *zero_struct(struct klo_task *task, const struct klo_type *type, u32 depth)
 {
 	const struct type_variant *fields = type->variants;
-	u64 *record = object_new(task, type, 0, fields->member_count * sizeof(u64));
+	u64 *record = record_new(task, type, 0);
 	ROOT_GUARD(task, record);
 
-	if (!record)
-		return NULL;
-	memset(record, 0, fields->member_count * sizeof(u64));
+	if (!record || type->is_plain)
+		return record;
 	for (u32 i = 0; i < fields->member_count; i++) {
-		if (make_zero(task, fields->members[i].type, depth + 1, &record[i])) {
+		u64 field = 0;
+
+		if (make_zero(task, fields->members[i].type, depth + 1, &field)) {
 			object_release(task, record);
 			return NULL;
 		}
+		part_fill(task, record_part(type, record, i), field);
 	}
 	return record;
 }
@@ -50,12 +52,12 @@ static int make_zero(struct klo_task *task, const struct klo_type *type, u32 dep
 		made = array_new(task, type, 0);
 	else if (type_container(type) && !form_has(type->form, CONTAINER_EVICTS))
 		made = container_ops(type)->create(task, type, 0);
-	else if (type->form == TYPE_STRUCT && depth < ZERO_DEPTH_MAX)
+	else if (type->kind == KLO_KIND_STRUCT && depth < ZERO_DEPTH_MAX)
 		made = zero_struct(task, type, depth);
 	else
 		return task_fail(task, ERROR_INVALID, "a %s has no zero value: give a first value",
 				 type->name);
-	store_release(slot, (u64)made); /* pairs with the marker's load */
+	*slot = (u64)made;
 	return made ? 0 : task_errno(task);
 }
 

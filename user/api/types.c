@@ -23,6 +23,7 @@ struct generic {
 	bool is_enum;
 	member_list parameters; /* their names, and in an instance their types */
 	const char *body;
+	u32 alignment;
 };
 
 /* Errors jump to @failure, as the arena's exhaustion does. */
@@ -143,7 +144,8 @@ static u32 add_type(struct parser *p, struct type_spec spec, const member_list *
 		const struct type_spec *type = &p->types.items[i];
 
 		if (type->form == spec.form && type->kind == spec.kind &&
-		    type->is_async == spec.is_async && (!members || has_members(p, type, members)))
+		    type->is_async == spec.is_async && type->extent == spec.extent &&
+		    (!members || has_members(p, type, members)))
 			return i;
 	}
 	if (members) {
@@ -328,6 +330,7 @@ static u32 add_instance(struct parser *p, const struct generic *generic, member_
 		arguments.items[i].name = generic->parameters.items[i].name;
 	p->arguments = arguments;
 	p->at = generic->body;
+	p->types.items[type].extent = generic->alignment;
 	parse_body(p, type, generic->is_enum);
 	p->arguments = outer;
 	p->at = after;
@@ -374,15 +377,35 @@ static u32 find_named(struct parser *p, u32 name)
 	return p->types.count - 1;
 }
 
+static u32 parse_number(struct parser *p)
+{
+	u64 number = 0;
+
+	accept(p, "");
+	while (*p->at >= '0' && *p->at <= '9' && number <= SOLID_SIZE_MAX)
+		number = 10 * number + (*p->at++ - '0');
+	if (!number || number > SOLID_SIZE_MAX)
+		fail(p, "expected ", "a number from 1 to 2^30");
+	return number;
+}
+
+static u32 parse_array(struct parser *p)
+{
+	struct type_spec spec = { .form = TYPE_ARRAY, .kind = KLO_KIND_ARRAY };
+	struct member_spec element = { .type = parse_type(p) };
+
+	if (accept(p, ";"))
+		spec = (struct type_spec){ TYPE_FIXED, KLO_KIND_STRUCT, .extent = parse_number(p) };
+	expect(p, "]");
+	return add_type(p, spec, &(member_list){ &element, 1, 1 });
+}
+
 static u32 parse_simple_type(struct parser *p)
 {
-	u32 type, name;
+	u32 name;
 
-	if (accept(p, "[")) {
-		type = parse_type(p);
-		expect(p, "]");
-		return add_wrapper(p, TYPE_ARRAY, KLO_KIND_ARRAY, type);
-	}
+	if (accept(p, "["))
+		return parse_array(p);
 	if (accept(p, "(")) {
 		const member_list elements = parse_members(p, ")", false);
 
@@ -456,9 +479,9 @@ static void parse_body(struct parser *p, u32 type, bool is_enum)
 }
 
 /* A body has no braces within it. */
-static void declare_generic(struct parser *p, u32 name, bool is_enum)
+static void declare_generic(struct parser *p, u32 name, bool is_enum, u32 alignment)
 {
-	struct generic generic = { name, is_enum };
+	struct generic generic = { name, is_enum, .alignment = alignment };
 
 	vec_for_each(other, &p->generics) {
 		if (!strcmp(name_text(p, name), name_text(p, other->name)))
@@ -474,18 +497,34 @@ static void declare_generic(struct parser *p, u32 name, bool is_enum)
 }
 
 /* Returns whether it is a type by itself, which it then leaves in *@type. */
-static bool parse_declaration(struct parser *p, bool is_enum, u32 *type)
+static bool parse_declaration(struct parser *p, bool is_enum, u32 alignment, u32 *type)
 {
 	const u32 name = parse_name(p);
 
 	if (accept(p, "<")) {
-		declare_generic(p, name, is_enum);
+		declare_generic(p, name, is_enum, alignment);
 		return false;
 	}
 	*type = find_named(p, name);
 	if (p->types.items[*type].form != FORM_UNDECLARED)
 		fail(p, "there is already a type ", name_text(p, name));
+	p->types.items[*type].extent = alignment;
 	parse_body(p, *type, is_enum);
+	return true;
+}
+
+/* Takes `struct`, with any `align(N)` before it. A type may be named `align`, too. */
+static bool accept_struct(struct parser *p, u32 *alignment)
+{
+	const char *start = p->at;
+
+	if (!accept(p, "align") || !accept(p, "(")) {
+		p->at = start;
+		return accept(p, "struct");
+	}
+	*alignment = parse_number(p);
+	expect(p, ")");
+	expect(p, "struct");
 	return true;
 }
 
@@ -495,8 +534,14 @@ static u32 parse_text(struct parser *p)
 	bool has_type = false;
 	u32 type = 0;
 
-	for (bool is_enum; (is_enum = accept(p, "enum")) || accept(p, "struct");)
-		has_type = parse_declaration(p, is_enum, &type);
+	for (;;) {
+		const bool is_enum = accept(p, "enum");
+		u32 alignment = 0;
+
+		if (!is_enum && !accept_struct(p, &alignment))
+			break;
+		has_type = parse_declaration(p, is_enum, alignment, &type);
+	}
 	if (accept(p, "|")) {
 		captures = parse_members(p, "|", true);
 		type = add_type(

@@ -118,6 +118,11 @@ const struct klo_type *value_type(struct klo_task *task, struct klo_value value)
 		if (type)
 			return type;
 	}
+	if (value_is_c_struct(value)) {
+		task_fail(task, ERROR_INVALID,
+			  "klo_plain() has no type, and this call wants none; use klo_plain_new()");
+		return NULL;
+	}
 	task_fail(task, ERROR_INVALID, "bare bits of the kind %s (%u) are no value",
 		  kind_name(kind), kind);
 	return NULL;
@@ -195,12 +200,26 @@ static int import_text(struct klo_task *task, struct klo_value value, u64 *slot)
 	return *slot ? VALUE_MADE : task_errno(task);
 }
 
+static int import_c_struct(struct klo_task *task, const struct klo_type *type,
+			   struct klo_value value, u64 *slot)
+{
+	const int err = api_need(task, (const void *)value.bits, "the struct") ?:
+				plain_check(task, type, value_detail(value));
+
+	if (unlikely(err))
+		return err;
+	*slot = (u64)solid_copy(task, type, (const void *)value.bits);
+	return *slot ? VALUE_MADE : task_errno(task);
+}
+
 static int import_exact(struct klo_task *task, const struct klo_type *type, struct klo_value value,
 			u64 *slot)
 {
 	/* An enum that came off the context has lost its type. */
 	bool is_bare_enum = value.ticket == KLO_KIND_ENUM && type->kind == KLO_KIND_ENUM;
 
+	if (value_is_c_struct(value))
+		return import_c_struct(task, type, value, slot);
 	if (!is_bare_enum && value_type(task, value) != type)
 		return value_fail_mismatch(task, type, value);
 	if (value_form(value) == KLO__TEXT)
@@ -272,11 +291,12 @@ int value_import_owned(struct klo_task *task, const struct klo_type *type, struc
 }
 
 int value_import_members(struct klo_task *task, const struct type_variant *variant,
-			 const struct klo_value *values, u64 *slots)
+			 const struct klo_value *values, void *members)
 {
 	for (u32 i = 0; i < variant->member_count; i++) {
 		const struct type_member *member = &variant->members[i];
-		int err = value_import_owned(task, member->type, values[i], &slots[i]);
+		u64 slot;
+		int err = value_import_owned(task, member->type, values[i], &slot);
 
 		if (unlikely(err) && *member->name)
 			return task_fail(task, task->error.code, "%s: %s", member->name,
@@ -284,6 +304,7 @@ int value_import_members(struct klo_task *task, const struct type_variant *varia
 		if (unlikely(err))
 			return task_fail(task, task->error.code, "value %u: %s", i + 1,
 					 task->error.message);
+		part_fill(task, (struct part){ member, (char *)members + member->offset }, slot);
 	}
 	return 0;
 }

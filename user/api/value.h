@@ -46,6 +46,12 @@ static inline bool value_is_text(struct klo_value value)
 	return value_form(value) == KLO__TEXT && (value.bits || !value_detail(value));
 }
 
+/* Is this from klo_plain()? Its detail is then its size. */
+static inline bool value_is_c_struct(struct klo_value value)
+{
+	return (value.ticket & (KLO__FORM_MASK | 0xff)) == KLO_KIND_STRUCT && value_detail(value);
+}
+
 /* Is this a valid scalar whose bits are its slot? Only the commonest are told. */
 static inline bool value_is_slot(struct klo_value value)
 {
@@ -102,9 +108,12 @@ static inline int value_import(struct klo_task *task, const struct klo_type *typ
 int value_import_owned(struct klo_task *task, const struct klo_type *type, struct klo_value value,
 		       u64 *slot);
 
-/* Fills the zeroed slots of a new object, which the caller keeps rooted. */
+/* Fills the zeroed members of a new object, which the caller keeps rooted. */
 int value_import_members(struct klo_task *task, const struct type_variant *variant,
-			 const struct klo_value *values, u64 *slots);
+			 const struct klo_value *values, void *members);
+
+/* Fails unless @type is a plain struct or a fixed array, and C is right that it has @size bytes. */
+int plain_check(struct klo_task *task, const struct klo_type *type, size_t size);
 
 /* A slot as C sees it: lent, or needing no share. */
 struct klo_value value_lend(const struct klo_type *type, u64 slot);

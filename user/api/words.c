@@ -86,7 +86,7 @@ static __always_inline void find_by_index(struct klo_task *task, u8 kind, u64 in
 		word->address = (u64 *)array->elements + index;
 	} else if (kind == KLO_KIND_STRUCT && index < shape->member_count) {
 		word->kind = shape->members[index].kind;
-		word->address = (u64 *)word->container + index;
+		word->address = (u64 *)((char *)word->container + shape->members[index].offset);
 	}
 }
 
@@ -232,7 +232,7 @@ static noinline int peek_by_index(struct read read, const void *whole, struct kl
 		word = (const u64 *)array->elements + key.bits;
 	} else if (type->kind == KLO_KIND_STRUCT && key.bits < shape->member_count) {
 		found->ticket = shape->members[key.bits].kind;
-		word = (const u64 *)whole + key.bits;
+		word = (const u64 *)((const char *)whole + shape->members[key.bits].offset);
 	} else {
 		return READ_STALE;
 	}

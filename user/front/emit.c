@@ -303,6 +303,7 @@ static void emit_type(struct emitter *emitter, const struct front_type *type)
 	spec->form = type->form;
 	spec->kind = type->kind;
 	spec->is_async = type->is_async;
+	spec->extent = type->extent;
 	if (type->form != TYPE_PRIMITIVE)
 		spec->name = name_offset(emitter, types_run_name(&emitter->program->types, type));
 	spec->first_variant = emitter->variants.count;

@@ -64,19 +64,19 @@ enum syntax_kind {
 	 * the name `_`, and a binder in right. A binder is a NAME, or a TUPLE of binders.
 	 */
 	SYNTAX_LET,
-	SYNTAX_SHARED,	    /* shared token name: [type] as [right] = left */
-	SYNTAX_FUNCTION,    /* function */
-	SYNTAX_CONST,	    /* const name: [type] = left */
-	SYNTAX_STRUCT_ITEM, /* struct name<[left]> { list of MEMBER }; left lists NAMED_TYPEs */
-	SYNTAX_ENUM_ITEM,   /* enum name<[left]> { list of MEMBER } */
-	SYNTAX_ALIAS_ITEM,  /* type name<[left]> = type */
-	SYNTAX_IMPORT,	    /* import name as [left] */
+	SYNTAX_SHARED,	 /* shared token name: [type] as [right] = left */
+	SYNTAX_FUNCTION, /* function */
+	SYNTAX_CONST,	 /* const name: [type] = left */
+	SYNTAX_STRUCT_ITEM, /* align([right]) struct name<[left]> { list of MEMBER }; left lists NAMED_TYPEs */
+	SYNTAX_ENUM_ITEM,  /* enum name<[left]> { list of MEMBER } */
+	SYNTAX_ALIAS_ITEM, /* type name<[left]> = type */
+	SYNTAX_IMPORT,	   /* import name as [left] */
 
 	/* A pattern is a literal, NAME, PATH, CALL of a PATH, TUPLE, RANGE, or this. */
 	SYNTAX_ALTERNATIVES, /* list joined by | */
 
 	SYNTAX_NAMED_TYPE,    /* name<list> */
-	SYNTAX_ARRAY_TYPE,    /* [type] */
+	SYNTAX_ARRAY_TYPE,    /* [type; [right]] */
 	SYNTAX_TUPLE_TYPE,    /* (list) */
 	SYNTAX_NULLABLE_TYPE, /* type? */
 	SYNTAX_FUNCTION_TYPE, /* token(list) -> [type]; the token is TOKEN_FN or TOKEN_ASYNC */

@@ -72,7 +72,7 @@ enum tree_op {
 	TREE_IS_NULL, /* [nullable] */
 	TREE_UNWRAP,  /* [nullable] raises `null`, unless TREE_PROVEN */
 
-	TREE_MAKE_STRUCT,   /* [fields in declared order] */
+	TREE_MAKE_STRUCT,   /* [fields in declared order, or the elements of a fixed array] */
 	TREE_MAKE_VARIANT,  /* [fields] variant @sub */
 	TREE_MAKE_ARRAY,    /* [elements] */
 	TREE_VARIANT,	    /* [enum] its variant's number, as an int */

@@ -125,9 +125,10 @@ void types_init(struct types *types, struct compiler *compiler)
 static u8 kind_of_form(enum type_form form, const struct front_type *first)
 {
 	static const u8 kinds[] = {
-		[TYPE_ARRAY] = KLO_KIND_ARRAY, [TYPE_FUNCTION] = KLO_KIND_CLOSURE,
-		[TYPE_CELL] = KLO_KIND_CELL,   [TYPE_CHANNEL] = KLO_KIND_CHANNEL,
-		[TYPE_TASK] = KLO_KIND_TASK,   [TYPE_STRUCT] = KLO_KIND_STRUCT,
+		[TYPE_ARRAY] = KLO_KIND_ARRAY,	[TYPE_FUNCTION] = KLO_KIND_CLOSURE,
+		[TYPE_CELL] = KLO_KIND_CELL,	[TYPE_CHANNEL] = KLO_KIND_CHANNEL,
+		[TYPE_TASK] = KLO_KIND_TASK,	[TYPE_STRUCT] = KLO_KIND_STRUCT,
+		[TYPE_FIXED] = KLO_KIND_STRUCT,
 	};
 
 	if (form_container(form))
@@ -218,6 +219,22 @@ struct front_type *types_endpoint(struct types *types, u8 kind, struct front_typ
 	return type;
 }
 
+struct front_type *types_fixed(struct types *types, struct front_type *element, u32 length)
+{
+	const struct front_member member = { .type = element };
+	const void *key = follow_members(types, &types->roots[TYPE_FIXED], &member, 1);
+	const void *by_length = (const void *)(uintptr_t)length;
+	struct front_type *type =
+		key ? pair_find(types->compiler, key, by_length) : types->special[ROLE_ERROR];
+
+	if (!type) {
+		type = new_composite(types, TYPE_FIXED, &member, 1);
+		type->extent = length;
+		*pair_slot(types->compiler, key, by_length) = type;
+	}
+	return type;
+}
+
 struct front_type *types_instantiate(struct types *types, struct front_type *template,
 				     const struct front_member *arguments, bool *is_new)
 {
@@ -233,6 +250,7 @@ struct front_type *types_instantiate(struct types *types, struct front_type *tem
 			 template->variant_count);
 	type->item = template->item;
 	type->template = template;
+	type->extent = template->extent;
 	set_arguments(types, type, &type->arguments, arguments, count);
 	*pair_slot(types->compiler, key, NULL) = type;
 	return type;
@@ -286,6 +304,35 @@ bool is_key(const struct front_type *type)
 	return count_key_parts(type, &(u32){ 0 });
 }
 
+#define NOT_SOLID (SOLID_DEPTH_MAX + 2)
+
+/*
+ * 1 for a scalar, and one more for each level above that. A type counts as NOT_SOLID while its members
+ * are looked at, which ends a cycle. The search goes no deeper than @room, and stops at
+ * its first failure, so only success is worth recording.
+ */
+static u32 solid_depth(struct front_type *type, u32 room)
+{
+	u32 depth = 0;
+
+	if (type->role != ROLE_ORDINARY || type->is_partial)
+		return 1;
+	if (type->kind != KLO_KIND_STRUCT)
+		return kind_is_counted(type->kind) || type->kind == KLO_KIND_NULL ? NOT_SOLID : 1;
+	if (type->solid_depth || !room || !member_count(type))
+		return type->solid_depth ?: NOT_SOLID;
+	type->solid_depth = NOT_SOLID;
+	for (u32 i = 0; i < member_count(type) && depth < NOT_SOLID; i++)
+		depth = max(depth, 1 + solid_depth(members_of(type)[i].type, room - 1));
+	type->solid_depth = depth < NOT_SOLID ? depth : 0;
+	return depth;
+}
+
+bool is_solid(struct front_type *type)
+{
+	return solid_depth(type, SOLID_DEPTH_MAX) < NOT_SOLID;
+}
+
 static void add_text(struct types *types, struct spelling *out, const char *text)
 {
 	while (*text && out->text.count <= out->limit)
@@ -325,6 +372,10 @@ static void add_type(struct types *types, struct spelling *out, const struct fro
 		break;
 	case TYPE_ARRAY:
 		add_members(types, out, "[", type, 1, "]");
+		break;
+	case TYPE_FIXED:
+		add_members(types, out, "[", type, 1,
+			    arena_printf(&types->compiler->arena, "; %u]", type->extent));
 		break;
 	case TYPE_CHANNEL:
 		add_text(types, out,

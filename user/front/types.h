@@ -42,6 +42,8 @@ struct front_type {
 	bool is_partial; /* has a hole or a variable in it */
 	bool is_vague;	 /* has a ROLE_NULL or a ROLE_EMPTY in it */
 	u32 searched_at; /* on the checker's clock */
+	u8 solid_depth;	 /* 0 until is_solid() has looked */
+	u32 extent;	 /* as in struct type_spec */
 	u32 parts;
 	u32 index; /* a variable's number; for others, the index in the tree plus 1, or 0 */
 	struct name
@@ -80,6 +82,7 @@ struct front_type *types_compose(struct types *types, enum type_form form, bool 
 struct front_type *types_wrap(struct types *types, enum type_form form, struct front_type *inner);
 /* A TYPE_CHANNEL of @kind: a channel, a broadcast or a subscription. */
 struct front_type *types_endpoint(struct types *types, u8 kind, struct front_type *message);
+struct front_type *types_fixed(struct types *types, struct front_type *element, u32 length);
 
 /* The one instance of @template for @arguments. Sets *@is_new if it is made now, with no members. */
 struct front_type *types_instantiate(struct types *types, struct front_type *template,
@@ -93,6 +96,9 @@ s32 types_find_part(const struct types *types, const struct front_type *type,
 
 /* Whether it can be a container's key, and so has an order. Its structs and enums are defined. */
 bool is_key(const struct front_type *type);
+
+/* Whether it is a scalar, or solid as heap/type.h has it, whatever its size. Likewise defined. */
+bool is_solid(struct front_type *type);
 
 /* As a program spells it, for a message: a long one is cut short. */
 const char *types_text(struct types *types, const struct front_type *type);
@@ -134,6 +140,12 @@ static inline bool has_form(const struct front_type *type, enum type_form form)
 	return type && type->form == form;
 }
 
+/* Of either sort: `[T]` or `[T; N]`. */
+static inline bool is_array(const struct front_type *type)
+{
+	return has_form(type, TYPE_ARRAY) || has_form(type, TYPE_FIXED);
+}
+
 static inline bool is_tuple(const struct front_type *type)
 {
 	return has_form(type, TYPE_STRUCT) && !type->name;
@@ -152,7 +164,7 @@ static inline bool are_kindred(const struct front_type *a, const struct front_ty
 		return a == b || (a->template && a->template == b->template);
 	if (a->form == TYPE_CHANNEL)
 		return a->kind == b->kind;
-	return a->form == b->form && member_count(a) == member_count(b);
+	return a->form == b->form && a->extent == b->extent && member_count(a) == member_count(b);
 }
 
 static inline bool is_error(const struct front_type *type)

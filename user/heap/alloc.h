@@ -90,4 +90,39 @@ static inline void *object_new(struct klo_task *task, const struct klo_type *typ
 	return heap_alloc_inline(task, bytes, HEADER_WORD(type->id, variant, 1));
 }
 
+/* The same for a solid object, or an array with no pointers, and an @alignment above 8. */
+void *object_new_inset(struct klo_task *task, const struct klo_type *type, size_t bytes,
+		       size_t alignment);
+
+/* The same for any @alignment. An array's applies to its elements. */
+static inline void *object_new_aligned(struct klo_task *task, const struct klo_type *type,
+				       size_t bytes, size_t alignment)
+{
+	if (unlikely(alignment > sizeof(u64)))
+		return object_new_inset(task, type, bytes, alignment);
+	return object_new(task, type, 0, bytes);
+}
+
+/* The same with the type, the variant and the alignment of @model. */
+static inline void *object_new_like(struct klo_task *task, const void *model, size_t bytes)
+{
+	const struct klo_type *type = object_type(task, model);
+
+	if (layout_may_be_inset(type->layout))
+		return object_new_aligned(task, type, bytes, object_alignment(model));
+	return object_new(task, type, object_header(model)->variant, bytes);
+}
+
+/* Its bytes are not cleared. */
+static inline void *solid_new(struct klo_task *task, const struct klo_type *type)
+{
+	return object_new_aligned(task, type, type->size, type->alignment);
+}
+
+/* Does each object of this solid type come from the bin that has its number of words? */
+static inline bool solid_has_own_bin(const struct klo_type *type)
+{
+	return type->alignment <= sizeof(u64) && type->size <= INLINE_BIN_WORDS * sizeof(u64);
+}
+
 #endif

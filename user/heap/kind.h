@@ -27,6 +27,9 @@ struct kind_info {
 
 extern const struct kind_info kind_table[256];
 
+/* In place of the kind of a member whose bytes lie within its owner. It has no flags and no width. */
+#define KIND_IN_LINE KLO_KIND_SENTINEL
+
 /* As a program spells it, where the kind says all: "int", "u8?", "str"; else "array", "struct". */
 const char *kind_name(u8 kind);
 

@@ -130,8 +130,10 @@ static size_t size_to_copy(const struct klo_task *task, const struct klo_type *t
 
 	if (type->layout == LAYOUT_RECORD || type->layout == LAYOUT_CLOSURE)
 		return type->variants[object_header(object)->variant].words * sizeof(u64);
+	if (type_is_solid(type))
+		return type->size;
 	if (type->layout == LAYOUT_ARRAY)
-		return sizeof(*array) + array->length * kind_width(type_member(type, 0)->kind);
+		return sizeof(*array) + array->length * type_member(type, 0)->size;
 	if (type->kind == KLO_KIND_STRING)
 		return sizeof(struct string) + ((struct string *)object)->length + 1;
 	return heap_usable_size(task, object);
@@ -142,7 +144,7 @@ static void fit_capacity(const struct klo_task *task, const struct klo_type *typ
 	if (type->layout == LAYOUT_ARRAY)
 		((struct array *)copy)->capacity =
 			(heap_usable_size(task, copy) - sizeof(struct array)) /
-			kind_width(type_member(type, 0)->kind);
+			type_member(type, 0)->size;
 	else if (type->kind == KLO_KIND_STRING)
 		((struct string *)copy)->capacity =
 			heap_usable_size(task, copy) - sizeof(struct string) - 1;
@@ -174,7 +176,7 @@ void *object_copy(struct klo_task *task, void *object)
 			return ops->copy(task, object);
 	}
 	bytes = size_to_copy(task, type, object);
-	copy = object_new(task, type, variant, bytes);
+	copy = object_new_like(task, object, bytes);
 	if (!copy)
 		return NULL;
 	memcpy(copy, object, bytes);

@@ -41,9 +41,20 @@ static inline s32 object_count(const void *object)
 }
 
 /*
- * A struct, an enum's variant or a box is a record: one slot for each member, and nothing else. The
- * type in a box's header is the T?.
+ * A struct that is not solid, an enum's variant or a box is a record: one slot for each member, and
+ * nothing else. The type in a box's header is the T?. A solid object is just its type's bytes.
+ *
+ * In the header of a solid object or an array, the variant is 0, or else the log2 of an alignment
+ * above 8 that its bytes or its elements have. Such an object may be inset: it starts past the start
+ * of its block. The block then starts with a header of the same type, whose variant is INSET_MARK
+ * plus the inset in words, so that whatever walks blocks sees an object with no pointers.
  */
+#define INSET_MARK 0x8000U
+
+static inline u32 object_alignment(const void *object)
+{
+	return max(1U << object_header(object)->variant, 8U);
+}
 
 /* Its header's type is its TYPE_CAPTURES. A captured var is a slot of kind KLO_KIND_CELL. */
 struct closure {
@@ -52,7 +63,7 @@ struct closure {
 	u64 captures[];
 };
 
-/* Elements are packed at their kind's width. Those past @length mean nothing. */
+/* Elements are packed at their type's size. Those past @length mean nothing. */
 struct array {
 	u64 length;
 	u64 capacity;

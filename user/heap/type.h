@@ -8,6 +8,11 @@
  * roots_add() and visit_object(). Every call here pins what it returns, unless it says otherwise.
  *
  * Every type has one shape: a list of variants, each a list of members.
+ *
+ * A struct or a fixed array that needs no pointers is solid. It is laid out as C lays it out, and
+ * lies in line wherever it is an array's element or part of another solid type. Anywhere else a slot
+ * points to an object of its own. A solid type is plain if C may write to it, which rules out the
+ * scalars that have invalid values: chars and enums.
  */
 #ifndef KLO_HEAP_TYPE_H
 #define KLO_HEAP_TYPE_H
@@ -27,6 +32,7 @@ enum type_form {
 	TYPE_CELL,     /* one member, the content */
 	TYPE_CHANNEL, /* one member, the message; by its kind, also a broadcast or a subscription */
 	TYPE_TASK,    /* one member, the result */
+	TYPE_FIXED,   /* [T; N]: one member, the element. It is solid, and of KLO_KIND_STRUCT. */
 /* A container has the key, if it is CONTAINER_KEYED, and then the value. */
 #define CONTAINER(id, name, example, traits) TYPE_##id,
 #include "heap/container_list.h"
@@ -93,6 +99,14 @@ bool kind_may_be_key(u8 kind);
  */
 #define TYPE_SPELLING_MAX 4096
 
+/* A struct that would be larger, or nest more deeply, is not solid. */
+#define SOLID_SIZE_MAX (1U << 30)
+#define SOLID_DEPTH_MAX 32
+#define SOLID_RULE \
+	"integers, floats, `bool`, `char`, enums with no payloads, and structs and fixed arrays of those"
+/* Of a struct, and of an array's elements. */
+#define ALIGNMENT_MAX 4096
+
 /* How an object of a type is laid out. */
 enum object_layout {
 	LAYOUT_NONE, /* the type has no objects */
@@ -100,6 +114,7 @@ enum object_layout {
 	LAYOUT_CLOSURE,
 	LAYOUT_ARRAY,
 	LAYOUT_CELL,
+	LAYOUT_SOLID,
 	LAYOUT_BYTES,  /* holds no pointers: a string or a decimal */
 	LAYOUT_CUSTOM, /* see struct object_ops */
 };
@@ -108,6 +123,12 @@ enum object_layout {
 static inline bool layout_has_variants(enum object_layout layout)
 {
 	return layout == LAYOUT_RECORD || layout == LAYOUT_CLOSURE;
+}
+
+/* May an object start past the start of its block? See heap/object.h. */
+static inline bool layout_may_be_inset(enum object_layout layout)
+{
+	return layout == LAYOUT_ARRAY || layout == LAYOUT_SOLID;
 }
 
 /* How an object is freed. A record of few words has a shape that says which of them are counted. */
@@ -133,6 +154,7 @@ struct type_spec {
 	u32 name;    /* TYPE_STRUCT, TYPE_ENUM: offset of a C string in type_table.names */
 	u32 first_variant;
 	u32 variant_count;
+	u32 extent; /* TYPE_FIXED: its length. TYPE_STRUCT: the alignment that it asks for, or 0. */
 };
 
 struct variant_spec {
@@ -158,8 +180,9 @@ struct type_table {
 struct type_member {
 	const char *name;
 	const struct klo_type *type;
-	u8 kind;
+	u8 kind; /* that of @type, or KIND_IN_LINE */
 	bool is_inout;
+	u32 offset; /* of a field, in bytes */
 };
 
 struct type_variant {
@@ -187,6 +210,12 @@ struct klo_type {
 	const struct type_variant *variants;
 	u32 variant_count;
 	u32 hash;
+	u32 extent;    /* as in struct type_spec, but 0 for an alignment that changes nothing */
+	u32 size;      /* in bytes, as an array's element */
+	u16 alignment; /* likewise */
+	bool is_plain; /* also true of a number and a bool */
+	u8 depth;      /* of a solid type: 1 if it has only scalars */
+	u32 scalars;   /* in a solid type, at any depth; 1 for a scalar; else 0 */
 };
 
 /* Fills @types[0 .. table->count). Returns 0, or a negative errno with the task's error set. */
@@ -207,8 +236,8 @@ void type_pin(const struct klo_type *type);
 const struct klo_type *type_primitive(const struct klo_task *task, u8 kind);
 
 /*
- * Interns a type that is not recursive. Of @draft, give form, kind, is_async, variants,
- * variant_count and the name of a struct or an enum; of each variant, name, members and
+ * Interns a type that is not recursive. Of @draft, give form, kind, is_async, extent,
+ * variants, variant_count and the name of a struct or an enum; of each variant, name, members and
  * member_count; of each member, name, type and is_inout. A NULL name is empty. This and the calls
  * after it never collect. They return NULL with the task's error set, also for a NULL argument.
  */
@@ -241,6 +270,17 @@ int task_fail_mismatch(struct klo_task *task, const struct klo_type *wanted,
 static inline bool type_is_nominal(const struct klo_type *type)
 {
 	return type->form == TYPE_STRUCT || type->form == TYPE_ENUM;
+}
+
+static inline bool type_is_solid(const struct klo_type *type)
+{
+	return type->layout == LAYOUT_SOLID;
+}
+
+/* Do the bytes of @member, which is one of @owner's, lie within it? */
+static inline bool type_holds_in_line(const struct klo_type *owner, const struct klo_type *member)
+{
+	return type_is_solid(member) && (type_is_solid(owner) || owner->form == TYPE_ARRAY);
 }
 
 static inline const struct container_info *type_container(const struct klo_type *type)

@@ -879,17 +879,18 @@ int klo_cursor_close(struct klo_task *task, struct klo_cursor *cursor);
 /**
  * DOC: Buffers
  *
- * A buffer is an array of numbers, such as a [u8], whose elements C reads and writes where they
- * are. They are packed, and aligned to 8 bytes. Sending a buffer copies nothing, whatever its size.
+ * A buffer is an array of numbers or of plain structs, such as a [u8], whose elements C reads and
+ * writes where they are. They lie as in a C array. Sending a buffer copies nothing, whatever its size.
+ * The elements of one that a script made are aligned to 8 bytes, or as their type asks.
  */
 
 /**
  * klo_buffer_new() - borrow memory from the heap, to fill in place
  * @task: the calling thread's task
- * @type: an array of integers or floats, such as "[u8]"
- * @length: in elements, which start as whatever the heap last held there
+ * @type: an array of integers, floats or plain structs, such as "[u8]"
+ * @length: in elements. Structs start as zeros, and numbers as whatever the heap last held there.
  * @buffer: receives the value
- * @data: receives the address of the elements, as from klo_edit()
+ * @data: receives the address of the elements, as from klo_edit(), which is aligned to 16 bytes
  *
  * Return: 0 or a negative errno.
  */
@@ -897,25 +898,133 @@ int klo_buffer_new(struct klo_task *task, const struct klo_type *type, size_t le
 		   struct klo_value *buffer, void **data);
 
 /**
- * klo_view() - read a buffer or a str in place
+ * klo_buffer_new_aligned() - klo_buffer_new() with another alignment, which copies of it keep
+ * @task: the calling thread's task
+ * @type: as for klo_buffer_new()
+ * @length: likewise
+ * @alignment: of the first element: a power of two up to 4096
+ * @buffer: receives the value
+ * @data: receives the address of the elements
+ *
+ * Return: 0 or a negative errno.
+ */
+int klo_buffer_new_aligned(struct klo_task *task, const struct klo_type *type, size_t length,
+			   size_t alignment, struct klo_value *buffer, void **data);
+
+/**
+ * klo_view() - read a buffer, a plain struct or a str in place
  * @task: the calling thread's task
  * @value: the value
  * @data: receives the address, which is good until @value is changed, sent or released. A str in
  *	the heap has a NUL after it.
  *
- * Return: the length in elements, or a negative errno.
+ * Return: the length in elements, which for a plain struct is 1; or a negative errno.
  */
 int64_t klo_view(struct klo_task *task, struct klo_value value, const void **data);
 
 /**
- * klo_edit() - write a buffer in place; it is copied first only if there are other shares of it
+ * klo_edit() - write a buffer or a plain struct in place; it is copied first if it has other shares
  * @task: the calling thread's task
  * @buffer: the value
  * @data: receives the address, which may be written until @buffer is next given to any call
  *
- * Return: the length in elements, or a negative errno.
+ * Return: as klo_view().
  */
 int64_t klo_edit(struct klo_task *task, struct klo_value *buffer, void **data);
+
+/**
+ * DOC: Plain structs
+ *
+ * A struct is plain if its fields are integers, floats, bools, fixed arrays such as [u8; 16], and
+ * other plain structs. It is laid out as the C compiler lays out the same declaration, so C uses it
+ * through a pointer. A fixed array of those counts as a plain struct too. `klosure header` writes
+ * the C declarations for a script's.
+ */
+
+/**
+ * klo_plain() - a plain struct that borrows C's memory
+ * @bytes: the struct
+ * @size: its sizeof
+ *
+ * A call takes it as whichever plain struct it wants, and copies it. Only the size is checked.
+ *
+ * Return: a value that is good while @bytes is, and needs no release.
+ */
+static inline struct klo_value klo_plain(const void *bytes, size_t size);
+
+/**
+ * klo_plain_new() - borrow a plain struct from the heap, to fill in place
+ * @task: the calling thread's task
+ * @type: the struct
+ * @size: its sizeof in C, which is checked
+ * @value: receives the value, which starts as zeros
+ * @data: receives its address, as from klo_edit()
+ *
+ * Return: 0, or -EPROTOTYPE if @type is not plain or has another size.
+ */
+int klo_plain_new(struct klo_task *task, const struct klo_type *type, size_t size,
+		  struct klo_value *value, void **data);
+
+/**
+ * klo_plain_read() - copy a plain struct out
+ * @task: the calling thread's task
+ * @value: the struct, or a cell that holds it
+ * @bytes: receives it
+ * @size: of @bytes, which is checked
+ *
+ * Return: as klo_plain_new().
+ */
+int klo_plain_read(struct klo_task *task, struct klo_value value, void *bytes, size_t size);
+
+/**
+ * struct klo_layout - how a number, a bool or a plain struct lies in memory
+ * @size: its sizeof
+ * @alignment: its alignof
+ * @count: a struct's fields, or a fixed array's elements; else 0
+ * @element: the type of a fixed array's elements; else NULL
+ * @kind: one of the KLO_KIND_ codes
+ */
+struct klo_layout {
+	size_t size;
+	size_t alignment;
+	size_t count;
+	const struct klo_type *element;
+	uint8_t kind;
+};
+
+/**
+ * klo_type_layout() - describe a number, a bool or a plain struct
+ * @task: the calling thread's task
+ * @type: the type
+ * @layout: receives the description
+ *
+ * Return: 0, or -EPROTOTYPE for any other type.
+ */
+int klo_type_layout(struct klo_task *task, const struct klo_type *type, struct klo_layout *layout);
+
+/**
+ * struct klo_field - a field of a plain struct
+ * @name: valid while the process is in the run
+ * @type: its type
+ * @offset: its offsetof
+ */
+struct klo_field {
+	const char *name;
+	const struct klo_type *type;
+	size_t offset;
+};
+
+/**
+ * klo_type_field() - describe a field of a plain struct
+ * @task: the calling thread's task
+ * @type: the struct
+ * @index: of the field, from 0
+ * @field: receives the description
+ *
+ * Return: 0, -ERANGE, or -EPROTOTYPE.
+ */
+int klo_type_field(struct klo_task *task, const struct klo_type *type, size_t index,
+		   struct klo_field *field);
 
 /**
  * DOC: Cells

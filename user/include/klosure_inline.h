@@ -101,6 +101,14 @@ static inline struct klo_value klo_str(const char *string)
 	return klo_text(string, string ? __builtin_strlen(string) : 1);
 }
 
+static inline struct klo_value klo_plain(const void *bytes, size_t size)
+{
+	struct klo_value value = { (uintptr_t)bytes,
+				   (uint64_t)size << KLO__DETAIL_SHIFT | KLO_KIND_STRUCT };
+
+	return value;
+}
+
 static inline uint8_t klo_kind(struct klo_value value)
 {
 	return (uint8_t)value.ticket;

@@ -27,6 +27,12 @@ static u64 step_key(struct frame *frame, const struct tree_node *step)
 	return is_variable(key) ? *variable_slot(frame, key) : eval_node(frame, key).value;
 }
 
+bool place_is_in_line(const struct frame *frame, const struct tree_node *place)
+{
+	return place->count > 1 && type_holds_in_line(type_of(frame, tree_last_operand(place) - 1),
+						      type_of(frame, place));
+}
+
 /* The cell is entered. Gives a share of the place's value, or of what the query finds there. */
 static outcome read_entered(struct frame *frame, const struct tree_node *node,
 			    struct slots *operands, const struct klo_cell *cell)
@@ -38,12 +44,16 @@ static outcome read_entered(struct frame *frame, const struct tree_node *node,
 	for (u32 i = 1; i < place->count; i++) {
 		const struct tree_node *step = tree_operand(place, i);
 
-		result = select_part(frame, step, result.value, step_key(frame, step));
+		result = select_part(frame, step, type_of(frame, step - 1), result.value,
+				     step_key(frame, step));
 		if (result.status) {
 			frame->failed_at = step;
 			return result;
 		}
 	}
+	if (place_is_in_line(frame, place))
+		return result_object(
+			solid_copy(frame->task, type_of(frame, place), (void *)result.value));
 	if (node->op == TREE_QUERY && !builtin_gets_entry(node->sub))
 		return invoke_builtin(frame, node, result.value, operands);
 	if (node->op == TREE_QUERY) {
@@ -111,6 +121,8 @@ static int descend(struct frame *frame, const struct tree_node *node, u32 end, s
 			err = place_field(frame->task, place, step->index);
 		else if (step->op == TREE_STEP_UNWRAP)
 			err = place_unwrap(frame->task, place, kind_of(frame, step));
+		else if (type_of(frame, step - 1)->form == TYPE_FIXED)
+			err = place_field(frame->task, place, step_key(frame, step));
 		else if (step->op == TREE_STEP_ELEMENT)
 			err = place_element(frame->task, place, (s64)step_key(frame, step));
 		else
@@ -148,6 +160,9 @@ int find_inout(struct frame *frame, const struct tree_node *node, struct logged_
 	}
 	err = err ?: descend(frame, node, node->count, &place);
 	*inout = (struct logged_inout){ place.slot, place.owner, cell };
+	/* Storing what is there already puts it in the log. */
+	if (!err && cell && place.in_line)
+		return place_store_bytes(frame->task, &place, place.slot, place.in_line->size);
 	if (err || !cell || kind_is_counted(kind_of(frame, node)))
 		return err;
 	inout->cell = NULL;

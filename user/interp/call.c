@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Calls: into the interpreter, within it, and out of it. */
+#include <string.h>
+
 #include "interp/frame.h"
 #include "run/native.h"
 #include "run/task.h"
@@ -151,9 +153,30 @@ static outcome invoke_on_loan(struct frame *frame, const struct tree_node *node,
 	return result;
 }
 
+static outcome lend_and_invoke(struct frame *frame, const struct tree_node *node,
+			       struct slots *arguments, u32 next);
+
+/* Lends operand @index, a solid value that lies in line at @bytes, as an object of its own. */
+static outcome lend_in_line(struct frame *frame, const struct tree_node *node,
+			    struct slots *arguments, u32 index, void *bytes)
+{
+	const struct klo_type *type = type_of(frame, tree_operand(call_in(node), index));
+	void *copy = solid_copy(frame->task, type, bytes);
+	ROOT_GUARD(frame->task, copy);
+	outcome result;
+
+	if (!copy)
+		return result_object(NULL);
+	arguments->values[index] = (u64)&copy;
+	result = lend_and_invoke(frame, node, arguments, index + 1);
+	memcpy(bytes, copy, type->size);
+	object_release(frame->task, copy);
+	return result;
+}
+
 /*
- * Passes each place from operand @next on, and then calls. An array's element may be narrower than
- * a slot, so it is lent as a copy, which goes back also after an error.
+ * Passes each place from operand @next on, and then calls. A part of a value may be no whole slot. It
+ * is then lent as a copy, which goes back also after an error.
  */
 static outcome lend_and_invoke(struct frame *frame, const struct tree_node *node,
 			       struct slots *arguments, u32 next)
@@ -172,8 +195,10 @@ static outcome lend_and_invoke(struct frame *frame, const struct tree_node *node
 	result = result_status(find_inout(frame, operand, &inout));
 	if (result.status)
 		return result;
+	if (place_is_in_line(frame, operand))
+		return lend_in_line(frame, node, arguments, next, inout.slot);
 	width = kind_width(kind_of(frame, operand));
-	if (width == sizeof(copy) || tree_last_operand(operand)->op != TREE_STEP_ELEMENT) {
+	if (width == sizeof(copy) || operand->count == 1) {
 		arguments->values[next] =
 			inout.cell ? (u64)&inout + LOGGED_INOUT_TAG : (u64)inout.slot;
 		return lend_and_invoke(frame, node, arguments, next + 1);

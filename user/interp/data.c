@@ -40,7 +40,8 @@ outcome eval_array(struct frame *frame, const struct tree_node *node)
 			object_release(frame->task, array);
 			return result;
 		}
-		array_fill(array, kind_width(kind_of(frame, element)), result.value);
+		part_fill(frame->task, array_part_at(type_of(frame, node), array, i), result.value);
+		store_release(&array->length, i + 1UL); /* pairs with the collector's load */
 	}
 	return result_object(array);
 }
@@ -55,9 +56,10 @@ outcome apply_record(struct frame *frame, const struct tree_node *node, struct s
 		return result_value(node->sub);
 	if (type->kind == KLO_KIND_VARIANT && !node->count)
 		return result_object(type->variants[node->sub].singleton);
-	record = object_new(frame->task, type, node->sub, node->count * sizeof(u64));
+	record = record_new(frame->task, type, node->sub);
 	for (u32 i = 0; record && i < node->count; i++)
-		record[i] = slots_take(operands, i, kind_of(frame, tree_operand(node, i)));
+		part_fill(frame->task, record_part(type, record, i),
+			  slots_take(operands, i, kind_of(frame, tree_operand(node, i))));
 	return result_object(record);
 }
 
@@ -70,9 +72,21 @@ outcome apply_some(struct frame *frame, const struct tree_node *node, struct slo
 	return result_value(slots_take(operands, 0, kind));
 }
 
-outcome select_part(struct frame *frame, const struct tree_node *node, u64 whole, u64 key)
+static outcome select_element(struct frame *frame, const struct klo_type *type, const void *whole,
+			      u64 index)
 {
-	const struct array *array = (const struct array *)whole;
+	const bool is_fixed = type->form == TYPE_FIXED;
+	const u64 length = is_fixed ? type->extent : ((const struct array *)whole)->length;
+
+	if (index >= length)
+		return result_status(task_fail_index(frame->task, (s64)index, length));
+	return result_value(part_borrow(is_fixed ? record_part(type, whole, index) :
+						   array_part_at(type, whole, index)));
+}
+
+outcome select_part(struct frame *frame, const struct tree_node *node, const struct klo_type *type,
+		    u64 whole, u64 key)
+{
 	const struct node *container = (const struct node *)whole;
 	const u64 *slot;
 
@@ -84,9 +98,7 @@ outcome select_part(struct frame *frame, const struct tree_node *node, u64 whole
 		return result_value(kind_needs_box(kind_of(frame, node)) ? *(u64 *)whole : whole);
 	case TREE_ELEMENT:
 	case TREE_STEP_ELEMENT:
-		if (key >= array->length)
-			return result_status(task_fail_index(frame->task, (s64)key, array->length));
-		return result_value(array_get(array, kind_width(kind_of(frame, node)), key));
+		return select_element(frame, type, (const void *)whole, key);
 	case TREE_ENTRY:
 	case TREE_STEP_ENTRY:
 		slot = container_ops_of(frame->task, container)->find(frame->task, container, key);
@@ -94,8 +106,61 @@ outcome select_part(struct frame *frame, const struct tree_node *node, u64 whole
 			return result_status(container_fail_missing(frame->task, container, key));
 		return result_value(*slot);
 	default:
-		return result_value(((const u64 *)whole)[node->index]);
+		return result_value(
+			part_borrow(record_part(type, (const void *)whole, node->index)));
 	}
+}
+
+static bool lies_in_line(const struct frame *frame, const struct tree_node *node)
+{
+	return (node->op == TREE_FIELD || node->op == TREE_ELEMENT) &&
+	       type_holds_in_line(type_of(frame, tree_operand(node, 0)), type_of(frame, node));
+}
+
+/*
+ * Borrows what a FIELD or an ELEMENT selects, with no copy of what lies in line on the way to it.
+ * The object that it is in goes into @holder, unless that is a variable and @may_borrow.
+ */
+static outcome locate(struct frame *frame, const struct tree_node *node, struct slots *holder,
+		      bool may_borrow)
+{
+	const struct tree_node *operand = tree_operand(node, 0);
+	outcome whole, key = result_value(0), part;
+
+	if (lies_in_line(frame, operand)) {
+		whole = locate(frame, operand, holder, may_borrow);
+	} else if (may_borrow && is_variable(operand)) {
+		whole = result_value(*variable_slot(frame, operand));
+	} else {
+		whole = eval_node(frame, operand);
+		if (!whole.status)
+			slots_keep(holder, 0, kind_of(frame, operand), whole.value);
+	}
+	if (!whole.status && node->count > 1)
+		key = eval_node(frame, tree_operand(node, 1));
+	if (whole.status || key.status)
+		return whole.status ? whole : key;
+	part = select_part(frame, node, type_of(frame, operand), whole.value, key.value);
+	if (part.status)
+		frame->failed_at = node;
+	return part;
+}
+
+outcome eval_member(struct frame *frame, const struct tree_node *node)
+{
+	struct slots holder;
+	outcome part = result_status(slots_open(frame->task, &holder, 1));
+
+	if (part.status)
+		return part;
+	part = locate(frame, node, &holder, !(node->flags & (TREE_WRITES | TREE_MOVES)));
+	if (!part.status && lies_in_line(frame, node))
+		part = result_object(
+			solid_copy(frame->task, type_of(frame, node), (void *)part.value));
+	else if (!part.status)
+		value_retain(kind_of(frame, node), part.value);
+	slots_close(frame->task, &holder);
+	return part;
 }
 
 outcome apply_select(struct frame *frame, const struct tree_node *node, struct slots *operands)
@@ -109,7 +174,8 @@ outcome apply_select(struct frame *frame, const struct tree_node *node, struct s
 		return result_value(kind_of(frame, tree_operand(node, 0)) == KLO_KIND_ENUM ?
 					    whole :
 					    object_header((void *)whole)->variant);
-	part = select_part(frame, node, whole, node->count > 1 ? operands->values[1] : 0);
+	part = select_part(frame, node, type_of(frame, tree_operand(node, 0)), whole,
+			   node->count > 1 ? operands->values[1] : 0);
 	if (!part.status)
 		value_retain(kind_of(frame, node), part.value);
 	return part;

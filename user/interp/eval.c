@@ -143,6 +143,9 @@ static outcome dispatch(struct frame *frame, const struct tree_node *node)
 		return eval_logic(frame, node);
 	case TREE_MAKE_ARRAY:
 		return eval_array(frame, node);
+	case TREE_FIELD:
+	case TREE_ELEMENT:
+		return eval_member(frame, node);
 	case TREE_PRECISION:
 		return eval_node(frame, tree_operand(node, 0));
 	case TREE_BLOCK:

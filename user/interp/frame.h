@@ -139,13 +139,19 @@ outcome invoke_builtin(struct frame *frame, const struct tree_node *node, u64 fi
 		       const struct slots *operands);
 
 /* data.c */
-eval_fn eval_closure, eval_array;
+eval_fn eval_closure, eval_array, eval_member;
 apply_fn apply_record, apply_some, apply_select, apply_format;
-/* The part of @whole that @node, which may be a step, selects with @key. It is borrowed. */
-outcome select_part(struct frame *frame, const struct tree_node *node, u64 whole, u64 key);
+/*
+ * The part of @whole, which is of @type, that @node selects with @key; @node may be a step. The part
+ * is borrowed, and is only an address if type_holds_in_line().
+ */
+outcome select_part(struct frame *frame, const struct tree_node *node, const struct klo_type *type,
+		    u64 whole, u64 key);
 
 /* access.c */
 apply_fn apply_read, apply_change;
+/* Does a PLACE end at a solid value that has no object of its own? */
+bool place_is_in_line(const struct frame *frame, const struct tree_node *place);
 /* Walks a PLACE that is an argument. A cell at its root joins the open block, if there is one. */
 int find_inout(struct frame *frame, const struct tree_node *node, struct logged_inout *inout);
 

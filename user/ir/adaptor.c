@@ -55,8 +55,9 @@ static struct ir_value open_inout(struct ir_builder *b, struct ir_ins *argument)
 	ir_require(b, IR_NE, ir_binary_imm(b, IR_AND, argument, LOGGED_INOUT_TAG), ir_int(b, 0),
 		   plain);
 	for (u32 i = 0; i < words.count; i++)
-		words.parts[i] = ir_load(b, IR_INT, IR_W64, argument,
-					 (s64)(i * sizeof(u64)) - LOGGED_INOUT_TAG);
+		words.parts[i] = ir_load(b, IR_INT, IR_W64,
+					 ir_binary_imm(b, IR_XOR, argument, LOGGED_INOUT_TAG),
+					 i * sizeof(u64));
 	ir_join_from(b, &join, words);
 	b->block = plain;
 	return ir_join_last(

@@ -45,6 +45,12 @@ struct ir_ins *ir_offset(struct ir_builder *b, struct ir_ins *base, s64 offset)
 	return offset ? ir_binary_imm(b, IR_ADD, base, offset) : base;
 }
 
+struct ir_ins *ir_scale(struct ir_builder *b, struct ir_ins *index, u32 size)
+{
+	return size & (size - 1) ? ir_binary_imm(b, IR_MUL, index, size) :
+				   ir_binary_imm(b, IR_SHL, index, __builtin_ctz(size));
+}
+
 struct ir_ins *ir_extend(struct ir_builder *b, struct ir_ins *x, enum ir_width width)
 {
 	if (width == IR_W64)

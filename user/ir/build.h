@@ -57,6 +57,7 @@ struct ir_ins *ir_unary(struct ir_builder *b, enum ir_op op, struct ir_ins *x);
 struct ir_ins *ir_binary(struct ir_builder *b, enum ir_op op, struct ir_ins *x, struct ir_ins *y);
 struct ir_ins *ir_binary_imm(struct ir_builder *b, enum ir_op op, struct ir_ins *x, s64 y);
 struct ir_ins *ir_offset(struct ir_builder *b, struct ir_ins *base, s64 offset);
+struct ir_ins *ir_scale(struct ir_builder *b, struct ir_ins *index, u32 size);
 struct ir_ins *ir_extend(struct ir_builder *b, struct ir_ins *x, enum ir_width width);
 struct ir_ins *ir_compare(struct ir_builder *b, enum ir_cond cond, struct ir_ins *x,
 			  struct ir_ins *y);

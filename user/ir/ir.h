@@ -299,7 +299,7 @@ static inline u16 ir_family_bit(u8 family, bool of_references)
 	return BIT(of_references * IR_CELL_FAMILIES + family);
 }
 
-/* The imm of a FIELD. */
+/* The imm of a FIELD, which reads the ir_leaf() of this number. */
 static inline s64 ir_field_key(u32 variant, u32 field)
 {
 	return (s64)variant << 32 | field;

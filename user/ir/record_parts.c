@@ -11,13 +11,13 @@ static bool can_hold(const struct record_layout *layout, u32 part, const struct 
 
 static bool place_fields(struct record_layout *layout, u32 variant)
 {
-	const struct type_variant *fields = &layout->type->variants[variant];
+	const u32 count = ir_leaf_count(layout->type, variant);
 	u32 taken = BIT(0);
 
-	if (fields->member_count >= MOST_PARTS)
+	if (count >= MOST_PARTS)
 		return false;
-	for (u32 field = 0; field < fields->member_count; field++) {
-		const struct klo_type *type = fields->members[field].type;
+	for (u32 field = 0; field < count; field++) {
+		const struct klo_type *type = ir_leaf(layout->type, variant, field).type;
 		u32 part = 1;
 
 		while (part < layout->count &&
@@ -39,7 +39,8 @@ bool record_layout(const struct klo_type *type, struct record_layout *layout)
 	*layout = (struct record_layout){
 		.type = type, .count = 1, .types = { IR_INT }, .may_be_null = true
 	};
-	if (type->layout != LAYOUT_RECORD || type->variant_count > MOST_PARTED_VARIANTS)
+	if ((type->layout != LAYOUT_RECORD && !type_is_solid(type)) ||
+	    type->variant_count > MOST_PARTED_VARIANTS)
 		return false;
 	for (u32 variant = 0; variant < type->variant_count; variant++)
 		if (!place_fields(layout, variant))
@@ -81,7 +82,7 @@ static struct record_parts read_variant(struct ir_builder *b, const struct recor
 {
 	struct record_parts parts = only_tag(b, layout, variant);
 
-	for (u32 i = 0; i < layout->type->variants[variant].member_count; i++)
+	for (u32 i = 0; i < ir_leaf_count(layout->type, variant); i++)
 		parts.parts[layout->part_of[variant][i]] =
 			record->op == IR_NEW ? record->args[i] :
 					       ir_field(b, layout->type, variant, i, record, true);
@@ -142,9 +143,9 @@ static struct ir_value make_variant(struct ir_builder *b, const struct record_la
 
 	if (!variant || variant->singleton)
 		return ir_single(ir_const(b->fn, IR_REF, variant ? (s64)variant->singleton : 0));
-	for (u32 i = 0; i < variant->member_count; i++)
+	for (u32 i = 0; i < ir_leaf_count(layout->type, tag); i++)
 		fields[i] = parts->parts[layout->part_of[tag][i]];
-	return ir_single(ir_new(b, layout->type, tag, variant->member_count, fields));
+	return ir_single(ir_new(b, layout->type, tag, ir_leaf_count(layout->type, tag), fields));
 }
 
 struct ir_ins *record_from_parts(struct ir_builder *b, const struct record_layout *layout,

@@ -8,14 +8,9 @@ static bool is_scalar(const struct klo_type *type)
 	return !kind_is_counted(type->kind) && type->kind != KLO_KIND_NULL;
 }
 
-static bool is_flat(const struct type_variant *fields)
+static bool is_flat(const struct klo_type *type)
 {
-	if (!fields->member_count || fields->member_count > IR_MAX_RESULTS)
-		return false;
-	for (u32 i = 0; i < fields->member_count; i++)
-		if (!is_scalar(fields->members[i].type))
-			return false;
-	return true;
+	return type->form == TYPE_STRUCT && type->depth == 1 && type->scalars <= IR_MAX_RESULTS;
 }
 
 enum ir_shape ir_shape_of(const struct klo_type *type)
@@ -24,7 +19,7 @@ enum ir_shape ir_shape_of(const struct klo_type *type)
 		return is_scalar(type) ? SHAPE_SCALAR : SHAPE_UNIT;
 	if (type->form == TYPE_NULLABLE && is_scalar(type_member(type, 0)))
 		return SHAPE_OPTION;
-	return type->form == TYPE_STRUCT && is_flat(type->variants) ? SHAPE_FLAT : SHAPE_REF;
+	return is_flat(type) ? SHAPE_FLAT : SHAPE_REF;
 }
 
 u32 ir_part_count(const struct klo_type *type)
@@ -95,6 +90,46 @@ struct ir_ins *ir_typed(struct ir_ins *ins, const struct klo_type *type)
 	return ins;
 }
 
+u32 ir_leaf_count(const struct klo_type *type, u32 variant)
+{
+	return type_is_solid(type) ? type->scalars : type->variants[variant].member_count;
+}
+
+struct ir_leaf ir_leaf(const struct klo_type *type, u32 variant, u32 number)
+{
+	const struct type_member *member = type->variants[variant].members;
+	u32 offset = 0;
+
+	if (!type_is_solid(type))
+		return (struct ir_leaf){ member[number].type, member[number].offset };
+	for (; type_is_solid(type); type = member->type) {
+		member = type->variants->members;
+		if (type->form == TYPE_FIXED) {
+			offset += number / member->type->scalars * member->type->size;
+			number %= member->type->scalars;
+		} else if (type->depth == 1) {
+			member += number;
+		} else {
+			for (; number >= member->type->scalars; member++)
+				number -= member->type->scalars;
+		}
+		offset += member->offset;
+	}
+	return (struct ir_leaf){ type, offset };
+}
+
+u32 ir_field_offset(const struct ir_ins *field)
+{
+	if (field->of.type && type_is_solid(field->of.type))
+		return ir_leaf(field->of.type, 0, field->imm).offset;
+	return (u32)field->imm * sizeof(u64);
+}
+
+u32 ir_part_offset(const struct klo_type *type, u32 part)
+{
+	return type_is_solid(type) ? type->variants->members[part].offset : part * sizeof(u64);
+}
+
 struct ir_value ir_zero(const struct ir_builder *b, const struct klo_type *type)
 {
 	struct ir_value value = { .count = ir_part_count(type) };
@@ -104,15 +139,29 @@ struct ir_value ir_zero(const struct ir_builder *b, const struct klo_type *type)
 	return value;
 }
 
+struct ir_ins *ir_part_at(struct ir_builder *b, const struct klo_type *type, struct ir_ins *object,
+			  struct ir_ins *scaled, s64 offset)
+{
+	struct ir_ins *ins =
+		ir_emit(b, IR_PART, ir_stored_type(type), object, scaled ?: ir_int(b, 0));
+
+	ins->imm = offset;
+	return ir_typed(ins, type);
+}
+
 struct ir_ins *ir_field(struct ir_builder *b, const struct klo_type *type, u32 variant, u32 field,
 			struct ir_ins *record, bool settled)
 {
-	const struct klo_type *member = type->variants[variant].members[field].type;
-	struct ir_ins *ins = ir_emit(b, IR_FIELD, ir_stored_type(member), record);
+	const struct ir_leaf leaf = ir_leaf(type, variant, field);
+	struct ir_ins *ins;
 
+	/* With no type, a FIELD could not tell its offset. */
+	if (!settled && type_is_solid(type))
+		return ir_part_at(b, leaf.type, record, NULL, leaf.offset);
+	ins = ir_emit(b, IR_FIELD, ir_stored_type(leaf.type), record);
 	ins->imm = ir_field_key(variant, field);
 	ins->of.type = settled ? type : NULL;
-	return ir_typed(ins, member);
+	return ir_typed(ins, leaf.type);
 }
 
 struct ir_ins *ir_new(struct ir_builder *b, const struct klo_type *type, u32 variant, u32 count,

@@ -22,7 +22,7 @@ enum ir_shape {
 	SHAPE_SCALAR,
 	SHAPE_REF,
 	SHAPE_OPTION, /* a nullable scalar: 1 and the value, or 0 and 0. Stored as a box. */
-	SHAPE_FLAT,   /* a struct of a few scalars: those. Stored as a record. */
+	SHAPE_FLAT,   /* a struct of a few scalars: those. Stored as a solid object. */
 };
 
 enum ir_shape ir_shape_of(const struct klo_type *type);
@@ -37,9 +37,30 @@ u32 ir_width_shift(enum ir_type type, enum ir_width width);
 /* Gives a load or a store what it must know of the stored form of @type. */
 struct ir_ins *ir_typed(struct ir_ins *ins, const struct klo_type *type);
 
+/*
+ * A record's leaves are what NEW takes and FIELD reads: its members, or for a solid type all the
+ * scalars in it, at any depth. One with more than this many is made and moved as bytes instead.
+ */
+#define MOST_SOLID_LEAVES 16
+
+struct ir_leaf {
+	const struct klo_type *type;
+	u32 offset;
+};
+
+u32 ir_leaf_count(const struct klo_type *type, u32 variant);
+struct ir_leaf ir_leaf(const struct klo_type *type, u32 variant, u32 number);
+/* Where what a FIELD reads lies in its object. */
+u32 ir_field_offset(const struct ir_ins *field);
+/* Where @part lies in a variable that holds the parts of @type. */
+u32 ir_part_offset(const struct klo_type *type, u32 part);
+
 /* Null, or a stand-in where no value is ever used. */
 struct ir_value ir_zero(const struct ir_builder *b, const struct klo_type *type);
-/* The stored form of a member of a record. @settled is false for one that may still be undone. */
+/* The scalar of @type in a solid value, at @object + @scaled + @offset. @scaled may be NULL. */
+struct ir_ins *ir_part_at(struct ir_builder *b, const struct klo_type *type, struct ir_ins *object,
+			  struct ir_ins *scaled, s64 offset);
+/* The stored form of a leaf of a record. @settled is false for one that may still be undone. */
 struct ir_ins *ir_field(struct ir_builder *b, const struct klo_type *type, u32 variant, u32 field,
 			struct ir_ins *record, bool settled);
 struct ir_ins *ir_new(struct ir_builder *b, const struct klo_type *type, u32 variant, u32 count,

@@ -222,6 +222,8 @@ const char *support_name(const void *address)
 		NAMED(support_held_unique),
 		NAMED(support_held_store),
 		NAMED(heap_alloc),
+		NAMED(object_new_inset),
+		NAMED(solid_copy),
 		NAMED(object_release_slow),
 		NAMED(gc_record),
 		NAMED(map_find),

@@ -18,10 +18,15 @@ OP(VAR_GET, 0, PINNED) /* variable imm */
 OP(VAR_SET, 1, EFFECT)
 
 /* New objects, from operands in stored form, whose shares they take */
-OP(NEW, ANY, FAILS | OF_TYPE | ALLOCATES) /* a record of variant imm */
+OP(NEW, ANY, FAILS | OF_TYPE | ALLOCATES) /* a record of variant imm, from each ir_leaf() */
 OP(NEW_CLOSURE, ANY, FAILS | OF_FUNCTION | ALLOCATES)
 OP(NEW_ARRAY, ANY, FAILS | OF_TYPE | ALLOCATES)
 OP(NEW_CELL, 1, FAILS | OF_TYPE | ALLOCATES)
+/*
+ * A copy of the solid value at operand 0 + operand 1 + imm, which it only borrows. With IR_INTERIOR
+ * those bytes may change afterwards.
+ */
+OP(EXTRACT, 2, FAILS | OF_TYPE)
 
 /* Reading values. A reference that is read is borrowed from operand 0. */
 /* For imm, see ir_field_key(). It has no type if the object may be undone. */
@@ -31,6 +36,7 @@ OP(VARIANT, 1, PURE | PINNED | READS)
 OP(CODE, 1, PURE | PINNED | READS) /* of a closure */
 OP(LENGTH, 1, PURE | PINNED | READS)
 OP(ELEMENT, 2, PURE | PINNED | READS) /* array, index */
+OP(PART, 2, PURE | PINNED | READS) /* a scalar in a solid value, at operand 0 + operand 1 + imm */
 /* Of a container and a key in slot form: the value's address, or 0. */
 OP(FIND, 2, PURE | PINNED | OF_TYPE | READS)
 OP(ENTRY, 2, PURE | PINNED | READS) /* map, what FIND gave */
@@ -48,6 +54,11 @@ OP(HELD_OPEN_ENTRY, 4, FAILS | EFFECT | OF_TYPE | IN_PLACE)
  * Slots, at operand 0 + imm: a variable, an inout parameter, part of a unique object, or with
  * IR_IN_CELL the value of the cell that is operand 0.
  */
+/*
+ * Operand 0 + operand 1, as the base of slots in a solid value. It is no ADD, since that would pass for
+ * the address of an array's scalar. It has no type if operand 0 is an array.
+ */
+OP(INSIDE, 2, PURE | OF_TYPE)
 OP(SLOT_LOAD, 1, PINNED | ON_SLOT)	      /* borrowed until the slot may be clobbered */
 OP(SLOT_INIT, 2, EFFECT | CLOBBERS | ON_SLOT) /* into a slot that holds nothing */
 /* Typed as a RELEASE of the old value would be. */

@@ -122,12 +122,12 @@ static void add_member(struct reader *reader, const struct conversion *conversio
 	struct added_member *added = &plan->added[plan->added_count++];
 	struct string *shown;
 
-	*added = (struct added_member){ .slot = slot, .kind = member->kind };
+	*added = (struct added_member){ .slot = slot, .kind = member->type->kind };
 	if (!field_default(reader, type, member, &added->value) &&
 	    member->type->form != TYPE_NULLABLE)
 		refuse(reader, conversion, "%s%s is new, so it must be nullable or have a default",
 		       type->name, step);
-	if (kind_is_counted(member->kind))
+	if (kind_is_counted(added->kind))
 		vec_push(&reader->attempt.arena, &reader->defaults, (void *)added->value);
 	shown = attempt_need(&reader->attempt,
 			     format_parts(reader->attempt.task,
@@ -228,6 +228,8 @@ static bool are_alike(const struct reader *reader, const struct klo_type *from,
 	/* A closure is compiled again, and cannot be told what type to come out with. */
 	if (from->form == TYPE_FUNCTION)
 		return replaced_type(reader, from) == to;
+	if (from->form == TYPE_FIXED && from->extent != to->extent)
+		return false;
 	return form_of(from) == form_of(to) && (!type_is_nominal(from) || have_one_head(from, to));
 }
 

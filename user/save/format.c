@@ -11,6 +11,7 @@ static const struct form_name forms[] = {
 #include "heap/container_list.h"
 #undef CONTAINER
 	{ "struct", TYPE_STRUCT, KLO_KIND_STRUCT, .members = 0 },
+	{ "fixed", TYPE_FIXED, KLO_KIND_STRUCT, .members = 1 },
 	{ "enum", TYPE_ENUM, .members = 0 },
 	{ "fn", TYPE_FUNCTION, KLO_KIND_CLOSURE, .is_async = false },
 	{ "async fn", TYPE_FUNCTION, KLO_KIND_CLOSURE, .is_async = true },

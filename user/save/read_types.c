@@ -59,14 +59,19 @@ static void read_type(struct table_builder *table)
 	const u32 first_member = table->members.count;
 	const struct form_name *form;
 	const char *form_name;
+	bool has_extent;
 	u32 members;
 
-	get_array_of(in, 3);
+	has_extent = get_if(in, CBOR_INITIAL(CBOR_ARRAY, 4));
+	if (!has_extent)
+		get_array_of(in, 3);
 	form_name = get_c_name(in);
 	form = form_by_name(form_name);
 	spec.name = add_name(table, get_c_name(in));
 	for (u64 left = get_length(in, CBOR_ARRAY); left; left--, spec.variant_count++)
 		read_variant(table);
+	if (has_extent)
+		spec.extent = get_below(in, SOLID_SIZE_MAX + 1);
 	members = table->members.count - first_member;
 	spec.form = form ? form->form : TYPE_PRIMITIVE;
 	spec.kind = form ? form->kind : primitive_kind(table->reader, form_name);

@@ -98,15 +98,15 @@ static const struct conversion *member_conversion(const struct conversion *conve
 static u64 *new_record(struct reader *reader, const struct klo_type *type,
 		       const struct variant_plan *plan)
 {
-	const struct type_variant *variant = &type->variants[plan->number];
-	u64 *record =
-		variant->singleton ?:
-			new_object(reader, type, plan->number, variant->member_count * sizeof(u64));
+	struct attempt *attempt = &reader->attempt;
+	u64 *record = type->variants[plan->number].singleton ?:
+			      attempt_need(attempt, record_new(attempt->task, type, plan->number));
 
 	for (u32 i = 0; i < plan->added_count; i++) {
-		record[plan->added[i].slot] = plan->added[i].value;
 		if (kind_is_counted(plan->added[i].kind))
 			share(reader, (void *)plan->added[i].value);
+		part_fill(attempt->task, record_part(type, record, plan->added[i].slot),
+			  plan->added[i].value);
 	}
 	return record;
 }
@@ -133,9 +133,37 @@ static u64 convert_scalar(struct reader *reader, const struct conversion *conver
 	return (u64)box;
 }
 
-static struct array *new_array(struct reader *reader, const struct klo_type *type, u64 length)
+/* An array or a fixed array, whose elements are still to be filled. */
+static void *new_array(struct reader *reader, const struct klo_type *type, u64 length)
 {
-	return attempt_need(&reader->attempt, array_new(reader->attempt.task, type, length));
+	struct attempt *attempt = &reader->attempt;
+
+	if (type->form == TYPE_ARRAY)
+		return attempt_need(attempt, array_new(attempt->task, type, length));
+	if (length != type->extent)
+		input_fail(&reader->in, "as many elements as the fixed array has");
+	return attempt_need(attempt, solid_new(attempt->task, type));
+}
+
+static struct part element_of(const struct klo_type *type, void *array, u64 index)
+{
+	return type->form == TYPE_ARRAY ? array_part_at(type, array, index) :
+					  record_part(type, array, index);
+}
+
+/* The release pairs with the collector's load of the length. */
+static void note_length(const struct klo_type *type, struct array *array, u64 length)
+{
+	if (type->form == TYPE_ARRAY)
+		store_release(&array->length, length);
+}
+
+/* Takes over the share of @slot. Elements come in order. */
+static void add_element(struct reader *reader, const struct klo_type *type, void *array, u64 index,
+			u64 slot)
+{
+	part_fill(reader->attempt.task, element_of(type, array, index), slot);
+	note_length(type, array, index + 1);
 }
 
 static void *read_packed(struct reader *reader, const struct conversion *conversion)
@@ -145,23 +173,23 @@ static void *read_packed(struct reader *reader, const struct conversion *convers
 	const unsigned int width = kind_width(kind);
 	u64 size;
 	const u8 *bytes = get_string(&reader->in, CBOR_BYTES, &size);
-	struct array *array = new_array(reader, conversion->to, size / width);
+	void *array = new_array(reader, conversion->to, size / width);
 
 	if (size % width)
 		input_fail(&reader->in, "whole elements");
 	if (element->from == element->to && (kind_is_integer(kind) || kind_is_float(kind))) {
-		memcpy(array->elements, bytes, size);
-		array->length = size / width;
+		memcpy(element_of(conversion->to, array, 0).address, bytes, size);
+		note_length(conversion->to, array, size / width);
 		return array;
 	}
-	for (const u8 *at = bytes; at < bytes + size; at += width) {
+	for (u64 i = 0; i < size / width; i++) {
 		u64 slot = 0;
 
-		memcpy(&slot, at, width);
+		memcpy(&slot, bytes + i * width, width);
 		if (!scalar_is_valid(element->from, slot))
 			input_fail(&reader->in, "elements of the array's type");
-		array_fill(array, kind_width(element->to->kind),
-			   convert_scalar(reader, element, slot));
+		add_element(reader, conversion->to, array, i,
+			    convert_scalar(reader, element, slot));
 	}
 	return array;
 }
@@ -178,6 +206,7 @@ static void open_record(struct reader *reader, const struct conversion *conversi
 	u64 *record = new_record(reader, conversion->to, plan);
 
 	open_frame(reader, (struct read_frame){ conversion, plan->members, record, record,
+						conversion->to->variants[plan->number].members,
 						.count = plan->member_count });
 }
 
@@ -205,9 +234,11 @@ static void open_closure(struct reader *reader, const struct conversion *convers
 		closure = new_object(reader, function->captures, 0,
 				     sizeof(*closure) + count * sizeof(u64));
 		*closure = (struct closure){ .code = function->code };
+		memset(closure->captures, 0, count * sizeof(u64));
 	}
-	open_frame(reader, (struct read_frame){ conversion, saved->captures->members, closure,
-						closure->captures, .count = count });
+	open_frame(reader, (struct read_frame){
+				   conversion, saved->captures->members, closure, closure->captures,
+				   function->captures->variants->members, .count = count });
 }
 
 static void open_array(struct reader *reader, const struct conversion *conversion)
@@ -292,7 +323,7 @@ static void *open_object(struct reader *reader, const struct conversion *convers
 {
 	const struct klo_type *type = conversion->from;
 
-	switch (type->kind) {
+	switch (type->form == TYPE_FIXED ? KLO_KIND_ARRAY : type->kind) {
 	case KLO_KIND_STRING:
 		return read_string(reader);
 	case KLO_KIND_DECIMAL:
@@ -395,7 +426,7 @@ static inline bool open_value(struct reader *reader, const struct conversion *co
 
 static const struct conversion *next_member(const struct read_frame *frame)
 {
-	if (frame->slots)
+	if (frame->fields)
 		return frame->members[frame->done].conversion;
 	return frame->members[frame->done % container_members(frame->conversion->to->form)]
 		.conversion;
@@ -417,10 +448,13 @@ static void add_item(struct reader *reader, struct read_frame *frame)
 /* Takes over the share of @slot. */
 static void add_member(struct reader *reader, struct read_frame *frame, u64 slot)
 {
-	if (frame->slots) {
-		frame->slots[frame->members[frame->done].slot] = slot;
-	} else if (frame->conversion->to->form == TYPE_ARRAY) {
-		array_fill(frame->object, sizeof(slot), slot);
+	if (frame->fields) {
+		const struct type_member *field = &frame->layout[frame->members[frame->done].slot];
+
+		part_fill(reader->attempt.task,
+			  (struct part){ field, (char *)frame->fields + field->offset }, slot);
+	} else if (!type_container(frame->conversion->to)) {
+		add_element(reader, frame->conversion->to, frame->object, frame->done, slot);
 	} else if (key_is_next(frame)) {
 		frame->item.key = slot;
 	} else {

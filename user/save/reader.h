@@ -34,7 +34,8 @@ struct read_frame {
 	const struct conversion *conversion;
 	const struct member_plan *members;
 	void *object;
-	u64 *slots; /* of a record or a closure */
+	void *fields;			  /* of a record or a closure */
+	const struct type_member *layout; /* of @fields */
 	u64 done;
 	u64 count;
 	struct item item; /* of a container, as far as it has been read */

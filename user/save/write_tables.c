@@ -98,12 +98,14 @@ void write_types(struct writer *writer)
 	for (u32 i = 0; i < writer->types.addresses.count; i++) {
 		const struct klo_type *type = writer->types.addresses.items[i];
 
-		put_head(out, CBOR_ARRAY, 3);
+		put_head(out, CBOR_ARRAY, 3 + !!type->extent);
 		put_c_name(out, type->form == TYPE_PRIMITIVE ? type->name : form_of(type)->name);
 		put_c_name(out, type_is_nominal(type) ? type->name : "");
 		put_head(out, CBOR_ARRAY, type->variant_count);
 		for (u32 v = 0; v < type->variant_count; v++)
 			write_variant(writer, &type->variants[v]);
+		if (type->extent)
+			put_unsigned(out, type->extent);
 	}
 	put_initial(out, CBOR_BREAK);
 }

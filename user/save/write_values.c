@@ -32,11 +32,26 @@ static void write_scalar(struct output *out, u8 kind, u64 slot)
 		put_unsigned(out, slot);
 }
 
+static void write_object(struct writer *writer, const struct klo_type *type, const void *object,
+			 u32 depth);
+
+/* What lies in line is written as an object that has no other user would be. */
+static void write_part(struct writer *writer, struct part part, u32 depth)
+{
+	if (part_is_in_line(part))
+		write_object(writer, part.member->type, part.address, depth);
+	else
+		write_value(writer, part.member->type, part_borrow(part), depth);
+}
+
 static void write_members(struct writer *writer, const struct type_variant *variant,
-			  const u64 *slots, u32 depth)
+			  const void *members, u32 depth)
 {
 	for (u32 i = 0; i < variant->member_count; i++)
-		write_value(writer, variant->members[i].type, slots[i], depth);
+		write_part(writer,
+			   (struct part){ &variant->members[i],
+					  (char *)members + variant->members[i].offset },
+			   depth);
 }
 
 static void write_record(struct writer *writer, const struct klo_type *type, const void *record,
@@ -68,14 +83,20 @@ static void write_slots(struct writer *writer, const struct klo_type *type, cons
 		write_value(writer, type, slots[i], depth);
 }
 
-static void write_array(struct writer *writer, const struct klo_type *element,
-			const struct array *array, u32 depth)
+/* Of an array or a fixed array. */
+static void write_elements(struct writer *writer, const struct klo_type *type, const u8 *elements,
+			   u64 count, u32 depth)
 {
-	if (kind_is_counted(element->kind))
-		write_slots(writer, element, (const u64 *)array->elements, array->length, depth);
-	else
-		put_string(&writer->out, CBOR_BYTES, array->elements,
-			   array->length * kind_width(element->kind));
+	const struct type_member *element = type->variants->members;
+	const size_t size = element->type->size;
+
+	if (!kind_is_counted(element->type->kind)) {
+		put_string(&writer->out, CBOR_BYTES, elements, count * size);
+		return;
+	}
+	put_head(&writer->out, CBOR_ARRAY, count);
+	for (u64 i = 0; i < count; i++)
+		write_part(writer, (struct part){ element, (u8 *)elements + i * size }, depth);
 }
 
 static void write_container(struct writer *writer, const struct klo_type *type,
@@ -130,6 +151,7 @@ static void write_object(struct writer *writer, const struct klo_type *type, con
 			 u32 depth)
 {
 	const struct string *string = object;
+	const struct array *array = object;
 
 	switch (type->kind) {
 	case KLO_KIND_STRING:
@@ -141,13 +163,16 @@ static void write_object(struct writer *writer, const struct klo_type *type, con
 	case KLO_KIND_STRUCT:
 	case KLO_KIND_VARIANT:
 	case KLO_KIND_NULLABLE:
-		write_record(writer, type, object, depth);
+		if (type->form == TYPE_FIXED)
+			write_elements(writer, type, object, type->extent, depth);
+		else
+			write_record(writer, type, object, depth);
 		break;
 	case KLO_KIND_CLOSURE:
 		write_closure(writer, object, depth);
 		break;
 	case KLO_KIND_ARRAY:
-		write_array(writer, type_member(type, 0), object, depth);
+		write_elements(writer, type, array->elements, array->length, depth);
 		break;
 	default:
 		if (type_container(type)) {

@@ -95,6 +95,18 @@ static inline void read_end(struct klo_task *task)
 	store_relaxed(&task->peeking, NULL);
 }
 
+/* How an attempt ends that copies @size bytes out of an object: 0, or READ_STALE. */
+static inline int read_bytes(const struct read *read, void *to, const void *from, size_t size)
+{
+	for (size_t at = 0; at < size; at += READ_REACH) {
+		if (!read_follow(read, (const u8 *)from + at))
+			return READ_STALE;
+		peek_bytes((u8 *)to + at, (const u8 *)from + at,
+			   min(size - at, (size_t)READ_REACH));
+	}
+	return read_holds(read) ? 0 : READ_STALE;
+}
+
 /* Gives a running task a share of @object, which the read has found and may be NULL; or fails. */
 bool read_take(const struct read *read, void *object);
 

@@ -42,8 +42,9 @@ static bool is_value(const struct klo_task *task, const void *object)
 {
 	const struct klo_type *type = object ? object_type(task, object) : NULL;
 
-	return type && (type->layout == LAYOUT_RECORD || type->layout == LAYOUT_ARRAY ||
-			type->kind == KLO_KIND_STRING || type_container(type));
+	return type &&
+	       (type->layout == LAYOUT_RECORD || type->layout == LAYOUT_ARRAY ||
+		type_is_solid(type) || type->kind == KLO_KIND_STRING || type_container(type));
 }
 
 static bool any_is_kept(const struct klo_task *task, size_t length)
@@ -115,9 +116,7 @@ static void *old_value_of(struct rollback *rollback, void *object)
 		return change->copy;
 	}
 	bytes = heap_usable_size(task, object);
-	change->copy = heap_alloc(
-		task, bytes,
-		HEADER_WORD(object_header(object)->type, object_header(object)->variant, 1));
+	change->copy = object_new_like(task, object, bytes);
 	memcpy(change->copy, object, bytes);
 	rewind_copy(rollback, object, change->copy);
 	change->next_unfinished = rollback->unfinished;

@@ -7,12 +7,17 @@
 #include "value/change.h"
 
 #define ARRAY_FIRST_BYTES 32
+#define REPEAT_SOURCE_BYTES 8192
 /* More than any heap holds, and few enough that no size overflows. */
-#define ARRAY_LENGTH_MAX BIT(56)
+#define ARRAY_BYTES_MAX BIT(59)
 
 static size_t array_bytes(u64 capacity, size_t width)
 {
-	return sizeof(struct array) + ALIGN_UP(min(capacity, ARRAY_LENGTH_MAX) * width, 8);
+	size_t bytes;
+
+	if (unlikely(__builtin_mul_overflow(capacity, width, &bytes) || bytes > ARRAY_BYTES_MAX))
+		bytes = ARRAY_BYTES_MAX;
+	return sizeof(struct array) + ALIGN_UP(bytes, 8);
 }
 
 u8 array_kind(const struct klo_task *task, const struct array *array)
@@ -20,10 +25,12 @@ u8 array_kind(const struct klo_task *task, const struct array *array)
 	return element_kind(object_type(task, array));
 }
 
-struct array *array_new(struct klo_task *task, const struct klo_type *type, u64 capacity)
+inline struct array *array_new_aligned(struct klo_task *task, const struct klo_type *type,
+				       u64 capacity, size_t alignment)
 {
-	size_t width = kind_width(element_kind(type));
-	struct array *array = object_new(task, type, 0, array_bytes(capacity, width));
+	const struct klo_type *element = type_member(type, 0);
+	struct array *array = object_new_aligned(task, type, array_bytes(capacity, element->size),
+						 max(alignment, (size_t)element->alignment));
 
 	if (likely(array)) {
 		array->length = 0;
@@ -32,10 +39,15 @@ struct array *array_new(struct klo_task *task, const struct klo_type *type, u64 
 	return array;
 }
 
-/* Fills an empty array, with no counting. */
-static void copy_elements(struct array *to, const u8 *from, u64 count, u8 kind)
+struct array *array_new(struct klo_task *task, const struct klo_type *type, u64 capacity)
 {
-	memcpy(to->elements, from, count * kind_width(kind));
+	return array_new_aligned(task, type, capacity, 0);
+}
+
+/* Fills an empty array, with no counting. */
+static void copy_elements(struct array *to, const u8 *from, u64 count, size_t width)
+{
+	memcpy(to->elements, from, count * width);
 	store_release(&to->length, count);
 }
 
@@ -45,7 +57,7 @@ struct array *array_of_bytes(struct klo_task *task, const struct klo_type *type,
 	struct array *array = array_new(task, type, length);
 
 	if (likely(array))
-		copy_elements(array, (const u8 *)bytes, length, KLO_KIND_UINT8);
+		copy_elements(array, (const u8 *)bytes, length, 1);
 	return array;
 }
 
@@ -57,12 +69,12 @@ void array_retain_elements(const struct array *array, u8 kind)
 		object_retain((void *)array_get(array, 8, i));
 }
 
-void array_append(struct array *array, const struct array *more, u8 kind)
+void array_append(struct array *array, const struct array *more, const struct klo_type *type)
 {
-	const size_t width = kind_width(kind);
+	const size_t width = element_size(type);
 
 	memcpy(array->elements + array->length * width, more->elements, more->length * width);
-	array_retain_elements(more, kind);
+	array_retain_elements(more, element_kind(type));
 	store_release(&array->length, array->length + more->length); /* as in array_fill() */
 }
 
@@ -80,7 +92,8 @@ static noinline struct array *array_make_room(struct klo_task *task, const struc
 					      u8 kind, u64 more)
 {
 	struct array *old = place_object(place), *fresh;
-	size_t width = kind_width(kind);
+	const struct klo_type *type = object_type(task, old);
+	size_t width = element_size(type);
 	u64 capacity = max(old->length + max(old->length, more), ARRAY_FIRST_BYTES / width);
 
 	/* Near the heap's cap there may be room to grow by an eighth, though not to double. */
@@ -89,10 +102,10 @@ static noinline struct array *array_make_room(struct klo_task *task, const struc
 	     (old->length * width >= GROW_GENTLY_BYTES &&
 	      array_grow(task, old, old->length + max(old->length / 8, more), width))))
 		return old;
-	fresh = array_new(task, object_type(task, old), capacity);
+	fresh = array_new_aligned(task, type, capacity, object_alignment(old));
 	if (unlikely(!fresh))
 		return NULL;
-	copy_elements(fresh, old->elements, old->length, kind);
+	copy_elements(fresh, old->elements, old->length, width);
 	if (change_may_move(place)) {
 		change_object_moved(task, place, fresh);
 	} else {
@@ -111,12 +124,32 @@ struct array *array_reserve(struct klo_task *task, const struct place *place, u6
 	return array_make_room(task, place, array_kind(task, array), more);
 }
 
+/* In a block the new element is logged too, since it may lie where one was popped. */
+static noinline int push_in_line(struct klo_task *task, const struct place *place,
+				 const void *bytes)
+{
+	struct array *array = place_object(place);
+	const size_t size = element_size(object_type(task, array));
+
+	if (unlikely(change_reserve(task, place, 1 + words_touched(size))))
+		return -ENOMEM;
+	array = array_reserve(task, place, 1);
+	if (unlikely(!array))
+		return -ENOMEM;
+	change_bytes(task, place, array, array->elements + array->length * size, bytes, size);
+	change_word(task, place, array, &array->length, array->length + 1);
+	return 0;
+}
+
 int array_push(struct klo_task *task, const struct place *place, u8 kind, u64 value)
 {
 	struct array *array = place_object(place);
-	int err = change_admit(task, place, kind, value) ?: change_reserve(task, place, 2);
 	void *slot;
+	int err;
 
+	if (kind == KIND_IN_LINE)
+		return push_in_line(task, place, (const void *)value);
+	err = change_admit(task, place, kind, value) ?: change_reserve(task, place, 2);
 	if (unlikely(err))
 		return err;
 	if (unlikely(array->length == array->capacity || !change_in_place(place))) {
@@ -148,7 +181,7 @@ DEFINE_BUILTIN(builtin_array_pop)
 {
 	const struct place *place = (const struct place *)a;
 	struct array *array = place_object(place);
-	u8 kind = element_kind(type);
+	struct part last;
 	u64 value;
 
 	if (!array->length)
@@ -158,8 +191,14 @@ DEFINE_BUILTIN(builtin_array_pop)
 	array = change_target(task, place);
 	if (unlikely(!array))
 		return result_status(-ENOMEM);
-	value = change_take(task, place, array,
-			    array->elements + (array->length - 1) * kind_width(kind), kind);
+	last = array_part_at(type, array, array->length - 1);
+	if (part_is_in_line(last)) {
+		value = (u64)solid_copy(task, last.member->type, last.address);
+		if (unlikely(!value))
+			return result_status(-ENOMEM);
+	} else {
+		value = change_take(task, place, array, last.address, last.member->kind);
+	}
 	change_word(task, place, array, &array->length, array->length - 1);
 	return result_value(value);
 }
@@ -176,12 +215,27 @@ DEFINE_BUILTIN(builtin_array_with_room)
 	return result_object(array_new(task, type, a));
 }
 
-/* Fills whole words, which the block always has. */
-static void fill_elements(struct array *array, size_t width, u64 value)
+/* Repeats the first @filled of @total bytes. The source stays small enough to stay in the cache. */
+static void repeat_start(u8 *bytes, size_t filled, size_t total)
 {
-	size_t words = DIV_ROUND_UP(array->capacity * width, 8), filled = min(words, 8UL);
-	u64 *to = (u64 *)array->elements;
+	for (size_t source = filled, run; filled < total; filled += run) {
+		run = min(source, total - filled);
+		memcpy(bytes + filled, bytes, run);
+		source = source < REPEAT_SOURCE_BYTES ? 2 * source : source;
+	}
+}
 
+void elements_repeat(u8 *elements, const struct type_member *element, u64 value, u64 count)
+{
+	const size_t width = element->type->size;
+	const size_t words = DIV_ROUND_UP(count * width, 8), filled = min(words, 8UL);
+	u64 *to = (u64 *)elements;
+
+	if (element->kind == KIND_IN_LINE) {
+		if (count)
+			repeat_start(memcpy(to, (const void *)value, width), width, count * width);
+		return;
+	}
 	for (size_t bytes = width; bytes < 8; bytes *= 2)
 		value |= value << bytes * 8;
 	if (words > filled && value == (value & 0xff) * (UINT64_MAX / 0xff)) {
@@ -190,11 +244,7 @@ static void fill_elements(struct array *array, size_t width, u64 value)
 	}
 	for (size_t i = 0; i < filled; i++)
 		to[i] = value;
-	/* The source stays small enough to stay in the cache. */
-	for (size_t run; filled < words; filled += run) {
-		run = min(min(filled, words - filled), 1024UL);
-		memcpy(to + filled, to, run * 8);
-	}
+	repeat_start(elements, filled * 8, words * 8);
 }
 
 DEFINE_BUILTIN(builtin_array_repeat)
@@ -211,7 +261,7 @@ DEFINE_BUILTIN(builtin_array_repeat)
 		heap_free(task, array);
 		return result_status(task_errno(task));
 	}
-	fill_elements(array, kind_width(kind), a);
+	elements_repeat(array->elements, type->variants->members, a, b);
 	store_release(&array->length, b);
 	return result_object(array);
 }
@@ -226,12 +276,12 @@ int fail_slice(struct klo_task *task, s64 from, s64 to, u64 length)
 struct array *array_part(struct klo_task *task, const struct klo_type *type,
 			 const struct array *whole, u64 from, u64 to)
 {
-	struct array *part = array_new(task, type, to - from);
-	u8 kind = element_kind(type);
+	struct array *part = array_new_aligned(task, type, to - from, object_alignment(whole));
+	const size_t width = element_size(type);
 
 	if (likely(part)) {
-		copy_elements(part, whole->elements + from * kind_width(kind), to - from, kind);
-		array_retain_elements(part, kind);
+		copy_elements(part, whole->elements + from * width, to - from, width);
+		array_retain_elements(part, element_kind(type));
 	}
 	return part;
 }

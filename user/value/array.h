@@ -6,6 +6,7 @@
 #include "base/atomic.h"
 #include "heap/type.h"
 #include "value/place.h"
+#include "value/record.h"
 
 /* An empty array of the array type @type with room for @capacity elements, or NULL. */
 struct array *array_new(struct klo_task *task, const struct klo_type *type, u64 capacity);
@@ -14,20 +15,33 @@ struct array *array_new(struct klo_task *task, const struct klo_type *type, u64 
 struct array *array_of_bytes(struct klo_task *task, const struct klo_type *type, const char *bytes,
 			     size_t length);
 
-/* Appends to the array at @place, whose elements are of @kind. */
+/* array_new(), with its elements aligned to a power of two, or as their type asks if that is more. */
+struct array *array_new_aligned(struct klo_task *task, const struct klo_type *type, u64 capacity,
+				size_t alignment);
+
+/* Writes @count copies of @value, with no counting, and may go on to the end of the last word. */
+void elements_repeat(u8 *elements, const struct type_member *element, u64 value, u64 count);
+
+/* Appends to the array at @place. @kind is its array_kind(). */
 int array_push(struct klo_task *task, const struct place *place, u8 kind, u64 value);
 
 /* Makes it unique, with room for @more elements, or returns NULL. It may log one store. */
 struct array *array_reserve(struct klo_task *task, const struct place *place, u64 more);
 
 /* Appends the elements of @more, with a share of each, to a unique array that has room for them. */
-void array_append(struct array *array, const struct array *more, u8 kind);
+void array_append(struct array *array, const struct array *more, const struct klo_type *type);
 
 static inline u8 element_kind(const struct klo_type *type)
 {
 	return type->variants[0].members[0].kind;
 }
 
+static inline size_t element_size(const struct klo_type *type)
+{
+	return type_member(type, 0)->size;
+}
+
+/* That of its elements, which may be KIND_IN_LINE. */
 u8 array_kind(const struct klo_task *task, const struct array *array);
 
 /* A new array of the elements @from up to @to, which the caller has checked; or NULL. */
@@ -47,31 +61,7 @@ static inline int check_slice(struct klo_task *task, s64 from, s64 to, u64 lengt
 		       fail_slice(task, from, to, length);
 }
 
-/* Reads the slot form of a value that is stored in @width bytes. */
-static inline u64 packed_load(const void *address, unsigned int width)
-{
-	if (likely(width == 8))
-		return *(const u64 *)address;
-	if (width == 4)
-		return *(const u32 *)address;
-	if (width == 2)
-		return *(const u16 *)address;
-	return *(const u8 *)address;
-}
-
-static inline void packed_store(void *address, unsigned int width, u64 value)
-{
-	if (likely(width == 8))
-		*(u64 *)address = value;
-	else if (width == 4)
-		*(u32 *)address = value;
-	else if (width == 2)
-		*(u16 *)address = value;
-	else
-		*(u8 *)address = value;
-}
-
-/* The element, borrowed. The caller has checked @index. */
+/* An element that is not in line, borrowed. The caller has checked @index. */
 static inline u64 array_get(const struct array *array, unsigned int width, u64 index)
 {
 	return packed_load(array->elements + index * width, width);

@@ -18,6 +18,8 @@
 /* One logged store costs about as much as copying this many elements. */
 #define LOGGED_STORE_COST 16
 #define ALWAYS_LOGGED 8
+/* A larger element gets to its place by swaps. */
+#define MOST_MOVED_BYTES 512
 
 /* Rearranges a unique array, with nothing to log. */
 struct permutation {
@@ -83,12 +85,40 @@ static __always_inline void reverse_packed(u8 *elements, size_t count, unsigned 
 	}
 }
 
+static void swap_bytes(u8 *first, u8 *second, size_t size)
+{
+	size_t at = 0;
+
+	for (; size - at >= sizeof(u64); at += sizeof(u64)) {
+		u64 word;
+
+		memcpy(&word, first + at, sizeof(word));
+		memmove(first + at, second + at, sizeof(word));
+		memcpy(second + at, &word, sizeof(word));
+	}
+	for (; at < size; at++)
+		swap(first[at], second[at]);
+}
+
+static size_t size_in(const struct klo_task *task, const struct array *array)
+{
+	return element_size(object_type(task, array));
+}
+
+static void reverse_in_line(u8 *elements, size_t count, size_t size)
+{
+	for (size_t i = 0; i < count / 2; i++)
+		swap_bytes(elements + i * size, elements + (count - 1 - i) * size, size);
+}
+
 static int reverse_elements(struct klo_task *task, struct array *array, u8 kind,
 			    const struct permutation *self __attribute__((__unused__)))
 {
 	if (unlikely(task->marking))
 		gc_record_members(task, array);
-	if (kind_width(kind) == 8)
+	if (kind == KIND_IN_LINE)
+		reverse_in_line(array->elements, array->length, size_in(task, array));
+	else if (kind_width(kind) == 8)
 		reverse_packed(array->elements, array->length, 8);
 	else
 		reverse_packed(array->elements, array->length, kind_width(kind));
@@ -142,20 +172,27 @@ static void move_by_stores(struct klo_task *task, const struct place *place, str
 static int move_element(struct klo_task *task, struct array *array, u8 kind,
 			const struct permutation *self)
 {
-	const size_t width = kind_width(kind);
+	const size_t width = size_in(task, array);
 	u8 *from = array->elements + self->from * width, *to = array->elements + self->to * width;
-	const u64 moved = packed_load(from, width);
+	u8 moved[MOST_MOVED_BYTES];
 
 	if (unlikely(task->marking) && kind_is_counted(kind)) {
 		move_by_stores(task, &(struct place){ .mode = PLACE_PLAIN }, array, kind,
 			       self->from, self->to);
 		return 0;
 	}
+	if (width > sizeof(moved)) {
+		for (const ptrdiff_t step = from < to ? (ptrdiff_t)width : -(ptrdiff_t)width;
+		     from != to; from += step)
+			swap_bytes(from, from + step, width);
+		return 0;
+	}
+	memcpy(moved, from, width);
 	if (from < to)
 		memmove(from, from + width, to - from);
 	else
 		memmove(to + width, to, from - to);
-	packed_store(to, width, moved);
+	memcpy(to, moved, width);
 	return 0;
 }
 
@@ -163,15 +200,24 @@ static int move_element(struct klo_task *task, struct array *array, u8 kind,
 static int rotate(struct klo_task *task, const struct place *place, u8 kind, u64 from, u64 to)
 {
 	const u64 stores = max(from, to) - min(from, to) + 1;
+	const struct permutation move = { move_element, from, to };
+	const size_t size = size_in(task, place_object(place));
 	struct array *array;
 
 	if (from == to)
 		return 0;
 	if (!place_is_held(place) || is_better_copied(place, stores))
-		return permute(task, place, kind, &(struct permutation){ move_element, from, to });
-	array = change_reserve(task, place, stores) ? NULL : change_target(task, place);
+		return permute(task, place, kind, &move);
+	array = change_reserve(task, place, max(stores, words_touched(stores * size))) ?
+			NULL :
+			change_target(task, place);
 	if (unlikely(!array))
 		return -ENOMEM;
+	if (kind == KIND_IN_LINE) {
+		change_cover(task, place, array, array->elements + min(from, to) * size,
+			     stores * size);
+		return move_element(task, array, kind, &move);
+	}
 	move_by_stores(task, place, array, kind, from, to);
 	return 0;
 }
@@ -195,7 +241,26 @@ DEFINE_BUILTIN(builtin_array_insert)
 						     rotate(task, place, kind, length, b)));
 }
 
-/* Likewise. */
+/* The copy is made first, since that can fail. */
+static struct builtin_result remove_in_line(struct klo_task *task, const struct klo_type *type,
+					    const struct place *place, u64 index)
+{
+	struct array *array = place_object(place);
+	void *removed =
+		solid_copy(task, type_member(type, 0), array_part_at(type, array, index).address);
+	const u64 last = array->length - 1;
+	ROOT_GUARD(task, removed);
+
+	if (!removed || rotate(task, place, KIND_IN_LINE, index, last) ||
+	    change_reserve(task, place, 1) || !(array = change_target(task, place))) {
+		object_release(task, removed);
+		return result_status(-ENOMEM);
+	}
+	change_word(task, place, array, &array->length, last);
+	return result_object(removed);
+}
+
+/* As with an insert, the second step cannot fail at a PLAIN place. */
 DEFINE_BUILTIN(builtin_array_remove)
 {
 	const struct place *place = (const struct place *)a;
@@ -206,8 +271,12 @@ DEFINE_BUILTIN(builtin_array_remove)
 
 	if (unlikely(err))
 		return result_status(err);
-	err = rotate(task, place, element_kind(type), b, length - 1);
-	taken = unlikely(err) ? result_status(err) : builtin_array_pop(task, type, a, 0, 0);
+	if (element_kind(type) == KIND_IN_LINE) {
+		taken = remove_in_line(task, type, place, b);
+	} else {
+		err = rotate(task, place, element_kind(type), b, length - 1);
+		taken = unlikely(err) ? result_status(err) : builtin_array_pop(task, type, a, 0, 0);
+	}
 	change_end_steps(task, place, (int)taken.status);
 	return taken;
 }
@@ -217,14 +286,22 @@ DEFINE_BUILTIN(builtin_array_swap)
 	const struct place *place = (const struct place *)a;
 	const u64 length = length_at(place);
 	const u8 kind = element_kind(type);
+	const size_t size = element_size(type);
 	struct array *array;
 	u64 first;
 
 	if (unlikely(b >= length || c >= length))
 		return result_status(task_fail_index(task, (s64)(b >= length ? b : c), length));
-	array = change_reserve(task, place, 2) ? NULL : change_target(task, place);
+	array = change_reserve(task, place, 2 * words_touched(size)) ? NULL :
+								       change_target(task, place);
 	if (unlikely(!array))
 		return result_status(-ENOMEM);
+	if (kind == KIND_IN_LINE) {
+		change_cover(task, place, array, array->elements + b * size, size);
+		change_cover(task, place, array, array->elements + c * size, size);
+		swap_bytes(array->elements + b * size, array->elements + c * size, size);
+		return result_status(0);
+	}
 	first = share_element(array, kind, b);
 	store_element(task, place, array, kind, b, share_element(array, kind, c));
 	store_element(task, place, array, kind, c, first);
@@ -246,13 +323,14 @@ DEFINE_BUILTIN(builtin_array_reserve)
 	return result_status(0);
 }
 
-static int extend_by_pushes(struct klo_task *task, const struct place *place, u8 kind,
-			    const struct array *more)
+static int extend_by_pushes(struct klo_task *task, const struct place *place,
+			    const struct klo_type *type, const struct array *more)
 {
 	int err = 0;
 
 	for (u64 i = 0; !err && i < more->length; i++)
-		err = array_push(task, place, kind, array_get(more, kind_width(kind), i));
+		err = array_push(task, place, element_kind(type),
+				 part_borrow(array_part_at(type, more, i)));
 	return err;
 }
 
@@ -265,8 +343,8 @@ static int extend_copy(struct klo_task *task, const struct klo_type *type,
 
 	if (unlikely(!copy))
 		return -ENOMEM;
-	array_append(copy, place_object(place), element_kind(type));
-	array_append(copy, more, element_kind(type));
+	array_append(copy, place_object(place), type);
+	array_append(copy, more, type);
 	replace_by_copy(task, place, copy);
 	return 0;
 }
@@ -282,7 +360,7 @@ DEFINE_BUILTIN(builtin_array_extend)
 
 	if (!more->length || (place_is_held(place) && !is_better_copied(place, more->length)))
 		return result_status(
-			CHANGE_IN_STEPS(task, place, extend_by_pushes(task, place, kind, more)));
+			CHANGE_IN_STEPS(task, place, extend_by_pushes(task, place, type, more)));
 	for (u64 i = 0; place_is_shared(place) && kind_is_counted(kind) && !err && i < more->length;
 	     i++)
 		err = change_admit(task, place, kind, array_get(more, sizeof(u64), i));
@@ -291,7 +369,7 @@ DEFINE_BUILTIN(builtin_array_extend)
 	array = array_reserve(task, place, more->length);
 	if (unlikely(!array))
 		return result_status(-ENOMEM);
-	array_append(array, more, kind);
+	array_append(array, more, type);
 	return result_status(0);
 }
 

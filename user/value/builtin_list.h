@@ -185,6 +185,13 @@ BUILTIN(NAMES, builtin_names, 0, EXTERNAL | TYPED_BY_RESULT)
 BUILTIN(UNPUBLISH, builtin_unpublish, 1, EXTERNAL | TRANSFERS)
 BUILTIN(GC, builtin_gc, 0, EXTERNAL | WAITS)
 
+/* Solid values; see heap/type.h. The first two serve machine code alone. */
+BUILTIN(SOLID_NEW, builtin_solid_new, 0, TYPED_BY_RESULT) /* its bytes are not cleared */
+BUILTIN(SOLID_STORE, builtin_solid_store, 2, CHANGES)	  /* over one that lies in line */
+BUILTIN(FIXED_REPEAT, builtin_fixed_repeat, 1, TYPED_BY_RESULT)
+BUILTIN(FIXED_FROM_ARRAY, builtin_fixed_from_array, 1, TYPED_BY_RESULT)
+BUILTIN(FIXED_TO_ARRAY, builtin_fixed_to_array, 2, TYPED_BY_RESULT) /* it, and its length */
+
 /* Errors */
 BUILTIN(FAIL, builtin_fail, 1, EXTERNAL | NO_RETURN)		 /* message */
 BUILTIN(FAIL_RANGE, builtin_fail_range, 1, EXTERNAL | NO_RETURN) /* the same for `out_of_range` */

@@ -150,6 +150,29 @@ static inline void change_slot(struct klo_task *task, const struct place *place,
 	packed_store(slot, kind_width(kind), value);
 }
 
+/* How many stores a change to @size bytes counts as, at most. */
+static inline size_t words_touched(size_t size)
+{
+	return size / sizeof(u64) + 2;
+}
+
+/* Before any stores into solid values that lie in line, in the @size bytes at @start. */
+static inline void change_cover(struct klo_task *task, const struct place *place,
+				const void *object, void *start, size_t size)
+{
+	u64 *word = (u64 *)((uintptr_t)start & ~7UL);
+
+	for (; unlikely(place_is_held(place)) && (char *)word < (char *)start + size; word++)
+		undo_push(task, UNDO_WORD, object, word, *word);
+}
+
+static inline void change_bytes(struct klo_task *task, const struct place *place,
+				const void *object, void *to, const void *from, size_t size)
+{
+	change_cover(task, place, object, to, size);
+	__builtin_memmove(to, from, size);
+}
+
 /* Gives the caller a share of the value in @slot, which then means nothing. */
 static inline u64 change_take(struct klo_task *task, const struct place *place, const void *object,
 			      void *slot, u8 kind)

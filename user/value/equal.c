@@ -17,12 +17,12 @@
 static bool has_parts(const struct klo_type *type)
 {
 	return type->form == TYPE_ARRAY || form_has(type->form, CONTAINER_STABLE) ||
-	       type->form == TYPE_STRUCT || type->kind == KLO_KIND_VARIANT;
+	       type->kind == KLO_KIND_STRUCT || type->kind == KLO_KIND_VARIANT;
 }
 
 static bool is_equal_by_bits(u8 kind)
 {
-	return !kind_is_counted(kind) && !kind_is_float(kind);
+	return !kind_is_counted(kind) && !kind_is_float(kind) && kind != KIND_IN_LINE;
 }
 
 static inline bool leaf_equal(u8 kind, u64 a, u64 b)
@@ -57,13 +57,15 @@ static bool enter(struct walk *walk, const struct klo_type *type, u64 a, u64 b)
 	first = (const struct array *)a;
 	second = (const struct array *)b;
 	if (type->form == TYPE_ARRAY || form_has(type->form, CONTAINER_STABLE)) {
-		u8 kind = type_member(type, 0)->kind;
+		u8 kind = type->variants->members->kind;
 
 		if (first->length != second->length)
 			return false;
 		if (type->form == TYPE_ARRAY && is_equal_by_bits(kind))
 			return !memcmp(first->elements, second->elements,
 				       first->length * kind_width(kind));
+	} else if (type->form == TYPE_FIXED && is_equal_by_bits(type->variants->members->kind)) {
+		return !memcmp(first, second, type->size);
 	} else if (record_variant(type, first) != record_variant(type, second)) {
 		return false;
 	}
@@ -96,7 +98,6 @@ static bool step_array(struct walk *walk, struct walk_frame *frame)
 {
 	const struct array *a = frame->object, *b = (const struct array *)frame->other;
 	const struct klo_type *element = type_member(frame->type, 0);
-	unsigned int width = kind_width(element->kind);
 	u64 index;
 
 	if (element->kind == KLO_KIND_STRING || element->kind == KLO_KIND_FLOAT64)
@@ -106,7 +107,8 @@ static bool step_array(struct walk *walk, struct walk_frame *frame)
 	if (index + 1 >= a->length)
 		walk_pop(walk);
 	return index >= a->length ||
-	       enter(walk, element, array_get(a, width, index), array_get(b, width, index));
+	       enter(walk, element, part_borrow(array_part_at(frame->type, a, index)),
+		     part_borrow(array_part_at(frame->type, b, index)));
 }
 
 static bool step_container(struct klo_task *task, struct walk *walk, struct walk_frame *frame)
@@ -125,14 +127,18 @@ static bool step_container(struct klo_task *task, struct walk *walk, struct walk
 /* The frame goes before its last member is entered, so a list takes no room. */
 static bool step_record(struct walk *walk, struct walk_frame *frame)
 {
-	const struct type_variant *variant = record_variant(frame->type, frame->object);
-	const u64 *a = frame->object, *b = (const u64 *)frame->other;
-	u64 index = frame->position++;
+	const struct klo_type *type = frame->type;
+	const void *a = frame->object, *b = (const void *)frame->other;
+	const u64 index = frame->position++, length = record_length(type, a);
+	struct part part;
 
-	if (index + 1 >= variant->member_count)
+	if (index + 1 >= length)
 		walk_pop(walk);
-	return index >= variant->member_count ||
-	       enter(walk, variant->members[index].type, a[index], b[index]);
+	if (index >= length)
+		return true;
+	part = record_part(type, a, index);
+	return enter(walk, part.member->type, part_borrow(part),
+		     part_borrow(record_part(type, b, index)));
 }
 
 static noinline int deep_equal(struct klo_task *task, const struct klo_type *type, u64 a, u64 b)
@@ -207,6 +213,7 @@ DEFINE_BUILTIN(builtin_array_contains)
 	}
 	for (u64 i = 0; i < array->length && !verdict; i++)
 		verdict = walk_poll(task, &steps) ?:
-				  value_equal(task, element, array_get(array, width, i), b);
+						    value_equal(task, element,
+								part_borrow(array_part_at(type, array, i)), b);
 	return result_verdict(verdict);
 }

@@ -130,6 +130,7 @@ static void enter(struct text *text, struct walk *walk, const struct klo_type *t
 		add_primitive(text, type->kind, value, walk_top(walk));
 		return;
 	case TYPE_ARRAY:
+	case TYPE_FIXED:
 		text_add_byte(text, '[');
 		break;
 	case TYPE_STRUCT:
@@ -161,7 +162,7 @@ static const char *step_array(struct text *text, struct walk *walk, struct walk_
 		return "]";
 	if (index)
 		text_add_str(text, ", ");
-	enter(text, walk, element, array_get(array, kind_width(element->kind), index));
+	enter(text, walk, element, part_borrow(array_part_at(frame->type, array, index)));
 	return NULL;
 }
 
@@ -191,20 +192,20 @@ static const char *step_container(const struct klo_task *task, struct text *text
 
 static const char *step_record(struct text *text, struct walk *walk, struct walk_frame *frame)
 {
-	const struct type_variant *variant = record_variant(frame->type, frame->object);
 	bool is_struct = frame->type->form == TYPE_STRUCT && !type_is_tuple(frame->type);
-	const u64 *slots = frame->object;
 	u64 index = frame->position++;
+	struct part part;
 
-	if (index == variant->member_count)
-		return is_struct ? " }" : ")";
+	if (index == record_length(frame->type, frame->object))
+		return is_struct ? " }" : frame->type->form == TYPE_FIXED ? "]" : ")";
+	part = record_part(frame->type, frame->object, index);
 	if (index)
 		text_add_str(text, ", ");
 	if (is_struct) {
-		text_add_str(text, variant->members[index].name);
+		text_add_str(text, part.member->name);
 		text_add_str(text, ": ");
 	}
-	enter(text, walk, variant->members[index].type, slots[index]);
+	enter(text, walk, part.member->type, part_borrow(part));
 	return NULL;
 }
 

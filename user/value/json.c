@@ -120,7 +120,7 @@ static void enter(struct json *json, const struct klo_type *type, u64 value)
 		json->err = text_add_quoted(json->task, &json->text, type, value);
 	else if (type->kind == KLO_KIND_VARIANT)
 		enter_variant(json, type, value);
-	else if (type->form == TYPE_STRUCT || type->form == TYPE_ARRAY || type_container(type))
+	else if (type->kind == KLO_KIND_STRUCT || type->form == TYPE_ARRAY || type_container(type))
 		open_frame(json, type, value, is_object(type) ? "{" : "[");
 	else
 		add_as_string(json, type, value);
@@ -132,24 +132,20 @@ static const struct klo_type *next_member(const struct json *json, struct walk_f
 {
 	const struct klo_type *type = frame->type;
 	const struct array *array = frame->object;
-	const struct type_variant *variant;
+	const bool is_array = type->form == TYPE_ARRAY;
+	struct part part;
 
 	if (type_container(type))
 		return walk_next_item(json->task, frame, item) ?
 			       type_member(type, type->variants->member_count - 1) :
 			       NULL;
 	item->key = frame->position++;
-	if (type->form == TYPE_ARRAY) {
-		if (item->key == array->length)
-			return NULL;
-		item->value = array_get(array, kind_width(type_member(type, 0)->kind), item->key);
-		return type_member(type, 0);
-	}
-	variant = record_variant(type, frame->object);
-	if (item->key == variant->member_count)
+	if (item->key == (is_array ? array->length : record_length(type, frame->object)))
 		return NULL;
-	item->value = ((const u64 *)frame->object)[item->key];
-	return variant->members[item->key].type;
+	part = is_array ? array_part_at(type, array, item->key) :
+			  record_part(type, frame->object, item->key);
+	item->value = part_borrow(part);
+	return part.member->type;
 }
 
 static void step(struct json *json, struct walk_frame *frame)

@@ -8,7 +8,7 @@ int place_of_cell(struct klo_task *task, struct klo_cell *cell, struct place *pl
 {
 	int err;
 
-	*place = (struct place){ (u64 *)&cell->value, cell, PLACE_PLAIN };
+	*place = (struct place){ .slot = (u64 *)&cell->value, .owner = cell, .mode = PLACE_PLAIN };
 	if (cell_is_plain(task, cell))
 		return 0;
 	place->mode = place_mode_under(cell);
@@ -52,18 +52,26 @@ void *place_unique(struct klo_task *task, const struct place *place)
 	return object;
 }
 
-static int step_down(struct place *place, void *owner, void *slot)
+static int step_down(struct place *place, void *owner, struct part part)
 {
-	place->slot = slot;
+	place->slot = part.address;
 	place->owner = owner;
+	place->in_line = part_is_in_line(part) ? part.member->type : NULL;
 	return 0;
 }
 
-int place_field(struct klo_task *task, struct place *place, u32 index)
+int place_field(struct klo_task *task, struct place *place, u64 index)
 {
-	u64 *record = place_unique(task, place);
+	const struct klo_type *type = place->in_line ?: object_type(task, place_object(place));
+	void *record;
 
-	return likely(record) ? step_down(place, record, record + index) : -ENOMEM;
+	if (type->form == TYPE_FIXED && unlikely(index >= type->extent))
+		return task_fail_index(task, (s64)index, type->extent);
+	if (place->in_line)
+		return step_down(place, place->owner, record_part(type, place->slot, index));
+	record = place_unique(task, place);
+	return likely(record) ? step_down(place, record, record_part(type, record, index)) :
+				-ENOMEM;
 }
 
 /* Only a box has a slot of its own. Any other nullable is its value, or else 0. */
@@ -77,12 +85,12 @@ int place_unwrap(struct klo_task *task, struct place *place, u8 kind)
 int place_element(struct klo_task *task, struct place *place, s64 index)
 {
 	struct array *array = place_object(place);
-	size_t width = kind_width(array_kind(task, array));
+	const struct klo_type *type = object_type(task, array);
 
 	if (unlikely((u64)index >= array->length))
 		return task_fail_index(task, index, array->length);
 	array = place_unique(task, place);
-	return likely(array) ? step_down(place, array, array->elements + index * width) : -ENOMEM;
+	return likely(array) ? step_down(place, array, array_part_at(type, array, index)) : -ENOMEM;
 }
 
 int place_entry(struct klo_task *task, struct place *place, u64 key)
@@ -105,10 +113,23 @@ static int prepare_store(struct klo_task *task, const struct place *place, u8 ki
 	return change_admit(task, place, kind, value) ?: change_reserve(task, place, 0);
 }
 
+int place_store_bytes(struct klo_task *task, const struct place *place, const void *bytes,
+		      size_t size)
+{
+	const int err = change_reserve(task, place, words_touched(size));
+
+	if (likely(!err))
+		change_bytes(task, place, place->owner, place->slot, bytes, size);
+	return err;
+}
+
 int place_store(struct klo_task *task, const struct place *place, u8 kind, u64 value)
 {
-	int err = prepare_store(task, place, kind, value);
+	int err;
 
+	if (kind == KLO_KIND_STRUCT && place->in_line)
+		return place_store_bytes(task, place, (const void *)value, place->in_line->size);
+	err = prepare_store(task, place, kind, value);
 	if (unlikely(err))
 		return err;
 	value_retain(kind, value);
@@ -120,6 +141,13 @@ int place_move(struct klo_task *task, const struct place *place, u8 kind, u64 va
 {
 	int err = 0;
 
+	if (kind == KLO_KIND_STRUCT && place->in_line) {
+		ROOT_GUARD(task, value);
+
+		err = place_store(task, place, kind, value);
+		object_release(task, (void *)value);
+		return err;
+	}
 	if (place->mode != PLACE_PLAIN) {
 		u64 object = kind_is_counted(kind) ? value : 0;
 		ROOT_GUARD(task, object);

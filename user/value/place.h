@@ -20,9 +20,11 @@ enum place_mode {
 };
 
 struct place {
-	u64 *slot;   /* an array's element is only as wide, and as aligned, as its kind */
+	u64 *slot; /* in an array or a solid value it is only as wide, and as aligned, as its type */
 	void *owner; /* the object that @slot is in; a PLAIN place does not need it */
 	u8 mode;
+	/* Of a solid value whose bytes are at @slot; else NULL. Built-ins are given no such place. */
+	const struct klo_type *in_line;
 };
 
 /* A local, or what an inout parameter refers to. */
@@ -53,7 +55,8 @@ struct logged_inout {
 	struct klo_cell *cell;
 };
 
-#define LOGGED_INOUT_TAG 1
+/* A high bit, since a solid value of bytes may lie at any address. */
+#define LOGGED_INOUT_TAG BIT(62)
 
 static inline struct logged_inout inout_argument(u64 argument)
 {
@@ -72,15 +75,19 @@ int place_of_cell(struct klo_task *task, struct klo_cell *cell, struct place *pl
  */
 void *place_unique(struct klo_task *task, const struct place *place);
 
-/* Each does place_unique(), and moves @place down. */
-int place_field(struct klo_task *task, struct place *place, u32 index);
+/* Each does place_unique(), unless the value is in line, and moves @place down. */
+int place_field(struct klo_task *task, struct place *place, u64 index); /* also of a fixed array */
 int place_element(struct klo_task *task, struct place *place, s64 index); /* `out_of_range` */
 int place_entry(struct klo_task *task, struct place *place, u64 key);	  /* `not_found` */
 
 /* Moves @place to the value, of @kind, in a nullable. Raises `null`. */
 int place_unwrap(struct klo_task *task, struct place *place, u8 kind);
 
-/* The value, borrowed. */
+/* Overwrites the solid value whose bytes are at @place. */
+int place_store_bytes(struct klo_task *task, const struct place *place, const void *bytes,
+		      size_t size);
+
+/* A value that is not in line, borrowed. */
 u64 place_load(const struct place *place, u8 kind);
 
 /* Replaces the value and releases the old one. place_move() takes @value's share, even if it fails. */

@@ -298,12 +298,36 @@ static int sort_private_copy(struct klo_task *task, struct array *array, void *c
 	return err;
 }
 
+/* Sorts the addresses of copies of the elements, and then puts the copies back in that order. */
+static int sort_in_line(struct klo_task *task, struct array *array, const struct klo_type *type)
+{
+	const size_t count = array->length, size = type->size;
+	u8 **order = malloc(count * (sizeof(*order) + size)), *copies;
+	int err = 0;
+
+	if (!order)
+		return task_fail_private_memory(task);
+	copies = memcpy(order + count, array->elements, count * size);
+	for (size_t i = 0; i < count; i++)
+		order[i] = copies + i * size;
+	if (unlikely(count >= LONG_SORT_MIN))
+		err = sort_parked(task, order, count, type);
+	else
+		sort_by_type(NULL, order, count, type);
+	for (size_t i = 0; !err && i < count; i++)
+		memcpy(array->elements + i * size, order[i], size);
+	free(order);
+	return err;
+}
+
 int sort_array(struct klo_task *task, struct array *array, u8 kind)
 {
 	const struct klo_type *type = type_member(object_type(task, array), 0);
 	ROOT_GUARD(task, array);
 	void *copy;
 
+	if (kind == KIND_IN_LINE)
+		return sort_in_line(task, array, type);
 	if (unlikely(array->length >= LONG_SORT_MIN)) {
 		if (!kind_is_counted(kind))
 			return sort_parked(task, array->elements, array->length, type);

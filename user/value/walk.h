@@ -6,6 +6,7 @@
 #include "heap/kind.h"
 #include "heap/safepoint.h"
 #include "heap/type.h"
+#include "value/record.h"
 #include "value/text.h"
 #include "value/tree/cursor.h"
 
@@ -68,12 +69,6 @@ static inline bool walk_next_item(const struct klo_task *task, struct walk_frame
 static inline u64 nullable_content(const struct klo_type *nullable, u64 value)
 {
 	return kind_needs_box(type_member(nullable, 0)->kind) ? *(const u64 *)value : value;
-}
-
-static inline const struct type_variant *record_variant(const struct klo_type *type,
-							const void *record)
-{
-	return &type->variants[type->form == TYPE_ENUM ? object_header(record)->variant : 0];
 }
 
 #endif

@@ -37,6 +37,11 @@ def require(condition: bool, code: str = "out_of_range") -> None:
         raise Raises(code)
 
 
+def pair(items: list[int]) -> list[int]:
+    require(len(items) == 2)
+    return items
+
+
 def libm(name: str) -> Reference:
     """Python's `math` raises where IEEE 754 gives an infinity or a NaN, so this asks C."""
     function = getattr(ctypes.CDLL("libm.so.6"), name)
@@ -393,6 +398,18 @@ CASES = [
         "a.chars().map(|c| [c.is_digit(), c.is_alpha(), c.is_space()])",
         lambda a: [*map(classes, a)],
         v.STR,
+    ),
+    # Fixed arrays
+    Case("FIXED_REPEAT FIXED_TO_ARRAY", "[a; 19] as [i8; 19] as [i8]", lambda a: [a] * 19, v.I8),
+    Case("FIXED_FROM_ARRAY", "a as [i8; 2]", pair, v.array(v.I8, 3)),
+    Case(
+        "SOLID_NEW SOLID_STORE",
+        """var xs = [([a; 17] as [i8; 17], b); 2];
+        xs[1] = ([b; 17], a);
+        xs.map(|x| [x.0[16], x.1])""",
+        lambda a, b: [[a, b], [b, a]],
+        v.I8,
+        v.I8,
     ),
     # Arrays
     Case("ARRAY_WITH_ROOM", "a.map(|s| s + s)", lambda a: [s + s for s in a], v.array(v.NEEDLE)),

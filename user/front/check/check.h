@@ -110,8 +110,8 @@ struct frame {
 	bool is_program; /* the top level, which has nothing to return from */
 };
 
-/* A container's type, and where its key is written. */
-struct key_use {
+/* A type for admit_type(), and where it is written. */
+struct type_use {
 	struct front_type *type;
 	struct span span;
 };
@@ -135,7 +135,7 @@ struct checker {
 	u64 constant_bytes;
 	VEC(struct item *) prelude;
 	VEC(struct variable *) unused;
-	VEC(struct key_use) early_keys; /* met while their fields might still be unknown */
+	VEC(struct type_use) early_uses; /* met while their fields might still be unknown */
 	bool types_are_defined;
 	const struct syntax *assigned; /* the left side of the `=` that is about to be checked */
 	u32 clock;		       /* orders declarations, changes and loops */
@@ -341,8 +341,27 @@ struct item *find_generic(const struct checker *checker, const struct name *name
 struct front_type *resolve_constructor(struct checker *checker, struct syntax *name);
 /* Puts a variable for each of @item's type parameters in scope. */
 void bind_type_variables(struct checker *checker, const struct item *item);
-/* Reports if the key of a container of @type cannot be one. That may wait for finish_types(). */
-bool admit_key(struct checker *checker, struct front_type *type, struct span span);
+/*
+ * Reports if @type is a container whose key cannot be one, or must be solid and is not. That may wait
+ * for finish_types().
+ */
+bool admit_type(struct checker *checker, struct front_type *type, struct span span);
+
+/* fixed.c */
+struct front_type *resolve_fixed(struct checker *checker, struct syntax *syntax);
+/* What a struct's declaration asks for, or 0. */
+u32 resolve_alignment(struct checker *checker, const struct syntax *item);
+/* The part of admit_type() for a fixed array or an aligned struct. */
+bool admit_solid(struct checker *checker, struct front_type *type, struct span span);
+/* An array literal where a fixed array is expected. Its elements have been checked. */
+struct node *check_fixed_list(struct checker *checker, struct syntax *syntax,
+			      const struct front_type *hint, struct front_type *element,
+			      struct node **nodes);
+struct node *check_fixed_repeat(struct checker *checker, struct syntax *syntax,
+				const struct front_type *hint, struct node *element);
+struct node *build_fixed_length(struct builder builder, struct node *fixed);
+/* From an array to a fixed one with the same elements, or back. */
+struct node *build_array_cast(struct builder builder, struct node *array, struct front_type *to);
 
 /* declare.c */
 void declare_type(struct checker *checker, struct item *item);

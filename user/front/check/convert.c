@@ -70,6 +70,9 @@ static void help_convert(struct checker *checker, const struct syntax *syntax,
 			    is_operand(syntax) ? "numbers convert only with `as`: `%s as %s`" :
 						 "numbers convert only with `as`: `(%s) as %s`",
 			    text, spell(checker, without_nulls(to)));
+	else if (is_array(from) && is_array(to) && from->form != to->form &&
+		 inner_type(from) == inner_type(to))
+		report_help(compiler, "convert it with `as %s`", spell(checker, to));
 	else if (syntax->kind == SYNTAX_BLOCK)
 		help_with_block(checker, syntax);
 	else if (syntax->kind == SYNTAX_IF && !syntax->right)

@@ -107,6 +107,7 @@ void define_type(struct checker *checker, struct item *item)
 	if (item->syntax->kind == SYNTAX_ALIAS_ITEM)
 		return;
 	checker->environment = item->environment;
+	admit_type(checker, type, syntax_name_span(item->syntax));
 	if (type->form == TYPE_STRUCT)
 		allocate_members(checker, type->variants, members->count);
 	for (u32 i = 0; i < members->count; i++) {
@@ -158,9 +159,9 @@ void finish_types(struct checker *checker)
 	while (checker->undefined.count)
 		define_instance(checker, vec_pop(&checker->undefined));
 	checker->types_are_defined = true;
-	vec_for_each(use, &checker->early_keys)
-		admit_key(checker, use->type, use->span);
-	checker->early_keys.count = 0;
+	vec_for_each(use, &checker->early_uses)
+		admit_type(checker, use->type, use->span);
+	checker->early_uses.count = 0;
 }
 
 struct front_type *apply_arguments(struct checker *checker, struct front_type *pattern,
@@ -171,6 +172,8 @@ struct front_type *apply_arguments(struct checker *checker, struct front_type *p
 
 	if (pattern->form == TYPE_CHANNEL)
 		return types_endpoint(checker->types, pattern->kind, arguments->type);
+	if (pattern->form == TYPE_FIXED)
+		return types_fixed(checker->types, arguments->type, pattern->extent);
 	if (!pattern->template)
 		return types_compose(checker->types, pattern->form, pattern->is_async, arguments,
 				     member_count(pattern));
@@ -199,5 +202,6 @@ struct front_type *substitute_type(struct checker *checker, struct front_type *p
 	for (u32 i = 0; i < parts.count; i++)
 		parts.members[i].type = substitute_type(checker, parts.members[i].type, arguments);
 	type = apply_arguments(checker, pattern, parts.members);
-	return admit_key(checker, type, checker->types->span) ? type : special(checker, ROLE_ERROR);
+	return admit_type(checker, type, checker->types->span) ? type :
+								 special(checker, ROLE_ERROR);
 }

@@ -78,7 +78,7 @@ static struct node *check_index(struct checker *checker, struct syntax *syntax)
 	struct node *container = check_settled(checker, syntax->left, NULL), *index;
 	struct front_type *type = container->type;
 
-	if (type->form == TYPE_ARRAY) {
+	if (is_array(type)) {
 		index = check_typed(checker, syntax->right, checker->types->integer);
 		return build(at(checker, syntax), TREE_ELEMENT, inner_type(type), container, index);
 	}

@@ -246,7 +246,7 @@ static struct front_type *check_elements(struct checker *checker, struct syntax 
 
 	hint = without_nulls(hint);
 	if (!is_error(hint))
-		hint = has_form(hint, TYPE_ARRAY) ? inner_type(hint) : NULL;
+		hint = is_array(hint) ? inner_type(hint) : NULL;
 	element = check_alike(checker, list, count, hint, nodes);
 	if (element->is_vague)
 		element = settle_type(checker, list[0], nodes[0])->type;
@@ -266,6 +266,9 @@ struct node *check_array(struct checker *checker, struct syntax *syntax, struct 
 		type = check_elements(checker, syntax->list.items, syntax->list.count, hint, nodes);
 	else if (!has_form(type, TYPE_ARRAY) || !is_complete(type))
 		return build_constant(at(checker, syntax), special(checker, ROLE_EMPTY), 0);
+	if (has_form(without_nulls(hint), TYPE_FIXED) && !is_error(type))
+		return check_fixed_list(checker, syntax, without_nulls(hint), inner_type(type),
+					nodes);
 	return build_list(at(checker, syntax), TREE_MAKE_ARRAY, type, nodes, syntax->list.count);
 }
 
@@ -274,6 +277,8 @@ struct node *check_repeat(struct checker *checker, struct syntax *syntax, struct
 	struct node *element, *count;
 	struct front_type *type = check_elements(checker, &syntax->left, 1, hint, &element);
 
+	if (has_form(without_nulls(hint), TYPE_FIXED) && !is_error(type))
+		return check_fixed_repeat(checker, syntax, without_nulls(hint), element);
 	count = check_typed(checker, syntax->right, checker->types->integer);
 	return with_sub(build(at(checker, syntax), TREE_BUILTIN, type, element, count),
 			BUILTIN_ARRAY_REPEAT);

@@ -265,6 +265,8 @@ static struct node *build_element(struct builder builder, struct node *array, st
 
 static struct node *build_length(struct builder builder, struct node *array)
 {
+	if (array->type->form == TYPE_FIXED)
+		return build_fixed_length(builder, array);
 	return with_sub(build(builder, TREE_BUILTIN, builder.program->types.integer, array),
 			BUILTIN_LENGTH);
 }
@@ -380,9 +382,8 @@ static struct walk check_walk(struct checker *checker, struct syntax *syntax, no
 		source = check_method_on(checker, range, source, NULL);
 		range = NULL;
 	}
-	if (rev &&
-	    (source->type->form == TYPE_ARRAY || form_has(source->type->form, CONTAINER_ORDERED) ||
-	     form_has(source->type->form, CONTAINER_SEQUENCE)))
+	if (rev && (is_array(source->type) || form_has(source->type->form, CONTAINER_ORDERED) ||
+		    form_has(source->type->form, CONTAINER_SEQUENCE)))
 		walk.backward = has_arguments(checker, rev, 0);
 	else if (rev)
 		source = check_method_on(checker, rev, source, NULL);
@@ -460,7 +461,7 @@ struct node *check_for(struct checker *checker, struct syntax *syntax)
 	walk = check_walk(checker, syntax->left, &before);
 	source = walk.source;
 	type = source->type;
-	if (type->form == TYPE_ARRAY) {
+	if (is_array(type)) {
 		loop = check_array_loop(checker, syntax, source, walk.backward);
 	} else if (form_has(type->form, CONTAINER_STABLE)) {
 		loop = check_container_loop(checker, syntax, &walk, &before);

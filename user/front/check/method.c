@@ -329,6 +329,11 @@ static void report_unknown_method(struct checker *checker, struct syntax *call,
 	else if (call->name->builtin)
 		report_help(checker->compiler, "it is a function: `%s(%s%s)`", call->name->text,
 			    quote(checker, call->left), call->list.count ? ", ..." : "");
+	else if (type->form == TYPE_FIXED)
+		report_help(
+			checker->compiler,
+			"it has the methods that only read an array; `as [%s]` makes one that has all",
+			spell(checker, inner_type(type)));
 	else if (type->form == TYPE_STRUCT)
 		help_with_parts(checker, type, call->name);
 	else
@@ -410,14 +415,15 @@ static struct node *build_entry(struct checker *checker, struct syntax *call,
 
 /*
  * A built-in has three operands, so the key and the time to live of `c.put(key, value, ttl_ms)` go
- * as one record.
+ * as one record. Its () keeps it from being solid, so each field is a slot.
  */
 static void pack_put(struct checker *checker, struct builder builder, struct node **operands,
 		     node_list *before)
 {
 	struct front_member members[] = {
 		{ intern_string(checker->compiler, "key"), operands[1]->type },
-		{ intern_string(checker->compiler, "ttl_ms"), operands[3]->type }
+		{ intern_string(checker->compiler, "ttl_ms"), operands[3]->type },
+		{ intern_string(checker->compiler, "end"), checker->types->unit },
 	};
 	void **slot = pair_slot(checker->compiler, members[1].name, members[0].type);
 	struct front_type *type = *slot;
@@ -432,7 +438,8 @@ static void pack_put(struct checker *checker, struct builder builder, struct nod
 	}
 	for (u32 i = 1; i <= 3; i++)
 		operands[i] = build_stable(builder, before, operands[i]);
-	operands[1] = build(builder, TREE_MAKE_STRUCT, type, operands[1], operands[3]);
+	operands[1] = build(builder, TREE_MAKE_STRUCT, type, operands[1], operands[3],
+			    build_unit(builder));
 }
 
 static struct node *call_method(struct checker *checker, struct syntax *call,
@@ -465,6 +472,23 @@ static struct node *call_method(struct checker *checker, struct syntax *call,
 	return build_sequence(builder, &before, with_sub(node, method->builtin));
 }
 
+/* A fixed array has the methods that only read an array, which work on a copy. Else NULL. */
+static struct node *check_fixed_method(struct checker *checker, struct syntax *call,
+				       struct node *fixed, struct front_type *hint)
+{
+	struct front_type *array = types_wrap(checker->types, TYPE_ARRAY, inner_type(fixed->type));
+	const struct method *method = find_method(call, array);
+
+	if (!method || (method->builtin == PRELUDE ?
+				members_of(prelude_item(checker, call->name)->type)->is_inout :
+				builtin_is(method->builtin, BUILTIN_CHANGES)))
+		return NULL;
+	if (method->builtin == BUILTIN_LENGTH && !call->list.count)
+		return build_fixed_length(at(checker, call), fixed);
+	return check_method_on(checker, call, build_array_cast(at(checker, call), fixed, array),
+			       hint);
+}
+
 struct node *check_method_on(struct checker *checker, struct syntax *syntax, struct node *receiver,
 			     struct front_type *hint)
 {
@@ -483,7 +507,9 @@ struct node *check_method_on(struct checker *checker, struct syntax *syntax, str
 		return call_value(checker, syntax, select_field(checker, syntax, receiver), NULL);
 	if (is_error(type))
 		return abandon_call(checker, syntax);
-	call = call_own_method(checker, syntax, receiver, hint);
+	call = type->form == TYPE_FIXED ? check_fixed_method(checker, syntax, receiver, hint) :
+					  NULL;
+	call = call ?: call_own_method(checker, syntax, receiver, hint);
 	if (call)
 		return call;
 	report_unknown_method(checker, syntax, type);

@@ -354,6 +354,9 @@ static struct front_type *cast_hint(const struct checker *checker, const struct 
 		return cast->token == TOKEN_PERCENT ? checker->types->word : to;
 	if (operand->kind == SYNTAX_FLOAT || operand->flexibility == FLEXIBLE_WHOLLY)
 		return to;
+	if (to->form == TYPE_FIXED && operand->kind != SYNTAX_ARRAY &&
+	    operand->kind != SYNTAX_REPEAT)
+		return NULL;
 	return is_ordered(to) ? NULL : to;
 }
 
@@ -411,6 +414,9 @@ struct node *check_cast(struct checker *checker, struct syntax *syntax)
 	if (can_convert(value->type, to))
 		return build(builder, TREE_BLOCK, to,
 			     convert_node(checker, syntax->left, value, to));
+	if (is_array(value->type) && is_array(to) && value->type->form != to->form &&
+	    inner_type(value->type) == inner_type(to))
+		return build_array_cast(builder, value, to);
 	if (!can_cast(value->type, to))
 		report_cast(checker, syntax, value->type, to);
 	return build(builder, TREE_CAST, to, value);

@@ -110,6 +110,13 @@ void check_program(struct program *program, const struct syntax_file *files, u32
 		checker.environment.file = files[i].source;
 		declare_modules(&checker);
 	}
+	/* An instance takes its template's alignment when it is first named. */
+	vec_for_each(type, &types) {
+		checker.environment = (*type)->environment;
+		if ((*type)->syntax->kind == SYNTAX_STRUCT_ITEM)
+			(*type)->type->extent = resolve_alignment(&checker, (*type)->syntax);
+	}
+	checker.environment.types = NULL;
 	vec_for_each(type, &types)
 		define_type(&checker, *type);
 	finish_types(&checker);

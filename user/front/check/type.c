@@ -79,18 +79,20 @@ static void report_unknown_type(struct checker *checker, const struct syntax *sy
 		report_help(compiler, "declare it as a `struct` or an `enum`, or import its file");
 }
 
-bool admit_key(struct checker *checker, struct front_type *type, struct span span)
+bool admit_type(struct checker *checker, struct front_type *type, struct span span)
 {
 	struct front_type *key;
 
-	if (!form_has(type->form, CONTAINER_KEYED))
+	if (!form_has(type->form, CONTAINER_KEYED) && !type->extent)
 		return true;
-	key = inner_type(type);
 	if (!checker->types_are_defined) {
-		vec_push(&checker->compiler->arena, &checker->early_keys,
-			 (struct key_use){ type, span });
+		vec_push(&checker->compiler->arena, &checker->early_uses,
+			 (struct type_use){ type, span });
 		return true;
 	}
+	if (type->extent)
+		return admit_solid(checker, type, span);
+	key = inner_type(type);
 	if (is_key(key))
 		return true;
 	report_at(checker->compiler, span, "`%s` cannot be a %s's key", spell(checker, key),
@@ -139,8 +141,9 @@ static struct front_type *resolve_generic(struct checker *checker, struct syntax
 				      resolve_type(checker, syntax->list.items[0]));
 	type = types_compose(checker->types, generic->form, false,
 			     resolve_list(checker, &syntax->list), generic->arguments);
-	return admit_key(checker, type, syntax->list.items[0]->span) ? type :
-								       special(checker, ROLE_ERROR);
+	return admit_type(checker, type, syntax->list.items[0]->span) ?
+		       type :
+		       special(checker, ROLE_ERROR);
 }
 
 void bind_type_variables(struct checker *checker, const struct item *item)
@@ -274,6 +277,8 @@ static struct front_type *resolve_by_kind(struct checker *checker, struct syntax
 	case SYNTAX_NAMED_TYPE:
 		return resolve_named(checker, syntax);
 	case SYNTAX_ARRAY_TYPE:
+		if (syntax->right)
+			return resolve_fixed(checker, syntax);
 		return types_wrap(checker->types, TYPE_ARRAY, resolve_type(checker, syntax->type));
 	case SYNTAX_TUPLE_TYPE:
 		return types_compose(checker->types, TYPE_STRUCT, false,

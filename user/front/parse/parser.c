@@ -200,9 +200,8 @@ static struct syntax *parse_array_type(struct parser *parser)
 
 	parser_advance(parser);
 	type->type = parse_type(parser);
-	if (parser_at(parser, TOKEN_SEMICOLON))
-		parser_expected(parser, "`]`",
-				"an array's length is no part of its type: write `[T]`");
+	if (parser_accept(parser, TOKEN_SEMICOLON))
+		type->right = parse_expression(parser, IN_BRACKETS);
 	if (parser_at(parser, TOKEN_COLON))
 		parser_expected(parser, "`]`", "a map's type is written `map<K, V>`");
 	parser_expect(parser, TOKEN_CLOSE_BRACKET);

@@ -300,8 +300,31 @@ static bool at_word_before(const struct parser *parser, const char *word, enum t
 	       parser_at_word(parser, word);
 }
 
+static bool at_aligned_struct(const struct parser *parser)
+{
+	return at_word_before(parser, "align", TOKEN_OPEN_PAREN) &&
+	       parser_peek(parser, 2) != TOKEN_END && parser_peek(parser, 3) == TOKEN_CLOSE_PAREN &&
+	       parser_peek(parser, 4) == TOKEN_STRUCT;
+}
+
+static struct syntax *parse_aligned_struct(struct parser *parser)
+{
+	const u32 start = parser_advance(parser)->span.start;
+	struct syntax *alignment, *item;
+
+	parser_advance(parser);
+	alignment = parse_expression(parser, IN_BRACKETS);
+	parser_expect(parser, TOKEN_CLOSE_PAREN);
+	item = parse_type_item(parser, SYNTAX_STRUCT_ITEM, parse_field);
+	item->right = alignment;
+	item->span.start = start;
+	return item;
+}
+
 static struct syntax *parse_declaration(struct parser *parser)
 {
+	if (at_aligned_struct(parser))
+		return parse_aligned_struct(parser);
 	if (at_word_before(parser, "shared", TOKEN_LET) ||
 	    at_word_before(parser, "shared", TOKEN_VAR)) {
 		parser_advance(parser);

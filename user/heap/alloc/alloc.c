@@ -302,6 +302,7 @@ void heap_free(struct klo_task *task, void *object)
 	union page_state state = page_state(unit_page(task->heap, unit));
 	struct bin *bin;
 
+	object = block_around(task->heap, state.class, object);
 	if (unlikely(!class_is_small(state.class) || task->unbinned ||
 		     page_is_frozen(task, state))) {
 		free_unbinned(task, object, unit, state);
@@ -318,8 +319,10 @@ void heap_free(struct klo_task *task, void *object)
 size_t heap_usable_size(const struct klo_task *task, const void *object)
 {
 	const struct page *page = unit_page(task->heap, object_unit(task->heap, object));
+	const u32 class = page_state(page).class;
 
-	return block_size(page, page_state(page).class) - sizeof(struct object_header);
+	return block_size(page, class) - sizeof(struct object_header) -
+	       ((u64)object - (u64)block_around(task->heap, class, object));
 }
 
 bool heap_grow(struct klo_task *task, void *object, size_t bytes)
@@ -330,7 +333,9 @@ bool heap_grow(struct klo_task *task, void *object, size_t bytes)
 	if (bytes <= usable)
 		return true;
 	if (is_small(usable) || exceeds_cap(task->heap, bytes) ||
-	    !span_extend(task, unit, units_for(bytes)))
+	    !span_extend(task, unit,
+			 units_for(bytes + ((u64)object -
+					    (u64)block_around(task->heap, CLASS_LARGE, object)))))
 		return false;
 	unpoison_block((char *)object + usable, heap_usable_size(task, object) - usable);
 	return true;

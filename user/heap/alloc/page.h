@@ -66,6 +66,13 @@ static inline void *block_object(const struct heap *heap, u32 unit, u32 class, u
 	return unit_start(heap, unit) + offset + sizeof(struct object_header);
 }
 
+/* Where the object would be if it were not inset. @class is that of its page. */
+static inline void *block_around(const struct heap *heap, u32 class, const void *object)
+{
+	return block_object(heap, object_unit(heap, object), class,
+			    class_is_small(class) ? block_index(class, object) : 0);
+}
+
 static inline size_t block_size(const struct page *page, u32 class)
 {
 	return class_is_small(class) ?
@@ -79,6 +86,9 @@ struct block {
 	u32 unit;
 	u32 index;
 };
+
+/* Is @object, which is not at the start of @block, an object that is inset in it? */
+bool block_has_inset(const struct heap *heap, const struct block *block, const void *object);
 
 /* Takes any address, and says whether an object could start there, in a unit below @limit. */
 static inline bool block_find(const struct heap *heap, const void *object, u32 limit,
@@ -101,7 +111,11 @@ static inline bool block_find(const struct heap *heap, const void *object, u32 l
 	} else if (class < CLASS_LARGE) {
 		return false;
 	}
-	return object == block_object(heap, block->unit, class, block->index);
+	return likely(object == block_object(heap, block->unit, class, block->index)) ||
+	       block_has_inset(
+		       heap,
+		       &(struct block){ block->page, block->state, block->unit, block->index },
+		       object);
 }
 
 /* A number for any object in 32 bits, never 0. HEAP_MAX_SIZE is what makes it fit. */

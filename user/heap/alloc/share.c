@@ -62,8 +62,14 @@ static __always_inline bool drop_share(void *object)
 	return count && (load_acquire(field) == -1 || fetch_add(field, 1, ACQ_REL) == -1);
 }
 
+/* The list names blocks, so an object that may be inset cannot go on it. It has no members to free. */
 static void postpone(struct klo_task *task, void *object)
 {
+	if (unlikely(object_header(object)->variant) &&
+	    layout_may_be_inset(object_type(task, object)->layout)) {
+		heap_free(task, object);
+		return;
+	}
 	store_relaxed(&object_header(object)->count, (s32)task->pending);
 	task->pending = block_number(task->heap, object);
 }
@@ -208,7 +214,7 @@ static __always_inline bool free_record(struct klo_task *task, struct run *run, 
 	return true;
 }
 
-/* An array or a string, whose size only its page knows. */
+/* An array, a string or a large solid object, whose size only its page knows. */
 static __always_inline bool free_sequence(struct klo_task *task, struct run *run, u64 pointers)
 {
 	u32 class = page_state(unit_page(task->heap, object_unit(task->heap, run->object))).class;
@@ -218,6 +224,8 @@ static __always_inline bool free_sequence(struct klo_task *task, struct run *run
 		return false;
 	run->top = release_elements(run->top, (void **)((struct array *)run->object)->elements,
 				    pointers);
+	if (unlikely(object_header(run->object)->variant))
+		run->object = block_around(task->heap, class, run->object);
 	bin_push(&task->bins[class], run->object);
 	return true;
 }

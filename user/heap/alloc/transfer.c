@@ -187,7 +187,7 @@ static bool needs_no_walk(const struct klo_type *type, void *object)
 	if (type->layout == LAYOUT_ARRAY)
 		return !kind_is_counted(type->variants[0].members[0].kind);
 	if (!layout_has_variants(type->layout))
-		return type->layout == LAYOUT_BYTES;
+		return type->layout == LAYOUT_BYTES || type_is_solid(type);
 	variant = &type->variants[object_header(object)->variant];
 	if (variant->words > 64 || variant->holds_local)
 		return false;

@@ -152,8 +152,11 @@ static size_t usable_size(const struct inspection *inspection, const void *objec
 {
 	const struct page *page =
 		unit_page(inspection->heap, object_unit(inspection->heap, object));
+	const u32 class = page_state(page).class;
+	const size_t before =
+		sizeof(u64) + (u64)object - (u64)block_around(inspection->heap, class, object);
 
-	return max(block_size(page, page_state(page).class), sizeof(u64)) - sizeof(u64);
+	return max(block_size(page, class), before) - before;
 }
 
 static void check_bin(struct inspection *inspection, const struct klo_task *task, u32 class)
@@ -340,12 +343,13 @@ static bool fits_block(const struct klo_type *type, const void *object, size_t b
 
 	if (type->layout == LAYOUT_RECORD || type->layout == LAYOUT_CLOSURE)
 		return type->variants[object_header(object)->variant].words * sizeof(u64) <= bytes;
+	if (type_is_solid(type))
+		return type->size <= bytes && !((u64)object % type->alignment);
 	if (type->layout == LAYOUT_CELL)
 		return bytes >= sizeof(struct klo_cell) && cell_is_sound(type, object);
 	if (type->layout == LAYOUT_ARRAY)
 		return bytes >= sizeof(*array) && array->length <= array->capacity &&
-		       array->capacity <=
-			       (bytes - sizeof(*array)) / kind_width(type_member(type, 0)->kind);
+		       array->capacity <= (bytes - sizeof(*array)) / type_member(type, 0)->size;
 	if (type->kind == KLO_KIND_STRING)
 		return bytes > sizeof(*string) && string->length < bytes - sizeof(*string) &&
 		       !string->bytes[string->length];

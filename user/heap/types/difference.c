@@ -127,6 +127,9 @@ static void compare(char *text, const struct klo_type *wanted, const struct klo_
 	else if (type_is_nominal(wanted))
 		compare_parts(text, wanted, found);
 
+	if (!*text && wanted->extent != found->extent && wanted->alignment != found->alignment)
+		add(text, " is aligned to %u bytes, not %u", found->alignment, wanted->alignment);
+
 	for (u32 v = 0; !*text && v < wanted->variant_count; v++) {
 		u32 ours = wanted->variants[v].member_count;
 		u32 theirs = found->variants[v].member_count;

@@ -28,6 +28,12 @@ struct type_draft {
  */
 int type_intern_group(struct klo_task *task, struct type_draft **drafts, u32 count);
 
+/* Sets the size and what goes with it, as far as the kind tells them. */
+void type_measure_kind(struct klo_type *type);
+
+/* The same for any draft, and LAYOUT_SOLID if it has that. Fails if it must be solid and is not. */
+int type_measure(struct klo_task *task, struct klo_type *type);
+
 /* Returns the name, which is in @buffer unless the type is nominal. */
 const char *type_spell(const struct klo_type *type, char *buffer);
 

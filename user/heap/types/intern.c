@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "heap/alloc.h"
 #include "heap/kind.h"
 #include "heap/layout.h"
 #include "heap/types/group.h"
@@ -62,6 +63,7 @@ int types_create(struct heap *heap)
 			.name = memcpy(group->entries + 1, kind_name(kind), name_size),
 			.hash = kind,
 		};
+		type_measure_kind(&group->entries[0].type);
 		group_seal(group);
 		heap->types[kind] = &group->entries[0].type;
 	}
@@ -110,6 +112,7 @@ static u32 hash_type(const struct hash_seed *seed, const struct klo_type *type)
 	u64 state = hash_add_name(seed, HASH_START, nominal ? type->name : NULL);
 
 	state = hash_add_limbs(seed, state, type->form, type->variant_count);
+	state = hash_add_word(seed, state, type->extent);
 	for_each_variant(variant, type) {
 		state = hash_add_name(seed, hash_add_word(seed, state, variant->member_count),
 				      variant->name);
@@ -143,6 +146,7 @@ static bool match_shallow(const struct heap *heap, const struct klo_type *draft,
 {
 	if (draft->hash != type->hash || draft->form != type->form || draft->kind != type->kind ||
 	    draft->is_async != type->is_async || draft->variant_count != type->variant_count ||
+	    draft->extent != type->extent ||
 	    (type_is_nominal(type) && !same_name(draft->name, type->name)))
 		return false;
 	for (u32 v = 0; v < type->variant_count; v++) {
@@ -231,6 +235,8 @@ static bool find_among_members(const struct drafts *group)
 
 static u8 composite_layout(const struct klo_type *type)
 {
+	if (type_is_solid(type))
+		return LAYOUT_SOLID;
 	switch (type->form) {
 	case TYPE_NULLABLE:
 		return kind_needs_box(type_member(type, 0)->kind) ? LAYOUT_RECORD : LAYOUT_NONE;
@@ -266,6 +272,8 @@ static u8 composite_shape(const struct klo_type *type)
 	case LAYOUT_RECORD:
 	case LAYOUT_CLOSURE:
 		return type->variant_count == 1 ? first->shape : SHAPE_BY_VARIANT;
+	case LAYOUT_SOLID:
+		return solid_has_own_bin(type) ? first->shape : SHAPE_NO_POINTERS;
 	case LAYOUT_ARRAY:
 		return first->counted ? SHAPE_POINTER_ARRAY : SHAPE_NO_POINTERS;
 	case LAYOUT_CELL:
@@ -304,6 +312,14 @@ static bool is_local(const struct klo_type *type)
 	return kind_table[type->kind].flags & KIND_LOCAL;
 }
 
+/* Places @member after those that end at @end. Returns where it ends. */
+static u32 place_member(const struct klo_type *owner, struct type_member *member, u32 end)
+{
+	member->kind = type_holds_in_line(owner, member->type) ? KIND_IN_LINE : member->type->kind;
+	member->offset = type_is_solid(owner) ? ALIGN_UP(end, (u32)member->type->alignment) : end;
+	return member->offset + (type_is_solid(owner) ? member->type->size : sizeof(u64));
+}
+
 /* Members still name drafts afterwards. */
 static struct type_variant carve_variant(struct carver *carver, const struct klo_type *type,
 					 const struct type_variant *draft)
@@ -316,17 +332,19 @@ static struct type_variant carve_variant(struct carver *carver, const struct klo
 		.words = type->form == TYPE_CAPTURES,
 	};
 
-	for (u32 i = 0; i < draft->member_count; i++, variant.words++) {
+	for (u32 i = 0, end = 0; i < draft->member_count; i++, variant.words++) {
 		struct type_member member = draft->members[i];
 
 		member.name = carve_name(carver, member.name);
-		member.kind = member.type->kind;
+		end = place_member(type, &member, end);
 		if (kind_is_counted(member.kind) && variant.words < 64)
 			variant.counted |= BIT(variant.words);
 		variant.holds_local |= is_local(member.type);
 		if (members)
 			members[i] = member;
 	}
+	if (type_is_solid(type))
+		variant.words = DIV_ROUND_UP(type->size, sizeof(u64));
 	variant.shape = variant_shape(&variant);
 	if (type->kind == KLO_KIND_VARIANT && !draft->member_count) {
 		u64 object[2] = { HEADER_WORD(type->id, draft - type->variants, 0) };
@@ -494,7 +512,7 @@ int type_intern_group(struct klo_task *task, struct type_draft **drafts, u32 cou
 	u32 head;
 
 	for (u32 i = 0; i < count; i++) {
-		if (type_check_key(task, &drafts[i]->type))
+		if (type_check_key(task, &drafts[i]->type) || type_measure(task, &drafts[i]->type))
 			return task_errno(task);
 		drafts[i]->type.hash = hash_type(&task->seed, &drafts[i]->type);
 		if (leads(&drafts[i]->type, &group.leader->type))

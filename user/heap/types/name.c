@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Spelling a type as a program does, from the names of its members. */
+#include <stdio.h>
 #include <string.h>
 
 #include "heap/kind.h"
@@ -55,6 +56,14 @@ static void spell_container(char *buffer, const struct klo_type *type, u32 count
 	append_members(buffer, "<", type, count, ">");
 }
 
+static void spell_fixed(char *buffer, const struct klo_type *type)
+{
+	char close[16];
+
+	snprintf(close, sizeof(close), "; %u]", type->extent);
+	append_members(buffer, "[", type, 1, close);
+}
+
 const char *type_spell(const struct klo_type *type, char *buffer)
 {
 	static const char *const brackets[][2] = {
@@ -70,6 +79,8 @@ const char *type_spell(const struct klo_type *type, char *buffer)
 	buffer[0] = '\0';
 	if (type_container(type))
 		spell_container(buffer, type, count);
+	else if (type->form == TYPE_FIXED)
+		spell_fixed(buffer, type);
 	else if (type->form == TYPE_FUNCTION)
 		spell_function(buffer, type, count);
 	else if (type->form == TYPE_NULLABLE && type_member(type, 0)->form == TYPE_FUNCTION)

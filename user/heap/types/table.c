@@ -61,6 +61,7 @@ static void draft_node(struct table_walk *walk, const struct type_table *table, 
 		.name = table->names + spec->name,
 		.variants = variants,
 		.variant_count = spec->variant_count,
+		.extent = spec->extent,
 	};
 	for (u32 v = 0; v < spec->variant_count; v++)
 		node->member_count += table->variants[spec->first_variant + v].member_count;
@@ -241,6 +242,7 @@ const struct klo_type *type_intern(struct klo_task *task, const struct klo_type 
 					  .name = draft->name,
 					  .variants = draft->variants,
 					  .variant_count = draft->variant_count,
+					  .extent = draft->extent,
 				  } };
 	struct type_draft *group = &own;
 

@@ -103,7 +103,7 @@ void expand_free(struct expansion *x, struct ir_ins *object, const struct dying_
 	if (x->ins->flags & IR_NULLABLE)
 		ir_require(b, IR_NE, object, ir_int(b, 0), done);
 	if (!b->block->cold && words_of(dying) <= INLINE_BIN_WORDS &&
-	    released <= MOST_FREED_MEMBERS)
+	    dying->type->alignment <= sizeof(u64) && released <= MOST_FREED_MEMBERS)
 		free_if_unique(x, object, dying, done);
 	count_members(x, object, dying, true);
 	expand_release(x, object, false);

@@ -234,6 +234,9 @@ static struct ir_ins *expand_ins(struct expansion *x, struct ir_ins *place)
 	case IR_CELL_IS_PLAIN:
 		expand_cell_test(x);
 		break;
+	case IR_INSIDE:
+	case IR_EXTRACT:
+		return expand_inside(x);
 	case IR_CHECK_QUOTIENT:
 		expand_quotient_check(x);
 		break;

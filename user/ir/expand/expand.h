@@ -75,6 +75,7 @@ struct ir_ins *slot_address(struct expansion *x, struct ir_ins *base);
 
 /* object.c: each gives the instruction's value, if it has one. */
 struct ir_ins *expand_new(struct expansion *x);
+struct ir_ins *expand_inside(struct expansion *x);
 struct ir_ins *expand_read(struct expansion *x);
 struct ir_ins *expand_change(struct expansion *x);
 

@@ -6,6 +6,7 @@
 #include "ir/expand/expand.h"
 #include "ir/support.h"
 #include "run/code.h"
+#include "value/record.h"
 
 /* An empty array literal is nearly always pushed to. */
 #define EMPTY_ARRAY_BYTES 32
@@ -17,10 +18,15 @@ static struct ir_ins *allocate(struct expansion *x, u32 bytes, const struct klo_
 	u32 words = DIV_ROUND_UP(bytes, sizeof(u64));
 	struct ir_ins *args[] = { ir_int(b, bytes),
 				  ir_int(b, (s64)HEADER_WORD(type->id, variant, 1)) };
+	const u32 alignment = (type->form == TYPE_ARRAY ? type_member(type, 0) : type)->alignment;
 	s64 list = BIN_FIELD(words, free);
 	struct detour detour = {};
 	struct ir_ins *object;
 
+	if (alignment > sizeof(u64))
+		return call_for_pointer(
+			x, object_new_inset,
+			IR_ARGS(ir_address(b, type), args[0], ir_int(b, alignment)));
 	if (words > INLINE_BIN_WORDS || b->block->cold)
 		return call_for_pointer(x, heap_alloc, ARRAY_SIZE(args), args);
 	object = task_load(x, IR_W64, list);
@@ -49,6 +55,36 @@ static struct ir_ins *new_with_slots(struct expansion *x, const struct klo_type 
 	return object;
 }
 
+static struct ir_ins *new_solid(struct expansion *x, const struct klo_type *type)
+{
+	struct ir_ins *object = allocate(x, type->size, type, 0);
+
+	for (u32 i = 0; i < x->ins->argc; i++) {
+		const struct ir_leaf leaf = ir_leaf(type, 0, i);
+
+		ir_store(&x->b, ir_stored_width(leaf.type), object, leaf.offset, x->ins->args[i]);
+	}
+	return object;
+}
+
+/* Of a PART, an EXTRACT or an INSIDE. */
+static struct ir_ins *address_inside(struct expansion *x)
+{
+	struct ir_ins *object = x->ins->args[0], *scaled = x->ins->args[1];
+
+	if (scaled->op == IR_CONST)
+		return ir_offset(&x->b, object, (s64)((u64)scaled->imm + x->ins->imm));
+	return ir_offset(&x->b, ir_binary(&x->b, IR_ADD, object, scaled), x->ins->imm);
+}
+
+struct ir_ins *expand_inside(struct expansion *x)
+{
+	if (x->ins->op == IR_INSIDE)
+		return address_inside(x);
+	return call_for_pointer(x, solid_copy,
+				IR_ARGS(ir_address(&x->b, x->ins->of.type), address_inside(x)));
+}
+
 static struct ir_ins *new_cell(struct expansion *x, const struct klo_type *type)
 {
 	struct ir_ins *cell =
@@ -66,7 +102,7 @@ static struct ir_ins *new_cell(struct expansion *x, const struct klo_type *type)
 static struct ir_ins *new_array(struct expansion *x, const struct klo_type *type)
 {
 	const struct klo_type *element = type_member(type, 0);
-	u32 width = kind_width(element->kind), count = x->ins->argc;
+	u32 width = element->size, count = x->ins->argc;
 	u32 bytes = count ? ALIGN_UP(count * width, sizeof(u64)) : EMPTY_ARRAY_BYTES;
 	struct ir_ins *array = allocate(x, sizeof(struct array) + bytes, type, 0);
 	struct ir_builder *b = &x->b;
@@ -84,6 +120,8 @@ struct ir_ins *expand_new(struct expansion *x)
 	const struct ir_ins *ins = x->ins;
 	struct ir_ins *closure;
 
+	if (ins->op == IR_NEW && type_is_solid(ins->of.type))
+		return new_solid(x, ins->of.type);
 	if (ins->op == IR_NEW)
 		return new_with_slots(x, ins->of.type, ins->imm, 0, 0);
 	if (ins->op != IR_NEW_CLOSURE)
@@ -117,7 +155,9 @@ struct ir_ins *expand_read(struct expansion *x)
 
 	switch (ins->op) {
 	case IR_FIELD:
-		return ir_load(b, ins->type, ins->width, object, (u32)ins->imm * sizeof(u64));
+		return ir_load(b, ins->type, ins->width, object, ir_field_offset(ins));
+	case IR_PART:
+		return ir_load(b, ins->type, ins->width, address_inside(x), 0);
 	case IR_CAPTURE:
 		return ir_load(b, ins->type, ins->width, object,
 			       offsetof(struct closure, captures) + ins->imm * sizeof(u64));

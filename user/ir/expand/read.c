@@ -113,18 +113,31 @@ static void load_at(struct reading *r, enum ir_width width, struct ir_ins *addre
 	r->value = load(r->x, width, address, 0);
 }
 
-static void step_to_element(struct reading *r, struct ir_ins *index)
+/* The address of what lies in line stands for it. */
+static void step_to_member(struct reading *r, const struct type_member *member, struct ir_ins *base)
 {
 	static const u8 widths[] = { IR_U8, IR_U16, IR_U32, IR_W64 };
-	const u32 shift = __builtin_ctz(kind_width(type_member(r->type, 0)->kind));
+
+	r->value = ir_offset(&r->x->b, base, member->offset);
+	if (member->kind != KIND_IN_LINE)
+		load_at(r, widths[__builtin_ctz(member->type->size)], r->value);
+}
+
+static void step_to_element(struct reading *r, struct ir_ins *index)
+{
+	const struct type_member *element = r->type->variants->members;
+	const bool is_fixed = r->type->form == TYPE_FIXED;
 	struct ir_builder *b = &r->x->b;
 	struct ir_ins *array = r->value;
 
-	load_at(r, IR_W64, array);
-	fast_if(r->x, &r->peek.detour, IR_ULT, index, r->value);
-	load_at(r, widths[shift],
-		ir_offset(b, ir_binary(b, IR_ADD, array, ir_binary_imm(b, IR_SHL, index, shift)),
-			  offsetof(struct array, elements)));
+	if (!is_fixed)
+		load_at(r, IR_W64, array);
+	fast_if(r->x, &r->peek.detour, IR_ULT, index,
+		is_fixed ? ir_int(b, r->type->extent) : r->value);
+	step_to_member(
+		r, element,
+		ir_offset(b, ir_binary(b, IR_ADD, array, ir_scale(b, index, element->type->size)),
+			  is_fixed ? 0 : offsetof(struct array, elements)));
 }
 
 /* A string, or any other counted key, is sought by a call that goes on with this very read. */
@@ -154,12 +167,12 @@ static void take_step(struct reading *r, struct ir_ins *key)
 	struct ir_builder *b = &r->x->b;
 
 	if (r->type->form == TYPE_STRUCT) {
-		load_at(r, IR_W64, ir_offset(b, r->value, key->imm * (s64)sizeof(u64)));
+		step_to_member(r, &r->type->variants->members[key->imm], r->value);
 	} else if (r->type->form == TYPE_NULLABLE) {
 		fast_if(r->x, &r->peek.detour, IR_NE, r->value, ir_int(b, 0));
 		if (kind_needs_box(type_member(r->type, 0)->kind))
 			load_at(r, IR_W64, r->value);
-	} else if (r->type->form == TYPE_ARRAY) {
+	} else if (!type_container(r->type)) {
 		step_to_element(r, key);
 	} else {
 		step_to_entry(r, key, r->peek.detour.slow);

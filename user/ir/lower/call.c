@@ -44,7 +44,7 @@ static struct ir_value tagged_inout(struct lowering *l, const struct inout *inou
 
 	for (u32 i = 0; i < words.count; i++)
 		ir_store(&l->b, IR_W64, frame, i * sizeof(u64), words.parts[i]);
-	return ir_single(ir_offset(&l->b, frame, LOGGED_INOUT_TAG));
+	return ir_single(ir_binary_imm(&l->b, IR_OR, frame, LOGGED_INOUT_TAG));
 }
 
 static bool has_inout(const struct tree_node *call)

@@ -69,18 +69,16 @@ static struct ir_value lower_record(struct lowering *l, const struct tree_node *
 {
 	const struct klo_type *type = type_of(l, node);
 	u32 variant = node->op == TREE_MAKE_VARIANT ? node->sub : 0;
-	ir_values fields = lower_members(l, node);
-	struct ir_value value = { .count = fields.count };
+	ir_values fields;
 
+	if (type_is_solid(type))
+		return lower_solid(l, node);
+	fields = lower_members(l, node);
 	if (type->kind == KLO_KIND_ENUM)
 		return ir_single(ir_int(&l->b, variant));
 	if (type->variants[variant].singleton)
 		return ir_single(ir_const(l->b.fn, IR_REF, (s64)type->variants[variant].singleton));
-	if (ir_shape_of(type) != SHAPE_FLAT)
-		return ir_single(ir_new(&l->b, type, variant, fields.count, fields.items));
-	for (u32 i = 0; i < fields.count; i++)
-		value.parts[i] = fields.items[i];
-	return value;
+	return ir_single(ir_new(&l->b, type, variant, fields.count, fields.items));
 }
 
 static struct ir_value lower_array(struct lowering *l, const struct tree_node *node)
@@ -88,6 +86,8 @@ static struct ir_value lower_array(struct lowering *l, const struct tree_node *n
 	const struct klo_type *type = type_of(l, node);
 	struct ir_ins *array, *count = ir_int(&l->b, node->count);
 
+	if (node->count && type_is_solid(type_member(type, 0)))
+		return lower_solid_array(l, node);
 	if (node->count <= LITERAL_ELEMENTS) {
 		ir_values elements = lower_members(l, node);
 
@@ -109,9 +109,12 @@ static struct ir_value lower_array(struct lowering *l, const struct tree_node *n
 static struct ir_value lower_field(struct lowering *l, const struct tree_node *node)
 {
 	const struct klo_type *type = type_of(l, tree_operand(node, 0));
-	struct ir_value record = lower(l, tree_operand(node, 0));
 	u32 variant = node->op == TREE_VARIANT_FIELD ? node->sub : 0;
+	struct ir_value record;
 
+	if (type_is_solid(type) && ir_shape_of(type) != SHAPE_FLAT)
+		return lower_solid_part(l, node);
+	record = lower(l, tree_operand(node, 0));
 	if (ir_shape_of(type) == SHAPE_FLAT)
 		return ir_single(record.parts[node->index]);
 	return ir_from_stored(&l->b, type_of(l, node),
@@ -281,6 +284,9 @@ static struct ir_value lower_node(struct lowering *l, const struct tree_node *no
 	case TREE_FIELD:
 		return lower_field(l, node);
 	case TREE_ELEMENT:
+		if (selects_solid(type_of(l, tree_operand(node, 0)), type_of(l, node)))
+			return lower_solid_part(l, node);
+		return lower_index(l, node);
 	case TREE_ENTRY:
 		return lower_index(l, node);
 	case TREE_FORMAT:

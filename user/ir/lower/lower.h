@@ -62,7 +62,8 @@ struct variable {
 		*opened; /* its unique object, while parts of that are a call's inout arguments */
 	struct ir_ins *held, *owner; /* of an inout parameter of a logging form; see struct spot */
 	bool is_bound;
-	bool in_parts; /* @address has a word for each part, and not the stored form */
+	bool in_parts; /* @address has a word for each part of an option, and not the stored form */
+	bool in_line;  /* @address has the bytes of a solid value, and not a pointer to them */
 	u8 cell_state;
 };
 
@@ -72,10 +73,12 @@ struct spot {
 	struct ir_ins *base;
 	s64 offset;
 	u16 flags; /* IR_IN_CELL, or IR_INTERIOR and perhaps IR_IN_RECORD; IR_HAS_INOUT if @held may be 0 */
-	bool in_parts;
+	bool in_parts, in_line;	     /* as in struct variable */
 	u8 family;		     /* with IR_IN_CELL */
 	struct ir_ins *held, *owner; /* if stores are logged: the cell, and the slot's object */
 	struct ir_ins *opened;	     /* what spot_unique() gave, if that bracket is still open */
+	struct ir_ins *scaled;	     /* in a solid value or an array of them: more bytes to add */
+	bool in_array;		     /* with @scaled: @base is an array */
 };
 
 /* A loop or a lock block that a jump may leave. */
@@ -154,7 +157,51 @@ void spot_changed(struct lowering *l, const struct spot *spot, u16 flags);
 struct spot spot_within(const struct spot *outer, const struct klo_type *type,
 			struct ir_ins *object, struct ir_ins *base, s64 offset);
 
+/* @spot's base, with all that is not constant in its offset. */
+struct ir_ins *spot_base(struct lowering *l, const struct spot *spot);
+
+/* solid.c */
+
+/* Where a solid value, or a scalar in one, is read from. */
+struct source {
+	struct spot at;
+	bool is_slot; /* else @at.base is a reference, to a value that does not change */
+	/* While @at.base has this type and the offset is constant, FIELD reads from leaf @first on. */
+	const struct klo_type *record;
+	u32 first;
+};
+
+/* Does a FIELD, an ELEMENT or a step select from a solid value, or one from an array? */
+static inline bool selects_solid(const struct klo_type *whole, const struct klo_type *part)
+{
+	return type_is_solid(whole) || (whole->form == TYPE_ARRAY && type_is_solid(part));
+}
+
+/* Moves @spot, which is in line or is an array's object, to a part. An index is checked unless proven. */
+void solid_step(struct lowering *l, struct spot *spot, const struct tree_node *node,
+		struct ir_ins *index);
+/* The same for reading. @settled is as for ir_field(). */
+struct source source_of(const struct klo_type *type, struct ir_ins *object, bool settled);
+void source_step(struct lowering *l, struct source *source, const struct tree_node *node,
+		 struct ir_ins *index);
+struct ir_value source_load(struct lowering *l, const struct source *source);
+/* Element @index of the array at @array, which is in line. */
+struct spot solid_element(struct lowering *l, struct spot array, struct ir_ins *index);
+/* Puts the words of a scalar, or of a value of few leaves, in the log. */
+void solid_log(struct lowering *l, const struct spot *spot);
+/* Writes @value over the bytes at @spot, which is in line. */
+void solid_store(struct lowering *l, const struct spot *spot, struct ir_value value);
+/* A FIELD or an ELEMENT that selects_solid(). */
+struct ir_value lower_solid_part(struct lowering *l, const struct tree_node *node);
+/* A MAKE_STRUCT of a solid type, and a MAKE_ARRAY with such elements. */
+struct ir_value lower_solid(struct lowering *l, const struct tree_node *node);
+struct ir_value lower_solid_array(struct lowering *l, const struct tree_node *node);
+
 /* place.c */
+/* Calls built-in @id, which changes what is at @spot. */
+struct ir_value change_by_call(struct lowering *l, const struct spot *spot, u32 id,
+			       const struct klo_type *result, u32 argc, struct ir_ins **slots);
+
 struct inout {
 	struct spot root, spot;
 	struct spot copy; /* the argument, if @spot's layout is not that of an inout parameter */

@@ -34,9 +34,11 @@ static struct spot element_spot(struct lowering *l, const struct spot *array, st
 				struct ir_ins *index)
 {
 	const struct klo_type *type = type_member(array->type, 0);
-	struct ir_ins *offset =
-		ir_binary_imm(&l->b, IR_SHL, index, __builtin_ctz(kind_width(type->kind)));
+	struct ir_ins *offset;
 
+	if (type_is_solid(type))
+		return solid_element(l, spot_within(array, array->type, object, object, 0), index);
+	offset = ir_binary_imm(&l->b, IR_SHL, index, __builtin_ctz(type->size));
 	return spot_within(array, type, object, ir_binary(&l->b, IR_ADD, object, offset),
 			   offsetof(struct array, elements));
 }
@@ -88,14 +90,22 @@ static void step_down(struct lowering *l, struct spot *spot, const struct tree_n
 	}
 	if (spot->in_parts) {
 		spot->type = type;
-		spot->offset += (step->op == TREE_STEP_UNWRAP ? 1 : step->index) * sizeof(u64);
+		spot->offset += sizeof(u64);
 		spot->in_parts = false;
+		return;
+	}
+	if (spot->in_line) {
+		solid_step(l, spot, step, key);
 		return;
 	}
 	object = spot->opened ?:
 				spot_unique(l, spot, step->op == TREE_STEP_ENTRY ? IR_WRITES : flags);
 	l->b.site = step->position;
-	if (step->op == TREE_STEP_FIELD || step->op == TREE_STEP_UNWRAP) {
+	if (selects_solid(spot->type, type)) {
+		*spot = spot_within(spot, spot->type, object, object, 0);
+		spot->flags |= IR_IN_RECORD;
+		solid_step(l, spot, step, key);
+	} else if (step->op == TREE_STEP_FIELD || step->op == TREE_STEP_UNWRAP) {
 		*spot = spot_within(spot, type, object, object, step->index * sizeof(u64));
 		spot->flags |= IR_IN_RECORD;
 	} else if (step->op == TREE_STEP_ELEMENT) {
@@ -124,9 +134,8 @@ static void path_end(struct lowering *l, const struct path *path)
 		spot_changed(l, &path->root, 0);
 }
 
-static struct ir_value change_by_call(struct lowering *l, const struct spot *spot, u32 id,
-				      const struct klo_type *result, u32 argc,
-				      struct ir_ins **slots)
+struct ir_value change_by_call(struct lowering *l, const struct spot *spot, u32 id,
+			       const struct klo_type *result, u32 argc, struct ir_ins **slots)
 {
 	struct ir_ins *args[5] = { spot->held, spot->owner, spot_address(l, spot) };
 	u32 first = spot->held ? 0 : 2;
@@ -145,9 +154,20 @@ static struct ir_value change_by_call(struct lowering *l, const struct spot *spo
 
 static void push(struct lowering *l, const struct spot *spot, struct ir_ins *element)
 {
+	const struct klo_type *type = type_member(spot->type, 0);
 	struct ir_ins *array = spot_unique(l, spot, IR_RESIZES);
+	struct ir_builder *b = &l->b;
 
-	ir_typed(ir_emit(&l->b, IR_APPEND, IR_VOID, array, element), type_member(spot->type, 0));
+	if (type_is_solid(type)) {
+		struct ir_ins *length = ir_emit(b, IR_LENGTH, IR_INT, array);
+		const struct spot end = element_spot(l, spot, array, length);
+
+		solid_store(l, &end, ir_from_stored(b, type, element, true));
+		ir_store(b, IR_W64, array, offsetof(struct array, length),
+			 ir_binary_imm(b, IR_ADD, length, 1));
+	} else {
+		ir_typed(ir_emit(b, IR_APPEND, IR_VOID, array, element), type);
+	}
 	spot_changed(l, spot, IR_RESIZES);
 }
 
@@ -165,8 +185,9 @@ static struct ir_value pop(struct lowering *l, const struct spot *spot,
 	ir_require(b, IR_NE, length, ir_int(b, 0), empty);
 	length = ir_binary_imm(b, IR_SUB, length, 1);
 	last = element_spot(l, spot, array, length);
-	element = spot_load_stored(l, &last);
-	if (element->type == IR_REF)
+	element = last.in_line ? ir_to_stored(b, last.type, spot_load(l, &last)) :
+				 spot_load_stored(l, &last);
+	if (!last.in_line && element->type == IR_REF)
 		element->op = IR_SLOT_TAKE;
 	ir_store(b, IR_W64, array, offsetof(struct array, length), length);
 	ir_join_from(b, &join, some_from_stored(l, result, element));
@@ -232,7 +253,7 @@ static struct ir_value lower_change(struct lowering *l, const struct tree_node *
 	else if (node->sub == BUILTIN_ARRAY_POP && in_line(&path.spot))
 		value = pop(l, &path.spot, type_of(l, node));
 	else if (node->sub == BUILTIN_ARRAY_SWAP && in_line(&path.spot) &&
-		 ir_shape_of(type_member(path.spot.type, 0)) == SHAPE_SCALAR)
+		 type_member(path.spot.type, 0)->scalars)
 		swap_elements(l, &path.spot, slots);
 	else if (node->sub == BUILTIN_CONTAINER_ENSURE)
 		ensure(l, &path.spot, slots[0], slots[1]);
@@ -295,7 +316,7 @@ static bool is_better_rebuilt(struct lowering *l, const struct tree_node *node)
 
 	return node->op == TREE_ASSIGN && place->count == 2 && root->op == TREE_LOCAL && address &&
 	       address->op == IR_FRAME && tree_last_operand(place)->op == TREE_STEP_FIELD &&
-	       ir_shape_of(type_of(l, place)) == SHAPE_REF &&
+	       ir_shape_of(type_of(l, place)) == SHAPE_REF && !type_is_solid(type_of(l, root)) &&
 	       type_of(l, root)->variants[0].member_count <= MOST_REBUILT_FIELDS &&
 	       passes_field(tree_operand(node, 1), place, false);
 }
@@ -336,31 +357,31 @@ static void lower_store(struct lowering *l, const struct tree_node *node)
 	path_end(l, &path);
 }
 
-/* The stored form of what a place in a cell holds, borrowed. */
-static struct ir_ins *read_place(struct lowering *l, const struct tree_node *place, bool *held)
+/* The stored form of what the first @steps of a place in a cell reach, borrowed. */
+static struct ir_ins *read_steps(struct lowering *l, const struct tree_node *place,
+				 const struct path *path, u32 steps)
 {
-	struct path path = path_begin(l, place);
-	const struct klo_type *type = path.root.type;
-	struct ir_ins *value = spot_load_stored(l, &path.root);
+	const bool held = path->root.held;
+	const struct klo_type *type = path->root.type;
+	struct ir_ins *value = spot_load_stored(l, &path->root);
 	u32 site = l->b.site;
 
-	*held = path.root.held;
-	for (u32 i = 1; i < place->count; i++) {
+	for (u32 i = 1; i <= steps; i++) {
 		const struct tree_node *step = tree_operand(place, i);
 
 		l->b.site = step->position;
 		if (step->op == TREE_STEP_FIELD) {
-			value = ir_field(&l->b, type, 0, step->index, value, !*held);
+			value = ir_field(&l->b, type, 0, step->index, value, !held);
 		} else if (step->op == TREE_STEP_UNWRAP) {
 			check_present(l, step, value);
 			if (kind_needs_box(type_of(l, step)->kind))
-				value = ir_field(&l->b, type, 0, 0, value, !*held);
+				value = ir_field(&l->b, type, 0, 0, value, !held);
 		} else if (step->op == TREE_STEP_ELEMENT) {
-			check_index(l, value, path.keys[i]);
-			value = element_of(l, type, value, path.keys[i]);
+			check_index(l, value, path->keys[i]);
+			value = element_of(l, type, value, path->keys[i]);
 		} else {
 			value = entry_of(l, type, value,
-					 require_entry(l, type, value, path.keys[i]));
+					 require_entry(l, type, value, path->keys[i]));
 		}
 		type = type_of(l, step);
 	}
@@ -371,9 +392,25 @@ static struct ir_ins *read_place(struct lowering *l, const struct tree_node *pla
 static struct ir_value lower_read(struct lowering *l, const struct tree_node *node)
 {
 	const struct klo_type *type = type_of(l, node);
-	bool held;
-	struct ir_ins *stored = read_place(l, tree_operand(node, 0), &held);
+	const struct tree_node *place = tree_operand(node, 0);
+	const struct path path = path_begin(l, place);
+	const bool held = path.root.held;
+	u32 steps = place->count - 1;
+	struct ir_ins *stored;
 
+	/* Once a step has gone into a solid value, so do all the rest. */
+	while (steps && selects_solid(type_of(l, tree_operand(place, steps - 1)),
+				      type_of(l, tree_operand(place, steps))))
+		steps--;
+	stored = read_steps(l, place, &path, steps);
+	if (steps < place->count - 1) {
+		struct source source =
+			source_of(type_of(l, tree_operand(place, steps)), stored, !held);
+
+		while (++steps < place->count)
+			source_step(l, &source, tree_operand(place, steps), path.keys[steps]);
+		return source_load(l, &source);
+	}
 	return ir_from_stored(&l->b, type, stored, !held);
 }
 
@@ -382,9 +419,10 @@ static struct ir_value lower_query(struct lowering *l, const struct tree_node *n
 	const struct klo_type *type = type_of(l, tree_operand(node, 0)), *result = type_of(l, node);
 	struct ir_ins *slots[3];
 	u32 argc = 1 + lower_slots(l, node, 1, &slots[1]);
-	bool held;
+	const struct tree_node *place = tree_operand(node, 0);
+	const struct path path = path_begin(l, place);
 
-	slots[0] = read_place(l, tree_operand(node, 0), &held);
+	slots[0] = read_steps(l, place, &path, place->count - 1);
 	return emit_builtin(l, node->sub, type, result, argc, slots);
 }
 
@@ -403,31 +441,21 @@ struct ir_value lower_place_action(struct lowering *l, const struct tree_node *n
 	}
 }
 
-/* Storing what is there already puts its word in the log. */
-static void log_word(struct lowering *l, const struct spot *spot)
+/* Moves @spot to a solid value's bytes. The callee logs its own stores if ir_inout_is_logged(). */
+static struct ir_ins *address_under_cell(struct lowering *l, struct spot *spot)
 {
-	spot_store(l, spot, spot_load(l, spot));
-}
+	const bool is_logged = ir_inout_is_logged(spot->type);
 
-/* The callee stores into a scalar, or into the fields of a flat struct, as into any other. */
-static struct ir_ins *address_under_cell(struct lowering *l, const struct spot *spot)
-{
-	struct ir_ins *record;
+	if (type_is_solid(spot->type) && !spot->in_line) {
+		struct ir_ins *object = spot_unique(l, spot, is_logged ? 0 : IR_WRITES);
 
-	if (ir_shape_of(spot->type) != SHAPE_FLAT) {
-		if (ir_shape_of(spot->type) == SHAPE_SCALAR)
-			log_word(l, spot);
-		return ir_offset(&l->b, spot_address(l, spot),
-				 spot->flags & IR_IN_CELL ? KLO_CELL_VALUE_OFFSET : 0);
+		*spot = spot_within(spot, spot->type, object, object, 0);
+		spot->in_line = true;
 	}
-	record = spot_unique(l, spot, IR_WRITES);
-	for (u32 i = 0; i < ir_part_count(spot->type); i++) {
-		const struct spot field = spot_within(spot, type_member(spot->type, i), record,
-						      record, i * sizeof(u64));
-
-		log_word(l, &field);
-	}
-	return record;
+	if (!is_logged)
+		solid_log(l, spot);
+	return ir_offset(&l->b, spot_address(l, spot),
+			 spot->flags & IR_IN_CELL ? KLO_CELL_VALUE_OFFSET : 0);
 }
 
 static void mark_lent(struct lowering *l, const struct spot *root)
@@ -448,7 +476,7 @@ static void resolve_under_cell(struct lowering *l, const struct tree_node *place
 	if (place)
 		path_follow(l, path, place, place->count - 1, 0);
 	*inout = (struct inout){ .root = path->root, .spot = path->spot };
-	inout->address = address_under_cell(l, &path->spot);
+	inout->address = address_under_cell(l, &inout->spot);
 	mark_lent(l, &path->root);
 }
 
@@ -456,7 +484,6 @@ void inout_resolve(struct lowering *l, const struct tree_node *place, struct ino
 {
 	struct path path = { .root = inout->root, .spot = inout->root };
 	struct variable *opens = NULL;
-	bool is_flat;
 
 	if (place)
 		path = path_begin(l, place);
@@ -464,22 +491,21 @@ void inout_resolve(struct lowering *l, const struct tree_node *place, struct ino
 		resolve_under_cell(l, place, &path, inout);
 		return;
 	}
-	if (place && place->count > 1) {
+	if (place && (place->count > 1 || type_is_solid(path.root.type))) {
 		struct variable *variable = variable_of(l, tree_operand(place, 0));
 
 		/* Two arguments within one variable share a bracket, which both addresses outlive. */
-		if (!variable->opened && !variable->in_parts) {
+		if (!variable->opened && !variable->in_parts && !variable->in_line) {
 			variable->opened = spot_unique(l, &path.root, 0);
 			opens = variable;
 		}
 		path.spot.opened = variable->opened;
 		path_follow(l, &path, place, place->count - 1, 0);
 	}
-	is_flat = ir_shape_of(path.spot.type) == SHAPE_FLAT;
 	*inout = (struct inout){ .root = path.root, .spot = path.spot, .opens = opens };
-	if (is_flat && !path.spot.in_parts) {
-		inout->address = spot_unique(l, &path.spot, 0);
-	} else if (is_flat || !path.spot.in_parts) {
+	if (place && type_is_solid(path.spot.type) && !path.spot.in_line) {
+		inout->address = path.spot.opened ?: spot_unique(l, &path.spot, 0);
+	} else if (!path.spot.in_parts) {
 		inout->address = spot_address(l, &path.spot);
 	} else {
 		inout->copy = spot_new(l, path.spot.type, false);

@@ -2,11 +2,6 @@
 /* Loading and storing a value where it lies: in the frame, a cell or an object, logged or not. */
 #include "ir/lower/lower.h"
 
-static bool has_several_parts(const struct klo_type *type)
-{
-	return ir_shape_of(type) == SHAPE_OPTION || ir_shape_of(type) == SHAPE_FLAT;
-}
-
 struct spot spot_of_variable(struct lowering *l, const struct tree_node *node)
 {
 	const struct variable *variable = variable_of(l, node);
@@ -18,6 +13,7 @@ struct spot spot_of_variable(struct lowering *l, const struct tree_node *node)
 		spot.held = variable->held;
 		spot.owner = variable->owner;
 		spot.flags = spot.held ? IR_HAS_INOUT : 0;
+		spot.in_line = variable->in_line;
 		return spot;
 	}
 	spot.base = lower_cell(l, node);
@@ -30,11 +26,14 @@ struct spot spot_of_variable(struct lowering *l, const struct tree_node *node)
 
 struct spot spot_new(struct lowering *l, const struct klo_type *type, bool in_parts)
 {
-	struct spot spot = { .type = type, .in_parts = in_parts && has_several_parts(type) };
+	struct spot spot = { .type = type,
+			     .in_parts = in_parts && ir_shape_of(type) == SHAPE_OPTION,
+			     .in_line = in_parts && ir_shape_of(type) == SHAPE_FLAT };
+	const bool is_stored = !spot.in_parts && !spot.in_line;
 
-	spot.base = ir_frame(l->b.fn, sizeof(u64) * (spot.in_parts ? ir_part_count(type) : 1));
+	spot.base = ir_frame(l->b.fn, sizeof(u64) * (is_stored ? 1 : ir_part_count(type)));
 	spot.base->flags = IR_VARIABLE;
-	if (!spot.in_parts && ir_stored_type(type) == IR_REF)
+	if (is_stored && ir_stored_type(type) == IR_REF)
 		spot.base->flags |= IR_COUNTED;
 	return spot;
 }
@@ -50,15 +49,26 @@ struct spot spot_within(const struct spot *outer, const struct klo_type *type,
 			      .owner = object };
 }
 
+struct ir_ins *spot_base(struct lowering *l, const struct spot *spot)
+{
+	struct ir_ins *base;
+
+	if (!spot->scaled)
+		return spot->base;
+	base = ir_emit(&l->b, IR_INSIDE, IR_INT, spot->base, spot->scaled);
+	base->of.type = spot->in_array ? NULL : spot->type;
+	return base;
+}
+
 struct ir_ins *spot_address(struct lowering *l, const struct spot *spot)
 {
-	return ir_offset(&l->b, spot->base, spot->offset);
+	return ir_offset(&l->b, spot_base(l, spot), spot->offset);
 }
 
 static struct ir_ins *slot_op(struct lowering *l, const struct spot *spot, enum ir_op op,
 			      enum ir_type type, struct ir_ins *value)
 {
-	struct ir_ins *held[] = { spot->held, spot->owner, spot->base, value };
+	struct ir_ins *held[] = { spot->held, spot->owner, spot_base(l, spot), value };
 	u32 first = op == IR_HELD_UNIQUE || op == IR_HELD_STORE ? 0 : 2;
 	struct ir_ins *ins = ir_emit_args(&l->b, op, type, (value ? 4 : 3) - first, &held[first]);
 
@@ -74,7 +84,7 @@ static struct ir_ins *part_op(struct lowering *l, const struct spot *spot, u32 p
 	struct ir_ins *ins =
 		slot_op(l, spot, op, value ? IR_VOID : ir_part_type(spot->type, part), value);
 
-	ins->imm += part * sizeof(u64);
+	ins->imm += ir_part_offset(spot->type, part);
 	ins->width = ir_part_width(spot->type, part);
 	return ins;
 }
@@ -91,6 +101,8 @@ struct ir_value spot_load(struct lowering *l, const struct spot *spot)
 {
 	struct ir_value value = { .count = ir_part_count(spot->type) };
 
+	if (spot->in_line)
+		return source_load(l, &(struct source){ .at = *spot, .is_slot = true });
 	if (!spot->in_parts)
 		return ir_from_stored(&l->b, spot->type, spot_load_stored(l, spot), !spot->held);
 	for (u32 i = 0; i < value.count; i++)
@@ -115,7 +127,7 @@ static void put(struct lowering *l, const struct spot *spot, enum ir_op op, stru
 {
 	struct ir_ins *ins;
 
-	if (spot->in_parts || !value.count) {
+	if (spot->in_parts || spot->in_line || !value.count) {
 		for (u32 i = 0; i < value.count; i++)
 			part_op(l, spot, i, op, value.parts[i]);
 		return;
@@ -149,15 +161,18 @@ void spot_store(struct lowering *l, const struct spot *spot, struct ir_value val
 	struct spot fields;
 	struct ir_ins *record;
 
-	if (spot->held || spot->in_parts || ir_shape_of(spot->type) != SHAPE_FLAT) {
+	if (spot->in_line) {
+		solid_store(l, spot, value);
+		return;
+	}
+	if (spot->held || ir_shape_of(spot->type) != SHAPE_FLAT) {
 		put(l, spot, spot->held ? IR_HELD_STORE : IR_SLOT_STORE, value);
 		return;
 	}
 	/* Writing over the old record's fields saves making one and freeing one. */
 	record = spot_unique(l, spot, 0);
 	fields = spot_within(spot, spot->type, record, record, 0);
-	fields.in_parts = true;
-	put(l, &fields, IR_SLOT_STORE, value);
+	solid_store(l, &fields, value);
 	spot_changed(l, spot, 0);
 }
 

@@ -23,10 +23,12 @@ static u32 outline_body(struct lowering *outer, const struct tree_node *body,
 
 	lower_begin_body(&l, false);
 	vec_for_each(local, used) {
-		if (local->outside.address)
-			bind_inout(&l, local->node->index, local->outside.held);
-		else
+		if (!local->outside.address) {
 			outline_take_value(&l, local->node->index, local->outside.value);
+			continue;
+		}
+		bind_inout(&l, local->node->index, local->outside.held);
+		l.locals[local->node->index].in_line = local->outside.in_line;
 	}
 	outline->outcome = outline_take_spot(&l, reports[REPORT_OUTCOME]);
 	value = outline_take_spot(&l, reports[REPORT_VALUE]);

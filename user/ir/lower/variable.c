@@ -107,10 +107,11 @@ void bind_local(struct lowering *l, u32 index, struct ir_value value)
 		spot_init(l, &spot, value);
 		local->address = spot.base;
 		local->in_parts = spot.in_parts;
+		local->in_line = spot.in_line;
 	}
 }
 
-/* An inout parameter points to the stored form, but to the fields of a flat struct. */
+/* An inout parameter points to the stored form, but to the bytes of a solid value. */
 void bind_inout(struct lowering *l, u32 index, bool may_log)
 {
 	const struct klo_type *type =
@@ -120,7 +121,7 @@ void bind_inout(struct lowering *l, u32 index, bool may_log)
 	*local = (struct variable){
 		.address = ir_param(&l->b, IR_INT),
 		.is_bound = true,
-		.in_parts = ir_shape_of(type) == SHAPE_FLAT,
+		.in_line = type_is_solid(type),
 	};
 	if (may_log && ir_inout_is_logged(type)) {
 		local->owner = ir_param(&l->b, IR_INT);

@@ -91,8 +91,10 @@ struct ir_ins *ir_address_parent(const struct ir_ins *address)
 {
 	const struct ir_ins *base = address;
 
-	for (u32 i = 0; i < MOST_ADDRESS_TERMS && base->op == IR_ADD; i++)
-		base = base->args[0];
+	for (u32 sums = 0;
+	     base->op == IR_INSIDE || (base->op == IR_ADD && sums < MOST_ADDRESS_TERMS);
+	     base = base->args[0])
+		sums = base->op == IR_ADD ? sums + 1 : 0;
 	if (base != address && base->type == IR_REF)
 		return (struct ir_ins *)base;
 	if (base->op == IR_FIND || base->op == IR_OPEN_ENTRY || base->op == IR_HELD_OPEN_ENTRY ||
@@ -119,7 +121,7 @@ struct place_in_object ir_place_of(const struct ir_ins *access)
 	struct ir_ins *scaled;
 
 	if (access->op == IR_FIELD)
-		place.offset = (u32)access->imm * sizeof(u64);
+		place.offset = ir_field_offset(access);
 	if (access->op == IR_ELEMENT) {
 		place.offset = ELEMENTS;
 		place.index = access->args[1];

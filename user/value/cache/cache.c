@@ -239,7 +239,7 @@ static int evict(struct klo_task *task, const struct place *place)
 }
 
 /* A private record with its charge, or NULL. */
-static struct node *record_new(struct klo_task *task, const struct node *cache,
+static struct node *new_record(struct klo_task *task, const struct node *cache,
 			       const struct item *item)
 {
 	const struct node shape = {
@@ -318,7 +318,7 @@ static int store_record(struct klo_task *task, const struct place *place, struct
 
 static int cache_put(struct klo_task *task, const struct place *place, const struct item *item)
 {
-	struct node *record = record_new(task, place_object(place), item);
+	struct node *record = new_record(task, place_object(place), item);
 	ROOT_GUARD(task, record);
 	int err;
 

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "value/read/path.h"
 
+#include "heap/alloc.h"
 #include "value/container.h"
+#include "value/record.h"
 
 /* Writers stand aside for a reader that keeps failing, so one that still does is a long one. */
 #define STALE_BEFORE_SNAPSHOT 32
@@ -11,6 +13,7 @@ struct walk {
 	const struct klo_type *content;
 	bool is_own; /* the cell is private or held, so nothing changes */
 	u32 stale_count;
+	void *copy; /* if not NULL, receives the bytes of the solid value that the path ends at */
 
 	/* Where it has come to. */
 	u32 step;
@@ -34,49 +37,55 @@ static int peek_entry(const struct read *read, struct walk *walk, u64 key, const
 
 static_assert(offsetof(struct string, bytes) == offsetof(struct array, elements), "read alike");
 
-static int peek_element(const struct read *read, struct walk *walk, u64 index, u32 width)
+/* Steps to a value of @width bytes. */
+static int peek_at(const struct read *read, struct walk *walk, const void *address, u32 width)
 {
-	const struct array *array = (const struct array *)walk->value;
-	const void *element;
-
-	walk->length = peek_load(&array->length);
-	if (index >= walk->length)
-		return READ_MISSING;
-	element = array->elements + index * width;
-	if (!read_follow(read, element))
+	if (!read_follow(read, address))
 		return READ_STALE;
-	walk->value = width == 8 ? peek_load((const u64 *)element) :
-		      width == 4 ? peek_load((const u32 *)element) :
-		      width == 2 ? peek_load((const u16 *)element) :
-				   peek_load((const u8 *)element);
+	walk->value = width == 8 ? peek_load((const u64 *)address) :
+		      width == 4 ? peek_load((const u32 *)address) :
+		      width == 2 ? peek_load((const u16 *)address) :
+				   peek_load((const u8 *)address);
 	return 0;
 }
 
-static int peek_field(const struct read *read, struct walk *walk, u64 index)
+/* The address of what lies in line stands for it. */
+static int peek_part(const struct read *read, struct walk *walk, struct part part)
 {
-	const u64 *field = (const u64 *)walk->value + index;
-
-	if (!read_follow(read, field))
-		return READ_STALE;
-	walk->value = peek_load(field);
+	if (!part_is_in_line(part))
+		return peek_at(read, walk, part.address, part.member->type->size);
+	walk->value = (u64)part.address;
 	return 0;
+}
+
+/* Of an array or a string that has been followed. */
+static bool peek_has_index(struct walk *walk, u64 index)
+{
+	walk->length = peek_load(&((const struct array *)walk->value)->length);
+	return index < walk->length;
 }
 
 static int peek_step(const struct read *read, struct walk *walk, u64 key)
 {
 	const struct klo_type *type = walk->type;
+	const void *whole = (const void *)walk->value;
 
-	if (type->form == TYPE_STRUCT)
-		return peek_field(read, walk, key);
-	if (type->form == TYPE_NULLABLE && !walk->value)
+	walk->length = type->extent;
+	if ((type->form == TYPE_FIXED && key >= type->extent) ||
+	    (type->form == TYPE_NULLABLE && !whole))
 		return READ_MISSING;
+	if (type->kind == KLO_KIND_STRUCT)
+		return peek_part(read, walk, record_part(type, whole, key));
 	if (type->form == TYPE_NULLABLE)
-		return kind_needs_box(type_member(type, 0)->kind) ? peek_field(read, walk, 0) : 0;
-	if (!read_follow(read, (const void *)walk->value))
+		return kind_needs_box(type_member(type, 0)->kind) ?
+			       peek_at(read, walk, whole, sizeof(u64)) :
+			       0;
+	if (!read_follow(read, whole))
 		return READ_STALE;
-	return type->form == TYPE_ARRAY ?
-		       peek_element(read, walk, key, kind_width(type_member(type, 0)->kind)) :
-		       peek_entry(read, walk, key, NULL);
+	if (type->form != TYPE_ARRAY)
+		return peek_entry(read, walk, key, NULL);
+	return peek_has_index(walk, key) ? peek_part(read, walk, array_part_at(type, whole, key)) :
+					   READ_MISSING;
 }
 
 static int peek_nearest(const struct read *read, struct walk *walk, const u64 *bound, bool upward)
@@ -104,8 +113,10 @@ static int peek_query(const struct read *read, struct walk *walk, u8 *kind)
 		walk->value = peek_load((const u64 *)walk->value);
 		return 0;
 	case BUILTIN_STR_BYTE:
-		outcome = peek_element(read, walk, *operand, sizeof(char));
-		return outcome == READ_MISSING ? READ_TOO_FAR : outcome;
+		if (!peek_has_index(walk, *operand))
+			return READ_TOO_FAR;
+		return peek_at(read, walk, ((const struct string *)walk->value)->bytes + *operand,
+			       sizeof(char));
 	case BUILTIN_CONTAINER_HAS:
 	case BUILTIN_CONTAINER_HAS_NOW:
 		outcome = peek_entry(read, walk, *operand, path->text);
@@ -157,6 +168,8 @@ static int walk_path(const struct read *read, struct walk *walk)
 	}
 	if (outcome)
 		return read_holds(read) ? outcome : READ_STALE;
+	if (walk->copy)
+		return read_bytes(read, walk->copy, (const void *)walk->value, walk->type->size);
 	if (!walk->is_own)
 		return read_give(read, kind, walk->value);
 	value_retain(kind, walk->value);
@@ -193,7 +206,7 @@ static __cold struct builtin_result fail_step(struct klo_task *task, const struc
 
 	if (walk->type->form == TYPE_NULLABLE)
 		task_fail_null(task);
-	else if (walk->type->form == TYPE_ARRAY)
+	else if (!type_container(walk->type))
 		task_fail_index(task, (s64)key, walk->length);
 	else
 		container_fail_key(task, walk->type, walk->length, key);
@@ -213,24 +226,63 @@ static struct builtin_result query_snapshot(struct klo_task *task, const struct 
 	return result;
 }
 
+static struct builtin_result walk_cell(struct klo_task *task, struct klo_cell *cell,
+				       struct walk *walk)
+{
+	const struct cell_path *path = walk->path;
+	int outcome;
+
+	if (!path->steps && path->query == QUERY_VALUE && !walk->copy) {
+		outcome = cell_get(task, cell, &walk->value);
+	} else if (likely(cell_is_read_freely(task, cell))) {
+		outcome = cell_read(task, cell, attempt_path, walk);
+	} else {
+		walk->is_own = true;
+		outcome = cell_enter(task, cell, false) ?: walk_value(task, walk, cell->value);
+		read_end(task);
+	}
+	if (likely(!outcome))
+		return walk->is_snapshot ? query_snapshot(task, walk) : result_value(walk->value);
+	if (outcome < 0)
+		return result_status(outcome);
+	return walk->step < path->steps ? fail_step(task, walk) : result_status(BUILTIN_NULL);
+}
+
+/* What lies in line has no object to share. An attempt may not allocate, so its copy is made first. */
+static noinline struct builtin_result copy_out(struct klo_task *task, struct klo_cell *cell,
+					       struct walk *walk, const struct klo_type *type)
+{
+	void *copy = walk->copy = solid_new(task, type);
+	ROOT_GUARD(task, copy);
+	const struct builtin_result result =
+		copy ? walk_cell(task, cell, walk) : result_object(NULL);
+
+	if (likely(!result.status))
+		return result_object(copy);
+	object_release(task, copy);
+	return result;
+}
+
 struct builtin_result path_read(struct klo_task *task, struct klo_cell *cell,
 				const struct cell_path *path)
 {
 	struct walk walk = { .path = path, .content = type_member(object_type(task, cell), 0) };
-	int outcome;
+	const struct klo_type *owner = NULL, *type = walk.content;
 
-	if (!path->steps && path->query == QUERY_VALUE) {
-		outcome = cell_get(task, cell, &walk.value);
-	} else if (likely(cell_is_read_freely(task, cell))) {
-		outcome = cell_read(task, cell, attempt_path, &walk);
-	} else {
-		walk.is_own = true;
-		outcome = cell_enter(task, cell, false) ?: walk_value(task, &walk, cell->value);
-		read_end(task);
+	for (u32 i = 0; path->query == QUERY_VALUE && i < path->steps; i++) {
+		owner = type;
+		type = path_step_type(type, path->keys[i]);
 	}
-	if (likely(!outcome))
-		return walk.is_snapshot ? query_snapshot(task, &walk) : result_value(walk.value);
-	if (outcome < 0)
-		return result_status(outcome);
-	return walk.step < path->steps ? fail_step(task, &walk) : result_status(BUILTIN_NULL);
+	if (owner && type_holds_in_line(owner, type))
+		return copy_out(task, cell, &walk, type);
+	return walk_cell(task, cell, &walk);
+}
+
+int path_read_bytes(struct klo_task *task, struct klo_cell *cell, void *bytes)
+{
+	struct walk walk = { .path = &(struct cell_path){ .query = QUERY_VALUE },
+			     .content = type_member(object_type(task, cell), 0),
+			     .copy = bytes };
+
+	return (int)walk_cell(task, cell, &walk).status;
 }

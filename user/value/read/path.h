@@ -50,4 +50,7 @@ static inline const struct klo_type *path_step_type(const struct klo_type *type,
 struct builtin_result path_read(struct klo_task *task, struct klo_cell *cell,
 				const struct cell_path *path);
 
+/* Copies out the solid value that the cell holds, likewise. */
+int path_read_bytes(struct klo_task *task, struct klo_cell *cell, void *bytes);
+
 #endif

@@ -135,14 +135,16 @@ static __always_inline u64 gather_table(u8 *elements, u64 length, unsigned int w
 }
 
 /* Adds to the array with no counting. */
-static void gather_window(struct array *column, unsigned int width, const struct window *window,
-			  bool backward, bool of_keys)
+static void gather_window(struct array *column, const struct type_member *element,
+			  const struct window *window, bool backward, bool of_keys)
 {
+	const bool in_line = element->kind == KIND_IN_LINE;
+	const unsigned int width = element->type->size;
 	const struct node *leaf = window->stretch.leaf;
 	const u32 steps = window->high - window->low;
 	u64 length = column->length;
 
-	if (leaf->layout == NODE_SPARSE && steps == leaf->size && !backward) {
+	if (leaf->layout == NODE_SPARSE && steps == leaf->size && !backward && !in_line) {
 		length = width == 8 ? gather_table(column->elements, length, 8, leaf, of_keys) :
 				      gather_table(column->elements, length, width, leaf, of_keys);
 	} else {
@@ -151,8 +153,9 @@ static void gather_window(struct array *column, unsigned int width, const struct
 				leaf, window->stretch.first + window_nth(window, step, backward));
 
 			if (entry)
-				packed_store(column->elements + length++ * width, width,
-					     of_keys ? entry_key(leaf, entry) : entry[ENTRY_VALUE]);
+				element_store(column->elements + length++ * width, element,
+					      of_keys ? entry_key(leaf, entry) :
+							entry[ENTRY_VALUE]);
 		}
 	}
 	store_release(&column->length, length); /* pairs with the collector's load */
@@ -175,13 +178,13 @@ struct array *cursor_gather(struct klo_task *task, const struct klo_type *type,
 {
 	const struct container_ops *ops = container_ops_of(task, container);
 	struct array *column = array_new(task, type, most_items(ops, container, cursor) + 1);
-	const u8 kind = type_member(type, 0)->kind;
+	const struct type_member *element = type->variants->members;
 	struct window window;
 
 	if (unlikely(!column))
 		return NULL;
 	while (next_window(ops, container, &cursor, &window))
-		gather_window(column, kind_width(kind), &window, cursor.backward, of_keys);
-	array_retain_elements(column, kind);
+		gather_window(column, element, &window, cursor.backward, of_keys);
+	array_retain_elements(column, element->kind);
 	return column;
 }

@@ -18,8 +18,7 @@ static int compare_words(u64 a, u64 b)
 
 int key_compare(const struct klo_type *type, u64 a, u64 b)
 {
-	const u64 *first = (const u64 *)a, *second = (const u64 *)b;
-	const struct type_variant *variant;
+	const void *first = (const void *)a, *second = (const void *)b;
 	int order;
 
 	if (type->kind == KLO_KIND_STRING)
@@ -28,10 +27,14 @@ int key_compare(const struct klo_type *type, u64 a, u64 b)
 		return decimal_compare((const struct decimal *)a, (const struct decimal *)b);
 	if (!is_record(type))
 		return compare_words(key_prefix(type, a), key_prefix(type, b));
-	variant = record_variant(type, first);
-	order = compare_words((uintptr_t)variant, (uintptr_t)record_variant(type, second));
-	for (u32 i = 0; !order && i < variant->member_count; i++)
-		order = key_compare(variant->members[i].type, first[i], second[i]);
+	order = compare_words((uintptr_t)record_variant(type, first),
+			      (uintptr_t)record_variant(type, second));
+	for (u32 i = 0, length = record_length(type, first); !order && i < length; i++) {
+		const struct part part = record_part(type, first, i);
+
+		order = key_compare(part.member->type, part_borrow(part),
+				    part_borrow(record_part(type, second, i)));
+	}
 	return order;
 }
 
@@ -50,7 +53,8 @@ u64 key_prefix(const struct klo_type *type, u64 key)
 		return object_header((const void *)key)->variant;
 	case KLO_KIND_STRUCT:
 		return type->variants[0].member_count ?
-			       key_prefix(type_member(type, 0), *(const u64 *)key) :
+			       key_prefix(type_member(type, 0),
+					  part_borrow(record_part(type, (const void *)key, 0))) :
 			       0;
 	default:
 		return kind_is_signed(type->kind) ? slot_to_int(type->kind, key) ^ BIT(63) : key;
@@ -71,11 +75,16 @@ u64 key_hash(const struct hash_seed *seed, u64 state, const struct klo_type *typ
 	}
 	if (!is_record(type))
 		return hash_add_word(seed, state, key);
+	if (type->form == TYPE_FIXED && type->depth == 1)
+		return hash_add_text(seed, state, (const char *)key, type->size);
 	variant = record_variant(type, (const void *)key);
 	if (type->form == TYPE_ENUM)
 		state = hash_add_word(seed, state, variant - type->variants);
-	for (u32 i = 0; i < variant->member_count; i++)
-		state = key_hash(seed, state, variant->members[i].type, ((const u64 *)key)[i]);
+	for (u32 i = 0, length = record_length(type, (const void *)key); i < length; i++) {
+		const struct part part = record_part(type, (const void *)key, i);
+
+		state = key_hash(seed, state, part.member->type, part_borrow(part));
+	}
 	return state;
 }
 

@@ -169,7 +169,7 @@ static inline u64 entry_key(const struct node *leaf, const u64 *entry)
 /* The place of a link in @branch, which is unique and was reached from @above. */
 static inline struct place link_place(const struct place *above, struct node *branch, u64 *link)
 {
-	return (struct place){ link, branch, above->mode };
+	return (struct place){ .slot = link, .owner = branch, .mode = above->mode };
 }
 
 /* Is @node unique, and marked as what lies under @place is? See change_in_place(). */

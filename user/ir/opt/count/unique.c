@@ -14,7 +14,7 @@ struct uniqueness {
 
 static bool only_looks(const struct ir_ins *ins, u32 operand)
 {
-	if (ir_is(ins, IR_READS | IR_IN_PLACE | IR_ON_SLOT))
+	if (ir_is(ins, IR_READS | IR_IN_PLACE | IR_ON_SLOT) || ins->op == IR_EXTRACT)
 		return operand == 0;
 	if (ins->op == IR_STORE)
 		return operand != 0;
@@ -75,7 +75,8 @@ bool ir_prove_unique(struct ir_function *fn)
 		ir_for_each_ins(ins, block) {
 			u.is_unique[ins->id] = ins->op == IR_UNIQUE || ins->op == IR_CHANGED ||
 					       ins->op == IR_PHI || ins->op == IR_NEW ||
-					       ins->op == IR_NEW_ARRAY || ir_is_repeat(ins);
+					       ins->op == IR_NEW_ARRAY || ins->op == IR_EXTRACT ||
+					       ir_is_repeat(ins);
 			has_tests |= ins->op == IR_UNIQUE;
 		}
 	}

@@ -34,7 +34,9 @@ static void note_effects(struct effects *effects, const struct ir_ins *ins)
 			return;
 		}
 		effects->scalars = true;
-		if (ins->args[0]->op != IR_ADD)
+		if (ins->args[0]->op == IR_INSIDE)
+			effects->fields |= ins->args[0]->of.type ? UINT64_MAX : 0;
+		else if (ins->args[0]->op != IR_ADD)
 			effects->fields |= field_bit(ins->imm);
 		else if (ins->args[0]->args[1]->op == IR_CONST)
 			effects->fields = UINT64_MAX;

@@ -19,7 +19,7 @@ void ir_keep_only_edge(struct ir_block *block, u32 index)
 /* An allocation fails only for want of memory, which no program can count on. A share is released. */
 static bool is_needed(const struct ir_ins *ins)
 {
-	if (ir_is(ins, IR_ALLOCATES))
+	if (ir_is(ins, IR_ALLOCATES) || ins->op == IR_EXTRACT)
 		return false;
 	return ir_is(ins, IR_EFFECT | IR_FAILS | IR_ENDS) || ins->op == IR_PARAM ||
 	       (ins->op == IR_RESULT && ins->type == IR_REF);

@@ -9,6 +9,7 @@
 #include "ir/opt/opt.h"
 #include "ir/pattern.h"
 #include "ir/shape.h"
+#include "value/record.h"
 
 /* A constant reference is uncounted, or belongs to the closure that the code is made for. */
 static const void *constant_object(const struct ir_ins *value)
@@ -69,16 +70,37 @@ static void fold_call(struct ir_function *fn, struct ir_ins *call)
 		call->flags |= IR_RESOLVED;
 }
 
-static struct ir_ins *fold_field(struct ir_function *fn, struct ir_ins *ins,
-				 const struct ir_ins *record)
+/*
+ * Reads a scalar of a copy from the original instead, so that the copy may not be needed. That is done
+ * where the copy is made: a later read would keep the original alive, and a change would then copy it.
+ */
+static struct ir_ins *read_from_source(struct ir_function *fn, struct ir_ins *read,
+				       struct ir_ins *copy, u32 offset)
 {
-	const u64 *constant = constant_object(record);
+	struct ir_builder b = ir_before(fn, copy);
+	struct ir_ins *part;
+
+	if (copy->flags & IR_INTERIOR)
+		return read;
+	part = ir_emit(&b, IR_PART, read->type, copy->args[0], copy->args[1]);
+	part->imm = copy->imm + offset;
+	part->width = read->width;
+	return part;
+}
+
+static struct ir_ins *fold_field(struct ir_function *fn, struct ir_ins *ins, struct ir_ins *record)
+{
+	const char *constant = constant_object(record);
 	u32 variant = ins->imm >> 32, field = ins->imm;
 
 	if (record->op == IR_NEW && record->imm == variant)
 		return record->args[field];
+	if (record->op == IR_EXTRACT)
+		return read_from_source(fn, ins, record, ir_field_offset(ins));
 	if (constant && object_header(constant)->variant == variant)
-		return constant_member(fn, ins, constant[field]);
+		return constant_member(fn, ins,
+				       packed_load(constant + ir_field_offset(ins),
+						   BIT(ir_width_shift(ins->type, ins->width))));
 	return ins;
 }
 

@@ -11,6 +11,7 @@
 
 struct word {
 	u8 type, width;
+	u32 offset;
 };
 
 struct slot {
@@ -42,7 +43,7 @@ static struct slot *slot_of(struct promotion *p, struct ir_ins *value)
 		*slot = arena_new(p->fn->arena, struct slot);
 		(*slot)->frame = value->op == IR_FRAME ? value : NULL;
 		(*slot)->first_variable = p->variables;
-		p->variables += value->op == IR_FRAME ? value->imm / sizeof(u64) : 1;
+		p->variables += value->op == IR_FRAME ? IR_MAX_RESULTS : 1;
 	}
 	return *slot;
 }
@@ -67,11 +68,22 @@ static bool lets_cell_escape(const struct ir_ins *ins)
 	return !ir_is(ins, IR_ON_SLOT | IR_ON_LOCK);
 }
 
-static u32 word_of(const struct ir_ins *access)
+static u32 offset_of(const struct ir_ins *access)
 {
 	const struct ir_ins *base = access->args[0];
 
-	return (access->imm + (base->op == IR_ADD ? base->args[1]->imm : 0)) / sizeof(u64);
+	return access->imm + (base->op == IR_ADD ? base->args[1]->imm : 0);
+}
+
+/* Words are numbered as they are first given a value. A new one has no type yet. */
+static u32 word_of(const struct slot *slot, const struct ir_ins *access)
+{
+	u32 word = 0;
+
+	while (word < IR_MAX_RESULTS - 1 && slot->words[word].type &&
+	       slot->words[word].offset != offset_of(access))
+		word++;
+	return word;
 }
 
 static void note_use(struct promotion *p, struct ir_ins *ins, u32 operand)
@@ -83,7 +95,8 @@ static void note_use(struct promotion *p, struct ir_ins *ins, u32 operand)
 	if (!slot->frame)
 		slot->escapes |= lets_cell_escape(ins);
 	if (ins->op == IR_SLOT_INIT)
-		slot->words[word_of(ins)] = (struct word){ ins->args[1]->type, ins->width };
+		slot->words[word_of(slot, ins)] =
+			(struct word){ ins->args[1]->type, ins->width, offset_of(ins) };
 	/* What is left from an earlier time is only INIT, a call and TAKE, side by side. */
 	if (ins->op == IR_SLOT_INIT ? !(ins->flags & IR_LENDS) :
 	    ins->op == IR_SLOT_TAKE ? false :
@@ -128,7 +141,7 @@ static struct ir_ins *set(struct ir_builder *b, const struct slot *slot, u32 wor
 static void promote_access(struct ir_function *fn, struct ir_ins *ins, const struct slot *slot)
 {
 	struct ir_builder b = ir_before(fn, ins);
-	u32 word = word_of(ins);
+	u32 word = word_of(slot, ins);
 	struct ir_ins *value;
 
 	switch (ins->op) {
@@ -167,7 +180,7 @@ static void lend_to_call(struct ir_function *fn, struct ir_ins *call, u32 operan
 			ir_emit(&before, IR_SLOT_INIT, IR_VOID, frame, get(&before, slot, i));
 		struct ir_ins *take = ir_emit(&after, IR_SLOT_TAKE, slot->words[i].type, frame);
 
-		init->imm = take->imm = i * sizeof(u64);
+		init->imm = take->imm = slot->words[i].offset;
 		init->width = take->width = slot->words[i].width;
 		init->flags = IR_LENDS;
 		take->flags = call->op == IR_SLOT_CHANGE ? 0 : IR_NULLABLE;
