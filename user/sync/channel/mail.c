@@ -78,10 +78,11 @@ static void address(struct klo_task *task, struct letter *letter, struct channel
 	object_release(task, old);
 }
 
-struct letter *letter_prepare_slow(struct klo_task *task, struct channel *channel)
+struct letter *letter_prepare_slow(struct klo_task *task, struct channel *channel, void *message)
 {
 	struct mail *mail = &sync_of(task)->mail;
 	ROOT_GUARD(task, channel);
+	ROOT_GUARD(task, message);
 	struct letter *letter;
 
 	if (undo_reserve(task, 1) ||

@@ -7,23 +7,23 @@
 /* How long a block that may not wait gives another task to end a send, or a recovery. */
 #define MOMENT_NS (10 * NS_PER_MS)
 
-/*
- * Nobody waits for a task that dies with a message, so receivers look for the dead: at most so
- * often, whenever they find no message and after so many.
- */
+/* A receiver takes the slow path when it finds no message, and after so many. */
+#define QUICK_MESSAGES 128
+
+/* Nobody waits for a task that dies with a message, so that path looks for one, at most so often. */
 #define LOOK_EVERY_NS (4 * NS_PER_MS)
-#define LOOK_EVERY_MESSAGES 1024
 
 /*
- * A receiver that polls the slot which the sender is about to fill makes it fetch that line for each
- * message. So once messages come faster than a line can travel to and fro, a receiver that runs out
- * of them gives the sender a head start. If that brings too few, it stops, for longer each time.
+ * A receiver that is close behind its sender takes lines of slots away while they are being filled,
+ * and both then wait for each line. So once messages come faster than a line can travel to and fro,
+ * the slow path gives the sender a head start. If that brings few, it stops, for longer each time.
  */
-#define STREAM_NS_PER_MESSAGE 128
+#define STREAM_NS_PER_MESSAGE 384
 #define PACE_MESSAGES 256
-#define LONGEST_REST 65536U
-#define HEAD_START 64
+#define HEAD_START 256U
 #define HEAD_START_NS (2 * NS_PER_US)
+#define LEAST_HEAD_START 12
+#define LONGEST_REST 65536U
 
 /* The oldest message, as find_message() saw it. */
 struct found {
@@ -140,7 +140,7 @@ static int follow_other_receiver(struct klo_task *task, struct channel *channel,
 	return task_id_dead(task->heap, *owner) ? -EINPROGRESS : 0;
 }
 
-/* Does the ring have the oldest message, and may @head be replaced? */
+/* May @head be replaced, does the ring have the oldest message, and is the slow path not due? */
 static __always_inline bool is_usual(struct klo_task *task, struct channel *channel, u64 head)
 {
 	struct klo_task_id unused;
@@ -148,15 +148,12 @@ static __always_inline bool is_usual(struct klo_task *task, struct channel *chan
 	if (unlikely(mover_of(head) && mover_of(head) != sync_of(task)->holder) &&
 	    follow_other_receiver(task, channel, head, &unused))
 		return false;
-	return !(load_relaxed(&channel->freezer) | (u64)top_returned(channel));
+	return !(load_relaxed(&channel->freezer) | (u64)top_returned(channel)) && is_before(head, load_relaxed(&channel->pace.due));
 }
 
-/* Is the message in the ring, and no cause to look for the dead? */
-static __always_inline bool is_ready(const struct channel *channel, u64 position)
+static __always_inline bool is_ready(const struct ring *ring, u64 position)
 {
-	return ring_read(&channel->ring, position) == (position | SLOT_FULL) &&
-	       (likely(position % (LOOK_EVERY_MESSAGES * ONE_POSITION)) ||
-		!load_relaxed(&channel->is_used_in_blocks));
+	return ring_read(ring, position) == (position | SLOT_FULL);
 }
 
 static __always_inline bool take_quickly(struct klo_task *task, struct channel *channel,
@@ -166,7 +163,7 @@ static __always_inline bool take_quickly(struct klo_task *task, struct channel *
 	struct found found = { .head = ring_end(&ring->head) };
 	const u64 position = position_of(found.head);
 
-	if (unlikely(!is_usual(task, channel, found.head) || !is_ready(channel, position)))
+	if (unlikely(!is_usual(task, channel, found.head) || !is_ready(ring, position)))
 		return false;
 	found.value = load_relaxed(&ring_slot(ring, position)->value);
 	if (unlikely(!take(task, channel, letter, &found)))
@@ -188,7 +185,7 @@ u64 channel_receive_many(struct klo_task *task, struct channel *channel, u64 *va
 
 	if (!is_usual(task, channel, head))
 		return 0;
-	for (; count < most && is_ready(channel, position); count++) {
+	for (; count < most && is_ready(ring, position); count++) {
 		values[count] = load_relaxed(&ring_slot(ring, position)->value);
 		position = ring_add(ring, position, 1);
 	}
@@ -343,38 +340,37 @@ static int attempt_receive(struct klo_task *task, struct condition *condition)
 	return operation_result(task, receive, err);
 }
 
-/* Says whether the sender has got so far ahead. */
+/* Says whether the sender has got well ahead. */
 static bool give_head_start(const struct channel *channel, u64 position)
 {
 	const struct ring *ring = &channel->ring;
-	const u64 ahead = ring_add(ring, position, HEAD_START),
-		  until = monotonic_ns() + HEAD_START_NS;
+	const u64 ahead = ring_add(ring, position, min((u64)HEAD_START, channel->capacity / 2));
 
-	while (!ring_is_published(ring, ahead))
-		if (monotonic_ns() > until)
-			return ring_is_published(ring, ring_add(ring, position, HEAD_START / 4));
+	for (u64 until = 0; !ring_is_published(ring, ahead);) {
+		const u64 now = monotonic_ns();
+
+		until = until ?: now + HEAD_START_NS;
+		if (now > until)
+			return ring_is_published(ring, ring_add(ring, position, LEAST_HEAD_START));
+	}
 	return true;
 }
 
-static void keep_pace(struct channel *channel)
+static void keep_pace(struct channel *channel, u64 position)
 {
-	const struct ring *ring = &channel->ring;
-	const u64 position = position_of(ring_end(&ring->head));
 	struct pace *pace = &channel->pace;
-	const s64 messages = ring_distance(ring, load_relaxed(&pace->position), position);
+	const s64 messages = ring_distance(&channel->ring, load_relaxed(&pace->position), position);
 
-	if (channel->capacity < 2 * HEAD_START || ring_is_published(ring, position))
-		return;
 	if (load_relaxed(&pace->is_stream)) {
 		const u32 rest = load_relaxed(&pace->rest);
 
 		if (give_head_start(channel, position)) {
-			store_relaxed(&pace->rest, 0);
+			store_relaxed(&pace->rest, rest / 2);
 			return;
 		}
 		store_relaxed(&pace->is_stream, false);
 		store_relaxed(&pace->position, position + rest * ONE_POSITION);
-		store_relaxed(&pace->rest, min(2 * rest + PACE_MESSAGES, LONGEST_REST));
+		store_relaxed(&pace->rest, min(4 * rest + PACE_MESSAGES, LONGEST_REST));
 	} else if (messages >= PACE_MESSAGES) {
 		const u64 now = monotonic_ns();
 
@@ -390,6 +386,7 @@ static noinline int receive_slowly(struct klo_task *task, struct channel *channe
 {
 	struct operation receive = operation_on(channel, WAIT_RECEIVE, attempt_receive, 0);
 	ROOT_GUARD(task, channel);
+	u64 position;
 	int err;
 
 	receive.letter = letter;
@@ -397,8 +394,10 @@ static noinline int receive_slowly(struct klo_task *task, struct channel *channe
 	if (receive.is_patient)
 		deadline = DEADLINE_NOW;
 	look_for_the_dead(task, channel);
-	if (deadline != DEADLINE_NOW)
-		keep_pace(channel);
+	position = position_of(ring_end(&channel->ring.head));
+	store_relaxed(&channel->pace.due, position + QUICK_MESSAGES * ONE_POSITION);
+	if (deadline != DEADLINE_NOW && channel->capacity >= STREAM_CAPACITY)
+		keep_pace(channel, position);
 	err = operation_wait(task, &channel->receivers, &receive, deadline);
 	if (!err)
 		*value = receive.value;
@@ -416,7 +415,7 @@ static noinline int receive_in_block(struct klo_task *task, struct channel *chan
 
 	if (unlikely(channel->is_rendezvous))
 		return block_refuse(task, "receive from a channel of capacity 0");
-	letter = letter_prepare(task, channel);
+	letter = letter_prepare(task, channel, NULL);
 	if (unlikely(!letter))
 		return task_errno(task);
 	if (take_quickly(task, channel, letter, value))

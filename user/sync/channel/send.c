@@ -19,14 +19,18 @@
  * Each look at the head takes its cache line from the receiver. So a sender that finds a large
  * channel nearly full lets it empty a little. No receiver runs out of messages in that time.
  */
-#define LITTLE_ROOM 64
+#define LITTLE_ROOM 128
 #define PAUSE_NS_PER_MESSAGE 2
 #define LONGEST_PAUSE_NS (2 * NS_PER_US)
 
-/* The line of a slot that is so far ahead is asked for now, so that no move has to wait for it. */
-#define SLOTS_AHEAD 32
+/*
+ * A move waits for the stores before it, so the line of a slot is asked for early. It is asked for
+ * again later, since the receiver's CPU reads ahead too, and may have taken it back.
+ */
+#define FAR_AHEAD 32
+#define NEAR_AHEAD 8
 
-static bool is_usual(const struct channel *channel)
+static __always_inline bool is_usual(const struct channel *channel)
 {
 	return !(load_relaxed(&channel->freezer) | (u64)load_relaxed(&channel->returned) |
 		 load_relaxed(&channel->closed) | channel->is_rendezvous);
@@ -45,7 +49,7 @@ static s64 measure_room(struct channel *channel, u64 position)
 
 static bool is_nearly_full(const struct channel *channel, s64 room)
 {
-	return room < LITTLE_ROOM && channel->capacity >= 4 * LITTLE_ROOM;
+	return room < LITTLE_ROOM && channel->capacity >= STREAM_CAPACITY;
 }
 
 static void let_it_empty(const struct channel *channel)
@@ -84,10 +88,18 @@ static __always_inline bool claim(struct klo_task *task, struct sync_task *owner
 	if (unlikely(mover_of(tail) != owner->holder))
 		follow_other_sender(task, channel, tail);
 	store_relaxed(&owner->move.channel, channel);
-	if (unlikely(!ring_move(&owner->move, &ring->tail, tail, next | owner->holder)))
-		return false;
-	prefetch_to_write(ring_slot(ring, next) + SLOTS_AHEAD);
-	return true;
+	return ring_move(&owner->move, &ring->tail, tail, next | owner->holder);
+}
+
+static __always_inline void fill(const struct channel *channel, u64 position, u64 value, u64 state)
+{
+	const struct ring *ring = &channel->ring;
+
+	if (channel->capacity >= STREAM_CAPACITY) {
+		prefetch_to_write(ring_slot(ring, ring_add(ring, position, FAR_AHEAD)));
+		prefetch_to_write(ring_slot(ring, ring_add(ring, position, NEAR_AHEAD)));
+	}
+	ring_publish(ring, position, value, state);
 }
 
 /* Returns 0, -EPIPE, or -EAGAIN if another sender was first. */
@@ -104,7 +116,7 @@ static __always_inline int put(struct klo_task *task, struct channel *channel, u
 	/* A receiver that has found the channel closed and empty may not have seen the move. */
 	is_late = is_closed(channel);
 	for (u64 i = 0; i < count; i++, position = ring_add(ring, position, 1))
-		ring_publish(ring, position, values[i], is_late ? SLOT_SKIPPED : SLOT_FULL);
+		fill(channel, position, values[i], is_late ? SLOT_SKIPPED : SLOT_FULL);
 	move_end(&self->move);
 	event_signal(task, &channel->receivers, (int)count);
 	return is_late ? -EPIPE : 0;
@@ -257,7 +269,6 @@ static noinline int send_in_block(struct klo_task *task, struct channel *channel
 {
 	void *message = channel->is_counted ? (void *)value : NULL;
 	struct mail *mail = &sync_of(task)->mail;
-	ROOT_GUARD(task, message);
 	struct letter *letter;
 	int err;
 
@@ -265,7 +276,7 @@ static noinline int send_in_block(struct klo_task *task, struct channel *channel
 		return block_refuse(task, "try a send, or give one a time-out,");
 	if (unlikely(channel->is_rendezvous))
 		return block_refuse(task, "send on a channel of capacity 0");
-	letter = letter_prepare(task, channel);
+	letter = letter_prepare(task, channel, message);
 	err = !letter ? task_errno(task) : message ? object_transfer(task, message) : 0;
 	if (unlikely(err))
 		return err;
@@ -331,7 +342,7 @@ void letter_deliver(struct klo_task *task, struct sync_task *owner, struct lette
 		store_relaxed(&letter->spare, NULL);
 	} else {
 		if (likely(is_fresh) || !ring_is_published(ring, letter->position))
-			ring_publish(ring, letter->position, letter->value, SLOT_FULL);
+			fill(channel, letter->position, letter->value, SLOT_FULL);
 		letter_set(letter, LETTER_DONE);
 	}
 	move_end(&owner->move);

@@ -23,6 +23,9 @@
 /* A frozen channel is neither empty nor full, so even a call that may not wait gives it so long. */
 #define THAW_NS NS_PER_SECOND
 
+/* From this capacity on, a sender and a receiver that are both busy keep their distance. */
+#define STREAM_CAPACITY 256
+
 /* Compilers emit PREFETCHW only for a named CPU, though every x86-64 one takes it. */
 #ifdef __x86_64__
 #define prefetch_to_write(address) __asm__ volatile("prefetchw (%0)" : : "r"(address))
@@ -45,9 +48,10 @@ struct parcel {
 
 /* How fast a channel's receivers have been going. Only hints. */
 struct pace {
-	u64 position;
-	u64 time;
-	u32 rest; /* messages, after the next head start that fails */
+	u64 due;      /* the position at which a receiver next takes the slow path */
+	u64 position; /* from which the rate is measured, */
+	u64 time;     /* and since when */
+	u32 rest;     /* messages, after the next head start that fails */
 	bool is_stream;
 };
 
@@ -238,23 +242,23 @@ void trim_spilled(struct klo_task *task, struct channel *channel, u64 head);
 void parcels_drop(struct klo_task *task, struct channel *channel);
 
 /* mail.c */
-struct letter *letter_prepare_slow(struct klo_task *task, struct channel *channel);
+struct letter *letter_prepare_slow(struct klo_task *task, struct channel *channel, void *message);
 
 /*
  * The letter for the open block's next receive or send, which letter_open() then makes count. It
- * may collect, and gives NULL after an error.
+ * may collect, with @message as a root, and gives NULL after an error.
  */
-static inline struct letter *letter_prepare(struct klo_task *task, struct channel *channel)
+static inline struct letter *letter_prepare(struct klo_task *task, struct channel *channel, void *message)
 {
 	struct sync_task *self = sync_of(task);
 	struct mail *mail = &self->mail;
 	struct letter *letter;
 
 	if (unlikely(mail->count >= mail->prepared || self->undo_top == self->undo_end))
-		return letter_prepare_slow(task, channel);
+		return letter_prepare_slow(task, channel, message);
 	letter = &mail->letters->items[mail->count];
 	if (unlikely(letter->channel != channel || !letter->spare))
-		return letter_prepare_slow(task, channel);
+		return letter_prepare_slow(task, channel, message);
 	return letter;
 }
 
