@@ -53,17 +53,6 @@ static void move_some(struct klo_task *task, const struct bank *bank, unsigned i
 		block_unwind(task, 0);
 }
 
-/* The kernel's timer kills at whatever instruction the member has reached. */
-static void light_fuse(unsigned int *seed)
-{
-	struct sigevent event = { .sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL };
-	const struct itimerspec fuse = { .it_value.tv_nsec = 1 + rand_r(seed) % LONGEST_FUSE_NS };
-	timer_t timer;
-
-	must(NULL, timer_create(CLOCK_MONOTONIC, &event, &timer));
-	must(NULL, timer_settime(timer, 0, &fuse, NULL));
-}
-
 static void take_turn(struct klo_task *task, struct member *member)
 {
 	if (member->index == WRITERS)
@@ -86,10 +75,10 @@ static void start(struct member *member, unsigned int *seed)
 	if (member->pid)
 		return;
 	if (rand_r(&member->seed) % 8 == 0)
-		light_fuse(&member->seed);
+		light_fuse(&member->seed, LONGEST_FUSE_NS);
 	task = crew_rejoin();
 	take_turn(task, member);
-	light_fuse(&member->seed);
+	light_fuse(&member->seed, LONGEST_FUSE_NS);
 	for (;;)
 		take_turn(task, member);
 }

@@ -14,4 +14,7 @@
  */
 const char *survivor_verify(struct klo_task *task);
 
+/* Has the kernel's timer kill this process within @longest_ns, at whatever instruction. */
+void light_fuse(unsigned int *seed, int longest_ns);
+
 #endif

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * One channel under deaths: user/sync/channel.c and event.c.
+ * One channel under deaths: plain sends and receives in user/sync/channel, and event.c. How a
+ * recoverer learns who has a position is left to mail.pml.
  *
  * Each sender sends one message and each receiver takes messages until the channel is closed. A
  * message arrives at most once, whole, and is lost only with a receiver that took it. Every
@@ -29,14 +30,14 @@
 #define HEAD 0
 #define TAIL 1
 #define CLOSED 2
-#define WORD(position) (3 + (position) % CAPACITY)
-#define VALUE(position) (3 + CAPACITY + (position) % CAPACITY)
-#define WORDS (3 + 2 * CAPACITY)
+#define SLOTS (CAPACITY + 1)
+#define WORD(position) (3 + (position) % SLOTS)
+#define VALUE(position) (3 + SLOTS + (position) % SLOTS)
+#define WORDS (3 + 2 * SLOTS)
 
-#define ONE_LAP 16
-#define LAP(position) ((position) / CAPACITY * ONE_LAP)
-#define CLAIMED(t) (1 + 4 * (t))
-#define FULL 2
+#define FULL(position) (4 * (position) + 1)
+#define SKIPPED(position) (4 * (position) + 2)
+#define is_published(position) (mem[WORD(position)] >= FULL(position))
 
 #include "memory.pml"
 
@@ -48,6 +49,9 @@
 
 byte event[2];
 byte asleep[2]; /* a bit for each task */
+
+/* The position that a sender has won and not yet filled, plus 1. */
+byte claim[SENDERS];
 
 /* Not part of the protocol. */
 byte sent, taken, finished;
@@ -113,7 +117,7 @@ inline wait(e, napping)
 			armed = 0
 		}
 		atomic {
-			!(asleep[e] >> me & 1) || napping && mem[WORD(position)] != word;
+			!(asleep[e] >> me & 1) || napping && is_published(position);
 			asleep[e] = asleep[e] & ~(1 << me);
 			position = 0;
 			word = 0
@@ -121,79 +125,92 @@ inline wait(e, napping)
 	fi
 }
 
-inline advance(index)
-{
-	d_step {
-		fenced(me);
-		mem[index] = (mem[index] == position -> position + 1 : mem[index]);
-		position = 0;
-		word = 0
-	}
-}
-
 #ifdef BROKEN_NO_NAP
 #define IN_PROGRESS false
 #else
-#define IN_PROGRESS (word & 1)
+#define IN_PROGRESS (word != position)
 #endif
+
+inline pass_skipped()
+{
+	cas(won, HEAD, position, position + 1);
+	if
+	:: won -> won = false; signal(TO_SEND)
+	:: else
+	fi
+}
 
 proctype sender(byte me)
 {
 	byte position, word, seen, armed;
+	bool won;
 
 	{
 		do
 		:: mem[CLOSED] -> break
 		:: else ->
 			position = mem[TAIL];
-			d_step {
-				fenced(me);
-				word = mem[WORD(position)];
-				mem[WORD(position)] =
-					(word == LAP(position) -> word + CLAIMED(me) : word)
-			}
+			word = mem[HEAD];
 			if
-			:: word < LAP(position) -> wait(TO_SEND, IN_PROGRESS)
-			:: word > LAP(position) -> advance(TAIL)
-			:: else ->
-#ifndef BROKEN_NO_CLOSE_CHECK
+			:: position >= word + CAPACITY ->
+				position = word;
 				if
-				:: mem[CLOSED] -> store(WORD(position), word + ONE_LAP); break
+				:: mem[WORD(position)] == SKIPPED(position) -> pass_skipped()
+				:: else -> wait(TO_SEND, false)
+				fi
+			:: else ->
+				atomic {
+					cas(won, TAIL, position, position + 1);
+					claim[me] = (won -> position + 1 : 0);
+					word = 0
+				}
+				if
+				:: won -> break
 				:: else
-				fi;
-#endif
-#ifdef BROKEN_EARLY_PUBLICATION
-				store(WORD(position), word + FULL);
-				atomic { store(VALUE(position), me + 1); sent = sent | 1 << me }
-#else
-				store(VALUE(position), me + 1);
-				atomic { store(WORD(position), word + FULL); sent = sent | 1 << me }
-#endif
-				signal(TO_RECEIVE);
-				advance(TAIL);
-				break
+				fi
 			fi
 		od;
+		if
+		:: !won
+#ifndef BROKEN_NO_CLOSE_CHECK
+		:: won && mem[CLOSED] -> store(WORD(position), SKIPPED(position))
+		:: won && !mem[CLOSED] ->
+#else
+		:: won ->
+#endif
+#ifdef BROKEN_EARLY_PUBLICATION
+			store(WORD(position), FULL(position));
+			atomic { store(VALUE(position), me + 1); sent = sent | 1 << me }
+#else
+			store(VALUE(position), me + 1);
+			atomic { store(WORD(position), FULL(position)); sent = sent | 1 << me }
+#endif
+			signal(TO_RECEIVE)
+		fi;
 		atomic { finished = finished | 1 << me; position = 0; word = 0; armed = 0 }
 	} unless {
-		killed[me] -> die()
+		killed[me] -> d_step {
+			fenced(me);
+			dead[me] = true;
+			asleep[TO_SEND] = asleep[TO_SEND] & ~(1 << me)
+		}
 	}
 }
 
 proctype receiver(byte me)
 {
 	byte position, word, seen, armed, value;
-	bool won;
+	bool won, was_closed;
 
 	{
 		do
 		:: position = mem[HEAD];
 			word = mem[WORD(position)];
 			if
-			:: word == LAP(position) + FULL ->
+			:: word == FULL(position) ->
 				value = mem[VALUE(position)];
 				atomic {
-					cas(won, WORD(position), word, LAP(position) + ONE_LAP);
+					cas(won, HEAD, position, position + 1);
 					assert(!won || value && !(taken >> (value - 1) & 1));
 					taken = taken | (won -> 1 << (value - 1) : 0);
 					armed = (won -> 0 : armed);
@@ -204,16 +221,17 @@ proctype receiver(byte me)
 				:: won -> won = false; signal(TO_SEND); position = 0
 				:: else
 				fi
-			:: word >= LAP(position) + ONE_LAP -> advance(HEAD)
-			:: word == LAP(position) && mem[CLOSED] ->
+			:: word == SKIPPED(position) -> pass_skipped()
+			:: word > SKIPPED(position)
+			:: else ->
+				was_closed = mem[CLOSED];
+				word = mem[TAIL];
 				if
-				:: mem[WORD(position)] == word -> break
-				:: else
+				:: word == position && was_closed -> break
+				:: else -> was_closed = false; wait(TO_RECEIVE, IN_PROGRESS)
 				fi
-			:: else -> wait(TO_RECEIVE, IN_PROGRESS)
 			fi
 		od;
-		assert(sent == taken);
 		atomic { finished = finished | 1 << me; position = 0; word = 0; armed = 0 }
 	} unless {
 		killed[me] -> d_step {
@@ -231,19 +249,21 @@ inline wake_all(e)
 	}
 }
 
+#define is_unfilled(t) (t < SENDERS && claim[t % SENDERS] && !is_published(claim[t % SENDERS] - 1))
 #ifdef BROKEN_SLOW_IS_DEAD
-#define abandoned(i) (mem[WORD(i)] & 1)
+#define abandoned(t) is_unfilled(t)
 #else
-#define abandoned(i) (mem[WORD(i)] & 1 && dead[mem[WORD(i)] % ONE_LAP / 4])
+#define abandoned(t) (is_unfilled(t) && dead[t])
 #endif
+#define skip_for(t) mem[WORD(claim[t % SENDERS] - 1)] = SKIPPED(claim[t % SENDERS] - 1)
 
 /* It may be killed before it wakes anyone, so here it never does. */
 proctype recoverer()
 {
 end:	do
 #ifndef BROKEN_NO_SKIP
-	:: d_step { abandoned(0); mem[WORD(0)] = (mem[WORD(0)] / ONE_LAP + 1) * ONE_LAP }
-	:: d_step { abandoned(1); mem[WORD(1)] = (mem[WORD(1)] / ONE_LAP + 1) * ONE_LAP }
+	:: d_step { abandoned(0); skip_for(0) }
+	:: d_step { abandoned(1); skip_for(1) }
 #endif
 	:: false
 	od
@@ -272,7 +292,7 @@ end:	do
 
 #define SENDER_MASK ((1 << SENDERS) - 1)
 #define RECEIVER_MASK ((1 << TASKS) - 1 - SENDER_MASK)
-#define all_gone(mask) (((finished | DEAD_MASK) & mask) == mask)
+#define all_gone(mask) (((finished | DEAD_MASK) & (mask)) == (mask))
 
 init {
 	byte t;
@@ -293,5 +313,7 @@ init {
 	EARLY_CLOSE || all_gone(RECEIVER_MASK) || all_gone(SENDER_MASK) && sent == taken;
 	mem[CLOSED] = 1;
 	wake_all(TO_RECEIVE);
-	wake_all(TO_SEND)
+	wake_all(TO_SEND);
+	all_gone(SENDER_MASK + RECEIVER_MASK);
+	assert(sent == taken || !(finished & RECEIVER_MASK))
 }

@@ -1,110 +1,172 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A save freezes a channel, under deaths: channel_freeze() in user/sync/channel.c.
+ * A save of two channels: user/sync/channel/freeze.c, and read_all() in user/save/snapshot.c.
  *
- * The channel starts with one message, a sender adds a second, and a receiver takes both. The saver
- * never touches a message that has been taken, what it reads is the whole queue as of one moment,
- * and the others finish wherever it dies. Every store here is a full fence in the code, or is
- * ordered by one, so there are no store buffers. Each BROKEN_ macro takes away one thing that the
- * proof needs.
+ * One task receives the first channel's messages, each in a block that sends another to the second,
+ * and that commits or is undone. A save that ends has each message or its successor, and never both.
+ * It takes no share of a message that has been freed. The saver may die, and the task still ends.
+ * Each BROKEN_ macro takes away one thing that the proof needs.
  */
-#define FREE 0
-#define CLAIMED 1
-#define FULL 2
-#define PINNED 3
-#define TAKEN 4
+#define MESSAGES 2
+#define ROUNDS 2
 
-#define SAVER 1
-#define SENDER 2
-#define RECEIVER 3
+#define FIRST 0
+#define SECOND 1
 
-byte slot[3] = { FULL, FREE, FREE };
-byte freezer;
-bool killed, dead;
+mtype = { DONE, BUSY, AT_REST };
 
-#define queued(i) (slot[i] == FULL || slot[i] == PINNED)
+bool frozen[2], saver_is_dead;
+byte head, tail, filled, changes;
+byte returned; /* a message, or 0 */
 
-inline thaw()
-{
-	d_step {
-		slot[0] = (slot[0] == PINNED -> FULL : slot[0]);
-		slot[1] = (slot[1] == PINNED -> FULL : slot[1])
-	}
-	freezer = 0
-}
+/* The task's letter for each channel. Messages count from 1. */
+mtype letter[2] = DONE;
+byte held, version;
 
-inline pass_freezer(me)
+/* Not part of the protocol. */
+bool freed[MESSAGES + 1], has_undone;
+
+inline pass_freezer(channel)
 {
 	if
-	:: !freezer
+	:: !frozen[channel]
 #ifndef BROKEN_NO_TAKE_OVER
-	:: d_step { freezer == SAVER && dead; freezer = me }
-		thaw()
+	:: saver_is_dead -> frozen[channel] = false
 #endif
 	fi
 }
 
-active proctype sender()
+inline begin_ending()
 {
-	pass_freezer(SENDER);
-	slot[1] = CLAIMED;
-	slot[1] = FULL
+#ifndef BROKEN_NO_ENDING
+	version = version | 1;
+#endif
+	skip
 }
 
-/* Its fast path looks at the slot alone. */
-active proctype receiver()
+active proctype task()
 {
-	byte head;
-
 	do
-	:: head == 2 -> break
-	:: d_step { head < 2 && slot[head] == FULL; slot[head] = TAKEN; head++ }
-#ifndef BROKEN_NO_TAKE_OVER
-	:: d_step { head < 2 && freezer == SAVER && dead; freezer = RECEIVER }
-		thaw()
+	:: head == MESSAGES && !returned -> break
+	:: else ->
+		pass_freezer(FIRST);
+		d_step { held = (returned -> returned : head + 1); letter[FIRST] = BUSY }
+		if
+		:: returned -> returned = 0; changes++
+		:: else -> head++
+		fi;
+		letter[FIRST] = AT_REST;
+		letter[SECOND] = AT_REST;
+		begin_ending();
+		if
+		:: !has_undone ->
+			has_undone = true;
+			letter[SECOND] = DONE;
+			letter[FIRST] = BUSY;
+			returned = held;
+			changes++;
+			letter[FIRST] = DONE
+		:: true ->
+			letter[SECOND] = BUSY;
+			tail++;
+			filled++;
+			letter[SECOND] = DONE;
+			letter[FIRST] = DONE;
+#ifdef BROKEN_NO_SHARE_LEFT
+			freed[held] = true
+#else
+			freed[held] = !frozen[FIRST]
 #endif
+		fi;
+		version = (version | 1) + 1;
+		pass_freezer(SECOND)
 	od
+}
+
+/* It leaves in @state whether the letter is done, at rest, or in the way. */
+inline look_at_letter(channel)
+{
+	seen = version;
+	state = letter[channel];
+	message = held;
+	d_step {
+		state = (state == AT_REST && (seen & 1 || seen != version) -> BUSY : state);
+		seen = 0
+	}
+}
+
+inline keep(m)
+{
+	d_step { assert(!freed[m]); saved[m]++ }
 }
 
 active proctype saver()
 {
-	byte end;
-	bool seen[2];
+	byte saved[MESSAGES + 1], seen, message, rounds, old_head, old_tail, old_changes;
+	mtype state, old_state;
 
 	{
-		freezer = SAVER;
-		do
-		:: slot[end] == TAKEN -> end++
-		:: slot[end] == FREE -> goto read
-#ifdef BROKEN_NO_PIN
-		:: slot[end] == FULL -> break
-#else
-		:: atomic { slot[end] == FULL -> slot[end] = PINNED; break }
+		frozen[FIRST] = true;
+again:		atomic { saved[1] = 0; saved[2] = 0; rounds++ }
+		if
+		:: rounds > ROUNDS -> goto thaw
+		:: else
+		fi;
+		old_changes = changes;
+		old_head = head;
+		look_at_letter(FIRST);
+		old_state = state;
+		if
+		:: state == BUSY -> goto again
+#ifndef BROKEN_NO_LETTERS
+		:: state == AT_REST -> keep(message)
 #endif
-		od;
-		do
-		:: queued(end) -> assert(queued(end)); seen[end] = true; end++
-		:: slot[end] == FREE || slot[end] == TAKEN -> break
-		od;
-read:		skip;
-		atomic {
-			if
-#ifndef BROKEN_NO_SECOND_LOOK
-			:: slot[end] != FREE
-#endif
-			:: else -> assert(seen[0] == queued(0) && seen[1] == queued(1))
-			fi
+		:: else
+		fi;
+		message = returned;
+		if
+		:: message -> keep(message)
+		:: else
+		fi;
+		for (message : old_head + 1 .. MESSAGES) {
+			keep(message)
 		}
-		thaw()
+
+		frozen[SECOND] = true;
+		old_tail = tail;
+		look_at_letter(SECOND);
+		if
+		:: state == BUSY || filled < old_tail -> goto again
+		:: else
+		fi;
+		for (message : 1 .. old_tail) {
+			saved[message]++
+		}
+
+#ifndef BROKEN_NO_SECOND_LOOK
+		look_at_letter(FIRST);
+		if
+		:: state != old_state || changes != old_changes || head != old_head -> goto again
+		:: else
+		fi;
+		look_at_letter(SECOND);
+		if
+		:: state == BUSY || tail != old_tail -> goto again
+		:: else
+		fi;
+#endif
+		assert(saved[1] == 1 && saved[2] == 1);
+thaw:		frozen[FIRST] = false;
+		frozen[SECOND] = false
 	} unless {
-		killed -> dead = true
+		saver_is_dead
 	}
 }
 
 active proctype killer()
 {
 	if
-	:: killed = true
-	:: skip
+	:: saver_is_dead = true
+	:: true
 	fi
 }

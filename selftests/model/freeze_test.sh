@@ -3,8 +3,12 @@
 . ../lib/tap.sh
 . ./spin.sh
 
-check "a sender, a receiver, and a saver that may die" holds freeze.pml
-check "needs the oldest message pinned" refuted "$wrong" freeze.pml -DBROKEN_NO_PIN
+check "blocks that receive and send, and a saver that may die" holds freeze.pml
 check "needs a second look at the end" refuted "$wrong" freeze.pml -DBROKEN_NO_SECOND_LOOK
+check "needs a share left to the collector" refuted "$wrong" freeze.pml -DBROKEN_NO_SHARE_LEFT
+if [ "${KLOSURE_TEST_FULL:-}" = 1 ]; then
+	check "needs what open blocks hold" refuted "$wrong" freeze.pml -DBROKEN_NO_LETTERS
+	check "needs to know that a block is ending" refuted "$wrong" freeze.pml -DBROKEN_NO_ENDING
+fi
 check "needs others to thaw for the dead" refuted "$stuck" freeze.pml -DBROKEN_NO_TAKE_OVER
 finish

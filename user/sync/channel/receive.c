@@ -148,7 +148,8 @@ static __always_inline bool is_usual(struct klo_task *task, struct channel *chan
 	if (unlikely(mover_of(head) && mover_of(head) != sync_of(task)->holder) &&
 	    follow_other_receiver(task, channel, head, &unused))
 		return false;
-	return !(load_relaxed(&channel->freezer) | (u64)top_returned(channel)) && is_before(head, load_relaxed(&channel->pace.due));
+	return !(load_relaxed(&channel->freezer) | (u64)top_returned(channel)) &&
+	       is_before(head, load_relaxed(&channel->pace.due));
 }
 
 static __always_inline bool is_ready(const struct ring *ring, u64 position)

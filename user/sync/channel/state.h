@@ -248,7 +248,8 @@ struct letter *letter_prepare_slow(struct klo_task *task, struct channel *channe
  * The letter for the open block's next receive or send, which letter_open() then makes count. It
  * may collect, with @message as a root, and gives NULL after an error.
  */
-static inline struct letter *letter_prepare(struct klo_task *task, struct channel *channel, void *message)
+static inline struct letter *letter_prepare(struct klo_task *task, struct channel *channel,
+					    void *message)
 {
 	struct sync_task *self = sync_of(task);
 	struct mail *mail = &self->mail;
