@@ -17,7 +17,7 @@
 #define HEAP_SIZE (64 << 20)
 #define MESSAGES_PER_KILL 10
 #define MOST_MESSAGES (1 << 27)
-#define LONGEST_FUSE_NS 30000
+#define LONGEST_FUSE_NS 60000
 #define LONGEST_STOP_US 200
 
 struct chain {

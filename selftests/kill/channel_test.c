@@ -19,6 +19,7 @@ struct scene {
 	struct channel *channel;
 	struct broadcast *broadcast;
 	struct broadcast_reader reader;
+	struct klo_cell *commits;
 	pid_t sleeper;
 	bool got_victims;
 };
@@ -305,6 +306,44 @@ KILL_TEST(kill, broadcast)
 					 &self->scene.reader));
 	self->scene.path = broadcast_one;
 	self->test.check = after_broadcaster;
+	EXPECT_LT(0, step_kill_everywhere(&self->test));
+}
+
+static void broadcast_in_block(struct klo_task *task, struct scene *scene)
+{
+	must(task, block_begin_one(task, scene->commits));
+	crew_add(task, scene->commits, 1);
+	broadcast_one(task, scene);
+	broadcast_one(task, scene);
+	block_commit(task);
+	must(task, block_await_room(task, DEADLINE_NEVER));
+}
+
+/* No sender comes to help: the reader must get a committed block's messages by itself. */
+static const char *after_block(void *arg, bool finished)
+{
+	struct scene *scene = arg;
+	const u64 commits = crew_read(scene->task, scene->commits);
+	u64 message, missed, count = 0;
+
+	crew_recover(scene->task);
+	while (!broadcast_receive(scene->task, &scene->reader, &message, &missed, DEADLINE_NOW))
+		count += use_up(scene->task, message) == VICTIMS ? 1 : 100;
+	if (count != 2 * commits || (finished && !commits))
+		return "the messages did not commit with the block";
+	must(scene->task, cell_set(scene->task, scene->commits, 0));
+	return after_broadcaster(scene, false);
+}
+
+KILL_TEST(kill, broadcast_in_a_block)
+{
+	make_broadcast(&self->scene);
+	ASSERT_EQ(0, broadcast_subscribe(self->scene.task, self->scene.broadcast,
+					 &self->scene.reader));
+	self->scene.commits = crew_cell(self->scene.task, crew_int(self->scene.task), 0);
+	self->scene.path = broadcast_in_block;
+	self->test.check = after_block;
+	self->test.sample = 40;
 	EXPECT_LT(0, step_kill_everywhere(&self->test));
 }
 

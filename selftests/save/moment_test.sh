@@ -45,6 +45,41 @@ moving() {
 	same "" "$(cat one.err two.err)"
 }
 
+# The same in blocks, where none may be missing. Some also count themselves, and tell a broadcast.
+moving_in_blocks() {
+	state='shared let rings = [0; 3].map(|_| -> chan<[int]> { chan(30) }); shared var moves = 0;
+		shared let news: broadcast<int> = lossy_broadcast(4, 1);'
+	gives "" eval --name ring "$state news.send(0); for i in 0..30 { rings[i % 3].send([i]); }" || return
+	for mover in one two; do
+		start $mover eval --name ring "$state print(); for i in 0..int::MAX { try { lock {
+			rings[(i + 1) % 3].send(rings[i % 3].recv()!);
+			if i % 5 == 0 { moves += 1; news.send(moves); }
+			assert(i % 7 > 0); } } catch {} }" && line $mover.out 1 || return
+	done
+	for _ in $(seq "${ROUNDS:-8}"); do
+		gives "" save ring file && gives "" restore file copy &&
+			gives "true true" eval --name copy "$state var seen: [int] = [];
+			for ring in rings { while let token = ring.try_recv() { seen += token; } }
+			seen.sort(); var all: [int] = []; for i in 0..30 { all.push(i); }
+			print(seen == all, news.subscribe().recv()! == moves);" && gives "" rm copy || return
+	done
+	same "" "$(cat one.err two.err)"
+}
+
+# Its output has come back, is past the capacity, and is past the ring.
+beside_open_block() {
+	state='shared let input: chan<str> = chan(2); shared let output: chan<int> = chan(1);'
+	start filler eval --name run "$state"' input.send("a"); input.send("b");
+		spawn(|| lock { for i in 0..20 { output.send(i); } }); while output.len() < 20 { sleep_ms(1); }
+		try { lock { output.recv(); fail("no"); } } catch {}
+		lock { input.recv(); output.send(99); print(); while true { sleep_ms(1000); } }' &&
+		line filler.out 1 && kill -STOP "$pid" && gives "" save run file &&
+		gives "" restore file copy && gives "a b 20 true" eval --name copy "$state"'
+			let length = output.len(); var in_order = true;
+			for i in 0..length { in_order = in_order && output.recv()! == i; }
+			print(input.recv()!, input.recv()!, length, in_order);'
+}
+
 behind_holder() {
 	gives "" run --name bank "$LEDGER" open && echo earlier >file &&
 		start holder run --name bank "$LEDGER" hold && line holder.out 1 &&
@@ -55,5 +90,7 @@ behind_holder() {
 
 scene "the total is right in each file" balanced
 scene "no message is lost or doubled, and no channel seems full" moving
+scene "blocks that move messages lose none" moving_in_blocks
+scene "an open block's receives are queued, and its sends absent" beside_open_block
 scene "a save behind a stopped holder names it, and keeps the earlier file" behind_holder
 finish

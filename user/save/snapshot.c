@@ -222,7 +222,7 @@ static bool is_unchanged(const struct snapshot *snapshot, u32 number)
 	const u8 kind = object_type(snapshot->attempt->task, reference)->kind;
 
 	if (kind == KLO_KIND_BROADCAST)
-		return broadcast_state(reference).is_closed == view->is_closed;
+		return broadcast_is_unchanged(snapshot->attempt->task, reference, view);
 	return kind == KLO_KIND_CELL ||
 	       channel_is_unchanged(snapshot->attempt->task, reference, view);
 }

@@ -19,11 +19,15 @@
 #include "sync/broadcast.h"
 #include "sync/broadcast_layout.h"
 #include "sync/claim.h"
+#include "sync/inbox.h"
 #include "sync/wait.h"
 
 #define STAMP_WRITING(number) (4 * (number) + 1)
 #define STAMP_WRITTEN(number) (4 * (number) + 2)
 #define STAMP_DROPPED(number) (4 * (number) + 3)
+
+/* Of the inbox's messages, in one hold of the lock. */
+#define MOST_MOVES 256
 
 #define stamp_has_message(stamp) ((stamp) % 4 == STAMP_WRITTEN(0))
 
@@ -42,7 +46,7 @@ static u64 lock_deadline(u64 deadline)
 	return deadline == DEADLINE_NOW ? deadline_after(NAP_FIRST_NS) : deadline;
 }
 
-static int add_lock(struct klo_task *task, struct broadcast *broadcast)
+static int add_parts(struct klo_task *task, struct broadcast *broadcast)
 {
 	ROOT_GUARD(task, broadcast);
 	const struct klo_type *type = type_cell(task, type_primitive(task, KLO_KIND_NULL));
@@ -51,8 +55,12 @@ static int add_lock(struct klo_task *task, struct broadcast *broadcast)
 	if (!lock)
 		return task_errno(task);
 	object_header(lock)->count = -1;
-	store_release(&broadcast->lock, lock); /* pairs with broadcast_trace() */
-	return 0;
+	/* These pair with broadcast_trace(). */
+	store_release(&broadcast->lock, lock);
+	store_release(&broadcast->inbox,
+		      inbox_new(task, type_member(object_type(task, broadcast), 0),
+				(s64)broadcast->capacity, broadcast));
+	return broadcast->inbox ? 0 : task_errno(task);
 }
 
 struct broadcast *broadcast_new(struct klo_task *task, const struct klo_type *type, s64 capacity,
@@ -78,7 +86,7 @@ struct broadcast *broadcast_new(struct klo_task *task, const struct klo_type *ty
 	broadcast->history = history;
 	broadcast->is_counted = kind_is_counted(type_member(type, 0)->kind);
 	broadcast->is_lossy = is_lossy;
-	if (!add_lock(task, broadcast))
+	if (!add_parts(task, broadcast))
 		return broadcast;
 	object_release(task, broadcast);
 	return NULL;
@@ -93,6 +101,7 @@ static void broadcast_trace(struct visitor *visitor, const struct klo_type *type
 	if (bytes < sizeof(*broadcast))
 		return;
 	visit_object(visitor, load_acquire(&broadcast->lock));
+	visit_object(visitor, load_acquire(&broadcast->inbox));
 	visit_object(visitor, load_acquire(&broadcast->seats));
 	if (!kind_is_counted(type_member(type, 0)->kind))
 		return;
@@ -207,18 +216,30 @@ static void drop_unwanted(struct klo_task *task, struct broadcast *broadcast)
 struct sending {
 	struct condition condition;
 	struct broadcast *broadcast;
+	u64 position; /* in the inbox, of a block's message */
 };
 
-static int poll_room(struct klo_task *task, void *object, struct klo_task_id *slowest)
+/* Is there room for the next message, whether that is the caller's or in the inbox? */
+static int poll_next(struct klo_task *task, struct broadcast *broadcast, struct klo_task_id *owner)
 {
-	struct broadcast *broadcast = object;
-	u64 sent;
+	u64 sent, position, value;
 
-	if (broadcast->is_lossy || load_relaxed(&broadcast->closed))
+	if (!inbox_is_empty(broadcast->inbox) &&
+	    inbox_peek(task, broadcast->inbox, &position, &value, owner) == -EINPROGRESS &&
+	    !inbox_is_empty(broadcast->inbox))
+		return -EINPROGRESS;
+	if (broadcast->is_lossy)
 		return 0;
 	sent = count_sent(broadcast);
-	return sent < oldest_unread(task, broadcast, sent, slowest) + broadcast->capacity ? 0 :
-											    -EAGAIN;
+	return sent < oldest_unread(task, broadcast, sent, owner) + broadcast->capacity ? 0 :
+											  -EAGAIN;
+}
+
+static int poll_room(struct klo_task *task, void *object, struct klo_task_id *owner)
+{
+	struct broadcast *broadcast = object;
+
+	return load_relaxed(&broadcast->closed) ? 0 : poll_next(task, broadcast, owner);
 }
 
 struct source broadcast_sender_source(struct broadcast *broadcast)
@@ -239,8 +260,6 @@ static int try_write(struct klo_task *task, struct broadcast *broadcast, u64 val
 	struct broadcast_slot *slot = slot_for(broadcast, number);
 	struct klo_task_id slowest;
 
-	if (broadcast->closed)
-		return task_fail(task, ERROR_CLOSED, "the broadcast is closed");
 	store_relaxed(&broadcast->sent, number);
 	if (!broadcast->is_lossy && number >= broadcast->room_until) {
 		broadcast->room_until =
@@ -260,37 +279,141 @@ static int try_write(struct klo_task *task, struct broadcast *broadcast, u64 val
 	return 0;
 }
 
+/*
+ * Under the lock. The ring takes a share of its own, so a death leaks one and frees none. The
+ * message's number is noted first, so that the next holder can tell whether it has been written.
+ */
+static int move_message(struct klo_task *task, struct broadcast *broadcast, u64 position, u64 value)
+{
+	void *message = broadcast->is_counted ? (void *)value : NULL;
+	const u64 number = count_sent(broadcast);
+	u64 old = 0;
+	int err = 0;
+
+	if (broadcast->moving_from != position || !broadcast->moving_to ||
+	    number < broadcast->moving_to) {
+		broadcast->moving_to = number + 1;
+		barrier();
+		broadcast->moving_from = position;
+		barrier();
+		object_retain(message);
+		err = try_write(task, broadcast, value, &old);
+		object_release(task, err ? message : (void *)old);
+	}
+	if (!err)
+		inbox_pass(task, broadcast->inbox);
+	return err;
+}
+
+/*
+ * Under the lock. Returns 0 if the inbox is empty then, or else -EAGAIN; that is also the answer after
+ * MOST_MOVES, so that others who go on sending cannot keep the caller here.
+ */
+static int empty_inbox(struct klo_task *task, struct broadcast *broadcast)
+{
+	struct klo_task_id owner;
+	u64 position, value;
+
+	for (u64 left = MOST_MOVES; !inbox_is_empty(broadcast->inbox); left--)
+		if (!left || inbox_peek(task, broadcast->inbox, &position, &value, &owner) ||
+		    move_message(task, broadcast, position, value))
+			return -EAGAIN;
+	return 0;
+}
+
+static void tell_readers(struct klo_task *task, struct broadcast *broadcast)
+{
+	fence(SEQ_CST);
+	event_signal(task, &broadcast->readers, BACKEND_WAKE_ALL);
+	if (broadcast->is_counted && !has_reader(task, broadcast))
+		drop_unwanted(task, broadcast);
+}
+
+/* Writes what the inbox has, and then *@value if there is one. Returns -EAGAIN if not all fits. */
+static int write_locking(struct klo_task *task, struct broadcast *broadcast, const u64 *value,
+			 u64 deadline)
+{
+	int err = cell_lock_until(task, broadcast->lock, lock_deadline(deadline));
+	u64 old = 0, before;
+	bool has_written;
+
+	if (err)
+		return err;
+	before = broadcast->sent;
+	if (value && broadcast->closed)
+		err = task_fail(task, ERROR_CLOSED, "the broadcast is closed");
+	else
+		err = empty_inbox(task, broadcast) ?:
+			      value		   ? try_write(task, broadcast, *value, &old) :
+						     0;
+	has_written = broadcast->sent != before;
+	cell_unlock(task, broadcast->lock);
+	if (has_written)
+		tell_readers(task, broadcast);
+	object_release(task, (void *)old);
+	return err;
+}
+
 int broadcast_send(struct klo_task *task, struct broadcast *broadcast, u64 value, u64 deadline)
 {
-	struct sending sending = {
-		{ attempt_room, .channel = broadcast, .wait = WAIT_SEND, .spin = true }, broadcast
-	};
+	struct sending sending = { { attempt_room, .channel = broadcast, .wait = WAIT_SEND,
+				     .spin = true },
+				   .broadcast = broadcast };
 	void *message = broadcast->is_counted ? (void *)value : NULL;
 	ROOT_GUARD(task, broadcast);
 	ROOT_GUARD(task, message);
-	int err = block_forbid(task, "send on a broadcast");
-	u64 old = 0;
+	int err;
 
-	if (!err && message)
-		err = object_transfer(task, message);
-	while (!err) {
-		err = cell_lock_until(task, broadcast->lock, lock_deadline(deadline));
-		if (err)
-			return err;
-		err = try_write(task, broadcast, value, &old);
-		cell_unlock(task, broadcast->lock);
-		if (err != -EAGAIN)
-			break;
+	if (block_depth(task))
+		return channel_send(task, broadcast->inbox, value, deadline);
+	err = message ? object_transfer(task, message) : 0;
+	while (!err && (err = write_locking(task, broadcast, &value, deadline)) == -EAGAIN)
 		err = event_wait(task, &broadcast->senders, &sending.condition, deadline);
-	}
-	if (err)
-		return err;
+	return err;
+}
+
+void broadcast_abandon(struct klo_task *task, struct broadcast *broadcast)
+{
+	inbox_abandon(broadcast->inbox);
 	fence(SEQ_CST);
 	event_signal(task, &broadcast->readers, BACKEND_WAKE_ALL);
-	object_release(task, (void *)old);
-	if (broadcast->is_counted && !has_reader(task, broadcast))
-		drop_unwanted(task, broadcast);
-	return 0;
+}
+
+void broadcast_flush(struct klo_task *task, struct broadcast *broadcast, u64 position)
+{
+	if (inbox_has_passed(broadcast->inbox, position))
+		return;
+	write_locking(task, broadcast, NULL, DEADLINE_NOW);
+	if (!inbox_has_passed(broadcast->inbox, position))
+		broadcast_abandon(task, broadcast);
+}
+
+#define MOVED 1
+
+static int attempt_move(struct klo_task *task, struct condition *condition)
+{
+	const struct sending *sending = container_of(condition, struct sending, condition);
+
+	if (inbox_has_passed(sending->broadcast->inbox, sending->position))
+		return MOVED;
+	return poll_next(task, sending->broadcast, &condition->owner);
+}
+
+int broadcast_await_room(struct klo_task *task, struct broadcast *broadcast, u64 position,
+			 u64 deadline)
+{
+	struct sending sending = { { attempt_move, .channel = broadcast, .wait = WAIT_SEND,
+				     .spin = true },
+				   broadcast,
+				   position };
+	int err = inbox_has_passed(broadcast->inbox, position) ? MOVED : 0;
+
+	while (!err || err == -EAGAIN) {
+		task_safepoint(task);
+		err = event_wait(task, &broadcast->senders, &sending.condition, deadline) ?:
+			      write_locking(task, broadcast, NULL, deadline);
+	}
+	return min(err, 0);
 }
 
 int broadcast_close(struct klo_task *task, struct broadcast *broadcast)
@@ -300,6 +423,7 @@ int broadcast_close(struct klo_task *task, struct broadcast *broadcast)
 
 	if (err)
 		return err;
+	channel_close(task, broadcast->inbox);
 	store_release(&broadcast->closed, true);
 	fence(SEQ_CST);
 	cell_unlock(task, broadcast->lock);
@@ -398,16 +522,36 @@ void broadcast_unsubscribe(struct klo_task *task, struct broadcast_reader *reade
 		drop_unwanted(task, reader->broadcast);
 }
 
-/* Returns 0 if the reader's next message has been sent, -EPIPE if it never will be, or -EAGAIN. */
-static int look_ahead(const struct broadcast_reader *reader)
+static bool has_next(const struct broadcast_reader *reader)
 {
-	/* Pairs with the close, so that every earlier message is seen. */
-	const bool closed = load_acquire(&reader->broadcast->closed);
+	return load_acquire(&slot_for(reader->broadcast, reader->next)->stamp) >=
+	       STAMP_WRITTEN(reader->next);
+}
 
-	if (load_acquire(&slot_for(reader->broadcast, reader->next)->stamp) >=
-	    STAMP_WRITTEN(reader->next))
+#define MUST_MOVE 1
+
+/*
+ * Returns 0 if the reader's next message has been written, MUST_MOVE if it is left in the inbox,
+ * -EPIPE if there never will be one, and otherwise as an attempt does.
+ */
+static int look_ahead(struct klo_task *task, const struct broadcast_reader *reader,
+		      struct klo_task_id *owner)
+{
+	struct broadcast *broadcast = reader->broadcast;
+	/* Pairs with the close, so that every earlier message is seen. */
+	const bool closed = load_acquire(&broadcast->closed);
+	u64 position, value;
+	int err;
+
+	if (has_next(reader))
 		return 0;
-	return closed ? -EPIPE : -EAGAIN;
+	if (inbox_is_abandoned(broadcast->inbox))
+		return poll_next(task, broadcast, owner) ?: MUST_MOVE;
+	if (!closed)
+		return -EAGAIN;
+	/* A message leaves the inbox only after it has been written. */
+	err = inbox_peek(task, broadcast->inbox, &position, &value, owner);
+	return has_next(reader) ? 0 : err ?: -EINPROGRESS;
 }
 
 struct reading {
@@ -417,8 +561,8 @@ struct reading {
 
 static int attempt_message(struct klo_task *task, struct condition *condition)
 {
-	(void)task;
-	return look_ahead(container_of(condition, struct reading, condition)->reader);
+	return look_ahead(task, container_of(condition, struct reading, condition)->reader,
+			  &condition->owner);
 }
 
 /* After look_ahead(). If the message is gone, this moves on to the oldest that may be left. */
@@ -494,6 +638,8 @@ static void pass_message(struct klo_task *task, struct broadcast_reader *reader)
 	/* Of two readers that pass a message together, at least one sees that the other has. */
 	exchange(&reader->seat->next, reader->next, SEQ_CST);
 	event_signal(task, &broadcast->senders, BACKEND_WAKE_ALL);
+	if (inbox_is_abandoned(broadcast->inbox))
+		event_signal(task, &broadcast->readers, BACKEND_WAKE_ALL);
 	if (!broadcast->is_counted)
 		return;
 	if (broadcast->history)
@@ -515,10 +661,15 @@ int broadcast_receive(struct klo_task *task, struct broadcast_reader *reader, u6
 
 	if (err)
 		return err;
-	do
-		err = event_wait(task, &broadcast->readers, &reading.condition, deadline) ?:
-			      read_share(task, &moved, value);
-	while (err == -EAGAIN);
+	if (!has_next(reader))
+		channel_look_for_the_dead(task, broadcast->inbox);
+	do {
+		err = event_wait(task, &broadcast->readers, &reading.condition, deadline);
+		if (unlikely(err == MUST_MOVE))
+			err = write_locking(task, broadcast, NULL, deadline) ?: -EAGAIN;
+		else if (!err)
+			err = read_share(task, &moved, value);
+	} while (err == -EAGAIN);
 	if (err)
 		return err;
 	*missed = moved.next - reader->next;
@@ -529,8 +680,9 @@ int broadcast_receive(struct klo_task *task, struct broadcast_reader *reader, u6
 
 static int poll_reader(struct klo_task *task, void *reader, struct klo_task_id *owner)
 {
-	(void)task, (void)owner;
-	return look_ahead(reader) == -EAGAIN ? -EAGAIN : 0;
+	const int result = look_ahead(task, reader, owner);
+
+	return result == -EAGAIN || result == -EINPROGRESS ? result : 0;
 }
 
 struct source broadcast_reader_source(struct broadcast_reader *reader)
@@ -562,12 +714,24 @@ int broadcast_freeze(struct klo_task *task, struct broadcast *broadcast, struct 
 		err = block_depth(task) ? block_join_politely(task, broadcast->lock,
 							      deadline - min(now, deadline)) :
 					  cell_lock_until(task, broadcast->lock, deadline);
-	view->is_closed = load_relaxed(&broadcast->closed);
+	view->is_closed = channel_is_closed(broadcast->inbox);
 	if (err) {
 		view->blocker = task_id_of(cell_likely_holder(task->heap, broadcast->lock));
 	} else if (broadcast->history) {
+		while (empty_inbox(task, broadcast) && !poll_next(task, broadcast, &view->blocker))
+			;
+		inbox_expect_empty(broadcast->inbox, view);
 		show_history(broadcast, view);
 		cell_leave(task, broadcast->lock);
+		tell_readers(task, broadcast);
 	}
 	return err;
+}
+
+bool broadcast_is_unchanged(const struct klo_task *task, const struct broadcast *broadcast,
+			    const struct channel_view *view)
+{
+	if (broadcast->history)
+		return channel_is_unchanged(task, broadcast->inbox, view);
+	return channel_is_closed(broadcast->inbox) == view->is_closed;
 }

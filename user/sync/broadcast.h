@@ -5,7 +5,7 @@
  * The ring keeps a share of each message until every live reader has passed it. When a reader is
  * @capacity behind, a lossy broadcast overwrites the oldest and tells the reader how many it missed;
  * any other makes senders wait. A lossy one may also keep a history of its latest messages, with
- * which a new reader starts. Errors, deadlines and shares are as for channels.
+ * which a new reader starts. Errors, deadlines, shares and sends in blocks are as for channels.
  */
 #ifndef KLO_SYNC_BROADCAST_H
 #define KLO_SYNC_BROADCAST_H
@@ -56,6 +56,8 @@ int broadcast_receive(struct klo_task *task, struct broadcast_reader *reader, u6
  */
 int broadcast_freeze(struct klo_task *task, struct broadcast *broadcast, struct channel_view *view,
 		     u64 deadline);
+bool broadcast_is_unchanged(const struct klo_task *task, const struct broadcast *broadcast,
+			    const struct channel_view *view);
 
 /* For a set. */
 struct source broadcast_sender_source(struct broadcast *broadcast);

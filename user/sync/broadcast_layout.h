@@ -29,6 +29,7 @@ struct broadcast {
 	struct event senders;
 	struct klo_cell *lock;
 	struct broadcast_seat *seats; /* each load pairs with take_seat() */
+	struct channel *inbox;	      /* see inbox.h */
 	u64 capacity;
 	u64 history;
 	bool is_counted;
@@ -39,6 +40,9 @@ struct broadcast {
 	/* Written under the lock. */
 	u64 sent;	/* may be one short, after a death */
 	u64 room_until; /* no reader is passed while @sent is below this */
+	/* The inbox's position that was last being moved, and its message's number plus 1. */
+	u64 moving_from;
+	u64 moving_to;
 	char after_sent[CACHE_LINE_MAX];
 
 	struct broadcast_slot slots[];

@@ -82,7 +82,7 @@ struct channel_counts {
 	bool is_closed;
 };
 
-/* @copy has CHANNEL_FIXED_BYTES of a channel that may be gone or damaged. Ask the first first. */
+/* @copy has CHANNEL_FIXED_BYTES of a channel that may be gone, damaged or a broadcast's. */
 bool channel_is_sound(const struct channel *copy, const struct heap *heap);
 struct channel_counts channel_read_counts(const struct channel *copy);
 

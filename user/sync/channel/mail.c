@@ -30,7 +30,7 @@ static void letters_trace(struct visitor *visitor, const struct klo_type *type, 
 	(void)type;
 	for (const struct letter *letter = letters->items; letter < letters->items + count;
 	     letter++) {
-		visit_object(visitor, load_relaxed(&letter->channel));
+		visit_object(visitor, load_relaxed(&letter->sink));
 		visit_object(visitor, load_relaxed(&letter->spare));
 		visit_object(visitor, load_relaxed(&letter->source));
 		if (load_acquire(&letter->state) != LETTER_DONE && *(const u8 *)&letter->is_counted)
@@ -67,12 +67,18 @@ static int grow_letters(struct klo_task *task)
 	return 0;
 }
 
+static void *sink_of(struct channel *channel)
+{
+	return channel->outlet ?: (void *)channel;
+}
+
 static void address(struct klo_task *task, struct letter *letter, struct channel *channel)
 {
-	struct channel *old = letter->channel;
+	void *old = letter->sink, *sink = channel ? sink_of(channel) : NULL;
 
-	object_retain(channel);
+	object_retain(sink);
 	gc_barrier(task, old);
+	store_release(&letter->sink, sink);
 	store_release(&letter->channel, channel);
 	letter->is_counted = channel && channel->is_counted;
 	object_release(task, old);
@@ -81,7 +87,8 @@ static void address(struct klo_task *task, struct letter *letter, struct channel
 struct letter *letter_prepare_slow(struct klo_task *task, struct channel *channel, void *message)
 {
 	struct mail *mail = &sync_of(task)->mail;
-	ROOT_GUARD(task, channel);
+	void *sink = sink_of(channel);
+	ROOT_GUARD(task, sink);
 	ROOT_GUARD(task, message);
 	struct letter *letter;
 
@@ -103,6 +110,8 @@ void mail_forget(struct klo_task *task)
 {
 	struct mail *mail = &sync_of(task)->mail;
 
+	mail->awaited = 0;
+	barrier();
 	while (mail->prepared)
 		address(task, &mail->letters->items[--mail->prepared], NULL);
 	if (mail->letters && mail->letters->capacity > KEPT_LETTERS)
@@ -187,6 +196,13 @@ int mail_await_room(struct klo_task *task, u64 deadline)
 	const struct channel *last = NULL;
 	int err = 0;
 
+	/* No broadcast's message may wait for room in something else. */
+	for (u64 i = mail->awaited; i--;) {
+		const struct letter *letter = &mail->letters->items[i];
+
+		if (letter->wants_room && letter->channel->outlet)
+			broadcast_flush(task, letter->channel->outlet, letter->position);
+	}
 	for (u64 i = mail->awaited; i-- && !err;) {
 		const struct letter *letter = &mail->letters->items[i];
 
@@ -327,6 +343,12 @@ void mail_recover(struct klo_task *task, struct sync_task *dead)
 		recover_letters(task, dead);
 	else
 		skip_unfilled(task, dead);
+	for (u64 i = max(dead->mail.count, dead->mail.awaited); i--;) {
+		struct broadcast *outlet = dead->mail.letters->items[i].channel->outlet;
+
+		if (outlet)
+			broadcast_abandon(task, outlet);
+	}
 	dead->mail.floor = 0;
 	reset(&dead->mail);
 }

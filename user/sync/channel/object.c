@@ -115,7 +115,7 @@ bool channel_is_sound(const struct channel *copy, const struct heap *heap)
 	const u64 offset = (u64)ring->slots - heap->range.base;
 
 	return *(const u8 *)&copy->is_rendezvous <= 1 && *(const u8 *)&copy->closed <= 1 &&
-	       offset < heap->range.size &&
+	       !copy->outlet && offset < heap->range.size &&
 	       ring_size(ring) <= (heap->range.size - offset) / sizeof(*ring->slots) &&
 	       copy->capacity < ring_size(ring) && ring->one_lap >= ring->span &&
 	       ring->one_lap / 2 < ring->span && !(ring->one_lap & (ring->one_lap - 1));

@@ -296,7 +296,7 @@ static int find_message(struct klo_task *task, struct channel *channel, bool wil
 	return err;
 }
 
-static void look_for_the_dead(struct klo_task *task, const struct channel *channel)
+void channel_look_for_the_dead(struct klo_task *task, const struct channel *channel)
 {
 	u64 *looked_at = &sync_of(task)->mail.looked_at, now;
 
@@ -313,7 +313,7 @@ int poll_message(struct klo_task *task, struct channel *channel, struct klo_task
 {
 	struct found found;
 
-	look_for_the_dead(task, channel);
+	channel_look_for_the_dead(task, channel);
 	return find_message(task, channel, true, &found, owner);
 }
 
@@ -394,7 +394,7 @@ static noinline int receive_slowly(struct klo_task *task, struct channel *channe
 	receive.is_patient = letter && deadline != DEADLINE_NOW && block_holds_anything(task);
 	if (receive.is_patient)
 		deadline = DEADLINE_NOW;
-	look_for_the_dead(task, channel);
+	channel_look_for_the_dead(task, channel);
 	position = position_of(ring_end(&channel->ring.head));
 	store_relaxed(&channel->pace.due, position + QUICK_MESSAGES * ONE_POSITION);
 	if (deadline != DEADLINE_NOW && channel->capacity >= STREAM_CAPACITY)
@@ -431,6 +431,26 @@ int channel_receive(struct klo_task *task, struct channel *channel, u64 *value, 
 	if (take_quickly(task, channel, NULL, value))
 		return 0;
 	return receive_slowly(task, channel, NULL, value, deadline);
+}
+
+int inbox_peek(struct klo_task *task, struct channel *inbox, u64 *position, u64 *value,
+	       struct klo_task_id *owner)
+{
+	struct found found;
+	const int err = find_message(task, inbox, true, &found, owner);
+
+	*position = position_of(found.head);
+	*value = found.value;
+	return err;
+}
+
+void inbox_pass(struct klo_task *task, struct channel *inbox)
+{
+	struct klo_task_id unused;
+	struct found found;
+
+	if (!find_message(task, inbox, false, &found, &unused) && take(task, inbox, NULL, &found))
+		value_release(task, inbox->message_kind, found.value);
 }
 
 /* No block uses a rendezvous, so its head names nobody. */

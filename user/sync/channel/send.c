@@ -59,14 +59,6 @@ static void let_it_empty(const struct channel *channel)
 	spin_until(now, now + min(channel->capacity * PAUSE_NS_PER_MESSAGE, LONGEST_PAUSE_NS));
 }
 
-static void note_gaps(struct channel *channel, u64 until)
-{
-	u64 old = load_relaxed(&channel->gaps_until);
-
-	while (is_before(old, until) && !try_cmpxchg(&channel->gaps_until, &old, until, SEQ_CST))
-		;
-}
-
 /* A sender notes that it has won before it fills its slots, and fills the last one last. */
 static noinline void follow_other_sender(struct klo_task *task, struct channel *channel, u64 tail)
 {
@@ -75,7 +67,7 @@ static noinline void follow_other_sender(struct klo_task *task, struct channel *
 	if (!mover_of(tail) || ring_is_published(ring, ring_previous(ring, position_of(tail))))
 		return;
 	move_confirm(&task_named(task, mover_of(tail))->move, &ring->tail, tail);
-	note_gaps(channel, position_of(tail));
+	raise_position(&channel->gaps_until, position_of(tail));
 }
 
 /* Gets the @count positions at @tail for @owner. */
@@ -235,9 +227,10 @@ static int meet_receiver(struct klo_task *task, struct channel *channel, u64 dea
 	return err && take_back(task, channel, position) ? err : 0;
 }
 
-static int fail_closed(struct klo_task *task)
+static int fail_closed(struct klo_task *task, const struct channel *channel)
 {
-	return task_fail(task, ERROR_CLOSED, "the channel is closed");
+	return task_fail(task, ERROR_CLOSED, "the %s is closed",
+			 channel->outlet ? "broadcast" : "channel");
 }
 
 static noinline int send_slowly(struct klo_task *task, struct channel *channel, u64 value,
@@ -261,7 +254,7 @@ static noinline int send_slowly(struct klo_task *task, struct channel *channel, 
 	if (!err && channel->is_rendezvous)
 		err = meet_receiver(task, channel, deadline);
 	object_release(task, kept);
-	return err == -EPIPE ? fail_closed(task) : err;
+	return err == -EPIPE ? fail_closed(task, channel) : err;
 }
 
 static noinline int send_in_block(struct klo_task *task, struct channel *channel, u64 value,
@@ -287,7 +280,7 @@ static noinline int send_in_block(struct klo_task *task, struct channel *channel
 		return 0;
 	letter_set(letter, LETTER_DONE);
 	letters_close(mail, mail->count - 1);
-	return fail_closed(task);
+	return fail_closed(task, channel);
 }
 
 int channel_send(struct klo_task *task, struct channel *channel, u64 value, u64 deadline)
@@ -313,7 +306,7 @@ static noinline void measure_overflow(struct channel *channel, struct letter *le
 	    letter->state == LETTER_SPILLING)
 		return;
 	parcel_fill(letter->spare, letter);
-	note_gaps(channel, ring_add(&channel->ring, letter->position, 1));
+	raise_position(&channel->gaps_until, ring_add(&channel->ring, letter->position, 1));
 	letter_set(letter, LETTER_SPILLING);
 }
 
@@ -347,7 +340,7 @@ void letter_deliver(struct klo_task *task, struct sync_task *owner, struct lette
 	}
 	move_end(&owner->move);
 	/* Blocks that only send would otherwise keep changing what a save is reading. */
-	letter->wants_room |= is_frozen(channel);
+	letter->wants_room |= is_frozen(channel) || channel->outlet;
 }
 
 /* Its value is the position of the message. */
@@ -368,6 +361,8 @@ int letter_await_room(struct klo_task *task, const struct letter *letter, u64 de
 	struct operation sent = operation_on(channel, WAIT_SEND, attempt_room, letter->position);
 	const u64 until = load_relaxed(&channel->ring.room_until);
 
+	if (channel->outlet)
+		return broadcast_await_room(task, channel->outlet, letter->position, deadline);
 	if (!load_relaxed(&channel->has_overflowed))
 		__atomic_store_n(&channel->has_overflowed, true, SEQ_CST);
 	if (deadline != DEADLINE_NOW &&

@@ -17,6 +17,7 @@
 #include "heap/safepoint.h"
 #include "sync/channel.h"
 #include "sync/channel/ring.h"
+#include "sync/inbox.h"
 #include "sync/mail.h"
 #include "sync/wait.h"
 
@@ -63,10 +64,12 @@ struct channel {
 	bool is_counted;
 	bool is_rendezvous;
 	bool is_used_in_blocks;
-	bool has_overflowed;	 /* so its senders may wait for different positions */
-	u64 capacity;		 /* 1 for a rendezvous */
-	struct parcel *returned; /* a stack, which is received before the ring */
-	u64 freezer;		 /* a packed struct klo_task_id, or 0 */
+	bool has_overflowed;	  /* so its senders may wait for different positions */
+	u64 capacity;		  /* 1 for a rendezvous */
+	struct parcel *returned;  /* a stack, which is received before the ring */
+	u64 freezer;		  /* a packed struct klo_task_id, or 0 */
+	struct broadcast *outlet; /* of an inbox */
+	u64 abandoned_until;	  /* of an inbox: a position */
 	struct ring ring;
 	struct pace pace; /* in the head's line */
 	char after_head[CACHE_LINE_MAX];
@@ -104,10 +107,11 @@ enum letter_state {
  * likely to be the same, neither counts nor allocates.
  */
 struct letter {
-	struct channel *channel; /* a share */
-	struct parcel *spare;	 /* so that neither a commit nor a recovery needs memory */
-	struct parcel *source;	 /* the parcel that it is being taken from, if any */
-	u64 value;		 /* a share, unless the letter is done */
+	struct channel *channel;
+	void *sink;	       /* a share of the channel, or of its outlet */
+	struct parcel *spare;  /* so that neither a commit nor a recovery needs memory */
+	struct parcel *source; /* the parcel that it is being taken from, if any */
+	u64 value;	       /* a share, unless the letter is done */
 	u64 position;
 	u32 attempts;
 	u8 state;
@@ -164,6 +168,15 @@ static inline bool is_frozen(const struct channel *channel)
 static inline struct parcel *top_returned(const struct channel *channel)
 {
 	return __atomic_load_n(&channel->returned, SEQ_CST);
+}
+
+/* It is a full fence, if it changes *@word. */
+static inline void raise_position(u64 *word, u64 position)
+{
+	u64 old = load_relaxed(word);
+
+	while (is_before(old, position) && !try_cmpxchg(word, &old, position, SEQ_CST))
+		;
 }
 
 static inline void signal_senders(struct klo_task *task, struct channel *channel, int count)
@@ -272,7 +285,6 @@ static inline void letter_open(struct klo_task *task, struct letter *letter, u8 
 	if (!mail->commits) {
 		undo_push(task, UNDO_WORD, NULL, &mail->commits, false);
 		mail->commits = true;
-		mail->awaited = 0;
 		self->block_state |= BLOCK_SLOW;
 	}
 	letter->is_send = state == LETTER_TO_SEND;
