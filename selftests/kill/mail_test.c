@@ -156,11 +156,13 @@ static void run_path(void *arg)
 	struct scene *scene = arg;
 	struct klo_task *task = crew_rejoin();
 
-	/* The first letters and the first array are allocated here, which makes the path short. */
+	/* What a task allocates and binds once is done here, which makes the path short. */
 	must(task, block_begin(task, NULL, 0));
-	for (int i = 0; i < QUEUED; i++)
+	must(task, block_begin(task, NULL, 0));
+	for (int i = 0; i < 2 * QUEUED; i++)
 		send_number(task, i % 2 ? scene->output : scene->input, 0);
 	block_unwind(task, 0);
+	sync_of(task)->process->recover(task);
 	sync_of(task)->mail.looked_at = 0;
 	step_begin();
 	scene->path(task, scene);

@@ -49,8 +49,22 @@ static const char source[] =
 	"    count += 1;\n"
 	"});\n"
 	"publish(\"send\", || { let n = pid(); queue.send(|| n - n + 1); count += queue.recv()!(); });\n"
+	"let inbox: chan<[int]> = chan(2);\n"
+	"let outbox: chan<[int]> = chan(2);\n"
+	"var relayed = 0;\n"
+	"var arrived = 0;\n"
+	"var base = 0;\n"
+	"inbox.send([0]); inbox.send([1]);\n"
+	"publish(\"relay\", || lock { let m = inbox.recv()!; relayed += 1; outbox.send(m); });\n"
 	"publish(\"check\", || -> int {\n"
 	"    while let f = queue.try_recv() { assert(f() == 1); }\n"
+	"    let left = inbox.try_recv();\n"
+	"    let done = relayed;\n"
+	"    while let m = outbox.try_recv() { assert(m == [arrived]); arrived += 1; }\n"
+	"    assert(arrived == done && if left == null { done == base + 2 } else { left! == [done] });\n"
+	"    base = done;\n"
+	"    while inbox.try_recv() != null { }\n"
+	"    inbox.send([done]); inbox.send([done + 1]);\n"
 	"    assert(from + to == 0 && to == 7 * joined && book.cash == -5 * book.position);\n"
 	"    assert(names.len() == stock.len());\n"
 	"    for key, row in stock {\n"
@@ -59,7 +73,7 @@ static const char source[] =
 	"    assert(table.len() == 4 << (doublings - checked));\n"
 	"    for key, text in table { assert(text == to_str(key)); }\n"
 	"    shrink();\n"
-	"    count + joined + book.position + stock.len() + doublings\n"
+	"    count + joined + book.position + stock.len() + doublings + relayed\n"
 	"});\n";
 
 struct scene {
@@ -138,6 +152,7 @@ PATH(grow);
 PATH(rehash);
 PATH(fail);
 PATH(send);
+PATH(relay);
 
 FIXTURE_SETUP(script)
 {

@@ -43,6 +43,7 @@ struct channel *channel_new(struct klo_task *task, const struct klo_type *channe
 	channel->message_kind = type_member(channel_type, 0)->kind;
 	channel->is_counted = kind_is_counted(channel->message_kind);
 	channel->is_rendezvous = !capacity;
+	channel->senders_differ = !capacity;
 	channel->ring.slots = slots_of(channel);
 	channel->ring.span = size << POSITION_SHIFT;
 	channel->ring.one_lap = ONE_POSITION;

@@ -363,8 +363,8 @@ int letter_await_room(struct klo_task *task, const struct letter *letter, u64 de
 
 	if (channel->outlet)
 		return broadcast_await_room(task, channel->outlet, letter->position, deadline);
-	if (!load_relaxed(&channel->has_overflowed))
-		__atomic_store_n(&channel->has_overflowed, true, SEQ_CST);
+	if (!load_relaxed(&channel->senders_differ))
+		__atomic_store_n(&channel->senders_differ, true, SEQ_CST);
 	if (deadline != DEADLINE_NOW &&
 	    is_nearly_full(channel, ring_distance(&channel->ring, letter->position, until)))
 		let_it_empty(channel);

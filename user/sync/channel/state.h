@@ -64,8 +64,8 @@ struct channel {
 	bool is_counted;
 	bool is_rendezvous;
 	bool is_used_in_blocks;
-	bool has_overflowed;	  /* so its senders may wait for different positions */
-	u64 capacity;		  /* 1 for a rendezvous */
+	bool senders_differ; /* they may wait for different things, so one wake-up will not do */
+	u64 capacity;	     /* 1 for a rendezvous */
 	struct parcel *returned;  /* a stack, which is received before the ring */
 	u64 freezer;		  /* a packed struct klo_task_id, or 0 */
 	struct broadcast *outlet; /* of an inbox */
@@ -181,11 +181,10 @@ static inline void raise_position(u64 *word, u64 position)
 
 static inline void signal_senders(struct klo_task *task, struct channel *channel, int count)
 {
-	if (unlikely(__atomic_load_n(&channel->senders.word, SEQ_CST) & EVENT_SLEEPERS))
-		event_signal(task, &channel->senders,
-			     channel->is_rendezvous || load_relaxed(&channel->has_overflowed) ?
-				     BACKEND_WAKE_ALL :
-				     count);
+	/* Pairs with letter_await_room(). */
+	const bool differ = __atomic_load_n(&channel->senders_differ, SEQ_CST);
+
+	event_signal(task, &channel->senders, differ ? BACKEND_WAKE_ALL : count);
 }
 
 /* object.c */
