@@ -7,33 +7,8 @@
  */
 #include "core.h"
 
-/* What a view points to, besides the elements. */
-struct view_shape {
-	Py_ssize_t length;
-	PyObject *format;
-};
-
-/* In the notation of Python's struct module. */
-static const struct number {
-	const char *format;
-	Py_ssize_t size;
-} numbers[] = {
-	[KLO_KIND_INT8] = { "b", 1 },	 [KLO_KIND_UINT8] = { "B", 1 },
-	[KLO_KIND_INT16] = { "h", 2 },	 [KLO_KIND_UINT16] = { "H", 2 },
-	[KLO_KIND_INT32] = { "i", 4 },	 [KLO_KIND_UINT32] = { "I", 4 },
-	[KLO_KIND_INT64] = { "l", 8 },	 [KLO_KIND_UINT64] = { "L", 8 },
-	[KLO_KIND_INTSIZE] = { "l", 8 }, [KLO_KIND_UINTSIZE] = { "L", 8 },
-	[KLO_KIND_FLOAT32] = { "f", 4 }, [KLO_KIND_FLOAT64] = { "d", 8 },
-};
-
-static const struct number *number_of(const struct klo_type *type)
-{
-	const uint8_t kind = klo_type_kind(type);
-
-	return kind < sizeof(numbers) / sizeof(numbers[0]) && numbers[kind].format ?
-		       &numbers[kind] :
-		       NULL;
-}
+/* As from klo_buffer_new(). */
+#define USUAL_ALIGNMENT 16
 
 int value_check_unviewed(const struct value *value)
 {
@@ -64,13 +39,17 @@ static int64_t locate(struct seat *seat, struct value *value, void **data)
 	return -1;
 }
 
+/* A struct by itself has no dimension, and an array of either sort has one. */
 int value_get_buffer(struct value *value, Py_buffer *view, int flags)
 {
 	SEAT seat = value_enter(value);
-	const struct number *number;
-	struct view_shape *shape;
+	const bool is_array = value->sort == KLO_KIND_ARRAY;
+	struct klo_layout layout = { 0 };
+	const struct klo_type *element;
+	const char *format;
+	Py_ssize_t *shape;
 	void *data = NULL;
-	const int64_t length = seat ? locate(seat, value, &data) : -1;
+	int64_t length = seat ? locate(seat, value, &data) : -1;
 
 	view->obj = NULL;
 	if (length < 0)
@@ -79,23 +58,30 @@ int value_get_buffer(struct value *value, Py_buffer *view, int flags)
 		PyErr_SetString(PyExc_BufferError, "the value is read-only: edit() it first");
 		return -1;
 	}
-	number = number_of(member_type(value->type, 0));
-	shape = PyMem_Malloc(sizeof(*shape));
+	if (is_array && klo_kind(value->share) == KLO_KIND_STRUCT)
+		length = klo_length(seat->task, value->share);
+	element = is_array ? member_type(value->type, 0) : value->type;
+	klo_type_layout(seat->task, element, &layout);
+	format = format_of(seat, element);
+	if (!format)
+		return -1;
+	shape = PyMem_Malloc(2 * sizeof(*shape));
 	if (!shape) {
 		PyErr_NoMemory();
 		return -1;
 	}
-	*shape = (struct view_shape){ length };
+	shape[0] = length;
+	shape[1] = (Py_ssize_t)layout.size;
 	*view = (Py_buffer){
 		.buf = data,
 		.obj = Py_NewRef((PyObject *)value),
-		.len = length * number->size,
-		.itemsize = number->size,
+		.len = shape[0] * shape[1],
+		.itemsize = shape[1],
 		.readonly = !value->is_writable,
-		.ndim = 1,
-		.format = flags & PyBUF_FORMAT ? (char *)number->format : NULL,
-		.shape = flags & PyBUF_ND ? &shape->length : NULL,
-		.strides = (flags & PyBUF_STRIDES) == PyBUF_STRIDES ? &view->itemsize : NULL,
+		.ndim = is_array,
+		.format = flags & PyBUF_FORMAT ? (char *)format : NULL,
+		.shape = is_array && flags & PyBUF_ND ? shape : NULL,
+		.strides = is_array && (flags & PyBUF_STRIDES) == PyBUF_STRIDES ? shape + 1 : NULL,
 		.internal = shape,
 	};
 	value->views++;
@@ -139,67 +125,121 @@ PyObject *value_freeze(struct value *value, PyObject *unused __unused)
 	return Py_NewRef((PyObject *)value);
 }
 
+/* A plain struct if @length is negative, and otherwise a buffer. */
+static int make_writable(struct klo_task *task, const struct klo_type *type, Py_ssize_t length,
+			 size_t alignment, struct klo_value *share, void **data)
+{
+	struct klo_layout layout;
+
+	if (length >= 0)
+		return klo_buffer_new_aligned(task, type, length, alignment, share, data);
+	return klo_type_layout(task, type, &layout) ?:
+		       klo_plain_new(task, type, layout.size, share, data);
+}
+
+static struct value *writable_new(struct seat *seat, const struct klo_type *type, Py_ssize_t length,
+				  size_t alignment)
+{
+	struct klo_value share;
+	struct value *value;
+	void *data;
+
+	if (check_status(seat, KLO(seat, make_writable(seat->task, type, length, alignment, &share,
+						       &data))))
+		return NULL;
+	value = value_new(seat, share, NULL);
+	if (value)
+		value->is_writable = true;
+	return value;
+}
+
+/* Leaves *@size alone for None. */
+static int read_size(PyObject *object, Py_ssize_t *size)
+{
+	if (!object || object == Py_None)
+		return 0;
+	*size = PyNumber_AsSsize_t(object, PyExc_OverflowError);
+	if (*size < 0 && !PyErr_Occurred())
+		PyErr_Format(PyExc_ValueError, "a size cannot be %zd", *size);
+	return *size < 0 ? -1 : 0;
+}
+
 PyObject *run_buffer(struct run *run, PyObject *const *args, Py_ssize_t count, PyObject *keywords)
 {
 	static const char *const names[] = { "type", "length", "alignment", NULL };
+	Py_ssize_t length = -1, alignment = USUAL_ALIGNMENT;
 	PyObject *given[3] = { 0 };
 	SEAT seat = run_enter(run);
 	const struct klo_type *type;
-	struct klo_value share;
-	struct value *buffer;
-	Py_ssize_t length;
-	void *data;
 
-	if (!seat || arguments_sort(args, count, keywords, names, 2, given))
+	if (!seat || arguments_sort(args, count, keywords, names, 1, given) ||
+	    read_size(given[1], &length) || read_size(given[2], &alignment))
 		return NULL;
 	type = type_parse(seat, given[0]);
-	length = type ? PyNumber_AsSsize_t(given[1], PyExc_OverflowError) : -1;
-	if (length < 0)
-		return PyErr_Occurred() ? NULL :
-					  PyErr_Format(PyExc_ValueError, "the length is negative");
-	if (check_status(seat, KLO(seat, klo_buffer_new(seat->task, type, length, &share, &data))))
+	if (!type)
 		return NULL;
-	buffer = value_new(seat, share, NULL);
-	if (buffer)
-		buffer->is_writable = true;
-	return (PyObject *)buffer;
+	if (length < 0 && (given[2] || klo_type_kind(type) == KLO_KIND_ARRAY))
+		return raise_error("type_mismatch",
+				   "an array needs a length, and only an array takes an alignment");
+	return (PyObject *)writable_new(seat, type, length, alignment);
 }
 
-/* One size may have several letters, and both targets are little-endian. */
-static bool has_elements(const Py_buffer *view, const struct number *number)
+/* A [u8; N] takes fewer bytes too, as a name in a C struct does. */
+static int copy_numbers(struct seat *seat, const struct klo_type *type, const Py_buffer *view,
+			struct klo_value *array)
 {
-	static const char *const families[] = { "bhilqn", "BHILQN", "fd" };
-	const char *format = view->format ?: "B";
+	const bool is_fixed = klo_type_kind(type) == KLO_KIND_STRUCT;
+	struct klo_layout whole;
+	void *data = NULL;
 
-	format += strspn(format, "@=<");
-	for (size_t i = 0; format[0] && !format[1] && i < 3; i++) {
-		if (strchr(families[i], *format) && strchr(families[i], *number->format))
-			return view->itemsize == number->size;
-	}
-	return false;
+	if (is_fixed &&
+	    (klo_type_layout(seat->task, type, &whole) || (size_t)view->len > whole.size ||
+	     ((size_t)view->len < whole.size && !PyBytes_Check(view->obj))))
+		return 0;
+	if (check_status(seat, KLO(seat, make_writable(seat->task, type,
+						       is_fixed ? -1 : view->len / view->itemsize,
+						       USUAL_ALIGNMENT, array, &data))))
+		return -1;
+	if (!PyBuffer_ToContiguous(data, view, view->len, 'C'))
+		return 1;
+	klo_release(seat->task, *array);
+	return -1;
+}
+
+/* One layout can be spelt in many ways, so numpy is asked whether its records are like ours. */
+static int copy_records(struct seat *seat, const struct klo_type *type, PyObject *object,
+			struct klo_value *array)
+{
+	const Py_ssize_t length = PyObject_Size(object);
+	OWNED copy =
+		length < 0 ? NULL : (PyObject *)writable_new(seat, type, length, USUAL_ALIGNMENT);
+	OWNED has_copied =
+		copy ? PyObject_CallMethod(copy, "_copy_from_numpy", "(O)", object) : NULL;
+
+	if (has_copied != Py_True)
+		return has_copied ? 0 : -1;
+	return check_status(seat, KLO(seat, klo_hold(seat->task, ((struct value *)copy)->share, array))) ?:
+		       1;
 }
 
 int array_from_buffer(struct seat *seat, const struct klo_type *type, PyObject *object,
 		      struct klo_value *array)
 {
-	const struct number *number = number_of(member_type(type, 0));
-	void *data = NULL;
+	struct klo_layout element;
 	Py_buffer view;
-	int copied = 0;
+	int copied;
 
-	if (!number || !PyObject_CheckBuffer(object))
+	if (!PyObject_CheckBuffer(object) ||
+	    klo_type_layout(seat->task, member_type(type, 0), &element))
 		return 0;
+	if (element.kind == KLO_KIND_STRUCT)
+		return klo_type_kind(type) == KLO_KIND_ARRAY &&
+				       PyObject_HasAttrString(object, "dtype") ?
+			       copy_records(seat, type, object, array) :
+			       0;
 	if (PyObject_GetBuffer(object, &view, PyBUF_FULL_RO))
 		return -1;
-	if (view.ndim && has_elements(&view, number)) {
-		copied =
-			check_status(seat, KLO(seat, klo_buffer_new(seat->task, type, view.len / view.itemsize, array, &data))) ?:
-				1;
-		if (copied > 0 && PyBuffer_ToContiguous(data, &view, view.len, 'C')) {
-			klo_release(seat->task, *array);
-			copied = -1;
-		}
-	}
+	copied = view_has_numbers(&view, &element) ? copy_numbers(seat, type, &view, array) : 0;
 	PyBuffer_Release(&view);
 	return copied;
 }

@@ -8,16 +8,12 @@
 
 static bool is_indexed(const struct value *value)
 {
-	const uint8_t kind = klo_type_kind(value->content);
-
-	return kind == KLO_KIND_ARRAY || kind == KLO_KIND_DEQUE;
+	return value->sort == KLO_KIND_ARRAY || value->sort == KLO_KIND_DEQUE;
 }
 
 static bool is_record(const struct value *value)
 {
-	const uint8_t kind = klo_type_kind(value->content);
-
-	return kind == KLO_KIND_STRUCT || kind == KLO_KIND_VARIANT;
+	return value->sort == KLO_KIND_STRUCT || value->sort == KLO_KIND_VARIANT;
 }
 
 /* A change to a snapshot would be lost without a word, as in `table[key].append(x)`. */
@@ -433,20 +429,24 @@ static PyMethodDef indexed_methods[] = {
 PyType_Spec indexed_spec = SEALED_SPEC("Indexed", struct value, ANY_SLOTS, BUFFER_SLOTS,
 				       { Py_tp_methods, indexed_methods });
 
-/* A field hides a method of the same name, since the program has chosen it. */
-static bool has_field(struct value *record, PyObject *name)
+/* Gives 1 or 0; or -1 with no exception, if the run can no longer be asked. */
+static int has_field(struct value *record, PyObject *name)
 {
-	return !record->run->has_left && find_field(record, name) >= 0;
+	SEAT seat = run_enter(record->run);
+
+	if (seat)
+		return find_field(record, name) >= 0;
+	PyErr_Clear();
+	return -1;
 }
 
+/* A field hides a method of the same name, since the program has chosen it. */
 static PyObject *record_get(struct value *record, PyObject *name)
 {
-	PyObject *found;
+	const int is_field = has_field(record, name);
+	PyObject *found = is_field > 0 ? NULL : PyObject_GenericGetAttr((PyObject *)record, name);
 
-	if (has_field(record, name))
-		return get_item(record, name, NULL);
-	found = PyObject_GenericGetAttr((PyObject *)record, name);
-	if (found || !record->run->has_left)
+	if (found || !is_field)
 		return found;
 	PyErr_Clear();
 	return get_item(record, name, NULL);
@@ -454,7 +454,7 @@ static PyObject *record_get(struct value *record, PyObject *name)
 
 static int record_set(struct value *record, PyObject *name, PyObject *item)
 {
-	if (item && (record->run->has_left || has_field(record, name)))
+	if (item && has_field(record, name))
 		return store_item(record, name, item, NULL);
 	return PyObject_GenericSetAttr((PyObject *)record, name, item);
 }

@@ -111,6 +111,7 @@ struct orphan {
  * struct run - a Run: one opening of a run, for all threads
  * @name: a str, or None
  * @types: maps the text of a type to its address
+ * @formats: maps the address of a plain struct's type to what format_of() gives
  * @handle: for klo_attach(); in a forked child, for klo_rejoin()
  * @generation: the value of fork_generation in the process to which the fields below belong
  * @seats: one for each thread that has used it
@@ -126,6 +127,7 @@ struct orphan {
 struct run {
 	PyObject_HEAD PyObject *name;
 	PyObject *types;
+	PyObject *formats;
 	struct klo_run *handle;
 	unsigned int generation;
 	struct seat *seats;
@@ -317,6 +319,7 @@ enum value_state {
  * @owner: the number of the seat that got it
  * @views: exported buffers
  * @loans: calls to which it is an argument, and which may have given up the GIL
+ * @sort: type_sort() of @content
  * @state: whether @share is good
  * @is_writable: no other share exists, and its views may write
  */
@@ -331,6 +334,7 @@ struct value {
 	uint64_t owner;
 	size_t views;
 	size_t loans;
+	uint8_t sort;
 	enum value_state state;
 	bool is_writable;
 };
@@ -379,6 +383,9 @@ static inline const struct klo_type *member_type(const struct klo_type *type, un
 }
 
 bool type_is_tuple(const struct klo_type *type);
+
+/* As klo_type_kind(), but a [T; N] is an array, as it is to Python. */
+uint8_t type_sort(const struct klo_type *type);
 
 /**
  * struct operand - a Python object as an argument for the library
@@ -449,8 +456,17 @@ PyObject *run_buffer(struct run *run, PyObject *const *args, Py_ssize_t count, P
 /* Raises BufferError if another share of @value may not be made, since Python can write to it. */
 int value_check_unviewed(const struct value *value);
 
-/* Copies an object's buffer to a new array, if their elements are alike. 1 if so, 0 if not, or -1. */
+/*
+ * Copies an object's buffer to a new array of either sort, if their elements are alike. Gives 1 if it
+ * has, 0 if not, or -1.
+ */
 int array_from_buffer(struct seat *seat, const struct klo_type *type, PyObject *object,
 		      struct klo_value *array);
+
+/* format.c */
+
+/* Of a plain type. The text lasts as long as the Run. NULL if it raises. */
+const char *format_of(struct seat *seat, const struct klo_type *type);
+bool view_has_numbers(const Py_buffer *view, const struct klo_layout *number);
 
 #endif

@@ -284,11 +284,40 @@ static int fill(struct seat *seat, const struct klo_type *type, PyObject *iterat
 	}
 }
 
+static int fill_fixed(struct seat *seat, const struct klo_type *type, PyObject *iterator,
+		      struct operand *operand)
+{
+	OWNED items = PySequence_Tuple(iterator);
+	struct klo_layout layout;
+	void *data;
+
+	if (!items || check_status(seat, klo_type_layout(seat->task, type, &layout)))
+		return -1;
+	if ((size_t)PyTuple_Size(items) != layout.count) {
+		raise_error("type_mismatch", "expected %s, found %zd items", klo_type_name(type),
+			    PyTuple_Size(items));
+		return -1;
+	}
+	if (made(seat,
+		 KLO(seat, klo_plain_new(seat->task, type, layout.size, &operand->value, &data)),
+		 operand))
+		return -1;
+	for (Py_ssize_t i = 0; i < PyTuple_Size(items); i++) {
+		OPERAND(element);
+
+		if (from_python(seat, layout.element, PyTuple_GetItem(items, i), &element) ||
+		    check_status(seat, KLO(seat, klo_set(seat->task, &operand->value, klo_int(i),
+							 element.value))))
+			return -1;
+	}
+	return 0;
+}
+
 /* A str and a dict can be iterated too, but seldom on purpose. */
 static int read_sequence(struct seat *seat, const struct klo_type *type, PyObject *object,
 			 struct operand *operand)
 {
-	const bool is_array = klo_type_kind(type) == KLO_KIND_ARRAY;
+	const bool is_array = type_sort(type) == KLO_KIND_ARRAY;
 	const int copied = is_array ? array_from_buffer(seat, type, object, &operand->value) : 0;
 	struct klo_value *sequence = &operand->value;
 	OWNED iterator = NULL;
@@ -300,6 +329,8 @@ static int read_sequence(struct seat *seat, const struct klo_type *type, PyObjec
 	iterator = PyObject_GetIter(object);
 	if (!iterator)
 		return refused(type, object);
+	if (klo_type_kind(type) == KLO_KIND_STRUCT)
+		return fill_fixed(seat, type, iterator, operand);
 	return made(seat, KLO(seat, is_array ? klo_array_new(seat->task, type, klo_null(), 0, sequence) : klo_container_new(seat->task, type, 0, sequence)), operand) ?:
 		       fill(seat, type, iterator, push_item, sequence);
 }
@@ -358,7 +389,7 @@ static int read_object(struct seat *seat, const struct klo_type *type, PyObject 
 {
 	if (is_value(object))
 		return read_value(seat, type, (struct value *)object, operand);
-	switch (klo_type_kind(type)) {
+	switch (type_sort(type)) {
 	case KLO_KIND_DECIMAL:
 		return read_decimal(seat, type, object, operand);
 	case KLO_KIND_STRUCT:

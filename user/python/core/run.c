@@ -58,7 +58,8 @@ static PyObject *run_new(PyTypeObject *class, PyObject *args, PyObject *keywords
 	run->name = Py_NewRef(PyTuple_GetItem(args, 0));
 	run->generation = fork_generation;
 	run->types = PyDict_New();
-	if (!run->types)
+	run->formats = PyDict_New();
+	if (!run->types || !run->formats)
 		return NULL;
 	Py_BEGIN_ALLOW_THREADS;
 	err = klo_open(&options, &task);
@@ -82,6 +83,7 @@ static void run_dealloc(struct run *run)
 	Py_DECREF(run_close(run, NULL));
 	Py_XDECREF(run->name);
 	Py_XDECREF(run->types);
+	Py_XDECREF(run->formats);
 	object_free(run);
 }
 
@@ -388,8 +390,8 @@ static PyMethodDef run_methods[] = {
 	METHOD("new", run_make, METH_VARARGS,
 	       "new($self, type, value, /)\n--\n\nCopy a Python object into the run, with no name."),
 	METHOD("buffer", run_buffer, METH_FASTCALL | METH_KEYWORDS,
-	       "buffer($self, /, type, length, *, alignment=0)\n--\n\n"
-	       "A writable array in the run, whose elements are not yet set."),
+	       "buffer($self, /, type, length=None, *, alignment=16)\n--\n\n"
+	       "A writable array, or with no length a plain struct. Numbers start as garbage."),
 	METHOD("save", run_save, METH_O,
 	       "save($self, path, /)\n--\n\nWrite all that the run's names reach, as of one moment."),
 	METHOD("departures", run_departures, METH_NOARGS,

@@ -22,6 +22,13 @@ bool type_is_tuple(const struct klo_type *type)
 	return klo_type_kind(type) == KLO_KIND_STRUCT && klo_type_name(type)[0] == '(';
 }
 
+uint8_t type_sort(const struct klo_type *type)
+{
+	const uint8_t kind = klo_type_kind(type);
+
+	return kind == KLO_KIND_STRUCT && klo_type_name(type)[0] == '[' ? KLO_KIND_ARRAY : kind;
+}
+
 static PyObject *text_to_python(struct seat *seat, struct klo_value text)
 {
 	const void *bytes;

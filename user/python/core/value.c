@@ -47,7 +47,7 @@ struct value *value_new(struct seat *seat, struct klo_value share, PyTypeObject 
 	const struct klo_type *content = is_cell ? member_type(type, 0) : type;
 	struct run *run = seat->run;
 	struct value *value = (struct value *)PyType_GenericAlloc(
-		class ?: class_of(klo_type_kind(content), is_cell), 0);
+		class ?: class_of(type_sort(content), is_cell), 0);
 
 	if (!value) {
 		share_release(run, share, seat->number);
@@ -57,6 +57,7 @@ struct value *value_new(struct seat *seat, struct klo_value share, PyTypeObject 
 	value->share = share;
 	value->type = type;
 	value->content = content;
+	value->sort = type_sort(content);
 	value->owner = seat->number;
 	value->next = run->values;
 	value->link = &run->values;
@@ -142,10 +143,12 @@ static PyObject *value_get_name(struct value *value, void *unused __unused)
 static PyObject *value_repr(struct value *value)
 {
 	OWNED class = PyType_GetName(Py_TYPE((PyObject *)value));
+	SEAT seat = class ? run_enter(value->run) : NULL;
 
 	if (!class)
 		return NULL;
-	if (value->run->is_closed || value->state == VALUE_GONE)
+	PyErr_Clear();
+	if (!seat || value->state == VALUE_GONE)
 		return PyUnicode_FromFormat("<closed klosure.%U>", class);
 	if (value->name)
 		return PyUnicode_FromFormat("<klosure.%U %R: %s>", class, value->name,

@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import sys
 import time
 from collections.abc import (
     Callable,
@@ -53,6 +54,11 @@ class Variable(Value):
     """What can be a shared variable."""
 
     __slots__ = ()
+
+    def _hash_snapshot(self, members: tuple[Any, ...]) -> int:
+        if self._content() is not self:
+            raise TypeError("a shared variable may change, so hash its `value`")
+        return hash(members)
 
     def wait_for(self, test: Callable[[Any], object], timeout: float | None = None) -> Any:
         """Sleep until the variable's value passes the test, and give that value."""
@@ -212,6 +218,17 @@ class Array(Indexed[T]):
 
     __slots__ = ()
 
+    def __hash__(self) -> int:
+        return self._hash_snapshot(tuple(self))
+
+    def _copy_from_numpy(self, records: Any) -> bool:
+        """If they are laid out as this array's elements are."""
+        own = sys.modules["numpy"].asarray(self) if "numpy" in sys.modules else None
+        if own is None or (own.dtype, own.shape) != (records.dtype, records.shape):
+            return False
+        own[...] = records
+        return True
+
 
 class Deque(Indexed[T]):
     """A queue with two ends."""
@@ -251,7 +268,7 @@ class Record(_core.Record, Variable):
         return self._shape() == other._shape() and self._members() == other._members()
 
     def __hash__(self) -> int:
-        return hash(self._members())
+        return self._hash_snapshot(self._members())
 
 
 class Closure(_core.Closure, Value):
