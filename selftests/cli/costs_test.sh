@@ -57,6 +57,14 @@ a_member_answers_for_what_no_name_reaches() {
 		${held}[$(line small.out 1)] < 1e6 and max(x.value for x in m['member_held_bytes']) > 8e6"
 }
 
+a_line_that_copies_is_named() {
+	script=$(printf 'a"\033.klo')
+	printf 'var xs = [0; 10000];\nfor i in 0..7 { let old = xs; xs[i] = 1; assert(old != xs); }' >"$script"
+	gives "" run --name r "$script" && klo stat r && contains "$out" 'a"\u{1b}.klo:2' &&
+		holds '[(c["file"], c["line"], c["count"]) for c in s["copies"]] == [("a\"\x1b.klo", 2, 7)]
+			and [x.value for x in m["copies_total"]] == [7]'
+}
+
 types_of_one_name_are_one_series() {
 	gives "" eval --name r 'struct P { a: str } publish("a", P { a: f"{pid()}" });' &&
 		gives "" eval --name r 'struct P { b: str } publish("b", P { b: f"{pid()}" });' &&
@@ -69,5 +77,6 @@ types_of_one_name_are_one_series() {
 scene "a stall has a length and a cause" a_stall_has_a_length_and_a_cause
 scene "a contended cell shows its waits and holds" a_contended_cell_shows_its_waits_and_holds
 scene "a member answers for what no name reaches" a_member_answers_for_what_no_name_reaches
+scene "a line that copies is named" a_line_that_copies_is_named
 scene "types of one name are one series" types_of_one_name_are_one_series
 finish

@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "generated/desks.h"
 #include "generated/grammar.h"
 #include "generated/loops.h"
 #include "generated/writer.h"
@@ -605,16 +606,16 @@ static void call_each_function(struct generator *g)
 	g->holes_left = HOLES_PER_FUNCTION;
 }
 
-static void loop_phrase(struct generator *g, char rule)
+static void phrase(struct generator *g, const char *const *const *rules, char rule)
 {
-	const char *const *phrases = loop_rules[(u8)rule];
+	const char *const *phrases = rules[(u8)rule];
 	u32 count = 0;
 
 	while (phrases[count])
 		count++;
 	for (const char *c = phrases[below(g, count)]; *c; c++) {
 		if (*c == '@')
-			loop_phrase(g, *++c);
+			phrase(g, rules, *++c);
 		else if (*c == '#')
 			emit(g, "%lu", g->seed);
 		else
@@ -643,14 +644,16 @@ static void program(struct generator *g)
 	emit(g, "}\nprint(\"seed\", %lu);\n", g->seed);
 	emit(g, "try { p%lu(); } catch e { print(\"ended by\", e.code, e.message); }\n", g->seed);
 	if (chance(g, 50))
-		loop_phrase(g, 'K');
+		phrase(g, loop_rules, 'K');
+	if (chance(g, 12))
+		phrase(g, desk_rules, 'K');
 }
 
 const char *generate_programs(struct arena *arena, u64 first, u64 count)
 {
 	struct generator g = { .w.arena = arena };
 
-	emit(&g, "%s%s", prelude, loop_prelude);
+	emit(&g, "%s%s%s", prelude, loop_prelude, desk_prelude);
 	for (u64 seed = first; seed < first + count; seed++) {
 		g = (struct generator){ .w = g.w, .seed = seed };
 		writer_seed(&g.w, seed);

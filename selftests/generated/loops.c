@@ -1,10 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "generated/loops.h"
 
-#include <stddef.h>
-
-#define RULE(...) ((const char *const[]){ __VA_ARGS__, NULL })
-
 /* clang-format off */
 /* NOLINTBEGIN(bugprone-suspicious-missing-comma) */
 const char loop_prelude[] =

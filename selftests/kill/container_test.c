@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* A kill after every instruction of a split, a merge, a path copy and an eviction. */
+/*
+ * A kill after every instruction of a split, a merge, a path copy and an eviction, and of a rollback
+ * that must leave a snapshot as it is.
+ */
 #include "kill/shelves.h"
 #include "kill/survivor.h"
 #include "value/container.h"
@@ -10,7 +13,8 @@ enum milestone {
 	SPLIT,
 	MERGE,
 	PATH_COPY,
-	EVICTION
+	EVICTION,
+	LOSS_OF_A_LEVEL,
 };
 
 /* Enough for two levels in each container. */
@@ -26,6 +30,7 @@ struct scene {
 	u64 taken;
 	s64 before;
 	s64 after;
+	bool is_undone_first; /* the step is taken, read and undone, and then taken for good */
 };
 
 struct census {
@@ -49,14 +54,34 @@ static u64 count_nodes(const struct scene *scene)
 	return census.nodes;
 }
 
-static void step(struct klo_task *task, const struct scene *scene)
+static bool takes(const struct scene *scene)
+{
+	return scene->event == MERGE || scene->event == LOSS_OF_A_LEVEL;
+}
+
+static void begin_step(struct klo_task *task, const struct scene *scene)
 {
 	must(task, block_begin_one(task, scene->cell));
-	if (scene->event == MERGE)
+	if (takes(scene))
 		shelf_take(task, scene->cell, scene->taken + 1);
 	else
 		shelf_add(task, scene->cell, scene->added + 1);
+}
+
+static void step(struct klo_task *task, const struct scene *scene)
+{
+	u64 kept = 0;
+	ROOT_GUARD(task, kept);
+
+	if (scene->is_undone_first) {
+		begin_step(task, scene);
+		must(task, cell_get(task, scene->cell, &kept));
+		block_unwind(task, 0);
+		must_hold(kept != scene->cell->value);
+	}
+	begin_step(task, scene);
 	block_commit(task);
+	object_release(task, (void *)kept);
 }
 
 /* The same steps give the same tree, since the run and so its seed stay the same. */
@@ -82,6 +107,8 @@ static bool step_is_event(struct scene *scene)
 	const u64 nodes = count_nodes(scene), length = *(const u64 *)scene->cell->value;
 
 	step(scene->task, scene);
+	if (scene->event == LOSS_OF_A_LEVEL)
+		return !((const struct node *)scene->cell->value)->is_branch;
 	if (scene->event == EVICTION)
 		return *(const u64 *)scene->cell->value <= length;
 	return scene->event == MERGE ? count_nodes(scene) < nodes : count_nodes(scene) > nodes;
@@ -89,11 +116,10 @@ static bool step_is_event(struct scene *scene)
 
 static void find_event(struct scene *scene)
 {
-	scene->added = scene->event == MERGE || scene->event == PATH_COPY ? STOCK : scene->added;
+	scene->added = takes(scene) || scene->event == PATH_COPY ? STOCK : scene->added;
 	rebuild(scene);
 	while (scene->event != PATH_COPY && !step_is_event(scene))
-		must_hold(++*(scene->event == MERGE ? &scene->taken : &scene->added) <
-			  10UL * STOCK);
+		must_hold(++*(takes(scene) ? &scene->taken : &scene->added) < 10UL * STOCK);
 	/* Searching a cache changes what it evicts, so each sum is of a new one. */
 	rebuild(scene);
 	scene->before = shelf_sum(scene->task, scene->cell->value);
@@ -130,7 +156,7 @@ static const char *before_or_after(void *arg, bool finished)
 	return survivor_verify(scene->task);
 }
 
-static long kill_everywhere(enum shelf shelf, enum milestone event, u64 added)
+static long kill_everywhere(enum shelf shelf, enum milestone event, u64 added, bool is_undone_first)
 {
 	struct klo_task *task = crew_open(64 << 20);
 	struct scene scene = { task, shelf_new(task, shelf), shelf_new(task, shelf), event,
@@ -138,6 +164,7 @@ static long kill_everywhere(enum shelf shelf, enum milestone event, u64 added)
 	long steps;
 
 	find_event(&scene);
+	scene.is_undone_first = is_undone_first;
 	steps = step_kill_everywhere(&(struct step_test){ .prepare = rebuild,
 							  .victim = run_path,
 							  .check = before_or_after,
@@ -162,10 +189,16 @@ FIXTURE_TEARDOWN(kill)
 }
 
 /* It takes the first such event once the container has had @added boxes. */
-#define EVENT_TEST(name, shelf, event, added)                       \
-	KILL_TEST(kill, name)                                       \
-	{                                                           \
-		EXPECT_LT(0, kill_everywhere(shelf, event, added)); \
+#define EVENT_TEST(name, shelf, event, added)                              \
+	KILL_TEST(kill, name)                                              \
+	{                                                                  \
+		EXPECT_LT(0, kill_everywhere(shelf, event, added, false)); \
+	}
+
+#define ROLLBACK_TEST(name, shelf, event, added)                          \
+	KILL_TEST(kill, name)                                             \
+	{                                                                 \
+		EXPECT_LT(0, kill_everywhere(shelf, event, added, true)); \
 	}
 
 EVENT_TEST(map_splits_its_root, SHELF_MAP, SPLIT, 0)
@@ -180,5 +213,9 @@ EVENT_TEST(deque_gains_a_level, SHELF_DEQUE, SPLIT, 0)
 EVENT_TEST(deque_drops_a_leaf, SHELF_DEQUE, MERGE, 0)
 EVENT_TEST(deque_copies_a_path, SHELF_DEQUE, PATH_COPY, 0)
 EVENT_TEST(cache_evicts, SHELF_CACHE, EVICTION, 0)
+EVENT_TEST(sorted_map_loses_a_level, SHELF_SORTED_MAP, LOSS_OF_A_LEVEL, 0)
+EVENT_TEST(deque_loses_a_level, SHELF_DEQUE, LOSS_OF_A_LEVEL, 0)
+ROLLBACK_TEST(a_split_is_undone_beside_a_snapshot, SHELF_SORTED_MAP, SPLIT, 20)
+ROLLBACK_TEST(a_merge_is_undone_beside_a_snapshot, SHELF_MAP, MERGE, 0)
 
 TEST_HARNESS_MAIN

@@ -48,6 +48,13 @@ static const char source[] =
 	"    try { lock book, to { book.cash += 1; to += 1; fail(\"no\"); } } catch e { }\n"
 	"    count += 1;\n"
 	"});\n"
+	"fn book_one(inout book: Book, inout levels: sorted_map<int, deque<int>>) {\n"
+	"    book.position += 1; book.cash -= 5; levels.entry(book.position % 3, deque()).push(1);\n"
+	"}\n"
+	"var lent = Book { position: 0, cash: 0 };\n"
+	"var levels: sorted_map<int, deque<int>> = sorted_map();\n"
+	"let bookers = [book_one; 2];\n"
+	"publish(\"lend\", || { lock lent, levels { bookers[lent.position % 2](&lent, &levels); } });\n"
 	"publish(\"send\", || { let n = pid(); queue.send(|| n - n + 1); count += queue.recv()!(); });\n"
 	"let inbox: chan<[int]> = chan(2);\n"
 	"let outbox: chan<[int]> = chan(2);\n"
@@ -72,8 +79,10 @@ static const char source[] =
 	"    }\n"
 	"    assert(table.len() == 4 << (doublings - checked));\n"
 	"    for key, text in table { assert(text == to_str(key)); }\n"
+	"    assert(levels.values().fold(0, |n, level| n + level.len()) == lent.position);\n"
+	"    assert(lent.cash == -5 * lent.position);\n"
 	"    shrink();\n"
-	"    count + joined + book.position + stock.len() + doublings + relayed\n"
+	"    count + joined + book.position + lent.position + stock.len() + doublings + relayed\n"
 	"});\n";
 
 struct scene {
@@ -151,6 +160,7 @@ PATH(trade);
 PATH(grow);
 PATH(rehash);
 PATH(fail);
+PATH(lend);
 PATH(send);
 PATH(relay);
 

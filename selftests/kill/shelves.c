@@ -84,6 +84,10 @@ static struct stock stock_after(u64 moves)
 /* Whoever holds a shelf holds the count of moves, so joining cannot deadlock. */
 void shelves_move(struct klo_task *task, const struct shelves *shelves, int count)
 {
+	u64 kept = 0;
+	ROOT_GUARD(task, kept);
+	const int fate = count % 8;
+
 	must(task, block_begin_one(task, shelves->moves));
 	for (; count; count--) {
 		const u64 moves = shelves->moves->value;
@@ -97,7 +101,14 @@ void shelves_move(struct klo_task *task, const struct shelves *shelves, int coun
 		}
 		crew_add(task, shelves->moves, 1);
 	}
-	block_commit(task);
+	if (fate == 1)
+		must(task, cell_get(task, shelves->cells[shelves->moves->value % SHELVES], &kept));
+	if (fate == 1 || fate == 2)
+		block_unwind(task, 0);
+	else
+		block_commit(task);
+	must_hold(!kept || shelf_sum(task, kept) >= 0);
+	object_release(task, (void *)kept);
 }
 
 const char *shelves_audit(struct klo_task *task, const struct shelves *shelves)

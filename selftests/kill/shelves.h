@@ -33,7 +33,7 @@ s64 shelf_sum(const struct klo_task *task, u64 container);
 
 struct shelves shelves_open(struct klo_task *task);
 
-/* In a block of its own, adds or takes @count boxes. */
+/* In a block of its own, adds or takes @count boxes. Some counts undo it, with a snapshot or none. */
 void shelves_move(struct klo_task *task, const struct shelves *shelves, int count);
 
 /* Reads snapshots, so that the next change copies. Returns NULL, or what is wrong. */

@@ -145,6 +145,20 @@ static void check_walk(const struct node *container, struct model *of, struct cu
 	must(!expected, "a walk misses an item");
 }
 
+static void check_edge(const struct node *container, struct model *of, bool last)
+{
+	const struct builtin_result found =
+		(last ? builtin_container_last_key :
+			builtin_container_first_key)(task, subject, (u64)container, 0, 0);
+	u64 rank = last ? KEYS - 1 : 0;
+
+	while (rank < KEYS && !*item_at(of, rank))
+		rank += last ? -1 : 1;
+	must(found.status ? rank >= KEYS : rank < KEYS && found.value == keys[rank],
+	     "the first or the last key is wrong");
+	value_release(task, container->key_kind, found.value);
+}
+
 static void check(const struct node *container, struct model *of)
 {
 	const u64 ranks = is_sequence() ? of->length : KEYS;
@@ -159,6 +173,8 @@ static void check(const struct node *container, struct model *of)
 
 		must((slot ? (u8)number_of(*slot) : 0) == *item_at(of, rank), "a search is wrong");
 	}
+	if (ops->position)
+		check_edge(container, of, low % 2);
 	if (ops->position && high < KEYS) {
 		range.from = ops->position(task, container, keys[low], false);
 		range.to = ops->position(task, container, keys[high], true);
@@ -258,18 +274,20 @@ static void change_once(enum place_mode mode)
 	u64 value = make_value(rank, 1 + random_word() % 255);
 	void *object = kind_is_counted(value_type->kind) ? (void *)value : NULL;
 	const bool is_held = mode == PLACE_HELD || mode == PLACE_HELD_SHARED;
+	/* An open block needs no savepoint to keep a failure from changing anything. */
+	const bool has_block = is_held && (!block_depth(task) || random_word() % 2);
 	struct place place = { (u64 *)&cell->value, cell, mode };
 	ROOT_GUARD(task, object);
 	int err;
 
-	must(!is_held || !block_begin_one(task, cell), "a block cannot begin");
+	must(!has_block || !block_begin_one(task, cell), "a block cannot begin");
 	heap_fail_allocation(task, random_word() % 16 ? 0 : 1 + random_word() % 4);
 	err = change(&place, rank, value);
 	heap_fail_allocation(task, 0);
 	must(!err || (err == -ENOMEM && task_errno(task) == err), "a change has failed");
-	if (is_held && err)
+	if (has_block && err)
 		block_unwind(task, block_depth(task) - 1);
-	else if (is_held)
+	else if (has_block)
 		block_commit(task);
 	if (ops->put && !(is_held && err))
 		note_evictions((const struct node *)cell->value);

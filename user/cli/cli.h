@@ -112,6 +112,7 @@ int put_stats_prometheus(FILE *out, const char *name, const struct klo_stats *st
 struct json_t *stats_as_json(const char *name, const struct klo_stats *stats);
 
 void put_stalls(FILE *out, const struct klo_stats *stats);
+void put_copies(FILE *out, const struct klo_stats *stats);
 void put_contention(FILE *out, const struct klo_stats *stats);
 /* The type, and the name under which the object is published if it is. */
 void put_channels(FILE *out, const struct klo_stats *stats);

@@ -112,6 +112,14 @@ static json_t *make_contended(const struct klo_stats *stats, size_t index)
 			 NUMBER(cell->longest_wait), "hold_max_ns", NUMBER(cell->longest_hold));
 }
 
+static json_t *make_copies(const struct klo_stats *stats, size_t index)
+{
+	const struct klo_copy_stats *line = &stats->copies[index];
+
+	return json_pack("{so sI sI sI}", "file", string(line->file), "line", NUMBER(line->line),
+			 "count", NUMBER(line->count), "bytes", NUMBER(line->bytes));
+}
+
 static json_t *make_stall(const struct klo_stats *stats, size_t index)
 {
 	const struct klo_stall_stats *stall = &stats->stalls[index];
@@ -200,6 +208,7 @@ json_t *stats_as_json(const char *name, const struct klo_stats *stats)
 	err |= json_object_set_new(run, "locks", list(make_lock, stats, stats->lock_count));
 	err |= json_object_set_new(run, "contended",
 				   list(make_contended, stats, stats->contended_count));
+	err |= json_object_set_new(run, "copies", list(make_copies, stats, stats->copy_count));
 	err |= json_object_set_new(run, "stalls", list(make_stall, stats, stats->stall_count));
 	err |= json_object_set_new(run, "channels",
 				   list(make_channel, stats, stats->channel_count));

@@ -33,6 +33,7 @@ static const struct part task_stalls = { { "tasks" }, { "slot", "pid", "tid", "s
 static const struct part stalls = { { "stalls" }, { "cause" } };
 static const struct part locks = { { "locks" }, { "address", "name", "type" } };
 static const struct part contended = { { "contended" }, { "address", "name", "type" } };
+static const struct part copies = { { "copies" }, { "file", "line" } };
 static const struct part channels = { { "channels" }, { "address", "name", "type" } };
 
 static const struct metric metrics[] = {
@@ -72,6 +73,8 @@ static const struct metric metrics[] = {
 	{ &contended, "wait_max_ns", "cell_wait_max_seconds", "The longest wait for a cell." },
 	{ &contended, "hold_max_ns", "cell_hold_max_seconds",
 	  "The longest hold that a waiter saw." },
+	{ &copies, "count", "copies_total", "Values that a line has copied to change them." },
+	{ &copies, "bytes", "copied_bytes_total", "Bytes that a line has copied." },
 	{ &channels, "depth", "channel_depth", "Messages in a channel." },
 	{ &channels, "capacity", "channel_capacity", "The most that a channel holds." },
 	{ &channels, "sent", "channel_sent_total", "Messages sent to a channel or a broadcast." },

@@ -163,6 +163,7 @@ void put_stats(FILE *out, const char *name, const struct klo_stats *stats)
 	put_members(out, stats);
 	put_locks(out, stats);
 	put_contention(out, stats);
+	put_copies(out, stats);
 	put_channels(out, stats);
 	put_tasks(out, stats);
 	put_stalls(out, stats);

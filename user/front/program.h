@@ -32,6 +32,7 @@ struct variable {
 	struct usage usage; /* by its owner */
 	u32 declared_at;    /* on the checker's clock */
 	u32 index;	    /* among its owner's locals in the tree */
+	bool is_taken_out;  /* it was bound to an element or an entry of a `var` */
 	bool is_captured;   /* a cell that is not is only locked, so nothing else can see it */
 	bool is_used;
 	u8 flags;  /* enum tree_variable_flag */

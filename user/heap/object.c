@@ -139,6 +139,11 @@ static size_t size_to_copy(const struct klo_task *task, const struct klo_type *t
 	return heap_usable_size(task, object);
 }
 
+size_t object_size(const struct klo_task *task, void *object)
+{
+	return size_to_copy(task, object_type(task, object), object);
+}
+
 static void fit_capacity(const struct klo_task *task, const struct klo_type *type, void *copy)
 {
 	if (type->layout == LAYOUT_ARRAY)

@@ -79,6 +79,8 @@ struct attendant;
  *	task_request_poll(). It may not allocate in the heap, wait or poll.
  * @recover: Looks for dead tasks, and recovers them if it can. Called before a collection, and
  *	when a task is late for a pause. It may not allocate in the heap.
+ * @copied: The task has copied so many values, of so many bytes; see copies.h. It may not allocate
+ *	in the heap, wait or poll.
  * @start_helper: Starts the thread that helper.h describes. Returns false if it cannot, and the
  *	caller then does the work itself. It may not allocate in the heap, wait or poll.
  * @start_proxy: Starts a thread that calls proxy_serve() for the task, or returns false.
@@ -95,6 +97,7 @@ struct heap_ops {
 	void (*pruned)(struct klo_task *task);
 	void (*polled)(struct klo_task *task);
 	void (*recover)(struct klo_task *task);
+	void (*copied)(struct klo_task *task, u64 count, u64 bytes);
 	bool (*start_helper)(struct klo_task *task);
 	bool (*start_proxy)(struct klo_task *task);
 	bool (*start_attendant)(struct klo_task *task, struct attendant *attendant);

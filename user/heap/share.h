@@ -69,6 +69,9 @@ void heap_drain(struct klo_task *task);
  */
 void *object_copy(struct klo_task *task, void *object);
 
+/* How many bytes that copies. */
+size_t object_size(const struct klo_task *task, void *object);
+
 /*
  * The slots of a record, closure or cell, or the elements of an array if they are counted:
  * @slots[i] has the type of @members[i], or for an array that of @members[0].

@@ -130,9 +130,10 @@ struct klo_task {
 	bool releasing;
 	bool pending_forfeit; /* a collection in a full heap has taken it for garbage */
 	bool is_helper;
-	bool takes_last_units; /* within heap_alloc_vital() */
-	bool overdraws;	       /* see heap_set_overdraft() */
-	bool lacks_backing;    /* span_take() has refused a real-time task for that alone */
+	bool takes_last_units;		    /* within heap_alloc_vital() */
+	u32 small_copies, small_copy_bytes; /* see copies.h */
+	bool overdraws;			    /* see heap_set_overdraft() */
+	bool lacks_backing; /* span_take() has refused a real-time task for that alone */
 	bool collecting;
 	bool insists;	/* it needs its pause, so waits longer for late tasks */
 	bool desperate; /* its collection takes what others have pending */

@@ -2359,6 +2359,21 @@ struct klo_contention_stats {
 };
 
 /**
+ * struct klo_copy_stats - a line that has copied values in order to change them, or has listed a
+ * large container. Copies of under 8 KB are sampled.
+ * @file: the script's path, or its last 99 bytes; empty for calls from C
+ * @line: from 1; 0 for calls from C
+ * @count: of those copies
+ * @bytes: their sum
+ */
+struct klo_copy_stats {
+	const char *file;
+	uint32_t line;
+	uint64_t count;
+	uint64_t bytes;
+};
+
+/**
  * struct klo_name_stats - a published name
  * @name: its text, which may hold any character; a NUL follows it
  * @length: of @name
@@ -2453,6 +2468,8 @@ struct klo_type_stats {
  * @lock_count: of @locks
  * @contended: up to 64 cells that have been waited for, the costliest first
  * @contended_count: of @contended
+ * @copies: up to 64 lines, the one that has copied most first
+ * @copy_count: of @copies
  * @stalls: one for each cause
  * @stall_count: of @stalls
  * @names: up to 10,000 names, in order
@@ -2496,6 +2513,8 @@ struct klo_stats {
 	size_t lock_count;
 	const struct klo_contention_stats *contended;
 	size_t contended_count;
+	const struct klo_copy_stats *copies;
+	size_t copy_count;
 	const struct klo_stall_stats *stalls;
 	size_t stall_count;
 	const struct klo_name_stats *names;

@@ -16,6 +16,15 @@ static void frame_publish(struct klo_task *task, struct root_frame *roots)
 	roots_add(task, frame->closure);
 }
 
+static bool locate(struct klo_task *task __attribute__((__unused__)),
+		   const struct root_frame *roots, struct source_line *line)
+{
+	const struct frame *frame = container_of(roots, struct frame, roots);
+
+	return roots->publish == frame_publish &&
+	       interp_locate(frame->function, frame->position, line);
+}
+
 static int interp_call(struct klo_task *task, const struct function *function,
 		       struct closure *closure, const u64 *args, u64 *value);
 
@@ -33,6 +42,7 @@ static outcome run_function(struct klo_task *task, const struct function *functi
 		.variables = tree_locals(tree, code),
 		.closure = closure ?: function->closure,
 		.locals = locals,
+		.position = code->position,
 	};
 	bool counts = !(code->flags & TREE_HIDDEN);
 	outcome result = result_value(0);
@@ -223,6 +233,7 @@ outcome eval_call(struct frame *frame, const struct tree_node *node)
 	if (result.status)
 		return result;
 	result = eval_operands(frame, call, &slots);
+	frame->position = call->position;
 	if (!result.status)
 		result = has_place(call) ? lend_and_invoke(frame, node, &slots, 0) :
 					   invoke(frame, call, &slots);
@@ -230,4 +241,4 @@ outcome eval_call(struct frame *frame, const struct tree_node *node)
 	return result;
 }
 
-const struct engine_ops interp_engine = { .call = interp_call };
+const struct engine_ops interp_engine = { .call = interp_call, .locate = locate };

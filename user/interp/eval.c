@@ -68,6 +68,7 @@ outcome eval_and_apply(struct frame *frame, const struct tree_node *node, apply_
 	if (result.status)
 		return result;
 	result = eval_operands(frame, node, &operands);
+	frame->position = node->position;
 	if (!result.status)
 		result = apply(frame, node, &operands);
 	slots_close(frame->task, &operands);

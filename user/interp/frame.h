@@ -45,7 +45,8 @@ struct frame {
 	const struct type_spec *types;
 	const struct tree_variable *variables; /* that describe @locals */
 	struct closure *closure;
-	struct slots *locals;		   /* see inout_argument() for such a parameter */
+	struct slots *locals; /* see inout_argument() for such a parameter */
+	u32 position; /* of the operation or the call that is under way, for engine_ops.locate */
 	const struct tree_node *failed_at; /* the innermost node that the current error has left */
 	bool returns_share;		   /* of the JUMP_RETURN that is under way */
 };

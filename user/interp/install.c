@@ -118,12 +118,29 @@ int interp_install(struct klo_task *task, const struct tree *tree, lower_fn *low
 			       &(struct installation){ task, tree, lower, module });
 }
 
+static bool is_traced(const struct function *function, u32 position)
+{
+	return position != NO_POSITION &&
+	       !(tree_function(function->module->tree, function->index)->flags & TREE_HIDDEN);
+}
+
+bool interp_locate(const struct function *function, u32 position, struct source_line *line)
+{
+	struct tree_location location;
+
+	if (!is_traced(function, position))
+		return false;
+	location = tree_locate(function->module->tree, position);
+	*line = (struct source_line){ location.file, location.line };
+	return true;
+}
+
 void interp_trace(struct klo_task *task, const struct function *function, u32 position)
 {
 	const struct tree *tree = function->module->tree;
 	struct tree_location location;
 
-	if (position == NO_POSITION || (tree_function(tree, function->index)->flags & TREE_HIDDEN))
+	if (!is_traced(function, position))
 		return;
 	location = tree_locate(tree, position);
 	task_trace_add(task, function->name, location.file, location.line, location.column,

@@ -19,6 +19,9 @@ int interp_install(struct klo_task *task, const struct tree *tree, lower_fn *low
 /* Adds a frame to the task's trace, unless @function is hidden or @position is NO_POSITION. */
 void interp_trace(struct klo_task *task, const struct function *function, u32 position);
 
+/* The line that such a frame would show, or false. */
+bool interp_locate(const struct function *function, u32 position, struct source_line *line);
+
 extern const struct engine_ops interp_engine;
 
 #endif

@@ -110,6 +110,13 @@ struct jit_activation {
 	void *outer_anchor[2];
 };
 
+/*
+ * For the innermost activation, during a call to C that has roots: gives @visit each site that its
+ * frames stand at, from the innermost outwards, until that returns true. Says whether it did.
+ */
+bool jit_find_site(struct klo_task *task, const struct jit *jit,
+		   bool (*visit)(const struct ir_site *site, void *data), void *data);
+
 void jit_publish_roots(struct klo_task *task, struct root_frame *frame);
 
 /*

@@ -136,6 +136,23 @@ struct resumption jit_unwind(struct klo_task *task, const struct jit *jit)
 	return (struct resumption){ catcher.stack, catcher.return_address };
 }
 
+bool jit_find_site(struct klo_task *task, const struct jit *jit,
+		   bool (*visit)(const struct ir_site *site, void *data), void *data)
+{
+	for (struct frame frame = anchored_frame(jit, task->anchor);; go_to_caller(jit, &frame)) {
+		for (u32 at = frame.site->source; at;) {
+			const struct ir_site *site =
+				&frame.unit->tables.sources.items[frame.site->sources + at];
+
+			if (visit(site, data))
+				return true;
+			at = site->caller;
+		}
+		if (frame.site->flags & SITE_IN_ENTRY)
+			return false;
+	}
+}
+
 static void publish_frames(struct klo_task *task, const struct jit *jit, void *const anchor[2])
 {
 	const struct jit_unit *last_unit = NULL;

@@ -62,16 +62,25 @@ struct module {
 typedef long pure_entry(struct klo_task *task, struct closure *closure, const u64 *args,
 			u64 *result);
 
+struct root_frame;
+
+struct source_line {
+	const char *file;
+	u32 line;
+};
+
 /*
  * What runs one form of body in this process.
  *
- * @call: @args are in slot form and borrowed, an inout one being the address of its slot. The
+ * @call: @args are in slot form and borrowed, an inout one as in value/place.h. The
  * caller owns *@result. On an error, all that the call held is released, the lock blocks that it
  * opened are undone, and its frames are added to the task's trace.
  * @forget: the module with this id, for which the engine called module_watch(), has been freed. It
  * runs on any task, at a poll, while others may be running: it must not poll or use the heap.
  * @close: the process is leaving the run; frees @state, its word in klo_run.engine_states.
  * @pure: optional; the function's pure_entry, or NULL.
+ * @locate: optional; if @frame is one of this engine's, and stands at a line that a trace would show,
+ * gives that and true. It is asked from the innermost frame outwards.
  * @prepare: optional; does ahead what a real-time task may not do itself, also for @function under
  * @code unless that is NULL. It neither polls nor fails.
  */
@@ -81,6 +90,8 @@ struct engine_ops {
 	void (*forget)(struct klo_task *task, u64 module_id);
 	void (*close)(void *state);
 	pure_entry *(*pure)(struct klo_task *task, const struct function *function);
+	bool (*locate)(struct klo_task *task, const struct root_frame *frame,
+		       struct source_line *line);
 	void (*prepare)(struct klo_task *task, const struct function *function, u32 code);
 };
 

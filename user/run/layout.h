@@ -14,6 +14,7 @@
 #include "heap/transfer.h"
 #include "run/file.h"
 #include "run/run.h"
+#include "run/stats/copies.h"
 #include "run/task.h"
 #include "run/waiting/departures.h"
 #include "sync/cell.h"
@@ -72,6 +73,7 @@ struct run_shared {
 
 	struct departures departures;
 	struct sync_shared sync;
+	struct copy_site copies[COPY_SITES];
 	char boot_id[BOOT_ID_LENGTH];
 };
 

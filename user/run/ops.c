@@ -138,6 +138,7 @@ const struct heap_ops run_heap_ops = {
 	.pruned = code_free_retired,
 	.polled = polled,
 	.recover = run_recover,
+	.copied = copies_record,
 	.start_helper = start_helper,
 	.start_proxy = start_proxy,
 	.start_attendant = start_attendant,

@@ -17,6 +17,7 @@
 #include <string.h>
 
 #include "heap/alloc.h"
+#include "heap/copies.h"
 #include "heap/transfer.h"
 #include "sync/block.h"
 #include "sync/log.h"
@@ -118,6 +119,7 @@ static void *old_value_of(struct rollback *rollback, void *object)
 	bytes = heap_usable_size(task, object);
 	change->copy = object_new_like(task, object, bytes);
 	memcpy(change->copy, object, bytes);
+	copies_note(task, bytes);
 	rewind_copy(rollback, object, change->copy);
 	change->next_unfinished = rollback->unfinished;
 	rollback->unfinished = change;

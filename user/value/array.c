@@ -106,6 +106,8 @@ static noinline struct array *array_make_room(struct klo_task *task, const struc
 	if (unlikely(!fresh))
 		return NULL;
 	copy_elements(fresh, old->elements, old->length, width);
+	if (!change_in_place(place))
+		copies_note(task, old->length * width);
 	if (change_may_move(place)) {
 		change_object_moved(task, place, fresh);
 	} else {

@@ -47,6 +47,7 @@ static void note_copy(struct klo_task *task, const struct place *place)
 /* The log has room for two entries. */
 static void replace_by_copy(struct klo_task *task, const struct place *place, struct array *copy)
 {
+	copies_note(task, object_size(task, copy));
 	change_object(task, place, copy);
 	note_copy(task, place);
 }

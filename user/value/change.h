@@ -13,6 +13,7 @@
 #ifndef KLO_VALUE_CHANGE_H
 #define KLO_VALUE_CHANGE_H
 
+#include "heap/copies.h"
 #include "heap/kind.h"
 #include "heap/safepoint.h"
 #include "heap/share.h"

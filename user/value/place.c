@@ -25,8 +25,10 @@ void *change_copy(struct klo_task *task, const struct place *place)
 	void *copy = type->form == TYPE_ARRAY ? array_part(task, type, old, 0, old->length) :
 						object_copy(task, old);
 
-	if (likely(copy))
-		change_object(task, place, copy);
+	if (unlikely(!copy))
+		return NULL;
+	copies_note(task, object_size(task, copy));
+	change_object(task, place, copy);
 	return copy;
 }
 

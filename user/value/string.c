@@ -111,6 +111,8 @@ static noinline struct builtin_result append(struct klo_task *task, const struct
 		change_word(task, place, string, &string->length, length);
 		return result_status(0);
 	}
+	if (!change_in_place(place))
+		copies_note(task, start);
 	string = string_join_two(task, string, tail, max(room, 31UL));
 	if (unlikely(!string))
 		return result_status(-ENOMEM);

@@ -332,6 +332,59 @@ static void write_beside_a_walker_from_script(void)
 	write_beside_a_walker(set_from_script);
 }
 
+static void push_from_c(struct klo_value key)
+{
+	must(klo_push(task, &table, key));
+}
+
+static void pop_from_c(struct klo_value key __attribute__((__unused__)))
+{
+	must(klo_pop_front(task, &table, NULL));
+}
+
+/* A cache may have evicted the key. */
+static void forget_from_c(struct klo_value key)
+{
+	const int err = klo_delete(task, &table, key, NULL);
+
+	must(err == -ENOENT ? 0 : err);
+}
+
+/* Now and then a snapshot is taken, so that the changes after it copy their paths. */
+static void exercise_container(const char *spelling, size_t max_bytes,
+			       void (*add)(struct klo_value), void (*remove)(struct klo_value))
+{
+	const int64_t count = key_count();
+	struct klo_value snapshot = klo_null();
+
+	must(klo_container_new(task, type(spelling), max_bytes, &table));
+	for (int64_t n = 0; n < 2 * count + count / 2; n++) {
+		if (n % 100000 == 0) {
+			TIMED(must(klo_release(task, snapshot)));
+			TIMED(must(klo_cell_get(task, table, &snapshot)));
+		}
+		if (n < count + count / 2)
+			TIMED(add(nth_key(n)));
+		if (n >= count)
+			TIMED(remove(nth_key(n - count)));
+	}
+}
+
+static void exercise_sorted_map(void)
+{
+	exercise_container("cell<sorted_map<int, int>>", 0, set_from_c, remove_from_c);
+}
+
+static void exercise_deque(void)
+{
+	exercise_container("cell<deque<int>>", 0, push_from_c, pop_from_c);
+}
+
+static void exercise_cache(void)
+{
+	exercise_container("cell<cache<int, int>>", load_bytes, set_from_c, forget_from_c);
+}
+
 #define MAP "grow a map, churn it, empty it"
 #define WALK "write while another process walks the map"
 #define DROP "drop the last reference to it all"
@@ -344,6 +397,9 @@ static const struct load loads[] = {
 	{ MAP, "klosure", exercise_map_from_c },
 	{ MAP, "klosure, script", exercise_map_from_script },
 	{ MAP, REAL_TIME, exercise_map_from_script, .is_real_time = true },
+	{ "the same for a sorted_map, with snapshots", "klosure", exercise_sorted_map },
+	{ "the same for a deque, with snapshots", "klosure", exercise_deque },
+	{ "the same for a cache, with snapshots", "klosure", exercise_cache },
 	{ WALK, "klosure", write_beside_a_walker_from_c },
 	{ WALK, "klosure, script", write_beside_a_walker_from_script },
 	{ WALK, REAL_TIME, write_beside_a_walker_from_c, .is_real_time = true },

@@ -235,6 +235,9 @@ void scope_bind_item(struct checker *checker, struct item *item);
 /* @origin is as in struct variable. */
 struct variable *scope_declare(struct checker *checker, struct name *name, struct span span,
 			       struct front_type *type, enum token_kind origin);
+/* Declares the name of @syntax, and gives the LET that binds it to @value. */
+struct node *scope_let(struct checker *checker, const struct syntax *syntax, struct span span,
+		       struct front_type *type, enum token_kind origin, struct node *value);
 /* Forgets what was bound since checker->scope.count was @mark. */
 void scope_leave(struct checker *checker, u32 mark);
 /* Takes every binding out of sight, or brings them back. */

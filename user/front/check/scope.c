@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "front/check/check.h"
+#include "heap/kind.h"
+#include "value/builtin.h"
 
 static struct binding *bind(struct checker *checker, struct name *name)
 {
@@ -60,6 +62,27 @@ void scope_hide(struct checker *checker, bool is_hidden)
 		(*binding)->name->binding = is_hidden ? NULL : *binding;
 }
 
+/* Whether @value is an element or an entry of a variable that can change, or a part of one. */
+static bool is_taken_out(const struct node *value)
+{
+	bool is_selected = false;
+
+	while (is_step(value) || (value->op == TREE_BUILTIN && builtin_gets_entry(value->sub))) {
+		is_selected |= value->op != TREE_FIELD;
+		value = value->operands[0];
+	}
+	return is_selected && value->op == TREE_LOCAL && (value->variable->flags & TREE_MUTABLE);
+}
+
+struct node *scope_let(struct checker *checker, const struct syntax *syntax, struct span span,
+		       struct front_type *type, enum token_kind origin, struct node *value)
+{
+	struct variable *variable = scope_declare(checker, syntax->name, span, type, origin);
+
+	variable->is_taken_out = is_taken_out(value);
+	return build_let(at(checker, syntax), variable, value);
+}
+
 static void bind_parts(struct checker *checker, struct syntax *binder, struct node *value,
 		       enum token_kind origin, node_list *statements, u32 started_at)
 {
@@ -75,10 +98,7 @@ static void bind_parts(struct checker *checker, struct syntax *binder, struct no
 			report_help(checker->compiler, "rename one, or ignore it with `_`");
 		}
 		nodes_append(builder, statements,
-			     build_let(builder,
-				       scope_declare(checker, binder->name, binder->span,
-						     value->type, origin),
-				       value));
+			     scope_let(checker, binder, binder->span, value->type, origin, value));
 		return;
 	}
 	if (!admit_tuple(checker, binder, type))
@@ -242,6 +262,10 @@ void scope_note_lock(struct checker *checker, struct variable *variable)
 		usage_in(checker, routine, variable)->is_changed_within = true;
 }
 
+/* To take a value out, change it and put it back would copy it each time. */
+#define CHANGE_IN_PLACE \
+	"change it where it lies, through `xs[i]`, `m[key]` or `m.entry(key, default)`"
+
 static void report_constant_variable(struct checker *checker, const struct syntax *syntax,
 				     const struct variable *variable, const char *verb)
 {
@@ -250,7 +274,10 @@ static void report_constant_variable(struct checker *checker, const struct synta
 
 	report_at(compiler, syntax->span, "cannot %s `%s`: `%s` is not a `var`", verb,
 		  quote(checker, syntax), name);
-	if (variable->origin == TOKEN_LET)
+	if (kind_is_counted(variable->type->kind) && variable->origin != TOKEN_OPEN_PAREN &&
+	    (variable->origin != TOKEN_LET || variable->is_taken_out))
+		report_help(compiler, "`%s` is a copy: " CHANGE_IN_PLACE, name);
+	else if (variable->origin == TOKEN_LET)
 		report_help(compiler, "declare it with `var %s`", name);
 	else if (variable->origin == TOKEN_OPEN_PAREN)
 		report_help(
@@ -276,6 +303,8 @@ struct node *scope_place(struct checker *checker, struct syntax *syntax, struct 
 			checker->compiler,
 			syntax->kind == SYNTAX_TUPLE ?
 				"take the tuple apart with `let (a, b) = ...;`, and assign each part" :
+			is_taken_out(root) ?
+				"`get` gives a copy: " CHANGE_IN_PLACE :
 				"only a `var`, or a field or an element of one, can change");
 	} else if (!(root->variable->flags & TREE_MUTABLE)) {
 		report_constant_variable(checker, syntax, root->variable, verb);

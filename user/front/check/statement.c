@@ -24,10 +24,8 @@ static void check_let(struct checker *checker, struct syntax *syntax, node_list 
 		scope_bind(checker, syntax->right, value, syntax->token, statements);
 	else
 		nodes_append(builder, statements,
-			     build_let(builder,
-				       scope_declare(checker, syntax->name,
-						     syntax_name_span(syntax), type, syntax->token),
-				       value));
+			     scope_let(checker, syntax, syntax_name_span(syntax), type,
+				       syntax->token, value));
 }
 
 /*

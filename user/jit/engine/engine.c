@@ -321,7 +321,27 @@ static void forget(struct klo_task *task, u64 module_id)
 	pthread_mutex_unlock(&engine->lock);
 }
 
+static bool locate_site(const struct ir_site *site, void *line)
+{
+	return interp_locate(site->function, site->position, line);
+}
+
+/* The task's anchor is that of its innermost activation alone. */
+static bool locate(struct klo_task *task, const struct root_frame *frame, struct source_line *line)
+{
+	const struct root_frame *innermost = task->roots;
+
+	if (frame->publish != jit_publish_roots)
+		return false;
+	while (innermost->publish != jit_publish_roots)
+		innermost = innermost->older;
+	return innermost == frame &&
+	       jit_find_site(task, container_of(frame, struct jit_activation, frame)->jit,
+			     locate_site, line);
+}
+
 const struct engine_ops jit_engine = {
+	.locate = locate,
 	.call = call,
 	.forget = forget,
 	.close = close_engine,

@@ -51,6 +51,9 @@ const char *snapshot_cell(struct snapshot *snapshot, const struct klo_cell *cell
 void snapshot_stalls(struct snapshot *snapshot, const struct stall_totals *totals);
 void snapshot_contention(struct snapshot *snapshot);
 
+/* copies.c */
+void snapshot_copies(struct snapshot *snapshot);
+
 /* names.c */
 void snapshot_names(struct snapshot *snapshot);
 

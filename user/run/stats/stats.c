@@ -119,6 +119,7 @@ static int snapshot_fill(struct snapshot *snapshot, const struct type_usage *usa
 	snapshot_tasks(snapshot);
 	snapshot_locks(snapshot);
 	snapshot_contention(snapshot);
+	snapshot_copies(snapshot);
 	snapshot_names(snapshot);
 	snapshot_channels(snapshot);
 	snapshot_heap(snapshot);

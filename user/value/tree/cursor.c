@@ -186,5 +186,8 @@ struct array *cursor_gather(struct klo_task *task, const struct klo_type *type,
 	while (next_window(ops, container, &cursor, &window))
 		gather_window(column, element, &window, cursor.backward, of_keys);
 	array_retain_elements(column, element->kind);
+	/* A `for` gathers a leaf at a time, which is no copy to speak of. */
+	if (object_size(task, column) >= LARGE_COPY_BYTES)
+		copies_note(task, object_size(task, column));
 	return column;
 }
