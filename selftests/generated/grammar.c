@@ -173,7 +173,8 @@ const struct form expressions[] = {
 	{ 2, DATA, TUPLE, 0, "(match $x { (0, _) => $s, ($1, \"a\") => $+1i$s$-, _ => $s })" },
 	{ 2, DATA, 0, 0, "({ let $1: Choice<$:s> = if $b { Either::Left($s) } else { Either::Right($i) }; "
 			 "match $1 { Either::Left($2) => $2, Either::Right($3) => $+3i$s } })" },
-	{ 2, DATA, 0, 0, "({ let $1: $:s = $s; loop { if $b { break $s; } break $1; } })" },
+	{ 2, DATA, 0, 0, "({ let $1: $:s = $s; let $2: $:s = $s; let $3 = $b;\n"
+			 "loop { if $3 { break $2; } break $1; } })" },
 	{ 2, DATA, 0, 0, "($a.$<first|last>() ?? $s)" },
 	{ 6, DATA, 0, 0, "($o ?? $s)" },
 	{ 3, DATA, 0, RISKY, "($o!)" },
