@@ -127,6 +127,36 @@ TEST(a_wait_ends_at_once_if_its_event_has_come_and_can_be_cancelled)
 	EXPECT_EQ(-ECANCELED, completion());
 }
 
+TEST(one_entry_waits_for_a_whole_watch)
+{
+	struct klo_value sources[2];
+	struct klo_watch *watch;
+
+	if (!open_on_module())
+		SKIP(return, "needs the module");
+	sources[0] = new_channel("chan<int>", 1);
+	sources[1] = new_cell("cell<int>", klo_int(0));
+	must(klo_watch_new(task, &watch));
+	must(klo_watch_add(task, watch, sources[0], KLO_CAN_RECV));
+	must(klo_watch_add(task, watch, sources[1], KLO_CHANGED));
+	for (int number = 0; number < 2; number++) {
+		must(klo_prep_watch(task, io_uring_get_sqe(&ring), &args, watch));
+		must(io_uring_submit(&ring));
+		must(number ? klo_cell_add(task, sources[1], 1, NULL) :
+			      klo_send(task, sources[0], klo_int(1), 0));
+		EXPECT_EQ(0, completion());
+		ASSERT_EQ(number, klo_watch_wait(task, watch, NULL, 0));
+		klo_recv(task, sources[0], NULL, 0);
+	}
+	must(klo_prep_watch(task, io_uring_get_sqe(&ring), &args, watch));
+	must(io_uring_submit(&ring));
+	EXPECT_EQ(klo_cancel_wait(task, &args) ? -ETIMEDOUT : -ECANCELED, completion());
+	EXPECT_ERROR(
+		EINVAL, "klo_prep_watch()",
+		klo_prep_wait(task, &(struct io_uring_sqe){ 0 }, &args, sources[1], KLO_CHANGED));
+	must(klo_watch_close(task, watch));
+}
+
 TEST(a_lock_wait_ends_with_its_holder)
 {
 	volatile bool *holds = child_shared(sizeof(*holds));
