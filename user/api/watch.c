@@ -201,18 +201,11 @@ int klo_watch_remove(struct klo_task *task, struct klo_watch *watch, int number)
 	return vacate(task, watch, number);
 }
 
-int klo_watch_close(struct klo_task *task, struct klo_watch *watch)
+static int end_watch(struct klo_task *task, struct klo_watch *watch)
 {
 	NO_CANCELLATION();
-	int err;
+	int err = 0;
 
-	if (!watch)
-		return 0;
-	err = api_check(task);
-	for (u32 i = 0; !err && i < watch->set.count; i++)
-		err = has_member(watch, i) ? value_may_drop(task, watch->members[i].held) : 0;
-	if (err)
-		return err;
 	if (watch->poller)
 		backend_poller_close(watch->poller);
 	for (u32 i = 0; i < watch->set.count; i++)
@@ -221,6 +214,18 @@ int klo_watch_close(struct klo_task *task, struct klo_watch *watch)
 	free(watch->members);
 	free(watch);
 	return err;
+}
+
+int klo_watch_close(struct klo_task *task, struct klo_watch *watch)
+{
+	int err;
+
+	if (!watch)
+		return 0;
+	err = api_check(task);
+	for (u32 i = 0; !err && i < watch->set.count; i++)
+		err = has_member(watch, i) ? value_may_drop(task, watch->members[i].held) : 0;
+	return err ?: end_watch(task, watch);
 }
 
 /*
@@ -305,16 +310,16 @@ int klo_watch_fd(struct klo_task *task, struct klo_watch *watch)
 int klo_watch_open(struct klo_task *task, struct klo_value source, enum klo_event event,
 		   struct klo_watch **watch)
 {
-	struct klo_watch *fresh;
+	struct klo_watch *fresh = NULL;
 	int fd = api_check(task) ?: api_need_place(task, watch) ?: klo_watch_new(task, &fresh);
 
-	if (fd)
+	if (!fresh)
 		return fd;
 	fd = klo_watch_add(task, fresh, source, event) ?: klo_watch_fd(task, fresh);
-	if (fd < 0)
-		klo_watch_close(task, fresh);
-	else
+	if (fd >= 0)
 		*watch = fresh;
+	else
+		end_watch(task, fresh);
 	return fd;
 }
 

@@ -186,17 +186,21 @@ static void check_heads(struct select *select, struct builder builder, struct se
 		check_head(select, &arms[i]);
 }
 
-/* What a function that the test calls does is found when it runs. */
-static bool find_effect(struct checker *checker, struct node *node, u32 started_at)
+static bool is_older_variable(const struct node *root, u32 started_at)
 {
-	const struct node *root = node->op == TREE_PLACE ? chain_root(node->operands[0]) : NULL;
-	const bool changes = root && root->op == TREE_LOCAL && root->variable->name &&
-			     root->variable->declared_at <= started_at;
+	return root->op == TREE_LOCAL && root->variable->name &&
+	       root->variable->declared_at <= started_at;
+}
 
-	if (changes || (node->op == TREE_BUILTIN && builtin_is(node->sub, BUILTIN_WAITS)))
+/* What a function that the test calls does is found when it runs. */
+static bool find_effect(struct node *node, u32 started_at)
+{
+	if (node->op == TREE_PLACE && is_older_variable(chain_root(node->operands[0]), started_at))
+		return true;
+	if (node->op == TREE_BUILTIN && builtin_is(node->sub, BUILTIN_WAITS))
 		return true;
 	for (u32 i = 0; i < node->count; i++)
-		if (find_effect(checker, node->operands[i], started_at))
+		if (find_effect(node->operands[i], started_at))
 			return true;
 	return false;
 }
@@ -209,7 +213,7 @@ static void check_until(struct select *select, struct select_arm *arm, struct sy
 
 	arm->locked = check_locked_names(checker, lock);
 	test = check_typed(checker, lock->left, checker->types->boolean);
-	if (find_effect(checker, test, started_at)) {
+	if (find_effect(test, started_at)) {
 		report_at(checker->compiler, lock->left->span,
 			  "the test of an `until` may only read");
 		report_help(checker->compiler, "it runs any number of times: do this in the block");

@@ -22,10 +22,10 @@
 
 #include "heap/alloc.h"
 #include "heap/gc.h"
-#include "run/output.h"
 #include "run/builtins.h"
 #include "run/job.h"
 #include "run/layout.h"
+#include "run/output.h"
 #include "run/waiting/endpoint.h"
 #include "sync/set/cell_watch.h"
 #include "sync/set/look.h"
