@@ -154,7 +154,7 @@ static int attempt_last(struct klo_task *task, struct condition *condition)
  */
 static int spin_for_good(struct klo_task *task, struct condition *condition, u64 deadline)
 {
-	u64 progress = monotonic_ns();
+	u64 progress = monotonic_ns(), ticked = progress;
 
 	for (;;) {
 		const int result = attempt_awhile(task, condition);
@@ -168,8 +168,11 @@ static int spin_for_good(struct klo_task *task, struct condition *condition, u64
 		now = monotonic_ns();
 		if (now >= deadline)
 			return attempt_last(task, condition);
-		if (task_id_dead(task->heap, condition->owner))
+		/* As in a sleep: a dead block may have a message that nobody is known to hold. */
+		if (task_id_dead(task->heap, condition->owner) || now - ticked > EVENT_TICK_NS) {
 			sync_recover(task);
+			ticked = now;
+		}
 		if (result != -EINPROGRESS)
 			progress = now;
 		else if (now - progress > STEADY_SPIN_NS)

@@ -157,20 +157,27 @@ static __always_inline bool is_ready(const struct ring *ring, u64 position)
 	return ring_read(ring, position) == (position | SLOT_FULL);
 }
 
-static __always_inline bool take_quickly(struct klo_task *task, struct channel *channel,
-					 struct letter *letter, u64 *value)
+static __always_inline bool take_ready(struct klo_task *task, struct channel *channel,
+				       struct letter *letter, u64 head, u64 *value)
 {
-	const struct ring *ring = &channel->ring;
-	struct found found = { .head = ring_end(&ring->head) };
-	const u64 position = position_of(found.head);
+	struct found found = { .head = head };
 
-	if (unlikely(!is_usual(task, channel, found.head) || !is_ready(ring, position)))
+	if (unlikely(!is_ready(&channel->ring, position_of(head))))
 		return false;
-	found.value = load_relaxed(&ring_slot(ring, position)->value);
+	found.value = load_relaxed(&ring_slot(&channel->ring, head)->value);
 	if (unlikely(!take(task, channel, letter, &found)))
 		return false;
 	*value = found.value;
 	return true;
+}
+
+static __always_inline bool take_quickly(struct klo_task *task, struct channel *channel,
+					 struct letter *letter, u64 *value)
+{
+	const u64 head = ring_end(&channel->ring.head);
+
+	return likely(is_usual(task, channel, head)) &&
+	       take_ready(task, channel, letter, head, value);
 }
 
 bool channel_receive_quickly(struct klo_task *task, struct channel *channel, u64 *value)
@@ -317,7 +324,7 @@ int poll_message(struct klo_task *task, struct channel *channel, struct klo_task
 	return find_message(task, channel, true, &found, owner);
 }
 
-static int attempt_receive(struct klo_task *task, struct condition *condition)
+static noinline int attempt_thoroughly(struct klo_task *task, struct condition *condition)
 {
 	struct operation *receive = operation_of(condition);
 	struct channel *channel = receive->channel;
@@ -339,6 +346,24 @@ static int attempt_receive(struct klo_task *task, struct condition *condition)
 		return err;
 	}
 	return operation_result(task, receive, err);
+}
+
+/* A spinning receiver's time between two looks, and from the last to its answer, is all latency. */
+static int attempt_receive(struct klo_task *task, struct condition *condition)
+{
+	struct operation *receive = operation_of(condition);
+	struct channel *channel = receive->channel;
+	const u64 head = ring_end(&channel->ring.head);
+
+	if (unlikely(!is_usual(task, channel, head) || receive->may_not_wait ||
+		     load_relaxed(&channel->receivers.word) & EVENT_SLEEPERS ||
+		     is_closed(channel) || is_before(head, load_relaxed(&channel->gaps_until))))
+		return attempt_thoroughly(task, condition);
+	if (!ring_is_published(&channel->ring, position_of(head)))
+		return -EAGAIN;
+	return take_ready(task, channel, receive->letter, head, &receive->value) ?
+		       0 :
+		       attempt_thoroughly(task, condition);
 }
 
 /* Says whether the sender has got well ahead. */

@@ -77,6 +77,8 @@ static __always_inline bool claim(struct klo_task *task, struct sync_task *owner
 	struct ring *ring = &channel->ring;
 	const u64 next = ring_add(ring, position_of(tail), count);
 
+	/* A receiver that is waiting has the slot's line, which then travels during the swap. */
+	prefetch_to_write(ring_slot(ring, tail));
 	if (unlikely(mover_of(tail) != owner->holder))
 		follow_other_sender(task, channel, tail);
 	store_relaxed(&owner->move.channel, channel);
