@@ -94,7 +94,7 @@ inline move(t, e)
 		word = 0
 	}
 	if
-	:: atomic { won -> task[t].ticket = task[t].ticket / 4 * 4 + WON }
+	:: won
 	:: atomic { else -> move_end(t) }
 	fi
 }
@@ -147,6 +147,7 @@ inline deliver(t)
 	od;
 	if
 	:: task[t].send == CLAIMING ->
+		task[t].ticket = task[t].ticket / 4 * 4 + WON;
 		output[POSITION(task[t].word) - 1] = task[t].value;
 		task[t].send = DONE
 	:: else

@@ -33,7 +33,7 @@ recovery klo__cell_withdraw
 recovery task_announces
 channel ring_publish
 channel ring_read
-channel event_signal
+channel event_has_sleepers
 counts drop_share
 poll task_park_here
 poll is_running

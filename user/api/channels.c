@@ -2,11 +2,11 @@
 /* Channels and broadcasts. */
 #include "api/value.h"
 #include "run/waiting/subscription.h"
+#include "sync/channel/quick.h"
 #include "sync/mail.h"
 
 /* So many words are moved by one atomic instruction. */
 #define BATCH 256
-#define NOT_QUICK KLO_KIND_SENTINEL
 
 static s64 clamp_capacity(size_t capacity)
 {
@@ -208,13 +208,10 @@ static inline int send_message(struct klo_task *task, struct klo_value channel,
 /* The kind of a channel's messages, if they are words and the task may move them while parked. */
 static inline u8 quick_kind(struct klo_task *task, struct klo_value channel)
 {
-	u8 kind;
-
 	if (unlikely(!task || klo__thread.outside_block != task || sync_of(task)->announced ||
 		     !klo__is_good(channel, KLO_KIND_CHANNEL)))
-		return NOT_QUICK;
-	kind = channel_message_kind((const struct channel *)channel.bits);
-	return klo__is_word(kind) ? kind : NOT_QUICK;
+		return NO_WORD_KIND;
+	return ((const struct channel *)channel.bits)->word_kind;
 }
 
 static noinline int send_call(struct klo_task *task, struct klo_value channel,
@@ -227,11 +224,13 @@ int klo_send(struct klo_task *task, struct klo_value channel, struct klo_value m
 	     uint64_t timeout_ns)
 {
 	const u8 kind = quick_kind(task, channel);
+	enum quick result = QUICK_REFUSED;
 
-	if (likely(kind != NOT_QUICK && message.ticket == kind &&
-		   channel_send_quickly(task, (struct channel *)channel.bits, message.bits)))
-		return 0;
-	return send_call(task, channel, message, timeout_ns);
+	if (likely(kind != NO_WORD_KIND && message.ticket == kind))
+		result = send_quickly(task, (struct channel *)channel.bits, message.bits);
+	if (unlikely(result == QUICK_REFUSED))
+		return send_call(task, channel, message, timeout_ns);
+	return result == QUICK_WAKE ? channel_wake(task, (struct channel *)channel.bits, true) : 0;
 }
 
 /* Of a time-out that began at the first call with @deadline, which starts as 0. */
@@ -250,7 +249,7 @@ static size_t send_words(struct klo_task *task, struct klo_value channel,
 	u64 words[BATCH];
 	size_t ready = 0;
 
-	if (kind == NOT_QUICK)
+	if (kind == NO_WORD_KIND)
 		return 0;
 	for (; ready < min(count, (size_t)BATCH) && messages[ready].ticket == kind; ready++)
 		words[ready] = messages[ready].bits;
@@ -329,13 +328,15 @@ int klo_recv(struct klo_task *task, struct klo_value channel, struct klo_value *
 	     uint64_t timeout_ns)
 {
 	const u8 kind = quick_kind(task, channel);
+	enum quick result = QUICK_REFUSED;
+	u64 word;
 
-	if (unlikely(kind == NOT_QUICK || !message ||
-		     !channel_receive_quickly(task, (struct channel *)channel.bits,
-					      (u64 *)&message->bits)))
+	if (likely(kind != NO_WORD_KIND && message))
+		result = receive_quickly((struct channel *)channel.bits, &word);
+	if (unlikely(result == QUICK_REFUSED))
 		return receive_call(task, channel, message, timeout_ns);
-	message->ticket = kind;
-	return 0;
+	*message = klo_scalar(kind, word);
+	return result == QUICK_WAKE ? channel_wake(task, (struct channel *)channel.bits, false) : 0;
 }
 
 static size_t receive_words(struct klo_task *task, struct klo_value channel,
@@ -345,7 +346,7 @@ static size_t receive_words(struct klo_task *task, struct klo_value channel,
 	u64 words[BATCH];
 	size_t count;
 
-	if (kind == NOT_QUICK)
+	if (kind == NO_WORD_KIND)
 		return 0;
 	count = channel_receive_many(task, (struct channel *)channel.bits, words,
 				     min(most, (size_t)BATCH));

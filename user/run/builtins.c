@@ -12,7 +12,7 @@
 #include "run/output.h"
 #include "run/waiting/endpoint.h"
 #include "sync/block.h"
-#include "sync/channel.h"
+#include "sync/channel/quick.h"
 #include "value/array.h"
 #include "value/builtin_flags.h"
 #include "value/string.h"
@@ -74,9 +74,34 @@ static inline int send_borrowed(struct klo_task *task, const struct klo_type *ty
 	return err;
 }
 
+static inline bool may_be_quick(const struct klo_task *task, const struct channel *channel)
+{
+	return !sync_of(task)->block_state && !channel->is_counted;
+}
+
+/* Gives @value, so that its caller has nothing left to do. */
+static noinline struct builtin_result wake(struct klo_task *task, struct channel *channel,
+					   bool has_sent, u64 value)
+{
+	channel_wake(task, channel, has_sent);
+	return result_value(value);
+}
+
+static noinline struct builtin_result send_any(struct klo_task *task, const struct klo_type *type,
+					       u64 channel, u64 value)
+{
+	return result_status(send_borrowed(task, type, channel, value, DEADLINE_NEVER));
+}
+
 DEFINE_BUILTIN(builtin_chan_send)
 {
-	return result_status(send_borrowed(task, type, a, b, DEADLINE_NEVER));
+	struct channel *channel = (struct channel *)a;
+	const enum quick result =
+		may_be_quick(task, channel) ? send_quickly(task, channel, b) : QUICK_REFUSED;
+
+	if (result == QUICK_REFUSED)
+		return send_any(task, type, a, b);
+	return result == QUICK_WAKE ? wake(task, channel, true, 0) : result_status(0);
 }
 
 DEFINE_BUILTIN(builtin_chan_send_timeout)
@@ -92,7 +117,7 @@ DEFINE_BUILTIN(builtin_chan_try_send)
 	return builtin_chan_send_timeout(task, type, a, b, 0);
 }
 
-static inline struct builtin_result receive(struct klo_task *task, u64 channel, u64 deadline)
+static noinline struct builtin_result receive(struct klo_task *task, u64 channel, u64 deadline)
 {
 	u64 value = 0;
 	int err;
@@ -103,7 +128,13 @@ static inline struct builtin_result receive(struct klo_task *task, u64 channel, 
 
 DEFINE_BUILTIN(builtin_chan_recv)
 {
-	return receive(task, a, DEADLINE_NEVER);
+	struct channel *channel = (struct channel *)a;
+	const enum quick result =
+		may_be_quick(task, channel) ? receive_quickly(channel, &b) : QUICK_REFUSED;
+
+	if (result == QUICK_REFUSED)
+		return receive(task, a, DEADLINE_NEVER);
+	return result == QUICK_WAKE ? wake(task, channel, false, b) : result_value(b);
 }
 
 DEFINE_BUILTIN(builtin_chan_try_recv)

@@ -27,18 +27,6 @@ struct channel;
 
 extern const struct object_ops channel_ops;
 
-/* How a channel begins. */
-struct channel_front {
-	struct event receivers;
-	struct event senders;
-	u8 message_kind;
-};
-
-static inline u8 channel_message_kind(const struct channel *channel)
-{
-	return ((const struct channel_front *)channel)->message_kind;
-}
-
 /* Fails with `out_of_range` below @least, and with `limit` above the maximum. */
 int channel_check_capacity(struct klo_task *task, const char *what, s64 least, s64 capacity);
 
@@ -56,12 +44,9 @@ int channel_send(struct klo_task *task, struct channel *channel, u64 value, u64 
 int channel_receive(struct klo_task *task, struct channel *channel, u64 *value, u64 deadline);
 
 /*
- * Outside a block, for messages that hold no share. These never wait, fail or collect, so a parked
- * task may call them. They give up on anything unusual, which the two calls above then deal with.
- * Those for many say how many they have moved, with one atomic instruction.
+ * Each moves as many messages as it can with one atomic instruction, and says how many. They are
+ * used as the calls of channel/quick.h are, and give 0 if anything is unusual.
  */
-bool channel_send_quickly(struct klo_task *task, struct channel *channel, u64 value);
-bool channel_receive_quickly(struct klo_task *task, struct channel *channel, u64 *value);
 u64 channel_send_many(struct klo_task *task, struct channel *channel, const u64 *values, u64 count);
 u64 channel_receive_many(struct klo_task *task, struct channel *channel, u64 *values, u64 most);
 

@@ -52,13 +52,18 @@ int event_wait(struct klo_task *task, struct event *event, struct condition *con
 
 void event_wake(struct klo_task *task, struct event *event, int count);
 
+static inline bool event_has_sleepers(const struct event *event)
+{
+	return __atomic_load_n(&event->word, SEQ_CST) & EVENT_SLEEPERS;
+}
+
 /*
  * Wakes @count sleepers, or BACKEND_WAKE_ALL. Make the condition true first, by a SEQ_CST
  * read-modify-write or with a SEQ_CST fence after it: that pairs with a sleeper's own fence.
  */
 static inline void event_signal(struct klo_task *task, struct event *event, int count)
 {
-	if (unlikely(__atomic_load_n(&event->word, SEQ_CST) & EVENT_SLEEPERS))
+	if (unlikely(event_has_sleepers(event)))
 		event_wake(task, event, count);
 }
 

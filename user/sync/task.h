@@ -104,10 +104,9 @@ struct host_hooks {
 /* The task's latest try at moving an end of a channel; see channel/ring.h. */
 struct ring_move {
 	u64 ticket; /* the task that moves that end next may also write this */
-	struct channel *channel;
 	u64 *end;
 	u64 word; /* what it puts there */
-	u64 from;
+	u64 from; /* what it replaces */
 };
 
 /* The open block's receives and sends; see mail.h. Others read the first three fields. */

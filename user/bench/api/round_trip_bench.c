@@ -236,6 +236,7 @@ int main(void)
 	session_race(2, play_script);
 	report("klosure (fresh closure, script)");
 
+	measure(&ck_ring_transport);
 	measure(&iceoryx_transport);
 	measure(&socket_transport);
 	measure(&boost_transport);

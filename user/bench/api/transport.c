@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* The floor, which is one cache line passed back and forth, and a Unix socket. */
+/* The floor, which is one cache line passed back and forth; ck_ring; and a Unix socket. */
 #include "bench/api/transport.h"
 
+#include <ck_ring.h>
 #include <err.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -38,6 +39,42 @@ const struct transport cache_line_transport = {
 	.create = line_create,
 	.send = line_send,
 	.receive = line_receive,
+};
+
+#define RING_SLOTS 16
+
+static struct {
+	struct ck_ring ring __cacheline_aligned;
+	ck_ring_buffer_t slots[RING_SLOTS] __cacheline_aligned;
+} * rings;
+
+static void rings_create(void)
+{
+	rings = measure_shared(2 * sizeof(*rings));
+	for (int side = 0; side < 2; side++)
+		ck_ring_init(&rings[side].ring, RING_SLOTS);
+}
+
+static void rings_send(unsigned int side, u64 number)
+{
+	while (!ck_ring_enqueue_spsc(&rings[!side].ring, rings[!side].slots, (void *)number))
+		;
+}
+
+static u64 rings_receive(unsigned int side)
+{
+	void *number;
+
+	while (!ck_ring_dequeue_spsc(&rings[side].ring, rings[side].slots, &number))
+		;
+	return (u64)number;
+}
+
+const struct transport ck_ring_transport = {
+	.name = "ck_ring",
+	.create = rings_create,
+	.send = rings_send,
+	.receive = rings_receive,
 };
 
 static void socket_create(void)

@@ -19,6 +19,7 @@ struct transport {
 };
 
 extern const struct transport cache_line_transport;
+extern const struct transport ck_ring_transport;
 extern const struct transport socket_transport;
 extern const struct transport iceoryx_transport;
 extern const struct transport boost_transport;

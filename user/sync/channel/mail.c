@@ -43,8 +43,8 @@ const struct object_ops letters_ops = { .trace = letters_trace };
 void mail_trace(struct visitor *visitor, const struct sync_task *owner)
 {
 	visit_object(visitor, load_relaxed(&owner->mail.letters));
-	if (load_acquire(&owner->move.ticket) & MOVE_STATE)
-		visit_object(visitor, load_relaxed(&owner->move.channel));
+	if (!load_relaxed(&owner->mail.count) && load_acquire(&owner->move.ticket) & MOVE_STATE)
+		visit_object(visitor, channel_of_move(&owner->move));
 }
 
 /* The old letters stay as they are, for a marker or a receiver that is reading them. */

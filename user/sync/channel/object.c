@@ -28,6 +28,7 @@ int channel_check_capacity(struct klo_task *task, const char *what, s64 least, s
 struct channel *channel_new(struct klo_task *task, const struct klo_type *channel_type,
 			    s64 capacity)
 {
+	const u8 kind = type_member(channel_type, 0)->kind;
 	struct channel *channel;
 	size_t size, bytes;
 
@@ -35,13 +36,15 @@ struct channel *channel_new(struct klo_task *task, const struct klo_type *channe
 		return NULL;
 	size = max(capacity, 1) + min(max(capacity, FEWEST_SPARE_SLOTS), MOST_SPARE_SLOTS);
 	bytes = sizeof(*channel) + (size + 1) * sizeof(struct ring_slot);
+	if (capacity >= STREAM_CAPACITY)
+		bytes += FAR_AHEAD * sizeof(struct ring_slot);
 	channel = heap_alloc(task, bytes, HEADER_WORD(channel_type->id, 0, -1));
 	if (!channel)
 		return NULL;
 	memset(channel, 0, bytes);
 	channel->capacity = max(capacity, 1);
-	channel->message_kind = type_member(channel_type, 0)->kind;
-	channel->is_counted = kind_is_counted(channel->message_kind);
+	channel->word_kind = klo__is_word(kind) ? kind : NO_WORD_KIND;
+	channel->is_counted = kind_is_counted(kind);
 	channel->is_rendezvous = !capacity;
 	channel->senders_differ = !capacity;
 	channel->ring.slots = slots_of(channel);

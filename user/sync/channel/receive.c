@@ -72,7 +72,6 @@ static __always_inline bool take_at_head(struct klo_task *task, struct channel *
 
 	if (letter) {
 		open_for(task, letter, LETTER_TAKING, position, found->spilled, found->value);
-		store_relaxed(&self->move.channel, channel);
 		has_won = ring_move(&self->move, &ring->head, found->head, next | self->holder);
 	} else {
 		has_won = ring_swap(&ring->head, found->head, next);
@@ -140,7 +139,7 @@ static int follow_other_receiver(struct klo_task *task, struct channel *channel,
 	return task_id_dead(task->heap, *owner) ? -EINPROGRESS : 0;
 }
 
-/* May @head be replaced, does the ring have the oldest message, and is the slow path not due? */
+/* is_calm(), and may @head be replaced? */
 static __always_inline bool is_usual(struct klo_task *task, struct channel *channel, u64 head)
 {
 	struct klo_task_id unused;
@@ -148,8 +147,7 @@ static __always_inline bool is_usual(struct klo_task *task, struct channel *chan
 	if (unlikely(mover_of(head) && mover_of(head) != sync_of(task)->holder) &&
 	    follow_other_receiver(task, channel, head, &unused))
 		return false;
-	return !(load_relaxed(&channel->freezer) | (u64)top_returned(channel)) &&
-	       is_before(head, load_relaxed(&channel->pace.due));
+	return is_calm(channel, head);
 }
 
 static __always_inline bool is_ready(const struct ring *ring, u64 position)
@@ -178,11 +176,6 @@ static __always_inline bool take_quickly(struct klo_task *task, struct channel *
 
 	return likely(is_usual(task, channel, head)) &&
 	       take_ready(task, channel, letter, head, value);
-}
-
-bool channel_receive_quickly(struct klo_task *task, struct channel *channel, u64 *value)
-{
-	return take_quickly(task, channel, NULL, value);
 }
 
 u64 channel_receive_many(struct klo_task *task, struct channel *channel, u64 *values, u64 most)
@@ -329,7 +322,7 @@ static noinline int attempt_thoroughly(struct klo_task *task, struct condition *
 	struct operation *receive = operation_of(condition);
 	struct channel *channel = receive->channel;
 	/* If the bit is gone again since the task armed, the word has changed, and ends its sleep. */
-	const bool will_sleep = load_relaxed(&channel->receivers.word) & EVENT_SLEEPERS;
+	const bool will_sleep = event_has_sleepers(&channel->receivers);
 	struct found found;
 	int err = pass_freezer(task, channel, &condition->owner);
 
@@ -356,8 +349,8 @@ static int attempt_receive(struct klo_task *task, struct condition *condition)
 	const u64 head = ring_end(&channel->ring.head);
 
 	if (unlikely(!is_usual(task, channel, head) || receive->may_not_wait ||
-		     load_relaxed(&channel->receivers.word) & EVENT_SLEEPERS ||
-		     is_closed(channel) || is_before(head, load_relaxed(&channel->gaps_until))))
+		     event_has_sleepers(&channel->receivers) || is_closed(channel) ||
+		     is_before(head, load_relaxed(&channel->gaps_until))))
 		return attempt_thoroughly(task, condition);
 	if (!ring_is_published(&channel->ring, position_of(head)))
 		return -EAGAIN;
@@ -407,23 +400,17 @@ static void keep_pace(struct channel *channel, u64 position)
 	}
 }
 
-static noinline int receive_slowly(struct klo_task *task, struct channel *channel,
-				   struct letter *letter, u64 *value, u64 deadline)
+static noinline int receive_waiting(struct klo_task *task, struct channel *channel,
+				    struct letter *letter, u64 *value, u64 deadline)
 {
 	struct operation receive = operation_on(channel, WAIT_RECEIVE, attempt_receive, 0);
 	ROOT_GUARD(task, channel);
-	u64 position;
 	int err;
 
 	receive.letter = letter;
 	receive.is_patient = letter && deadline != DEADLINE_NOW && block_holds_anything(task);
 	if (receive.is_patient)
 		deadline = DEADLINE_NOW;
-	channel_look_for_the_dead(task, channel);
-	position = position_of(ring_end(&channel->ring.head));
-	store_relaxed(&channel->pace.due, position + QUICK_MESSAGES * ONE_POSITION);
-	if (deadline != DEADLINE_NOW && channel->capacity >= STREAM_CAPACITY)
-		keep_pace(channel, position);
 	err = operation_wait(task, &channel->receivers, &receive, deadline);
 	if (!err)
 		*value = receive.value;
@@ -432,6 +419,21 @@ static noinline int receive_slowly(struct klo_task *task, struct channel *channe
 			task, ERROR_IN_LOCK,
 			"cannot wait for a message while a lock block holds a variable or a message: receive first, or use `try_recv`");
 	return err;
+}
+
+static noinline int receive_slowly(struct klo_task *task, struct channel *channel,
+				   struct letter *letter, u64 *value, u64 deadline)
+{
+	const u64 position = position_of(ring_end(&channel->ring.head));
+
+	channel_look_for_the_dead(task, channel);
+	store_relaxed(&channel->pace.due, position + QUICK_MESSAGES * ONE_POSITION);
+	if (deadline != DEADLINE_NOW && channel->capacity >= STREAM_CAPACITY &&
+	    !block_holds_anything(task))
+		keep_pace(channel, position);
+	if (take_quickly(task, channel, letter, value))
+		return 0;
+	return receive_waiting(task, channel, letter, value, deadline);
 }
 
 static noinline int receive_in_block(struct klo_task *task, struct channel *channel, u64 *value,
@@ -475,7 +477,7 @@ void inbox_pass(struct klo_task *task, struct channel *inbox)
 	struct found found;
 
 	if (!find_message(task, inbox, false, &found, &unused) && take(task, inbox, NULL, &found))
-		value_release(task, inbox->message_kind, found.value);
+		object_release(task, inbox->is_counted ? (void *)found.value : NULL);
 }
 
 /* No block uses a rendezvous, so its head names nobody. */

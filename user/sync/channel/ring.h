@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A channel's ring, with no waiting. Private to user/sync/channel. selftests/model/channel.pml is a
- * model of it.
+ * A channel's ring, with no waiting. selftests/model/channel.pml is a model of it.
  *
  * Every message has a position. A sender gets one by moving the tail with a compare-and-swap, and
  * then fills that position's slot. A receiver reads the slot, and gets the message by moving the
@@ -14,7 +13,7 @@
  *
  * A survivor must be able to tell whether a dead task's compare-and-swap won. So the task describes
  * its move in its own slot first, and the end names it afterwards. Whoever replaces that name tells
- * the task that it has won, in case it does not live to note that itself.
+ * the task that it has won, in case it does not live to act on that.
  */
 #ifndef KLO_SYNC_CHANNEL_RING_H
 #define KLO_SYNC_CHANNEL_RING_H
@@ -32,7 +31,7 @@ static_assert(KLO_MAX_TASKS < ONE_POSITION, "an end names any task");
 /* The low bits of ring_move.ticket. The rest count the task's moves. */
 #define MOVE_TRYING 1
 #define MOVE_WON 2
-#define MOVE_STATE 3
+#define MOVE_STATE 3ULL
 
 /* Aligned to its size, so that it lies in one cache line. */
 struct ring_slot {
@@ -120,11 +119,9 @@ static inline bool ring_is_published(const struct ring *ring, u64 position)
 	return is_before(position, ring_read(ring, position));
 }
 
-/* By the task that has @position, once the head is less than a lap behind that. */
-static inline void ring_publish(const struct ring *ring, u64 position, u64 value, u64 state)
+/* Of @position's slot, by the task that has it, once the head is less than a lap behind that. */
+static inline void ring_publish(struct ring_slot *slot, u64 position, u64 value, u64 state)
 {
-	struct ring_slot *slot = ring_slot(ring, position);
-
 	store_release(&slot->value, value); /* pairs with a save's look at the head, after it */
 	store_release(&slot->word, position | state);
 }
@@ -152,14 +149,18 @@ static inline bool ring_move(struct ring_move *move, u64 *end, u64 seen, u64 wor
 	/* These releases pair with move_confirm(), so that it mixes no two moves. */
 	store_release(&move->end, end);
 	store_release(&move->word, word);
-	store_relaxed(&move->from, position_of(seen));
+	store_relaxed(&move->from, seen);
 	store_release(&move->ticket, ticket | MOVE_TRYING);
-	if (unlikely(!ring_swap(end, seen, word))) {
-		move_end(move);
-		return false;
-	}
-	store_release(&move->ticket, ticket | MOVE_WON);
-	return true;
+	if (likely(ring_swap(end, seen, word)))
+		return true;
+	move_end(move);
+	return false;
+}
+
+/* For a winner whose successor may not confirm the move. */
+static inline void move_note_win(struct ring_move *move)
+{
+	store_release(&move->ticket, (load_relaxed(&move->ticket) & ~MOVE_STATE) | MOVE_WON);
 }
 
 /* Before @seen is replaced in @end. @move is that of the task which it names. */

@@ -23,19 +23,6 @@
 #define PAUSE_NS_PER_MESSAGE 2
 #define LONGEST_PAUSE_NS (2 * NS_PER_US)
 
-/*
- * A move waits for the stores before it, so the line of a slot is asked for early. It is asked for
- * again later, since the receiver's CPU reads ahead too, and may have taken it back.
- */
-#define FAR_AHEAD 32
-#define NEAR_AHEAD 8
-
-static __always_inline bool is_usual(const struct channel *channel)
-{
-	return !(load_relaxed(&channel->freezer) | (u64)load_relaxed(&channel->returned) |
-		 load_relaxed(&channel->closed) | channel->is_rendezvous);
-}
-
 /* Returns how many messages fit from @position on, which may be negative. */
 static s64 measure_room(struct channel *channel, u64 position)
 {
@@ -59,75 +46,62 @@ static void let_it_empty(const struct channel *channel)
 	spin_until(now, now + min(channel->capacity * PAUSE_NS_PER_MESSAGE, LONGEST_PAUSE_NS));
 }
 
-/* A sender notes that it has won before it fills its slots, and fills the last one last. */
-static noinline void follow_other_sender(struct klo_task *task, struct channel *channel, u64 tail)
+/* Once the last slot is filled, its sender's move matters only to a block, which has noted it. */
+static __always_inline void follow_other_sender(struct klo_task *task,
+						const struct sync_task *owner,
+						struct channel *channel, u64 tail)
 {
 	struct ring *ring = &channel->ring;
 
-	if (!mover_of(tail) || ring_is_published(ring, ring_previous(ring, position_of(tail))))
+	if (likely(mover_of(tail) == owner->holder) || !mover_of(tail) ||
+	    ring_is_published(ring, ring_previous(ring, position_of(tail))))
 		return;
 	move_confirm(&task_named(task, mover_of(tail))->move, &ring->tail, tail);
 	raise_position(&channel->gaps_until, position_of(tail));
 }
 
-/* Gets the @count positions at @tail for @owner. */
-static __always_inline bool claim(struct klo_task *task, struct sync_task *owner,
-				  struct channel *channel, u64 tail, u64 count)
+/* Gets the @count positions at @tail for @owner, which has followed any other sender. */
+static __always_inline bool claim(struct sync_task *owner, struct channel *channel, u64 tail,
+				  u64 count)
 {
 	struct ring *ring = &channel->ring;
 	const u64 next = ring_add(ring, position_of(tail), count);
 
-	/* A receiver that is waiting has the slot's line, which then travels during the swap. */
 	prefetch_to_write(ring_slot(ring, tail));
-	if (unlikely(mover_of(tail) != owner->holder))
-		follow_other_sender(task, channel, tail);
-	store_relaxed(&owner->move.channel, channel);
 	return ring_move(&owner->move, &ring->tail, tail, next | owner->holder);
 }
 
-static __always_inline void fill(const struct channel *channel, u64 position, u64 value, u64 state)
-{
-	const struct ring *ring = &channel->ring;
-
-	if (channel->capacity >= STREAM_CAPACITY) {
-		prefetch_to_write(ring_slot(ring, ring_add(ring, position, FAR_AHEAD)));
-		prefetch_to_write(ring_slot(ring, ring_add(ring, position, NEAR_AHEAD)));
-	}
-	ring_publish(ring, position, value, state);
-}
-
 /* Returns 0, -EPIPE, or -EAGAIN if another sender was first. */
-static __always_inline int put(struct klo_task *task, struct channel *channel, u64 tail,
-			       const u64 *values, u64 count)
+static noinline int put(struct klo_task *task, struct channel *channel, u64 tail, const u64 *values,
+			u64 count)
 {
 	struct sync_task *self = sync_of(task);
 	const struct ring *ring = &channel->ring;
-	u64 position = position_of(tail);
-	bool is_late;
+	u64 position = position_of(tail), state;
 
-	if (unlikely(!claim(task, self, channel, tail, count)))
+	follow_other_sender(task, self, channel, tail);
+	if (unlikely(!claim(self, channel, tail, count)))
 		return -EAGAIN;
-	/* A receiver that has found the channel closed and empty may not have seen the move. */
-	is_late = is_closed(channel);
-	for (u64 i = 0; i < count; i++, position = ring_add(ring, position, 1))
-		fill(channel, position, values[i], is_late ? SLOT_SKIPPED : SLOT_FULL);
+	/* A receiver that has found the channel closed and empty may not have seen the claim. */
+	state = is_closed(channel) ? SLOT_SKIPPED : SLOT_FULL;
+	for (u64 i = 0; i < count; i++, position = ring_add(ring, position, 1)) {
+		struct ring_slot *slot = ring_slot(ring, position);
+
+		prefetch_slots(channel, slot);
+		ring_publish(slot, position, values[i], state);
+	}
 	move_end(&self->move);
 	event_signal(task, &channel->receivers, (int)count);
-	return is_late ? -EPIPE : 0;
+	return state == SLOT_FULL ? 0 : -EPIPE;
 }
 
-static __always_inline bool put_quickly(struct klo_task *task, struct channel *channel, u64 value)
+int channel_wake(struct klo_task *task, struct channel *channel, bool has_sent)
 {
-	const u64 tail = ring_end(&channel->ring.tail);
-
-	return likely(is_usual(channel) &&
-		      is_before(tail, load_acquire(&channel->ring.room_until))) &&
-	       !put(task, channel, tail, &value, 1);
-}
-
-bool channel_send_quickly(struct klo_task *task, struct channel *channel, u64 value)
-{
-	return put_quickly(task, channel, value);
+	if (has_sent)
+		event_signal(task, &channel->receivers, 1);
+	else
+		signal_senders(task, channel, 1);
+	return 0;
 }
 
 u64 channel_send_many(struct klo_task *task, struct channel *channel, const u64 *values, u64 count)
@@ -136,7 +110,7 @@ u64 channel_send_many(struct klo_task *task, struct channel *channel, const u64 
 	const u64 tail = ring_end(&ring->tail);
 	const s64 room = ring_distance(ring, position_of(tail), load_acquire(&ring->room_until));
 
-	if (room <= 0 || !is_usual(channel))
+	if (room <= 0 || !is_open_as_usual(channel))
 		return 0;
 	count = min(count, (u64)room);
 	return put(task, channel, tail, values, count) ? 0 : count;
@@ -158,11 +132,6 @@ static int find_room(struct klo_task *task, struct channel *channel, u64 *tail)
 	return room_at(channel, *tail) > 0 ? 0 : -EAGAIN;
 }
 
-static bool has_sleeping_receiver(const struct channel *channel)
-{
-	return load_relaxed(&channel->receivers.word) & EVENT_SLEEPERS;
-}
-
 /* The sender of the oldest message may be what keeps the channel full. */
 static int name_obstacle(struct klo_task *task, const struct channel *channel,
 			 struct klo_task_id *owner)
@@ -180,7 +149,7 @@ int poll_room(struct klo_task *task, struct channel *channel, struct klo_task_id
 	const int err = find_room(task, channel, &tail);
 
 	/* A receiver that comes to a rendezvous signals nobody. */
-	if (!err && channel->is_rendezvous && !has_sleeping_receiver(channel))
+	if (!err && channel->is_rendezvous && !event_has_sleepers(&channel->receivers))
 		return -EINPROGRESS;
 	return err == -EAGAIN ? name_obstacle(task, channel, owner) : err;
 }
@@ -219,12 +188,13 @@ static int attempt_meeting(struct klo_task *task, struct condition *condition)
 /* Waits for the message just sent to be taken, or else takes it back. */
 static int meet_receiver(struct klo_task *task, struct channel *channel, u64 deadline)
 {
-	const u64 position = load_relaxed(&sync_of(task)->move.from);
+	const u64 position = position_of(load_relaxed(&sync_of(task)->move.from));
 	struct operation meeting = operation_on(channel, WAIT_SEND, attempt_meeting, position);
 	int err;
 
 	if (deadline == DEADLINE_NOW)
-		deadline = deadline_after(has_sleeping_receiver(channel) ? WAKE_UP_NS : SPINNER_NS);
+		deadline = deadline_after(event_has_sleepers(&channel->receivers) ? WAKE_UP_NS :
+										    SPINNER_NS);
 	err = event_wait(task, &channel->senders, &meeting.condition, deadline);
 	return err && take_back(task, channel, position) ? err : 0;
 }
@@ -246,11 +216,11 @@ static noinline int send_slowly(struct klo_task *task, struct channel *channel, 
 	void *kept = channel->is_rendezvous ? message : NULL;
 	int err;
 
+	if (channel_send_many(task, channel, &value, 1))
+		return 0;
 	if (deadline != DEADLINE_NOW &&
 	    is_nearly_full(channel, room_at(channel, ring_end(&channel->ring.tail))))
 		let_it_empty(channel);
-	else if (put_quickly(task, channel, value))
-		return 0;
 	object_retain(kept);
 	err = operation_wait(task, &channel->senders, &send, deadline);
 	if (!err && channel->is_rendezvous)
@@ -287,6 +257,8 @@ static noinline int send_in_block(struct klo_task *task, struct channel *channel
 
 int channel_send(struct klo_task *task, struct channel *channel, u64 value, u64 deadline)
 {
+	enum quick result;
+
 	if (unlikely(sync_of(task)->block_state))
 		return send_in_block(task, channel, value, deadline);
 	if (channel->is_counted && value) {
@@ -295,7 +267,10 @@ int channel_send(struct klo_task *task, struct channel *channel, u64 value, u64 
 		if (unlikely(err))
 			return err;
 	}
-	return put_quickly(task, channel, value) ? 0 : send_slowly(task, channel, value, deadline);
+	result = send_quickly(task, channel, value);
+	if (unlikely(result == QUICK_REFUSED))
+		return send_slowly(task, channel, value, deadline);
+	return result == QUICK_WAKE ? channel_wake(task, channel, true) : 0;
 }
 
 /* Past the capacity. The head only goes on, so a position that fits the ring still does later. */
@@ -324,10 +299,15 @@ void letter_deliver(struct klo_task *task, struct sync_task *owner, struct lette
 		move_end(&owner->move);
 		letter_set(letter, LETTER_CLAIMING);
 	}
-	if (likely(is_fresh) || !move_won(&owner->move))
-		while (!claim(task, owner, channel, ring_end(&ring->tail), 1))
-			;
-	store_relaxed(&letter->position, load_relaxed(&owner->move.from));
+	for (bool has_won = !is_fresh && move_won(&owner->move); !has_won;) {
+		const u64 tail = ring_end(&ring->tail);
+
+		follow_other_sender(task, owner, channel, tail);
+		prefetch_slots(channel, ring_slot(ring, tail));
+		has_won = claim(owner, channel, tail, 1);
+	}
+	move_note_win(&owner->move);
+	store_relaxed(&letter->position, position_of(load_relaxed(&owner->move.from)));
 	if (unlikely(!is_before(letter->position, load_acquire(&ring->room_until))))
 		measure_overflow(channel, letter);
 	if (unlikely(letter->state == LETTER_SPILLING)) {
@@ -337,7 +317,8 @@ void letter_deliver(struct klo_task *task, struct sync_task *owner, struct lette
 		store_relaxed(&letter->spare, NULL);
 	} else {
 		if (likely(is_fresh) || !ring_is_published(ring, letter->position))
-			fill(channel, letter->position, letter->value, SLOT_FULL);
+			ring_publish(ring_slot(ring, letter->position), letter->position,
+				     letter->value, SLOT_FULL);
 		letter_set(letter, LETTER_DONE);
 	}
 	move_end(&owner->move);
@@ -376,15 +357,16 @@ int letter_await_room(struct klo_task *task, const struct letter *letter, u64 de
 void skip_unfilled(struct klo_task *task, struct sync_task *dead)
 {
 	struct ring_move *move = &dead->move;
-	struct channel *channel = move->channel;
+	struct channel *channel;
 
 	if (!move_won(move))
 		return;
-	for (u64 at = move->from; at != position_of(move->word);
+	channel = channel_of_move(move);
+	for (u64 at = position_of(move->from); at != position_of(move->word);
 	     at = ring_add(&channel->ring, at, 1)) {
 		if (ring_is_published(&channel->ring, at))
 			continue;
-		ring_publish(&channel->ring, at, 0, SLOT_SKIPPED);
+		ring_publish(ring_slot(&channel->ring, at), at, 0, SLOT_SKIPPED);
 		sync_count(task, claims_skipped);
 	}
 	pass_skipped(task, channel);
@@ -404,7 +386,7 @@ struct klo_task_id sender_of(const struct klo_task *task, const struct ring *rin
 		const u64 state = load_acquire(&move->ticket) & MOVE_STATE;
 
 		if (!state || load_relaxed(&move->end) != &ring->tail ||
-		    is_before(position, load_relaxed(&move->from)) ||
+		    is_before(position, position_of(load_relaxed(&move->from))) ||
 		    !is_before(position, position_of(load_relaxed(&move->word))))
 			continue;
 		if (state == MOVE_WON || task_id_dead(task->heap, task_id_of(other)))

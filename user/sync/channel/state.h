@@ -1,38 +1,16 @@
 /* SPDX-License-Identifier: MIT */
-/*
- * What a channel is made of. Private to user/sync/channel.
- *
- * The ring has a few more slots than the capacity, for the sends of blocks, which cannot fail.
- * Messages that it cannot hold are in parcels: those that undone blocks have given back, and those
- * whose position is more than a lap ahead of the head. While a block is open, each of its receives
- * and sends is a letter of its task.
- *
- * Nothing here has a lock, so a stopped task holds up only the positions that it has. Parcels and
- * letters are uncounted, and only the collector frees them. So a running task can follow any pointer
- * to one, and no parcel comes back to a list that it has left.
- */
+/* Parcels, letters, and what the files of a channel share. Private to user/sync/channel. */
 #ifndef KLO_SYNC_CHANNEL_STATE_H
 #define KLO_SYNC_CHANNEL_STATE_H
 
 #include "heap/safepoint.h"
-#include "sync/channel.h"
-#include "sync/channel/ring.h"
+#include "sync/channel/quick.h"
 #include "sync/inbox.h"
 #include "sync/mail.h"
 #include "sync/wait.h"
 
 /* A frozen channel is neither empty nor full, so even a call that may not wait gives it so long. */
 #define THAW_NS NS_PER_SECOND
-
-/* From this capacity on, a sender and a receiver that are both busy keep their distance. */
-#define STREAM_CAPACITY 256
-
-/* Compilers emit PREFETCHW only for a named CPU, though every x86-64 one takes it. */
-#ifdef __x86_64__
-#define prefetch_to_write(address) __asm__ volatile("prefetchw (%0)" : : "r"(address))
-#else
-#define prefetch_to_write(address) __builtin_prefetch((const void *)(address), 1)
-#endif
 
 /* In parcel.taker, which otherwise holds a packed struct klo_task_id. */
 #define PARCEL_EMPTY UINT64_MAX
@@ -46,48 +24,6 @@ struct parcel {
 	u32 attempts;
 	bool is_counted;
 };
-
-/* How fast a channel's receivers have been going. Only hints. */
-struct pace {
-	u64 due;      /* the position at which a receiver next takes the slow path */
-	u64 position; /* from which the rate is measured, */
-	u64 time;     /* and since when */
-	u32 rest;     /* messages, after the next head start that fails */
-	bool is_stream;
-};
-
-struct channel {
-	struct event receivers;
-	struct event senders;
-	u8 message_kind;
-	bool closed;
-	bool is_counted;
-	bool is_rendezvous;
-	bool is_used_in_blocks;
-	bool senders_differ; /* they may wait for different things, so one wake-up will not do */
-	u64 capacity;	     /* 1 for a rendezvous */
-	struct parcel *returned;  /* a stack, which is received before the ring */
-	u64 freezer;		  /* a packed struct klo_task_id, or 0 */
-	struct broadcast *outlet; /* of an inbox */
-	u64 abandoned_until;	  /* of an inbox: a position */
-	struct ring ring;
-	struct pace pace; /* in the head's line */
-	char after_head[CACHE_LINE_MAX];
-
-	/* An empty slot below this position does not mean that the channel is empty. */
-	u64 gaps_until;
-	/* A queue, nearly in order of position. It never loses its last parcel. */
-	struct parcel *spilled;
-	struct parcel *last_spilled; /* a hint */
-	u64 changes;		     /* goes up after each change to @returned */
-	u64 returned_count;	     /* for statistics */
-	char storage[];
-};
-
-static_assert(offsetof(struct channel, message_kind) ==
-		      offsetof(struct channel_front, message_kind),
-	      "they begin alike");
-static_assert(sizeof(struct channel) <= CHANNEL_FIXED_BYTES, "statistics copy all of it");
 
 enum letter_state {
 	LETTER_DONE,
@@ -147,27 +83,21 @@ static inline struct operation operation_on(struct channel *channel, enum task_w
 
 #define operation_of(pointer) container_of(pointer, struct operation, condition)
 
+/* Of a task with no letters, whose move can only be a plain send's. */
+static inline struct channel *channel_of_move(const struct ring_move *move)
+{
+	return container_of(load_relaxed(&move->end), struct channel, ring.tail);
+}
+
 static inline struct sync_task *task_named(const struct klo_task *task, u32 mover)
 {
 	return sync_of(heap_task(task->heap, mover - 1));
-}
-
-/* Pairs with channel_close(). */
-static inline bool is_closed(const struct channel *channel)
-{
-	return __atomic_load_n(&channel->closed, SEQ_CST);
 }
 
 /* Pairs with channel_freeze(). */
 static inline bool is_frozen(const struct channel *channel)
 {
 	return __atomic_load_n(&channel->freezer, SEQ_CST);
-}
-
-/* Pairs with parcels_return(). */
-static inline struct parcel *top_returned(const struct channel *channel)
-{
-	return __atomic_load_n(&channel->returned, SEQ_CST);
 }
 
 /* It is a full fence, if it changes *@word. */

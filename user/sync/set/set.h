@@ -38,6 +38,8 @@ struct source {
 	const struct cell_watch *cells;
 };
 
+struct channel;
+
 /* It is ready when a receive, or with @to_send a send, is worth trying. */
 struct source channel_source(struct channel *channel, bool to_send);
 
