@@ -16,7 +16,8 @@ VIMDIR ?= $(DATADIR)/vim/vimfiles
 EMULATOR ?= $(if $(filter $(shell uname -m),$(TARGET_ARCH_NAME)),,qemu-$(TARGET_ARCH_NAME))
 
 PUBLIC_HEADER := user/include/klosure.h
-INLINE_HEADER := user/include/klosure_inline.h
+HEADERS := $(wildcard user/include/*.h user/include/*.hpp)
+CMAKE_FILES := klosure-config.cmake klosure-config-version.cmake
 MANUAL := $(BUILD)/man/man7/klosure.7
 
 .PHONY: man install uninstall
@@ -36,7 +37,7 @@ install: all man $(BUILD)/completion/bash $(BUILD)/completion/zsh
 	$(Q)install -D -m 644 -t "$(DESTDIR)$(LIBDIR)" $(BUILD)/lib/libklosure.a \
 		$(BUILD)/lib/$(SONAME)
 	$(Q)ln -sf $(SONAME) "$(DESTDIR)$(LIBDIR)/libklosure.so"
-	$(Q)install -D -m 644 -t "$(DESTDIR)$(INCLUDEDIR)" $(PUBLIC_HEADER) $(INLINE_HEADER)
+	$(Q)install -D -m 644 -t "$(DESTDIR)$(INCLUDEDIR)" $(HEADERS)
 	$(Q)install -D -m 644 -t "$(DESTDIR)$(INCLUDEDIR)/linux" uapi/linux/klosure.h
 	$(Q)install -D -m 644 -t "$(DESTDIR)$(MANDIR)/man1" user/cli/klosure.1
 	$(Q)install -D -m 644 -t "$(DESTDIR)$(MANDIR)/man3" $(BUILD)/man/man3/*
@@ -52,7 +53,15 @@ install: all man $(BUILD)/completion/bash $(BUILD)/completion/zsh
 		'Version: $(VERSION)' 'Cflags: -I$${includedir}' \
 		'Libs: -L$${libdir} $(RUNPATH)-lklosure' 'Libs.private: $(KLO_LDLIBS) -pthread' | \
 		install -D -m 644 /dev/stdin "$(DESTDIR)$(LIBDIR)/pkgconfig/klosure.pc"
+	$(Q)for file in $(CMAKE_FILES); do \
+		sed -e 's/@VERSION@/$(VERSION)/; s/@SONAME@/$(SONAME)/' \
+			-e "s|@INCLUDEDIR@|$(call from_libdir,$(INCLUDEDIR))|" \
+			-e "s|@BINDIR@|$(call from_libdir,$(BINDIR))|" user/$$file | \
+		install -D -m 644 /dev/stdin "$(DESTDIR)$(LIBDIR)/cmake/klosure/$$file" || exit; \
+	done
 
+# As a relative path, and as sed's replacement takes it.
+from_libdir = $$(realpath -m --relative-to="$(LIBDIR)" "$(1)" | sed 's/[\\&|]/\\&/g')
 escape_spaces = $(subst $() ,\ ,$(1))
 # Outside the loader's own folders, a program records where the library is, and needs no ldconfig.
 comma := ,
@@ -61,8 +70,8 @@ RUNPATH = $(if $(filter /usr,$(PREFIX)),,-Wl$(comma)-rpath$(comma)$${libdir} )
 uninstall:
 	$(Q)rm -f "$(DESTDIR)$(BINDIR)/klosure" "$(DESTDIR)$(LIBDIR)/pkgconfig/klosure.pc" \
 		"$(DESTDIR)$(LIBDIR)"/libklosure.a "$(DESTDIR)$(LIBDIR)"/libklosure.so* \
-		"$(DESTDIR)$(INCLUDEDIR)/klosure.h" "$(DESTDIR)$(INCLUDEDIR)/linux/klosure.h" \
-		"$(DESTDIR)$(INCLUDEDIR)/klosure_inline.h" \
+		$(foreach file,$(notdir $(HEADERS)) linux/klosure.h,"$(DESTDIR)$(INCLUDEDIR)/$(file)") \
+		$(foreach file,$(CMAKE_FILES),"$(DESTDIR)$(LIBDIR)/cmake/klosure/$(file)") \
 		"$(DESTDIR)$(MANDIR)"/man3/klo_*.3 "$(DESTDIR)$(MANDIR)"/man[17]/klosure.[17] \
 		"$(DESTDIR)$(VIMDIR)"/*/klosure.vim "$(DESTDIR)$(DATADIR)/klosure/klosure.tmLanguage.json" \
 		"$(DESTDIR)$(BASH_COMPLETION)" "$(DESTDIR)$(ZSH_COMPLETION)"

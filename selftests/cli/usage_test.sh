@@ -5,7 +5,7 @@
 . ../lib/tap.sh
 . ../lib/process.sh
 
-commands="run eval check dump worker ls rm gc verify stat top doctor completion"
+commands="run eval check header dump worker ls rm gc verify stat top doctor completion"
 
 help_and_version() {
 	klo --help

@@ -119,6 +119,26 @@ Order { qty: 1099511627776, fee: 3 }' run --name again new/main.klo &&
 		refuses 1 'two modules declare `Order`' restore --types new/main.klo file other
 }
 
+plain_structs() {
+	save_source 'struct Leg { size: i8, flags: [bool; 2] } align(32) struct Plan { legs: [Leg; 2], grid: [[u8; 2]; 1] }
+		let legs = [Leg { size: -1, flags: [true, false] }, Leg { size: 2, flags: [false, true] }];
+		let plan = Plan { legs: legs as [Leg; 2], grid: [[3, 200]] };
+		shared var plans = [plan, plan]; shared let legs_alone = plan.legs;
+		publish("size", |p: Plan| p.legs[0].size as int + plan.legs[1].size as int);' &&
+		gives "" restore file same && gives "same: ok" verify same &&
+		gives '[{"size": -1, "flags": [true, false]}, {"size": 2, "flags": [false, true]}]' get same legs_alone &&
+		echo 'const N = 2; struct Leg { flags: [bool; N], size: int, code: [u8; 3] = [7; 3] }
+			align(64) struct Plan { note: u8 = 1, grid: [[i16; 2]; 1], legs: [Leg; N] }
+			shared var plans: [Plan] = []; let size: fn(Plan) -> int = lookup("size");
+			print(plans[1].grid, plans[1].legs[0], size(plans[0]));' >wider.klo &&
+		gives "" restore --types wider.klo file wider && gives "wider: ok" verify wider &&
+		gives '[[3, 200]] Leg { flags: [true, false], size: -1, code: [7, 7, 7] } 1' run --name wider wider.klo &&
+		gives "" rm same && gives "" rm wider &&
+		is_refused 'struct Leg { size: i8, flags: [bool; 3] }' "flags: [bool; 2] cannot become [bool; 3]" &&
+		echo 'struct Leg { size: i8, flags: [bool; 2], note: str? }' >new.klo &&
+		refuses 2 "a fixed array must" restore --types new.klo file new && gives "" ls
+}
+
 one_channel_two_types() {
 	save_source 'struct S { c: chan<i8> } shared let c: chan<i8> = chan(1); shared let s = S { c };' &&
 		is_refused 'struct S { c: chan<int> }' "would have to become both"
@@ -139,6 +159,7 @@ scene "what could lose data is refused with its path" losses
 scene "a closure that no longer compiles is named, and can be dropped" broken_closure
 scene "tuples are keys of each container" tuple_keys
 scene "generic types, tuples, aliases and modules are converted" generic_types
+scene "plain structs and fixed arrays are restored and converted" plain_structs
 scene "one channel cannot take two types" one_channel_two_types
 scene "what a dropped name shared with others stays" dropped_name_shares
 finish

@@ -72,6 +72,10 @@ packages_work() {
 	libraries=$SCRATCH/root/usr/lib/$(gcc -print-multiarch)
 	export PKG_CONFIG_PATH="$libraries/pkgconfig" PKG_CONFIG_SYSROOT_DIR="$SCRATCH/root" \
 		LD_LIBRARY_PATH="$libraries"
+	printf '%s\n' 'cmake_minimum_required(VERSION 3.16)' 'project(user C)' 'find_package(klosure REQUIRED)' \
+		'add_executable(user user.c)' 'target_link_libraries(user klosure::klosure)' >CMakeLists.txt
+	cmake -S . -B cmake -DCMAKE_PREFIX_PATH="$SCRATCH/root/usr" && cmake --build cmake &&
+		same 42 "$(cmake/user)" && ls root/usr/include/klosure.hpp packages/libklosure1_* || return
 	runs_main_job root/usr/bin/klosure && builds gcc && ls root/usr/src/klosure-*/dkms.conf
 }
 

@@ -143,6 +143,7 @@ int command_run(const struct arguments *arguments);
 int command_eval(const struct arguments *arguments);
 int command_check(const struct arguments *arguments);
 int command_test(const struct arguments *arguments);
+int command_header(const struct arguments *arguments);
 int command_dump(const struct arguments *arguments);
 int command_worker(const struct arguments *arguments);
 int command_ls(const struct arguments *arguments);

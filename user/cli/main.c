@@ -30,6 +30,8 @@ const struct command command_table[] = {
 	  "Run the tests of these files and folders" },
 	{ "dump", command_dump, TAKES(FILE, NONE), false, OPTION(IR) | OPTION(ASM),
 	  "Show the IR or the machine code of a program" },
+	{ "header", command_header, TAKES(FILE, NONE), false, 0,
+	  "Print a C header with a program's plain structs" },
 	{ "worker", command_worker, TAKES(RUN, NONE), false, RUN_OPTIONS,
 	  "Serve the jobs of a named run" },
 	{ "ls", command_ls, TAKES(NONE, NONE), false, 0, "List the named runs" },

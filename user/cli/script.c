@@ -90,6 +90,23 @@ static int dump_module(struct klo_task *task, struct klo_module *module,
 			stdout);
 }
 
+/* Types belong to a run, so this makes one. The program is compiled first for its own errors. */
+int command_header(const struct arguments *arguments)
+{
+	struct klo_script *script;
+	struct klo_task *task;
+	int status = compile(arguments->operand, NULL, &script), error;
+
+	if (status)
+		return status;
+	klo_script_free(script);
+	status = open_run(&(struct klo_options){ 0 }, &task);
+	if (status)
+		return status;
+	error = klo_write_header(task, arguments->operand, stdout);
+	return finish_task(task, error ? fail_call(task, error) : STATUS_OK);
+}
+
 int command_dump(const struct arguments *arguments)
 {
 	if (!(arguments->given & OPTION(IR)) == !(arguments->given & OPTION(ASM)))

@@ -345,6 +345,8 @@ static void emit_program(struct emitter *emitter)
 
 	add_string(emitter, intern_string(emitter->compiler, ""), TREE_UNIT_TYPE);
 	type_index(emitter, program->types.unit);
+	vec_for_each(type, &program->kept)
+		type_index(emitter, *type);
 	routine_index(emitter, program->main);
 	vec_for_each(export, &program->exports)
 		vec_push(emitter->arena, &emitter->exports,

@@ -265,6 +265,13 @@ int front_check(const char *path, const char *source, size_t length, char **diag
 	return status;
 }
 
+int front_compile_types(const char *path, struct tree **tree, char **diagnostics)
+{
+	struct compilation compilation = { .program.keeps_types = true };
+
+	return compile(&compilation, &(struct front_file){ path }, tree, diagnostics);
+}
+
 int front_compile_given(const struct front_program *program, struct tree **tree, char **diagnostics)
 {
 	struct compilation compilation = { .given = program, .compiler.is_restoring = true };

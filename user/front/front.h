@@ -22,6 +22,9 @@ int front_compile(const char *path, const char *source, size_t length, struct tr
 /* The same with no tree. On success it returns the number of warnings, which @diagnostics receives. */
 int front_check(const char *path, const char *source, size_t length, char **diagnostics);
 
+/* front_compile() of a file, for a tree that has each declared struct, used or not. */
+int front_compile_types(const char *path, struct tree **tree, char **diagnostics);
+
 struct front_file {
 	const char *path;
 	const char *text;

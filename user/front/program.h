@@ -108,7 +108,9 @@ struct program {
 	VEC(struct routine *) routines; /* all of them */
 	VEC(struct routine *) exports;
 	VEC(struct field_default) defaults;
-	u64 node_count; /* with a node for each capture */
+	VEC(struct front_type *) kept; /* for the tree, though nothing may use them */
+	bool keeps_types;	       /* each declared struct is one of those */
+	u64 node_count;		       /* with a node for each capture */
 };
 
 /* These make nodes for one routine, at a position that the caller sets. */

@@ -1986,6 +1986,17 @@ int klo_compile(const char *path, const char *source, size_t length, struct klo_
 int klo_check(const char *path, const char *source, size_t length);
 
 /**
+ * klo_write_header() - write C declarations of a program's plain structs, as `klosure header` does
+ * @task: the calling thread's task
+ * @path: the program's file
+ * @out: the stream, which is not flushed
+ *
+ * Return: 0, -EINVAL if the program cannot be read or has errors, -ENOENT if it declares no plain
+ * struct, or -EREMOTEIO if a write fails.
+ */
+int klo_write_header(struct klo_task *task, const char *path, FILE *out);
+
+/**
  * klo_script_test() - the name of one of the `test` items in a script's first file
  * @script: the script
  * @index: which one, from 0

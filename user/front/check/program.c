@@ -120,6 +120,10 @@ void check_program(struct program *program, const struct syntax_file *files, u32
 	vec_for_each(type, &types)
 		define_type(&checker, *type);
 	finish_types(&checker);
+	vec_for_each(type, &types)
+		if (program->keeps_types && has_form((*type)->type, TYPE_STRUCT) &&
+		    is_complete((*type)->type))
+			vec_push(&compiler->arena, &program->kept, (*type)->type);
 	define_items(&checker, &items);
 	for (u32 i = 0; i < count; i++) {
 		checker.environment.file = files[i].source;
