@@ -83,9 +83,12 @@ static bool walk_place(struct walk *walk, const struct tree_node *place)
 	REQUIRE(flags & TREE_MUTABLE);
 	for (u32 i = 1; i < place->count; i++) {
 		const struct tree_node *step = tree_operand(place, i);
-		u32 n = step->op == TREE_STEP_FIELD ? step->index : step->op == TREE_STEP_ENTRY;
+		const u32 whole = operand_type(place, i - 1);
+		const u32 n = step->op == TREE_STEP_FIELD ?
+				      step->index :
+				      form_has(tree_type(walk->tree, whole)->form, CONTAINER_KEYED);
 
-		REQUIRE(member(walk, operand_type(place, i - 1), 0, n)->type == step->type);
+		REQUIRE(member(walk, whole, 0, n)->type == step->type);
 		if (step->count)
 			walk_simple(walk, tree_operand(step, 0));
 	}
