@@ -65,6 +65,18 @@ shares_a_process() {
 		contains "$(plugs_in static.so last)" "a second copy of the library"
 }
 
+# shellcheck disable=SC2046 # The flags are words.
+relays_a_struct() {
+	cp -r "$data/programs/relay" . && cd relay || return
+	klosure=$SCRATCH/prefix/bin/klosure
+	"$klosure" header quote.klo >quote.h &&
+		cc first.c -o first $(pkg-config --cflags --libs klosure) &&
+		c++ -std=c++17 second.cc -o second $(pkg-config --cflags --libs klosure) &&
+		"$klosure" run --name relay last.klo && ./first && ./second && "$python" third.py &&
+		same "Quote { hops: 3, name: [67, 43, 80, 0, 0], sides: [Side { size: 10, open: false }, \
+Side { size: 21, open: true }], price: 3.0, at: -1000 }" "$("$klosure" run --name relay last.klo print)"
+}
+
 check "pip installs from the folder" from_the_folder
 check "pip installs from a git URL" from_a_git_url ""
 [ -z "${KLOSURE_TEST_FULL:-}" ] || { rm -rf repository cloned &&
@@ -79,4 +91,5 @@ done
 
 check "make install" make -s -C "$SOURCE_DIR" install PREFIX="$SCRATCH/prefix"
 check "a C library of the same process joins the same run" shares_a_process
+check "one struct passes from C to C++ to Python to a script" relays_a_struct
 finish
