@@ -70,7 +70,7 @@ survives_a_bad_closure() {
 		answers '(302, path)' && contains "$(fetch /a)" "302 " &&
 		contains "$(fetch /a%0D%0ASet-Cookie:x)" "500 " &&
 		answers 'loop { }' && contains "$(fetch /hasty)" "500 " && logged "time-out passed" &&
-		answers '(200, client)' && same "200 127.0.0.1" "$(fetch /hasty)"
+		answers '(200, client)' && same "200 127.0.0.1" "$(fetch /)"
 }
 
 workers() {
@@ -130,12 +130,14 @@ keeps_its_counts() {
 		}" && "$KLOSURE" verify site
 }
 
-# Only the workers that were killed count as dead: those of a reload and of the end have left.
+# Joining the run recovers whoever has died.
+deaths() {
+	in_run "gc();" && "$KLOSURE" stat site | awk '$1 == "deaths" { print $2 }'
+}
+
 left_in_order() {
 	! grep "exited on signal" "$site/error.log" | grep -v "signal 9" &&
-		in_run "gc();" && "$KLOSURE" stat site >"$site/stat" && cat "$site/stat" &&
-		[ "$(awk '$1 == "deaths" { print $2 }' "$site/stat")" -le $((2 * ROUNDS)) ] &&
-		! grep nginx "$site/stat"
+		[ "$killed" -gt 0 ] && same "$killed" "$(deaths)"
 }
 
 check "a closure needs a run" refuses_a_closure_with_no_run
@@ -150,6 +152,8 @@ check "the rate is limited, and the limit is replaced with no reload" limits_the
 check "a request that nginx redirects counts once" counts_a_redirected_request_once
 check "a closure that fails, lies or loops costs one request" survives_a_bad_closure
 check "counts hold under wrk, through replacements, kills and reloads" keeps_its_counts
+fetch / >/dev/null
+killed=$(deaths)
 stop_nginx
 trap 'rm -rf "$SCRATCH"' EXIT
 check "workers leave the run when they end" left_in_order

@@ -218,8 +218,10 @@ static int copy_records(struct seat *seat, const struct klo_type *type, PyObject
 
 	if (has_copied != Py_True)
 		return has_copied ? 0 : -1;
-	return check_status(seat, KLO(seat, klo_hold(seat->task, ((struct value *)copy)->share, array))) ?:
-		       1;
+	if (check_status(seat,
+			 KLO(seat, klo_hold(seat->task, ((struct value *)copy)->share, array))))
+		return -1;
+	return 1;
 }
 
 int array_from_buffer(struct seat *seat, const struct klo_type *type, PyObject *object,

@@ -79,7 +79,7 @@ static int read_index(struct seat *seat, struct value *value, PyObject *object, 
 static const struct klo_type *read_key(struct seat *seat, struct value *value, PyObject *object,
 				       struct operand *key)
 {
-	const struct klo_type *type = value->content;
+	const struct klo_type *type = value->content, *member = NULL;
 	int64_t index;
 
 	if (!is_indexed(value) && !is_record(value))
@@ -90,9 +90,11 @@ static const struct klo_type *read_key(struct seat *seat, struct value *value, P
 	key->value = klo_int(index);
 	if (is_indexed(value))
 		return member_type(type, 0);
-	return (index == (unsigned int)index ? klo_type_member(type, variant_of(seat, value), index, NULL) : NULL) ?:
-		       raise_error("out_of_range", "%s has no member %R", klo_type_name(type),
-				   object);
+	if (index == (unsigned int)index)
+		member = klo_type_member(type, variant_of(seat, value), index, NULL);
+	if (!member)
+		raise_error("out_of_range", "%s has no member %R", klo_type_name(type), object);
+	return member;
 }
 
 /* The value that a call gave; or for a missing key @fallback, and with none, an error. */

@@ -167,6 +167,7 @@ static int make_record(struct seat *seat, const struct klo_type *type, unsigned 
 {
 	const int wanted = klo_type_variant(type, variant, NULL);
 	OPERANDS(members);
+	int64_t status;
 
 	if (!tuple)
 		return -1;
@@ -175,11 +176,11 @@ static int make_record(struct seat *seat, const struct klo_type *type, unsigned 
 			    klo_type_name(type), wanted, PyTuple_Size(tuple));
 		return -1;
 	}
-	return operands_read(seat, type, variant, tuple, &members) ?:
-								     made(seat,
-									  KLO(seat, klo_record_new(seat->task, type, variant, members.values,
-												   members.count, &operand->value)),
-									  operand);
+	if (operands_read(seat, type, variant, tuple, &members))
+		return -1;
+	status = KLO(seat, klo_record_new(seat->task, type, variant, members.values, members.count,
+					  &operand->value));
+	return made(seat, status, operand);
 }
 
 /* From the items of a dict or of a numpy record, or from the attributes of any other object. */
@@ -265,10 +266,10 @@ static int set_item(struct seat *seat, const struct klo_type *type, PyObject *it
 
 	if (!PyArg_Parse(item, "(OO)", &given_key, &given_value))
 		return -1;
-	return from_python(seat, member_type(type, 0), given_key, &key)		    ?:
-		       from_python(seat, member_type(type, 1), given_value, &value) ?:
-		       check_status(seat,
-				    KLO(seat, klo_set(seat->task, map, key.value, value.value)));
+	if (from_python(seat, member_type(type, 0), given_key, &key) ||
+	    from_python(seat, member_type(type, 1), given_value, &value))
+		return -1;
+	return check_status(seat, KLO(seat, klo_set(seat->task, map, key.value, value.value)));
 }
 
 static int fill(struct seat *seat, const struct klo_type *type, PyObject *iterator,
@@ -321,6 +322,7 @@ static int read_sequence(struct seat *seat, const struct klo_type *type, PyObjec
 	const int copied = is_array ? array_from_buffer(seat, type, object, &operand->value) : 0;
 	struct klo_value *sequence = &operand->value;
 	OWNED iterator = NULL;
+	int64_t status;
 
 	if (copied)
 		return made(seat, copied < 0 ? RAISED : 0, operand);
@@ -331,8 +333,9 @@ static int read_sequence(struct seat *seat, const struct klo_type *type, PyObjec
 		return refused(type, object);
 	if (klo_type_kind(type) == KLO_KIND_STRUCT)
 		return fill_fixed(seat, type, iterator, operand);
-	return made(seat, KLO(seat, is_array ? klo_array_new(seat->task, type, klo_null(), 0, sequence) : klo_container_new(seat->task, type, 0, sequence)), operand) ?:
-		       fill(seat, type, iterator, push_item, sequence);
+	status = KLO(seat, is_array ? klo_array_new(seat->task, type, klo_null(), 0, sequence) :
+				      klo_container_new(seat->task, type, 0, sequence));
+	return made(seat, status, operand) ?: fill(seat, type, iterator, push_item, sequence);
 }
 
 static int read_mapping(struct seat *seat, const struct klo_type *type, PyObject *object,
@@ -345,10 +348,10 @@ static int read_mapping(struct seat *seat, const struct klo_type *type, PyObject
 		return mismatch(type, object);
 	items = PyMapping_Items(object);
 	iterator = items ? PyObject_GetIter(items) : NULL;
-	if (!iterator)
+	if (!iterator ||
+	    made(seat, KLO(seat, klo_container_new(seat->task, type, 0, &operand->value)), operand))
 		return -1;
-	return made(seat, KLO(seat, klo_container_new(seat->task, type, 0, &operand->value)), operand) ?:
-		       fill(seat, type, iterator, set_item, &operand->value);
+	return fill(seat, type, iterator, set_item, &operand->value);
 }
 
 static int read_cell(struct seat *seat, const struct klo_type *type, PyObject *object,
@@ -356,11 +359,10 @@ static int read_cell(struct seat *seat, const struct klo_type *type, PyObject *o
 {
 	OPERAND(content);
 
-	return from_python(seat, member_type(type, 0), object, &content) ?:
-									   made(seat,
-										KLO(seat,
-										    klo_cell_new(seat->task, type, content.value, &operand->value)),
-										operand);
+	if (from_python(seat, member_type(type, 0), object, &content))
+		return -1;
+	return made(seat, KLO(seat, klo_cell_new(seat->task, type, content.value, &operand->value)),
+		    operand);
 }
 
 /* The library checks the type. A cell stands for its content, unless a cell is what is wanted. */
