@@ -286,7 +286,6 @@ TEST_F(kills, a_job_run_within_an_await_keeps_no_link_to_its_freed_awaiter)
 	EXPECT_TRUE(serve_one(task));
 	inner = handle_of(world->jobs[GOOD])->job;
 	EXPECT_EQ(JOB_DONE, job_phase(inner->state));
-	EXPECT_EQ(inner, board_of(task)->submitted.head);
 	EXPECT_EQ(NULL, inner->outer);
 	task_park(task);
 }

@@ -108,11 +108,27 @@ int klo_cell_set(struct klo_task *task, struct klo_value cell, struct klo_value 
 	return API_CALL(task, set_content(task, cell, content));
 }
 
-/* If the wait fails, the caller's slow path waits again and meets the same error. */
+/*
+ * If the wait fails, the caller's slow path waits again and meets the same error. So a wait with a
+ * time-out is left to that.
+ */
 bool klo__cell_wait(struct klo_task *task, struct klo_cell *cell)
 {
+	if (unlikely(sync_of(task)->patience_ns != KLO_FOREVER)) {
+		klo__cell_withdraw(&sync_of(task)->announced);
+		return false;
+	}
 	api_resume(task);
 	return !api_leave(task, cell_lock_slow(task, cell));
+}
+
+int klo_set_lock_timeout(struct klo_task *task, uint64_t timeout_ns)
+{
+	const int err = api_check(task);
+
+	if (!err)
+		sync_of(task)->patience_ns = timeout_ns;
+	return err;
 }
 
 void klo__cell_wake(struct klo_task *task, struct klo_cell *cell)

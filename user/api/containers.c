@@ -245,6 +245,26 @@ static int get_in_cell(struct klo_task *task, const struct access *access, struc
 				 value);
 }
 
+static bool has_parts(const struct klo_type *type)
+{
+	return type_container(type) || type->form == TYPE_ARRAY || type->form == TYPE_STRUCT;
+}
+
+int container_part_type(struct klo_task *task, struct klo_value cell, struct klo_value key,
+			const struct klo_type **type)
+{
+	const struct klo_type *whole = cell_content_type(task, klo__cell_of(cell));
+	u64 index = 0;
+
+	*type = NULL;
+	if (!has_parts(whole))
+		return fail_not_a(task, "an array, a map or a struct", whole);
+	if (whole->form == TYPE_STRUCT && find_member(task, whole, whole->variants, key, &index))
+		return task_errno(task);
+	*type = path_step_type(whole, index);
+	return 0;
+}
+
 static int get(struct klo_task *task, struct klo_value container, struct klo_value key,
 	       struct klo_value *value)
 {
@@ -258,8 +278,7 @@ static int get(struct klo_task *task, struct klo_value container, struct klo_val
 
 	if (err)
 		return err;
-	if (access.cell && (type_container(access.type) || access.type->form == TYPE_ARRAY ||
-			    access.type->form == TYPE_STRUCT))
+	if (access.cell && has_parts(access.type))
 		return get_in_cell(task, &access, key, &selection, value);
 	err = find_whole(task, container, &access, &whole) ?:
 		      select_any(task, access.type, whole.slot, key, &selection);

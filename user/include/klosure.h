@@ -656,6 +656,19 @@ int klo_set(struct klo_task *task, struct klo_value *container, struct klo_value
 	    struct klo_value value);
 
 /**
+ * klo_compare_set() - store or delete an element, an entry or a member if it is as expected
+ * @task: the calling thread's task
+ * @cell: a cell that holds the container
+ * @key: which
+ * @expected: what must be there, as `==` compares; NULL if the key must be missing
+ * @value: the new value; NULL to delete the key
+ *
+ * Return: 1 if it was as expected, 0 if not, or a negative errno. Only 1 changes anything.
+ */
+int klo_compare_set(struct klo_task *task, struct klo_value cell, struct klo_value key,
+		    const struct klo_value *expected, const struct klo_value *value);
+
+/**
  * klo_add() - add to an element, an entry or a member that is an int
  * @task: the calling thread's task
  * @container: the container, or a cell that holds it
@@ -1074,6 +1087,30 @@ static inline int klo_cell_get(struct klo_task *task, struct klo_value cell,
  * Return: 0, or -EXDEV if @content contains a job or a handle.
  */
 int klo_cell_set(struct klo_task *task, struct klo_value cell, struct klo_value content);
+
+/**
+ * klo_cell_compare_set() - replace a cell's value if it is as expected
+ * @task: the calling thread's task
+ * @cell: the cell
+ * @expected: what it must hold, as `==` compares
+ * @content: the new value
+ *
+ * Return: 1 if the value was replaced, 0 if it differed, or a negative errno.
+ */
+int klo_cell_compare_set(struct klo_task *task, struct klo_value cell, struct klo_value expected,
+			 struct klo_value content);
+
+/**
+ * klo_set_lock_timeout() - limit the task's waits for cells and names
+ * @task: the calling thread's task
+ * @timeout_ns: the longest that one such wait may take; at first KLO_FOREVER
+ *
+ * It covers every call that has no time-out of its own, or is given KLO_FOREVER, and the scripts
+ * that the task runs. A call whose wait runs out changes nothing, and fails with -ETIMEDOUT.
+ *
+ * Return: 0 or a negative errno.
+ */
+int klo_set_lock_timeout(struct klo_task *task, uint64_t timeout_ns);
 
 /**
  * klo_cell_add() - add to a cell<int>; with no contention, in line and with one atomic instruction

@@ -3,6 +3,8 @@
  * The queues of jobs. Their lock has no undo log: the stores come in an order that leaves a queue
  * whole wherever its holder is killed, and can only leak.
  *
+ * Starting a job takes no lock, so a task that stops there holds up nobody.
+ *
  * A job that is cancelled, or that its awaiter runs, stays linked until it reaches the head.
  */
 #include "run/board.h"
@@ -33,13 +35,72 @@ void board_unlock(struct klo_task *task)
 	cell_unlock(task, &board_of(task)->lock);
 }
 
-void queue_push(struct job_queue *queue, enum job_link link, struct job *job)
+/* The stack's share of the older job moves to the new one's link. Both are known to any marking. */
+void queue_offer(struct job_queue *queue, struct job *job)
+{
+	struct job *older = load_relaxed(&queue->arrivals);
+
+	fetch_add(&queue->arrival_count, 1, RELAXED);
+	do
+		store_relaxed(&job->links[LINK_ARRIVED], older);
+	while (!try_cmpxchg(&queue->arrivals, &older, job, SEQ_CST)); /* pairs with queue_admit() */
+}
+
+static struct job **queue_end(struct job_queue *queue, enum job_link link)
 {
 	struct job **end = queue->tail ? &queue->tail->links[link] : &queue->head;
 
 	while (*end)
 		end = &(*end)->links[link];
-	store_release(end, job); /* pairs with the marker, which takes no lock */
+	return end;
+}
+
+/* Releases the arrivals before @job, one at a time. */
+static void cut_arrivals(struct klo_task *task, struct job *job)
+{
+	for (struct job *older, *cut = NULL; job; job = cut = older) {
+		older = job->links[LINK_ARRIVED];
+		gc_barrier(task, older);
+		store_relaxed(&job->links[LINK_ARRIVED], NULL);
+		barrier();
+		object_release(task, cut);
+	}
+}
+
+/* A job stays on the stack until it is in the queue, so a kill in between loses none. */
+void queue_admit(struct klo_task *task, struct job_queue *queue)
+{
+	struct job *const newest = load_acquire(&queue->arrivals), *oldest = NULL,
+			  *expected = newest;
+	bool is_off;
+
+	if (!newest)
+		return;
+	store_relaxed(&queue->arrival_count, 0);
+	for (struct job *job = newest; job && !job->is_admitted; job = job->links[LINK_ARRIVED]) {
+		job->newer = oldest;
+		oldest = job;
+	}
+	for (struct job *job = oldest; job; job = job->newer) {
+		/* The last holder may have been killed just after it had queued this one. */
+		if (queue_end(queue, LINK_WAITING) != &job->links[LINK_WAITING]) {
+			object_retain(job);
+			queue_push(queue, LINK_WAITING, job);
+		}
+		barrier();
+		job->is_admitted = true;
+		barrier();
+	}
+	gc_barrier(task, newest);
+	is_off = try_cmpxchg(&queue->arrivals, &expected, NULL, SEQ_CST); /* see queue_peek() */
+	cut_arrivals(task, newest);
+	if (is_off)
+		object_release(task, newest);
+}
+
+void queue_push(struct job_queue *queue, enum job_link link, struct job *job)
+{
+	store_release(queue_end(queue, link), job); /* pairs with the marker, which takes no lock */
 	barrier();
 	queue->tail = job;
 	store_relaxed(&queue->length, queue->length + 1);
@@ -84,8 +145,17 @@ static bool still_waits(const struct job *job)
 
 void queue_trim(struct klo_task *task, struct job_queue *queue)
 {
+	queue_admit(task, queue);
 	while (queue->head && !still_waits(queue->head))
 		queue_drop(task, queue, NULL, queue->head);
+}
+
+void board_tidy(struct klo_task *task, struct job_queue *queue)
+{
+	if (!board_try_lock(task))
+		return;
+	queue_trim(task, queue);
+	board_unlock(task);
 }
 
 static void cancel_queued(struct klo_task *task, struct job *job)
@@ -99,6 +169,7 @@ bool queue_sweep(struct klo_task *task, struct job_queue *queue, task_key progra
 	const struct klo_run *run = run_of(task);
 	struct job *previous = NULL;
 
+	queue_admit(task, queue);
 	for (struct job *job = queue->head, *next; job; job = next) {
 		next = job->links[LINK_WAITING];
 		if (job_is_orphan(run_of(task), job) ||
@@ -139,7 +210,7 @@ static bool claim(struct klo_task *task, struct job_queue *queue, struct job *pr
 
 int board_take(struct klo_task *task, struct job_queue *queue)
 {
-	struct job *head = load_relaxed(&queue->head);
+	const struct job *head = queue_peek(queue);
 	bool claimed = false;
 
 	if (!head)
@@ -147,6 +218,7 @@ int board_take(struct klo_task *task, struct job_queue *queue)
 	__builtin_prefetch(head, 1);
 	if (!board_try_lock(task))
 		return -EINPROGRESS;
+	queue_admit(task, queue);
 	while (!claimed && queue->head)
 		claimed = claim(task, queue, NULL, queue->head);
 	board_unlock(task);
@@ -159,6 +231,7 @@ bool board_take_own(struct klo_task *task, struct job_queue *queue)
 	bool claimed = false;
 
 	board_lock(task);
+	queue_admit(task, queue);
 	for (struct job *job = queue->head, *next; job && !claimed; job = next) {
 		next = job->links[LINK_WAITING];
 		if (member_of_program(run_of(task), job->program) == run_of(task)->member_key)
@@ -172,8 +245,7 @@ bool board_take_own(struct klo_task *task, struct job_queue *queue)
 
 static bool has_queued_jobs(const struct klo_task *task)
 {
-	return load_relaxed(&board_of(task)->submitted.head) ||
-	       load_relaxed(&run_of(task)->member->spawned.head);
+	return queue_peek(&board_of(task)->submitted) || queue_peek(&run_of(task)->member->spawned);
 }
 
 void jobs_sweep(struct klo_task *task)
@@ -221,10 +293,11 @@ static bool lock_for_recovery(struct klo_task *task)
 /* A task that found the member alive may still be sweeping its queue. */
 int jobs_recover_spawned(struct klo_task *task, struct member *dead)
 {
-	if (!load_relaxed(&dead->spawned.head))
+	if (!queue_peek(&dead->spawned))
 		return 0;
 	if (!lock_for_recovery(task))
 		return -EAGAIN;
+	queue_admit(task, &dead->spawned);
 	dead->spawned.tail = NULL;
 	gc_barrier(task, dead->spawned.head);
 	barrier();
@@ -243,7 +316,7 @@ int jobs_recover_late(struct klo_task *task, struct klo_task *dead)
 		if (job_advance(task, job, JOB_RUNNING, JOB_DIED, 0))
 			fetch_add(&run->shared->jobs_lost, 1, RELAXED);
 	}
-	if (slot->job || load_relaxed(&board_of(task)->submitted.head)) {
+	if (slot->job || queue_peek(&board_of(task)->submitted)) {
 		if (!lock_for_recovery(task))
 			return -EAGAIN;
 		for (struct job *job = slot->job; job; job = job->outer) {

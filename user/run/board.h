@@ -35,6 +35,8 @@ enum job_phase {
 enum job_link {
 	LINK_WAITING,
 	LINK_FAILED,
+	LINK_ARRIVED, /* to the job that came before it */
+	JOB_LINKS,
 };
 
 /* Born transferred. What a job that succeeds needs lies in one cache line with the header. */
@@ -45,15 +47,17 @@ struct job {
 	u64 result;
 	task_key program;
 	task_key submitter;
-	struct job *links[2];
+	struct job *links[JOB_LINKS];
 
 	task_key member;   /* the submitter's */
 	struct job *outer; /* within whose await it runs; holds no share */
 	void *error;	   /* from task_error_save(), if there was room */
+	struct job *newer; /* while it is being admitted; holds no share */
 	u64 failed_at;
 	u8 error_code;
 	u8 result_kind;
 	bool is_submitted;
+	bool is_admitted;
 	bool wants_report;
 };
 
@@ -113,6 +117,21 @@ void board_lock(struct klo_task *task);
 bool board_try_lock(struct klo_task *task);
 void board_unlock(struct klo_task *task);
 
+/* These two need no lock. The first takes over a share of @job, and is a full fence. */
+void queue_offer(struct job_queue *queue, struct job *job);
+
+/* A job that seems to wait, which the caller may only compare; or NULL. */
+static inline const struct job *queue_peek(const struct job_queue *queue)
+{
+	/* A job is in the queue before it leaves the arrivals, so one of the loads finds it. */
+	const struct job *arrival = __atomic_load_n(&queue->arrivals, SEQ_CST);
+
+	return __atomic_load_n(&queue->head, SEQ_CST) ?: arrival;
+}
+
+/* Moves the arrivals to the queue. It comes first in each use of that under the lock. */
+void queue_admit(struct klo_task *task, struct job_queue *queue);
+
 /* Takes over a share of @job. */
 void queue_push(struct job_queue *queue, enum job_link link, struct job *job);
 
@@ -137,6 +156,9 @@ int board_take(struct klo_task *task, struct job_queue *queue);
 
 /* Likewise for the first job of one of this process's programs, if any. It waits for the lock. */
 bool board_take_own(struct klo_task *task, struct job_queue *queue);
+
+/* queue_trim(), if the lock is free. */
+void board_tidy(struct klo_task *task, struct job_queue *queue);
 
 /* Cancels what this process has queued. */
 void jobs_sweep(struct klo_task *task);

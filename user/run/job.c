@@ -18,8 +18,8 @@ static void job_trace(struct visitor *visitor,
 	if (bytes < sizeof(*job))
 		return;
 	visit_object(visitor, load_relaxed(&job->closure));
-	visit_object(visitor, load_relaxed(&job->links[LINK_WAITING]));
-	visit_object(visitor, load_relaxed(&job->links[LINK_FAILED]));
+	for (int link = 0; link < JOB_LINKS; link++)
+		visit_object(visitor, load_relaxed(&job->links[link]));
 	visit_object(visitor, load_relaxed(&job->error));
 	if (kind_is_counted(job->result_kind))
 		visit_object(visitor, (void *)load_relaxed(&job->result));
@@ -93,11 +93,8 @@ int job_start(struct klo_task *task, struct job_queue *queue, const struct klo_t
 	}
 	if (!run_task(task)->program.has_jobs)
 		run_task(task)->program.has_jobs = true;
-	board_lock(task);
-	queue_trim(task, queue);
-	queue_push(queue, LINK_WAITING, handle->job);
-	board_unlock(task);
-	fence(SEQ_CST); /* for event_signal(), and for the counts of idle threads */
+	/* This is the fence for event_signal(), and for the counts of idle threads. */
+	queue_offer(queue, handle->job);
 	*made = handle;
 	return 0;
 }
@@ -246,6 +243,13 @@ static bool may_run_inline(const struct klo_task *task, const struct job *job)
 	       self->deadline == DEADLINE_NEVER && stack_has_room(task) && !task_is_cancelled(task);
 }
 
+/* For a job that left no queue when it ended or began, lest those pile up while nobody takes any. */
+static void tidy_queue_of(struct klo_task *task, const struct job *job)
+{
+	board_tidy(task,
+		   job->is_submitted ? &board_of(task)->submitted : &run_of(task)->member->spawned);
+}
+
 static void run_inline(struct klo_task *task, struct job *job)
 {
 	struct run_task *self = run_task(task);
@@ -264,6 +268,7 @@ static void run_inline(struct klo_task *task, struct job *job)
 		return;
 	}
 	object_retain(job);
+	tidy_queue_of(task, job);
 	fetch_add(&run_of(task)->spawns_started, 1, RELAXED);
 	self->inline_depth++;
 	self->calls.interpreted_calls = 0;
@@ -372,8 +377,12 @@ int job_cancel(struct klo_task *task, struct job_handle *handle)
 	int err = check_submitter(task, job);
 	u64 state;
 
-	if (err || job_advance(task, job, JOB_QUEUED, JOB_CANCELLED, 0))
+	if (err)
 		return err;
+	if (job_advance(task, job, JOB_QUEUED, JOB_CANCELLED, 0)) {
+		tidy_queue_of(task, job);
+		return 0;
+	}
 	state = fetch_or(&job->state, JOB_CANCEL, SEQ_CST); /* pairs with job_check_cancel() */
 	if (job_phase(state) == JOB_RUNNING)
 		task_poke(run_of(task), heap_task(task->heap, job_runner(state).slot));

@@ -31,11 +31,16 @@
 /* A struct klo_task_id in one word, which can be loaded and swapped atomically. 0 is no task. */
 typedef u64 task_key;
 
-/* Each link holds a share. @tail is a hint that holds none, and may be NULL or lag behind. */
+/*
+ * Each link holds a share. @tail is a hint that holds none, and may be NULL or lag behind. A new job
+ * goes on the stack of @arrivals with no lock, and whoever next has the lock moves it to the queue.
+ */
 struct job_queue {
+	struct job *arrivals;
 	struct job *head;
 	struct job *tail;
-	u32 length; /* for show */
+	u32 length; /* these two are for show */
+	u32 arrival_count;
 };
 
 /*

@@ -111,18 +111,15 @@ static int attempt_search(const struct read *read, void *data)
 	return READ_STALE;
 }
 
-/* Gives a share of the name, or NULL. */
-static struct name *find_name(struct klo_task *task, const char *text, size_t length)
-{
-	struct search search = { text, length, hash_of_text(&task->seed, text, length), NULL };
-
-	return cell_read(task, names_lock(task), attempt_search, &search) ? NULL : search.found;
-}
-
 /* Under the lock. The load pairs with claim_end(). */
 static bool is_unique(const struct name_table *table)
 {
 	return __atomic_load_n(&object_header(table)->count, SEQ_CST) == -1;
+}
+
+static int lock(struct klo_task *task)
+{
+	return cell_lock_embedded_in_time(task, names_lock(task));
 }
 
 static void unlock(struct klo_task *task)
@@ -191,20 +188,23 @@ static int rebuild(struct klo_task *task, u64 size)
 	struct name_table *table =
 		heap_alloc(task, bytes, HEADER_WORD(KLO_KIND_INTERNAL, INTERNAL_NAME_TABLE, -1));
 	ROOT_GUARD(task, table);
+	int err;
 
 	if (!table)
 		return task_errno(task);
 	memset(table, 0, bytes);
 	table->size = size;
-	cell_lock_embedded(task, &shared->names_lock);
-	if (size_needed(shared->names) <= size)
-		table = move_names(task, table);
-	unlock(task);
+	err = lock(task);
+	if (!err) {
+		if (size_needed(shared->names) <= size)
+			table = move_names(task, table);
+		unlock(task);
+	}
 	object_release(task, table);
-	return 0;
+	return err;
 }
 
-/* Returns a size to grow to, or 0 with the name that lost, if any, left in *@name. */
+/* Gives the lock up. Returns a size to grow to, or 0 with the name that lost, if any, left in *@name. */
 static u64 try_insert(struct klo_task *task, struct name **name, bool replaces)
 {
 	struct run_shared *shared = run_of(task)->shared;
@@ -212,7 +212,6 @@ static u64 try_insert(struct klo_task *task, struct name **name, bool replaces)
 	struct name **slot = NULL;
 	u64 size = 0;
 
-	cell_lock_embedded(task, &shared->names_lock);
 	table = shared->names;
 	if (table)
 		slot = find_slot(table, (*name)->text, (*name)->length, (*name)->hash);
@@ -248,7 +247,7 @@ static int publish(struct klo_task *task, const char *text, size_t length,
 	*name = (struct name){ value, type, hash_of_text(&task->seed, text, length), length,
 			       kind_is_counted(type->kind) };
 	memcpy(name->text, text, length);
-	while (!err && (size = try_insert(task, &name, replaces)))
+	while (!err && !(err = lock(task)) && (size = try_insert(task, &name, replaces)))
 		err = rebuild(task, size);
 	object_release(task, name);
 	return err;
@@ -277,11 +276,15 @@ int name_publish_once(struct klo_task *task, const char *text, size_t length,
 int name_lookup(struct klo_task *task, const char *text, size_t length,
 		const struct klo_type **type, u64 *value)
 {
-	struct name *name = find_name(task, text, length);
+	struct search search = { text, length, hash_of_text(&task->seed, text, length), NULL };
+	const int outcome = cell_read(task, names_lock(task), attempt_search, &search);
+	struct name *name = outcome ? NULL : search.found;
 	const struct klo_type *found = name ? name->type : NULL;
 	bool matches = found && (!*type || *type == found);
 	int shown = (int)min(length, (size_t)NAME_LENGTH_MAX);
 
+	if (outcome < 0)
+		return outcome;
 	if (matches) {
 		*type = found;
 		*value = name->value;
@@ -297,7 +300,7 @@ int name_lookup(struct klo_task *task, const char *text, size_t length,
 				  shown, text, found->name, (*type)->name);
 }
 
-/* Returns a size to copy the table to, or 0 with the name, if there was one, in *@old. */
+/* Gives the lock up. Returns a size to copy the table to, or 0 with the name, if there was one, in *@old. */
 static u64 try_remove(struct klo_task *task, const char *text, size_t length, struct name **old)
 {
 	const u64 hash = hash_of_text(&task->seed, text, length);
@@ -305,7 +308,6 @@ static u64 try_remove(struct klo_task *task, const char *text, size_t length, st
 	struct name **slot;
 	u64 size = 0;
 
-	cell_lock_embedded(task, &shared->names_lock);
 	slot = shared->names ? find_slot(shared->names, text, length, hash) : NULL;
 	if (slot && name_is_present(*slot) && !is_unique(shared->names))
 		size = size_needed(shared->names);
@@ -321,7 +323,7 @@ int name_unpublish(struct klo_task *task, const char *text, size_t length)
 	struct name *old = NULL;
 	u64 size;
 
-	while (!err && (size = try_remove(task, text, length, &old)))
+	while (!err && !(err = lock(task)) && (size = try_remove(task, text, length, &old)))
 		err = rebuild(task, size);
 	object_release(task, old);
 	return err ?: !!old;
@@ -366,7 +368,9 @@ int names_copy(struct klo_task *task, struct name_entry **entries, size_t *count
 
 	if (load_relaxed(&names_lock(task)->holder) == sync_of(task)->holder)
 		return copy_entries(task, run_of(task)->shared->names, entries, count);
-	cell_read(task, names_lock(task), attempt_snapshot, &table);
+	err = cell_read(task, names_lock(task), attempt_snapshot, &table);
+	if (err)
+		return err;
 	err = copy_entries(task, table, entries, count);
 	object_release(task, table);
 	return err;

@@ -11,16 +11,22 @@
 #include "value/handle.h"
 #include "value/tree/node.h"
 
+static void trace_queue(struct visitor *visitor, const struct job_queue *queue)
+{
+	visit_object(visitor, load_relaxed(&queue->arrivals));
+	visit_object(visitor, load_relaxed(&queue->head));
+}
+
 static void trace_run(struct visitor *visitor)
 {
 	const struct klo_run *run = run_of(visitor->task);
 	struct run_shared *shared = run->shared;
 
 	visit_object(visitor, load_relaxed(&shared->names));
-	visit_object(visitor, load_relaxed(&shared->board.submitted.head));
-	visit_object(visitor, load_relaxed(&shared->board.failed.head));
+	trace_queue(visitor, &shared->board.submitted);
+	trace_queue(visitor, &shared->board.failed);
 	for_each_slot(task, run)
-		visit_object(visitor, load_relaxed(&run_task(task)->member.spawned.head));
+		trace_queue(visitor, &run_task(task)->member.spawned);
 }
 
 static void trace_task(struct visitor *visitor, struct klo_task *owner)

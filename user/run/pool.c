@@ -252,7 +252,7 @@ static void refuse_jobs(struct klo_run *run, const char *cause)
 static bool rest_until_needed(struct klo_run *run)
 {
 	while (rest(run, EVENT_TICK_NS)) {
-		if (load_relaxed(&run->shared->board.submitted.head))
+		if (queue_peek(&run->shared->board.submitted))
 			return true;
 	}
 	return false;

@@ -17,7 +17,7 @@ static bool has_spawned(struct klo_task *task, u32 number, task_key program)
 	struct member *member = &run_slot(run_of(task), number)->member;
 	struct klo_task_id id = { number, load_relaxed(&member->word) >> 32 };
 
-	return load_relaxed(&member->spawned.head) && member_is_alive(run_of(task), key_of(id)) &&
+	return queue_peek(&member->spawned) && member_is_alive(run_of(task), key_of(id)) &&
 	       queue_sweep(task, &member->spawned, program);
 }
 

@@ -24,7 +24,7 @@ static void searcher_main(struct klo_run *run, void *data);
 
 static bool has_work(const struct klo_run *run)
 {
-	return __atomic_load_n(&run->member->spawned.head, SEQ_CST) && !load_relaxed(&run->closing);
+	return queue_peek(&run->member->spawned) && !load_relaxed(&run->closing);
 }
 
 static void refuse_queued(struct klo_task *task)
@@ -32,6 +32,7 @@ static void refuse_queued(struct klo_task *task)
 	struct job_queue *queue = &run_of(task)->member->spawned;
 
 	board_lock(task);
+	queue_admit(task, queue);
 	for (struct job *job = queue->head; job; job = job->links[LINK_WAITING]) {
 		if (!job_advance(task, job, JOB_QUEUED, JOB_REFUSED, 0))
 			continue;

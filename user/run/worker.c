@@ -82,7 +82,7 @@ static struct member *find_idle_worker(const struct klo_run *run)
 
 static bool leaves_job_to_another(struct klo_task *task, struct search *search)
 {
-	const struct job *head = load_relaxed(&board_of(task)->submitted.head);
+	const struct job *head = queue_peek(&board_of(task)->submitted);
 	struct member *idle = head ? find_idle_worker(run_of(task)) : NULL;
 
 	if (!head || (!idle && !pool_has_starting_worker())) {
@@ -120,7 +120,7 @@ static void pass_wake_on(struct klo_task *task)
 {
 	struct job_board *board = board_of(task);
 
-	if (load_relaxed(&board->submitted.head))
+	if (queue_peek(&board->submitted))
 		event_signal(task, &board->work, 1);
 }
 

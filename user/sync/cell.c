@@ -46,7 +46,12 @@ int cell_lock_until(struct klo_task *task, struct klo_cell *cell, u64 deadline)
 
 void cell_lock_embedded(struct klo_task *task, struct klo_cell *cell)
 {
-	lock(task, cell, DEADLINE_NEVER, LOCK_UNCANCELLABLE);
+	lock(task, cell, DEADLINE_NEVER, LOCK_UNCANCELLABLE | LOCK_WAITS_FOREVER);
+}
+
+int cell_lock_embedded_in_time(struct klo_task *task, struct klo_cell *cell)
+{
+	return lock(task, cell, DEADLINE_NEVER, LOCK_UNCANCELLABLE);
 }
 
 int cell_get(struct klo_task *task, struct klo_cell *cell, u64 *value)

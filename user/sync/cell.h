@@ -6,7 +6,7 @@
  * transferred one, outside a block, is locked for a single store, and read as read.h says. Inside a
  * block any cell joins the block, and stores are logged.
  *
- * Whatever locks may wait, and so collect, and may fail with `cancelled`; inside a block also with
+ * Whatever locks may wait, and so collect, and may fail with `cancelled` or `timed_out`; inside a block also with
  * `deadlock`, `in_lock` or `out_of_memory`. A call that is given a value takes over the caller's
  * share of it if it succeeds, and not otherwise.
  */
@@ -79,6 +79,8 @@ struct klo_task *cell_likely_holder(const struct heap *heap, const struct klo_ce
  */
 void cell_init_embedded(struct klo_cell *cell);
 void cell_lock_embedded(struct klo_task *task, struct klo_cell *cell);
+/* The same, but it fails with `timed_out` when the task's patience ends. */
+int cell_lock_embedded_in_time(struct klo_task *task, struct klo_cell *cell);
 
 /* Outside a block, for one cell at a time. Nothing is logged. */
 static inline int cell_lock(struct klo_task *task, struct klo_cell *cell)

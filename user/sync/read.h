@@ -121,7 +121,7 @@ static inline int read_give(const struct read *read, u8 kind, u64 slot)
 /*
  * Makes attempts on a transferred cell, which the task does not hold, until one is not READ_STALE,
  * and returns that outcome. Between two it may wait and collect, and fail as cell_lock() does; but
- * a wait for an embedded cell cannot fail.
+ * a wait for an embedded cell cannot be cancelled.
  */
 int cell_read(struct klo_task *task, struct klo_cell *cell, read_fn *attempt, void *data);
 

@@ -179,7 +179,7 @@ struct sync_task {
 	/* This CPU loads a cell's lock byte and its value in one step. */
 	bool loads_pairs;
 	struct claim claim;
-	/* The longest that a host's call with no time-out of its own waits for a cell. */
+	/* The longest wait for a cell that has no deadline of its own, or KLO_FOREVER. */
 	u64 patience_ns;
 
 	/* The block's other cells, each with a share. */

@@ -426,8 +426,13 @@ static void stop_waiting(struct waiter *waiter, bool has_lock)
 
 static int wait_for_cell(struct waiter *waiter)
 {
+	const u64 patience_ns = sync_of(waiter->task)->patience_ns;
+	const bool is_limited = patience_ns != KLO_FOREVER && waiter->deadline == DEADLINE_NEVER &&
+				!(waiter->flags & LOCK_WAITS_FOREVER);
 	int err = -EAGAIN;
 
+	if (is_limited)
+		waiter->deadline = deadline_after(patience_ns);
 	waiter->nap = NAP_FIRST_NS;
 	waiter->start = waiter->held_since = waiter->now = monotonic_ns();
 	while (err == -EAGAIN) {
@@ -438,6 +443,9 @@ static int wait_for_cell(struct waiter *waiter)
 			err = 0;
 	}
 	stop_waiting(waiter, !err && !waiter->reader);
+	if (is_limited && err == -ETIMEDOUT)
+		return task_fail(waiter->task, ERROR_TIMED_OUT,
+				 "a variable stayed locked for the task's whole lock time-out");
 	return err;
 }
 

@@ -17,6 +17,7 @@ enum lock_flags {
 	LOCK_UNCANCELLABLE = 1 << 0,
 	LOCK_OUT_OF_ORDER = 1 << 1, /* so it may close a cycle, and fail with `deadlock` */
 	LOCK_GIVES_WAY = 1 << 2, /* with that: in a cycle it is the victim, and gets -ETIMEDOUT */
+	LOCK_WAITS_FOREVER = 1 << 3, /* whatever the task's patience */
 };
 
 /* After klo__cell_try() on @announcement failed. On an error the announcement is withdrawn. */

@@ -91,6 +91,8 @@ static void snapshot_counters(struct snapshot *snapshot)
 	stats->recoveries = load_relaxed(&shared->recoveries);
 	stats->jobs_lost = load_relaxed(&shared->jobs_lost);
 	stats->jobs_queued = load_relaxed(&shared->board.submitted.length);
+	if (load_relaxed(&shared->board.submitted.arrivals))
+		stats->jobs_queued += load_relaxed(&shared->board.submitted.arrival_count);
 	stats->blocks_undone = load_relaxed(&shared->sync.blocks_undone);
 	stats->cells_unlocked = load_relaxed(&shared->sync.cells_unlocked);
 	stats->claims_skipped = load_relaxed(&shared->sync.claims_skipped);
