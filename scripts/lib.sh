@@ -10,7 +10,7 @@ LIBRARY_PACKAGES=(liburing-dev libcapstone-dev libintelrdfpmath-dev libutf8proc-
 BUILD_PACKAGES=(gcc make binutils pkgconf libc6-dev "${LIBRARY_PACKAGES[@]}")
 # The peers whose headers the measuring programs include.
 BENCH_HEADER_PACKAGES=(libmimalloc-dev liblmdb-dev libluajit-5.1-dev libiceoryx-binding-c-dev
-	libboost-dev libck-dev)
+	libboost-dev libck-dev libcuckoo-dev)
 
 say() {
 	printf '%s: %s\n' "${0##*/}" "$*" >&2
