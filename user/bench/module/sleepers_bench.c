@@ -15,10 +15,17 @@
 #include "base/atomic.h"
 #include "bench/module/members.h"
 
-#define REQUESTS 5000
+#define REQUESTS 2000
+#define BATCH 10
 #define HOLD_MS 5
 #define BUSY_MS 300
 #define CROWD 50
+
+static void set_policy(int policy, int priority)
+{
+	if (sched_setscheduler(0, policy, &(struct sched_param){ priority }))
+		err(1, "sched_setscheduler");
+}
 
 static struct klo_value new_channel(const char *name)
 {
@@ -39,16 +46,36 @@ static void answer(struct klo_value replies)
 	}
 }
 
-static void ask(struct klo_value replies)
+static void ask_some(struct klo_value replies, int count)
 {
 	struct klo_value reply;
 
-	for (int i = 0; i < REQUESTS; i++) {
+	for (int i = 0; i < count; i++) {
 		check(klo_send(task, subject, klo_int(i), KLO_FOREVER));
 		check(klo_recv(task, replies, &reply, KLO_FOREVER));
 		if (klo_as_int(reply) != i)
 			errx(1, "a reply was wrong");
 	}
+}
+
+static void ask(struct klo_value replies)
+{
+	ask_some(replies, REQUESTS);
+}
+
+/* The median of short batches, since an emulated clock jumps now and then. */
+static double time_a_hop(struct klo_value replies)
+{
+	double batches[REQUESTS / BATCH];
+
+	for (size_t i = 0; i < ARRAY_SIZE(batches); i++) {
+		const u64 start = measure_now_ns();
+
+		ask_some(replies, BATCH);
+		batches[i] = (double)(measure_now_ns() - start) / (2 * BATCH);
+	}
+	measure_sort(batches, ARRAY_SIZE(batches));
+	return measure_percentile(batches, ARRAY_SIZE(batches), 0.5);
 }
 
 static void count_calls_of(void (*side)(struct klo_value replies), struct klo_value replies)
@@ -71,29 +98,19 @@ static void serve(unsigned int unused)
 }
 
 /* Counting system calls adds to each, so the time is that of a pass which does not. */
-static void measure_requests(void)
+static void measure_requests(const char *load, int policy)
 {
-	const char *load = "request and reply on one CPU";
 	const struct klo_value replies = new_channel("replies");
-	u64 start;
 
 	*tally = (struct tally){ 0 };
+	set_policy(policy, 0);
 	subject = new_channel("subject");
 	fork_member(serve, 0);
 	await_ready(1);
-	start = measure_now_ns();
-	ask(replies);
-	report(load, "a hop", (double)(measure_now_ns() - start) / (2 * REQUESTS), "ns");
+	report(load, "a hop", time_a_hop(replies), "ns");
 	count_calls_of(ask, replies);
 	reap();
 	report(load, "system calls", (double)tally->calls / (2 * REQUESTS), "a hop");
-}
-
-static void set_priority(int priority)
-{
-	if (sched_setscheduler(0, priority ? SCHED_FIFO : SCHED_OTHER,
-			       &(struct sched_param){ priority }))
-		err(1, "sched_setscheduler");
 }
 
 static void work_for(clockid_t clock, long ms)
@@ -137,10 +154,10 @@ static void measure_inversion(const char *what, bool in_own_namespace)
 
 	new_cell();
 	fork_holder(in_own_namespace);
-	set_priority(3);
+	set_policy(SCHED_FIFO, 3);
 	await_ready(1);
 	if (!fork()) {
-		set_priority(2);
+		set_policy(SCHED_FIFO, 2);
 		work_for(CLOCK_MONOTONIC, BUSY_MS);
 		_exit(0);
 	}
@@ -148,7 +165,7 @@ static void measure_inversion(const char *what, bool in_own_namespace)
 	check(klo_cell_add(task, subject, 1, NULL));
 	report("a real-time waiter, a hold of 5 ms and a busy task", what,
 	       (double)(measure_now_ns() - start) / 1e6, "ms");
-	set_priority(0);
+	set_policy(SCHED_OTHER, 0);
 	reap();
 	reap();
 }
@@ -204,7 +221,9 @@ static void measure_crowd(void)
 static void measure(enum klo_backend backend)
 {
 	(void)backend;
-	measure_requests();
+	/* Under SCHED_BATCH no wake-up preempts the waker, so both sides sleep at every hop. */
+	measure_requests("request and reply on one CPU, SCHED_BATCH", SCHED_BATCH);
+	measure_requests("request and reply on one CPU", SCHED_OTHER);
 	measure_inversion("the wait", false);
 	measure_inversion("across PID namespaces", true);
 	measure_crowd();
