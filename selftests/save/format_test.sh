@@ -2,40 +2,29 @@
 # SPDX-License-Identifier: MIT
 # Every kind of value survives a save, and each file that a release has written still restores.
 #
-# format-1.saved is the specimen in a run of heap layout 2. It is never written again.
+# format-N.saved is the specimen as it was when format N was new. None is ever written again.
 # shellcheck disable=SC2317 # The functions are called through scene.
 . ../lib/tap.sh
 . ../lib/process.sh
+. ./specimen.sh
 
-TESTS=$PWD
-
-make_specimen() {
-	"$KLOSURE" run --name "$1" --heap 64M "$TESTS/specimen/make.klo" &&
-		"$TESTS/specimen_prog" make "$1"
-}
-
-# is_specimen RUN [OPTION]: uses the run up.
-is_specimen() {
-	gives "$1: ok" verify "$1" &&
-		{ "$KLOSURE" run --name "$@" "$TESTS/specimen/check.klo" &&
-			"$TESTS/specimen_prog" check "$1"; } | diff "$TESTS/specimen/expected" -
-}
-
+# restores FILE FORMAT
 restores() {
-	gives "" restore "$1" first && is_specimen first &&
-		gives "" restore "$1" second && is_specimen second --interp
+	gives "" restore "$1" first && is_specimen "$2" first &&
+		gives "" restore "$1" second && is_specimen "$2" second --interp
 }
 
 round_trip() {
-	make_specimen made && gives "" save made file && is_specimen made && restores file
+	make_specimen made && gives "" save made file && is_specimen 2 made && restores file 2
 }
 
+# saved_again FORMAT
 saved_again() {
-	gives "" restore "$TESTS/format-1.saved" old && gives "" save old file && restores file
+	gives "" restore "$TESTS/format-$1.saved" old && gives "" save old file && restores file "$1"
 }
 
 is_cbor() {
-	make_specimen made && gives "" save made file && same "klosure saved run 1 67108864 42" "$(
+	make_specimen made && gives "" save made file && same "klosure saved run 2 67108864 42" "$(
 		/usr/bin/python3 -c 'import cbor2, sys
 file = open("file", "rb")
 run = cbor2.load(file)
@@ -75,14 +64,25 @@ containers() {
 			print(saved == all(), before, c.len() < 20);"
 }
 
+converted_buffers() {
+	echo 'struct Word { bits: i32, note: str? }' >boxed.klo &&
+		gives "" restore --types boxed.klo "$TESTS/format-2.saved" boxed && gives "boxed: ok" verify boxed &&
+		echo 'struct Word { bits: i32, more: i32 = 3 }' >wider.klo &&
+		gives "" restore --types wider.klo "$TESTS/format-2.saved" wider &&
+		contains "$("$TESTS/specimen_prog" check-2 wider)" "line -2 0"
+}
+
 empty_run() {
 	gives "" eval --name empty "" && gives "" save empty file &&
 		gives "" restore file again && gives "again: ok" verify again
 }
 
 scene "every kind of value is restored, and saving leaves it as it was" round_trip
-scene "format 1, from heap layout 2" restores "$TESTS/format-1.saved"
-scene "a restored run can be saved again" saved_again
+for format in 1 2; do
+	scene "format $format is restored" restores "$TESTS/format-$format.saved" $format
+	scene "and can be saved again" saved_again $format
+done
+scene "a buffer keeps its alignment while it is converted to another buffer" converted_buffers
 scene "another CBOR reader takes the file" is_cbor
 scene "a value of any depth" deep_value
 scene "every container, with a cache's order, size and expiry" containers

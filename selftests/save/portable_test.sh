@@ -5,17 +5,22 @@
 # shellcheck disable=SC2317 # The functions are called through scene.
 . ../lib/tap.sh
 . ../lib/process.sh
+. ./specimen.sh
 
-TESTS=$PWD NATIVE=$BUILD_DIR/bin/klosure
+NATIVE=$BUILD_DIR/bin/klosure
 
+natively() (
+	KLOSURE=$NATIVE
+	"$@"
+)
+
+# The last lines of each part are those of the C program, which cannot join the other CPU's run.
 there_and_back() {
-	"$NATIVE" run --name here --heap 64M "$TESTS/specimen/make.klo" &&
-		"$TESTS/specimen_prog" make here && "$NATIVE" save here out &&
+	natively make_specimen here && "$NATIVE" save here out &&
 		gives "" restore out there && gives "" save there back &&
-		gives "$(sed '$d' "$TESTS/specimen/expected")" run --name there "$TESTS/specimen/check.klo" &&
-		"$NATIVE" restore back again && {
-		"$NATIVE" run --name again "$TESTS/specimen/check.klo" && "$TESTS/specimen_prog" check again
-	} | diff "$TESTS/specimen/expected" -
+		gives "$(head -n -1 "$TESTS/specimen/expected")" run --name there "$TESTS/specimen/check.klo" &&
+		gives "$(head -n -2 "$TESTS/specimen/expected-2")" run --name there "$TESTS/specimen/check-2.klo" &&
+		"$NATIVE" restore back again && natively is_specimen 2 again
 }
 
 scene "the specimen is the same on both" there_and_back

@@ -2,7 +2,7 @@
 /*
  * The values of the specimen run that only C can make.
  *
- *	specimen_prog make|check RUN
+ *	specimen_prog make|check|check-2 RUN
  */
 #include <klosure.h>
 #include <stdlib.h>
@@ -40,6 +40,16 @@ static void make_broadcast(const char *name, enum klo_overflow overflow, bool cl
 	must(klo_publish(task, name, broadcast));
 }
 
+static void make_buffer(const char *name, const char *type, size_t alignment)
+{
+	struct klo_value buffer;
+	void *data;
+
+	must(klo_buffer_new_aligned(task, klo_type_from(task, type), 3, alignment, &buffer, &data));
+	memcpy(data, (const int32_t[]){ 1, -2, 3 }, 3 * sizeof(int32_t));
+	must(klo_publish(task, name, buffer));
+}
+
 static void make(const struct klo_function *function)
 {
 	struct klo_value captures[2] = { klo_int(10) }, closure, cells;
@@ -53,6 +63,8 @@ static void make(const struct klo_function *function)
 	make_broadcast("waits", KLO_SENDER_WAITS, false);
 	make_broadcast("misses", KLO_READER_MISSES, false);
 	make_broadcast("ended", KLO_READER_MISSES, true);
+	make_buffer("page", "[i32]", 4096);
+	make_buffer("line", "struct Word { bits: i32 } [Word]", 256);
 }
 
 /* Prints how many of three messages it takes while a subscriber reads none. */
@@ -84,6 +96,23 @@ static void check(void)
 	putchar('\n');
 }
 
+/* Prints the last element, and how far the first is past a multiple of @alignment. */
+static void check_buffer(const char *name, size_t alignment)
+{
+	struct klo_value buffer;
+	const void *data;
+
+	must(klo_lookup(task, name, KLO_ANY_TYPE, &buffer));
+	must(klo_view(task, buffer, &data));
+	printf("%s %d %zu\n", name, ((const int32_t *)data)[2], (uintptr_t)data % alignment);
+}
+
+static void check_format_2(void)
+{
+	check_buffer("page", 4096);
+	check_buffer("line", 256);
+}
+
 int main(int argc, char **argv)
 {
 	const struct klo_native native = { "scale", "fn(int) -> int", "|by: int, calls: cell<int>|",
@@ -96,8 +125,10 @@ int main(int argc, char **argv)
 	must(klo_register(task, &native, &function));
 	if (strcmp(argv[1], "make") == 0)
 		make(function);
-	else
+	else if (strcmp(argv[1], "check") == 0)
 		check();
+	else
+		check_format_2();
 	klo_detach(task);
 	return 0;
 }

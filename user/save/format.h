@@ -10,7 +10,8 @@
 #include "heap/type.h"
 #include "save/cbor.h"
 
-#define FORMAT_VERSION 1
+/* Each version has only added to the one before, so one reader serves them all. */
+#define FORMAT_VERSION 2
 
 /* The tag that marks CBOR, an open array, and the text that names the format. */
 #define FORMAT_MAGIC           \

@@ -73,7 +73,9 @@ static int check_file(struct input *in, const char *path, size_t size)
 		return fail_truncated(path);
 	if (checksum.argument != checksum_of(in->start, in->end - in->start))
 		return run_fail(-EBADMSG, "%s has been altered: its checksum does not match", path);
-	in->next = version.initial == FORMAT_VERSION ? cbor_decode(in->next, &cap) : NULL;
+	in->next = in->next && cbor_major(version.initial) == CBOR_UNSIGNED && version.argument ?
+			   cbor_decode(in->next, &cap) :
+			   NULL;
 	if (!in->next || in->next > in->end || cbor_major(cap.initial) != CBOR_UNSIGNED)
 		return run_fail(-EBADMSG, "%s is damaged in its header", path);
 	in->heap_cap = cap.argument;

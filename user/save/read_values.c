@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * Builds values from a file, checking each against its saved type and converting it. Objects whose members are still to
- * come are on a stack of frames, so a value may be of any depth. A cell or a channel is made empty
- * and filled later, which is what breaks cycles.
+ * Builds values from a file, checking each against its saved type and converting it. Objects whose
+ * members are still to come are on a stack of frames, so a value may be of any depth. A cell or a
+ * channel is made empty and filled later, which is what breaks cycles.
  */
 #include "heap/alloc.h"
 #include "heap/share.h"
@@ -133,13 +133,32 @@ static u64 convert_scalar(struct reader *reader, const struct conversion *conver
 	return (u64)box;
 }
 
-/* An array or a fixed array, whose elements are still to be filled. */
-static void *new_array(struct reader *reader, const struct klo_type *type, u64 length)
+/* What comes before the elements of an array that was given an alignment; 0 for any other. */
+static size_t read_alignment(struct input *in, const struct klo_type *type)
+{
+	size_t alignment;
+
+	if (type->form != TYPE_ARRAY || !get_if(in, CBOR_INITIAL(CBOR_MAP, 1)))
+		return 0;
+	alignment = get_below(in, ALIGNMENT_MAX + 1);
+	if (!alignment || (alignment & (alignment - 1)))
+		input_fail(in, "an alignment that is a power of two");
+	return alignment;
+}
+
+/*
+ * An array or a fixed array, whose elements are still to be filled. One that has been converted to
+ * hold pointers is no buffer any more, and loses its @alignment.
+ */
+static void *new_array(struct reader *reader, const struct klo_type *type, u64 length,
+		       size_t alignment)
 {
 	struct attempt *attempt = &reader->attempt;
 
 	if (type->form == TYPE_ARRAY)
-		return attempt_need(attempt, array_new(attempt->task, type, length));
+		return attempt_need(attempt,
+				    array_new_aligned(attempt->task, type, length,
+						      type->variants->counted ? 0 : alignment));
 	if (length != type->extent)
 		input_fail(&reader->in, "as many elements as the fixed array has");
 	return attempt_need(attempt, solid_new(attempt->task, type));
@@ -166,14 +185,15 @@ static void add_element(struct reader *reader, const struct klo_type *type, void
 	note_length(type, array, index + 1);
 }
 
-static void *read_packed(struct reader *reader, const struct conversion *conversion)
+static void *read_packed(struct reader *reader, const struct conversion *conversion,
+			 size_t alignment)
 {
 	const struct conversion *element = member_conversion(conversion, 0);
 	const u8 kind = element->from->kind;
 	const unsigned int width = kind_width(kind);
 	u64 size;
 	const u8 *bytes = get_string(&reader->in, CBOR_BYTES, &size);
-	void *array = new_array(reader, conversion->to, size / width);
+	void *array = new_array(reader, conversion->to, size / width, alignment);
 
 	if (size % width)
 		input_fail(&reader->in, "whole elements");
@@ -241,13 +261,20 @@ static void open_closure(struct reader *reader, const struct conversion *convers
 				   function->captures->variants->members, .count = count });
 }
 
-static void open_array(struct reader *reader, const struct conversion *conversion)
+/* As open_object(). */
+static void *open_array(struct reader *reader, const struct conversion *conversion)
 {
-	const u64 length = get_length(&reader->in, CBOR_ARRAY);
+	const size_t alignment = read_alignment(&reader->in, conversion->from);
+	u64 length;
 
-	open_frame(reader, (struct read_frame){ conversion, conversion->variants->members,
-						new_array(reader, conversion->to, length),
-						.count = length });
+	if (!kind_is_counted(type_member(conversion->from, 0)->kind))
+		return read_packed(reader, conversion, alignment);
+	length = get_length(&reader->in, CBOR_ARRAY);
+	open_frame(reader,
+		   (struct read_frame){ conversion, conversion->variants->members,
+					new_array(reader, conversion->to, length, alignment),
+					.count = length });
+	return NULL;
 }
 
 /* Of a container: are its items pairs, whose key comes next? */
@@ -340,10 +367,7 @@ static void *open_object(struct reader *reader, const struct conversion *convers
 		open_closure(reader, conversion);
 		return NULL;
 	case KLO_KIND_ARRAY:
-		if (!kind_is_counted(type_member(type, 0)->kind))
-			return read_packed(reader, conversion);
-		open_array(reader, conversion);
-		return NULL;
+		return open_array(reader, conversion);
 	default:
 		if (!type_container(type))
 			input_fail(&reader->in, "a value that can be saved");

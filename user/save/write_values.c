@@ -99,6 +99,17 @@ static void write_elements(struct writer *writer, const struct klo_type *type, c
 		write_part(writer, (struct part){ element, (u8 *)elements + i * size }, depth);
 }
 
+/* C may use instructions on a buffer that need its alignment, so that is part of its value. */
+static void write_array(struct writer *writer, const struct klo_type *type,
+			const struct array *array, u32 depth)
+{
+	if (object_alignment(array) > max(type_member(type, 0)->alignment, sizeof(u64))) {
+		put_head(&writer->out, CBOR_MAP, 1);
+		put_unsigned(&writer->out, object_alignment(array));
+	}
+	write_elements(writer, type, array->elements, array->length, depth);
+}
+
 static void write_container(struct writer *writer, const struct klo_type *type,
 			    const struct node *container, u32 depth)
 {
@@ -151,7 +162,6 @@ static void write_object(struct writer *writer, const struct klo_type *type, con
 			 u32 depth)
 {
 	const struct string *string = object;
-	const struct array *array = object;
 
 	switch (type->kind) {
 	case KLO_KIND_STRING:
@@ -172,7 +182,7 @@ static void write_object(struct writer *writer, const struct klo_type *type, con
 		write_closure(writer, object, depth);
 		break;
 	case KLO_KIND_ARRAY:
-		write_elements(writer, type, array->elements, array->length, depth);
+		write_array(writer, type, object, depth);
 		break;
 	default:
 		if (type_container(type)) {
