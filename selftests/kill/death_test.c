@@ -2,11 +2,21 @@
 /* Every way to die, or to seem to, with a cell held or a wait under way. */
 #include <pthread.h>
 
+#include "heap/collect/collector.h"
+#include "heap/share.h"
 #include "kill/bank.h"
 #include "kill/survivor.h"
+#include "sync/claim.h"
+#include "value/array.h"
+#include "value/builtin.h"
+#include "value/place.h"
+#include "value/string.h"
+
 #include "kselftest_harness.h"
 
 #define SLEEPERS 3
+/* Undoing so many pops takes a recovery several steps. */
+#define WORDS 3000
 
 FIXTURE(death)
 {
@@ -185,6 +195,70 @@ TEST_F(death, a_just_woken_receiver_dies)
 	ASSERT_EQ(0, channel_send(self->task, channel, 1, DEADLINE_NEVER));
 	EXPECT_EQ(SIGKILL, crew_wait(self->task, woken));
 	EXPECT_EQ(0, crew_wait(self->task, other));
+}
+
+static void pop_all_and_stop(struct klo_task *task, void *cell)
+{
+	struct place place;
+
+	must(task, block_begin_one(task, cell) ?: place_of_cell(task, cell, &place));
+	for (int i = 0; i < WORDS; i++) {
+		const struct builtin_result word = builtin_array_pop(
+			task, object_type(task, (void *)*place.slot), (u64)&place, 0, 0);
+
+		must(task, word.status);
+		object_release(task, (void *)word.value);
+	}
+	raise(SIGSTOP);
+}
+
+/* A long log keeps only its oldest store to the length, so the words come back unseen past that. */
+TEST_F(death, nothing_is_collected_between_two_steps_of_a_recovery)
+{
+	struct klo_task *task = self->task;
+	const struct klo_type *type = type_array(task, type_primitive(task, KLO_KIND_STRING));
+	struct klo_cell *cell = crew_cell(task, type, (u64)array_new(task, type, WORDS));
+	struct pause pause;
+	struct place place;
+
+	must(task, block_begin_one(task, cell) ?: place_of_cell(task, cell, &place));
+	for (int i = 0; i < WORDS; i++) {
+		struct string *word = must_get(task, string_new(task, "word", 4));
+		ROOT_GUARD(task, word);
+
+		must(task, array_push(task, &place, KLO_KIND_STRING, (u64)word));
+		object_release(task, word);
+	}
+	block_commit(task);
+	ASSERT_TRUE(crew_kill(task, fork_until_stopped(pop_all_and_stop, cell)));
+	task->heap->helper = 1; /* as if a helper had been called, and had yet to get a CPU */
+
+	ASSERT_TRUE(collector_try_lock(task));
+	EXPECT_EQ(-EAGAIN, pause_begin(&pause, task));
+	pause_abandon(&pause);
+	collector_unlock(task);
+
+	while (cell->state != KLO_CELL_UNLOCKED)
+		ASSERT_EQ(0, gc_collect(task));
+	EXPECT_EQ(WORDS, ((const struct array *)cell->value)->length);
+}
+
+static void claim_and_stop(struct klo_task *task, void *cell)
+{
+	claim_begin(task, cell, 0, (void *)((struct klo_cell *)cell)->value);
+	raise(SIGSTOP);
+}
+
+/* A collection passes over a dead task, and may have freed all that its claim names. */
+TEST_F(death, a_dead_readers_claim_is_not_paid)
+{
+	struct klo_task *task = self->task;
+	struct array *array = crew_array(task, 1, 0);
+	struct klo_cell *cell = crew_cell(task, object_type(task, array), (u64)array);
+
+	ASSERT_TRUE(crew_kill(task, fork_until_stopped(claim_and_stop, cell)));
+	claims_settle(task, cell, 0, 0);
+	EXPECT_EQ(-1, object_count(array));
 }
 
 TEST_HARNESS_MAIN

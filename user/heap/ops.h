@@ -71,6 +71,8 @@ struct attendant;
  *	should visit a few objects that lead to the rest.
  * @trace_task: Likewise for the slot of a parked or dead task, which may be another process's:
  *	undo log, announcements, current job.
+ * @awaits_undo: Of a dead task: are any of its changes still to be undone? An object that is partly
+ *	undone hides pointers that will come back, so nothing is traced until the answer is no.
  * @prune: Called in the last pause of a collection, to unlink weak references to what
  *	marks_keep() says is garbage. If the collector dies in it, nothing is freed. A task that
  *	reads a weak reference passes it to gc_barrier().
@@ -93,6 +95,7 @@ struct heap_ops {
 	void *(*closure_module)(struct klo_task *task, u32 code);
 	void (*trace_run)(struct visitor *visitor);
 	void (*trace_task)(struct visitor *visitor, struct klo_task *owner);
+	bool (*awaits_undo)(const struct klo_task *dead);
 	void (*prune)(struct klo_task *task, const struct marks *marks);
 	void (*pruned)(struct klo_task *task);
 	void (*polled)(struct klo_task *task);

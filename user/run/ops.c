@@ -8,6 +8,7 @@
 #include "run/waiting/subscription.h"
 #include "sync/channel.h"
 #include "sync/mail.h"
+#include "sync/recover.h"
 #include "value/handle.h"
 #include "value/tree/node.h"
 
@@ -140,6 +141,7 @@ const struct heap_ops run_heap_ops = {
 	.closure_module = code_module,
 	.trace_run = trace_run,
 	.trace_task = trace_task,
+	.awaits_undo = sync_task_awaits_undo,
 	.prune = code_prune,
 	.pruned = code_free_retired,
 	.polled = polled,

@@ -2,6 +2,7 @@
 #include "sync/claim.h"
 
 #include "heap/share.h"
+#include "sync/wait.h"
 
 /* A claim's state has these bits, and above them counts the slot's claims. */
 #define CLAIM_OPEN 1UL
@@ -46,6 +47,13 @@ void claim_end(struct klo_task *task, bool is_still_held)
 		object_release(task, object);
 }
 
+/* A dead task's claim may have outlived its source, whose address is another's by now. */
+static bool can_claim(const struct heap *heap, const struct klo_task *reader)
+{
+	return !task_id_dead(heap, task_id_of(reader)) &&
+	       load_acquire(&reader->state) == TASK_RUNNING; /* pairs with heap_task_init() */
+}
+
 static void pay(struct klo_task *task, struct klo_task *reader, const void *source, u64 first,
 		u64 last)
 {
@@ -53,9 +61,7 @@ static void pay(struct klo_task *task, struct klo_task *reader, const void *sour
 	u64 state = __atomic_load_n(&claim->state, SEQ_CST); /* pairs with claim_begin() */
 	void *object;
 
-	/* A dead task's claim may have outlived its source. */
-	if (likely((state & CLAIM_BITS) != CLAIM_OPEN) ||
-	    load_relaxed(&reader->state) != TASK_RUNNING)
+	if (likely((state & CLAIM_BITS) != CLAIM_OPEN) || !can_claim(task->heap, reader))
 		return;
 	object = load_acquire(&claim->object);
 	if (load_acquire(&claim->source) != source ||

@@ -65,7 +65,7 @@ static void unlock_for_the_dead(struct klo_task *task, struct klo_cell *cell)
 {
 	store_relaxed(&cell->holder, 0);
 	klo__cell_open(cell);
-	fetch_and(&cell->waiters, ~CELL_PROBE, SEQ_CST);
+	fetch_and(&cell->waiters, ~CELL_PROBE, SEQ_CST); /* pairs with prepare_sleep() */
 	backend_wake(task_backend(task), &cell->state, BACKEND_WAKE_ALL);
 	sync_count(task, cells_unlocked);
 }
@@ -108,6 +108,13 @@ static bool recover_cells(struct klo_task *task, struct klo_task *dead)
 	for (size_t i = 0; i < remains->joined_count; i++)
 		all &= recover_cell(task, dead, remains->joined[i]);
 	return all;
+}
+
+bool sync_task_awaits_undo(const struct klo_task *dead)
+{
+	const struct undo_entry *top = load_relaxed(&sync_of(dead)->undo_top);
+
+	return top && entry_form(top - 1) != UNDO_BOTTOM;
 }
 
 int sync_task_recover(struct klo_task *task, struct klo_task *dead)

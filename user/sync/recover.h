@@ -15,4 +15,7 @@
  */
 int sync_task_recover(struct klo_task *task, struct klo_task *dead);
 
+/* For heap_ops.awaits_undo. */
+bool sync_task_awaits_undo(const struct klo_task *dead);
+
 #endif

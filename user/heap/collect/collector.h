@@ -84,6 +84,8 @@ bool collector_watch(struct klo_task *task, u64 stall_ns);
 void collector_recover(struct klo_task *task, const struct klo_task *dead);
 bool late_task_is_still_late(struct klo_task *task);
 bool task_is_alone(const struct klo_task *task);
+/* Does heap_ops.awaits_undo hold of any task? */
+bool undo_is_due(const struct heap *heap);
 /* Starts an attempt and stops every other task. -EPERM if collection is disabled. */
 int pause_begin(struct pause *pause, struct klo_task *task);
 int pause_again(struct pause *pause);

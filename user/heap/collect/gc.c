@@ -84,6 +84,7 @@ static void forfeit_pending(const struct heap *heap)
 	for (u32 slot = 0; slot < heap_slot_limit(heap); slot++) {
 		struct klo_task *task = heap_task(heap, slot);
 
+		/* Pairs with task_park(). */
 		if (load_acquire(&task->state) != TASK_FREE && task->pending) {
 			store_relaxed(&heap->header->gc.has_leaked, true);
 			task->pending_forfeit = true;
@@ -240,7 +241,13 @@ static int attempt_insistently(struct klo_task *task,
 	return err;
 }
 
-/* The caller's patience runs only while one late task or the collector stands still. */
+/* Would a pause only be given up? */
+static bool must_wait(struct klo_task *task)
+{
+	return late_task_is_still_late(task) || undo_is_due(task->heap);
+}
+
+/* The caller's patience runs only while a late task, a recovery or the collector is in the way. */
 int gc_insist(struct klo_task *task, int (*attempt)(struct klo_task *task, void *arg), void *arg)
 {
 	bool any_will_do = attempt == collect && !task->desperate;
@@ -253,12 +260,13 @@ int gc_insist(struct klo_task *task, int (*attempt)(struct klo_task *task, void 
 	for (u32 attempts = 0;;) {
 		u64 started = monotonic_ns();
 
+		/* Pairs with collection_finish(). */
 		if (any_will_do && load_acquire(&gc_state(task)->finished) > epoch)
 			return 0;
 		recover_the_dead(task);
 		if (gc_is_disabled(task->heap))
 			return -EPERM;
-		if (!late_task_is_still_late(task) && collector_try_lock(task)) {
+		if (!must_wait(task) && collector_try_lock(task)) {
 			int err = attempt_insistently(task, attempt, arg);
 
 			if (err != -EAGAIN || ++attempts == ATTEMPTS_MAX)
@@ -383,7 +391,7 @@ void gc_collect_if_due(struct klo_task *task)
 	recover_the_dead(task);
 	if (!is_due(task) || (task_is_real_time(task) && helper_call(task)))
 		return;
-	if (!late_task_is_still_late(task) && collector_try_lock(task)) {
+	if (!must_wait(task) && collector_try_lock(task)) {
 		STALL(task, STALL_COLLECTING);
 
 		collect(task, NULL);

@@ -382,6 +382,20 @@ int pause_advance(struct pause *pause, enum gc_stage stage)
 		       -EAGAIN;
 }
 
+/* A task that died while it was parked has left whole objects, until its recovery marks it. */
+bool undo_is_due(const struct heap *heap)
+{
+	for (u32 slot = 0; heap->ops->awaits_undo && slot < heap_slot_limit(heap); slot++) {
+		const struct klo_task *other = heap_task(heap, slot);
+		const u8 state = load_acquire(&other->state); /* pairs with heap_task_died() */
+
+		if ((state == TASK_RUNNING || state == TASK_DEAD) &&
+		    backend_task_dead(&heap->backend, other->id) && heap->ops->awaits_undo(other))
+			return true;
+	}
+	return false;
+}
+
 int pause_begin(struct pause *pause, struct klo_task *task)
 {
 	struct heap *heap = task->heap;
@@ -392,10 +406,10 @@ int pause_begin(struct pause *pause, struct klo_task *task)
 		return -EPERM;
 	task_follow_phase(task);
 	task_publish_roots(task);
-	if (make_others_fence(task) || pause_advance(pause, STAGE_STOPPING))
+	if (make_others_fence(task) || pause_advance(pause, STAGE_STOPPING) ||
+	    stop_others(pause, (attempt << PAYLOAD_SLOT_BITS | task->id.slot) & KLO_GC_PAYLOAD_MAX))
 		return -EAGAIN;
-	return stop_others(pause,
-			   (attempt << PAYLOAD_SLOT_BITS | task->id.slot) & KLO_GC_PAYLOAD_MAX);
+	return undo_is_due(heap) ? -EAGAIN : 0;
 }
 
 int pause_again(struct pause *pause)

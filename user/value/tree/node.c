@@ -122,7 +122,7 @@ int rebuild_prepare(struct klo_task *task, const struct place *place, struct reb
 	return 0;
 }
 
-/* The touch keeps the entries in the collector's sight if the task dies before it links the node. */
+/* The log names every node on the way to a change; see sync/rollback.c. */
 static void enlist(struct klo_task *task, const struct place *place, struct node *node)
 {
 	if (!node)
