@@ -118,6 +118,23 @@ TEST(a_cell_pays_for_a_watcher_once)
 	EXPECT_EQ(0, cell->waiters);
 }
 
+/* As when the test of an `until` builds a string in a variable that its own closure captures. */
+TEST(a_look_that_stores_a_pointer_elsewhere_does_not_wake_itself)
+{
+	struct klo_task *task = crew_open(0);
+	const struct klo_type *type = type_array(task, crew_int(task));
+	struct klo_cell *cell = crew_cell(task, type, (u64)crew_array(task, 1, 0));
+	struct klo_cell *scratch = crew_cell(task, type, (u64)crew_array(task, 1, 0));
+	struct source source;
+
+	must(task, block_begin_one(task, cell));
+	must(task, cell_set(task, scratch, (u64)crew_array(task, 1, 1)));
+	source = cells_source(crew_keep(task, cell_watch_one(task, cell)), cells_poll_changing);
+	block_commit(task);
+	EXPECT_EQ(-ETIMEDOUT,
+		  set_wait(task, &(struct set){ &source, .count = 1 }, WAIT_CHANGE, DEADLINE_NOW));
+}
+
 TEST(a_watcher_behind_a_long_hold_sleeps_soundly)
 {
 	struct klo_task *task = crew_open(0);

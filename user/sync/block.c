@@ -181,7 +181,7 @@ void block_give_joined(struct klo_task *task, size_t kept)
 
 		/* A recoverer that finds no holder must find the announcement. */
 		store_relaxed(&self->announced, cell);
-		store_release(&cell->holder, 0);
+		store_release(&cell->holder, 0); /* pairs with seems_abandoned() */
 		cell_unlock(task, cell);
 		unlist_newest(task);
 	}
@@ -274,7 +274,7 @@ static void block_settle_readers(struct klo_task *task, size_t length)
 								self->joined[i - BLOCK_NAMED_CELLS];
 
 		if (cell && kind_is_counted(cell->kind) && object_count(cell) <= 0)
-			cell_settle_readers(task, cell);
+			cell_settle_if_changed(task, cell);
 	}
 }
 

@@ -91,6 +91,12 @@ void cell_settle_readers(struct klo_task *task, struct klo_cell *cell)
 	store_relaxed(&cell->settled, load_relaxed(&cell->version) << SETTLED_VERSION_SHIFT);
 }
 
+void cell_settle_if_changed(struct klo_task *task, struct klo_cell *cell)
+{
+	if (load_relaxed(&cell->settled) >> SETTLED_VERSION_SHIFT != load_relaxed(&cell->version))
+		cell_settle_readers(task, cell);
+}
+
 int read_attempt(struct klo_task *task, struct klo_cell *cell, read_fn *attempt, void *data)
 {
 	struct read read;

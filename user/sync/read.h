@@ -140,4 +140,10 @@ int cell_read_value(struct klo_task *task, struct klo_cell *cell, u64 *value);
  */
 void cell_settle_readers(struct klo_task *task, struct klo_cell *cell);
 
+/*
+ * The same, for a holder that has called cell_will_change() if it has stored anything. A cell that
+ * was only read keeps its version, so neither a read nor a wait for a change starts again.
+ */
+void cell_settle_if_changed(struct klo_task *task, struct klo_cell *cell);
+
 #endif

@@ -99,6 +99,7 @@ static u32 find_gap(const struct heap *heap, u32 count)
 	}
 }
 
+/* A reader loads up to READ_REACH past the address that it shows, which may be in the next unit. */
 static bool is_peeked_at(const struct heap *heap, const char *start, size_t size)
 {
 	const u32 first = object_unit(heap, start), last = object_unit(heap, start + size - 1);
@@ -106,7 +107,7 @@ static bool is_peeked_at(const struct heap *heap, const char *start, size_t size
 	for (u32 slot = 0; slot < heap_slot_limit(heap); slot++) {
 		const void *address = load_relaxed(&heap_task(heap, slot)->peeking);
 
-		if (address && object_unit(heap, address) - first <= last - first)
+		if (address && object_unit(heap, address) + 1 - first <= last + 1 - first)
 			return true;
 	}
 	return false;
@@ -493,6 +494,7 @@ void span_make_holes(struct klo_task *task, u32 unit, u32 holes)
 
 	set_in_spans(task, true);
 	store_relaxed(&heap->header->spans.has_had_holes, true);
+	/* A full fence, so that block_is_in_hole() sees the bits before there is a hole. */
 	fetch_or(&unit_page(heap, unit)->holes, holes, SEQ_CST);
 	fetch_add(&heap->header->spans.hole_bytes, hole_bytes(heap, holes), RELAXED);
 	while (holes) {
