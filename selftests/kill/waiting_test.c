@@ -197,6 +197,47 @@ KILL_TEST(kill, a_lossy_sender_leaves_a_history)
 	EXPECT_LT(0, step_kill_everywhere(&self->test));
 }
 
+static void open_another(void *arg)
+{
+	make_lossy(arg);
+}
+
+static void close_it(struct klo_task *task, struct scene *scene)
+{
+	must(task, broadcast_close(task, scene->broadcast));
+}
+
+static const char *after_closer(void *arg, bool finished)
+{
+	struct scene *scene = arg;
+	struct klo_task *task = scene->task;
+	const bool is_closed = broadcast_state(scene->broadcast).is_closed;
+	void *message = crew_keep(task, crew_array(task, 1, 0));
+
+	if (finished && !is_closed)
+		return "the broadcast is still open";
+	for (int in_block = 0; in_block < 2; in_block++) {
+		bool is_refused;
+
+		must(task, in_block ? block_begin(task, NULL, 0) : 0);
+		object_retain(message);
+		is_refused = broadcast_send(task, scene->broadcast, (u64)message, DEADLINE_NEVER);
+		object_release(task, is_refused ? message : NULL);
+		block_unwind(task, 0);
+		if (is_refused != is_closed)
+			return "the broadcast is half closed";
+	}
+	return survivor_verify(task);
+}
+
+KILL_TEST(kill, a_broadcast_is_closed_wholly_or_not_at_all)
+{
+	self->scene.path = close_it;
+	self->test.prepare = open_another;
+	self->test.check = after_closer;
+	EXPECT_LT(0, step_kill_everywhere(&self->test));
+}
+
 #define MEMBER_SLOT 1000
 #define MEMBER_PID 4242
 

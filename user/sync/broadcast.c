@@ -100,6 +100,7 @@ static void broadcast_trace(struct visitor *visitor, const struct klo_type *type
 
 	if (bytes < sizeof(*broadcast))
 		return;
+	/* These pair with add_parts(), take_seat() and try_write(). */
 	visit_object(visitor, load_acquire(&broadcast->lock));
 	visit_object(visitor, load_acquire(&broadcast->inbox));
 	visit_object(visitor, load_acquire(&broadcast->seats));
@@ -114,10 +115,16 @@ static void broadcast_trace(struct visitor *visitor, const struct klo_type *type
 
 const struct object_ops broadcast_ops = { .trace = broadcast_trace };
 
+/* The inbox's word decides, so that one store closes the broadcast to blocks and plain sends alike. */
+static bool is_closed(const struct broadcast *broadcast)
+{
+	return channel_is_closed(broadcast->inbox);
+}
+
 struct broadcast_state broadcast_state(const struct broadcast *broadcast)
 {
 	return (struct broadcast_state){ broadcast->capacity, broadcast->history,
-					 broadcast->is_lossy, load_relaxed(&broadcast->closed) };
+					 broadcast->is_lossy, is_closed(broadcast) };
 }
 
 /* How many messages have been sent; exact under the lock. */
@@ -239,7 +246,7 @@ static int poll_room(struct klo_task *task, void *object, struct klo_task_id *ow
 {
 	struct broadcast *broadcast = object;
 
-	return load_relaxed(&broadcast->closed) ? 0 : poll_next(task, broadcast, owner);
+	return is_closed(broadcast) ? 0 : poll_next(task, broadcast, owner);
 }
 
 struct source broadcast_sender_source(struct broadcast *broadcast)
@@ -323,7 +330,7 @@ static int empty_inbox(struct klo_task *task, struct broadcast *broadcast)
 
 static void tell_readers(struct klo_task *task, struct broadcast *broadcast)
 {
-	fence(SEQ_CST);
+	fence(SEQ_CST); /* for event_signal() */
 	event_signal(task, &broadcast->readers, BACKEND_WAKE_ALL);
 	if (broadcast->is_counted && !has_reader(task, broadcast))
 		drop_unwanted(task, broadcast);
@@ -340,7 +347,7 @@ static int write_locking(struct klo_task *task, struct broadcast *broadcast, con
 	if (err)
 		return err;
 	before = broadcast->sent;
-	if (value && broadcast->closed)
+	if (value && is_closed(broadcast))
 		err = task_fail(task, ERROR_CLOSED, "the broadcast is closed");
 	else
 		err = empty_inbox(task, broadcast) ?:
@@ -375,7 +382,7 @@ int broadcast_send(struct klo_task *task, struct broadcast *broadcast, u64 value
 void broadcast_abandon(struct klo_task *task, struct broadcast *broadcast)
 {
 	inbox_abandon(broadcast->inbox);
-	fence(SEQ_CST);
+	fence(SEQ_CST); /* for event_signal() */
 	event_signal(task, &broadcast->readers, BACKEND_WAKE_ALL);
 }
 
@@ -424,8 +431,7 @@ int broadcast_close(struct klo_task *task, struct broadcast *broadcast)
 	if (err)
 		return err;
 	channel_close(task, broadcast->inbox);
-	store_release(&broadcast->closed, true);
-	fence(SEQ_CST);
+	store_relaxed(&broadcast->closed, true);
 	cell_unlock(task, broadcast->lock);
 	event_signal(task, &broadcast->readers, BACKEND_WAKE_ALL);
 	event_signal(task, &broadcast->senders, BACKEND_WAKE_ALL);
@@ -522,6 +528,7 @@ void broadcast_unsubscribe(struct klo_task *task, struct broadcast_reader *reade
 		drop_unwanted(task, reader->broadcast);
 }
 
+/* Pairs with try_write(). */
 static bool has_next(const struct broadcast_reader *reader)
 {
 	return load_acquire(&slot_for(reader->broadcast, reader->next)->stamp) >=
@@ -538,8 +545,8 @@ static int look_ahead(struct klo_task *task, const struct broadcast_reader *read
 		      struct klo_task_id *owner)
 {
 	struct broadcast *broadcast = reader->broadcast;
-	/* Pairs with the close, so that every earlier message is seen. */
-	const bool closed = load_acquire(&broadcast->closed);
+	/* This comes first, so that every message from before the close is seen. */
+	const bool closed = is_closed(broadcast);
 	u64 position, value;
 	int err;
 
@@ -572,6 +579,7 @@ static bool try_read(struct broadcast_reader *reader, u64 *value)
 	const struct broadcast_slot *slot = slot_for(broadcast, reader->next);
 	u64 sent;
 
+	/* Each acquire pairs with the release of the same word in try_write(). */
 	*value = load_acquire(&slot->value);
 	if (load_acquire(&slot->stamp) == STAMP_WRITTEN(reader->next))
 		return true;
@@ -591,6 +599,7 @@ static bool take_share(struct klo_task *task, const struct broadcast_reader *rea
 		return true;
 	}
 	claim_begin(task, reader->broadcast, reader->next, message);
+	/* Pairs with take_message(). */
 	is_held = __atomic_load_n(stamp, SEQ_CST) == STAMP_WRITTEN(reader->next);
 	claim_end(task, is_held);
 	return is_held;
@@ -714,7 +723,7 @@ int broadcast_freeze(struct klo_task *task, struct broadcast *broadcast, struct 
 		err = block_depth(task) ? block_join_politely(task, broadcast->lock,
 							      deadline - min(now, deadline)) :
 					  cell_lock_until(task, broadcast->lock, deadline);
-	view->is_closed = channel_is_closed(broadcast->inbox);
+	view->is_closed = is_closed(broadcast);
 	if (err) {
 		view->blocker = task_id_of(cell_likely_holder(task->heap, broadcast->lock));
 	} else if (broadcast->history) {
@@ -733,5 +742,5 @@ bool broadcast_is_unchanged(const struct klo_task *task, const struct broadcast 
 {
 	if (broadcast->history)
 		return channel_is_unchanged(task, broadcast->inbox, view);
-	return channel_is_closed(broadcast->inbox) == view->is_closed;
+	return is_closed(broadcast) == view->is_closed;
 }

@@ -34,7 +34,7 @@ struct broadcast {
 	u64 history;
 	bool is_counted;
 	bool is_lossy;
-	bool closed;
+	bool closed; /* for statistics; the inbox says whether it is */
 	char before_sent[CACHE_LINE_MAX];
 
 	/* Written under the lock. */
