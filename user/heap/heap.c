@@ -388,6 +388,7 @@ void heap_map_tables(const struct klo_task *task)
 	map_range(heap, header,
 		  (size_t)((char *)heap->upper - (char *)header) + header->identity.header_size);
 	map_range(heap, heap->tasks, heap_slot_limit(heap) * heap->task_stride);
+	/* Both loads pair with raise_to(). */
 	map_range(heap, heap->types, load_acquire(&header->type_count) * sizeof(*heap->types));
 	map_range(heap, heap->type_space, load_acquire(&header->type_space_used));
 }

@@ -208,6 +208,7 @@ static inline const struct klo_type *type_by_id(const struct heap *heap, u32 id)
 	return id < load_acquire(&heap->header->type_count) ? load_acquire(&heap->types[id]) : NULL;
 }
 
+/* Pairs with each acquiring load of the limit, after which all below it can be read. */
 static inline void raise_to(u32 *limit, u32 value)
 {
 	u32 seen = load_relaxed(limit);
@@ -237,6 +238,7 @@ static inline union page_state page_state(const struct page *page)
 	return (union page_state){ .word = load_acquire(&page->state) };
 }
 
+/* Pairs with pause_advance() and void_phase(). */
 static inline union gc_phase gc_phase(const struct heap *heap)
 {
 	return (union gc_phase){ .word = __atomic_load_n(&heap->header->gc.phase, SEQ_CST) };

@@ -71,6 +71,7 @@ void heap_task_exit(struct klo_task *task)
 	free_slot(task->heap, task);
 }
 
+/* The swap pairs with whoever scans the slots. */
 void heap_task_died(struct klo_task *dead)
 {
 	u8 state = load_relaxed(&dead->state);

@@ -24,6 +24,7 @@ bool job_is_orphan(const struct klo_run *run, const struct job *job)
 
 bool job_is_unwanted(const struct klo_run *run, const struct job *job)
 {
+	/* Pairs with the setting of the flag, which a poke of the runner follows. */
 	return __atomic_load_n(&job->state, SEQ_CST) & JOB_CANCEL || job_is_orphan(run, job);
 }
 
@@ -34,6 +35,7 @@ static bool deadline_has_passed(const struct klo_task *task)
 	return deadline != DEADLINE_NEVER && monotonic_ns() >= deadline;
 }
 
+/* The load of run->closing pairs with task_detach(). */
 void job_check_cancel(struct klo_task *task)
 {
 	struct klo_run *run = run_of(task);
@@ -66,6 +68,7 @@ void task_poke(struct klo_run *run, struct klo_task *target)
 void jobs_poke(struct klo_run *run, task_key program)
 {
 	for_each_slot(task, run) {
+		/* Pairs with a runner, which names the program and then checks for a cancel. */
 		task_key running = __atomic_load_n(&run_task(task)->job_program, SEQ_CST);
 
 		if (slot_in_use(task) && running && (!program || running == program))

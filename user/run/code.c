@@ -124,6 +124,7 @@ void code_prune(struct klo_task *task, const struct marks *marks)
 
 	run_task(task)->may_reuse_code = !an_attendant_lags(run_of(task));
 	for (u32 code = 0; code < limit; code++) {
+		/* Pairs with code_claim(). */
 		struct function *function = load_acquire(&code_table(task)[code]);
 
 		if (!function || function == &shared->expired_code || module_has(kept, function))
@@ -170,7 +171,7 @@ static int code_grow(struct klo_task *task, u32 limit)
 static int code_find_free(struct klo_task *task, u32 *code)
 {
 	u32 *cursor = &run_of(task)->shared->code_cursor;
-	u32 start = load_acquire(cursor);
+	u32 start = load_acquire(cursor); /* pairs with code_free_retired() */
 
 	for (*code = start; *code < CODE_TABLE_SIZE; ++*code) {
 		if (*code >= code_limit(task) && code_grow(task, code_limit(task)))

@@ -104,6 +104,7 @@ static int alarm_set(struct klo_task *task, u64 *alarm, u64 time)
 {
 	u64 due;
 
+	/* Both pair with timer_main(). */
 	exchange(alarm, time, SEQ_CST);
 	due = __atomic_load_n(&run_of(task)->timer_due, SEQ_CST);
 	if (time != DEADLINE_NEVER && (due == TIMER_ABSENT || time < due))

@@ -283,6 +283,7 @@ static void run_inline(struct klo_task *task, struct job *job)
 
 int job_raise(struct klo_task *task, const struct job *job)
 {
+	/* Pairs with job_advance(). */
 	switch (job_phase(load_acquire(&job->state))) {
 	case JOB_CANCELLED:
 		return task_fail(task, ERROR_CANCELLED, "the awaited task was cancelled");

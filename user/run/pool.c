@@ -373,7 +373,7 @@ static void signal_all(const struct worker_pool *pool, int signal)
 void pool_stop(struct klo_task *task)
 {
 	struct klo_run *run = run_of(task);
-	struct worker_pool *pool = load_acquire(&run->pool);
+	struct worker_pool *pool = load_acquire(&run->pool); /* pairs with pool_start() */
 	u64 deadline;
 
 	if (!pool)

@@ -549,7 +549,7 @@ void run_set_engine(struct klo_run *run, enum body_form body, const struct engin
 
 const struct engine_ops *run_engine(const struct klo_run *run, enum body_form body)
 {
-	return load_acquire(&run->settings.engines[body]);
+	return load_acquire(&run->settings.engines[body]); /* pairs with run_set_engine() */
 }
 
 enum member_engine run_engine_choice(const struct klo_run *run)

@@ -22,6 +22,7 @@ static u64 own_token(void)
 	return thread_token;
 }
 
+/* The load pairs with member_end(). */
 static bool can_take(const struct klo_run *run, u32 slot)
 {
 	const struct run_task *self = run_slot(run, slot);

@@ -3,6 +3,8 @@
  * The threads that run spawned jobs. While a job is queued, at least one thread is searching: idle,
  * or on its way. A searcher that takes a job and leaves others queued sees to the next searcher. So
  * jobs that block each get a thread, and a flood of short ones shares a few.
+ *
+ * Each change to run->spawn_searchers pairs with the load in claim_new_searcher().
  */
 #include <time.h>
 

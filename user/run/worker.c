@@ -9,6 +9,9 @@
  *
  * A worker with a waiting job leaves the next to one that has none, so that jobs spread over the
  * processes. That is only a preference: an idle worker that does not come is passed over.
+ *
+ * The counts of free turns and of spare servers pair with each other. A thread changes one and then
+ * reads the other, in one total order, so a free turn is never left with no thread to take it.
  */
 #include "run/board.h"
 #include "sync/block.h"

@@ -11,6 +11,7 @@
 /* The live task that holds the cell which @waiter sleeps on, or NULL. */
 static const struct klo_task *blocker_of(const struct heap *heap, const struct klo_task *waiter)
 {
+	/* Pairs with show_wait(), which also covers the holder fields of what that task holds. */
 	const struct klo_cell *cell = load_acquire(&sync_of(waiter)->waiting_for);
 	const struct klo_task *holder;
 	u16 name;
@@ -25,6 +26,7 @@ static const struct klo_task *blocker_of(const struct heap *heap, const struct k
 
 static bool came_later(const struct klo_task *other, const struct klo_task *task)
 {
+	/* Pairs with show_wait(). */
 	const u64 theirs = load_acquire(&sync_of(other)->waiting_since);
 	const u64 ours = sync_of(task)->waiting_since;
 

@@ -45,7 +45,7 @@ void event_wake(struct klo_task *task, struct event *event, int count)
 	store_relaxed(&event->waker_slot, task->id.slot);
 	do
 		signalled = (word + EVENT_ONE_SIGNAL) & ~(EVENT_FRESH | EVENT_RELAYED);
-	while (!try_cmpxchg(&event->word, &word, signalled, SEQ_CST));
+	while (!try_cmpxchg(&event->word, &word, signalled, SEQ_CST)); /* pairs with event_arm() */
 	if (signalled & EVENT_WATCHED)
 		count = BACKEND_WAKE_ALL;
 	if (backend_hand_off(task_backend(task), task->id, &event->word, count) < count)
@@ -55,6 +55,7 @@ void event_wake(struct klo_task *task, struct event *event, int count)
 		event_signal(task, event_relay(task), BACKEND_WAKE_ALL);
 }
 
+/* Pairs with event_has_sleepers() and event_wake(). */
 u32 event_arm(struct event *event, u32 bits)
 {
 	const u32 word = __atomic_load_n(&event->word, SEQ_CST);

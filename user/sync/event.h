@@ -52,6 +52,7 @@ int event_wait(struct klo_task *task, struct event *event, struct condition *con
 
 void event_wake(struct klo_task *task, struct event *event, int count);
 
+/* Pairs with event_arm(). */
 static inline bool event_has_sleepers(const struct event *event)
 {
 	return __atomic_load_n(&event->word, SEQ_CST) & EVENT_SLEEPERS;

@@ -200,7 +200,7 @@ int sync_sleep(struct klo_task *task, struct backend_wait *wait)
 /* The unlock's load may miss the bit; the caller's time-out covers that. */
 static void prepare_sleep(struct klo_task *task, struct klo_cell *cell, struct backend_wait *wait)
 {
-	fetch_or(&cell->waiters, CELL_SLEEPERS, SEQ_CST);
+	fetch_or(&cell->waiters, CELL_SLEEPERS, SEQ_CST); /* pairs with wake_sleepers() */
 	*wait = (struct backend_wait){
 		.addr = &cell->state,
 		.size = sizeof(cell->state),
@@ -218,7 +218,7 @@ static bool is_same_task(struct klo_task_id a, struct klo_task_id b)
 /* Any other task that announces the cell may be the holder, or be about to clear the @bit. */
 static bool will_see_bit(const struct heap *heap, struct klo_cell *cell, u32 holder, u32 bit)
 {
-	fetch_or(&cell->waiters, bit, SEQ_CST);
+	fetch_or(&cell->waiters, bit, SEQ_CST); /* pairs with wake_sleepers() */
 	if (!is_locked(cell))
 		return false;
 	for (u32 slot = 0; slot < heap_slot_limit(heap); slot++)
@@ -240,6 +240,7 @@ static u64 sleep_length(struct waiter *waiter, struct klo_task_id holder)
 
 	waiter->saw_deep = holder.generation && is_same_task(holder, waiter->settled) &&
 			   !(waiter->flags & LOCK_OUT_OF_ORDER);
+	/* Pairs with wake_sleepers(). */
 	if (!waiter->saw_deep ||
 	    !(fetch_or(&cell->waiters, CELL_DEEP_SLEEPERS, SEQ_CST) & CELL_DEEP_SLEEPERS) ||
 	    !saw_deep)
@@ -331,7 +332,7 @@ static bool yield_to_holder(struct waiter *waiter)
 	return taken || !find_off_cpu_holder(waiter);
 }
 
-/* Release order makes the fields and the cells that the task holds visible with the number. */
+/* Pairs with deadlock.c, which sees the fields and the task's held cells with the number. */
 static void show_wait(const struct waiter *waiter, bool is_waiting)
 {
 	struct sync_task *self = sync_of(waiter->task);
@@ -419,7 +420,7 @@ static void stop_waiting(struct waiter *waiter, bool has_lock)
 		show_wait(waiter, false);
 	if (!waiter->slept)
 		return;
-	fetch_or(&cell->waiters, CELL_SLEEPERS, SEQ_CST);
+	fetch_or(&cell->waiters, CELL_SLEEPERS, SEQ_CST); /* pairs with wake_sleepers() */
 	if (!has_lock && !is_locked(cell))
 		wake(waiter->task, cell, 1);
 }
@@ -515,6 +516,7 @@ void cell_answer_probe(struct klo_cell *cell)
 		answer_probe(cell);
 }
 
+/* Pairs with each sleeper's setting of these bits. */
 static void wake_sleepers(struct klo_task *task, struct klo_cell *cell)
 {
 	const u32 bits = CELL_SLEEPERS | CELL_DEEP_SLEEPERS;

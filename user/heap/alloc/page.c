@@ -115,6 +115,7 @@ void page_recover(const struct heap *heap, const struct klo_task *dead)
 	unclaimed = state;
 	unclaimed.claimer = 0;
 	if (state.claimer == dead->id.slot + 1)
+		/* See page_state(). */
 		try_cmpxchg(&page->state, &state.word, unclaimed.word, RELEASE);
 }
 

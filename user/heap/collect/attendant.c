@@ -79,6 +79,7 @@ void attendant_dismiss(struct klo_task *task)
 
 static bool is_wanted(const struct attendant *attendant, const struct klo_task *task)
 {
+	/* Pairs with attendant_dismiss(). */
 	return load_acquire(&attendant->state) == SERVING &&
 	       !backend_task_dead(task_backend(task), attendant->owner);
 }
@@ -112,7 +113,7 @@ static void run_errand(struct attendant *attendant, struct klo_task *task, u64 r
 
 	task_error_clear(task);
 	bins_flush(task);
-	store_release(&attendant->errand, answer);
+	store_release(&attendant->errand, answer); /* pairs with attendant_allocate() */
 	while (block && load_relaxed(&attendant->errand) == answer && is_wanted(attendant, task) &&
 	       !(load_relaxed(&task->signals) & SIGNAL_GC)) {
 		store_relaxed(&attendant->bell, false);
@@ -142,11 +143,11 @@ void attendant_serve(struct attendant *attendant, struct klo_task *task)
 
 	while (task && attend(attendant, task))
 		task_safepoint(task);
-	store_release(&attendant->state, task ? SERVING : FAILED);
+	store_release(&attendant->state, task ? SERVING : FAILED); /* pairs with attendant_hire() */
 	if (!task)
 		return;
 	while (is_wanted(attendant, task)) {
-		exchange(&attendant->bell, false, ACQUIRE);
+		exchange(&attendant->bell, false, ACQUIRE); /* pairs with ring() */
 		task_safepoint(task);
 		if (monotonic_ns() >= next_search) {
 			task->heap->ops->recover(task);

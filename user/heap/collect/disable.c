@@ -5,6 +5,7 @@
  */
 #include "heap/collect/collector.h"
 
+/* Pairs with gc_disable() and gc_enable(), so the sum is never below what the status counts. */
 static u64 sum_depths(const struct heap *heap)
 {
 	u64 sum = 0;
@@ -65,6 +66,6 @@ int gc_enable(struct klo_task *task)
 		if (!depth)
 			return task_fail(task, ERROR_INVALID,
 					 "this process has not disabled the collector");
-	} while (!try_cmpxchg(own, &depth, depth - 1, SEQ_CST));
+	} while (!try_cmpxchg(own, &depth, depth - 1, SEQ_CST)); /* see sum_depths() */
 	return 0;
 }

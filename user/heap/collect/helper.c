@@ -65,6 +65,7 @@ void helper_call_after_death(struct klo_task *task)
 
 void helper_stop(struct heap *heap)
 {
+	/* Both pair with sleep_while(): it sees the flag, or else its futex wait sees the state. */
 	__atomic_store_n(&heap->helper_stops, true, SEQ_CST);
 	if (exchange(&heap->helper, HELPER_CALLED, SEQ_CST) != HELPER_NONE)
 		wake(heap);

@@ -228,7 +228,7 @@ static __always_inline void scan(struct marks *marks, struct grey grey)
 	if (type->layout == LAYOUT_CLOSURE && ops->closure_module)
 		visit_object(&marks->visitor,
 			     ops->closure_module(marks->visitor.task, load_relaxed((u32 *)words)));
-	variant = type->layout <= LAYOUT_CLOSURE ? &type->variants[header.variant] : NULL;
+	variant = layout_has_variants(type->layout) ? &type->variants[header.variant] : NULL;
 	if (!variant || variant->words > min(bytes / sizeof(u64), 64UL)) {
 		trace_block(&marks->visitor, type, header.variant, words, bytes);
 		return;

@@ -50,6 +50,7 @@ bool proxy_is_ready(struct klo_task *task)
 	return task->has_proxy;
 }
 
+/* The swap pairs with that in proxy_serve(). */
 bool proxy_entrust(struct klo_task *task)
 {
 	u8 ready = PROXY_READY;
@@ -105,6 +106,7 @@ void proxy_serve(struct heap *heap, struct klo_task_id id, const bool *stop)
 		if (seen == PROXY_READY && is_over &&
 		    try_cmpxchg(state, &seen, PROXY_NONE, RELAXED))
 			return;
+		/* The swap pairs with proxy_entrust(). */
 		if (seen == PROXY_ENTRUSTED &&
 		    (is_over || load_relaxed(&task->signals) & SIGNAL_GC) &&
 		    try_cmpxchg(state, &seen, PROXY_PUBLISHING, ACQUIRE)) {
@@ -113,5 +115,5 @@ void proxy_serve(struct heap *heap, struct klo_task_id id, const bool *stop)
 		}
 		nanosleep(&(struct timespec){ .tv_nsec = TICK_NS }, NULL);
 	}
-	store_release(state, PROXY_NONE);
+	store_release(state, PROXY_NONE); /* pairs with wait_for_proxy() */
 }

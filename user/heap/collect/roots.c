@@ -56,6 +56,7 @@ static struct root_chunk *take_chunk(const struct klo_task *task)
 void root_buffer_free(const struct heap *heap, u32 slot)
 {
 	for (u32 i = 0; i < heap->header->scratch_chunks; i++) {
+		/* The release pairs with take_chunk(). */
 		if (load_relaxed(&heap->header->scratch_owners[i]) == slot + 1)
 			store_release(&heap->header->scratch_owners[i], 0);
 	}
@@ -205,6 +206,7 @@ static bool refill_roots(struct klo_task *task, u8 kind, u64 slot)
 	task->free_root_count = TABLE_ROOTS;
 	pthread_mutex_lock(&heap->lock);
 	table->older = member->roots;
+	/* The table is whole before any walk of the roots can find it. */
 	store_release(&member->roots, table);
 	pthread_mutex_unlock(&heap->lock);
 	return true;

@@ -16,6 +16,7 @@ void task_request_poll(struct klo_task *target)
 void tasks_signal(const struct heap *heap)
 {
 	for (u32 slot = 0; slot < heap_slot_limit(heap); slot++) {
+		/* Pairs with heap_task_init(). */
 		if (load_acquire(&heap_task(heap, slot)->state) != TASK_FREE)
 			task_request_poll(heap_task(heap, slot));
 	}
@@ -32,7 +33,7 @@ void task_cancel(struct heap *heap, struct klo_task *target)
 static void reset_poll(struct klo_task *task)
 {
 	store_relaxed(&task->poll, task->stack_limit);
-	fence(SEQ_CST);
+	fence(SEQ_CST); /* pairs with task_request_poll() and task_cancel() */
 	if (task_is_cancelled(task) || load_relaxed(&task->signals) & SIGNAL_GC)
 		store_relaxed(&task->poll, POLL_REQUESTED);
 }

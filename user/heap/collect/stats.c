@@ -48,7 +48,7 @@ void heap_read_stats(const struct heap *heap, struct heap_stats *stats)
 {
 	const struct heap_header *header = heap->header;
 	const struct gc_state *gc = &header->gc;
-	u32 ids = load_acquire(&header->type_count);
+	u32 ids = load_acquire(&header->type_count); /* pairs with raise_to() */
 
 	*stats = (struct heap_stats){
 		.cap = header->identity.cap,
@@ -107,6 +107,7 @@ static int larger_first(const void *a, const void *b)
 int usage_count(const struct heap *heap, bool (*counts)(void *arg, void *object), void *arg,
 		struct type_usage **usage)
 {
+	/* The load pairs with raise_to(). */
 	struct census census = { heap, counts, arg, NULL, load_acquire(&heap->header->type_count) };
 	int used = 0;
 

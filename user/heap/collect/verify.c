@@ -116,6 +116,7 @@ static bool may_have_lost_units(const struct heap *heap)
 	for (u32 slot = 0; slot < heap_slot_limit(heap); slot++) {
 		const struct klo_task *task = heap_task(heap, slot);
 
+		/* Pairs with task_park(). */
 		if (load_acquire(&task->state) != TASK_FREE && task->in_spans)
 			return true;
 	}
@@ -183,6 +184,7 @@ static void check_bins(struct inspection *inspection)
 	for (u32 slot = 0; slot < heap_slot_limit(heap); slot++) {
 		const struct klo_task *task = heap_task(heap, slot);
 
+		/* Pairs with task_park(). */
 		if (load_acquire(&task->state) == TASK_FREE ||
 		    task->epoch < gc_phase(heap).committed ||
 		    backend_task_dead(&heap->backend, task->id))

@@ -47,6 +47,7 @@ static s32 take_bits(u64 *bits, u32 from, u32 limit, u64 count)
 /* Backs an array up to @end, and only then lets others read that far. */
 static int extend(const struct heap *heap, u32 *used, u32 end, const void *array, u32 item_size)
 {
+	/* Pairs with the raise_to() below. */
 	u32 backed = ALIGN_UP(load_acquire(used) * item_size, BACKING_STEP);
 
 	if (end * item_size > backed && heap_back(heap, (const char *)array + backed,

@@ -54,6 +54,7 @@ static void make_bridge(struct klo_task *task, struct engine *engine, const stru
 	if (live_module(task, bridge->owner) || !engine_compile(task, engine, &wanted, 1))
 		return;
 	store_relaxed(&bridge->owner, 0);
+	/* These pair with find_bridge(). */
 	store_release(&bridge->code[ANY_CALL], wanted.for_closure_call);
 	store_release(&bridge->code[LAST_CALL], wanted.for_last_call);
 	store_release(&bridge->owner, module->functions->id);
@@ -135,6 +136,7 @@ const void *standby_code(struct klo_task *task, u32 code, enum closure_call call
 {
 	const struct function *function = code_function(task, code);
 	const struct engine *engine = *engine_slot(task);
+	/* Pairs with standby_prepare(). */
 	const struct bridge *bridges = load_acquire(&engine->bridges);
 	const void *general = jit_get_code(engine->jit, call, function->code);
 

@@ -87,6 +87,7 @@ void snapshot_copies(struct snapshot *snapshot)
 		const struct copy_site *shared = &snapshot->run->shared->copies[i];
 		struct copy_site site;
 
+		/* Pairs with the store that completes a site. */
 		if (!load_acquire(&shared->key))
 			continue;
 		site = *shared;

@@ -32,6 +32,7 @@ static bool copy_text(const struct snapshot *snapshot, const struct name *name,
 /* Every field may be garbage until the caller has seen that no name was replaced meanwhile. */
 static bool copy_name(const struct snapshot *snapshot, u64 index, union name_copy *copy)
 {
+	/* Pairs with move_names(). */
 	const struct name_table *table = load_acquire(&snapshot->run->shared->names);
 	const struct name *name;
 	struct name_table head;
@@ -87,6 +88,7 @@ static int by_name(const void *left, const void *right)
 /* The table's slots as they were at about one moment. */
 static struct name **copy_slots(struct snapshot *snapshot, u64 *size)
 {
+	/* Pairs with move_names(). */
 	const struct name_table *table = load_acquire(&snapshot->run->shared->names);
 	struct name_table head;
 	struct name **slots;

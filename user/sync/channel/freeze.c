@@ -15,6 +15,7 @@
 #include "base/vec.h"
 #include "sync/channel/state.h"
 
+/* Pairs with pass_freezer(). */
 static bool thaw(struct klo_task *task, struct channel *channel, u64 freezer)
 {
 	if (!try_cmpxchg(&channel->freezer, &freezer, 0, SEQ_CST))

@@ -39,6 +39,7 @@ void inbox_abandon(struct channel *inbox)
 /* The first test keeps readers off the head's line, which every commit writes. */
 bool inbox_is_abandoned(const struct channel *inbox)
 {
+	/* Pairs with inbox_abandon(). */
 	const u64 until = __atomic_load_n(&inbox->abandoned_until, SEQ_CST);
 
 	return unlikely(until) && is_before(head_of(inbox), until);

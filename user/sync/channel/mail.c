@@ -33,6 +33,7 @@ static void letters_trace(struct visitor *visitor, const struct klo_type *type, 
 		visit_object(visitor, load_relaxed(&letter->sink));
 		visit_object(visitor, load_relaxed(&letter->spare));
 		visit_object(visitor, load_relaxed(&letter->source));
+		/* Pairs with letter_open(). */
 		if (load_acquire(&letter->state) != LETTER_DONE && *(const u8 *)&letter->is_counted)
 			visit_object(visitor, (void *)load_relaxed(&letter->value));
 	}
@@ -43,6 +44,7 @@ const struct object_ops letters_ops = { .trace = letters_trace };
 void mail_trace(struct visitor *visitor, const struct sync_task *owner)
 {
 	visit_object(visitor, load_relaxed(&owner->mail.letters));
+	/* Pairs with ring_move(). */
 	if (!load_relaxed(&owner->mail.count) && load_acquire(&owner->move.ticket) & MOVE_STATE)
 		visit_object(visitor, channel_of_move(&owner->move));
 }
@@ -78,6 +80,7 @@ static void address(struct klo_task *task, struct letter *letter, struct channel
 
 	object_retain(sink);
 	gc_barrier(task, old);
+	/* These pair with letters_trace() and letters_next(). */
 	store_release(&letter->sink, sink);
 	store_release(&letter->channel, channel);
 	letter->is_counted = channel && channel->is_counted;
@@ -102,7 +105,7 @@ struct letter *letter_prepare_slow(struct klo_task *task, struct channel *channe
 	if (!load_relaxed(&channel->is_used_in_blocks))
 		store_relaxed(&channel->is_used_in_blocks, true);
 	if (!letter->spare)
-		store_release(&letter->spare, parcel_new(task));
+		store_release(&letter->spare, parcel_new(task)); /* pairs with letters_trace() */
 	return letter->spare ? letter : NULL;
 }
 
@@ -128,10 +131,11 @@ static void shrink_letters(struct klo_task *task)
 static void reset(struct mail *mail)
 {
 	letters_close(mail, 0);
+	barrier();
 	mail->commits = false;
 	mail->prepared = 0;
 	mail->awaited = 0;
-	store_release(&mail->letters, NULL);
+	store_release(&mail->letters, NULL); /* pairs with letters_next() */
 }
 
 void mail_exit(struct klo_task *task)
@@ -305,10 +309,11 @@ static void settle_take(struct sync_task *dead, struct letter *letter)
 	bool has_won;
 
 	if (letter->state == LETTER_RETAKING) {
+		/* Pairs with parcel_take(). */
 		has_won = load_acquire(&letter->source->taker) == task_id_pack(dead->base.id);
 	} else if (letter->state == LETTER_TAKING) {
 		has_won = move_won(&dead->move);
-		if (has_won && letter->source)
+		if (has_won && letter->source) /* pairs with parcel_is_full() */
 			store_release(&letter->source->taker, PARCEL_EMPTY);
 	} else {
 		return;
@@ -326,7 +331,7 @@ static void recover_letters(struct klo_task *task, struct sync_task *dead)
 	else
 		settle_take(dead, &mail->letters->items[mail->count - 1]);
 	move_end(&dead->move);
-	fence(SEQ_CST);
+	fence(SEQ_CST); /* for event_signal() */
 	for (u64 i = 0; i < mail->count; i++)
 		signal_everyone(task, mail->letters->items[i].channel);
 	if (mail->commits)

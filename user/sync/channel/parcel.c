@@ -2,6 +2,9 @@
 /*
  * The two lists of messages that are not in the ring. A parcel joins one by a compare-and-swap,
  * and whether it has can be told afterwards, so a recoverer neither loses nor doubles it.
+ *
+ * Each swap of the stack's top pairs with top_returned(), and each of a taker with parcel_is_full().
+ * Each acquire of a link pairs with the swap that set it.
  */
 #include "heap/alloc.h"
 #include "heap/share.h"
@@ -116,7 +119,6 @@ bool parcel_was_returned(const struct channel *channel, const struct parcel *par
 	return taker && taker != PARCEL_EMPTY;
 }
 
-/* Each acquire of a link pairs with the swap that set it. */
 void parcel_spill(struct klo_task *task, struct channel *channel, struct parcel *parcel)
 {
 	struct parcel *last = load_acquire(&channel->last_spilled), *next;

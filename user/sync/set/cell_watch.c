@@ -30,7 +30,7 @@ void cell_signal_watchers(struct klo_task *task, struct klo_cell *cell)
 {
 	if (sync_of(task)->only_looked)
 		return;
-	fetch_and(&cell->waiters, ~CELL_WATCHED, SEQ_CST);
+	fetch_and(&cell->waiters, ~CELL_WATCHED, SEQ_CST); /* pairs with cell_ask_for_signal() */
 	event_signal(task, cell_event(task, cell), BACKEND_WAKE_ALL);
 }
 
