@@ -64,6 +64,25 @@ containers() {
 			print(saved == all(), before, c.len() < 20);"
 }
 
+# These are read in another order than the file's. Some keys are shared, and so are among its objects.
+large_maps() {
+	maps='struct Maps { words: map<str, [int]>, numbers: map<i16, map<u16, u8>>, also: [str] }
+		fn maps() -> Maps {
+			var maps = Maps { words: map(), numbers: map(), also: [] };
+			for i in 0..10000 {
+				let word = to_str(i * i);
+				maps.words[word] = [i];
+				if i % 100 == 0 { maps.also.push(word); }
+				maps.numbers[(i - 5000) as i16] = map();
+			}
+			for i in 0..10000 { maps.numbers[-7][i as u16] = i as% u8; }
+			maps
+		}'
+	gives "" eval --name large "$maps publish(\"maps\", maps());" && gives "" save large file &&
+		gives "" restore file again && gives "again: ok" verify again &&
+		gives true eval --name again "$maps let saved: Maps = lookup(\"maps\"); print(saved == maps());"
+}
+
 converted_buffers() {
 	echo 'struct Word { bits: i32, note: str? }' >boxed.klo &&
 		gives "" restore --types boxed.klo "$TESTS/format-2.saved" boxed && gives "boxed: ok" verify boxed &&
@@ -86,5 +105,6 @@ scene "a buffer keeps its alignment while it is converted to another buffer" con
 scene "another CBOR reader takes the file" is_cbor
 scene "a value of any depth" deep_value
 scene "every container, with a cache's order, size and expiry" containers
+scene "large maps" large_maps
 scene "a run with no names" empty_run
 finish

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -24,6 +25,15 @@ static ssize_t fill(int fd, u8 *buffer, size_t length, size_t capacity)
 	return (ssize_t)length;
 }
 
+/* A restore jumps about in the file, and huge pages also take fewer faults to fill. */
+static void advise_huge_pages(u8 *buffer, size_t size)
+{
+	const size_t page = getpagesize(), skipped = -(uintptr_t)buffer % page;
+
+	if (size > skipped + page)
+		madvise(buffer + skipped, (size - skipped) / page * page, MADV_HUGEPAGE);
+}
+
 /* A pipe has no size. Of a file that does not start as it should, no more than that is read. */
 static ssize_t read_file(struct input *in, int fd)
 {
@@ -39,6 +49,7 @@ static ssize_t read_file(struct input *in, int fd)
 		if (!larger)
 			return -ENOMEM;
 		in->start = larger;
+		advise_huge_pages(larger, capacity);
 		length = fill(fd, larger, length, capacity);
 		if (length < (ssize_t)capacity ||
 		    memcmp(larger, FORMAT_MAGIC, FORMAT_MAGIC_SIZE) != 0)

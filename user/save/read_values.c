@@ -6,6 +6,7 @@
  */
 #include "heap/alloc.h"
 #include "heap/share.h"
+#include "heap/transfer.h"
 #include "save/reader.h"
 #include "sync/block.h"
 #include "sync/broadcast.h"
@@ -33,7 +34,7 @@ static bool scalar_is_valid(const struct klo_type *type, u64 slot)
 	}
 }
 
-static u64 read_scalar(struct input *in, const struct klo_type *type)
+u64 read_scalar(struct input *in, const struct klo_type *type)
 {
 	const u8 kind = type->kind;
 	const u64 largest = slot_from_int(kind, -1) >> kind_is_signed(kind);
@@ -300,9 +301,11 @@ static void open_container(struct reader *reader, const struct conversion *conve
 				   form_has(type->form, CONTAINER_KEYED) ? CBOR_MAP : CBOR_ARRAY);
 	}
 	container = container_ops(type)->create(reader->attempt.task, type, max_bytes);
-	open_frame(reader, (struct read_frame){ conversion, conversion->variants->members,
-						attempt_need(&reader->attempt, container),
-						.count = count * container_members(type->form) });
+	open_frame(reader,
+		   (struct read_frame){ conversion, conversion->variants->members,
+					attempt_need(&reader->attempt, container),
+					.count = count * container_members(type->form),
+					.starts = order_entries(reader, conversion, count) });
 }
 
 /* What follows its capacity and whether it is closed. Only one with a history has messages. */
@@ -456,6 +459,16 @@ static const struct conversion *next_member(const struct read_frame *frame)
 		.conversion;
 }
 
+/*
+ * Releases what a container has just been given. Publishing would transfer that anyway, but by then
+ * it is in no cache, and the walk would need a queue with room for the whole container.
+ */
+static void hand_over(struct reader *reader, u8 kind, u64 slot)
+{
+	attempt_check(&reader->attempt, value_transfer(reader->attempt.task, kind, slot));
+	value_release(reader->attempt.task, kind, slot);
+}
+
 static void add_item(struct reader *reader, struct read_frame *frame)
 {
 	const struct place place = place_of_local((u64 *)&frame->object);
@@ -465,8 +478,10 @@ static void add_item(struct reader *reader, struct read_frame *frame)
 	if (form_has(type->form, CONTAINER_EVICTS))
 		frame->item.expiry = get_below(&reader->in, UINT64_MAX);
 	attempt_check(&reader->attempt, container_add_item(task, &place, &frame->item));
-	value_release(task, container_key_type(task, type)->kind, frame->item.key);
-	value_release(task, container_value_type(type)->kind, frame->item.value);
+	hand_over(reader, container_key_type(task, type)->kind, frame->item.key);
+	hand_over(reader, container_value_type(type)->kind, frame->item.value);
+	if (frame->starts)
+		order_advance(reader, &frame->starts);
 }
 
 /* Takes over the share of @slot. */

@@ -38,7 +38,8 @@ struct read_frame {
 	const struct type_member *layout; /* of @fields */
 	u64 done;
 	u64 count;
-	struct item item; /* of a container, as far as it has been read */
+	struct item item;  /* of a container, as far as it has been read */
+	const u8 **starts; /* from order_entries(), at the entry that is being read */
 	/* Where to go on in the file afterwards, if it is an entry of the table of objects. */
 	struct saved_object *entry;
 	const u8 *resume;
@@ -111,6 +112,16 @@ const struct klo_type *get_type(struct reader *reader);
 /* Reads a function's number, and compiles its module if that has not been done. */
 const struct saved_function *get_function(struct reader *reader);
 
+/*
+ * For a container whose @count entries come next. Gives NULL if they are best read as they come. Or
+ * else moves to the one to read first, and lists where each starts, and then where the last ends.
+ */
+const u8 **order_entries(struct reader *reader, const struct conversion *map, u64 count);
+/* Moves on to the next of that list. */
+void order_advance(struct reader *reader, const u8 ***starts);
+
+/* In slot form, for a @type that is not counted. */
+u64 read_scalar(struct input *in, const struct klo_type *type);
 /* Gives a share of the value, whose cells and channels are empty until fill_references(). */
 u64 read_value(struct reader *reader, const struct conversion *conversion);
 void fill_references(struct reader *reader);

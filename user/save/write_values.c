@@ -15,6 +15,7 @@
 #include "value/walk.h"
 
 #define DEPTH_MAX 16
+#define BATCH_ITEMS 32
 
 static void write_value(struct writer *writer, const struct klo_type *type, u64 slot, u32 depth);
 
@@ -110,13 +111,38 @@ static void write_array(struct writer *writer, const struct klo_type *type,
 	write_elements(writer, type, array->elements, array->length, depth);
 }
 
+/* Out of line, gcc would take it for a function with no effect. */
+static __always_inline void prefetch_value(const struct klo_type *type, u64 slot)
+{
+	if (kind_is_counted(type->kind) && slot) {
+		__builtin_prefetch(object_header((void *)slot));
+		__builtin_prefetch((const u64 *)slot + 2);
+	}
+}
+
+/* Keys and values lie all over the heap, so a batch lets their cache misses overlap. */
+static u32 next_batch(const struct klo_task *task, const struct node *container,
+		      struct cursor *cursor, struct item *batch)
+{
+	const struct klo_type *type = object_type(task, container);
+	const struct klo_type *key = container_key_type(task, type);
+	u32 count = 0;
+
+	for (; count < BATCH_ITEMS && cursor_next(task, container, cursor, &batch[count]);
+	     count++) {
+		prefetch_value(key, batch[count].key);
+		prefetch_value(container_value_type(type), batch[count].value);
+	}
+	return count;
+}
+
 static void write_container(struct writer *writer, const struct klo_type *type,
 			    const struct node *container, u32 depth)
 {
 	const bool is_keyed = form_has(type->form, CONTAINER_KEYED);
 	const bool evicts = form_has(type->form, CONTAINER_EVICTS);
 	struct cursor cursor = { .to = POSITION_END, .gives_expired = true };
-	struct item item;
+	struct item batch[BATCH_ITEMS];
 
 	if (evicts) {
 		put_head(&writer->out, CBOR_ARRAY, 1 + 3 * container->length);
@@ -124,12 +150,14 @@ static void write_container(struct writer *writer, const struct klo_type *type,
 	} else {
 		put_head(&writer->out, is_keyed ? CBOR_MAP : CBOR_ARRAY, container->length);
 	}
-	while (cursor_next(writer->attempt.task, container, &cursor, &item)) {
-		if (is_keyed)
-			write_value(writer, type_member(type, 0), item.key, depth);
-		write_value(writer, container_value_type(type), item.value, depth);
-		if (evicts)
-			put_unsigned(&writer->out, item.expiry);
+	for (u32 count; (count = next_batch(writer->attempt.task, container, &cursor, batch));) {
+		for (const struct item *item = batch; item < batch + count; item++) {
+			if (is_keyed)
+				write_value(writer, type_member(type, 0), item->key, depth);
+			write_value(writer, container_value_type(type), item->value, depth);
+			if (evicts)
+				put_unsigned(&writer->out, item->expiry);
+		}
 	}
 }
 
