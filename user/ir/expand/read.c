@@ -120,7 +120,7 @@ static void step_to_member(struct reading *r, const struct type_member *member, 
 
 	r->value = ir_offset(&r->x->b, base, member->offset);
 	if (member->kind != KIND_IN_LINE)
-		load_at(r, widths[__builtin_ctz(member->type->size)], r->value);
+		load_at(r, widths[__builtin_ctz(kind_width(member->kind))], r->value);
 }
 
 static void step_to_element(struct reading *r, struct ir_ins *index)

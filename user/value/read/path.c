@@ -53,7 +53,7 @@ static int peek_at(const struct read *read, struct walk *walk, const void *addre
 static int peek_part(const struct read *read, struct walk *walk, struct part part)
 {
 	if (!part_is_in_line(part))
-		return peek_at(read, walk, part.address, part.member->type->size);
+		return peek_at(read, walk, part.address, kind_width(part.member->kind));
 	walk->value = (u64)part.address;
 	return 0;
 }
