@@ -31,7 +31,9 @@ static const char names[] =
 	"int float f32 u8 i8 u32 i32 u64 str bool char decimal null true false "
 	"var let break continue return pid() min max abs push pop len "
 	"insert remove swap extend clear first last sum byte bytes u16_le count_ones "
-	"to_bits rev step loop type test pub as% 0 1 b\"\\xff\" (1,2) (int,str)";
+	"to_bits rev step loop type test pub as% 0 1 b\"\\xff\" (1,2) (int,str) "
+	"select lock until after(0) shared recv send attempts() entry range [u8;2] "
+	"sorted_map() deque() cache(99) chan(1) align(8)";
 static const char numbers[] =
 	"0 1 2 -1 7 8 63 64 127 255 256 4095 4096 65536 2147483647 2147483648 "
 	"4294967296 9223372036854775807 int::MIN 0.0 0.5 1e308 1d pid()";

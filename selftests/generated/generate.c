@@ -195,7 +195,8 @@ static bool step_down(struct generator *g, struct place *place)
 		field = &from->fields[below(g, 2)];
 	if (field->name)
 		place->type = field->type;
-	else if (from->classes & (ARRAY | FUNCTIONS) || (from->key && chance(g, g->risky_percent)))
+	else if (from->classes & (ARRAY | FIXED | FUNCTIONS) ||
+		 (from->key && chance(g, g->risky_percent)))
 		place->type = from->inner;
 	else
 		return false;
@@ -295,6 +296,9 @@ static const char *fill_scope_hole(struct generator *g, struct filling *f, const
 	case '=':
 		declare_var(g, f->first_name + hole[1] - '1', type_named(g, f, hole[2]));
 		return hole + 3;
+	case '&':
+		declare(g, f->first_name + hole[1] - '1', type_named(g, f, hole[2]), SHARED);
+		return hole + 3;
 	case '[':
 		f->outer = g->context;
 		f->outer_scope = g->scope.count;
@@ -340,6 +344,9 @@ static const char *fill_hole(struct generator *g, struct filling *f, const char 
 		break;
 	case 'J':
 		index_expression(g);
+		break;
+	case 'N':
+		emit(g, "%u", f->subject->length);
 		break;
 	case 'K':
 		expression(g, type_named(g, f, 'm')->key);

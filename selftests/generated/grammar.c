@@ -33,6 +33,12 @@ const struct type types[TYPE_COUNT] = {
 	[T_TUPLE] = { "(int, str)", TUPLE, 3, .fields = { { "0", T(INT) }, { "1", T(STR) } } },
 	[T_BOXED] = { "Boxed<(int, str)>", BOXED, 2, .fields = { { "held", T(TUPLE) },
 		{ "count", T(INT) } } },
+	[T_SIZES] = { "[i16; 3]", FIXED, 1, T(I16), .length = 3 },
+	[T_LEGS] = { "[Pair; 9]", FIXED, 1, T(PAIR), .length = 9 },
+	[T_QUOTE] = { "Quote", QUOTE, 3, .fields = { { "side", T(U8) }, { "sizes", T(SIZES) },
+		{ "ratio", T(F32) }, { "open", T(BOOL) }, { "best", T(PAIR) }, { "legs", T(LEGS) } } },
+	[T_TAGGED] = { "(str, [i16; 3], Quote)", TAGGED, 2, .fields = { { "0", T(STR) },
+		{ "1", T(SIZES) }, { "2", T(QUOTE) } } },
 	[T_CHAIN] = { "Chain", CHAIN, 4, .literals = { "Chain::End" } },
 	[T_MAYBE_INT] = { "int?", NULLABLE, 6, T(INT) },
 	[T_MAYBE_FLOAT] = { "float?", NULLABLE, 2, T(FLOAT) },
@@ -40,6 +46,7 @@ const struct type types[TYPE_COUNT] = {
 	[T_MAYBE_BOOL] = { "bool?", NULLABLE, 1, T(BOOL) },
 	[T_MAYBE_STR] = { "str?", NULLABLE, 2, T(STR) },
 	[T_MAYBE_PAIR] = { "Pair?", NULLABLE, 2, T(PAIR) },
+	[T_MAYBE_QUOTE] = { "Quote?", NULLABLE, 1, T(QUOTE) },
 	[T_MAYBE_INTS] = { "[int]?", NULLABLE, 1, T(INTS) },
 	[T_MAYBE_MAYBE_INT] = { "(int?)?", NULLABLE, 1, T(MAYBE_INT) },
 	[T_INTS] = { "[int]", ARRAY | SORTABLE, 10, T(INT) },
@@ -50,10 +57,12 @@ const struct type types[TYPE_COUNT] = {
 	[T_STRS] = { "[str]", ARRAY | SORTABLE, 3, T(STR) },
 	[T_PAIRS] = { "[Pair]", ARRAY, 3, T(PAIR) },
 	[T_RECORDS] = { "[Record]", ARRAY, 2, T(RECORD) },
+	[T_QUOTES] = { "[Quote]", ARRAY, 2, T(QUOTE) },
 	[T_ROWS] = { "[[int]]", ARRAY, 4, T(INTS) },
 	[T_MAYBE_INT_LIST] = { "[int?]", ARRAY, 2, T(MAYBE_INT) },
 	[T_COUNTS] = { "map<int, int>", MAP, 3, T(INT), T(INT) },
 	[T_LISTS] = { "map<str, [int]>", MAP, 2, T(INTS), T(STR) },
+	[T_QUOTES_BY_KEY] = { "map<(int, str), Quote>", MAP, 1, T(QUOTE), T(TUPLE) },
 	[T_INT_FUNCTION] = { "fn(int) -> int", FUNCTION, 12, T(INT) },
 	[T_FLOAT_FUNCTION] = { "fn(int) -> float", FUNCTION, 2, T(FLOAT) },
 	[T_INTS_FUNCTION] = { "fn(int) -> [int]", FUNCTION, 3, T(INTS) },
@@ -68,6 +77,8 @@ const char prelude[] =
 	"struct Pair { a: int, b: float }\n"
 	"struct Record { n: int, small: u8, text: str, list: [int], pair: Pair, maybe: int? }\n"
 	"enum Chain { End, Link(int, Chain), Tag(str, Pair) }\n"
+	"align(32) struct Quote { side: u8 = 1, sizes: [i16; 3] = [1, 2, 3], ratio: f32 = 0.5,\n"
+	"open: bool, best: Pair, legs: [Pair; 9] }\n"
 	"struct Boxed<T> { held: T, count: int }\n"
 	"enum Either<A, B> { Left(A), Right(B) }\n"
 	"type Choice<T> = Either<T, int>;\n"
@@ -146,6 +157,12 @@ const struct form expressions[] = {
 	{ 10, RECORD, 0, 0, "(Record { pair: $p, ..$s })" },
 	{ 20, TUPLE, 0, LEAF, "($i, $t)" },
 	{ 20, BOXED, 0, LEAF, "(Boxed { held: ($i, $t), count: $i })" },
+	{ 20, FIXED, 0, LEAF, "({ let $1: $:s = [$e; $N]; $1 })" },
+	{ 20, FIXED, 0, 0, "({ var $1 = $s; $1[$J] = $e; $1 })" },
+	{ 5, FIXED, 0, CALLS, "($s.map(|$1| -> $:e $[e$+1e{ $e }$]) as $:s)" },
+	{ 20, QUOTE, 0, LEAF, "(Quote { open: $b, best: $p, legs: [$p; 9] })" },
+	{ 10, QUOTE, 0, 0, "(Quote { best: $p, ..$s })" },
+	{ 20, TAGGED, QUOTE, LEAF, "({ let $1 = $x; ($t, $1.sizes, $1) })" },
 	{ 15, CHAIN, 0, GROWS, "Chain::Link($i, $h)" },
 	{ 8, CHAIN, 0, LEAF, "Chain::Tag($t, $p)" },
 	{ 15, NULLABLE, 0, LEAF, "({ let $1: $:s = $e; $1 })" },
@@ -186,6 +203,12 @@ const struct form expressions[] = {
 	{ 3, DATA, 0, CALLS, "({\n$B$s\n})" },
 	{ 3, DATA, 0, CALLS, "(try { $s } catch $1 { $s })" },
 	{ 2, DATA, 0, CALLS, "(lock $V {\n$B$s\n})" },
+	/* Nobody else is there to wait for, so each select has one arm that may be ready. */
+	{ 1, DATA, 0, CALLS, "({ let $1: chan<$:s> = chan(1); if $b { $1.send($s); }\n"
+			     "select { let $2 = $1.recv() => $2 ?? $s, after(0) => $s } })" },
+	{ 1, DATA, 0, CALLS, "({ let $1: chan<$:s> = chan($<1|1|0>);\n"
+			     "select { after(0) => $s, $1.send($s) => $1.try_recv() ?? $s } })" },
+	{ 1, DATA, 0, CALLS, "({ let $1 = $b; select { lock $V until $1 => {\n$B$s$-\n} after(0) => $s } })" },
 	{ 2, ANY, 0, CALLS, "opaque($s)" },
 	{ 1, ANY, 0, CALLS, "$s.opaque()" },
 	{ 2, ANY, 0, CALLS | GROWS, "transferred($s)" },
@@ -252,6 +275,16 @@ const struct form statements[] = {
 	{ 4, ANY, 0, NESTS | GROWS, "try {\n$B} catch $1 { print($1.code, $1.message); }" },
 	{ 8, ANY, 0, NESTS, "lock $V {\n$B}" },
 	{ 10, ANY, 0, NESTS, "try {\nlock $V {\n$B$Bassert($b);\n$B}\n} catch $1 {}" },
+	{ 3, ANY, 0, NESTS, "lock $V until opaque(true) {\n$B}" },
+	{ 3, ANY, 0, NESTS, "let $1 = $b;\ntry {\nselect {\nlock $V until $1 => {\n$Bassert($b);$-\n}\n"
+			    "after(0) => {\n$B}\n}\n} catch {}" },
+	{ 3, PRINTABLE, 0, NESTS | GROWS, "let $1: chan<$:s> = chan(4);\n$1.send($s);\nfor $3 in 0..2 {\n"
+		"try {\nlock {\nif let $2 = $1.try_recv() {\n$($+2s$B$1.send($s);$)$-\n}\n"
+		"assert($b || attempts() > 0);\n}\n} catch {}\n}\nprint($1.len(), $1.try_recv());" },
+	{ 2, PRINTABLE, 0, OUTERMOST, "let $1 = || -> $:s $[s{\n$B$s\n}$];\n"
+		"select { let $2 = await spawn($1) => {\n$+2s$Bprint($2);\n} }" },
+	{ 4, DATA, 0, OUTERMOST | DECLARES, "shared var $1: $:s = $s;$&1s\nunpublish(\"$1\");" },
+	{ 2, FIXED, 0, NESTS, "for $1, $2 in $s$<|.rev()> {\nif $1 % 4 != 0 { continue; }\n$($+1i$+2e$B$)}" },
 	{ 8, ANY, 0, OUTERMOST, "transferred(|| { lock $V {} });" },
 	{ 1, PRINTABLE, 0, OUTERMOST, "let $1 = || -> $:s $[s{\n$B$s\n}$];\nprint(await spawn($1));" },
 	{ 40, ANY, 0, OUTERMOST | HOT, "var $2 = 0;\nlet $3 = |$1: int| -> int $[i$+1i{\n$B$i\n}$];\n"

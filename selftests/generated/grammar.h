@@ -23,6 +23,9 @@ enum type_class {
 	FUNCTIONS = BIT(14),
 	TUPLE = BIT(15),
 	BOXED = BIT(16),
+	FIXED = BIT(24),
+	QUOTE = BIT(25),
+	TAGGED = BIT(26),
 	/* Beside one of the above. */
 	INT = BIT(17),
 	SORTABLE = BIT(18),
@@ -32,7 +35,8 @@ enum type_class {
 	NUMBER = INTEGER | REAL | DECIMAL,
 	ORDERED = NUMBER | BOOL | CHAR | STR,
 	/* Shown alike on every run, which a map is not. */
-	PRINTABLE = ORDERED | NULLABLE | ARRAY | PAIR | RECORD | CHAIN | TUPLE | BOXED,
+	PRINTABLE = ORDERED | NULLABLE | ARRAY | PAIR | RECORD | CHAIN | TUPLE | BOXED | FIXED |
+		    QUOTE | TAGGED,
 	DATA = PRINTABLE | MAP,
 	CODE = FUNCTION | FUNCTIONS,
 	ANY = DATA | CODE,
@@ -49,6 +53,7 @@ struct type {
 	/* The element, the value of a map, what a nullable holds, or a function's result. */
 	const struct type *inner;
 	const struct type *key;
+	u32 length; /* of a fixed array */
 	struct field {
 		const char *name;
 		const struct type *type;
@@ -75,6 +80,10 @@ enum type_id {
 	T_RECORD,
 	T_TUPLE,
 	T_BOXED,
+	T_SIZES,
+	T_LEGS,
+	T_QUOTE,
+	T_TAGGED,
 	T_CHAIN,
 	T_MAYBE_INT,
 	T_MAYBE_FLOAT,
@@ -82,6 +91,7 @@ enum type_id {
 	T_MAYBE_BOOL,
 	T_MAYBE_STR,
 	T_MAYBE_PAIR,
+	T_MAYBE_QUOTE,
 	T_MAYBE_INTS,
 	T_MAYBE_MAYBE_INT,
 	T_INTS,
@@ -92,10 +102,12 @@ enum type_id {
 	T_STRS,
 	T_PAIRS,
 	T_RECORDS,
+	T_QUOTES,
 	T_ROWS,
 	T_MAYBE_INT_LIST,
 	T_COUNTS,
 	T_LISTS,
+	T_QUOTES_BY_KEY,
 	T_INT_FUNCTION,
 	T_FLOAT_FUNCTION,
 	T_INTS_FUNCTION,
@@ -138,10 +150,12 @@ enum form_flag {
  *   $L    an expression of type L          $:L   the name of L        $#L   a literal of L
  *   $1    a fresh name, as are $2 and $3   $+1L  brings $1 into scope as a `let` of type L
  *   $=1L  the same, as a `var`             $-    ends the scope of those
+ *   $&1L  the same, as a `var` that follows the rules of a captured one
  *   $[L   starts a function that gives L   $]    ends it
  *   $(    starts the body of a loop        $)    ends it
  *   $P    the place    $V  a variable that `lock` may name            $B    statements
  *   $J    an index that is usually in range                           $K    a key of m
+ *   $N    the length of s, a fixed array
  *   $<a|b|c>  one of the words
  *
  * A form that names a type which does not exist is not chosen.
