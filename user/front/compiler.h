@@ -104,6 +104,7 @@ struct compiler {
 	struct diagnostic *last_error; /* NULL if that was a repeat */
 	const char *context;	       /* a note for every error, or NULL */
 	struct span context_span;
+	bool blames_context; /* errors stand at that span, since the program's author cannot see theirs */
 	bool is_garbled; /* part of the text could not be parsed, so checking would mislead */
 };
 

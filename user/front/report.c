@@ -30,6 +30,8 @@ void report_at(struct compiler *compiler, struct span span, const char *format, 
 	compiler->last_error = NULL;
 	if (compiler->errors.count == LIMIT_ERRORS || compiler->repeated_errors == MAX_REPEATS)
 		compiler_stop(compiler);
+	if (compiler->context && compiler->blames_context)
+		span = compiler->context_span;
 	if (is_repeat(compiler, span)) {
 		compiler->repeated_errors++;
 		return;

@@ -277,23 +277,37 @@ static struct node *check_assert(const struct builtin_call *call)
 	return build_assertion(call->builder, condition, true, message);
 }
 
-/* Any other value that holds a task is found when it is transferred. */
+/* The task or subscription that is @type, or is in its arrays and tuples. Else NULL. */
+static const struct front_type *find_task_bound(const struct front_type *type)
+{
+	const struct front_type *found = NULL;
+
+	if (type->form == TYPE_TASK || type->kind == KLO_KIND_SUBSCRIPTION)
+		return type;
+	if (type->form == TYPE_ARRAY || is_tuple(type))
+		for (u32 i = 0; i < member_count(type) && !found; i++)
+			found = find_task_bound(members_of(type)[i].type);
+	return found;
+}
+
+/* Any other value that holds one is found when it is transferred. */
 static void forbid_captured_tasks(const struct builtin_call *call, const struct routine *closure)
 {
 	struct compiler *compiler = call->checker->compiler;
 
 	vec_for_each(capture, &closure->captures) {
 		const struct variable *variable = (*capture)->variable;
-		const struct front_type *type = variable->type;
+		const struct front_type *type = find_task_bound(variable->type);
+		const bool is_task = has_form(type, TYPE_TASK);
 
-		while (type->form == TYPE_ARRAY)
-			type = inner_type(type);
-		if (type->form != TYPE_TASK)
+		if (!type)
 			continue;
 		report_at(compiler, call->arguments[0]->function->span,
-			  "this closure captures `%s`, but a task cannot cross to another task",
-			  variable->name->text);
-		report_help(compiler, "await it here and capture the result, or use a channel");
+			  "this closure captures `%s`, but a %s cannot cross to another task",
+			  variable->name->text, is_task ? "task" : "subscription");
+		report_help(compiler,
+			    is_task ? "await it here and capture the result, or use a channel" :
+				      "capture the broadcast, and subscribe in the closure");
 		report_note(compiler, variable->span, "`%s` is a `%s`", variable->name->text,
 			    spell(call->checker, variable->type));
 		return;

@@ -310,8 +310,9 @@ void note_whole_use(struct checker *checker, struct front_type *type);
 /* Reports at @syntax if values of @type cannot be compared. */
 void require_equality(struct checker *checker, const struct syntax *syntax,
 		      struct front_type *type);
-check_plain_fn check_bytes, check_format, check_compare, check_logic, check_cast, check_assign,
-	check_for, check_return, check_jump;
+check_fn check_bytes;
+check_plain_fn check_format, check_compare, check_logic, check_cast, check_assign, check_for,
+	check_return, check_jump;
 
 /* literal.c: a number with a minus before it, if that is what @syntax is; else NULL. */
 check_fn check_negative_number;
@@ -357,6 +358,8 @@ u32 resolve_alignment(struct checker *checker, const struct syntax *item);
 /* The part of admit_type() for a fixed array or an aligned struct. */
 bool admit_solid(struct checker *checker, struct front_type *type, struct span span);
 /* An array literal where a fixed array is expected. Its elements have been checked. */
+struct node *check_fixed_bytes(struct checker *checker, struct syntax *syntax,
+			       const struct front_type *hint);
 struct node *check_fixed_list(struct checker *checker, struct syntax *syntax,
 			      const struct front_type *hint, struct front_type *element,
 			      struct node **nodes);

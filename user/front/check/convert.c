@@ -104,13 +104,36 @@ static void help_convert(struct checker *checker, const struct syntax *syntax,
 			    spell(checker, to));
 }
 
+/* Two types that are spelt alike differ in a struct or an enum that is declared twice. */
+static bool help_with_namesakes(struct checker *checker, const struct front_type *from,
+				const struct front_type *to)
+{
+	if (from == to || !from->variant_count || !to->variant_count)
+		return false;
+	if (are_kindred(from, to)) {
+		for (u32 i = 0; i < type_arguments(from).count; i++)
+			if (help_with_namesakes(checker, type_arguments(from).members[i].type,
+						type_arguments(to).members[i].type))
+				return true;
+		return false;
+	}
+	if (!from->item || !to->item || from->name != to->name)
+		return false;
+	report_help(checker->compiler, "two types are named `%s`: make one from the other's parts",
+		    from->name->text);
+	report_note(checker->compiler, to->item->span, "the expected one is declared here");
+	report_note(checker->compiler, from->item->span, "the one that was found is declared here");
+	return true;
+}
+
 static struct node *report_mismatch(struct checker *checker, struct syntax *syntax,
 				    struct front_type *from, struct front_type *to)
 {
 	syntax = value_syntax(syntax);
 	report_at(checker->compiler, syntax->span, "mismatched types: expected `%s`, found `%s`",
 		  spell(checker, to), spell(checker, from));
-	help_convert(checker, syntax, from, to);
+	if (!help_with_namesakes(checker, without_nulls(from), without_nulls(to)))
+		help_convert(checker, syntax, from, to);
 	return error_node(checker, syntax);
 }
 

@@ -197,6 +197,7 @@ static struct node *check_by_kind(struct checker *checker, struct syntax *syntax
 		[SYNTAX_LOCK] = check_lock,	  [SYNTAX_TRY] = check_try,
 		[SYNTAX_TUPLE] = check_tuple,	  [SYNTAX_STRUCT] = check_struct,
 		[SYNTAX_WHILE] = check_while,	  [SYNTAX_SELECT] = check_select,
+		[SYNTAX_BYTES] = check_bytes,
 	};
 	static check_plain_fn *const plain_checkers[] = {
 		[SYNTAX_FORMAT] = check_format, [SYNTAX_RANGE] = reject_range,
@@ -204,7 +205,7 @@ static struct node *check_by_kind(struct checker *checker, struct syntax *syntax
 		[SYNTAX_CAST] = check_cast,	[SYNTAX_COMPARE] = check_compare,
 		[SYNTAX_LOGIC] = check_logic,	[SYNTAX_ASSIGN] = check_assign,
 		[SYNTAX_FOR] = check_for,	[SYNTAX_RETURN] = check_return,
-		[SYNTAX_JUMP] = check_jump,	[SYNTAX_BYTES] = check_bytes,
+		[SYNTAX_JUMP] = check_jump,
 	};
 
 	checker->types->span = syntax->span;

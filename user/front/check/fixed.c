@@ -92,6 +92,23 @@ struct node *check_fixed_list(struct checker *checker, struct syntax *syntax,
 	return build_list(at(checker, syntax), TREE_MAKE_STRUCT, type, nodes, syntax->list.count);
 }
 
+struct node *check_fixed_bytes(struct checker *checker, struct syntax *syntax,
+			       const struct front_type *hint)
+{
+	const struct name *bytes = syntax->name;
+	struct front_type *byte = checker->types->byte;
+	struct front_type *type = fixed_like(checker, syntax, hint, byte, bytes->length);
+	struct builder builder = at(checker, syntax);
+	struct node **nodes;
+
+	if (!type)
+		return error_node(checker, syntax);
+	nodes = new_nodes(checker, bytes->length);
+	for (u32 i = 0; i < bytes->length; i++)
+		nodes[i] = build_constant(builder, byte, (u8)bytes->text[i]);
+	return build_list(builder, TREE_MAKE_STRUCT, type, nodes, bytes->length);
+}
+
 /* A short one is written out, so that the optimiser sees each element. */
 #define MOST_WRITTEN_OUT 16
 

@@ -348,6 +348,7 @@ void check_instances(struct checker *checker)
 			restore_items(checker, instance.item);
 		compiler->context = instance.types ? describe_instance(checker, &instance) : NULL;
 		compiler->context_span = instance.use;
+		compiler->blames_context = instance.item->is_prelude;
 		check_routine(checker, instance.routine, instance.item->syntax->function, NULL);
 		scope_leave(checker, 0);
 		compiler->context = NULL;

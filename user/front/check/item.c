@@ -168,6 +168,10 @@ bool help_with_hidden(struct checker *checker, const struct name *name, enum nam
 		name->module ? find_seen(checker, name, space) : first_namesake(name, space);
 	const struct import *module;
 
+	if (find_module(checker, name)) {
+		report_help(checker->compiler, "it is a module: write `%s::item`", name->text);
+		return true;
+	}
 	if (!item && name->module)
 		help_with_members(checker, name, space);
 	if (!item)

@@ -122,12 +122,15 @@ struct node *check_negative_number(struct checker *checker, struct syntax *synta
 	return make_number(checker, syntax, syntax->left, hint);
 }
 
-struct node *check_bytes(struct checker *checker, struct syntax *syntax)
+struct node *check_bytes(struct checker *checker, struct syntax *syntax, struct front_type *hint)
 {
 	struct front_type *type = types_wrap(checker->types, TYPE_ARRAY, checker->types->byte);
-	struct node *node = build_leaf(at(checker, syntax),
-				       syntax->name->length ? TREE_TABLE : TREE_MAKE_ARRAY, type);
+	struct node *node;
 
+	if (has_form(without_nulls(hint), TYPE_FIXED))
+		return check_fixed_bytes(checker, syntax, without_nulls(hint));
+	node = build_leaf(at(checker, syntax), syntax->name->length ? TREE_TABLE : TREE_MAKE_ARRAY,
+			  type);
 	if (node->op == TREE_TABLE)
 		node->text = syntax->name;
 	return node;

@@ -82,12 +82,17 @@ bool help_with_own_method(struct checker *checker, const struct syntax *call,
 	const struct variable *variable = scope_variable(call->name);
 	const struct front_type *type = item ? item->type : variable ? variable->type : NULL;
 
-	if (!has_form(type, TYPE_FUNCTION)) {
-		for (item = call->name->item; item; item = item->namesake)
-			if (takes(item->type, receiver))
-				return help_with_hidden(checker, call->name, VALUES_BY_NAME);
-		return false;
+	for (const struct item *other = call->name->item; other; other = other->namesake) {
+		if (!takes(other->type, receiver))
+			continue;
+		if (!receiver->item || receiver->item->environment.file != other->environment.file)
+			return help_with_hidden(checker, call->name, VALUES_BY_NAME);
+		report_help(checker->compiler, "it is private to its module: declare it `pub`");
+		report_note(checker->compiler, other->span, "it is declared here");
+		return true;
 	}
+	if (!has_form(type, TYPE_FUNCTION))
+		return false;
 	if (receiver->form == TYPE_NULLABLE && takes(type, inner_type(receiver)))
 		help_unwrap(checker, call->left, receiver);
 	else if (member_count(type) > 1)

@@ -169,8 +169,10 @@ static void check_head(struct select *select, struct select_arm *arm)
 	} else {
 		report_at(compiler, head->span, "a `select` cannot wait for this");
 		report_help(compiler,
-			    "an arm is `let m = c.recv()`, `c.send(v)`, `let r = await t`, "
-			    "`lock x until test` or `after(ms)`");
+			    head->kind == SYNTAX_NAME ?
+				    "an arm that happens if no other is ready is `after(0)`" :
+				    "an arm is `let m = c.recv()`, `c.send(v)`, `let r = await t`, "
+				    "`lock x until test` or `after(ms)`");
 	}
 }
 

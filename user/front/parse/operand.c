@@ -241,7 +241,7 @@ struct syntax *parse_primary(struct parser *parser)
 		return at_struct_literal(parser) ? parse_struct(parser) :
 						   parse_name_or_path(parser);
 	case TOKEN_BYTES:
-		return parse_token(parser, SYNTAX_BYTES, FLEXIBLE_NOT);
+		return parse_token(parser, SYNTAX_BYTES, FLEXIBLE_FLOAT);
 	case TOKEN_FORMAT:
 		return parse_format(parser);
 	case TOKEN_OPEN_PAREN:
