@@ -138,6 +138,94 @@ TEST_F(messages, a_batch_goes_as_far_as_it_can)
 	EXPECT_EQ(-EAGAIN, klo_recv_many(task, texts, got, MANY, 0));
 }
 
+/* Each byte of a struct of @size depends on its place in the whole array. */
+static unsigned char *patterned(size_t size, size_t count)
+{
+	unsigned char *bytes = malloc(size * count);
+
+	for (size_t i = 0; i < size * count; i++)
+		bytes[i] = i % 251;
+	return bytes;
+}
+
+static struct klo_value channel_of_bytes(size_t size, size_t capacity)
+{
+	char text[64];
+
+	snprintf(text, sizeof(text), "struct S { bytes: [u8; %zu] } chan<S>", size);
+	return new_channel(text, capacity);
+}
+
+/* The largest is not copied. Blocks use the sizes in turn, so their letters must grow. */
+TEST_F(messages, plain_structs_of_each_size_come_whole_by_every_way)
+{
+	static const size_t sizes[] = { 1, 8, 15, 16, 17, 56, 100, 256, 257 };
+	const int count = 40;
+
+	for (size_t i = 0; i < sizeof(sizes) / sizeof(*sizes); i++) {
+		const size_t size = sizes[i];
+		unsigned char *sent = patterned(size, count), *got = calloc(size, count);
+		struct klo_value channel = channel_of_bytes(size, 5), one;
+
+		EXPECT_EQ(0, klo_send(task, channel, klo_plain(sent, size), 0));
+		EXPECT_EQ(4, klo_send_plain(task, channel, sent + size, size, count - 1, MS));
+		EXPECT_EQ(-EAGAIN, klo_send_plain(task, channel, sent, size, 1, 0));
+		must(klo_begin(task, NULL, 0, 0));
+		EXPECT_EQ(count - 5, klo_send_plain(task, channel, sent + 5 * size, size, count - 5,
+						    KLO_FOREVER));
+		klo_commit_within(task, 0);
+		EXPECT_EQ(count, klo_length(task, channel));
+
+		must(klo_begin(task, NULL, 0, 0));
+		EXPECT_EQ(20, klo_recv_plain(task, channel, got, size, 20, KLO_FOREVER));
+		must(klo_rollback(task));
+		memset(got, 0, size * count);
+		must(klo_collect(task));
+		must(klo_recv(task, channel, &one, 0));
+		must(klo_plain_read(task, one, got, size));
+		for (int64_t at = 1; at < count;)
+			at += must(klo_recv_plain(task, channel, got + at * size, size, count - at,
+						  0));
+		EXPECT_EQ(0, memcmp(sent, got, size * count));
+		EXPECT_EQ(-ETIMEDOUT, klo_recv_plain(task, channel, got, size, 1, MS));
+
+		must(klo_send(task, channel, one, 0));
+		must(klo_close(task, channel));
+		EXPECT_EQ(-EPIPE, klo_send_plain(task, channel, sent, size, 1, 0));
+		EXPECT_EQ(1, klo_recv_plain(task, channel, got + size, size, 1, 0));
+		EXPECT_EQ(0, memcmp(sent, got + size, size));
+		EXPECT_EQ(-EPIPE, klo_recv_plain(task, channel, got, size, 1, 0));
+		free(sent);
+		free(got);
+	}
+}
+
+TEST_F(messages, arrays_of_plain_structs_are_checked)
+{
+	struct klo_value channel = channel_of_bytes(8, 4), news, subscription;
+	struct klo_value letters = new_channel("struct L { a: char, b: char } chan<L>", 4);
+	int64_t sent[2] = { 3, 4 }, got[2];
+
+	EXPECT_ERROR(EPROTOTYPE, "has 8 bytes, not 16",
+		     klo_send_plain(task, channel, sent, 16, 1, 0));
+	EXPECT_ERROR(EPROTOTYPE, "has 8 bytes, not 4", klo_recv_plain(task, channel, got, 4, 1, 0));
+	EXPECT_ERROR(EINVAL, "is NULL", klo_send_plain(task, channel, NULL, 8, 1, 0));
+	EXPECT_ERROR(EINVAL, "is NULL", klo_recv_plain(task, channel, NULL, 8, 1, 0));
+	EXPECT_EQ(0, klo_send_plain(task, channel, NULL, 8, 0, 0));
+	EXPECT_EQ(0, klo_recv_plain(task, channel, got, 8, 0, KLO_FOREVER));
+	EXPECT_EQ(-EPROTOTYPE, klo_recv_plain(task, klo_int(1), got, 8, 1, 0));
+	EXPECT_ERROR(EPROTOTYPE, "no plain struct", klo_send_plain(task, letters, sent, 8, 1, 0));
+	EXPECT_ERROR(EPROTOTYPE, "no plain struct", klo_send(task, letters, klo_plain(sent, 8), 0));
+	EXPECT_ERROR(EPROTOTYPE, "no plain struct", klo_recv_plain(task, letters, got, 8, 1, 0));
+
+	must(klo_broadcast_new(task, type("struct N { n: int } broadcast<N>"), 4, KLO_SENDER_WAITS,
+			       &news));
+	must(klo_subscribe(task, news, &subscription));
+	EXPECT_EQ(2, klo_send_plain(task, news, sent, 8, 2, 0));
+	EXPECT_EQ(2, klo_recv_plain(task, subscription, got, 8, 2, 0));
+	EXPECT_EQ(0, memcmp(sent, got, sizeof(sent)));
+}
+
 static void send_batches(int64_t sender)
 {
 	struct klo_value numbers = found("numbers"), batch[MANY];

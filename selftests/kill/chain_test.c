@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
  * Numbered messages pass three stages, whose processes are killed and stopped at random. Each stage
- * adds every number to a total of its own.
+ * adds every number to a total of its own. Every other channel copies its messages, and a block takes
+ * one message or a few.
  */
 #include <signal.h>
 #include <stdlib.h>
@@ -14,6 +15,7 @@
 #define STAGES 3
 #define WIDEST 2
 #define CAPACITY 64
+#define LONGEST_BATCH 3
 #define HEAP_SIZE (64 << 20)
 #define MESSAGES_PER_KILL 10
 #define MOST_MESSAGES (1 << 27)
@@ -40,6 +42,28 @@ struct member {
 	pid_t pid;
 };
 
+static void send_number(struct klo_task *task, struct channel *channel, s64 number)
+{
+	const struct klo_type *type = type_member(object_type(task, channel), 0);
+
+	must(task,
+	     channel_send(task, channel, survivor_message(task, type, number), DEADLINE_NEVER));
+}
+
+/* Returns the number, or a negative errno. */
+static s64 receive_number(struct klo_task *task, struct channel *channel, u64 deadline)
+{
+	u64 message;
+	s64 number = channel_receive(task, channel, &message, deadline);
+
+	if (number)
+		return number;
+	number = survivor_number(task, message);
+	must_hold(number > 0 && number <= MOST_MESSAGES);
+	object_release(task, (void *)message);
+	return number;
+}
+
 static void feed(struct klo_task *task, void *arg)
 {
 	struct chain *chain = arg;
@@ -47,8 +71,7 @@ static void feed(struct klo_task *task, void *arg)
 	while (chain->sent < MOST_MESSAGES &&
 	       (load_relaxed(&chain->kills) < chain->kills_wanted ||
 		chain->sent < MESSAGES_PER_KILL * chain->kills_wanted))
-		must(task, channel_send(task, chain->channels[0],
-					(u64)crew_array(task, 2, ++chain->sent), DEADLINE_NEVER));
+		send_number(task, chain->channels[0], ++chain->sent);
 	must(task, channel_close(task, chain->channels[0]));
 }
 
@@ -56,19 +79,14 @@ static void collect(struct klo_task *task, void *arg)
 {
 	struct chain *chain = arg;
 	u8 *seen = must_get(NULL, calloc(MOST_MESSAGES + 1, 1));
-	s64 last = 0;
-	u64 message;
+	s64 last = 0, number;
 
-	while (!channel_receive(task, chain->channels[STAGES], &message, DEADLINE_NEVER)) {
-		const s64 number = crew_array_fill((struct array *)message);
-
-		must_hold(number > 0 && number <= MOST_MESSAGES);
+	while ((number = receive_number(task, chain->channels[STAGES], DEADLINE_NEVER)) > 0) {
 		chain->doubled += seen[number];
 		chain->arrived += !seen[number];
 		chain->out_of_order += number < last;
 		seen[number] = true;
 		last = number;
-		object_release(task, (void *)message);
 	}
 	free(seen);
 }
@@ -77,29 +95,30 @@ static void collect(struct klo_task *task, void *arg)
 static bool pass_one(struct klo_task *task, struct member *member)
 {
 	const struct chain *chain = member->chain;
-	u64 message;
-	int err;
+	const int most = chain->uses_blocks ? 1 + rand_r(&member->seed) % LONGEST_BATCH : 1;
+	s64 number = 1;
 
 	if (chain->uses_blocks)
 		must(task, block_begin(task, NULL, 0));
-	err = channel_receive(task, chain->channels[member->stage], &message, DEADLINE_NEVER);
-	must(task, err && err != -EPIPE);
-	if (!err) {
-		ROOT_GUARD(task, message);
+	for (int i = 0; i < most; i++) {
+		const s64 next = receive_number(task, chain->channels[member->stage],
+						i ? DEADLINE_NOW : DEADLINE_NEVER);
 
-		crew_add(task, chain->totals[member->stage],
-			 crew_array_fill((struct array *)message));
-		must(task, channel_send(task, chain->channels[member->stage + 1], message,
-					DEADLINE_NEVER));
+		must(task, next < 0 && next != -EPIPE && next != -ETIMEDOUT);
+		number = i ? number : next;
+		if (next < 0)
+			break;
+		crew_add(task, chain->totals[member->stage], next);
+		send_number(task, chain->channels[member->stage + 1], next);
 	}
 	if (!chain->uses_blocks)
-		return !err;
+		return number > 0;
 	if (rand_r(&member->seed) % 16)
 		block_commit(task);
 	else
 		block_unwind(task, 0);
 	block_await_room(task, DEADLINE_NEVER);
-	return !err;
+	return number > 0;
 }
 
 /* The fuse burns while there is work, so that most kills fall inside it. */
@@ -178,7 +197,8 @@ static const char *run_chain(int width, bool uses_blocks, u64 kills)
 
 	*chain = (struct chain){ .uses_blocks = uses_blocks, .kills_wanted = kills };
 	for (int i = 0; i <= STAGES; i++)
-		chain->channels[i] = crew_channel(task, type_array(task, crew_int(task)), CAPACITY);
+		chain->channels[i] =
+			crew_channel(task, survivor_message_type(task, i % 2), CAPACITY);
 	for (int i = 0; i < STAGES; i++)
 		chain->totals[i] = crew_cell(task, crew_int(task), 0);
 	supervise(task, chain, width);

@@ -5,7 +5,7 @@
 #include "kill/survivor.h"
 #include "kselftest_harness.h"
 
-/* Each message is an array of its number. The input has those from 1 to QUEUED. */
+/* The input has the numbers from 1 to QUEUED. */
 #define QUEUED 4
 #define PADDING 0
 #define LATER 100
@@ -20,6 +20,7 @@ struct scene {
 	struct channel *input;
 	struct channel *output;
 	struct root *roots[2];
+	bool is_copied;
 	int padding;	  /* messages before the others, in both channels */
 	bool is_returned; /* the input's messages have been in an undone block */
 	int moved;	  /* by a victim that gets to its end */
@@ -28,7 +29,10 @@ struct scene {
 
 static void send_number(struct klo_task *task, struct channel *channel, u64 number)
 {
-	must(task, channel_send(task, channel, (u64)crew_array(task, 2, number), DEADLINE_NEVER));
+	const struct klo_type *type = type_member(object_type(task, channel), 0);
+
+	must(task,
+	     channel_send(task, channel, survivor_message(task, type, number), DEADLINE_NEVER));
 }
 
 /* In a block, so that it may go past the capacity. */
@@ -48,16 +52,20 @@ static s64 receive_number(struct klo_task *task, struct channel *channel)
 
 	if (number)
 		return number;
-	number = crew_array_fill((struct array *)message);
+	number = survivor_number(task, message);
+	must_hold(number >= 0);
 	object_release(task, (void *)message);
 	return number;
 }
 
-static struct channel *replace_channel(struct klo_task *task, struct root **root, s64 capacity)
+static struct channel *replace_channel(struct scene *scene, struct root **root)
 {
-	const struct klo_type *type = type_channel(task, type_array(task, crew_int(task)));
-	struct channel *channel = must_get(task, channel_new(task, type, capacity));
+	struct klo_task *task = scene->task;
+	const struct klo_type *type =
+		type_channel(task, survivor_message_type(task, scene->is_copied));
+	struct channel *channel = must_get(task, channel_new(task, type, scene->padding ? 2 : 8));
 
+	must_hold(channel_copies(channel) == scene->is_copied);
 	if (*root)
 		object_release(task, (void *)root_take(task, *root));
 	*root = must_get(task, root_new(task, KLO_KIND_CHANNEL, (u64)channel));
@@ -79,8 +87,8 @@ static void prepare(void *arg)
 	struct scene *scene = arg;
 	struct klo_task *task = scene->task;
 
-	scene->input = replace_channel(task, &scene->roots[0], scene->padding ? 1 : 8);
-	scene->output = replace_channel(task, &scene->roots[1], scene->padding ? 1 : 8);
+	scene->input = replace_channel(scene, &scene->roots[0]);
+	scene->output = replace_channel(scene, &scene->roots[1]);
 	scene->taken = 0;
 	must(task, cell_set(task, scene->total, 0));
 	for (int i = 0; i <= scene->padding; i++) {
@@ -179,11 +187,13 @@ FIXTURE_VARIANT(mail)
 {
 	int padding;
 	bool is_returned;
+	bool is_copied;
 };
 
-FIXTURE_VARIANT_ADD(mail, in_the_ring){ 0, false };
-FIXTURE_VARIANT_ADD(mail, returned_and_past_the_ring){ LONG_QUEUE, true };
-FIXTURE_VARIANT_ADD(mail, past_the_ring){ LONG_QUEUE, false };
+FIXTURE_VARIANT_ADD(mail, in_the_ring){ 0, false, false };
+FIXTURE_VARIANT_ADD(mail, returned_and_past_the_ring){ LONG_QUEUE, true, false };
+FIXTURE_VARIANT_ADD(mail, copied_in_the_ring){ 0, false, true };
+FIXTURE_VARIANT_ADD(mail, copied_past_the_ring){ LONG_QUEUE, false, true };
 
 FIXTURE_SETUP(mail)
 {
@@ -191,6 +201,7 @@ FIXTURE_SETUP(mail)
 
 	self->scene = (struct scene){ .task = task,
 				      .total = crew_cell(task, crew_int(task), 0),
+				      .is_copied = variant->is_copied,
 				      .padding = variant->padding,
 				      .is_returned = variant->is_returned };
 	self->test = (struct step_test){ .prepare = prepare,

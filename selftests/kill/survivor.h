@@ -14,6 +14,14 @@
  */
 const char *survivor_verify(struct klo_task *task);
 
+/*
+ * A numbered message is several ints, each of which is its number: a fixed array if it @is_copied by
+ * channels, and else an ordinary one. survivor_number() gives -1 for one that is torn.
+ */
+const struct klo_type *survivor_message_type(struct klo_task *task, bool is_copied);
+u64 survivor_message(struct klo_task *task, const struct klo_type *type, s64 number);
+s64 survivor_number(const struct klo_task *task, u64 message);
+
 /* Has the kernel's timer kill this process within @longest_ns, at whatever instruction. */
 void light_fuse(unsigned int *seed, int longest_ns);
 

@@ -7,6 +7,8 @@
 
 /* So many words are moved by one atomic instruction. */
 #define BATCH 256
+/* A call receives at most so many structs one by one, since a pause waits for it. */
+#define LONGEST_RECEIVE 4096
 
 static s64 clamp_capacity(size_t capacity)
 {
@@ -109,42 +111,47 @@ static inline void *sink_of(struct klo_task *task, struct klo_value channel)
 	return value_object(task, channel, KLO_KIND_CHANNEL);
 }
 
+/* If it @is_bytes, @slot is the address of a struct that the channel copies. */
 static inline int send_until(struct klo_task *task, struct klo_value channel, u64 slot,
-			     u64 deadline)
+			     bool is_bytes, u64 deadline)
 {
+	if (is_bytes)
+		return channel_send_bytes(task, (struct channel *)channel.bits, (void *)slot,
+					  deadline);
 	if (klo_kind(channel) == KLO_KIND_CHANNEL)
 		return channel_send(task, (struct channel *)channel.bits, slot, deadline);
 	return broadcast_send(task, (struct broadcast *)channel.bits, slot, deadline);
 }
 
 static noinline int send_waiting(struct klo_task *task, struct klo_value channel, u64 slot,
-				 u64 timeout_ns)
+				 bool is_bytes, u64 timeout_ns)
 {
 	/* Only a send that has no time-out may be in a block. */
 	const u64 deadline = min(api_deadline(timeout_ns), DEADLINE_NEVER - 1);
 
-	return api_wait_failed(task,
-			       API_INTERRUPTIBLY(task, send_until(task, channel, slot, deadline)),
-			       timeout_ns);
+	return api_wait_failed(
+		task, API_INTERRUPTIBLY(task, send_until(task, channel, slot, is_bytes, deadline)),
+		timeout_ns);
 }
 
 /* Most sends need not wait, so one tries before it reads the clock. A rendezvous waits even then. */
 static inline int send_slot(struct klo_task *task, struct klo_value channel, u64 slot,
-			    u64 timeout_ns)
+			    bool is_bytes, u64 timeout_ns)
 {
 	int err;
 
 	if (timeout_ns == KLO_FOREVER) {
-		err = API_INTERRUPTIBLY(task, send_until(task, channel, slot, DEADLINE_NEVER));
+		err = API_INTERRUPTIBLY(task,
+					send_until(task, channel, slot, is_bytes, DEADLINE_NEVER));
 		return likely(!err) ? 0 : api_wait_failed(task, err, timeout_ns);
 	}
 	if (klo_kind(channel) == KLO_KIND_CHANNEL &&
 	    !channel_capacity((struct channel *)channel.bits))
-		return send_waiting(task, channel, slot, timeout_ns);
-	err = send_until(task, channel, slot, DEADLINE_NOW);
+		return send_waiting(task, channel, slot, is_bytes, timeout_ns);
+	err = send_until(task, channel, slot, is_bytes, DEADLINE_NOW);
 	if (likely(err != -ETIMEDOUT))
 		return err;
-	return timeout_ns ? send_waiting(task, channel, slot, timeout_ns) :
+	return timeout_ns ? send_waiting(task, channel, slot, is_bytes, timeout_ns) :
 			    api_wait_failed(task, err, 0);
 }
 
@@ -162,7 +169,7 @@ static int send_held(struct klo_task *task, struct klo_value channel, struct klo
 
 	gc_barrier(task, (void *)slot);
 	store_relaxed(&root->slot, 0);
-	err = send_slot(task, channel, slot, timeout_ns);
+	err = send_slot(task, channel, slot, false, timeout_ns);
 	if (err)
 		store_release(&root->slot, slot); /* pairs with the collector's load */
 	else
@@ -184,11 +191,19 @@ static noinline int send_any(struct klo_task *task, struct klo_value channel,
 		operand.made = (void *)operand.slot;
 		object_retain(operand.made);
 	}
-	err = send_slot(task, channel, operand.slot, timeout_ns);
+	err = send_slot(task, channel, operand.slot, false, timeout_ns);
 	if (err)
 		return err;
 	operand_take(&operand);
 	return value_form(message) == KLO__HELD ? value_drop(task, message) : 0;
+}
+
+/* Of a good value: does it copy plain structs of @size bytes? */
+static inline bool copies_plain(struct klo_value channel, size_t size)
+{
+	const struct channel *raw = (const struct channel *)channel.bits;
+
+	return klo_kind(channel) == KLO_KIND_CHANNEL && raw->is_plain && raw->ring.bytes == size;
 }
 
 static inline int send_message(struct klo_task *task, struct klo_value channel,
@@ -201,23 +216,46 @@ static inline int send_message(struct klo_task *task, struct klo_value channel,
 		return task_errno(task);
 	type = type_member(object_type(task, sink), 0);
 	if (message.ticket == type->kind && klo__is_word(message.ticket))
-		return send_slot(task, channel, message.bits, timeout_ns);
+		return send_slot(task, channel, message.bits, false, timeout_ns);
+	if (value_is_c_struct(message) && message.bits &&
+	    copies_plain(channel, value_detail(message)))
+		return send_slot(task, channel, message.bits, true, timeout_ns);
 	return send_any(task, channel, type, message, timeout_ns);
 }
 
-/* The kind of a channel's messages, if they are words and the task may move them while parked. */
+/* Is this a channel, whose words or bytes the task may move while it stays parked? */
+static inline bool may_be_quick(struct klo_task *task, struct klo_value channel)
+{
+	return likely(task && klo__thread.outside_block == task && !sync_of(task)->announced &&
+		      klo__is_good(channel, KLO_KIND_CHANNEL));
+}
+
+/* The kind of such a channel's messages, if they are words. */
 static inline u8 quick_kind(struct klo_task *task, struct klo_value channel)
 {
-	if (unlikely(!task || klo__thread.outside_block != task || sync_of(task)->announced ||
-		     !klo__is_good(channel, KLO_KIND_CHANNEL)))
-		return NO_WORD_KIND;
-	return ((const struct channel *)channel.bits)->word_kind;
+	return may_be_quick(task, channel) ? ((const struct channel *)channel.bits)->word_kind :
+					     NO_WORD_KIND;
 }
 
 static noinline int send_call(struct klo_task *task, struct klo_value channel,
 			      struct klo_value message, u64 timeout_ns)
 {
 	return API_WAIT(task, send_message(task, channel, message, timeout_ns));
+}
+
+/* klo_send() of anything but a word. */
+static noinline int send_other(struct klo_task *task, struct klo_value channel,
+			       struct klo_value message, u64 timeout_ns)
+{
+	struct channel *raw = (struct channel *)channel.bits;
+	enum quick result = QUICK_REFUSED;
+
+	if (value_is_c_struct(message) && message.bits && may_be_quick(task, channel) &&
+	    copies_plain(channel, value_detail(message)))
+		result = send_quickly(task, raw, message.bits, value_detail(message));
+	if (result == QUICK_REFUSED)
+		return send_call(task, channel, message, timeout_ns);
+	return result == QUICK_WAKE ? channel_wake(task, raw, true) : 0;
 }
 
 int klo_send(struct klo_task *task, struct klo_value channel, struct klo_value message,
@@ -227,9 +265,9 @@ int klo_send(struct klo_task *task, struct klo_value channel, struct klo_value m
 	enum quick result = QUICK_REFUSED;
 
 	if (likely(kind != NO_WORD_KIND && message.ticket == kind))
-		result = send_quickly(task, (struct channel *)channel.bits, message.bits);
+		result = send_quickly(task, (struct channel *)channel.bits, message.bits, 0);
 	if (unlikely(result == QUICK_REFUSED))
-		return send_call(task, channel, message, timeout_ns);
+		return send_other(task, channel, message, timeout_ns);
 	return result == QUICK_WAKE ? channel_wake(task, (struct channel *)channel.bits, true) : 0;
 }
 
@@ -274,48 +312,106 @@ int64_t klo_send_many(struct klo_task *task, struct klo_value channel,
 	return sent ? (s64)sent : err;
 }
 
-static inline int receive_until(struct klo_task *task, struct channel *channel,
-				struct subscription *subscription, u64 *slot, u64 deadline)
+/* Fails unless @endpoint, an object or NULL after an error, carries plain structs of @size bytes. */
+static int expect_plain(struct klo_task *task, const void *endpoint, size_t size)
 {
-	if (!subscription)
-		return channel_receive(task, channel, slot, deadline);
-	return subscription_receive(task, subscription, slot, deadline);
+	if (unlikely(!endpoint))
+		return task_errno(task);
+	return plain_check(task, type_member(object_type(task, endpoint), 0), size);
+}
+
+/* Sends at least one, or fails. A block's sends never wait, so there it goes on. */
+static s64 send_some_plain(struct klo_task *task, struct klo_value channel, const char *structs,
+			   size_t size, size_t count, u64 timeout_ns)
+{
+	size_t sent = 0;
+	int err;
+
+	do
+		err = send_message(task, channel, klo_plain(structs + sent * size, size),
+				   timeout_ns);
+	while (!err && ++sent < count && sync_of(task)->block_state);
+	return sent ? (s64)sent : err;
+}
+
+int64_t klo_send_plain(struct klo_task *task, struct klo_value channel, const void *structs,
+		       size_t size, size_t count, uint64_t timeout_ns)
+{
+	s64 step = api_check(task)						      ?:
+			   api_need_list(task, structs, count, "the list of structs") ?:
+			   expect_plain(task, sink_of(task, channel), size);
+	u64 deadline = 0;
+	size_t sent = 0;
+
+	while (step >= 0 && sent < count) {
+		const char *next = (const char *)structs + sent * size;
+
+		step = may_be_quick(task, channel) && copies_plain(channel, size) ?
+			       (s64)channel_send_many(task, (struct channel *)channel.bits, next,
+						      count - sent) :
+			       0;
+		if (!step)
+			step = API_WAIT(task, send_some_plain(task, channel, next, size,
+							      min(count - sent, (size_t)BATCH),
+							      time_left(timeout_ns, &deadline)));
+		sent += max(step, 0);
+	}
+	return sent ? (s64)sent : step;
+}
+
+/* The channel or the subscription, or NULL after an error. */
+static inline void *source_of(struct klo_task *task, struct klo_value source)
+{
+	if (klo_kind(source) == KLO_KIND_SUBSCRIPTION)
+		return value_object(task, source, KLO_KIND_SUBSCRIPTION);
+	if (likely(klo_kind(source) != KLO_KIND_BROADCAST))
+		return value_object(task, source, KLO_KIND_CHANNEL);
+	task_fail(task, ERROR_TYPE_MISMATCH,
+		  "a broadcast is received from through what klo_subscribe() gives");
+	return NULL;
+}
+
+/* *@place gets a slot; or if it @is_bytes, a struct that the channel copies. */
+static inline int receive_until(struct klo_task *task, struct klo_value source, void *place,
+				bool is_bytes, u64 deadline)
+{
+	if (is_bytes)
+		return channel_receive_bytes(task, (struct channel *)source.bits, place, deadline);
+	if (klo_kind(source) == KLO_KIND_CHANNEL)
+		return channel_receive(task, (struct channel *)source.bits, place, deadline);
+	return subscription_receive(task, (struct subscription *)source.bits, place, deadline);
+}
+
+/* Most receives need not wait, so one tries before it reads the clock. */
+static inline int receive_into(struct klo_task *task, struct klo_value source, void *place,
+			       bool is_bytes, u64 timeout_ns)
+{
+	int err = timeout_ns == KLO_FOREVER ?
+			  -ETIMEDOUT :
+			  receive_until(task, source, place, is_bytes, DEADLINE_NOW);
+
+	if (err == -ETIMEDOUT && timeout_ns)
+		err = API_INTERRUPTIBLY(task, receive_until(task, source, place, is_bytes,
+							    api_deadline(timeout_ns)));
+	if (unlikely(err == -EPIPE))
+		return task_fail(task, ERROR_CLOSED,
+				 "the channel is closed, and has no more messages");
+	return err ? api_wait_failed(task, err, timeout_ns) : 0;
 }
 
 static inline int receive(struct klo_task *task, struct klo_value source, struct klo_value *message,
 			  u64 timeout_ns)
 {
-	struct subscription *subscription = NULL;
+	const void *object = source_of(task, source);
 	const struct klo_type *type;
-	void *object;
-	u64 slot;
-	int err;
+	u64 slot = 0;
 
-	if (klo_kind(source) == KLO_KIND_SUBSCRIPTION) {
-		object = subscription = value_object(task, source, KLO_KIND_SUBSCRIPTION);
-	} else if (unlikely(klo_kind(source) == KLO_KIND_BROADCAST)) {
-		return task_fail(task, ERROR_TYPE_MISMATCH,
-				 "a broadcast is received from through what klo_subscribe() gives");
-	} else {
-		object = value_object(task, source, KLO_KIND_CHANNEL);
-	}
 	if (unlikely(!object))
 		return task_errno(task);
 	type = type_member(object_type(task, object), 0);
-	err = value_expect(task, type);
-	if (unlikely(err))
-		return err;
-	/* Most receives need not wait, so one tries before it reads the clock. */
-	err = timeout_ns == KLO_FOREVER ?
-		      -ETIMEDOUT :
-		      receive_until(task, object, subscription, &slot, DEADLINE_NOW);
-	if (err == -ETIMEDOUT && timeout_ns)
-		err = API_INTERRUPTIBLY(task, receive_until(task, object, subscription, &slot,
-							    api_deadline(timeout_ns)));
-	if (unlikely(err == -EPIPE))
-		return task_fail(task, ERROR_CLOSED,
-				 "the channel is closed, and has no more messages");
-	return err ? api_wait_failed(task, err, timeout_ns) : value_give(task, type, slot, message);
+	return value_expect(task, type)					    ?:
+		       receive_into(task, source, &slot, false, timeout_ns) ?:
+		       value_give(task, type, slot, message);
 }
 
 static noinline int receive_call(struct klo_task *task, struct klo_value channel,
@@ -332,7 +428,7 @@ int klo_recv(struct klo_task *task, struct klo_value channel, struct klo_value *
 	u64 word;
 
 	if (likely(kind != NO_WORD_KIND && message))
-		result = receive_quickly((struct channel *)channel.bits, &word);
+		result = receive_quickly((struct channel *)channel.bits, &word, 0);
 	if (unlikely(result == QUICK_REFUSED))
 		return receive_call(task, channel, message, timeout_ns);
 	*message = klo_scalar(kind, word);
@@ -372,6 +468,71 @@ int64_t klo_recv_many(struct klo_task *task, struct klo_value channel, struct kl
 			break;
 	}
 	return got ? (s64)got : err;
+}
+
+static int receive_one_plain(struct klo_task *task, struct klo_value source, void *place,
+			     size_t size, u64 timeout_ns)
+{
+	u64 slot = 0;
+	int err;
+
+	if (copies_plain(source, size))
+		return receive_into(task, source, place, true, timeout_ns);
+	err = receive_into(task, source, &slot, false, timeout_ns);
+	if (err)
+		return err;
+	memcpy(place, (void *)slot, size);
+	object_release(task, (void *)slot);
+	return 0;
+}
+
+/* Waits for the first alone. */
+static s64 receive_some_plain(struct klo_task *task, struct klo_value source, char *structs,
+			      size_t size, size_t most, u64 timeout_ns)
+{
+	const bool moves_many = !sync_of(task)->block_state && copies_plain(source, size);
+	size_t got = 0;
+	int err;
+
+	do
+		err = receive_one_plain(task, source, structs + got * size, size,
+					got ? 0 : timeout_ns);
+	while (!err && ++got < most && !moves_many);
+	if (moves_many && got && got < most)
+		got += channel_receive_many(task, (struct channel *)source.bits, structs + size,
+					    most - 1);
+	return got ? (s64)got : err;
+}
+
+static noinline s64 receive_plain_call(struct klo_task *task, struct klo_value source,
+				       void *structs, size_t size, size_t most, u64 timeout_ns)
+{
+	const int err = api_check(task)								?:
+				api_need_list(task, structs, most, "the place for the structs") ?:
+				expect_plain(task, source_of(task, source), size);
+
+	if (err || !most)
+		return err;
+	return API_WAIT(task, receive_some_plain(task, source, structs, size,
+						 min(most, (size_t)LONGEST_RECEIVE), timeout_ns));
+}
+
+int64_t klo_recv_plain(struct klo_task *task, struct klo_value channel, void *structs, size_t size,
+		       size_t most, uint64_t timeout_ns)
+{
+	struct channel *raw = (struct channel *)channel.bits;
+	u64 count = 0;
+
+	if (likely(structs && may_be_quick(task, channel) && copies_plain(channel, size))) {
+		const enum quick result =
+			most == 1 ? receive_quickly(raw, structs, size) : QUICK_REFUSED;
+
+		if (result != QUICK_REFUSED)
+			return 1 + (result == QUICK_WAKE ? channel_wake(task, raw, false) : 0);
+		count = channel_receive_many(task, raw, structs, most);
+	}
+	return count ? (s64)count :
+		       receive_plain_call(task, channel, structs, size, most, timeout_ns);
 }
 
 int klo_is_closed(struct klo_task *task, struct klo_value channel)

@@ -1329,7 +1329,8 @@ int klo_restore(const char *path, const struct klo_options *options,
  * DOC: Channels
  *
  * A channel is a bounded queue with any number of senders and receivers, and gives each message to
- * one receiver. A broadcast gives each message to every subscriber. Neither copies a message.
+ * one receiver. A broadcast gives each message to every subscriber. Neither copies a message, except
+ * that a channel keeps plain structs of up to 256 bytes in its own memory, which is faster.
  */
 
 /**
@@ -1482,6 +1483,36 @@ int64_t klo_send_many(struct klo_task *task, struct klo_value channel,
  */
 int64_t klo_recv_many(struct klo_task *task, struct klo_value channel, struct klo_value *messages,
 		      size_t most, uint64_t timeout_ns);
+
+/**
+ * klo_send_plain() - send an array of plain structs, each as one message
+ * @task: the calling thread's task
+ * @channel: a channel or a broadcast of a plain struct
+ * @structs: the array, which is copied
+ * @size: the sizeof of one, which is checked
+ * @count: how many it has
+ * @timeout_ns: how long to wait for room, in all
+ *
+ * Return: as klo_send_many(); or -EPROTOTYPE if the messages are not plain or have another size.
+ */
+int64_t klo_send_plain(struct klo_task *task, struct klo_value channel, const void *structs,
+		       size_t size, size_t count, uint64_t timeout_ns);
+
+/**
+ * klo_recv_plain() - receive a plain struct, and those that are ready behind it, into C's memory
+ * @task: the calling thread's task
+ * @channel: a channel or a subscription of a plain struct
+ * @structs: an array that receives them. Elements past those received may be overwritten too.
+ * @size: the sizeof of one, which is checked
+ * @most: how many @structs has room for
+ * @timeout_ns: how long to wait for the first
+ *
+ * There is nothing to release. Inside a lock block each takes effect as with klo_recv().
+ *
+ * Return: as klo_recv_many(); or -EPROTOTYPE, as from klo_send_plain().
+ */
+int64_t klo_recv_plain(struct klo_task *task, struct klo_value channel, void *structs, size_t size,
+		       size_t most, uint64_t timeout_ns);
 
 /**
  * klo_attempts() - count the undone blocks that have had the open block's latest message

@@ -60,23 +60,9 @@ DEFINE_BUILTIN(builtin_chan_new)
 	return channel ? result_object(channel) : result_status(task_errno(task));
 }
 
-/* The channel takes over a share, and the operand is only borrowed. */
-static inline int send_borrowed(struct klo_task *task, const struct klo_type *type, u64 channel,
-				u64 value, u64 deadline)
-{
-	u8 kind = type->variants[0].members[0].kind;
-	int err;
-
-	value_retain(kind, value);
-	err = channel_send(task, (struct channel *)channel, value, deadline);
-	if (unlikely(err))
-		value_release(task, kind, value);
-	return err;
-}
-
 static inline bool may_be_quick(const struct klo_task *task, const struct channel *channel)
 {
-	return !sync_of(task)->block_state && !channel->is_counted;
+	return !sync_of(task)->block_state && channel_holds_words(channel);
 }
 
 /* Gives @value, so that its caller has nothing left to do. */
@@ -87,27 +73,28 @@ static noinline struct builtin_result wake(struct klo_task *task, struct channel
 	return result_value(value);
 }
 
-static noinline struct builtin_result send_any(struct klo_task *task, const struct klo_type *type,
-					       u64 channel, u64 value)
+static noinline struct builtin_result send_any(struct klo_task *task, struct channel *channel,
+					       u64 value)
 {
-	return result_status(send_borrowed(task, type, channel, value, DEADLINE_NEVER));
+	return result_status(channel_send_borrowed(task, channel, value, DEADLINE_NEVER));
 }
 
 DEFINE_BUILTIN(builtin_chan_send)
 {
 	struct channel *channel = (struct channel *)a;
 	const enum quick result =
-		may_be_quick(task, channel) ? send_quickly(task, channel, b) : QUICK_REFUSED;
+		may_be_quick(task, channel) ? send_quickly(task, channel, b, 0) : QUICK_REFUSED;
 
 	if (result == QUICK_REFUSED)
-		return send_any(task, type, a, b);
+		return send_any(task, channel, b);
 	return result == QUICK_WAKE ? wake(task, channel, true, 0) : result_status(0);
 }
 
 DEFINE_BUILTIN(builtin_chan_send_timeout)
 {
 	/* Only a send that has no deadline may be in a block. */
-	int err = send_borrowed(task, type, a, b, min(deadline_in_ms((s64)c), DEADLINE_NEVER - 1));
+	int err = channel_send_borrowed(task, (struct channel *)a, b,
+					min(deadline_in_ms((s64)c), DEADLINE_NEVER - 1));
 
 	return result_of(err == -ETIMEDOUT ? 0 : err, !err);
 }
@@ -130,7 +117,7 @@ DEFINE_BUILTIN(builtin_chan_recv)
 {
 	struct channel *channel = (struct channel *)a;
 	const enum quick result =
-		may_be_quick(task, channel) ? receive_quickly(channel, &b) : QUICK_REFUSED;
+		may_be_quick(task, channel) ? receive_quickly(channel, &b, 0) : QUICK_REFUSED;
 
 	if (result == QUICK_REFUSED)
 		return receive(task, a, DEADLINE_NEVER);

@@ -130,6 +130,7 @@ static void read_names(struct snapshot *snapshot)
 struct reading {
 	struct snapshot *snapshot;
 	const struct klo_type *type;
+	bool gets_copies;
 };
 
 static void read_slot(void *data, u64 slot)
@@ -137,7 +138,8 @@ static void read_slot(void *data, u64 slot)
 	const struct reading *reading = data;
 
 	vec_push(&reading->snapshot->attempt->arena, &reading->snapshot->slots, slot);
-	keep(reading->snapshot, reading->type, slot);
+	if (!reading->gets_copies)
+		keep(reading->snapshot, reading->type, slot);
 }
 
 static void *reference_of(const struct snapshot *snapshot, u32 number)
@@ -155,7 +157,8 @@ static bool read_content(struct snapshot *snapshot, u32 number, u64 deadline)
 	struct klo_task *task = snapshot->attempt->task;
 	void *reference = reference_of(snapshot, number);
 	const struct klo_type *type = object_type(task, reference);
-	struct reading reading = { snapshot, type_member(type, 0) };
+	struct reading reading = { snapshot, type_member(type, 0),
+				   type->kind == KLO_KIND_CHANNEL && channel_copies(reference) };
 	struct content content = { snapshot->slots.count,
 				   .view = { read_slot, &reading, &snapshot->attempt->arena } };
 	int err = 0;

@@ -20,7 +20,7 @@
 
 #define CHANNEL_MAX_CAPACITY (1L << 30)
 /* At least the size of all that comes before a channel's slots. */
-#define CHANNEL_FIXED_BYTES 576
+#define CHANNEL_FIXED_BYTES 592
 
 struct arena;
 struct channel;
@@ -34,21 +34,38 @@ int channel_check_capacity(struct klo_task *task, const char *what, s64 least, s
 struct channel *channel_new(struct klo_task *task, const struct klo_type *channel_type,
 			    s64 capacity);
 
+/* Does it copy its messages' bytes? One of a small solid type does, unless it is huge. */
+bool channel_copies(const struct channel *channel);
+
 /*
- * Transfers @value and queues it. This takes over the caller's share if it succeeds, and not
- * otherwise. Returns 0 or -ETIMEDOUT, or fails with `closed` or `not_transferable`.
+ * Transfers or copies @value, and queues it. This takes over the caller's share if it succeeds, and
+ * not otherwise. Returns 0 or -ETIMEDOUT, or fails with `closed` or `not_transferable`.
  */
 int channel_send(struct klo_task *task, struct channel *channel, u64 value, u64 deadline);
 
-/* Returns 0, and the caller owns *@value; -ETIMEDOUT; or -EPIPE once closed and drained. */
-int channel_receive(struct klo_task *task, struct channel *channel, u64 *value, u64 deadline);
+/* The same, but the caller keeps its share. */
+int channel_send_borrowed(struct klo_task *task, struct channel *channel, u64 value, u64 deadline);
 
 /*
- * Each moves as many messages as it can with one atomic instruction, and says how many. They are
- * used as the calls of channel/quick.h are, and give 0 if anything is unusual.
+ * Returns 0, and the caller owns *@value; -ETIMEDOUT; or -EPIPE once closed and drained. If it fails
+ * with `out_of_memory`, the message is still queued.
  */
-u64 channel_send_many(struct klo_task *task, struct channel *channel, const u64 *values, u64 count);
-u64 channel_receive_many(struct klo_task *task, struct channel *channel, u64 *values, u64 most);
+int channel_receive(struct klo_task *task, struct channel *channel, u64 *value, u64 deadline);
+
+/* The same two with no object, for a channel that copies. A failed receive may write to @place. */
+int channel_send_bytes(struct klo_task *task, struct channel *channel, const void *bytes,
+		       u64 deadline);
+int channel_receive_bytes(struct klo_task *task, struct channel *channel, void *place,
+			  u64 deadline);
+
+/*
+ * Each moves as many messages as it can with one atomic instruction, and says how many. @messages
+ * is an array of words, or of the structs that the channel copies. They are used as the calls of
+ * channel/quick.h are, and give 0 if anything is unusual.
+ */
+u64 channel_send_many(struct klo_task *task, struct channel *channel, const void *messages,
+		      u64 count);
+u64 channel_receive_many(struct klo_task *task, struct channel *channel, void *messages, u64 most);
 
 /* Closing again does nothing. */
 int channel_close(struct klo_task *task, struct channel *channel);
@@ -86,6 +103,7 @@ struct channel_marks {
 /**
  * struct channel_view - what a channel held when it was frozen
  * @visit: set by the caller; gets each queued message, oldest first, and may take a share of it.
+ *         If channel_copies(), that is an object in @arena, which is neither counted nor a root.
  *         What open blocks have received counts as queued, and what they have sent does not.
  * @data: for @visit
  * @arena: set by the caller, for scratch memory

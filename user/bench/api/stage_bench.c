@@ -1,73 +1,120 @@
 // SPDX-License-Identifier: MIT
 /*
- * One stage of a pipeline: receive a number, add it to a shared total, and send it on; in one lock
- * block, and as three steps. Another process, on its own CPU, keeps the stage's input filled and its
- * output empty. Each way reports its median. stage_bench.sh has the same on Redis.
+ * One stage of a pipeline: receive a message, add its number to a shared total, and send it on; in a
+ * lock block, and as three steps. A message is an int or a plain struct. Another process, on its own
+ * CPU, keeps the stage's input filled and its output empty. Each way reports its median.
+ * stage_bench.sh has the same on Redis.
  */
 #include <err.h>
 
 #include "bench/api/session.h"
 
-#define MESSAGES (1 << 21)
+#define MESSAGES (1 << 20)
 #define CAPACITY 1024
 #define BATCH 256
 #define ROUNDS 5
 
-static const char script[] =
-	"fn stage(in_block: bool, count: int) {\n"
-	"    shared var total: int = 0;\n"
-	"    let input: chan<int> = lookup(\"input\");\n"
-	"    let output: chan<int> = lookup(\"output\");\n"
-	"    if in_block {\n"
-	"        for _ in 0..count { lock { let n = input.recv()!; total += n; output.send(n); } }\n"
-	"    } else {\n"
-	"        for _ in 0..count { let n = input.recv()!; total += n; output.send(n); }\n"
-	"    }\n"
-	"}\n";
+#define ORDER "struct Order { number: int, rest: [int; 5] }"
+
+struct order {
+	s64 number;
+	s64 rest[5];
+};
+
+/* A block takes up to `most` messages, of those that are there. With 0 there is no block. */
+#define STAGE(type, number)                                                                     \
+	"fn stage(input: chan<" type ">, output: chan<" type ">, most: int, count: int) {\n"    \
+	"    shared var total: int = 0;\n"                                                      \
+	"    var left = count;\n"                                                               \
+	"    while left > 0 && most == 0 {\n"                                                   \
+	"        let m = input.recv()!; total += " number "; output.send(m); left -= 1;\n"      \
+	"    }\n"                                                                               \
+	"    while left > 0 {\n"                                                                \
+	"        lock {\n"                                                                      \
+	"            for i in 0..most {\n"                                                      \
+	"                let next = if i == 0 { input.recv() } else { input.try_recv() };\n"    \
+	"                if let m = next { total += " number "; output.send(m); left -= 1; }\n" \
+	"                else { break; }\n"                                                     \
+	"            }\n"                                                                       \
+	"        }\n"                                                                           \
+	"    }\n"                                                                               \
+	"}\n"
 
 static struct way {
 	const char *who;
+	bool has_structs;
 	bool in_script;
-	bool in_block;
+	int most;
 	double times[ROUNDS];
 } ways[] = {
-	{ "klosure (C)", .in_block = true },
-	{ "klosure (script)", .in_script = true, .in_block = true },
+	{ "klosure (C)", .most = 1 },
+	{ "klosure (script)", .in_script = true, .most = 1 },
+	{ "klosure (script, 32 to a block)", .in_script = true, .most = 32 },
 	{ .who = "no block (C)" },
 	{ "no block (script)", .in_script = true },
+	{ "klosure (C)", true, .most = 1 },
+	{ "klosure (script)", true, .in_script = true, .most = 1 },
+	{ "klosure (script, 32 to a block)", true, .in_script = true, .most = 32 },
+	{ "no block (C)", true, .most = 0 },
+	{ "no block (script)", true, .in_script = true },
 }, *way;
 
-static void feed(struct klo_value input, struct klo_value output)
-{
-	struct klo_value messages[BATCH];
-	s64 sent = 0, count;
+static struct klo_value input, output, stage;
 
-	session_start();
-	for (s64 received = 0; received < MESSAGES; received += count) {
-		for (; sent < MESSAGES && sent + BATCH <= received + CAPACITY; sent += BATCH) {
-			for (s64 k = 0; k < BATCH; k++)
-				messages[k] = klo_int(sent + k);
-			must(klo_send_many(task, input, messages, BATCH, KLO_FOREVER));
-		}
-		must(count = klo_recv_many(task, output, messages, BATCH, KLO_FOREVER));
-		for (s64 k = 0; k < count; k++)
-			if (klo_as_int(messages[k]) != received + k)
-				errx(1, "message %ld is wrong", received + k);
+static void send_batch(s64 first)
+{
+	static struct klo_value numbers[BATCH];
+	static struct order orders[BATCH];
+
+	for (s64 k = 0; k < BATCH; k++) {
+		numbers[k] = klo_int(first + k);
+		orders[k].number = first + k;
 	}
+	must(way->has_structs ?
+		     klo_send_plain(task, input, orders, sizeof(*orders), BATCH, KLO_FOREVER) :
+		     klo_send_many(task, input, numbers, BATCH, KLO_FOREVER));
 }
 
-static void stage_in_c(struct klo_value input, struct klo_value output)
+static s64 check_batch(s64 first)
+{
+	static struct klo_value numbers[BATCH];
+	static struct order orders[BATCH];
+	const s64 count =
+		way->has_structs ?
+			klo_recv_plain(task, output, orders, sizeof(*orders), BATCH, KLO_FOREVER) :
+			klo_recv_many(task, output, numbers, BATCH, KLO_FOREVER);
+
+	must(count);
+	for (s64 k = 0; k < count; k++)
+		if ((way->has_structs ? orders[k].number : klo_as_int(numbers[k])) != first + k)
+			errx(1, "message %ld is wrong", first + k);
+	return count;
+}
+
+static void feed(void)
+{
+	session_start();
+	for (s64 sent = 0, received = 0; received < MESSAGES; received += check_batch(received))
+		for (; sent < MESSAGES && sent + BATCH <= received + CAPACITY; sent += BATCH)
+			send_batch(sent);
+}
+
+static void stage_in_c(void)
 {
 	const struct klo_value total = session_lookup("total");
-	const bool in_block = way->in_block;
-	struct klo_value message;
+	const bool in_block = way->most, has_structs = way->has_structs;
+	struct order order = { 0 };
+	struct klo_value message = klo_plain(&order, sizeof(order));
 
 	session_start();
 	for (int i = 0; i < MESSAGES; i++) {
 		if (in_block)
 			must(klo_begin(task, NULL, 0, KLO_FOREVER));
-		must(klo_recv(task, input, &message, KLO_FOREVER));
-		must(klo_cell_add(task, total, klo_as_int(message), NULL));
+		must(has_structs ?
+			     klo_recv_plain(task, input, &order, sizeof(order), 1, KLO_FOREVER) :
+			     klo_recv(task, input, &message, KLO_FOREVER));
+		must(klo_cell_add(task, total, has_structs ? order.number : klo_as_int(message),
+				  NULL));
 		must(klo_send(task, output, message, KLO_FOREVER));
 		if (in_block)
 			must(klo_commit(task));
@@ -76,45 +123,52 @@ static void stage_in_c(struct klo_value input, struct klo_value output)
 
 static void stage_in_script(void)
 {
-	const struct klo_value stage = session_lookup("stage");
-	struct klo_value arguments[] = { klo_bool(way->in_block), klo_int(0) };
+	struct klo_value arguments[] = { input, output, klo_int(way->most), klo_int(0) };
 
-	must(klo_call(task, stage, arguments, 2, NULL));
-	arguments[1] = klo_int(MESSAGES);
+	must(klo_call(task, stage, arguments, 4, NULL));
+	arguments[3] = klo_int(MESSAGES);
 	session_start();
-	must(klo_call(task, stage, arguments, 2, NULL));
+	must(klo_call(task, stage, arguments, 4, NULL));
 }
 
 static void work(unsigned int side)
 {
-	if (side && way->in_script)
+	input = session_lookup(way->has_structs ? "orders in" : "numbers in");
+	output = session_lookup(way->has_structs ? "orders out" : "numbers out");
+	stage = session_lookup(way->has_structs ? "order stage" : "stage");
+	if (!side)
+		feed();
+	else if (way->in_script)
 		stage_in_script();
 	else
-		(side ? stage_in_c : feed)(session_lookup("input"), session_lookup("output"));
+		stage_in_c();
 }
 
-static void publish_channel(const char *name)
+static void publish_channel(const char *name, const char *type)
 {
 	struct klo_value channel;
 
-	must(klo_channel_new(task, klo_type_from(task, "chan<int>"), CAPACITY, &channel));
+	must(klo_channel_new(task, klo_type_from(task, type), CAPACITY, &channel));
 	must(klo_publish(task, name, channel));
 }
 
 int main(void)
 {
 	session_open();
-	session_publish_function(script, "stage");
-	session_run("shared var total: int = 0;");
-	publish_channel("input");
-	publish_channel("output");
+	session_run(STAGE("int", "m") "shared var total: int = 0; publish(\"stage\", stage);");
+	session_run(ORDER STAGE("Order", "m.number") "publish(\"order stage\", stage);");
+	publish_channel("numbers in", "chan<int>");
+	publish_channel("numbers out", "chan<int>");
+	publish_channel("orders in", ORDER "chan<Order>");
+	publish_channel("orders out", ORDER "chan<Order>");
 	for (int round = 0; round < ROUNDS; round++)
 		for (way = ways; way < ways + ARRAY_SIZE(ways); way++)
 			way->times[round] = session_race(2, work) / MESSAGES;
 	for (way = ways; way < ways + ARRAY_SIZE(ways); way++) {
 		measure_sort(way->times, ROUNDS);
-		measure_report("receive, change a cell, send", way->who, way->times[ROUNDS / 2],
-			       "ns");
+		measure_report(way->has_structs ? "the same with a 48-byte struct" :
+						  "receive, change a cell, send",
+			       way->who, way->times[ROUNDS / 2], "ns");
 	}
 	klo_detach(task);
 	return 0;

@@ -105,36 +105,35 @@ static __always_inline void by_ck_ring(unsigned int side, size_t count)
 	}
 }
 
-/* @per is how many structs each message has. */
-static __always_inline void receive_all(struct klo_value channel, size_t count, u64 per)
+/* @per is how many structs each call moves. */
+static __always_inline void by_copies(unsigned int side, size_t count, s64 per)
 {
-	struct klo_value message;
-	const u64 *words;
+	const struct klo_value channel = channel_of(count, false);
+	u64 words[BATCH * sizeof(struct large) / 8];
+	s64 got;
 
-	for (u64 i = 0; i < MESSAGES; i += per) {
-		must(klo_recv(task, channel, &message, KLO_FOREVER));
-		must(klo_view(task, message, (const void **)&words));
-		for (u64 k = 0; k < per; k++)
+	session_start();
+	for (s64 i = 0; !side && i < MESSAGES; i += per) {
+		for (s64 k = 0; k < per; k++)
+			fill(words + k * count, count, i + k);
+		must(per == 1 ? klo_send(task, channel, klo_plain(words, count * 8), KLO_FOREVER) :
+				klo_send_plain(task, channel, words, count * 8, per, KLO_FOREVER));
+	}
+	for (s64 i = 0; side && i < MESSAGES; i += got) {
+		must(got = klo_recv_plain(task, channel, words, count * 8, per, KLO_FOREVER));
+		for (s64 k = 0; k < got; k++)
 			expect(words + k * count, count, i + k);
-		must(klo_release(task, message));
 	}
 }
 
-static __always_inline void by_loans(unsigned int side, size_t count)
+static __always_inline void by_calls(unsigned int side, size_t count)
 {
-	const struct klo_value channel = channel_of(count, false);
-	const struct klo_type *type = type_of("", "", count);
-	struct klo_value message;
-	u64 *words;
+	by_copies(side, count, 1);
+}
 
-	session_start();
-	for (u64 i = 0; !side && i < MESSAGES; i++) {
-		must(klo_plain_new(task, type, count * 8, &message, (void **)&words));
-		fill(words, count, i);
-		must(klo_send(task, channel, message, KLO_FOREVER));
-	}
-	if (side)
-		receive_all(channel, count, 1);
+static __always_inline void by_batches(unsigned int side, size_t count)
+{
+	by_copies(side, count, BATCH);
 }
 
 static __always_inline void by_buffers(unsigned int side, size_t count)
@@ -151,12 +150,18 @@ static __always_inline void by_buffers(unsigned int side, size_t count)
 			fill(words + k * count, count, i + k);
 		must(klo_send(task, channel, message, KLO_FOREVER));
 	}
-	if (side)
-		receive_all(channel, count, BATCH);
+	for (u64 i = 0; side && i < MESSAGES; i += BATCH) {
+		must(klo_recv(task, channel, &message, KLO_FOREVER));
+		must(klo_view(task, message, (const void **)&words));
+		for (u64 k = 0; k < BATCH; k++)
+			expect(words + k * count, count, i + k);
+		must(klo_release(task, message));
+	}
 }
 
 FOR_BOTH_SIZES(by_ck_ring)
-FOR_BOTH_SIZES(by_loans)
+FOR_BOTH_SIZES(by_calls)
+FOR_BOTH_SIZES(by_batches)
 FOR_BOTH_SIZES(by_buffers)
 
 /* Waits for the writer's next turn, and fills in its value. False once the reader has finished. */
@@ -211,10 +216,12 @@ static struct way {
 	void (*work)(unsigned int side);
 	double times[ROUNDS];
 } ways[] = {
-	{ "stream 64-byte structs", "klosure (C)", .work = by_loans_small },
+	{ "stream 64-byte structs", "klosure (C)", .work = by_calls_small },
+	{ "stream 64-byte structs", "klosure (C, batches of 64)", .work = by_batches_small },
 	{ "stream 64-byte structs", "klosure (C, arrays of 64)", .work = by_buffers_small },
 	{ "stream 64-byte structs", "ck_ring", .work = by_ck_ring_small },
-	{ "stream 256-byte structs", "klosure (C)", .work = by_loans_large },
+	{ "stream 256-byte structs", "klosure (C)", .work = by_calls_large },
+	{ "stream 256-byte structs", "klosure (C, batches of 64)", .work = by_batches_large },
 	{ "stream 256-byte structs", "klosure (C, arrays of 64)", .work = by_buffers_large },
 	{ "stream 256-byte structs", "ck_ring", .work = by_ck_ring_large },
 	{ "read 256 bytes beside a writer", "klosure (C)", .work = read_cell },

@@ -75,6 +75,23 @@ static int read_letters(struct klo_task *task, struct freezing *freezing)
 	return 0;
 }
 
+/* Bytes that another task is overwriting come out torn, but then the view is void. */
+static void show(const struct klo_task *task, const struct freezing *freezing, u64 value)
+{
+	const struct channel_view *view = freezing->view;
+	const u64 bytes = freezing->channel->ring.bytes;
+
+	if (bytes) {
+		u64 *copy = arena_alloc(view->arena, sizeof(struct object_header) + bytes);
+
+		*copy++ =
+			HEADER_WORD(type_member(object_type(task, freezing->channel), 0)->id, 0, 1);
+		value = (u64)memcpy(copy, (void *)value, bytes);
+		fence(ACQUIRE); /* pairs with ring_publish() */
+	}
+	view->visit(view->data, value);
+}
+
 /*
  * Goes from the head to the tail, and shows the messages if it @visits. It stops early if a receive
  * ends meanwhile, which channel_is_unchanged() will tell.
@@ -87,8 +104,9 @@ static int walk_queue(struct klo_task *task, struct freezing *freezing, bool vis
 
 	for (u64 at = view->marks.head; at != view->marks.tail; at = ring_add(ring, at, 1)) {
 		const u64 word = ring_read(ring, at);
-		u64 value = load_acquire(&ring_slot(ring, at)->value);
+		u64 value = slot_value(ring_slot(ring, at), ring->bytes);
 
+		fence(ACQUIRE); /* pairs with ring_publish() */
 		if (position_of(word) != at || word == at) {
 			spilled = find_spilled(freezing->channel, at, spilled);
 			value = spilled ? spilled->value : 0;
@@ -100,7 +118,7 @@ static int walk_queue(struct klo_task *task, struct freezing *freezing, bool vis
 			return -EINPROGRESS;
 		}
 		if (visits && word != (at | SLOT_SKIPPED))
-			view->visit(view->data, value);
+			show(task, freezing, value);
 	}
 	return 0;
 }
@@ -135,10 +153,10 @@ static int attempt_freeze(struct klo_task *task, struct condition *condition)
 		qsort(freezing->held.items, freezing->held.count, sizeof(struct held),
 		      compare_positions);
 	vec_for_each(held, &freezing->held)
-		view->visit(view->data, held->value);
+		show(task, freezing, held->value);
 	for (const struct parcel *parcel = top_returned(channel); parcel; parcel = parcel->next)
 		if (parcel_is_full(parcel))
-			view->visit(view->data, parcel->value);
+			show(task, freezing, parcel->value);
 	return walk_queue(task, freezing, true);
 }
 

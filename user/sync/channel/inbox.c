@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* A channel as a broadcast's inbox. */
+/* A channel as a broadcast's inbox. Subscribers share each message, so it copies none. */
 #include "sync/channel/state.h"
 
 /* A block that sends more than this, with the spare slots, needs parcels. */
@@ -9,7 +9,8 @@ struct channel *inbox_new(struct klo_task *task, const struct klo_type *message_
 			  struct broadcast *outlet)
 {
 	const struct klo_type *type = type_channel(task, message_type);
-	struct channel *inbox = type ? channel_new(task, type, min(capacity, LARGEST_INBOX)) : NULL;
+	struct channel *inbox =
+		type ? channel_make(task, type, min(capacity, LARGEST_INBOX), false) : NULL;
 
 	if (inbox)
 		inbox->outlet = outlet;

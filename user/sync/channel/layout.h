@@ -7,6 +7,9 @@
  * whose position is more than a lap ahead of the head. While a block is open, each of its receives
  * and sends is a letter of its task.
  *
+ * A small solid message is copied into the ring and out again, so no object passes from task to task,
+ * and no count is shared. In such a channel every `value` is the address of a message's bytes.
+ *
  * Nothing here has a lock, so a stopped task holds up only the positions that it has. Parcels and
  * letters are uncounted, and only the collector frees them. So a running task can follow any pointer
  * to one, and no parcel comes back to a list that it has left.
@@ -43,7 +46,8 @@ struct channel {
 	struct event senders;
 	u8 word_kind; /* that of its messages if klo__is_word(), or else NO_WORD_KIND */
 	bool closed;
-	bool is_counted;
+	bool is_counted; /* a slot holds a share */
+	bool is_plain;	 /* it holds bytes, which C may write */
 	bool is_rendezvous;
 	bool is_used_in_blocks;
 	bool senders_differ; /* they may wait for different things, so one wake-up will not do */
@@ -67,6 +71,11 @@ struct channel {
 };
 
 static_assert(sizeof(struct channel) <= CHANNEL_FIXED_BYTES, "statistics copy all of it");
+
+static inline bool channel_holds_words(const struct channel *channel)
+{
+	return !channel->is_counted && !channel->ring.bytes;
+}
 
 /* Pairs with channel_close(). */
 static inline bool is_closed(const struct channel *channel)

@@ -104,8 +104,14 @@ struct letter *letter_prepare_slow(struct klo_task *task, struct channel *channe
 		address(task, letter, channel);
 	if (!load_relaxed(&channel->is_used_in_blocks))
 		store_relaxed(&channel->is_used_in_blocks, true);
+	if (letter->spare && letter->spare->room < channel->ring.bytes) {
+		gc_barrier(task, letter->spare);
+		store_relaxed(&letter->spare, NULL);
+	}
 	if (!letter->spare)
-		store_release(&letter->spare, parcel_new(task)); /* pairs with letters_trace() */
+		store_release(
+			&letter->spare,
+			parcel_new(task, channel->ring.bytes)); /* pairs with letters_trace() */
 	return letter->spare ? letter : NULL;
 }
 
@@ -148,9 +154,9 @@ static void deliver_all(struct klo_task *task, struct sync_task *owner)
 {
 	struct letter *letter = owner->mail.letters->items;
 
-	for (u64 left = owner->mail.count; left; left--, letter++)
-		if (letter->state >= LETTER_TO_SEND)
-			letter_deliver(task, owner, letter);
+	while (letter < owner->mail.letters->items + owner->mail.count)
+		letter = letter->state >= LETTER_TO_SEND ? letters_deliver(task, owner, letter) :
+							   letter + 1;
 }
 
 void mail_deliver(struct klo_task *task)

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "heap/alloc.h"
+#include "heap/layout.h"
 #include "heap/share.h"
 #include "sync/block.h"
 #include "sync/channel/state.h"
@@ -10,6 +11,14 @@
 /* Slots beyond the capacity. So many blocks can wait for room before one needs a parcel. */
 #define FEWEST_SPARE_SLOTS 7
 #define MOST_SPARE_SLOTS 64
+
+/*
+ * Up to this size, two copies cost less than an object that changes hands. But a ring of bytes takes
+ * all its memory at once, so it may have only so much, and so large a part of the heap.
+ */
+#define LARGEST_COPIED 256
+#define LARGEST_COPYING_RING (16UL << 20)
+#define COPYING_RINGS_PER_HEAP 64
 
 static struct ring_slot *slots_of(const struct channel *channel)
 {
@@ -25,35 +34,62 @@ int channel_check_capacity(struct klo_task *task, const char *what, s64 least, s
 			 CHANNEL_MAX_CAPACITY, capacity);
 }
 
-struct channel *channel_new(struct klo_task *task, const struct klo_type *channel_type,
-			    s64 capacity)
+/* The ring.bytes for a ring of @size slots. */
+static u64 bytes_to_copy(const struct klo_task *task, const struct klo_type *message, u64 size)
 {
-	const u8 kind = type_member(channel_type, 0)->kind;
+	u64 most;
+
+	if (!type_is_solid(message) || message->size > LARGEST_COPIED)
+		return 0;
+	most = min(task->heap->header->identity.cap / COPYING_RINGS_PER_HEAP, LARGEST_COPYING_RING);
+	return size * slot_stride(message->size) <= most ? message->size : 0;
+}
+
+struct channel *channel_make(struct klo_task *task, const struct klo_type *channel_type,
+			     s64 capacity, bool may_copy)
+{
+	const struct klo_type *message = type_member(channel_type, 0);
+	const u8 kind = message->kind;
 	struct channel *channel;
-	size_t size, bytes;
+	size_t size, copied, bytes;
 
 	if (channel_check_capacity(task, "channel", 0, capacity))
 		return NULL;
 	size = max(capacity, 1) + min(max(capacity, FEWEST_SPARE_SLOTS), MOST_SPARE_SLOTS);
-	bytes = sizeof(*channel) + (size + 1) * sizeof(struct ring_slot);
+	copied = may_copy ? bytes_to_copy(task, message, size) : 0;
+	bytes = sizeof(*channel) + (size + 1) * slot_stride(copied);
 	if (capacity >= STREAM_CAPACITY)
-		bytes += FAR_AHEAD * sizeof(struct ring_slot);
+		bytes += FAR_AHEAD * slot_stride(copied);
 	channel = heap_alloc(task, bytes, HEADER_WORD(channel_type->id, 0, -1));
 	if (!channel)
 		return NULL;
 	memset(channel, 0, bytes);
 	channel->capacity = max(capacity, 1);
 	channel->word_kind = klo__is_word(kind) ? kind : NO_WORD_KIND;
-	channel->is_counted = kind_is_counted(kind);
+	channel->is_counted = kind_is_counted(kind) && !copied;
+	channel->is_plain = copied && message->is_plain;
 	channel->is_rendezvous = !capacity;
 	channel->senders_differ = !capacity;
 	channel->ring.slots = slots_of(channel);
+	channel->ring.bytes = copied;
 	channel->ring.span = size << POSITION_SHIFT;
 	channel->ring.one_lap = ONE_POSITION;
 	while (channel->ring.one_lap < channel->ring.span)
 		channel->ring.one_lap *= 2;
 	channel->ring.room_until = ring_add(&channel->ring, 0, channel->capacity);
 	return channel;
+}
+
+/* A rendezvous may give its message back to the sender, who then owns it again. */
+struct channel *channel_new(struct klo_task *task, const struct klo_type *channel_type,
+			    s64 capacity)
+{
+	return channel_make(task, channel_type, capacity, capacity > 0);
+}
+
+bool channel_copies(const struct channel *channel)
+{
+	return channel->ring.bytes;
 }
 
 static void channel_trace(struct visitor *visitor, const struct klo_type *type, void *object,
@@ -68,7 +104,7 @@ static void channel_trace(struct visitor *visitor, const struct klo_type *type, 
 	visit_object(visitor, top_returned(channel));
 	visit_object(visitor, load_acquire(&channel->spilled));
 	visit_object(visitor, load_acquire(&channel->last_spilled));
-	if (!kind_is_counted(type_member(type, 0)->kind))
+	if (!kind_is_counted(type_member(type, 0)->kind) || channel->ring.bytes)
 		return;
 	size = min(ring_size(&channel->ring), (bytes - sizeof(*channel)) / sizeof(*slots) - 1);
 	head = position_of(ring_end(&channel->ring.head));
@@ -119,8 +155,8 @@ bool channel_is_sound(const struct channel *copy, const struct heap *heap)
 	const u64 offset = (u64)ring->slots - heap->range.base;
 
 	return *(const u8 *)&copy->is_rendezvous <= 1 && *(const u8 *)&copy->closed <= 1 &&
-	       !copy->outlet && offset < heap->range.size &&
-	       ring_size(ring) <= (heap->range.size - offset) / sizeof(*ring->slots) &&
+	       !copy->outlet && ring->bytes <= LARGEST_COPIED && offset < heap->range.size &&
+	       ring_size(ring) <= (heap->range.size - offset) / slot_stride(ring->bytes) &&
 	       copy->capacity < ring_size(ring) && ring->one_lap >= ring->span &&
 	       ring->one_lap / 2 < ring->span && !(ring->one_lap & (ring->one_lap - 1));
 }

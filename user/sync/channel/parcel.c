@@ -10,13 +10,13 @@
 #include "heap/share.h"
 #include "sync/channel/state.h"
 
-struct parcel *parcel_new(struct klo_task *task)
+struct parcel *parcel_new(struct klo_task *task, u64 room)
 {
 	struct parcel *parcel = heap_alloc_vital(
-		task, sizeof(*parcel), HEADER_WORD(KLO_KIND_INTERNAL, INTERNAL_PARCEL, 0));
+		task, sizeof(*parcel) + room, HEADER_WORD(KLO_KIND_INTERNAL, INTERNAL_PARCEL, 0));
 
 	if (parcel)
-		*parcel = (struct parcel){ .taker = PARCEL_EMPTY };
+		*parcel = (struct parcel){ .taker = PARCEL_EMPTY, .room = room };
 	return parcel;
 }
 

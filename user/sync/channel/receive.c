@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Receiving, plainly and into the open block. */
+#include "heap/alloc.h"
 #include "heap/share.h"
 #include "sync/block.h"
 #include "sync/channel/state.h"
@@ -96,12 +97,22 @@ static bool take_returned(struct klo_task *task, struct channel *channel, struct
 	return end_take(task, letter, parcel_take(task, channel, parcel));
 }
 
-/* Returns false if another receiver was first. Otherwise the caller owns found->value. */
+/*
+ * Returns false if another receiver was first. Otherwise the caller owns found->value, and *@place, if
+ * there is one, has that word or its bytes. Those are copied first, since a sender may fill the slot as
+ * soon as the head has moved.
+ */
 static __always_inline bool take(struct klo_task *task, struct channel *channel,
-				 struct letter *letter, const struct found *found)
+				 struct letter *letter, struct found *found, void *place)
 {
 	void *message = channel->is_counted ? (void *)found->value : NULL;
+	const u64 bytes = channel->ring.bytes;
 
+	if (place && bytes) {
+		copy_message(place, (void *)found->value, bytes);
+		if (letter)
+			found->value = letter_keep(letter, found->value, bytes);
+	}
 	if (message) {
 		/* The message's own cache line then travels during the swap. */
 		prefetch_object(found->value);
@@ -114,6 +125,8 @@ static __always_inline bool take(struct klo_task *task, struct channel *channel,
 	/* A letter keeps the channel's share. Without one, a save may need it: see freeze.c. */
 	if (message && (letter || unlikely(is_frozen(channel))))
 		object_retain(message);
+	if (place && !bytes)
+		*(u64 *)place = found->value;
 	signal_senders(task, channel, 1);
 	return true;
 }
@@ -150,46 +163,68 @@ static __always_inline bool is_usual(struct klo_task *task, struct channel *chan
 	return is_calm(channel, head);
 }
 
-static __always_inline bool is_ready(const struct ring *ring, u64 position)
+/* Pairs with ring_publish(). */
+static __always_inline bool is_ready(const struct ring_slot *slot, u64 position)
 {
-	return ring_read(ring, position) == (position | SLOT_FULL);
+	return load_acquire(&slot->word) == (position | SLOT_FULL);
 }
 
 static __always_inline bool take_ready(struct klo_task *task, struct channel *channel,
-				       struct letter *letter, u64 head, u64 *value)
+				       struct letter *letter, u64 head, void *place)
 {
+	const struct ring *ring = &channel->ring;
+	const struct ring_slot *slot = ring_slot(ring, head);
 	struct found found = { .head = head };
 
-	if (unlikely(!is_ready(&channel->ring, position_of(head))))
+	if (unlikely(!is_ready(slot, position_of(head))))
 		return false;
-	found.value = load_relaxed(&ring_slot(&channel->ring, head)->value);
-	if (unlikely(!take(task, channel, letter, &found)))
-		return false;
-	*value = found.value;
-	return true;
+	found.value = slot_value(slot, ring->bytes);
+	prefetch_messages(channel, slot, ring->bytes);
+	return take(task, channel, letter, &found, place);
 }
 
 static __always_inline bool take_quickly(struct klo_task *task, struct channel *channel,
-					 struct letter *letter, u64 *value)
+					 struct letter *letter, void *place)
 {
 	const u64 head = ring_end(&channel->ring.head);
 
 	return likely(is_usual(task, channel, head)) &&
-	       take_ready(task, channel, letter, head, value);
+	       take_ready(task, channel, letter, head, place);
 }
 
-u64 channel_receive_many(struct klo_task *task, struct channel *channel, u64 *values, u64 most)
+/* Copies up to @most messages from *@position on, advances that, and says how many. */
+static __always_inline u64 read_ready(const struct channel *channel, u64 *position, void *messages,
+				      u64 most, u64 bytes)
+{
+	const struct ring *ring = &channel->ring;
+	u64 count = 0;
+
+	for (; count < most; count++, *position = ring_add(ring, *position, 1)) {
+		const struct ring_slot *slot = ring_slot_of(ring, *position, bytes);
+
+		if (!is_ready(slot, *position))
+			break;
+		if (bytes) {
+			prefetch_messages(channel, slot, bytes);
+			copy_message((char *)messages + count * bytes,
+				     (void *)slot_value(slot, bytes), bytes);
+		} else {
+			((u64 *)messages)[count] = slot_value(slot, 0);
+		}
+	}
+	return count;
+}
+
+u64 channel_receive_many(struct klo_task *task, struct channel *channel, void *messages, u64 most)
 {
 	struct ring *ring = &channel->ring;
 	const u64 head = ring_end(&ring->head);
-	u64 count = 0, position = position_of(head);
+	u64 count, position = position_of(head);
 
 	if (!is_usual(task, channel, head))
 		return 0;
-	for (; count < most && is_ready(ring, position); count++) {
-		values[count] = load_relaxed(&ring_slot(ring, position)->value);
-		position = ring_add(ring, position, 1);
-	}
+	count = ring->bytes ? read_ready(channel, &position, messages, most, ring->bytes) :
+			      read_ready(channel, &position, messages, most, 0);
 	if (!count || !ring_swap(&ring->head, head, position))
 		return 0;
 	signal_senders(task, channel, (int)count);
@@ -274,7 +309,7 @@ static int find_message(struct klo_task *task, struct channel *channel, bool wil
 		}
 		word = ring_read(ring, position);
 		if (likely(word == (position | SLOT_FULL))) {
-			found->value = load_relaxed(&ring_slot(ring, position)->value);
+			found->value = slot_value(ring_slot(ring, position), ring->bytes);
 			return 0;
 		}
 		if (is_before(position, word)) {
@@ -331,9 +366,7 @@ static noinline int attempt_thoroughly(struct klo_task *task, struct condition *
 		return err;
 	do
 		err = find_message(task, channel, will_sleep, &found, &condition->owner);
-	while (!err && !take(task, channel, receive->letter, &found));
-	if (!err)
-		receive->value = found.value;
+	while (!err && !take(task, channel, receive->letter, &found, receive->place));
 	if (err == -EINPROGRESS && receive->is_patient) {
 		receive->patience = MOMENT_NS;
 		return err;
@@ -354,7 +387,7 @@ static int attempt_receive(struct klo_task *task, struct condition *condition)
 		return attempt_thoroughly(task, condition);
 	if (!ring_is_published(&channel->ring, position_of(head)))
 		return -EAGAIN;
-	return take_ready(task, channel, receive->letter, head, &receive->value) ?
+	return take_ready(task, channel, receive->letter, head, receive->place) ?
 		       0 :
 		       attempt_thoroughly(task, condition);
 }
@@ -401,19 +434,18 @@ static void keep_pace(struct channel *channel, u64 position)
 }
 
 static noinline int receive_waiting(struct klo_task *task, struct channel *channel,
-				    struct letter *letter, u64 *value, u64 deadline)
+				    struct letter *letter, void *place, u64 deadline)
 {
 	struct operation receive = operation_on(channel, WAIT_RECEIVE, attempt_receive, 0);
 	ROOT_GUARD(task, channel);
 	int err;
 
 	receive.letter = letter;
+	receive.place = place;
 	receive.is_patient = letter && deadline != DEADLINE_NOW && block_holds_anything(task);
 	if (receive.is_patient)
 		deadline = DEADLINE_NOW;
 	err = operation_wait(task, &channel->receivers, &receive, deadline);
-	if (!err)
-		*value = receive.value;
 	if (err == -ETIMEDOUT && receive.is_patient)
 		return task_fail(
 			task, ERROR_IN_LOCK,
@@ -422,7 +454,7 @@ static noinline int receive_waiting(struct klo_task *task, struct channel *chann
 }
 
 static noinline int receive_slowly(struct klo_task *task, struct channel *channel,
-				   struct letter *letter, u64 *value, u64 deadline)
+				   struct letter *letter, void *place, u64 deadline)
 {
 	const u64 position = position_of(ring_end(&channel->ring.head));
 
@@ -431,12 +463,12 @@ static noinline int receive_slowly(struct klo_task *task, struct channel *channe
 	if (deadline != DEADLINE_NOW && channel->capacity >= STREAM_CAPACITY &&
 	    !block_holds_anything(task))
 		keep_pace(channel, position);
-	if (take_quickly(task, channel, letter, value))
+	if (take_quickly(task, channel, letter, place))
 		return 0;
-	return receive_waiting(task, channel, letter, value, deadline);
+	return receive_waiting(task, channel, letter, place, deadline);
 }
 
-static noinline int receive_in_block(struct klo_task *task, struct channel *channel, u64 *value,
+static noinline int receive_in_block(struct klo_task *task, struct channel *channel, void *place,
 				     u64 deadline)
 {
 	struct letter *letter;
@@ -446,18 +478,46 @@ static noinline int receive_in_block(struct klo_task *task, struct channel *chan
 	letter = letter_prepare(task, channel, NULL);
 	if (unlikely(!letter))
 		return task_errno(task);
-	if (take_quickly(task, channel, letter, value))
+	if (take_quickly(task, channel, letter, place))
 		return 0;
-	return receive_slowly(task, channel, letter, value, deadline);
+	return receive_slowly(task, channel, letter, place, deadline);
+}
+
+/* It serves for a word too. */
+int channel_receive_bytes(struct klo_task *task, struct channel *channel, void *place, u64 deadline)
+{
+	if (unlikely(sync_of(task)->block_state))
+		return receive_in_block(task, channel, place, deadline);
+	if (take_quickly(task, channel, NULL, place))
+		return 0;
+	return receive_slowly(task, channel, NULL, place, deadline);
+}
+
+/* The object comes first, since a plain receive cannot put its message back. */
+static noinline int receive_copy(struct klo_task *task, struct channel *channel, u64 *value,
+				 u64 deadline)
+{
+	void *object = NULL;
+	ROOT_GUARD(task, channel);
+	ROOT_GUARD(task, object);
+	int err;
+
+	object = solid_new(task, type_member(object_type(task, channel), 0));
+	if (unlikely(!object))
+		return task_errno(task);
+	err = channel_receive_bytes(task, channel, object, deadline);
+	if (unlikely(err))
+		object_release(task, object);
+	else
+		*value = (u64)object;
+	return err;
 }
 
 int channel_receive(struct klo_task *task, struct channel *channel, u64 *value, u64 deadline)
 {
-	if (unlikely(sync_of(task)->block_state))
-		return receive_in_block(task, channel, value, deadline);
-	if (take_quickly(task, channel, NULL, value))
-		return 0;
-	return receive_slowly(task, channel, NULL, value, deadline);
+	if (channel->ring.bytes)
+		return receive_copy(task, channel, value, deadline);
+	return channel_receive_bytes(task, channel, value, deadline);
 }
 
 int inbox_peek(struct klo_task *task, struct channel *inbox, u64 *position, u64 *value,
@@ -476,16 +536,16 @@ void inbox_pass(struct klo_task *task, struct channel *inbox)
 	struct klo_task_id unused;
 	struct found found;
 
-	if (!find_message(task, inbox, false, &found, &unused) && take(task, inbox, NULL, &found))
+	if (!find_message(task, inbox, false, &found, &unused) &&
+	    take(task, inbox, NULL, &found, NULL))
 		object_release(task, inbox->is_counted ? (void *)found.value : NULL);
 }
 
 /* No block uses a rendezvous, so its head names nobody. */
 bool take_back(struct klo_task *task, struct channel *channel, u64 position)
 {
-	const struct found found = {
-		position, .value = load_relaxed(&ring_slot(&channel->ring, position)->value)
-	};
+	struct found found = { position,
+			       .value = slot_value(ring_slot(&channel->ring, position), 0) };
 
-	return take(task, channel, NULL, &found);
+	return take(task, channel, NULL, &found, NULL);
 }

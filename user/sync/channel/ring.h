@@ -7,6 +7,9 @@
  * head. So receivers write no slot, and neither side reads the other's end while it has messages
  * or room: in a stream, only the lines of slots travel, and only one way.
  *
+ * A slot holds one word, or all the bytes of a small solid message. A receiver copies those before it
+ * moves the head too, and the move fails if a sender could have been overwriting them.
+ *
  * A position is a lap above an index, and leaves its low bits free. In an end they name the task
  * that moved it last, and in a slot's word they say what the slot holds for that position. Laps
  * wrap, so positions are compared by their difference.
@@ -17,6 +20,8 @@
  */
 #ifndef KLO_SYNC_CHANNEL_RING_H
 #define KLO_SYNC_CHANNEL_RING_H
+
+#include <string.h>
 
 #include "sync/task.h"
 
@@ -33,7 +38,7 @@ static_assert(KLO_MAX_TASKS < ONE_POSITION, "an end names any task");
 #define MOVE_WON 2
 #define MOVE_STATE 3ULL
 
-/* Aligned to its size, so that it lies in one cache line. */
+/* Aligned to its size, so that it lies in one cache line; unless bytes go on past @value. */
 struct ring_slot {
 	u64 word;
 	u64 value;
@@ -44,6 +49,7 @@ struct ring {
 	struct ring_slot *slots;
 	u64 span;    /* of the slots' positions in one lap */
 	u64 one_lap; /* a power of two, and at least @span */
+	u64 bytes;   /* of a message that lies in its slot, or 0 if a slot holds a word */
 	char before_tail[CACHE_LINE_MAX];
 	u64 tail;
 	u64 room_until; /* senders below this position need not read the head */
@@ -72,9 +78,46 @@ static inline u64 ring_size(const struct ring *ring)
 	return ring->span >> POSITION_SHIFT;
 }
 
+/* From one slot to the next, for this ring.bytes. */
+static inline u64 slot_stride(u64 bytes)
+{
+	return bytes ? ALIGN_UP(sizeof(u64) + bytes, sizeof(u64)) : sizeof(struct ring_slot);
+}
+
+/* @bytes is ring.bytes, here and below. A caller that knows it to be 0 gets shorter code. */
+static __always_inline struct ring_slot *ring_slot_of(const struct ring *ring, u64 position,
+						      u64 bytes)
+{
+	const u64 index = (position & (ring->one_lap - 1)) >> POSITION_SHIFT;
+
+	return (struct ring_slot *)((char *)ring->slots + index * slot_stride(bytes));
+}
+
 static inline struct ring_slot *ring_slot(const struct ring *ring, u64 position)
 {
-	return &ring->slots[(position & (ring->one_lap - 1)) >> POSITION_SHIFT];
+	return ring_slot_of(ring, position, ring->bytes);
+}
+
+/* memcpy() with no call, which would cost as much as the copy. The last piece may overlap. */
+static __always_inline void copy_message(void *to, const void *from, u64 bytes)
+{
+	const u64 piece = 2 * sizeof(u64);
+
+	if (unlikely(bytes < piece)) {
+		memcpy(to, from, bytes);
+		return;
+	}
+	for (u64 at = 0; at < bytes - piece; at += piece) {
+		memcpy((char *)to + at, (const char *)from + at, piece);
+		barrier(); /* or the compiler makes a call of the loop */
+	}
+	memcpy((char *)to + bytes - piece, (const char *)from + bytes - piece, piece);
+}
+
+/* The word in a full slot, or the address of its bytes. */
+static __always_inline u64 slot_value(const struct ring_slot *slot, u64 bytes)
+{
+	return bytes ? (u64)&slot->value : load_relaxed(&slot->value);
 }
 
 /* @count is at most the ring's size. */
@@ -119,11 +162,26 @@ static inline bool ring_is_published(const struct ring *ring, u64 position)
 	return is_before(position, ring_read(ring, position));
 }
 
-/* Of @position's slot, by the task that has it, once the head is less than a lap behind that. */
-static inline void ring_publish(struct ring_slot *slot, u64 position, u64 value, u64 state)
+/*
+ * Of @position's slot, by the task that has it, once the head is less than a lap behind that. @value
+ * is as slot_value() gives it. The first release pairs with a save's look at the head, after its read.
+ */
+static __always_inline void ring_publish(struct ring_slot *slot, u64 position, u64 value, u64 bytes)
 {
-	store_release(&slot->value, value); /* pairs with a save's look at the head, after it */
-	store_release(&slot->word, position | state);
+	if (bytes) {
+		fence(RELEASE);
+		copy_message((char *)slot + offsetof(struct ring_slot, value), (void *)value,
+			     bytes);
+	} else {
+		store_release(&slot->value, value);
+	}
+	store_release(&slot->word, position | SLOT_FULL); /* pairs with ring_read() */
+}
+
+/* The same for a position that gets no message. */
+static inline void ring_skip(struct ring_slot *slot, u64 position)
+{
+	store_release(&slot->word, position | SLOT_SKIPPED);
 }
 
 /* It is a full fence: for event_signal(), and for a look at whether the channel is closed. */

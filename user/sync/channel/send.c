@@ -23,6 +23,9 @@
 #define PAUSE_NS_PER_MESSAGE 2
 #define LONGEST_PAUSE_NS (2 * NS_PER_US)
 
+/* A block's sends to one channel get so many positions by one move. */
+#define LONGEST_CLAIM 64
+
 /* Returns how many messages fit from @position on, which may be negative. */
 static s64 measure_room(struct channel *channel, u64 position)
 {
@@ -71,28 +74,51 @@ static __always_inline bool claim(struct sync_task *owner, struct channel *chann
 	return ring_move(&owner->move, &ring->tail, tail, next | owner->holder);
 }
 
+static __always_inline void fill(struct channel *channel, u64 position, const void *messages,
+				 u64 count, u64 bytes)
+{
+	const struct ring *ring = &channel->ring;
+
+	for (u64 i = 0; i < count; i++, position = ring_add(ring, position, 1)) {
+		struct ring_slot *slot = ring_slot_of(ring, position, bytes);
+
+		prefetch_slots(channel, slot, bytes);
+		ring_publish(slot, position,
+			     bytes ? (u64)messages + i * bytes : ((const u64 *)messages)[i], bytes);
+	}
+}
+
 /* Returns 0, -EPIPE, or -EAGAIN if another sender was first. */
-static noinline int put(struct klo_task *task, struct channel *channel, u64 tail, const u64 *values,
-			u64 count)
+static noinline int put(struct klo_task *task, struct channel *channel, u64 tail,
+			const void *messages, u64 count)
 {
 	struct sync_task *self = sync_of(task);
 	const struct ring *ring = &channel->ring;
-	u64 position = position_of(tail), state;
+	u64 position = position_of(tail);
+	bool was_closed;
 
 	follow_other_sender(task, self, channel, tail);
 	if (unlikely(!claim(self, channel, tail, count)))
 		return -EAGAIN;
 	/* A receiver that has found the channel closed and empty may not have seen the claim. */
-	state = is_closed(channel) ? SLOT_SKIPPED : SLOT_FULL;
-	for (u64 i = 0; i < count; i++, position = ring_add(ring, position, 1)) {
-		struct ring_slot *slot = ring_slot(ring, position);
-
-		prefetch_slots(channel, slot);
-		ring_publish(slot, position, values[i], state);
+	was_closed = is_closed(channel);
+	if (unlikely(was_closed)) {
+		for (u64 i = 0; i < count; i++, position = ring_add(ring, position, 1))
+			ring_skip(ring_slot(ring, position), position);
+	} else if (ring->bytes) {
+		fill(channel, position, messages, count, ring->bytes);
+	} else {
+		fill(channel, position, messages, count, 0);
 	}
 	move_end(&self->move);
 	event_signal(task, &channel->receivers, (int)count);
-	return state == SLOT_FULL ? 0 : -EPIPE;
+	return was_closed ? -EPIPE : 0;
+}
+
+/* One message, as put() takes it. */
+static const void *as_array(const struct channel *channel, const u64 *value)
+{
+	return channel->ring.bytes ? (const void *)*value : value;
 }
 
 int channel_wake(struct klo_task *task, struct channel *channel, bool has_sent)
@@ -104,7 +130,8 @@ int channel_wake(struct klo_task *task, struct channel *channel, bool has_sent)
 	return 0;
 }
 
-u64 channel_send_many(struct klo_task *task, struct channel *channel, const u64 *values, u64 count)
+u64 channel_send_many(struct klo_task *task, struct channel *channel, const void *messages,
+		      u64 count)
 {
 	const struct ring *ring = &channel->ring;
 	const u64 tail = ring_end(&ring->tail);
@@ -113,7 +140,7 @@ u64 channel_send_many(struct klo_task *task, struct channel *channel, const u64 
 	if (room <= 0 || !is_open_as_usual(channel))
 		return 0;
 	count = min(count, (u64)room);
-	return put(task, channel, tail, values, count) ? 0 : count;
+	return put(task, channel, tail, messages, count) ? 0 : count;
 }
 
 static s64 room_at(struct channel *channel, u64 tail)
@@ -165,7 +192,7 @@ static int attempt_send(struct klo_task *task, struct condition *condition)
 	if (unlikely(err))
 		return err;
 	while (!(err = find_room(task, channel, &tail))) {
-		err = put(task, channel, tail, &send->value, 1);
+		err = put(task, channel, tail, as_array(channel, &send->value), 1);
 		if (err != -EAGAIN)
 			return err;
 	}
@@ -216,7 +243,7 @@ static noinline int send_slowly(struct klo_task *task, struct channel *channel, 
 	void *kept = channel->is_rendezvous ? message : NULL;
 	int err;
 
-	if (channel_send_many(task, channel, &value, 1))
+	if (channel_send_many(task, channel, as_array(channel, &value), 1))
 		return 0;
 	if (deadline != DEADLINE_NOW &&
 	    is_nearly_full(channel, room_at(channel, ring_end(&channel->ring.tail))))
@@ -229,12 +256,24 @@ static noinline int send_slowly(struct klo_task *task, struct channel *channel, 
 	return err == -EPIPE ? fail_closed(task, channel) : err;
 }
 
+/* Is the open block's latest send, if it is near, one to @channel? */
+static bool has_just_sent(const struct mail *mail, const struct channel *channel)
+{
+	const struct letter *letter = mail->letters->items + mail->count;
+
+	for (u64 left = min(mail->count, 2UL); left; left--)
+		if ((--letter)->is_send)
+			return letter->channel == channel;
+	return false;
+}
+
 static noinline int send_in_block(struct klo_task *task, struct channel *channel, u64 value,
 				  u64 deadline)
 {
 	void *message = channel->is_counted ? (void *)value : NULL;
 	struct mail *mail = &sync_of(task)->mail;
 	struct letter *letter;
+	bool is_announced;
 	int err;
 
 	if (unlikely(deadline != DEADLINE_NEVER))
@@ -245,9 +284,14 @@ static noinline int send_in_block(struct klo_task *task, struct channel *channel
 	err = !letter ? task_errno(task) : message ? object_transfer(task, message) : 0;
 	if (unlikely(err))
 		return err;
-	letter_open(task, letter, LETTER_TO_SEND, value);
-	/* Either a receiver that finds the channel closed sees the letter, or this sees the close. */
-	fence(SEQ_CST);
+	is_announced = has_just_sent(mail, channel);
+	letter_open(task, letter, LETTER_TO_SEND, letter_keep(letter, value, channel->ring.bytes));
+	/*
+	 * Either a receiver that finds the channel closed sees a letter, or this sees the close. An
+	 * earlier letter does as well as this one: whoever sees it delivered sees this one too.
+	 */
+	if (!is_announced)
+		fence(SEQ_CST);
 	if (likely(!is_closed(channel)))
 		return 0;
 	letter_set(letter, LETTER_DONE);
@@ -255,22 +299,62 @@ static noinline int send_in_block(struct klo_task *task, struct channel *channel
 	return fail_closed(task, channel);
 }
 
-int channel_send(struct klo_task *task, struct channel *channel, u64 value, u64 deadline)
+/* @bytes is ring.bytes. */
+static __always_inline int send(struct klo_task *task, struct channel *channel, u64 value,
+				u64 bytes, u64 deadline)
 {
 	enum quick result;
 
 	if (unlikely(sync_of(task)->block_state))
 		return send_in_block(task, channel, value, deadline);
-	if (channel->is_counted && value) {
+	if (!bytes && channel->is_counted && value) {
 		const int err = object_transfer(task, (void *)value);
 
 		if (unlikely(err))
 			return err;
 	}
-	result = send_quickly(task, channel, value);
+	result = send_quickly(task, channel, value, bytes);
 	if (unlikely(result == QUICK_REFUSED))
 		return send_slowly(task, channel, value, deadline);
 	return result == QUICK_WAKE ? channel_wake(task, channel, true) : 0;
+}
+
+int channel_send_bytes(struct klo_task *task, struct channel *channel, const void *bytes,
+		       u64 deadline)
+{
+	return send(task, channel, (u64)bytes, channel->ring.bytes, deadline);
+}
+
+static noinline int send_copy(struct klo_task *task, struct channel *channel, void *object,
+			      bool releases, u64 deadline)
+{
+	ROOT_GUARD(task, object);
+	const int err = channel_send_bytes(task, channel, object, deadline);
+
+	if (releases && likely(!err))
+		object_release(task, object);
+	return err;
+}
+
+int channel_send(struct klo_task *task, struct channel *channel, u64 value, u64 deadline)
+{
+	if (channel->ring.bytes)
+		return send_copy(task, channel, (void *)value, true, deadline);
+	return send(task, channel, value, 0, deadline);
+}
+
+int channel_send_borrowed(struct klo_task *task, struct channel *channel, u64 value, u64 deadline)
+{
+	void *message = channel->is_counted ? (void *)value : NULL;
+	int err;
+
+	if (channel->ring.bytes)
+		return send_copy(task, channel, (void *)value, false, deadline);
+	object_retain(message);
+	err = channel_send(task, channel, value, deadline);
+	if (unlikely(err))
+		object_release(task, message);
+	return err;
 }
 
 /* Past the capacity. The head only goes on, so a position that fits the ring still does later. */
@@ -287,28 +371,45 @@ static noinline void measure_overflow(struct channel *channel, struct letter *le
 	letter_set(letter, LETTER_SPILLING);
 }
 
-void letter_deliver(struct klo_task *task, struct sync_task *owner, struct letter *letter)
+/* Of the letters from @first on: ranks the sends that one move will serve. */
+static void begin_claim(struct sync_task *owner, struct letter *first, const struct letter *end)
+{
+	const u64 most = min(first->channel->capacity, (u64)LONGEST_CLAIM);
+	u32 rank = 0;
+
+	move_end(&owner->move);
+	for (struct letter *letter = first; letter < end && rank < most; letter++) {
+		if (!letter->is_send)
+			continue;
+		if (letter->channel != first->channel)
+			return;
+		letter->rank = rank++;
+		letter_set(letter, LETTER_CLAIMING);
+	}
+}
+
+/* Returns the letter after the last that has a rank. A death may have cut begin_claim() short. */
+static struct letter *end_of_claim(struct letter *first, const struct letter *end)
+{
+	struct letter *last = first;
+
+	for (struct letter *letter = first + 1; letter < end && letter->state != LETTER_TO_SEND;
+	     letter++)
+		last = letter->is_send ? letter : last;
+	return last + 1;
+}
+
+/* Unless it @is_fresh, it may be in its slot already. */
+static __always_inline void place(struct klo_task *task, struct letter *letter, u64 position,
+				  bool is_fresh)
 {
 	struct channel *channel = letter->channel;
 	struct ring *ring = &channel->ring;
-	const bool is_fresh = letter->state == LETTER_TO_SEND;
 
 	if (letter->is_counted)
 		gc_barrier(task, (void *)letter->value);
-	if (likely(is_fresh)) {
-		move_end(&owner->move);
-		letter_set(letter, LETTER_CLAIMING);
-	}
-	for (bool has_won = !is_fresh && move_won(&owner->move); !has_won;) {
-		const u64 tail = ring_end(&ring->tail);
-
-		follow_other_sender(task, owner, channel, tail);
-		prefetch_slots(channel, ring_slot(ring, tail));
-		has_won = claim(owner, channel, tail, 1);
-	}
-	move_note_win(&owner->move);
-	store_relaxed(&letter->position, position_of(load_relaxed(&owner->move.from)));
-	if (unlikely(!is_before(letter->position, load_acquire(&ring->room_until))))
+	store_relaxed(&letter->position, position);
+	if (unlikely(!is_before(position, load_acquire(&ring->room_until))))
 		measure_overflow(channel, letter);
 	if (unlikely(letter->state == LETTER_SPILLING)) {
 		parcel_spill(task, channel, letter->spare);
@@ -316,14 +417,42 @@ void letter_deliver(struct klo_task *task, struct sync_task *owner, struct lette
 		gc_barrier(task, letter->spare);
 		store_relaxed(&letter->spare, NULL);
 	} else {
-		if (likely(is_fresh) || !ring_is_published(ring, letter->position))
-			ring_publish(ring_slot(ring, letter->position), letter->position,
-				     letter->value, SLOT_FULL);
+		struct ring_slot *slot = ring_slot(ring, position);
+
+		prefetch_slots(channel, slot, ring->bytes);
+		if (likely(is_fresh) || !ring_is_published(ring, position))
+			ring_publish(slot, position, letter->value, ring->bytes);
 		letter_set(letter, LETTER_DONE);
 	}
-	move_end(&owner->move);
 	/* Blocks that only send would otherwise keep changing what a save is reading. */
 	letter->wants_room |= is_frozen(channel) || channel->outlet;
+}
+
+/* No letter is done before the move is won, so a move that is made again is for them all. */
+struct letter *letters_deliver(struct klo_task *task, struct sync_task *owner, struct letter *first)
+{
+	struct letter *end = owner->mail.letters->items + owner->mail.count;
+	struct channel *channel = first->channel;
+	struct ring *ring = &channel->ring;
+	const bool is_fresh = first->state == LETTER_TO_SEND;
+	u64 start;
+
+	if (likely(is_fresh))
+		begin_claim(owner, first, end);
+	end = end_of_claim(first, end);
+	for (bool has_won = !is_fresh && move_won(&owner->move); !has_won;) {
+		const u64 tail = ring_end(&ring->tail);
+
+		follow_other_sender(task, owner, channel, tail);
+		has_won = claim(owner, channel, tail, end[-1].rank + 1);
+	}
+	move_note_win(&owner->move);
+	start = position_of(load_relaxed(&owner->move.from));
+	for (struct letter *letter = first; letter < end; letter++)
+		if (letter->is_send)
+			place(task, letter, ring_add(ring, start, letter->rank), is_fresh);
+	move_end(&owner->move);
+	return end;
 }
 
 /* Its value is the position of the message. */
@@ -366,7 +495,7 @@ void skip_unfilled(struct klo_task *task, struct sync_task *dead)
 	     at = ring_add(&channel->ring, at, 1)) {
 		if (ring_is_published(&channel->ring, at))
 			continue;
-		ring_publish(ring_slot(&channel->ring, at), at, 0, SLOT_SKIPPED);
+		ring_skip(ring_slot(&channel->ring, at), at);
 		sync_count(task, claims_skipped);
 	}
 	pass_skipped(task, channel);

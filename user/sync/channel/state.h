@@ -23,6 +23,8 @@ struct parcel {
 	u64 depth; /* of a returned one: how many the list had, with it */
 	u32 attempts;
 	bool is_counted;
+	u16 room;
+	char bytes[]; /* where @value points, if the ring holds bytes; as does that of its letter */
 };
 
 enum letter_state {
@@ -54,6 +56,7 @@ struct letter {
 	bool is_counted;
 	bool is_send;
 	bool wants_room;
+	u32 rank; /* of a send, among those that get their positions by one move */
 };
 
 struct letters {
@@ -67,6 +70,7 @@ struct operation {
 	struct channel *channel;
 	struct letter *letter;
 	u64 value;
+	void *place; /* for a received word or bytes */
 	bool may_not_wait;
 	bool is_patient; /* it may not wait for a message, but a moment for another task's work */
 	u64 patience;	 /* for what was in the way of the last attempt, even if it may not wait */
@@ -118,6 +122,8 @@ static inline void signal_senders(struct klo_task *task, struct channel *channel
 }
 
 /* object.c */
+struct channel *channel_make(struct klo_task *task, const struct klo_type *channel_type,
+			     s64 capacity, bool may_copy);
 void signal_everyone(struct klo_task *task, struct channel *channel);
 
 /* event_wait(), for an operation whose attempt ends with operation_result(). */
@@ -128,8 +134,13 @@ int operation_result(struct klo_task *task, struct operation *operation, int res
 /* send.c */
 int poll_room(struct klo_task *task, struct channel *channel, struct klo_task_id *owner);
 
-/* Queues a letter of @owner, the task or a dead one. It goes on from wherever it was cut short. */
-void letter_deliver(struct klo_task *task, struct sync_task *owner, struct letter *letter);
+/*
+ * Queues @first, the oldest send that @owner has left, and those after it for the same channel.
+ * @owner is the task or a dead one. It goes on from wherever it was cut short, and returns the letter
+ * after the last.
+ */
+struct letter *letters_deliver(struct klo_task *task, struct sync_task *owner,
+			       struct letter *first);
 
 /* After its block has been unlocked. Returns as event_wait() does. */
 int letter_await_room(struct klo_task *task, const struct letter *letter, u64 deadline);
@@ -150,7 +161,7 @@ void pass_skipped(struct klo_task *task, struct channel *channel);
 bool take_back(struct klo_task *task, struct channel *channel, u64 position);
 
 /* parcel.c */
-struct parcel *parcel_new(struct klo_task *task);
+struct parcel *parcel_new(struct klo_task *task, u64 room);
 void parcel_fill(struct parcel *parcel, const struct letter *letter);
 
 static inline bool parcel_is_full(const struct parcel *parcel)
@@ -235,6 +246,15 @@ static inline void letters_close(struct mail *mail, u64 count)
 {
 	store_release(&mail->count, count);
 	store_release(&mail->version, (mail->version | MAIL_ENDING) + 1);
+}
+
+/* Copies a message into the letter if the channel holds bytes. Returns the letter's value. */
+static __always_inline u64 letter_keep(struct letter *letter, u64 value, u64 bytes)
+{
+	if (!bytes)
+		return value;
+	copy_message(letter->spare->bytes, (void *)value, bytes);
+	return (u64)letter->spare->bytes;
 }
 
 /* A walk over the letters that all tasks have open for one channel. It starts as zeros. */
