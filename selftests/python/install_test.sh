@@ -22,7 +22,7 @@ print(run.lookup("f")(41), library.partition("/lib/python")[0])')"
 }
 
 from_the_folder() {
-	KLOSURE_BUILD=$BUILD_DIR installs env --no-build-isolation "$SOURCE_DIR/user/python"
+	KLOSURE_BUILD=$BUILD_DIR installs env "$SOURCE_DIR/user/python"
 }
 
 # This builds the library from nothing, which takes a quarter of the time without the optimiser.
@@ -32,7 +32,7 @@ from_a_git_url() {
 		git --git-dir=repository --work-tree="$SOURCE_DIR" add -A &&
 		git --git-dir=repository --work-tree="$SOURCE_DIR" -c user.name=test \
 			-c user.email=test@localhost commit -qm all &&
-		installs cloned "git+file://$SCRATCH/repository$1"
+		installs cloned --no-build-isolation "git+file://$SCRATCH/repository$1"
 }
 
 stubs_match_the_module() {
@@ -78,7 +78,7 @@ Side { size: 21, open: true }], price: 3.0, at: -1000 }" "$("$klosure" run --nam
 }
 
 check "pip installs from the folder" from_the_folder
-check "pip installs from a git URL" from_a_git_url ""
+check "pip installs from a git URL, with no isolation" from_a_git_url ""
 [ -z "${KLOSURE_TEST_FULL:-}" ] || { rm -rf repository cloned &&
 	check "pip installs from a git URL's folder" from_a_git_url "#subdirectory=user/python"; }
 check "the stubs match the module" stubs_match_the_module

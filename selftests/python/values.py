@@ -85,6 +85,7 @@ class Conversion(Case):
             self.assertEqual(self.site.new(ORDER, given), first)
         self.assertEqual((first.venue, first["qty"], first[-1]), ("X", 5, 5))
         self.assertEqual(first._asdict(), {"venue": "X", "qty": 5})
+        self.assertEqual(repr([first]), '[Order { venue: "X", qty: 5 }]')
         self.assertIn(self.site.new(ORDER, ("X", 5)), {first})
         self.assertNotEqual(self.site.new(ORDER, ("X", 6)), first)
         self.assertRaises(AttributeError, getattr, first, "price")
@@ -323,6 +324,6 @@ class Runs(Case):
             self.site.close()
         for use in lambda: order.qty, lambda: len(hits), lambda: next(walk), lambda: hits.type:
             self.assertRaisesRegex(klosure.Error, "closed", use)
-        self.assertEqual(repr(hits), "<closed klosure.Map>")
+        self.assertEqual(repr((hits, order)), "(<closed klosure.Map>, <closed klosure.Record>)")
         self.assertEqual(self.command("get", self.name, "hits").split(), ['{"1":', "1}"])
         self.until_stat_shows(f"\n{os.getpid()} ", present=False)

@@ -136,13 +136,22 @@ private:
 namespace detail
 {
 
+/* Reads what a call has just stored, a word at a time: one wide load would wait for both stores. */
+inline klo_value by_words(const klo_value &stored) noexcept
+{
+	uint64_t bits = stored.bits, ticket = stored.ticket;
+
+	__asm__("" : "+r"(bits), "+r"(ticket));
+	return { bits, ticket };
+}
+
 /* The value that a call leaves in its last argument. */
 template <class Call, class... Args> value made_by(Call call, Args... args)
 {
 	klo_value made;
 
 	check(call(current.task, args..., &made));
-	return value(made);
+	return value(by_words(made));
 }
 
 /* The same as a T, or nothing if the call finds none. */
@@ -152,7 +161,7 @@ template <class T, class Call, class... Args> std::optional<T> found_by(Call cal
 
 	if (!found(call(current.task, args..., &given)))
 		return std::nullopt;
-	return take<T>(given);
+	return take<T>(by_words(given));
 }
 
 template <class... Ts> std::string spell_generic(const char *name, declarations &known)
@@ -318,7 +327,7 @@ protected:
 
 template <class K, class V> class map_calls : public container_calls<K, V>
 {
-	static_assert(!std::is_floating_point_v<K>, "a float cannot be a key");
+	static_assert(is_key<K>, "keys are integers, bools, std::strings, and structs of those");
 
 public:
 	using container_calls<K, V>::container_calls;
@@ -637,7 +646,7 @@ public:
 
 		detail::check(
 			klo_plain_new(detail::current.task, type<T>(), sizeof(T), &made, &data));
-		value_ = value(made);
+		value_ = value(detail::by_words(made));
 	}
 
 	loan(loan &&) noexcept = default;
@@ -666,6 +675,8 @@ private:
 
 namespace detail
 {
+
+template <class T> inline constexpr bool is_key<view<T>> = is_key<T>;
 
 /* Is an @Owner a temporary that owns a T? */
 template <class Owner, class T>
@@ -715,8 +726,16 @@ public:
 					   detail::raw(detail::lend<T>(content))));
 	}
 
+	/* Stores @content if the cell's value equals @expected, and says whether it did. */
+	bool compare_set(detail::argument<T> expected, detail::argument<T> content) const
+	{
+		return detail::check(klo_cell_compare_set(detail::current.task, this->raw_,
+							  detail::raw(detail::lend<T>(expected)),
+							  detail::raw(detail::lend<T>(content))));
+	}
+
 	/* Gives the sum, and throws on an overflow. */
-	int64_t operator+=(int64_t amount) const
+	[[gnu::always_inline]] int64_t operator+=(int64_t amount) const
 	{
 		int64_t sum;
 
@@ -894,7 +913,7 @@ private:
 
 		if (status && (status == -EPIPE || !detail::in_time(status)))
 			return std::nullopt;
-		return detail::take<As>(message);
+		return detail::take<As>(detail::by_words(message));
 	}
 };
 
@@ -1267,7 +1286,13 @@ public:
 	}
 };
 
-/* Runs it in a worker process. */
+/* Forks workers, by default one for each CPU. They know the natives that are registered by now. */
+inline void start_workers(unsigned int count = 0)
+{
+	detail::check(klo_start_workers(detail::current.task, count));
+}
+
+/* Runs it in a worker process. An anonymous run starts those by itself, and a named one does not. */
 template <class Result> job<Result> submit(const function<Result()> &closure)
 {
 	return job<Result>(detail::made_by(klo_submit, closure.raw()));

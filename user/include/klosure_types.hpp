@@ -98,10 +98,17 @@ inline std::vector<klo_value> &unreleased()
 		    klo_error_message(task));
 }
 
+[[noreturn, gnu::cold, gnu::noinline]] inline void raise_from_task(int64_t status)
+{
+	if (!current.task)
+		throw error(EINVAL, "invalid", "this thread has no klo::task");
+	raise(status, current.task);
+}
+
 template <class Status> Status check(Status status)
 {
 	if (__builtin_expect(status < 0, 0))
-		raise(status, current.task);
+		raise_from_task(status);
 	return status;
 }
 
@@ -296,7 +303,7 @@ template <class T> const klo_type *type()
 	if (opening != detail::current.opening || !known) {
 		known = klo_type_from(detail::current.task, type_text<T>().c_str());
 		if (!known)
-			detail::raise(-EINVAL, detail::current.task);
+			detail::raise_from_task(-EINVAL);
 		opening = detail::current.opening;
 	}
 	return known;
@@ -568,6 +575,18 @@ inline constexpr bool all_plain<std::tuple<Ts &...>> = (traits<Ts>::is_plain && 
 template <class T>
 inline constexpr bool has_plain_fields =
 	all_plain<decltype(std::declval<fields_of<T> &>().klo_tie())>;
+
+/* Keys are integers, bools, characters, text, and structs, tuples and fixed arrays of those. */
+template <class T, class = void>
+inline constexpr bool is_key = std::is_integral_v<T> || std::is_same_v<T, std::string>;
+template <class T, size_t N> inline constexpr bool is_key<T[N]> = is_key<T>;
+template <class T, size_t N> inline constexpr bool is_key<std::array<T, N>> = is_key<T>;
+template <class A, class B> inline constexpr bool is_key<std::pair<A, B>> = is_key<A> &&is_key<B>;
+template <class... Ts>
+inline constexpr bool is_key<std::tuple<Ts...>> = (is_key<std::remove_reference_t<Ts>> && ...);
+template <class T>
+inline constexpr bool is_key<T, std::void_t<fields_of<T>, std::enable_if_t<std::is_class_v<T>>>> =
+	is_key<decltype(std::declval<fields_of<T> &>().klo_tie())>;
 
 template <class T> struct as_record {
 	static constexpr bool is_plain = false;

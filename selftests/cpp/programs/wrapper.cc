@@ -121,6 +121,8 @@ static void cells_and_locks()
 	klo::shared<int64_t>("right") += 4; /* This share must wait for the end of the block. */
 	EXPECT(block.commit() && right.load() == 4);
 	EXPECT(throws("invalid", "committed already", [&] { block.commit(); }));
+	EXPECT(!narrow.compare_set(3, 4) && narrow.compare_set(-3, 5) && narrow.load() == 5);
+	EXPECT(quote.compare_set({ 1, "ACME", {}, 2.5 }, { 9, "", {}, 0 }) && quote.load().id == 9);
 	EXPECT(throws("overflow", "", [&] { left += INT64_MAX; }));
 	EXPECT(throws("type_mismatch", "null", [] { klo::cell<bool>().load(); }));
 }
@@ -219,6 +221,8 @@ static void messages(klo::task &task)
 	EXPECT(gone.recv().value().pid == child);
 
 	std::thread([&] {
+		EXPECT(throws("invalid", "this thread has no klo::task", [&] { orders.size(); }));
+
 		const klo::task mine(task.run());
 
 		orders.send({ 4, "", {}, 0 });
@@ -267,6 +271,7 @@ static void functions()
 		},
 		total);
 	EXPECT(klo::spawn(where).get() == std::make_tuple(int64_t{ getpid() }, int64_t{ 5 }));
+	klo::start_workers(1);
 	const auto job = klo::submit(where);
 	EXPECT(std::get<0>(job.get(60s)) != getpid());
 	job.cancel();

@@ -15,11 +15,11 @@ from collections.abc import (
     Sequence,
     ValuesView,
 )
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import Any, TypeVar
 
 from . import _core
-from ._errors import make_error
+from ._errors import Error, make_error
 
 K = TypeVar("K")
 V = TypeVar("V")
@@ -251,6 +251,12 @@ class Record(_core.Record, Variable):
     def variant(self) -> str:
         """The variant's name; empty for a struct."""
         return self._shape()[0]
+
+    def __repr__(self) -> str:
+        if self._name is None:
+            with suppress(Error):
+                return str(self)
+        return super().__repr__()
 
     def _members(self) -> tuple[Any, ...]:
         snapshot = self._content()
