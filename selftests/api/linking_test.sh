@@ -46,9 +46,10 @@ needs_no_cxx_library() {
 	! ldd "$SCRATCH/pie" | grep 'c++'
 }
 
+# The page's first block of C is a whole program.
 manual() {
 	# shellcheck disable=SC2016 # The backquotes are Markdown's.
-	sed -n '/^```c$/,/^```$/{/^```/!p}' "$SOURCE_DIR/docs/c-api.md" >"$SCRATCH/hits.c"
+	sed -n '/^```c$/,/^```$/{/^```$/q;/^```/!p}' "$SOURCE_DIR/docs/c-api.md" >"$SCRATCH/hits.c"
 	build hits cc -std=c11 "$SCRATCH/hits.c" -lklosure &&
 		same "/a: 1 of 1 /b: 1 of 2 /a: 2 of 3" \
 			"$("$SCRATCH/hits" /a) $("$SCRATCH/hits" /b) $("$SCRATCH/hits" /a)"

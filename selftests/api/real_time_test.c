@@ -26,7 +26,8 @@
 	BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 1), \
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)
 
-static void report_call(int signal, siginfo_t *info, void *context)
+static void report_call(int signal __attribute__((__unused__)), siginfo_t *info,
+			void *context __attribute__((__unused__)))
 {
 	fprintf(stderr, "# the real-time task made system call %d\n", info->si_syscall);
 	_exit(1);

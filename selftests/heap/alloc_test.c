@@ -2,8 +2,6 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
-#include <sys/stat.h>
-
 #include "expect.h"
 #include "heap/alloc/poison.h"
 #include "lib/child.h"

@@ -251,7 +251,8 @@ static int run(struct frame *caller, u32 function, const u64 *params);
 
 static int call(struct frame *f)
 {
-	u32 function = f->at->op == IR_CALL ? f->at->imm : ((struct closure *)arg(f, 0))->code;
+	u32 function = f->at->op == IR_CALL ? f->at->imm :
+					      ((struct closure *)get(f, f->at->args[0]))->code;
 	u64 args[MAX_ARGS];
 	int err;
 
@@ -331,6 +332,7 @@ static const struct ir_block *follow_edge(struct frame *f, u32 value_count)
 		f->values[value_count + phi->id] = get(f, phi->args[index]);
 	ir_for_each_phi(phi, to)
 		f->values[phi->id] = f->values[value_count + phi->id];
+	assert(to->first);
 	return to;
 }
 

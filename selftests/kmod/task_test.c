@@ -384,8 +384,10 @@ TEST(a_barrier_spares_a_cpu_on_which_a_member_is_only_queued)
 	device_create(&device);
 	child_pin(1);
 	member = fork_victim();
-	while (!member)
-		cpu_relax();
+	if (!member) {
+		for (;;)
+			cpu_relax();
+	}
 	child_pin(0);
 	EXPECT_TRUE(eventually(calls_for_barriers(50) >= 50));
 	stranger = child_fork();

@@ -307,11 +307,11 @@ TEST_F(slots, a_dead_members_queue_is_cleared_only_under_the_lock)
 	queue = &run_slot(self->run, *self->count)->member.spawned;
 	lock->state = KLO_CELL_LOCKED;
 	run_recover(task);
-	EXPECT_NE(NULL, queue->head);
+	EXPECT_NE(NULL, queue_peek(queue));
 	EXPECT_EQ(2U, member_count(self->run));
 	lock->state = KLO_CELL_UNLOCKED;
 	run_recover(task);
-	EXPECT_EQ(NULL, queue->head);
+	EXPECT_EQ(NULL, queue_peek(queue));
 	EXPECT_EQ(NULL, queue->tail);
 	EXPECT_EQ(1U, member_count(self->run));
 }

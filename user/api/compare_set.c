@@ -51,7 +51,7 @@ int klo_cell_compare_set(struct klo_task *task, struct klo_value cell, struct kl
 static int compare_part(struct klo_task *task, struct klo_value cell, struct klo_value key,
 			const struct klo_value *expected)
 {
-	const struct klo_type *type;
+	const struct klo_type *type = NULL;
 	struct klo_value found;
 	int status = API_CALL(task, container_part_type(task, cell, key, &type)) ?:
 			     klo_get(task, cell, key, expected ? &found : NULL);

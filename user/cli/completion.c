@@ -50,6 +50,16 @@ static void put_bash(void)
 	     "complete -o default -F _klosure klosure");
 }
 
+/* Prose, between single quotes. */
+static void put_zsh_help(const char *help)
+{
+	for (; *help; help++) {
+		if (*help == '\'')
+			fputs("'\\'", stdout);
+		putchar(*help);
+	}
+}
+
 /* The end of a specification for zsh's _arguments: what a value is called, and how it is found. */
 static void put_zsh_value(const char *value)
 {
@@ -76,8 +86,9 @@ static void put_zsh_case(const struct command *command)
 
 		if (!((command->options | OPTION(HELP)) & 1U << id))
 			continue;
-		printf(" \\\n\t\t'--%s%s[%s]", option->name, option->value ? "=" : "",
-		       option->help);
+		printf(" \\\n\t\t'--%s%s[", option->name, option->value ? "=" : "");
+		put_zsh_help(option->help);
+		putchar(']');
 		if (option->value)
 			put_zsh_value(option->value);
 		putchar('\'');
@@ -100,8 +111,11 @@ static void put_zsh(void)
 	     "_klosure() {\n"
 	     "\tlocal program=$words[1]\n"
 	     "\tlocal -a choices=(");
-	for (const struct command *command = command_table; command->name; command++)
-		printf("\t\t'%s:%s'\n", command->name, command->help);
+	for (const struct command *command = command_table; command->name; command++) {
+		printf("\t\t'%s:", command->name);
+		put_zsh_help(command->help);
+		puts("'");
+	}
 	puts("\t\t'--help:Show help' '--version:Show the version')\n"
 	     "\t((CURRENT > 2)) || { _describe command choices; return }\n"
 	     "\tshift words\n"

@@ -54,8 +54,9 @@ struct stall stall_begin(struct klo_task *task, enum stall_cause cause);
 void stall_end(const struct stall *stall);
 
 /* A declaration. The rest of its scope is a stall. */
-#define STALL(task, cause) \
-	const struct stall stall __attribute__((__cleanup__(stall_end))) = stall_begin(task, cause)
+#define STALL(task, cause)                                                             \
+	const struct stall stall __attribute__((__cleanup__(stall_end), __unused__)) = \
+		stall_begin(task, cause)
 
 const char *stall_cause_name(u32 cause);
 

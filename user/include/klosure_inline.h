@@ -170,7 +170,7 @@ static inline void klo__cell_withdraw(struct klo_cell **announcement)
 /* Loads the lock byte and a scalar in one step, which pairs with the unlock. Fails if it is locked. */
 static inline bool klo__cell_peek(const struct klo_cell *cell, uint64_t *value)
 {
-#if defined(__aarch64__)
+#if defined(__aarch64__) || defined(__CHECKER__) /* sparse has no vectors */
 	uint64_t state;
 
 	__asm__ __volatile__("ldp %0, %1, [%2]\n\tdmb ishld"

@@ -359,7 +359,7 @@ template <class T> struct traits<T, std::enable_if_t<std::is_arithmetic_v<T>>> {
 		uint64_t bits = 0;
 
 		if constexpr (std::is_integral_v<T> && !std::is_same_v<T, char>)
-			bits = static_cast<uint64_t>(number);
+			bits = static_cast<uint64_t>(+number);
 		else
 			std::memcpy(&bits, &number, sizeof(number));
 		return klo_scalar(scalar_of<T>().kind, bits);

@@ -12,6 +12,7 @@
 #include "heap/type.h"
 #include "heap/kind.h"
 #include "ir/build.h"
+#include "ir/signature.h"
 
 /* From an object's address. */
 #define HEADER_OFFSET (-(s64)sizeof(struct object_header))
@@ -98,25 +99,6 @@ void ir_push_parts(struct ir_function *fn, ir_values *args, struct ir_value valu
 static inline bool ir_inout_is_logged(const struct klo_type *type)
 {
 	return ir_shape_of(type) == SHAPE_REF || ir_shape_of(type) == SHAPE_OPTION;
-}
-
-static inline u32 signature_arity(const struct klo_type *signature)
-{
-	return signature->variants[0].member_count - 1;
-}
-
-static inline bool signature_has_inout(const struct klo_type *signature)
-{
-	for (u32 i = 0; i < signature_arity(signature); i++) {
-		if (signature->variants->members[i].is_inout)
-			return true;
-	}
-	return false;
-}
-
-static inline const struct klo_type *signature_result(const struct klo_type *signature)
-{
-	return type_member(signature, signature_arity(signature));
 }
 
 /* Does machine code search a container of this type with no call? */

@@ -41,7 +41,8 @@ static bool copy_members(struct survey *survey, struct type_variant *variant)
 }
 
 /* NULL if it changed meanwhile. */
-static const struct klo_type *copy_type(struct survey *survey, const struct klo_type *type)
+static __attribute__((__nonnull__)) const struct klo_type *copy_type(struct survey *survey,
+								     const struct klo_type *type)
 {
 	struct klo_type *copy = arena_copy(&survey->arena, type, sizeof(*type));
 	struct type_variant *variants =

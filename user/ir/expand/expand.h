@@ -110,7 +110,7 @@ void peek_follow(struct expansion *x, struct peek *peek, struct ir_ins *address)
 /* The address of a scalar key's value. A missing key goes on at @missing. */
 struct ir_ins *expand_peek_entry(struct expansion *x, struct peek *peek, struct ir_ins *map,
 				 struct ir_ins *key, struct ir_block *missing);
-struct ir_ins *expand_find(struct expansion *x, struct ir_ins *map, struct ir_ins *key);
+struct ir_ins *expand_find(struct expansion *x, struct ir_ins *container, struct ir_ins *key);
 struct ir_ins *expand_open_entry(struct expansion *x);
 
 /* string.c: SUPPORT_SAME_BYTES without a call, or NULL. */

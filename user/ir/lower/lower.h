@@ -278,7 +278,7 @@ void osr_emit_point(struct lowering *l, struct osr_loop *loop, struct ir_ins *ne
 		    struct ir_ins *to, struct ir_block *exit);
 
 /* call.c */
-struct ir_value lower_call(struct lowering *l, const struct tree_node *node); /* also a LEND */
+struct ir_value lower_call(struct lowering *l, const struct tree_node *whole); /* also a LEND */
 /* 1 + the function that @ins calls, or the first of all those that it can; or else 0. */
 u32 lowered_callee(const struct ir_ins *ins);
 struct ir_value lower_extern(struct lowering *l, const struct tree_node *node);

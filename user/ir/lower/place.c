@@ -468,6 +468,7 @@ static void resolve_under_cell(struct lowering *l, const struct tree_node *place
 			       struct inout *inout)
 {
 	if (path->root.flags & IR_IN_CELL) {
+		assert(place);
 		path->root.held = lower_lent_cell(l, tree_operand(place, 0));
 		path->root.owner = path->root.base;
 		path->root.flags |= IR_HAS_INOUT;

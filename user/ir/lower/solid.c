@@ -45,6 +45,7 @@ void solid_step(struct lowering *l, struct spot *spot, const struct tree_node *n
 	const struct klo_type *whole = spot->type, *part = type_of(l, node);
 	const bool is_checked = !(node->flags & TREE_PROVEN);
 
+	assert(index || whole->form == TYPE_STRUCT);
 	l->b.site = node->position;
 	if (whole->form == TYPE_STRUCT) {
 		move_to(spot, part, whole->variants->members[node->index].offset);
@@ -76,7 +77,7 @@ void source_step(struct lowering *l, struct source *source, const struct tree_no
 	solid_step(l, &source->at, node, index);
 	if (source->at.scaled)
 		source->record = NULL;
-	else if (whole->form == TYPE_FIXED)
+	else if (index && whole->form == TYPE_FIXED)
 		source->first += index->imm * source->at.type->scalars;
 	else if (whole->depth == 1)
 		source->first += node->index;
@@ -160,7 +161,7 @@ void solid_log(struct lowering *l, const struct spot *spot)
 
 void solid_store(struct lowering *l, const struct spot *spot, struct ir_value value)
 {
-	struct ir_ins *leaves[MOST_SOLID_LEAVES];
+	struct ir_ins *leaves[MOST_SOLID_LEAVES] = { 0 };
 	struct spot whole = *spot;
 
 	if (!has_few_leaves(whole.type)) {
@@ -223,7 +224,7 @@ static struct spot spot_of_new(const struct klo_type *type, struct ir_ins *objec
 struct ir_value lower_solid(struct lowering *l, const struct tree_node *node)
 {
 	const struct klo_type *type = type_of(l, node);
-	struct ir_ins *leaves[MOST_SOLID_LEAVES], *object = NULL;
+	struct ir_ins *leaves[MOST_SOLID_LEAVES] = { 0 }, *object = NULL;
 	u32 count = 0;
 
 	if (!has_few_leaves(type))

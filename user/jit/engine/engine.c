@@ -9,7 +9,7 @@
 #include "heap/attendant.h"
 #include "interp/interp.h"
 #include "ir/pack.h"
-#include "ir/shape.h"
+#include "ir/signature.h"
 #include "jit/engine/state.h"
 
 #define ENTRIES_SIZE (CODE_TABLE_SIZE * sizeof(void *))

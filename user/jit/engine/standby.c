@@ -12,7 +12,7 @@
 
 #include "heap/attendant.h"
 #include "interp/interp.h"
-#include "ir/shape.h"
+#include "ir/signature.h"
 #include "jit/engine.h"
 #include "jit/engine/state.h"
 

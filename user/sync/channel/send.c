@@ -281,7 +281,9 @@ static noinline int send_in_block(struct klo_task *task, struct channel *channel
 	if (unlikely(channel->is_rendezvous))
 		return block_refuse(task, "send on a channel of capacity 0");
 	letter = letter_prepare(task, channel, message);
-	err = !letter ? task_errno(task) : message ? object_transfer(task, message) : 0;
+	if (unlikely(!letter))
+		return task_errno(task);
+	err = message ? object_transfer(task, message) : 0;
 	if (unlikely(err))
 		return err;
 	is_announced = has_just_sent(mail, channel);

@@ -204,6 +204,7 @@ static __cold struct builtin_result fail_step(struct klo_task *task, const struc
 {
 	const u64 key = walk->path->keys[walk->step];
 
+	assert(walk->type);
 	if (walk->type->form == TYPE_NULLABLE)
 		task_fail_null(task);
 	else if (!type_container(walk->type))

@@ -52,6 +52,7 @@ int sorted_split_root(struct klo_task *task, const struct place *root, u32 kept)
 
 	if (unlikely(err))
 		return err;
+	assert(rebuild.fresh[1]);
 	deal(&rebuild, kept);
 	top = rebuild.parent;
 	top->state.used = 2;

@@ -29,6 +29,6 @@ struct node *sorted_map_new(struct klo_task *task, const struct klo_type *type, 
  * For a map whose keys are u64: the leaf in which those from *@key up begin, and at which *@rank.
  * *@key becomes one from which the next leaf's begin, or 0 after the last leaf.
  */
-const struct node *sorted_map_seek(const struct node *map, u64 *key, u32 *rank);
+const struct node *sorted_map_seek(const struct node *node, u64 *key, u32 *rank);
 
 #endif

@@ -74,7 +74,8 @@ static inline struct node leaf_shape(u8 key_kind, u8 value_kind, u32 size)
 	const bool has_keys = kind_is_counted(key_kind);
 
 	return (struct node){
-		.state.counted = kind_is_counted(value_kind) << ENTRY_VALUE | has_keys << ENTRY_KEY,
+		.state.counted = (kind_is_counted(value_kind) ? BIT(ENTRY_VALUE) : 0) |
+				 (has_keys ? BIT(ENTRY_KEY) : 0),
 		.size = size,
 		.stride = has_keys ? COUNTED_KEY_STRIDE : SCALAR_KEY_STRIDE,
 		.key_kind = key_kind,
