@@ -814,7 +814,9 @@ public:
 	/* False if the time ran out. */
 	bool send(detail::argument<T> message, timeout limit = forever) const
 	{
-		if constexpr (detail::can_lend<T> && !std::is_base_of_v<value, T>) {
+		if constexpr (detail::is_plain_struct<T>) {
+			return send_many(&message, 1, limit);
+		} else if constexpr (detail::can_lend<T> && !std::is_base_of_v<value, T>) {
 			return sent(detail::traits<T>::lend(message), limit);
 		} else {
 			value own = detail::traits<T>::make(message);
@@ -823,7 +825,17 @@ public:
 		}
 	}
 
-	/* These two copy nothing. The message is null once it is sent, and otherwise stays as it was. */
+	/* For plain structs. Gives how many it sent before the time ran out or the channel closed. */
+	size_t send_many(const T *messages, size_t count, timeout limit = forever) const
+	{
+		static_assert(detail::is_plain_struct<T>, "only plain structs are sent in batches");
+		const int64_t done = klo_send_plain(detail::current.task, raw_, messages, sizeof(T),
+						    count, limit.ns());
+
+		return done >= 0 || detail::in_time(done) ? static_cast<size_t>(done) : 0;
+	}
+
+	/* These two give their value away. The message is null once it is sent, and otherwise stays as it was. */
 	template <class Plain, class = std::enable_if_t<std::is_same_v<Plain, T>>>
 	bool send(loan<Plain> &&message, timeout limit = forever) const
 	{
@@ -878,10 +890,29 @@ public:
 	/* Nothing if the time ran out, or if it is closed and drained. */
 	std::optional<T> recv(timeout limit = forever) const
 	{
-		return receive<T>(limit);
+		if constexpr (detail::is_plain_struct<T>) {
+			T message;
+
+			return recv_many(&message, 1, limit) ? std::optional<T>(message) :
+							       std::nullopt;
+		} else {
+			return receive<T>(limit);
+		}
 	}
 
-	/* The same for a plain struct, with no copy. */
+	/* For plain structs: one as recv() would give, and those that are ready behind it. */
+	size_t recv_many(T *messages, size_t most, timeout limit = forever) const
+	{
+		static_assert(detail::is_plain_struct<T>, "only plain structs come in batches");
+		const int64_t count = klo_recv_plain(detail::current.task, this->raw_, messages,
+						     sizeof(T), most, limit.ns());
+
+		if (count < 0 && (count == -EPIPE || !detail::in_time(count)))
+			return 0;
+		return static_cast<size_t>(count);
+	}
+
+	/* recv() for a plain struct, which is then read where it lies in the heap. */
 	template <class Plain = T>
 	std::optional<view<Plain>> recv_view(timeout limit = forever) const
 	{

@@ -118,7 +118,7 @@ inline bool found(int status)
 	return status != -ENOENT && !check(status);
 }
 
-inline bool in_time(int status)
+inline bool in_time(int64_t status)
 {
 	return status != -ETIMEDOUT && status != -EAGAIN && check(status) >= 0;
 }

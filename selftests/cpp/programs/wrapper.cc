@@ -230,6 +230,23 @@ static void messages(klo::task &task)
 	EXPECT(orders.recv().value().id == 4);
 }
 
+static void batches()
+{
+	using Pair = std::array<int16_t, 2>;
+	const auto legs = klo::channel<desk::Leg>::make(2);
+	const auto pairs = klo::broadcast<Pair>::make(1);
+	const auto reader = pairs.subscribe();
+	const desk::Leg three[] = { { 1, true }, { 2, false }, { 3, true } };
+	desk::Leg got[3] = {};
+
+	EXPECT(legs.send_many(three, 3, klo::no_wait) == 2 && !legs.send(three[2], 1us));
+	EXPECT(legs.recv_many(got, 3) == 2 && got[1].size == 2 && !legs.recv_many(got, 3, 1us));
+	legs.close();
+	EXPECT(!legs.recv_many(got, 3) && !legs.recv());
+	EXPECT(throws("closed", "", [&] { legs.send_many(three, 3); }));
+	EXPECT(pairs.send({ 4, 5 }) && reader.recv().value()[1] == 5);
+}
+
 static void functions()
 {
 	const klo::script script("desk.klo", source);
@@ -314,6 +331,7 @@ try {
 	cells_and_locks();
 	containers();
 	messages(task);
+	batches();
 	functions();
 	EXPECT(!klo_verify(task.raw()));
 	values_release_themselves();

@@ -77,6 +77,21 @@ int64_t wrapped_structs(klo_task *task, int64_t count)
 	return sum;
 }
 
+int64_t wrapped_copies(klo_task *task, int64_t count)
+{
+	const klo::task own(task);
+	const auto channel = klo::channel<Tick>::make(64);
+	int64_t sum = 0;
+	Tick tick{};
+
+	for (int64_t i = 0; i < count; i++) {
+		tick.words[7] = i;
+		channel.send(tick);
+		sum += channel.recv().value().words[7];
+	}
+	return sum;
+}
+
 int64_t wrapped_call(klo_task *task, int64_t count)
 {
 	const klo::task own(task);

@@ -20,6 +20,7 @@ int64_t wrapped_map(struct klo_task *task, int64_t count);
 int64_t wrapped_block(struct klo_task *task, int64_t count);
 int64_t wrapped_numbers(struct klo_task *task, int64_t count);
 int64_t wrapped_structs(struct klo_task *task, int64_t count);
+int64_t wrapped_copies(struct klo_task *task, int64_t count);
 int64_t wrapped_call(struct klo_task *task, int64_t count);
 
 #ifdef __cplusplus

@@ -95,6 +95,20 @@ static s64 structs(struct klo_task *own, s64 count)
 	return sum;
 }
 
+static s64 copies(struct klo_task *own, s64 count)
+{
+	const struct klo_value channel = new_channel(TICK "chan<Tick>");
+	struct Tick tick = { 0 }, received;
+	s64 sum = 0;
+
+	for (s64 i = 0; i < count; i++, sum += received.words[7]) {
+		tick.words[7] = i;
+		must(klo_send_plain(own, channel, &tick, sizeof(tick), 1, KLO_FOREVER));
+		must(klo_recv_plain(own, channel, &received, sizeof(tick), 1, KLO_FOREVER));
+	}
+	return sum;
+}
+
 static s64 call(struct klo_task *own, s64 count)
 {
 	const struct klo_value twice = session_lookup("twice");
@@ -117,6 +131,7 @@ static const struct pair {
 	{ "C++: transfer in a lock block", { wrapped_block, block } },
 	{ "C++: send and receive a number", { wrapped_numbers, numbers } },
 	{ "C++: lend, send and view a struct", { wrapped_structs, structs } },
+	{ "C++: send and receive a struct by copy", { wrapped_copies, copies } },
 	{ "C++: call a closure", { wrapped_call, call } },
 };
 
