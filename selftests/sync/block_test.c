@@ -159,7 +159,7 @@ TEST_F(block, a_long_loop_does_not_grow_the_log)
 		set_entry(task, self->table, 0, 0, i);
 		set_row(task, self->table, 1, i);
 	}
-	EXPECT_GT(1024, sync_of(task)->undo_end - sync_of(task)->undo_base);
+	EXPECT_GT(8192, sync_of(task)->undo_end - sync_of(task)->undo_base);
 	block_unwind(task, 0);
 	EXPECT_EQ(0, self->cells[0]->value);
 	EXPECT_EQ(0, entry(task, (void *)self->table->value, 0, 0));

@@ -14,7 +14,8 @@
 #include "heap/transfer.h"
 #include "sync/log.h"
 
-#define FEWEST_GROWN_ENTRIES 512
+#define FEWEST_GROWN_ENTRIES 1024
+#define FEW_POINTERS 64
 #define RECOVERY_STEP 512
 
 static bool holds_pointer(const struct undo_entry *entry)
@@ -237,47 +238,90 @@ static void move_log(struct klo_task *task, const bool *repeats, struct undo_ent
 		heap_free(task, entry_object(old - 1));
 }
 
-static int grow(struct klo_task *task, size_t count, bool *repeats)
+static struct undo_entry *new_log(struct klo_task *task, size_t capacity)
+{
+	return heap_alloc_vital(task, capacity * sizeof(struct undo_entry),
+				HEADER_WORD(KLO_KIND_INTERNAL, INTERNAL_BYTES, 1));
+}
+
+static size_t capacity_for(size_t length, size_t count)
+{
+	return max(1 + 2 * length + count, (size_t)FEWEST_GROWN_ENTRIES);
+}
+
+static int grow_without_repeats(struct klo_task *task, size_t count, bool *repeats)
 {
 	const s64 kept = changed_update(task) ?: find_repeats(task, repeats);
 	struct undo_entry *block;
-	size_t capacity;
 
 	if (kept < 0)
 		return (int)kept;
-	capacity = max(1 + 2 * (size_t)kept + count, (size_t)FEWEST_GROWN_ENTRIES);
-	block = heap_alloc_vital(task, capacity * sizeof(*block),
-				 HEADER_WORD(KLO_KIND_INTERNAL, INTERNAL_BYTES, 1));
+	block = new_log(task, capacity_for(kept, count));
 	if (!block)
 		return task_errno(task);
-	move_log(task, repeats, block, capacity);
+	move_log(task, repeats, block, capacity_for(kept, count));
 	return 0;
 }
 
-void log_extend(struct klo_task *task, size_t count)
+static void copy_log(struct klo_task *task, struct undo_entry *block, size_t capacity)
 {
 	struct sync_task *self = sync_of(task);
 	const struct undo_entry *old = self->undo_base;
-	const size_t length = log_length(self), capacity = 1 + 2 * length + count;
-	struct undo_entry *block;
+	const size_t length = log_length(self);
 
-	self->block_state |= BLOCK_SLOW;
-	if (self->undo_top + count <= self->undo_end)
-		return;
-	block = heap_alloc(task, capacity * sizeof(*block),
-			   HEADER_WORD(KLO_KIND_INTERNAL, INTERNAL_BYTES, 1));
 	memcpy(block + 1, old, length * sizeof(*block));
 	switch_log(self, block, length, capacity);
 	if (entry_object(old - 1))
 		heap_free(task, entry_object(old - 1));
 }
 
+void log_extend(struct klo_task *task, size_t count)
+{
+	struct sync_task *self = sync_of(task);
+	const size_t capacity = 1 + 2 * log_length(self) + count;
+
+	self->block_state |= BLOCK_SLOW;
+	if (self->undo_top + count <= self->undo_end)
+		return;
+	copy_log(task,
+		 heap_alloc(task, capacity * sizeof(struct undo_entry),
+			    HEADER_WORD(KLO_KIND_INTERNAL, INTERNAL_BYTES, 1)),
+		 capacity);
+}
+
+/*
+ * Finding a repeat costs ten times as much as logging it. So a short log is copied as it is, unless
+ * it keeps many replaced values alive, which may be of any size.
+ */
+static bool is_light(const struct sync_task *self)
+{
+	size_t pointers = 0;
+
+	if (log_length(self) > 2UL * FEWEST_GROWN_ENTRIES)
+		return false;
+	for (const struct undo_entry *entry = self->undo_base; entry < self->undo_top; entry++)
+		pointers += holds_pointer(entry);
+	return pointers < FEW_POINTERS;
+}
+
 int undo_grow(struct klo_task *task, size_t count)
 {
-	bool *repeats = calloc(log_length(sync_of(task)) + 1, sizeof(bool));
-	const int err = repeats ? grow(task, count, repeats) : task_fail_private_memory(task);
+	struct sync_task *self = sync_of(task);
+	bool *repeats;
+	int err;
 
-	sync_of(task)->block_state |= BLOCK_SLOW;
+	self->block_state |= BLOCK_SLOW;
+	if (is_light(self)) {
+		const size_t capacity = capacity_for(log_length(self), count);
+		struct undo_entry *block = new_log(task, capacity);
+
+		if (!block)
+			return task_errno(task);
+		copy_log(task, block, capacity);
+		return 0;
+	}
+	repeats = calloc(log_length(self) + 1, sizeof(bool));
+	err = repeats ? grow_without_repeats(task, count, repeats) : task_fail_private_memory(task);
 	free(repeats);
 	return err;
 }

@@ -3,8 +3,8 @@
  * The undo log of a task's open lock block. It lives in the run, so that a survivor can replay it.
  *
  * Each call comes before the store that it covers, and @object is the heap object that the slot is
- * in. A full log first drops repeated entries, and grows only if that is not enough, so logging one
- * word again and again takes no memory. Growing allocates, and so may collect or fail.
+ * in. A long log drops its repeated entries before it grows, so logging one word again and again
+ * takes bounded memory. Growing allocates, and so may collect or fail.
  */
 #ifndef KLO_SYNC_UNDO_H
 #define KLO_SYNC_UNDO_H
