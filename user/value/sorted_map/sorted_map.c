@@ -101,6 +101,36 @@ static __always_inline u64 *link_for(const struct node *branch, const struct sea
 	return entry_at(branch, count_up_to(branch, search) - 1, search) + ENTRY_VALUE;
 }
 
+/* At which ends of the tree a node lies. */
+struct edges {
+	bool is_first;
+	bool is_last;
+};
+
+/*
+ * link_for(), on a way down from the root that has so far kept to @edges. Ordered keys are mostly used
+ * at an end, as best prices, next timers and newest records are. There one comparison finds the link.
+ */
+static __always_inline u64 *link_along(const struct node *branch, const struct search *search,
+				       struct edges *edges)
+{
+	if (search->type)
+		return link_for(branch, search);
+	if (edges->is_first && search->tag < entry_at(branch, 1, search)[ENTRY_TAG]) {
+		edges->is_last = false;
+		return entry_at(branch, 0, search) + ENTRY_VALUE;
+	}
+	edges->is_first = false;
+	if (edges->is_last) {
+		u64 *last = entry_at(branch, branch->state.used - 1, search);
+
+		if (search->tag >= last[ENTRY_TAG])
+			return last + ENTRY_VALUE;
+	}
+	edges->is_last = false;
+	return link_for(branch, search);
+}
+
 /* The key's entry, which is the last of the @count that are no higher, or NULL. */
 static __always_inline u64 *match(const struct node *leaf, u32 count, const struct search *search)
 {
@@ -111,8 +141,10 @@ static __always_inline u64 *match(const struct node *leaf, u32 count, const stru
 
 static __always_inline u64 *find_entry(const struct node *node, const struct search *search)
 {
+	struct edges edges = { true, true };
+
 	while (node->is_branch)
-		node = (const struct node *)*link_for(node, search);
+		node = (const struct node *)*link_along(node, search, &edges);
 	return match(node, count_up_to(node, search), search);
 }
 
@@ -157,9 +189,10 @@ static __always_inline struct node *open_leaf(struct klo_task *task, const struc
 					      const struct search *search)
 {
 	struct node *node = node_unique(task, root);
+	struct edges edges = { true, true };
 
 	while (likely(node) && node->is_branch) {
-		const struct place child = link_place(root, node, link_for(node, search));
+		const struct place child = link_place(root, node, link_along(node, search, &edges));
 
 		node = node_unique(task, &child);
 	}
@@ -173,12 +206,6 @@ static int sorted_open(struct klo_task *task, struct place *place, u64 key)
 
 	return container_opened(place, leaf, likely(leaf) ? find_entry(leaf, &search) : NULL);
 }
-
-/* At which ends of the tree a node lies. */
-struct edges {
-	bool is_first;
-	bool is_last;
-};
 
 /* Keys that come in rising or falling order leave nearly full nodes behind, not half-empty ones. */
 static u32 entries_to_keep(const struct node *node, const struct search *search, struct edges edges)
@@ -230,11 +257,12 @@ static __always_inline struct node *leaf_if_ready(struct klo_task *task, const s
 						  const struct search *search)
 {
 	struct node *node = place_object(root);
+	struct edges edges = { true, true };
 
 	while (node->is_branch) {
 		if (unlikely(!node_enter(task, root, node)))
 			return NULL;
-		node = (struct node *)*link_for(node, search);
+		node = (struct node *)*link_along(node, search, &edges);
 	}
 	return likely(node_is_ready(root, node) && change_has_room(task, root, ENTRY_STORES)) ?
 		       node :

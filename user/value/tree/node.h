@@ -124,19 +124,26 @@ static inline u64 *node_entry(const struct node *node, u32 nth)
 	return entry[node->is_branch ? ENTRY_VALUE : ENTRY_TAG] ? entry : NULL;
 }
 
-/* The first or the last entry of a tree of ranked nodes, or NULL if the leaf there is empty. */
-static inline const u64 *node_edge_entry(const struct node *node, bool last)
+static __always_inline const u64 *edge_entry(const struct node *node, bool last, u32 stride)
 {
 	for (;;) {
 		const u64 *entry;
 
 		if (unlikely(!node->state.used))
 			return NULL;
-		entry = node_at(node, order_index(node->order, last ? node->state.used - 1 : 0));
+		entry = node->words +
+			order_index(node->order, last ? node->state.used - 1 : 0) * (u64)stride;
 		if (!node->is_branch)
 			return entry;
 		node = (const struct node *)entry[ENTRY_VALUE];
 	}
+}
+
+/* The first or the last entry of a tree of ranked nodes, or NULL if the leaf there is empty. */
+static inline const u64 *node_edge_entry(const struct node *node, bool last)
+{
+	return node->stride == SCALAR_KEY_STRIDE ? edge_entry(node, last, SCALAR_KEY_STRIDE) :
+						   edge_entry(node, last, COUNTED_KEY_STRIDE);
 }
 
 /* In a sparse leaf the tag 0 means unused, so the bias gives that tag to a key that is rare. */
