@@ -5,7 +5,7 @@
 demo_survives_its_kill() {
 	output=$(timeout 300 "$SOURCE_DIR/scripts/demo") &&
 		contains "$output" "kill -9" &&
-		contains "$output" "The worker died" &&
+		contains "$output" "took effect once each" &&
 		contains "$output" "the book balances"
 }
 

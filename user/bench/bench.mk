@@ -11,6 +11,10 @@ bench: $(BENCH_PROGRAMS)
 $(BUILD)/obj/user/%/helpers.a: $$(call objects,$$(call helper_sources,user/$$*))
 	$(archive)
 
+$(BUILD)/obj/user/bench/%.o: user/bench/%.cc
+	$(call step,CXX)
+	$(Q)$(CXX) $(KLO_CPPFLAGS) $(WARNINGS) -std=c++17 -O2 -DNDEBUG -MMD -MP -c $< -o $@
+
 # Dynamic, as the peers that share these programs are shipped.
 $(BENCH_PROGRAMS): private PROGRAM_LDFLAGS := -Wl,--as-needed
 $(BENCH_PROGRAMS): $(BUILD)/%: $(BUILD)/obj/user/%.o $(BUILD)/obj/user/$$(*D)/helpers.a \

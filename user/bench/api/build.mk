@@ -3,10 +3,6 @@
 PEER_CPPFLAGS := $(addprefix -isystem ,$(wildcard /usr/include/iceoryx/v*))
 $(BUILD)/obj/user/bench/api/%.o: private KLO_CPPFLAGS += $(PEER_CPPFLAGS)
 
-$(BUILD)/obj/user/bench/api/%.o: user/bench/api/%.cc
-	$(call step,CXX)
-	$(Q)$(CXX) $(KLO_CPPFLAGS) $(WARNINGS) -std=c++17 -O2 -MMD -MP -c $< -o $@
-
 $(BUILD)/bench/api/round_trip_bench: $(BUILD)/obj/user/bench/api/boost_queue.o
 $(BUILD)/bench/api/round_trip_bench: private LDLIBS += -liceoryx_binding_c -lstdc++
 $(BUILD)/bench/api/wrapper_bench: $(BUILD)/obj/user/bench/api/wrapped.o
