@@ -25,9 +25,14 @@ from_the_folder() {
 	KLOSURE_BUILD=$BUILD_DIR installs env "$SOURCE_DIR/user/python"
 }
 
-# This builds the library from nothing, which takes a quarter of the time without the optimiser.
+# The full test builds the library from nothing. The short one has this build's objects, dated after
+# the clone that pip will make.
 from_a_git_url() {
-	[ -n "${KLOSURE_TEST_FULL:-}" ] || export CFLAGS=-O0
+	if [ -z "${KLOSURE_TEST_FULL:-}" ]; then
+		export KLOSURE_BUILD="$SCRATCH/build"
+		mkdir -p build/obj && cp -r "$BUILD_DIR/obj/user" build/obj &&
+			find build -name '*.o' -exec touch -d tomorrow {} + || return
+	fi
 	git init -q --bare repository &&
 		git --git-dir=repository --work-tree="$SOURCE_DIR" add -A &&
 		git --git-dir=repository --work-tree="$SOURCE_DIR" -c user.name=test \
