@@ -195,7 +195,7 @@ static bool step_down(struct generator *g, struct place *place)
 		field = &from->fields[below(g, 2)];
 	if (field->name)
 		place->type = field->type;
-	else if (from->classes & (ARRAY | FIXED | FUNCTIONS) ||
+	else if (from->classes & (ARRAY | FIXED | DEQUE | FUNCTIONS) ||
 		 (from->key && chance(g, g->risky_percent)))
 		place->type = from->inner;
 	else
@@ -347,6 +347,9 @@ static const char *fill_hole(struct generator *g, struct filling *f, const char 
 		break;
 	case 'N':
 		emit(g, "%u", f->subject->length);
+		break;
+	case 'C':
+		emit(g, "%.*s", (int)strcspn(f->subject->name, "<"), f->subject->name);
 		break;
 	case 'K':
 		expression(g, type_named(g, f, 'm')->key);

@@ -63,6 +63,11 @@ const struct type types[TYPE_COUNT] = {
 	[T_COUNTS] = { "map<int, int>", MAP, 3, T(INT), T(INT) },
 	[T_LISTS] = { "map<str, [int]>", MAP, 2, T(INTS), T(STR) },
 	[T_QUOTES_BY_KEY] = { "map<(int, str), Quote>", MAP, 1, T(QUOTE), T(TUPLE) },
+	[T_SORTED_PAIRS] = { "sorted_map<[i16; 3], Pair>", MAP | SORTED, 1, T(PAIR), T(SIZES) },
+	[T_SORTED_RECORDS] = { "sorted_map<int, Record>", MAP | SORTED, 2, T(RECORD), T(INT) },
+	[T_BYTE_QUEUE] = { "deque<u8>", DEQUE, 1, T(U8) },
+	[T_QUOTE_QUEUE] = { "deque<Quote>", DEQUE, 1, T(QUOTE) },
+	[T_ROW_QUEUE] = { "deque<[int]>", DEQUE, 1, T(INTS) },
 	[T_INT_FUNCTION] = { "fn(int) -> int", FUNCTION, 12, T(INT) },
 	[T_FLOAT_FUNCTION] = { "fn(int) -> float", FUNCTION, 2, T(FLOAT) },
 	[T_INTS_FUNCTION] = { "fn(int) -> [int]", FUNCTION, 3, T(INTS) },
@@ -88,7 +93,7 @@ const char prelude[] =
 	"fn opaque<T>(x: T) -> T { [x; args().len() + 1][args().len()] }\n"
 	"fn transferred<T>(x: T) -> T { let c: chan<T> = chan(1); "
 	"try { c.send(x); c.recv()! } catch e { x } }\n"
-	"fn show_map<K, V>(m: map<K, V>) { var keys = m.keys(); keys.sort(); "
+	"fn show_map<M>(m: M) { var keys = m.keys(); keys.sort(); "
 	"print(keys, keys.map(|k| m[k])); }\n";
 
 const struct form expressions[] = {
@@ -120,7 +125,7 @@ const struct form expressions[] = {
 	{ 2, INT, ARRAY, 0, "($x.index_of($y) ?? -1)" },
 	{ 1, INT, ARRAY, CALLS, "few($x).partition_point(|$1| -> bool $[b$+1y{ $b }$])" },
 	{ 2, NUMBER, 0, RISKY, "$a.sum()" },
-	{ 6, INT, ARRAY | MAP | STR, 0, "$x.len()" },
+	{ 6, INT, ARRAY | FIXED | DEQUE | MAP | STR, 0, "$x.len()" },
 	{ 2, INT, MAP, CALLS, "({ var $1 = 0; for $2, $3 in $x { $1 = $1 +% to_str($3).len(); } $1 })" },
 	{ 30, REAL, 0, 0, "($s $<+|-|*|/> $s)" },
 	{ 8, REAL, 0, 0, "$<-|abs|sqrt|floor|ceil|round>($s)" },
@@ -135,6 +140,7 @@ const struct form expressions[] = {
 	{ 8, BOOL, 0, 0, "($b || $b)" },
 	{ 2, BOOL, ARRAY, 0, "$x.contains($y)" },
 	{ 3, BOOL, MAP, 0, "$x.has($z)" },
+	{ 2, BOOL, SORTED, 0, "($x.$<floor|ceiling>_key($z) == $x.$<first|last>_key())" },
 	{ 2, BOOL, ARRAY, CALLS, "few($x).$<any|all>(|$1| -> bool $[b$+1y{ $b }$])" },
 	{ 2, BOOL, CHAR, 0, "$x.$<is_digit|is_alpha|is_space>()" },
 	{ 2, BOOL, TUPLE, 0, "($x $<==|<|<=> $x)" },
@@ -174,7 +180,8 @@ const struct form expressions[] = {
 	{ 3, ARRAY, 0, CALLS, "few($s + $s)" },
 	{ 8, ARRAY, ARRAY, CALLS, "few($x).map(|$1| -> $:e $[e$+1y{ $e }$])" },
 	{ 3, ARRAY, 0, CALLS | RISKY, "few($s).filter(|$1| -> bool $[b$+1e{ $b }$])" },
-	{ 20, MAP, 0, LEAF, "({ var $1: $:s = map(); $1[$#k] = $e; $1[$#k] = $e; $1 })" },
+	{ 20, MAP, 0, LEAF, "({ var $1: $:s = $C(); $1[$#k] = $e; $1[$#k] = $e; $1 })" },
+	{ 20, DEQUE, 0, LEAF, "({ var $1: $:s = $C(); $1.push($e); $1.push_front($e); $1.push($e); $1 })" },
 	{ 20, FUNCTION, 0, LEAF, "(|$1: int| -> $:e $[e$+1i{ $e }$])" },
 	{ 40, FUNCTION, 0, 0, "(|$1: int| -> $:e $[e$+1i{\n$B$e\n}$])" },
 	{ 25, FUNCTION, 0, CALLS, "({ let $2 = $s; let $3 = $s; |$1: int| -> $:e $[e$+1i{ "
@@ -251,6 +258,10 @@ const struct form statements[] = {
 	{ 8, MAP, 0, CHANGES, "$P[$#k] = $e;" },
 	{ 4, MAP, 0, CHANGES | GROWS, "$P[$k] = $e;" },
 	{ 3, MAP, 0, CHANGES, "$P.remove($k);" },
+	{ 3, MAP, 0, CHANGES | LENDS, "{ var $1 = $e; $P.entry($#k, $e).exchange(&$1); }" },
+	{ 8, DEQUE, 0, CHANGES | GROWS, "$P.$<push|push_front>($e);" },
+	{ 3, DEQUE, 0, CHANGES | RISKY, "$P.$<pop|pop_front>();" },
+	{ 1, MAP | DEQUE, 0, CHANGES | RISKY, "$P.clear();" },
 	{ 4, DATA, 0, CHANGES | LENDS, "{ var $1 = $s; exchange(&$P, &$1); }" },
 	{ 2, DATA, 0, CHANGES | LENDS, "{ var $1 = $s; $P.exchange(&$1); }" },
 
@@ -284,6 +295,9 @@ const struct form statements[] = {
 	{ 2, PRINTABLE, 0, OUTERMOST, "let $1 = || -> $:s $[s{\n$B$s\n}$];\n"
 		"select { let $2 = await spawn($1) => {\n$+2s$Bprint($2);\n} }" },
 	{ 4, DATA, 0, OUTERMOST | DECLARES, "shared var $1: $:s = $s;$&1s\nunpublish(\"$1\");" },
+	{ 1, SORTED, 0, NESTS, "var $3 = 0;\nfor $1, $2 in $s$<|.rev()> {\n$3 += 1;\nif $3 > 3 { break; }\n"
+			       "$($+1k$+2e$B$)}" },
+	{ 1, DEQUE, 0, NESTS, "var $2 = 0;\nfor $1 in $s$<|.rev()> {\n$2 += 1;\nif $2 > 3 { break; }\n$($+1e$B$)}" },
 	{ 2, FIXED, 0, NESTS, "for $1, $2 in $s$<|.rev()> {\nif $1 % 4 != 0 { continue; }\n$($+1i$+2e$B$)}" },
 	{ 8, ANY, 0, OUTERMOST, "transferred(|| { lock $V {} });" },
 	{ 1, PRINTABLE, 0, OUTERMOST, "let $1 = || -> $:s $[s{\n$B$s\n}$];\nprint(await spawn($1));" },

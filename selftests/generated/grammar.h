@@ -23,20 +23,22 @@ enum type_class {
 	FUNCTIONS = BIT(14),
 	TUPLE = BIT(15),
 	BOXED = BIT(16),
-	FIXED = BIT(24),
-	QUOTE = BIT(25),
-	TAGGED = BIT(26),
+	FIXED = BIT(17),
+	QUOTE = BIT(18),
+	TAGGED = BIT(19),
+	DEQUE = BIT(20),
 	/* Beside one of the above. */
-	INT = BIT(17),
-	SORTABLE = BIT(18),
-	BYTES = BIT(19),
+	INT = BIT(21),
+	SORTABLE = BIT(22),
+	BYTES = BIT(23),
+	SORTED = BIT(24),
 
 	INTEGER = SIGNED | UNSIGNED,
 	NUMBER = INTEGER | REAL | DECIMAL,
 	ORDERED = NUMBER | BOOL | CHAR | STR,
 	/* Shown alike on every run, which a map is not. */
 	PRINTABLE = ORDERED | NULLABLE | ARRAY | PAIR | RECORD | CHAIN | TUPLE | BOXED | FIXED |
-		    QUOTE | TAGGED,
+		    QUOTE | TAGGED | DEQUE,
 	DATA = PRINTABLE | MAP,
 	CODE = FUNCTION | FUNCTIONS,
 	ANY = DATA | CODE,
@@ -108,6 +110,11 @@ enum type_id {
 	T_COUNTS,
 	T_LISTS,
 	T_QUOTES_BY_KEY,
+	T_SORTED_PAIRS,
+	T_SORTED_RECORDS,
+	T_BYTE_QUEUE,
+	T_QUOTE_QUEUE,
+	T_ROW_QUEUE,
 	T_INT_FUNCTION,
 	T_FLOAT_FUNCTION,
 	T_INTS_FUNCTION,
@@ -155,7 +162,7 @@ enum form_flag {
  *   $(    starts the body of a loop        $)    ends it
  *   $P    the place    $V  a variable that `lock` may name            $B    statements
  *   $J    an index that is usually in range                           $K    a key of m
- *   $N    the length of s, a fixed array
+ *   $N    the length of s, a fixed array   $C    the function that makes s, a container
  *   $<a|b|c>  one of the words
  *
  * A form that names a type which does not exist is not chosen.

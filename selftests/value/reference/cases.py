@@ -90,6 +90,16 @@ def bit_counts(bits: int) -> Reference:
     return reference
 
 
+def wrapped(a: int) -> list[int]:
+    kinds = (ctypes.c_int8, ctypes.c_uint16, ctypes.c_int32, ctypes.c_int64)
+    return [kind(a).value for kind in kinds]
+
+
+def stepped(a: int, b: int, step: int) -> list[list[int]]:
+    require(step >= 1)
+    return [[*range(a, b)[::step]], [*range(a, b + 1)[::step][::-1]], [*range(a, b)[::-1][::step]]]
+
+
 def reread(given: str, wanted: str) -> Reference:
     return lambda a: struct.unpack(wanted, struct.pack(given, a))[0]
 
@@ -298,6 +308,12 @@ SORTED_BUILTINS = on_containers(
 SORT = "var xs = a; xs.sort(); xs"
 RADIXES = 'f"{a:x} {a:X} {a:o} {a:010b} {a:6x}"'
 BIT_COUNTS = "[a.count_ones(), a.leading_zeros(), a.trailing_zeros()]"
+WRAPPED = "[a as% i8 as int, a as% u16 as int, a as% i32 as int, a as% int]"
+STEPPED = """var seen: [[int]] = [[], [], []];
+    for i in (a..b).step(c) { seen[0].push(i); }
+    for i in (a..=b).step(c).rev() { seen[1].push(i); }
+    for i in (a..b).rev().step(c) { seen[2].push(i); }
+    seen"""
 WIDTHS = ((v.INT, 64), (v.U64, 64), (v.I8, 8), (v.integer("u32", 32, signed=False), 32))
 LAYOUTS = {"u16": "H", "i16": "h", "u32": "I", "i32": "i", "u64": "Q", "i64": "q"}
 LAYOUTS |= {"f32": "f", "f64": "d"}
@@ -331,6 +347,7 @@ CASES = [
     Case("SAME_BITS", "float::from_bits(a)", reread("Q", "d"), v.U64),
     Case("SAME_BITS", "(a as f32).to_bits()", reread("f", "I"), v.between(-(10**9), 10**9)),
     *(Case("FORMAT_RADIX", RADIXES, in_radixes(bits), source) for source, bits in WIDTHS),
+    *(Case("", WRAPPED, wrapped, source) for source, _ in WIDTHS),
     *(Case("", BIT_COUNTS, bit_counts(bits), source) for source, bits in WIDTHS),
     *(
         Case(
@@ -343,6 +360,8 @@ CASES = [
         for name, layout in LAYOUTS.items()
         for order, mark in (("le", "<"), ("be", ">"))
     ),
+    # Ranges
+    Case("", STEPPED, stepped, v.between(-9, 3), v.between(-3, 9), v.SMALL),
     # Parsing
     Case("PARSE_INT", "parse_int(a)", parse_int, v.NUMERAL),
     Case("PARSE_RADIX", "parse_int(a, b)", parse_radix, v.DIGITS, v.between(0, 38)),

@@ -82,6 +82,7 @@ def main(klosure: str, builtin_list: str, seed: str = "0") -> int:
     results = [("every built-in that only computes has a case", unchecked(Path(builtin_list)))]
     for case, rows in inputs:
         title = " ".join(case.builtins) if "\n" in case.code else case.code
+        title = title or case.reference.__name__
         types = ", ".join(source.type for source in case.sources)
         results.append((f"{title}, on {types}", list(differences(case, rows, outputs))))
 
