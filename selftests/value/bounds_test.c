@@ -241,6 +241,25 @@ TEST_F(bounds, a_write_after_a_snapshot_copies_one_path)
 	}
 }
 
+/* Each value that a dropped node held is a cache miss and an atomic step, though none is freed. */
+TEST_F(bounds, dropping_a_snapshot_lets_go_of_few_values_at_once)
+{
+	struct node *map = multiples_of("map<int, str>", 1, 0);
+	const struct place place = place_of_local((u64 *)&map);
+	u64 text = str("text");
+	ROOT_GUARD(task, map);
+	ROOT_GUARD(task, text);
+
+	for (u64 key = 0; key < KEYS; key++)
+		ASSERT_EQ(0, container_add_item(task, &place, &(struct item){ key, text, 0 }));
+	object_release(task, map);
+	map = NULL;
+	EXPECT_LT(KEYS * 4 / 5, (u64)object_count((void *)text));
+	heap_drain(task);
+	EXPECT_EQ(1, object_count((void *)text));
+	object_release(task, (void *)text);
+}
+
 /* Shifting a whole table back is the worst case. A value that is moved must not look shared. */
 TEST_F(bounds, a_change_logs_few_words_and_counts_no_other_value)
 {

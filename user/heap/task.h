@@ -67,6 +67,7 @@ struct root_buffer {
 /* Objects that have lost their last share, during one release. No pause can see it. */
 struct dying {
 	void **top;
+	u32 extra_work; /* of the latest object, beyond that of a small record */
 	u32 run_left;
 	void *stack[DYING_ROOM];
 };

@@ -19,6 +19,8 @@
 /* Shared objects cost more: they were often written last by another CPU. */
 #define SHARED_BUDGET 1024
 #define DRAIN_BUDGET 1024
+/* A container's node spans several cache lines. It counts for this many objects, and one a member. */
+#define NODE_COST 4
 /* Freeing counts as a stall from so many objects on. */
 #define UNTIMED_BUDGET 256
 /* The most members that one step releases. A longer array is emptied by this many at a time. */
@@ -78,6 +80,7 @@ static void release_member(struct visitor *visitor, void *object)
 {
 	struct dying *dying = &visitor->task->dying;
 
+	dying->extra_work++;
 	if (!drop_share(object))
 		return;
 	if (dying->top < dying->stack + RELEASE_DEPTH)
@@ -98,6 +101,7 @@ static void dismantle(struct klo_task *task, void *object)
 		if (ops && ops->drop)
 			ops->drop(task, object);
 	}
+	task->dying.extra_work += NODE_COST;
 	object_trace(&visitor, object);
 	heap_free(task, object);
 }
@@ -316,6 +320,7 @@ static s64 free_some(struct klo_task *task, void *object)
 
 	if (dying->top > dying->stack + RELEASE_DEPTH)
 		postpone_stack(task);
+	dying->extra_work = 0;
 	object = free_run(task, object, dying->top);
 	if (!object)
 		dying->top = dying->stack;
@@ -323,7 +328,7 @@ static s64 free_some(struct klo_task *task, void *object)
 		free_slowly(task, object);
 	else
 		*dying->top++ = object;
-	return RUN + 1 - dying->run_left;
+	return RUN + 1 - dying->run_left + dying->extra_work;
 }
 
 /* Frees what is stacked, and then pending objects as far as @older. Returns whether that was all. */
