@@ -25,12 +25,6 @@ struct word {
 	bool is_missing; /* from a map */
 };
 
-/* The load pairs with the release of the last other share, and with claim_end(). */
-static __always_inline bool is_unique(const void *object)
-{
-	return __atomic_load_n(&object_header(object)->count, SEQ_CST) == -1;
-}
-
 /*
  * Gives the table of @hash if every branch above it is unique, and logs those in a block; or NULL.
  * The log keeps room for the store.
@@ -39,28 +33,34 @@ static __always_inline const struct node *open_table(struct klo_task *task, cons
 						     u64 hash, enum way way)
 {
 	for (; node->is_branch; node = (const struct node *)*map_link(node, hash)) {
-		if (unlikely(!is_unique(node) || (way == WAY_HELD && !held_touch(task, node))))
+		if (unlikely(!shared_is_unique(node) ||
+			     (way == WAY_HELD && !held_touch(task, node))))
 			return NULL;
 	}
 	return node;
 }
 
+/* The tag that @key would have in a map that takes it. */
+static __always_inline u64 tag_of(const struct klo_task *task, struct klo_value key)
+{
+	if (likely(!value_is_text(key)))
+		return key.bits ^ SPARSE_KEY_BIAS;
+	return map_text_tag(task, (const char *)key.bits, value_detail(key));
+}
+
 /* For a store, the word's container becomes its table. */
-static __always_inline void find_in_map(struct klo_task *task, struct klo_value key, bool for_store,
-					struct word *word)
+static __always_inline void find_in_map(struct klo_task *task, struct klo_value key, u64 tag,
+					bool for_store, struct word *word)
 {
 	const struct node *map = word->container;
 	const bool is_scalar = key.ticket == map->key_kind && klo__is_word(key.ticket);
 	const char *text = (const char *)key.bits;
+	const u64 hash = map_hash(task, tag);
 	struct table table;
-	u64 tag, hash;
 
 	word->kind = map->value_kind;
 	if (unlikely(!is_scalar) && !(value_is_text(key) && map->key_kind == KLO_KIND_STRING))
 		return;
-	tag = likely(is_scalar) ? key.bits ^ SPARSE_KEY_BIAS :
-				  map_text_tag(task, text, value_detail(key));
-	hash = map_hash(task, tag);
 	if (for_store && map->is_branch) {
 		word->container = open_table(task, map, hash, word->way);
 		if (unlikely(!word->container))
@@ -121,10 +121,15 @@ static __always_inline struct word word_find(struct klo_task *task, struct klo_v
 					     struct klo_value key, bool for_store)
 {
 	struct word word;
-	const u8 kind = word_begin(task, container, &word);
+	struct klo_cell *cell = klo__cell_of(container);
+	const u64 tag = likely(api_is_ready(task)) ? tag_of(task, key) : 0;
+	u8 kind;
 
+	if (for_store && klo__cell_is_free_to_use(task, container) && cell->kind == KLO_KIND_MAP)
+		map_warm(task, cell, map_hash(task, tag));
+	kind = word_begin(task, container, &word);
 	if (likely(kind == KLO_KIND_MAP))
-		find_in_map(task, key, for_store, &word);
+		find_in_map(task, key, tag, for_store, &word);
 	else if (key.ticket == KLO_KIND_INT64 &&
 		 (kind == KLO_KIND_ARRAY || kind == KLO_KIND_STRUCT))
 		find_by_index(task, kind, key.bits, &word);
@@ -154,7 +159,7 @@ static __always_inline bool word_may_take(const struct word *word, struct klo_va
 {
 	return word->address && word->kind == kind &&
 	       (word->way != WAY_OWN || value_form(container) == KLO__HELD) &&
-	       is_unique(word->container);
+	       shared_is_unique(word->container);
 }
 
 static __always_inline void word_store(struct klo_task *task, const struct word *word, u64 bits)
@@ -174,6 +179,11 @@ static __always_inline void word_end(struct klo_task *task, const struct word *w
 		klo__cell_leave(task, klo__cell_of(container));
 }
 
+static noinline int get_missing(struct klo_task *task)
+{
+	return api_fail_lightly(task, ERROR_NOT_FOUND, NO_SUCH_KEY);
+}
+
 /* Of a container that the task has a share of, or reaches through a cell of its open block. */
 static noinline int get_own(struct klo_task *task, struct klo_value container, struct klo_value key,
 			    struct klo_value *value)
@@ -184,9 +194,7 @@ static noinline int get_own(struct klo_task *task, struct klo_value container, s
 		*value = klo_scalar(word.kind, *word.address);
 		return 0;
 	}
-	if (word.is_missing)
-		return api_fail_lightly(task, ERROR_NOT_FOUND, NO_SUCH_KEY);
-	return container_get(task, container, key, value);
+	return word.is_missing ? get_missing(task) : container_get(task, container, key, value);
 }
 
 /*
@@ -194,33 +202,32 @@ static noinline int get_own(struct klo_task *task, struct klo_value container, s
  * return READ_STALE for whatever the general path must do.
  */
 
-static noinline int peek_text(struct read read, const struct node *map, struct klo_value key,
-			      struct klo_value *found)
+static __always_inline int peek_by_text(const struct read *read, const struct node *map,
+					struct klo_value key, struct klo_value *found)
 {
 	const struct sought sought = { .text = (const char *)key.bits,
 				       .length = value_detail(key) };
 
-	if (!value_is_text(key) || !sought.text || sought.length > READ_REACH ||
-	    peek_load(&map->key_kind) != KLO_KIND_STRING)
+	found->ticket = peek_load(&map->value_kind);
+	if (!klo__is_word(found->ticket) || !value_is_text(key) || !sought.text ||
+	    sought.length > READ_REACH || peek_load(&map->key_kind) != KLO_KIND_STRING)
 		return READ_STALE;
-	return map_peek(&read, map, &sought, &found->bits);
+	return map_peek(read, map, &sought, &found->bits);
 }
 
-static __always_inline int peek_in_map(const struct read *read, const struct node *map,
-				       struct klo_value key, struct klo_value *found)
+static __always_inline int peek_by_word(const struct read *read, const struct node *map,
+					struct klo_value key, struct klo_value *found)
 {
 	found->ticket = peek_load(&map->value_kind);
-	if (unlikely(!klo__is_word(found->ticket)))
+	if (unlikely(!klo__is_word(found->ticket) || key.ticket != peek_load(&map->key_kind)))
 		return READ_STALE;
-	if (likely(key.ticket == peek_load(&map->key_kind) && klo__is_word(key.ticket)))
-		return map_peek_scalar(read, map, key.bits, &found->bits);
-	return peek_text(*read, map, key, found);
+	return map_peek_scalar(read, map, key.bits, &found->bits);
 }
 
-static noinline int peek_by_index(struct read read, const void *whole, struct klo_value key,
-				  struct klo_value *found)
+static __always_inline int peek_by_index(const struct read *read, const void *whole,
+					 struct klo_value key, struct klo_value *found)
 {
-	const struct klo_type *type = cell_content_type(read.task, read.cell);
+	const struct klo_type *type = cell_content_type(read->task, read->cell);
 	const struct type_variant *shape = type->variants;
 	const struct array *array = whole;
 	const u64 *word;
@@ -236,14 +243,15 @@ static noinline int peek_by_index(struct read read, const void *whole, struct kl
 	} else {
 		return READ_STALE;
 	}
-	if (!klo__is_word(found->ticket) || !read_follow(&read, word))
+	if (!klo__is_word(found->ticket) || !read_follow(read, word))
 		return READ_STALE;
 	found->bits = peek_load(word);
 	return 0;
 }
 
-int klo_get(struct klo_task *task, struct klo_value container, struct klo_value key,
-	    struct klo_value *value)
+static __always_inline int get_freely(struct klo_task *task, struct klo_value container,
+				      struct klo_value key, struct klo_value *value,
+				      bool is_word_in_map)
 {
 	struct klo_cell *cell = klo__cell_of(container);
 	struct klo_value found = { 0 };
@@ -251,24 +259,38 @@ int klo_get(struct klo_task *task, struct klo_value container, struct klo_value 
 	const void *whole;
 	struct read read;
 
-	if (unlikely(!klo__cell_is_free_to_use(task, container)))
-		return get_own(task, container, key, value);
 	if (unlikely(!read_begin(task, cell, &read)))
 		return container_get(task, container, key, value);
 	whole = (const void *)load_relaxed(&cell->value);
-	if (likely(cell->kind == KLO_KIND_MAP && read_follow(&read, whole)))
-		outcome = peek_in_map(&read, whole, key, &found);
-	else if (cell->kind != KLO_KIND_MAP && read_follow(&read, whole))
-		outcome = peek_by_index(read, whole, key, &found);
-	outcome = read_holds(&read) ? outcome : READ_STALE;
-	read_end(task);
-	if (likely(!outcome && value)) {
+	if (likely(read_follow(&read, whole)))
+		outcome = is_word_in_map	     ? peek_by_word(&read, whole, key, &found) :
+			  cell->kind == KLO_KIND_MAP ? peek_by_text(&read, whole, key, &found) :
+						       peek_by_index(&read, whole, key, &found);
+	if (likely(!outcome && read_holds(&read) && value)) {
+		read_end(task);
 		*value = found;
 		return 0;
 	}
-	if (outcome == READ_MISSING)
-		return api_fail_lightly(task, ERROR_NOT_FOUND, NO_SUCH_KEY);
+	read_end(task);
+	if (outcome == READ_MISSING && read_holds(&read))
+		return get_missing(task);
 	return container_get(task, container, key, value);
+}
+
+static noinline int get_by_text_or_index(struct klo_task *task, struct klo_value container,
+					 struct klo_value key, struct klo_value *value)
+{
+	return get_freely(task, container, key, value, false);
+}
+
+int klo_get(struct klo_task *task, struct klo_value container, struct klo_value key,
+	    struct klo_value *value)
+{
+	if (unlikely(!klo__cell_is_free_to_use(task, container)))
+		return get_own(task, container, key, value);
+	if (likely(klo__cell_of(container)->kind == KLO_KIND_MAP && klo__is_word(key.ticket)))
+		return get_freely(task, container, key, value, true);
+	return get_by_text_or_index(task, container, key, value);
 }
 
 int klo_set(struct klo_task *task, struct klo_value *container, struct klo_value key,

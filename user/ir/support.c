@@ -70,6 +70,27 @@ static DEFINE_BUILTIN(support_await_room)
 	return result_status(block_await_room(task, DEADLINE_NEVER));
 }
 
+static struct builtin_result store_entry(struct klo_task *task, const struct klo_type *type,
+					 u64 cell, u64 key, u64 value, bool adds)
+{
+	const int status = block_depth(task) ?
+				   0 :
+				   map_store_shared(task, (struct klo_cell *)cell,
+						    type_member(type, 0)->kind, key, value, adds);
+
+	return status < 0 ? result_status(status) : result_value(status);
+}
+
+static DEFINE_BUILTIN(support_store_entry)
+{
+	return store_entry(task, type, a, b, c, false);
+}
+
+static DEFINE_BUILTIN(support_add_to_entry)
+{
+	return store_entry(task, type, a, b, c, true);
+}
+
 static DEFINE_BUILTIN(support_same_bytes)
 {
 	return result_value(a == b ||
@@ -78,11 +99,11 @@ static DEFINE_BUILTIN(support_same_bytes)
 
 builtin_fn *support_function(u32 id)
 {
-	static builtin_fn *const functions[] = { support_format,      support_extern,
-						 support_foreign,     support_interpret,
-						 support_missing_key, support_lend,
-						 support_end_loan,    support_spare_loans,
-						 support_await_room,  support_same_bytes };
+	static builtin_fn *const functions[] = {
+		support_format,	     support_extern,	  support_foreign,	support_interpret,
+		support_missing_key, support_lend,	  support_end_loan,	support_spare_loans,
+		support_await_room,  support_store_entry, support_add_to_entry, support_same_bytes
+	};
 
 	static_assert(ARRAY_SIZE(functions) == SUPPORT_END - SUPPORT_FORMAT, "one for each");
 	return id < BUILTIN_COUNT ? builtin_table[id] : functions[id - SUPPORT_FORMAT];
@@ -209,6 +230,8 @@ const char *support_name(const void *address)
 		NAMED(support_lend),
 		NAMED(support_end_loan),
 		NAMED(support_spare_loans),
+		NAMED(support_store_entry),
+		NAMED(support_add_to_entry),
 		NAMED(support_same_bytes),
 		NAMED(support_slot_unique),
 		NAMED(support_unique),

@@ -19,6 +19,9 @@ enum support_call {
 	SUPPORT_END_LOAN,
 	SUPPORT_SPARE_LOANS,
 	SUPPORT_AWAIT_ROOM,
+	/* A cell that is not plain, a key and a value. Each gives whether map_store_shared() did it. */
+	SUPPORT_STORE_ENTRY,
+	SUPPORT_ADD_TO_ENTRY,
 	SUPPORT_SAME_BYTES, /* pure; two strings of one length */
 	SUPPORT_END,
 };

@@ -111,12 +111,6 @@ static int attempt_search(const struct read *read, void *data)
 	return READ_STALE;
 }
 
-/* Under the lock. The load pairs with claim_end(). */
-static bool is_unique(const struct name_table *table)
-{
-	return __atomic_load_n(&object_header(table)->count, SEQ_CST) == -1;
-}
-
 static int lock(struct klo_task *task)
 {
 	return cell_lock_embedded_in_time(task, names_lock(task));
@@ -215,7 +209,7 @@ static u64 try_insert(struct klo_task *task, struct name **name, bool replaces)
 	table = shared->names;
 	if (table)
 		slot = find_slot(table, (*name)->text, (*name)->length, (*name)->hash);
-	if (!slot || !is_unique(table) || (!*slot && table->filled >= table->size / 2)) {
+	if (!slot || !shared_is_unique(table) || (!*slot && table->filled >= table->size / 2)) {
 		size = size_needed(table);
 	} else if (replaces || !name_is_present(*slot)) {
 		table->filled += !*slot;
@@ -309,7 +303,7 @@ static u64 try_remove(struct klo_task *task, const char *text, size_t length, st
 	u64 size = 0;
 
 	slot = shared->names ? find_slot(shared->names, text, length, hash) : NULL;
-	if (slot && name_is_present(*slot) && !is_unique(shared->names))
+	if (slot && name_is_present(*slot) && !shared_is_unique(shared->names))
 		size = size_needed(shared->names);
 	else if (slot && name_is_present(*slot))
 		*old = replace(task, slot, NAME_REMOVED);

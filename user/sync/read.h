@@ -110,6 +110,15 @@ static inline int read_bytes(const struct read *read, void *to, const void *from
 /* Gives a running task a share of @object, which the read has found and may be NULL; or fails. */
 bool read_take(const struct read *read, void *object);
 
+/*
+ * For a writer: is its share the only one of a transferred object? The load pairs with the release
+ * of the last other share, and with claim_end().
+ */
+static __always_inline bool shared_is_unique(const void *object)
+{
+	return __atomic_load_n(&object_header(object)->count, SEQ_CST) == -1;
+}
+
 /* How an attempt ends that has found @slot, of @kind: 0, and the caller owns it, or READ_STALE. */
 static inline int read_give(const struct read *read, u8 kind, u64 slot)
 {

@@ -8,6 +8,7 @@
 #define WORD_SHIFT 3
 #define ENTRY_SHIFT 4
 
+static_assert(MAP_BRANCH_SIZE == 256, "the index in a branch of that size is one byte");
 static_assert(BIT(ENTRY_SHIFT) == SCALAR_KEY_STRIDE * sizeof(u64), "a scalar key's entry");
 
 /* One search in line. Anything unusual takes the detour, which starts again. */
@@ -68,21 +69,54 @@ static struct ir_ins *link_at(struct search *search, struct ir_ins *branch, stru
 			  words);
 }
 
-/* map_link(), as far as its first step. */
-static struct ir_ins *follow_link(struct search *search, struct ir_ins *branch)
+/* map_only_link(), as far as its first step. */
+static struct ir_ins *link_by_choice(struct search *search, struct ir_ins *branch,
+				     struct ir_ins *index)
+{
+	struct ir_builder *b = &search->x->b;
+	struct ir_ins *own = link_at(search, branch, index);
+	struct ir_ins *child =
+		link_at(search, branch, ir_binary(b, IR_AND, index, ir_offset(b, index, -1)));
+
+	child = ir_select(b, IR_NE, own, ir_int(b, 0), own, child);
+	fast_if(search->x, search->detour, IR_NE, child, ir_int(b, 0));
+	return child;
+}
+
+/* map_link(). Only a stale branch has no first link. */
+static struct ir_ins *link_by_loop(struct search *search, struct ir_ins *branch,
+				   struct ir_ins *index)
+{
+	struct ir_builder *b = &search->x->b;
+	struct ir_block *unlinked = ir_side_block(b, false), *linked;
+	struct ir_join loop = {};
+	struct ir_ins *child;
+
+	index = ir_join_last(b, &loop, ir_single(index)).parts[0];
+	child = link_at(search, branch, index);
+	ir_require(b, IR_NE, child, ir_int(b, 0), unlinked);
+	linked = b->block;
+	b->block = unlinked;
+	check_loads(search);
+	ir_join_from(b, &loop, ir_single(ir_binary(b, IR_AND, index, ir_offset(b, index, -1))));
+	b->block = linked;
+	return child;
+}
+
+static struct ir_ins *follow_link(struct search *search, struct ir_ins *branch, bool is_full_size,
+				  bool is_alone)
 {
 	struct expansion *x = search->x;
 	struct ir_builder *b = &x->b;
-	struct ir_ins *shift = NODE_FIELD(search, IR_U8, branch, shift);
-	struct ir_ins *mask = NODE_FIELD(search, IR_U16, branch, mask);
-	struct ir_ins *index, *own, *child;
+	struct ir_ins *index =
+		ir_binary(b, IR_SHR, search->hash, NODE_FIELD(search, IR_U8, branch, shift));
+	struct ir_ins *child;
 
+	index = is_full_size ?
+			ir_extend(b, index, IR_U8) :
+			ir_binary(b, IR_AND, index, NODE_FIELD(search, IR_U16, branch, mask));
 	check_loads(search);
-	index = ir_binary(b, IR_AND, ir_binary(b, IR_SHR, search->hash, shift), mask);
-	own = link_at(search, branch, index);
-	child = link_at(search, branch, ir_binary(b, IR_AND, index, ir_offset(b, index, -1)));
-	child = ir_select(b, IR_NE, own, ir_int(b, 0), own, child);
-	fast_if(x, search->detour, IR_NE, child, ir_int(b, 0));
+	child = (is_alone ? link_by_choice : link_by_loop)(search, branch, index);
 	if (search->peek) {
 		peek_follow(x, search->peek, child);
 	} else if (search->touches) {
@@ -94,62 +128,64 @@ static struct ir_ins *follow_link(struct search *search, struct ir_ins *branch)
 	return child;
 }
 
+static void require_flag(struct search *search, struct ir_ins *node, s64 offset,
+			 struct ir_block *otherwise)
+{
+	struct ir_builder *b = &search->x->b;
+
+	ir_require(b, IR_NE, node_load(search, IR_U8, node, offset), ir_int(b, 0), otherwise);
+}
+
 /* map_table(): the table, and its mask. */
 static struct ir_value descend(struct search *search, struct ir_ins *map)
 {
+	const s64 is_branch = offsetof(struct node, is_branch),
+		  is_upper = offsetof(struct node, may_link_branches);
 	struct ir_builder *b = &search->x->b;
-	struct ir_block *small = ir_side_block(b, false), *deeper = ir_side_block(b, false);
-	struct ir_block *lowest = ir_side_block(b, false);
-	struct ir_ins *full = ir_int(b, MAP_TABLE_SIZE - 1), *zero = ir_int(b, 0);
-	struct ir_ins *branch, *goes_on, *child, *mask;
+	struct ir_block *small = ir_side_block(b, false), *shallow = ir_side_block(b, false);
+	struct ir_block *lower = ir_side_block(b, false), *early = ir_side_block(b, false);
+	struct ir_ins *full = ir_int(b, MAP_TABLE_SIZE - 1), *node, *mask;
 	struct ir_join table = {}, loop = {};
 
-	ir_require(b, IR_NE, NODE_FIELD(search, IR_U8, map, is_branch), zero, small);
-	branch = ir_join_last(b, &loop, ir_single(map)).parts[0];
-	goes_on = NODE_FIELD(search, IR_U8, branch, may_link_branches);
-	child = follow_link(search, branch);
-	ir_require(b, IR_EQ, goes_on, zero, deeper);
-	ir_join_from(b, &table, (struct ir_value){ 2, { child, full } });
-	b->block = deeper;
-	ir_require(b, IR_NE, NODE_FIELD(search, IR_U8, child, is_branch), zero, lowest);
-	ir_join_from(b, &loop, ir_single(child));
-	b->block = lowest;
+	require_flag(search, map, is_branch, small);
+	require_flag(search, map, is_upper, shallow);
+	node = follow_link(search, ir_join_last(b, &loop, ir_single(map)).parts[0], true, false);
+	require_flag(search, node, is_upper, lower);
+	ir_join_from(b, &loop, ir_single(node));
+	b->block = lower;
+	require_flag(search, node, is_branch, early);
+	ir_join_from(b, &table,
+		     (struct ir_value){ 2, { follow_link(search, node, false, false), full } });
+	b->block = early;
 	check_loads(search);
-	ir_join_from(b, &table, (struct ir_value){ 2, { child, full } });
+	ir_join_from(b, &table, (struct ir_value){ 2, { node, full } });
+	b->block = shallow;
+	ir_join_from(b, &table,
+		     (struct ir_value){ 2, { follow_link(search, map, false, true), full } });
 	b->block = small;
 	mask = NODE_FIELD(search, IR_U16, map, mask);
 	check_loads(search);
 	return ir_join_last(b, &table, (struct ir_value){ 2, { map, mask } });
 }
 
-/*
- * map_probe_scalar(). Gives the value's address, or goes to @missing. One key in four is not at its
- * home, which no CPU can predict, so each branch covers two entries.
- */
+/* map_probe_scalar(). Gives the value's address, or goes to @missing. */
 static struct ir_ins *probe(struct search *search, struct ir_value table, struct ir_block *missing)
 {
 	struct ir_builder *b = &search->x->b;
 	struct ir_block *other = ir_side_block(b, false), *found;
-	struct ir_ins *mask = table.parts[1], *zero = ir_int(b, 0);
+	struct ir_ins *mask = table.parts[1], *entry, *tag;
 	struct ir_ins *index =
 		ir_binary(b, IR_AND, ir_binary_imm(b, IR_SHR, search->hash, MAP_HOME_SHIFT), mask);
-	struct ir_ins *entries[2], *tags[2], *entry;
 	struct ir_join loop = {};
 
 	index = ir_join_last(b, &loop, ir_single(index)).parts[0];
-	for (u32 i = 0; i < ARRAY_SIZE(entries); i++) {
-		index = i ? ir_binary(b, IR_AND, ir_offset(b, index, 1), mask) : index;
-		entries[i] = ir_binary(b, IR_ADD, table.parts[0],
-				       ir_binary_imm(b, IR_SHL, index, ENTRY_SHIFT));
-		tags[i] = NODE_FIELD(search, IR_W64, entries[i], words[ENTRY_TAG]);
-	}
-	entry = ir_select(b, IR_EQ, tags[0], search->tag, entries[0], entries[1]);
-	ir_require(b, IR_EQ, ir_select(b, IR_EQ, tags[0], search->tag, tags[0], tags[1]),
-		   search->tag, other);
+	entry = ir_binary(b, IR_ADD, table.parts[0], ir_binary_imm(b, IR_SHL, index, ENTRY_SHIFT));
+	tag = NODE_FIELD(search, IR_W64, entry, words[ENTRY_TAG]);
+	ir_require(b, IR_EQ, tag, search->tag, other);
 	found = b->block;
 
 	b->block = other;
-	ir_require(b, IR_NE, ir_select(b, IR_EQ, tags[0], zero, tags[0], tags[1]), zero, missing);
+	ir_require(b, IR_NE, tag, ir_int(b, 0), missing);
 	check_loads(search);
 	ir_join_from(b, &loop, ir_single(ir_binary(b, IR_AND, ir_offset(b, index, 1), mask)));
 	b->block = found;

@@ -96,10 +96,8 @@ static void begin(struct reading *r)
 	struct detour not_free = {};
 
 	r->peek.version = load(x, IR_W64, cell, CELL_FIELD(version));
-	fast_if(x, &not_free, IR_EQ,
-		ir_binary(b, IR_OR, load(x, IR_U8, cell, CELL_FIELD(state)),
-			  task_load(x, IR_U32, TASK_FIELD(cell_gate))),
-		ir_int(b, 0));
+	fast_if(x, &not_free, IR_EQ, load(x, IR_U8, cell, CELL_FIELD(state)), ir_int(b, 0));
+	fast_if(x, &not_free, IR_EQ, task_load(x, IR_S32, TASK_FIELD(cell_gate)), ir_int(b, 0));
 	begin_slow_path(x, &not_free, NULL);
 	fast_if(x, &r->peek.detour, IR_EQ, ir_load(b, IR_INT, IR_U16, cell, CELL_FIELD(holder)),
 		task_load(x, IR_U16, TASK_FIELD(holder)));

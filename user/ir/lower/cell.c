@@ -19,6 +19,11 @@ static const struct tree_node *root_of(const struct tree_node *action)
 	return tree_operand(tree_operand(action, 0), 0);
 }
 
+static bool is_same_cell(const struct tree_node *a, const struct tree_node *b)
+{
+	return a->op == b->op && a->index == b->index;
+}
+
 static bool may_be_shared(const struct lowering *l, const struct tree_node *cell)
 {
 	return flow_may_be_shared(l->module->flow, variable_index(l, cell));
@@ -57,6 +62,50 @@ static struct ir_value lower_locked(struct lowering *l, const struct tree_node *
 	return value;
 }
 
+static bool needs_no_lock(const struct lowering *l, const struct tree_node *node)
+{
+	return node->op == TREE_CONST || ((node->op == TREE_LOCAL || node->op == TREE_CAPTURE) &&
+					  !(declaration_of(l, node)->flags & TREE_CELL));
+}
+
+/* Is it `m[key] = scalar` or `m[key] += int`, which map_store_shared() may be able to do? */
+static bool is_sole_store_in_map(const struct lowering *l, const struct tree_node *root,
+				 const struct tree_node *node)
+{
+	const struct klo_type *map = type_of(l, root);
+	const struct tree_node *place;
+
+	if ((node->op != TREE_ASSIGN && node->op != TREE_UPDATE) || map->form != TYPE_MAP)
+		return false;
+	place = tree_operand(node, 0);
+	if (place->count != 2 || !is_same_cell(root_of(node), root) ||
+	    ir_shape_of(type_of(l, place)) != SHAPE_SCALAR ||
+	    (node->op == TREE_UPDATE &&
+	     (node->sub != TREE_ADD || type_of(l, place)->kind != KLO_KIND_INT64)))
+		return false;
+	return (ir_searches_in_line(map) || type_member(map, 0)->kind == KLO_KIND_STRING) &&
+	       needs_no_lock(l, tree_operand(tree_operand(place, 1), 0)) &&
+	       needs_no_lock(l, tree_operand(node, 1));
+}
+
+/* Goes to @done if that store could be made with no block. */
+static void try_sole_store(struct lowering *l, struct ir_ins *cell, const struct tree_node *node,
+			   struct ir_join *done)
+{
+	struct ir_block *needs_block = ir_side_block(&l->b, true);
+	struct ir_ins *slots[3] = { cell }, *call;
+
+	lower_slots(l, tree_operand(tree_operand(node, 0), 1), 0, &slots[1]);
+	lower_slots(l, node, 1, &slots[2]);
+	call = ir_emit_args(&l->b, IR_BUILTIN, IR_VOID, ARRAY_SIZE(slots), slots);
+	call->imm = node->op == TREE_UPDATE ? SUPPORT_ADD_TO_ENTRY : SUPPORT_STORE_ENTRY;
+	call->of.type = type_of(l, root_of(node));
+	ir_require(&l->b, IR_NE, ir_take_result(&l->b, call, 0, IR_INT), ir_int(&l->b, 0),
+		   needs_block);
+	ir_join_from(&l->b, done, NO_VALUE);
+	l->b.block = needs_block;
+}
+
 static struct ir_value lower_both_ways(struct lowering *l, const struct tree_node *root,
 				       const struct tree_node *node, bool changes)
 {
@@ -77,6 +126,9 @@ static struct ir_value lower_both_ways(struct lowering *l, const struct tree_nod
 	b->block = plain;
 	ir_join_from(b, &join, lower_as(l, root, CELL_OPEN, node));
 	b->block = locked;
+	if (may_be_shared(l, root) && l->module->shares_cells &&
+	    is_sole_store_in_map(l, root, node))
+		try_sole_store(l, cell, node, &join);
 	return ir_join_last(b, &join,
 			    changes ? lower_locked(l, root, cell, node) :
 				      lower_shared_read(l, node, cell));
@@ -123,11 +175,6 @@ struct simple_body {
 	const struct tree_node *last; /* what the body does last */
 	u32 nodes;
 };
-
-static bool is_same_cell(const struct tree_node *a, const struct tree_node *b)
-{
-	return a->op == b->op && a->index == b->index;
-}
 
 static bool is_simple(const struct lowering *l, const struct tree_node *node,
 		      struct simple_body *body)

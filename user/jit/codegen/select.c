@@ -144,7 +144,7 @@ bool can_fold_load(const struct selector *s, const struct ir_ins *value)
 {
 	const struct ir_ins *ins = value->next;
 
-	if (!can_fold(s, value, IR_LOAD) || (value->flags & IR_ORDERED))
+	if (!can_fold(s, value, IR_LOAD) || ((value->flags & IR_ORDERED) && ins != s->step->ir))
 		return false;
 	for (u32 delay = 0; ins != s->step->ir; ins = ins->next)
 		if (++delay > MAX_LOAD_DELAY || ir_is(ins, IR_EFFECT) || (ins->flags & IR_ORDERED))

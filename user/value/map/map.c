@@ -163,8 +163,7 @@ static int peek_by_digest(const struct read *read, const struct node *map, const
 
 	if (unlikely(!table.node))
 		return READ_STALE;
-	for (u64 index = map_peek_first(table, tag, hash, COUNTED_KEY_STRIDE);;
-	     index = (index + 1) & table.mask) {
+	for (u64 index = map_home(hash, table.mask);; index = (index + 1) & table.mask) {
 		const u64 *entry = table.node->words + index * COUNTED_KEY_STRIDE;
 		const u64 found = peek_load(&entry[ENTRY_TAG]);
 
@@ -345,6 +344,45 @@ int map_insert(struct klo_task *task, const struct place *place, u64 key, u64 va
 			return 0;
 	}
 	return insert_in_any_place(task, place, key, value);
+}
+
+static __always_inline int store_shared(struct klo_task *task, struct klo_cell *cell,
+					struct search search, u64 value, bool adds,
+					unsigned int stride)
+{
+	struct node *node;
+	u64 *slot = NULL;
+	int err;
+
+	map_warm(task, cell, search.hash);
+	err = cell_lock(task, cell);
+	if (unlikely(err))
+		return err;
+	node = (struct node *)cell->value;
+	while (shared_is_unique(node) && node->is_branch)
+		node = (struct node *)*map_link(node, search.hash);
+	if (likely(!node->is_branch && shared_is_unique(node)))
+		slot = map_slot(probe(task, whole_table(node), search, stride));
+	if (slot && adds && __builtin_add_overflow((s64)*slot, (s64)value, (s64 *)&value))
+		slot = NULL;
+	if (likely(slot)) {
+		cell_will_change(cell);
+		store_relaxed(slot, value);
+	}
+	cell_unlock(task, cell);
+	return !!slot;
+}
+
+int map_store_shared(struct klo_task *task, struct klo_cell *cell, u8 key_kind, u64 key, u64 value,
+		     bool adds)
+{
+	const u64 tag = key_kind == KLO_KIND_STRING ? string_tag(task, (const struct string *)key) :
+						      key ^ SPARSE_KEY_BIAS;
+	const struct search search = { key, tag, map_hash(task, tag) };
+
+	if (key_kind == KLO_KIND_STRING)
+		return store_shared(task, cell, search, value, adds, COUNTED_KEY_STRIDE);
+	return store_shared(task, cell, search, value, adds, SCALAR_KEY_STRIDE);
 }
 
 /* How many entries in use follow the one at @index without a gap. */

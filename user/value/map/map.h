@@ -41,6 +41,13 @@ u64 *map_find_counted(const struct klo_task *task, const struct node *map, u64 k
 u64 *map_find_text(const struct klo_task *task, const struct node *map, const char *bytes,
 		   size_t length);
 int map_peek(const struct read *read, const struct node *map, const struct sought *key, u64 *value);
+/*
+ * Stores a scalar under a scalar key or a string that is in the map of a transferred cell, outside a block; or with
+ * @adds, adds it as an int. That is a sole store, which needs no log. Returns 1 if it was made, 0
+ * if only a block will do, or as cell_lock() does.
+ */
+int map_store_shared(struct klo_task *task, struct klo_cell *cell, u8 key_kind, u64 key, u64 value,
+		     bool adds);
 int map_insert(struct klo_task *task, const struct place *place, u64 key, u64 value);
 int map_remove(struct klo_task *task, const struct place *place, u64 key, u64 *value);
 
@@ -49,16 +56,29 @@ static inline u64 map_hash(const struct klo_task *task, u64 tag)
 	return hash_word(&task->seed, tag);
 }
 
-/* The link that @hash leads to. Clearing an index's lowest bits reaches the start of its run. */
-static inline u64 *map_link(const struct node *branch, u64 hash)
+/* The link that serves @index. Clearing an index's lowest bits reaches the start of its run. */
+static inline u64 *map_link_at(const struct node *branch, u64 index)
 {
-	u64 index = hash >> branch->shift & branch->mask;
-
-	/* Whether a table has split yet is a toss of a coin, so the first step takes no branch. */
-	index &= index - !branch->words[index];
 	while (unlikely(!branch->words[index]))
 		index &= index - 1;
 	return (u64 *)branch->words + index;
+}
+
+static inline u64 *map_link(const struct node *branch, u64 hash)
+{
+	return map_link_at(branch, hash >> branch->shift & branch->mask);
+}
+
+/*
+ * The same for a map of one branch. Whether a table has split yet is a toss of a coin, so the first
+ * step takes no jump. A larger map waits for memory, and there the fewest instructions are quickest:
+ * the CPU then has more searches under way at once.
+ */
+static inline u64 *map_only_link(const struct node *branch, u64 hash)
+{
+	const u64 index = hash >> branch->shift & branch->mask;
+
+	return map_link_at(branch, index & (index - !branch->words[index]));
 }
 
 static inline u64 map_home(u64 hash, u64 mask)
@@ -77,14 +97,16 @@ struct table {
 
 static __always_inline struct table map_table(const struct node *node, u64 hash)
 {
-	bool goes_on;
-
 	if (!node->is_branch)
 		return (struct table){ (struct node *)node, node->mask };
-	do {
-		goes_on = node->may_link_branches;
+	if (!node->may_link_branches)
+		return (struct table){ (struct node *)*map_only_link(node, hash),
+				       MAP_TABLE_SIZE - 1 };
+	do
+		node = (const struct node *)*map_link_at(node, (u8)(hash >> node->shift));
+	while (node->may_link_branches);
+	if (node->is_branch)
 		node = (const struct node *)*map_link(node, hash);
-	} while (goes_on && node->is_branch);
 	return (struct table){ (struct node *)node, MAP_TABLE_SIZE - 1 };
 }
 

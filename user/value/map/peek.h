@@ -5,18 +5,24 @@
 
 #include "value/map/map.h"
 
+#define peek_flag(flag) peek_load((const u8 *)&(flag))
+
 /* map_link(). Gives the child, which the read then follows, or NULL if that is stale. */
-static __always_inline const struct node *map_peek_link(const struct read *read,
-							const struct node *branch, u64 hash)
+static __always_inline const struct node *
+map_peek_link(const struct read *read, const struct node *branch, u64 hash, u64 mask, bool is_alone)
 {
-	u64 index = hash >> (peek_load(&branch->shift) & 63) & peek_load(&branch->mask);
+	u64 index = hash >> (peek_load(&branch->shift) & 63) & mask;
 	u64 child;
 
 	if (!read_holds(read))
 		return NULL;
-	index &= index - !peek_load(&branch->words[index]);
-	while (unlikely(!(child = peek_load(&branch->words[index]))) && index)
+	if (is_alone)
+		index &= index - !peek_load(&branch->words[index]);
+	while (unlikely(!(child = peek_load(&branch->words[index])))) {
+		if (!index)
+			return NULL;
 		index &= index - 1;
+	}
 	return read_follow(read, (const void *)child) ? (const struct node *)child : NULL;
 }
 
@@ -24,34 +30,55 @@ static __always_inline const struct node *map_peek_link(const struct read *read,
 static __always_inline struct table map_peek_table(const struct read *read, const struct node *node,
 						   u64 hash)
 {
-	bool goes_on;
-	u64 mask;
+	u64 mask = MAP_TABLE_SIZE - 1;
 
-	if (!peek_load((const u8 *)&node->is_branch)) {
+	if (peek_flag(node->may_link_branches)) {
+		do
+			node = map_peek_link(read, node, hash, MAP_BRANCH_SIZE - 1, false);
+		while (likely(node) && peek_flag(node->may_link_branches));
+		if (likely(node && peek_flag(node->is_branch)))
+			return (struct table){ (struct node *)map_peek_link(read, node, hash,
+									    peek_load(&node->mask),
+									    false),
+					       mask };
+	} else if (peek_flag(node->is_branch)) {
+		return (struct table){ (struct node *)map_peek_link(read, node, hash,
+								    peek_load(&node->mask), true),
+				       mask };
+	} else {
 		mask = peek_load(&node->mask);
-		return (struct table){ read_holds(read) ? (struct node *)node : NULL, mask };
 	}
-	do {
-		goes_on = peek_load((const u8 *)&node->may_link_branches);
-		node = map_peek_link(read, node, hash);
-	} while (likely(node) && goes_on && peek_load((const u8 *)&node->is_branch));
-	/* A branch that has been freed may have passed for a table, which is larger. */
-	if (unlikely(goes_on) && !read_holds(read))
-		node = NULL;
-	return (struct table){ (struct node *)node, MAP_TABLE_SIZE - 1 };
+	return (struct table){ read_holds(read) ? (struct node *)node : NULL, mask };
 }
 
 /*
- * Where a search for a key that is likely to be there begins: past its home if another key has that.
- * One in four is not at home, which no CPU can predict, and this takes no branch.
+ * For a writer that is about to lock @cell, which holds a map. If that is large, this fetches the
+ * entry of @hash now, so that nobody waits while it comes from memory.
  */
-static __always_inline u64 map_peek_first(struct table table, u64 tag, u64 hash,
-					  unsigned int stride)
+static __always_inline void map_warm(struct klo_task *task, struct klo_cell *cell, u64 hash)
 {
-	const u64 home = map_home(hash, table.mask);
-	const u64 found = peek_load(&table.node->words[home * stride + ENTRY_TAG]);
+	const struct node *map;
+	struct table table;
+	struct read read;
+	const u64 *entry;
+	u32 stride;
 
-	return (home + ((found != tag) & (found != 0))) & table.mask;
+	if (!read_begin(task, cell, &read))
+		return;
+	map = (const struct node *)load_relaxed(&cell->value);
+	if (read_follow(&read, map) && peek_flag(map->may_link_branches)) {
+		stride = kind_is_counted(peek_load(&map->key_kind)) ? COUNTED_KEY_STRIDE :
+								      SCALAR_KEY_STRIDE;
+		table = map_peek_table(&read, map, hash);
+		if (table.node) {
+			entry = table.node->words + map_home(hash, table.mask) * stride;
+			__builtin_prefetch(entry, 1);
+			/* A lock waits for earlier loads, but not for a prefetch. */
+			(void)peek_load(&object_header(table.node)->count);
+			(void)peek_load(&entry[ENTRY_TAG]);
+		}
+	}
+	read_end(task);
 }
 
 /* As container_ops.peek, for a scalar key or a short text: those whose tag says all. */
@@ -70,8 +97,7 @@ static __always_inline int map_peek_tag(const struct read *read, const struct no
 		*value = peek_load(&entry[ENTRY_VALUE]);
 		return peek_load(&entry[ENTRY_TAG]) ? 0 : READ_MISSING;
 	}
-	for (u64 index = map_peek_first(table, tag, hash, stride);;
-	     index = (index + 1) & table.mask) {
+	for (u64 index = map_home(hash, table.mask);; index = (index + 1) & table.mask) {
 		entry = table.node->words + index * stride;
 		found = peek_load(&entry[ENTRY_TAG]);
 		if (likely(found == tag))

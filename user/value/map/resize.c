@@ -74,7 +74,6 @@ static int resize_branch(struct klo_task *task, const struct place *place, bool 
 
 	if (unlikely(err))
 		return err;
-	rebuild.fresh[0]->may_link_branches = old->may_link_branches;
 	for (u32 i = 0; i < (u32)min(old->size, shape.size); i++)
 		rebuild.fresh[0]->words[i << doubles] = old->words[i << !doubles];
 	rebuild_replace(task, place, &rebuild);

@@ -62,8 +62,9 @@ struct node {
 	bool is_branch;
 	u8 key_kind;
 	u8 value_kind;
-	bool may_link_branches; /* of a map's branch: otherwise all of its children are tables */
-	u64 words[0];		/* not flexible, so that a header can be passed by value */
+	/* Of a map's branch, which then has the largest size. Otherwise its children are tables. */
+	bool may_link_branches;
+	u64 words[0]; /* not flexible, so that a header can be passed by value */
 };
 
 extern const struct object_ops node_ops;
