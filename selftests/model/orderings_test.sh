@@ -20,7 +20,7 @@ fails_without() {
 }
 
 check "builds" env -u MAKEFLAGS -u BUILD -u SANITIZE make -s -C "$SOURCE_DIR" build/orderings
-for scenario in cell recovery channel counts poll; do
+for scenario in cell recovery read claim channel counts poll; do
 	check "$scenario" holds "$scenario"
 done
 
@@ -31,6 +31,10 @@ cell klo__cell_try
 cell klo__cell_open
 recovery klo__cell_withdraw
 recovery task_announces
+read cell_will_change
+read read_holds
+read read_finds_unlocked
+claim shared_is_unique
 channel ring_publish
 channel ring_read
 channel event_has_sleepers

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * What the checker runs: the library's own cell, channel, counts and pause, on a heap that is a few
- * static variables and a backend that only yields. None of the stand-ins orders more than the real
- * thing promises to.
+ * What the checker runs: the library's own cell, reads, channel, counts and pause, on a heap that is
+ * a few static variables and a backend that only yields. None of the stand-ins orders more than the
+ * real thing promises to.
  */
 #include <string.h>
 
@@ -13,6 +13,7 @@
 #include "model/orderings/checker.h"
 #include "sync/block.h"
 #include "sync/channel.h"
+#include "sync/read.h"
 #include "sync/recover.h"
 
 #define DEAD_SLOT CHECKER_THREADS
@@ -40,6 +41,10 @@ static struct {
 		struct object_header header;
 		struct klo_cell cell;
 	} object;
+	struct {
+		struct object_header header;
+		u64 words[2];
+	} content;
 	u64 block[128];
 	struct channel *channel;
 } world;
@@ -202,6 +207,74 @@ static void recover_or_update(unsigned int thread)
 	checker_assert(!world.shared.cells_unlocked);
 }
 
+/* The cell has the only share of its content. */
+static void prepare_content(void)
+{
+	prepare();
+	world.content.header = (struct object_header){ -1, MESSAGE_TYPE, 0 };
+	world.object.cell.value = (u64)world.content.words;
+	for (u32 slot = 0; slot < CHECKER_THREADS; slot++)
+		task_at(slot)->state = TASK_RUNNING;
+}
+
+static void change_or_peek(unsigned int thread)
+{
+	struct klo_cell *cell = &world.object.cell;
+	struct klo_task *task = task_at(thread);
+	u64 *words = world.content.words, first, second;
+	struct read read;
+
+	for (u64 round = 1; round <= 2; round++) {
+		if (!thread) {
+			checker_assert(!cell_lock(task, cell));
+			cell_will_change(cell);
+			store_relaxed(&words[0], round);
+			store_relaxed(&words[1], round);
+			cell_unlock(task, cell);
+		} else if (read_begin(task, cell, &read)) {
+			first = peek_load(&words[0]);
+			second = peek_load(&words[1]);
+			checker_assert(!read_holds(&read) || first == second);
+		}
+	}
+}
+
+/* The datum 1 stands for the content's bytes, and freeing it writes the datum 0. */
+static void change_and_drop(struct klo_task *task, struct klo_cell *cell)
+{
+	checker_assert(!cell_lock(task, cell));
+	if (shared_is_unique(world.content.words)) {
+		cell_will_change(cell);
+		checker_write(1, 1);
+	}
+	cell_unlock(task, cell);
+	checker_assert(!cell_lock(task, cell));
+	cell_settle_readers(task, cell);
+	store_release(&cell->value, 0);
+	cell_unlock(task, cell);
+	object_release(task, world.content.words);
+}
+
+static void drop_or_take(unsigned int thread)
+{
+	struct klo_cell *cell = &world.object.cell;
+	struct klo_task *task = task_at(thread);
+	struct read read;
+	void *content;
+
+	if (!thread) {
+		change_and_drop(task, cell);
+		return;
+	}
+	if (!read_begin(task, cell, &read))
+		return;
+	content = (void *)peek_load(&cell->value);
+	if (content && read_take(&read, content)) {
+		checker_assert(!checker_read(0) && checker_read(1) <= 1);
+		object_release(task, content);
+	}
+}
+
 /* Its events say that their wakers share the CPU, so that waiters go straight to sleep. */
 static void prepare_channel(void)
 {
@@ -270,6 +343,8 @@ static void pause_or_run(unsigned int thread)
 const struct scenario scenarios[] = {
 	{ "cell", prepare, update },
 	{ "recovery", prepare_dead_loser, recover_or_update },
+	{ "read", prepare_content, change_or_peek },
+	{ "claim", prepare_content, drop_or_take },
 	{ "channel", prepare_channel, send_or_receive },
 	{ "counts", prepare, read_and_release },
 	{ "poll", prepare, pause_or_run },
