@@ -100,9 +100,10 @@ static u32 find_gap(const struct heap *heap, u32 count)
 }
 
 /* A reader loads up to READ_REACH past the address that it shows, which may be in the next unit. */
+/* A read that begins in the unit before may reach into these. */
 static bool is_peeked_at(const struct heap *heap, const char *start, size_t size)
 {
-	const u32 first = object_unit(heap, start), last = object_unit(heap, start + size - 1);
+	const u32 first = object_unit(heap, start) - 1, last = object_unit(heap, start + size - 1);
 
 	for (u32 slot = 0; slot < heap_slot_limit(heap); slot++) {
 		const void *address = load_relaxed(&heap_task(heap, slot)->peeking);
