@@ -127,6 +127,115 @@ TEST_F(cells, a_lock_times_out_until_its_holder_dies)
 	EXPECT_EQ(1, int_in(cell));
 }
 
+TEST_F(cells, a_lock_time_out_ends_each_call_that_waits_for_a_cell)
+{
+	struct klo_value cell = published("cell", new_cell("cell<int>", klo_int(1))), value;
+	struct klo_value map = published("map", new_map("cell<map<int, int>>"));
+	volatile bool *holds = child_shared(sizeof(*holds));
+	pid_t holder;
+
+	scripted("shared var counts: map<int, int> = map();\n"
+		 "counts[1] = 1;\n"
+		 "publish(\"bump\", || { counts[1] += 1; });\n",
+		 NULL);
+	must(klo_set(task, &map, klo_int(1), klo_int(1)));
+	holder = fork_member();
+	if (!holder) {
+		must(klo_begin(task,
+			       (struct klo_value[]){ found("cell"), found("map"), found("counts") },
+			       3, KLO_FOREVER));
+		*holds = true;
+		pause();
+	}
+	ASSERT_TRUE(eventually(*holds));
+	for (uint64_t timeout = 0; timeout <= MS; timeout += MS) {
+		must(klo_set_lock_timeout(task, timeout));
+		EXPECT_ERROR(ETIMEDOUT, "time-out", klo_cell_get(task, cell, &value));
+		EXPECT_EQ(-ETIMEDOUT, klo_cell_set(task, cell, klo_int(2)));
+		EXPECT_EQ(-ETIMEDOUT, klo_cell_add(task, cell, 1, NULL));
+		EXPECT_EQ(-ETIMEDOUT, klo_cell_lock(task, cell, &value));
+		EXPECT_EQ(-ETIMEDOUT, klo_cell_compare_set(task, cell, klo_int(1), klo_int(2)));
+		EXPECT_EQ(-ETIMEDOUT, klo_begin(task, &cell, 1, KLO_FOREVER));
+		EXPECT_EQ(-ETIMEDOUT, klo_get(task, map, klo_int(1), &value));
+		EXPECT_EQ(-ETIMEDOUT, klo_set(task, &map, klo_int(1), klo_int(2)));
+		EXPECT_EQ(-ETIMEDOUT, klo_add(task, &map, klo_int(1), 1, NULL));
+		EXPECT_EQ(-ETIMEDOUT, klo_delete(task, &map, klo_int(1), NULL));
+		EXPECT_EQ(-ETIMEDOUT, klo_length(task, map));
+		EXPECT_EQ(-ETIMEDOUT, klo_call(task, found("bump"), NULL, 0, NULL));
+	}
+	must(klo_set_lock_timeout(task, KLO_FOREVER));
+	child_kill(holder);
+	EXPECT_EQ(1, int_in(cell));
+	EXPECT_EQ(1, int_at(map, klo_int(1)));
+	EXPECT_EQ(1, int_at(found("counts"), klo_int(1)));
+}
+
+TEST_F(cells, compare_and_set_stores_only_over_what_is_expected)
+{
+	const struct klo_value cell = new_cell("cell<str>", klo_str("old"));
+	const struct klo_value map = new_map("cell<map<str, int>>"), key = klo_str("key");
+	const struct klo_value one = klo_int(1), two = klo_int(2);
+	struct klo_value text;
+
+	EXPECT_EQ(0, klo_cell_compare_set(task, cell, klo_str("other"), klo_str("new")));
+	EXPECT_EQ(1, klo_cell_compare_set(task, cell, klo_str("old"), klo_str("new")));
+	EXPECT_EQ(-EPROTOTYPE, klo_cell_compare_set(task, cell, one, klo_str("newer")));
+	EXPECT_EQ(-EPROTOTYPE, klo_cell_compare_set(task, cell, klo_str("new"), one));
+	must(klo_cell_get(task, cell, &text));
+	EXPECT_STREQ("new", shown(text));
+
+	EXPECT_EQ(0, klo_compare_set(task, map, key, &one, &two));
+	EXPECT_EQ(1, klo_compare_set(task, map, key, NULL, &one));
+	EXPECT_EQ(0, klo_compare_set(task, map, key, NULL, &two));
+	EXPECT_EQ(0, klo_compare_set(task, map, key, &two, NULL));
+	EXPECT_EQ(1, klo_compare_set(task, map, key, &one, &two));
+	EXPECT_EQ(2, int_at(map, key));
+	EXPECT_EQ(-EPROTOTYPE, klo_compare_set(task, map, one, &two, NULL));
+	EXPECT_EQ(-EPROTOTYPE, klo_compare_set(task, cell, key, NULL, &one));
+	EXPECT_GT(0, klo_compare_set(task, one, key, NULL, &one));
+
+	must(klo_begin(task, &map, 1, KLO_FOREVER));
+	EXPECT_EQ(1, klo_compare_set(task, map, key, &two, NULL));
+	EXPECT_EQ(0, klo_length(task, map));
+	must(klo_rollback(task));
+	EXPECT_EQ(2, int_at(map, key));
+}
+
+static void count_by_compare_and_set(void)
+{
+	const struct klo_value cell = found("cell"), map = found("map"), key = klo_int(1);
+	struct klo_value old, new;
+
+	for (int i = 0; i < UPDATES / 10; i++) {
+		do
+			old = klo_int(int_in(cell));
+		while (!must(klo_cell_compare_set(task, cell, old, klo_int(klo_as_int(old) + 1))));
+		do {
+			old = klo_int(int_at(map, key));
+			new = klo_int(klo_as_int(old) + 1);
+		} while (!must(klo_compare_set(task, map, key, &old, &new)));
+	}
+	_exit(0);
+}
+
+TEST_F(cells, compare_and_set_loses_no_update)
+{
+	const struct klo_value cell = published("cell", new_cell("cell<int>", klo_int(0)));
+	struct klo_value map = published("map", new_map("cell<map<int, int>>"));
+	pid_t writers[WRITERS];
+
+	must(klo_set(task, &map, klo_int(1), klo_int(0)));
+	for (int i = 0; i < WRITERS; i++) {
+		writers[i] = fork_member();
+		if (!writers[i])
+			count_by_compare_and_set();
+	}
+	for (int i = 0; i < WRITERS; i++)
+		EXPECT_EQ(0, child_status(writers[i]));
+	EXPECT_EQ(WRITERS * UPDATES / 10, int_in(cell));
+	EXPECT_EQ(WRITERS * UPDATES / 10, int_at(map, klo_int(1)));
+}
+
 TEST_F(cells, the_collector_can_be_held_off)
 {
 	must(klo_gc_disable(task));
