@@ -160,6 +160,11 @@ int heap_back(const struct heap *heap, const void *start, size_t size)
 	return 0;
 }
 
+u64 heap_cap(const struct heap *heap)
+{
+	return heap->header->identity.cap;
+}
+
 u64 heap_extent(const struct heap *heap)
 {
 	return (u64)unit_start(heap, heap_frontier(heap)) - heap->range.base;

@@ -110,6 +110,9 @@ void heap_close(struct heap *heap);
 /* Call before a second process can join an anonymous run: ASan's poison is for one process. */
 void heap_expect_members(struct heap *heap);
 
+/* The most bytes that objects may take. */
+u64 heap_cap(const struct heap *heap);
+
 /* How much of the mapping lies within the file. It only grows, and reading beyond it is SIGBUS. */
 u64 heap_extent(const struct heap *heap);
 

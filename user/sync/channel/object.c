@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "heap/alloc.h"
-#include "heap/layout.h"
+#include "heap/heap.h"
 #include "heap/share.h"
 #include "sync/block.h"
 #include "sync/channel/state.h"
@@ -41,7 +41,7 @@ static u64 bytes_to_copy(const struct klo_task *task, const struct klo_type *mes
 
 	if (!type_is_solid(message) || message->size > LARGEST_COPIED)
 		return 0;
-	most = min(task->heap->header->identity.cap / COPYING_RINGS_PER_HEAP, LARGEST_COPYING_RING);
+	most = min(heap_cap(task->heap) / COPYING_RINGS_PER_HEAP, LARGEST_COPYING_RING);
 	return size * slot_stride(message->size) <= most ? message->size : 0;
 }
 
