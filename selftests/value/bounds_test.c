@@ -5,6 +5,7 @@
 
 #include "heap/alloc.h"
 #include "sync/block.h"
+#include "value/change.h"
 #include "value/fixture.h"
 #include "value/map/map.h"
 
@@ -330,6 +331,23 @@ TEST_F(bounds, an_eviction_passes_few_entries)
 	EXPECT_NE(NULL, cache_ops.find(task, cache, 1));
 	EXPECT_EQ(NULL, cache_ops.find(task, cache, 1 + 64));
 	object_release(task, cache);
+}
+
+TEST_F(bounds, an_array_that_grows_in_place_takes_little_memory_at_once)
+{
+	struct array *array = array_new(task, type("[int]"), KEYS);
+	const struct place place = place_of_local((u64 *)&array);
+	const struct array *const first = array;
+	ROOT_GUARD(task, array);
+
+	while (array->length < 20 * KEYS) {
+		const size_t before = heap_usable_size(task, array);
+
+		ASSERT_EQ(0, array_push(task, &place, array_kind(task, array), array->length));
+		ASSERT_GE(before + 2 * GROW_STEP_BYTES, heap_usable_size(task, array));
+	}
+	EXPECT_EQ(first, array);
+	object_release(task, array);
 }
 
 TEST_HARNESS_MAIN

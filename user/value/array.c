@@ -95,12 +95,9 @@ static noinline struct array *array_make_room(struct klo_task *task, const struc
 	const struct klo_type *type = object_type(task, old);
 	size_t width = element_size(type);
 	u64 capacity = max(old->length + max(old->length, more), ARRAY_FIRST_BYTES / width);
+	u64 step = max(min(capacity - old->length, GROW_STEP_BYTES / width), more);
 
-	/* Near the heap's cap there may be room to grow by an eighth, though not to double. */
-	if (change_in_place(place) &&
-	    (array_grow(task, old, capacity, width) ||
-	     (old->length * width >= GROW_GENTLY_BYTES &&
-	      array_grow(task, old, old->length + max(old->length / 8, more), width))))
+	if (change_in_place(place) && array_grow(task, old, old->length + step, width))
 		return old;
 	fresh = array_new_aligned(task, type, capacity, object_alignment(old));
 	if (unlikely(!fresh))

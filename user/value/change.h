@@ -21,8 +21,11 @@
 #include "sync/block.h"
 #include "value/array.h"
 
-/* From this size, an array or string that cannot double in place tries for less before it moves. */
-#define GROW_GENTLY_BYTES (1 << 20)
+/*
+ * An array or a string doubles when it moves. In place it grows by at most this much, since there is
+ * no copy to pay off, and the call that grows it has to back the memory.
+ */
+#define GROW_STEP_BYTES (64UL << 10)
 
 static inline bool place_is_held(const struct place *place)
 {

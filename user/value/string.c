@@ -101,9 +101,8 @@ static noinline struct builtin_result append(struct klo_task *task, const struct
 	if (unlikely(change_reserve(task, place, 2)))
 		return result_status(-ENOMEM);
 	if (likely(change_in_place(place)) &&
-	    (likely(length <= string->capacity) || string_extend(task, string, room) ||
-	     (length >= GROW_GENTLY_BYTES &&
-	      string_extend(task, string, (length + length / 8) | 7)))) {
+	    (likely(length <= string->capacity) ||
+	     string_extend(task, string, min(room, (length + GROW_STEP_BYTES) | 7)))) {
 		/* Of the old string, only the NUL is overwritten. */
 		if (unlikely(place_is_held(place)))
 			undo_push(task, UNDO_WORD, string, terminator, *terminator);
