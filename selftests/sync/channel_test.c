@@ -8,6 +8,7 @@
 #include "sync/set/set.h"
 #include "lib/tickless.h"
 #include "sync/channel/state.h"
+#include "sync/turn.h"
 
 #define SIDES 3
 #define MESSAGES 5000
@@ -209,6 +210,48 @@ TEST_F(channel, a_close_in_mid_stream_loses_no_accepted_message)
 	tick_off();
 	for (int capacity = 0; capacity < 8; capacity++)
 		EXPECT_TRUE(delivers_once(self->task, capacity, 100));
+}
+
+/* There the ends of a large channel yield to each other. */
+TEST_F(channel, ends_that_share_a_cpu_deliver_each_message_once)
+{
+	tick_off();
+	child_pin(0);
+	EXPECT_TRUE(delivers_once(self->task, STREAM_CAPACITY, MESSAGES));
+	EXPECT_TRUE(delivers_once(self->task, STREAM_CAPACITY, MESSAGES / 2));
+}
+
+static void send_until_refused(struct klo_task *task, void *channel)
+{
+	child_pin(1);
+	for (u64 i = 0; !channel_send(task, channel, i, DEADLINE_NEVER); i++)
+		;
+	must_hold(task->error.code == ERROR_CLOSED);
+}
+
+/* Behind a slow receiver the sender waits for half of the room, which here never comes. */
+TEST_F(channel, a_sender_uses_the_room_that_a_receiver_left_when_it_paused)
+{
+	const u64 capacity = 16UL * STREAM_CAPACITY;
+	struct channel *channel = int_channel(self->task, (s64)capacity);
+	u64 received = 0, value;
+	pid_t sender;
+
+	tick_off();
+	sender = crew_fork(send_until_refused, channel);
+	child_pin(0);
+	for (int round = 0; round < 20; round++) {
+		crew_until(self->task, channel_length(channel) == capacity);
+		for (u64 i = 0; i < capacity / 4; i++) {
+			const u64 now = monotonic_ns();
+
+			ASSERT_EQ(0, channel_receive(self->task, channel, &value, DEADLINE_NEVER));
+			ASSERT_EQ(received++, value);
+			spin_until(now, now + NS_PER_US);
+		}
+	}
+	must(self->task, channel_close(self->task, channel));
+	EXPECT_EQ(0, crew_wait(self->task, sender));
 }
 
 static void receive_seven(struct klo_task *task, void *channel)

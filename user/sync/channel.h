@@ -20,7 +20,7 @@
 
 #define CHANNEL_MAX_CAPACITY (1L << 30)
 /* At least the size of all that comes before a channel's slots. */
-#define CHANNEL_FIXED_BYTES 592
+#define CHANNEL_FIXED_BYTES 608
 
 struct arena;
 struct channel;

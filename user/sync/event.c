@@ -11,6 +11,7 @@
 #include "heap/share.h"
 #include "sync/event.h"
 #include "sync/wait.h"
+#include "sync/yield.h"
 
 /* Longer than a wake-up takes, so that two tasks which talk do not keep missing each other. */
 #define SPIN_NS (20 * NS_PER_US)
@@ -40,8 +41,10 @@ static u16 this_cpu(void)
 void event_wake(struct klo_task *task, struct event *event, int count)
 {
 	u32 word = load_relaxed(&event->word), signalled;
+	const u16 cpu = this_cpu();
 
-	store_relaxed(&event->waker_cpu, this_cpu());
+	yield_note_wake(task, cpu);
+	store_relaxed(&event->waker_cpu, cpu);
 	store_relaxed(&event->waker_slot, task->id.slot);
 	do
 		signalled = (word + EVENT_ONE_SIGNAL) & ~(EVENT_FRESH | EVENT_RELAYED);
@@ -93,15 +96,6 @@ static u16 likely_waker_cpu(const struct klo_task *task, const struct event *eve
 	return load_relaxed(&event->waker_cpu);
 }
 
-static bool spinning_is_useless(const struct klo_task *task, const struct event *event,
-				const struct condition *condition)
-{
-	if (condition->owner.generation &&
-	    backend_off_cpu(task_backend(task), condition->owner.slot))
-		return true;
-	return likely_waker_cpu(task, event) == this_cpu();
-}
-
 static int attempt_awhile(struct klo_task *task, struct condition *condition)
 {
 	int result;
@@ -114,6 +108,26 @@ static int attempt_awhile(struct klo_task *task, struct condition *condition)
 	return result;
 }
 
+static int attempt_after_yield(struct klo_task *task, struct condition *condition, u16 cpu)
+{
+	const int result = condition->attempt(task, condition);
+
+	if (!is_pending(result))
+		return result;
+	yield_for(task, condition, cpu);
+	return condition->attempt(task, condition);
+}
+
+/* Does the task that would end the wait have no CPU, or none but this one? */
+static bool spinning_is_useless(const struct klo_task *task, const struct event *event,
+				const struct condition *condition, u16 cpu)
+{
+	if (condition->owner.generation &&
+	    backend_off_cpu(task_backend(task), condition->owner.slot))
+		return true;
+	return likely_waker_cpu(task, event) == cpu;
+}
+
 static int spin(struct klo_task *task, struct event *event, struct condition *condition,
 		u64 deadline)
 {
@@ -121,10 +135,20 @@ static int spin(struct klo_task *task, struct event *event, struct condition *co
 	const u64 longest = *quick_waits < STEADY_WAITS ? SPIN_NS : STEADY_SPIN_NS;
 	u64 start = 0, now = 0;
 
-	while (now - start < longest && now < deadline &&
-	       !spinning_is_useless(task, event, condition)) {
-		const int result = attempt_awhile(task, condition);
+	while (now - start < longest && now < deadline) {
+		const u16 cpu = this_cpu();
+		int result;
 
+		if (!spinning_is_useless(task, event, condition, cpu)) {
+			result = deadline == DEADLINE_NEVER && yield_back(task, cpu) ?
+					 condition->attempt(task, condition) :
+					 attempt_awhile(task, condition);
+		} else if (likely_waker_cpu(task, event) == cpu &&
+			   yield_is_allowed(task, condition, deadline)) {
+			result = attempt_after_yield(task, condition, cpu);
+		} else {
+			break;
+		}
 		if (!is_pending(result)) {
 			*quick_waits = now - start < SPIN_NS ? *quick_waits + 1 : 0;
 			return result;
@@ -213,9 +237,12 @@ static int sleep_for(struct klo_task *task, struct event *event, struct conditio
 			nap = min(2 * nap, NAP_LONGEST_NS);
 		}
 		wait.timeout_ns = min(wait.timeout_ns, deadline - now);
+		if (likely_waker_cpu(task, event) == this_cpu())
+			yield_note_sleep(task, condition, this_cpu());
 		result = condition->uncancellable ? sync_sleep(task, &wait) :
 						    sync_sleep_interruptibly(task, &wait);
 		*was_woken |= !result;
+		sync_of(task)->yielding.since_sleep = 0;
 		if (!result)
 			sync_of(task)->woken_from_cpu = likely_waker_cpu(task, event);
 		if (!condition->uncancellable && task_is_cancelled(task))

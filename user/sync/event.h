@@ -28,6 +28,8 @@
  *           It may also return -EINPROGRESS: the task in @owner is at work and may not signal.
  * @owner: the task, if any, whose death should be noticed at once
  * @arm: NULL, or what arms other events in place of the wait's own, fences, and fills in the sleep
+ * @backlog: NULL, or says how many messages could be moved now, or UINT64_MAX if that is most of what
+ *           ever can. A wait that has it may yield; see yield.h.
  * @channel: the channel or broadcast, if any, that the statistics should name
  * @wait: the enum task_wait that they should show
  * @spin: the wait is likely to be short
@@ -37,6 +39,7 @@ struct condition {
 	int (*attempt)(struct klo_task *task, struct condition *condition);
 	struct klo_task_id owner;
 	void (*arm)(struct klo_task *task, struct condition *condition, struct backend_wait *wait);
+	u64 (*backlog)(const struct condition *condition);
 	const void *channel;
 	u8 wait;
 	bool spin;

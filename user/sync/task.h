@@ -86,6 +86,13 @@ struct turn {
 	u8 rival_changes;
 };
 
+/* See yield.h. Only hints. */
+struct yielding {
+	u64 rests_until;
+	u64 rest; /* how long that rest is */
+	u32 since_sleep;
+};
+
 /* An object of which a task is about to take a share, with no lock; see claim.h. */
 struct claim {
 	u64 state;
@@ -129,11 +136,20 @@ struct event {
 };
 
 #define CELL_EVENTS 512
+#define YIELDING_CPUS 64
+
+/* See yield.h. */
+struct cpu_wishes {
+	bool is_wanted;	  /* by a task that can run, and has no other CPU */
+	bool has_sleeper; /* which will want it once it is woken */
+	char gap[CACHE_LINE_MAX - 2];
+};
 
 /* Once in the run. Starts as zeros. */
 struct sync_shared {
 	struct event relay;		       /* see set/set.h */
 	struct event cell_events[CELL_EVENTS]; /* see set/cell_watch.h */
+	struct cpu_wishes cpus[YIELDING_CPUS];
 
 	/* For statistics. */
 	u64 blocks_undone;
@@ -203,6 +219,7 @@ struct sync_task {
 	struct wait_counts waits;
 	struct contention contended[CONTENDED_PER_TASK];
 	struct turn turn;
+	struct yielding yielding;
 	/* How many waits for an event in a row a short spin has ended. */
 	u32 quick_waits;
 	u16 woken_from_cpu; /* a hint, as an event's waker_cpu */

@@ -65,6 +65,8 @@ struct channel {
 	/* A queue, nearly in order of position. It never loses its last parcel. */
 	struct parcel *spilled;
 	struct parcel *last_spilled; /* a hint */
+	struct event half_empty;     /* for senders that would rather not hear of each message */
+	u64 half_empty_at;	     /* the head that the latest of those waits for */
 	u64 changes;		     /* goes up after each change to @returned */
 	u64 returned_count;	     /* for statistics */
 	char storage[];

@@ -180,6 +180,16 @@ void signal_everyone(struct klo_task *task, struct channel *channel)
 {
 	event_signal(task, &channel->receivers, BACKEND_WAKE_ALL);
 	event_signal(task, &channel->senders, BACKEND_WAKE_ALL);
+	event_signal(task, &channel->half_empty, BACKEND_WAKE_ALL);
+}
+
+u64 backlog_of(const struct condition *condition)
+{
+	const struct channel *channel = condition->channel;
+	const u64 length = min(channel_length(channel), channel->capacity);
+	const u64 backlog = condition->wait == WAIT_RECEIVE ? length : channel->capacity - length;
+
+	return backlog > channel->capacity / 2 ? UINT64_MAX : backlog;
 }
 
 int channel_close(struct klo_task *task, struct channel *channel)

@@ -459,6 +459,9 @@ static noinline int receive_slowly(struct klo_task *task, struct channel *channe
 	const u64 position = position_of(ring_end(&channel->ring.head));
 
 	channel_look_for_the_dead(task, channel);
+	if (unlikely(event_has_sleepers(&channel->half_empty)) &&
+	    !is_before(position, load_relaxed(&channel->half_empty_at)))
+		event_wake(task, &channel->half_empty, BACKEND_WAKE_ALL);
 	store_relaxed(&channel->pace.due, position + QUICK_MESSAGES * ONE_POSITION);
 	if (deadline != DEADLINE_NOW && channel->capacity >= STREAM_CAPACITY &&
 	    !block_holds_anything(task))

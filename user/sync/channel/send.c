@@ -6,6 +6,7 @@
  * it fills the slot. So a receiver sleeps soundly only if the head has reached the tail, and behind
  * an unfilled slot it naps.
  */
+#include "heap/attendant.h"
 #include "heap/transfer.h"
 #include "sync/block.h"
 #include "sync/channel/state.h"
@@ -22,6 +23,14 @@
 #define LITTLE_ROOM 128
 #define PAUSE_NS_PER_MESSAGE 2
 #define LONGEST_PAUSE_NS (2 * NS_PER_US)
+
+/*
+ * Behind slower receivers a sender would wake, or look, for each message. So if they are at work, and
+ * half of the messages will last them much longer than a wake-up takes, it sleeps until those are
+ * gone. That delays no message. In case the receivers stop, the sleep has a limit.
+ */
+#define WORTH_A_NAP_NS (100 * NS_PER_US)
+#define LONGEST_NAP_NS NS_PER_MS
 
 /* A block's sends to one channel get so many positions by one move. */
 #define LONGEST_CLAIM 64
@@ -42,11 +51,42 @@ static bool is_nearly_full(const struct channel *channel, s64 room)
 	return room < LITTLE_ROOM && channel->capacity >= STREAM_CAPACITY;
 }
 
-static void let_it_empty(const struct channel *channel)
+/* Its value is the position of the head that it waits for. */
+static int attempt_half_empty(struct klo_task *task, struct condition *condition)
 {
-	const u64 now = monotonic_ns();
+	const struct operation *nap = operation_of(condition);
 
-	spin_until(now, now + min(channel->capacity * PAUSE_NS_PER_MESSAGE, LONGEST_PAUSE_NS));
+	(void)task;
+	if (is_closed(nap->channel) || !is_before(ring_end(&nap->channel->ring.head), nap->value))
+		return 0;
+	return -EAGAIN;
+}
+
+/* For a sender that has just measured @room from @position on. Fails as event_wait() does. */
+static int let_it_empty(struct klo_task *task, struct channel *channel, u64 position, s64 room,
+			u64 deadline)
+{
+	const u64 pause = min(channel->capacity * PAUSE_NS_PER_MESSAGE, LONGEST_PAUSE_NS);
+	struct operation nap = operation_on(channel, WAIT_SEND, attempt_half_empty, 0);
+	u64 now, taken;
+	int err;
+
+	if (deadline == DEADLINE_NOW || !is_nearly_full(channel, room))
+		return 0;
+	now = monotonic_ns();
+	now = spin_until(now, now + pause);
+	if (room > 0 || task_is_real_time(task))
+		return 0;
+	taken = measure_room(channel, position) - room;
+	if (!taken || channel->capacity / 2 * pause / taken < WORTH_A_NAP_NS)
+		return 0;
+	nap.value = ring_add(&channel->ring, position_of(ring_end(&channel->ring.head)),
+			     channel->capacity / 2);
+	nap.condition.spin = false;
+	store_relaxed(&channel->half_empty_at, nap.value);
+	err = event_wait(task, &channel->half_empty, &nap.condition,
+			 min(deadline, now + LONGEST_NAP_NS));
+	return err == -ETIMEDOUT ? 0 : err;
 }
 
 /* Once the last slot is filled, its sender's move matters only to a block, which has noted it. */
@@ -241,13 +281,15 @@ static noinline int send_slowly(struct klo_task *task, struct channel *channel, 
 	ROOT_GUARD(task, message);
 	/* The message is a root until this returns, by when a receiver may be done with it. */
 	void *kept = channel->is_rendezvous ? message : NULL;
+	u64 tail;
 	int err;
 
 	if (channel_send_many(task, channel, as_array(channel, &value), 1))
 		return 0;
-	if (deadline != DEADLINE_NOW &&
-	    is_nearly_full(channel, room_at(channel, ring_end(&channel->ring.tail))))
-		let_it_empty(channel);
+	tail = position_of(ring_end(&channel->ring.tail));
+	err = let_it_empty(task, channel, tail, measure_room(channel, tail), deadline);
+	if (err)
+		return err;
 	object_retain(kept);
 	err = operation_wait(task, &channel->senders, &send, deadline);
 	if (!err && channel->is_rendezvous)
@@ -473,16 +515,16 @@ int letter_await_room(struct klo_task *task, const struct letter *letter, u64 de
 {
 	struct channel *channel = letter->channel;
 	struct operation sent = operation_on(channel, WAIT_SEND, attempt_room, letter->position);
-	const u64 until = load_relaxed(&channel->ring.room_until);
+	const s64 room = ring_distance(&channel->ring, letter->position,
+				       load_relaxed(&channel->ring.room_until));
+	int err;
 
 	if (channel->outlet)
 		return broadcast_await_room(task, channel->outlet, letter->position, deadline);
 	if (!load_relaxed(&channel->senders_differ))
 		__atomic_store_n(&channel->senders_differ, true, SEQ_CST);
-	if (deadline != DEADLINE_NOW &&
-	    is_nearly_full(channel, ring_distance(&channel->ring, letter->position, until)))
-		let_it_empty(channel);
-	return event_wait(task, &channel->senders, &sent.condition, deadline);
+	err = let_it_empty(task, channel, letter->position, room, deadline);
+	return err ?: event_wait(task, &channel->senders, &sent.condition, deadline);
 }
 
 void skip_unfilled(struct klo_task *task, struct sync_task *dead)

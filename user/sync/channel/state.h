@@ -76,13 +76,19 @@ struct operation {
 	u64 patience;	 /* for what was in the way of the last attempt, even if it may not wait */
 };
 
+/* A condition.backlog: messages for a receiver, and room for a sender. */
+u64 backlog_of(const struct condition *condition);
+
 static inline struct operation operation_on(struct channel *channel, enum task_wait wait,
 					    int (*attempt)(struct klo_task *, struct condition *),
 					    u64 value)
 {
-	return (struct operation){ { attempt, .channel = channel, .wait = wait, .spin = true },
-				   channel,
-				   .value = value };
+	return (struct operation){
+		{ attempt, .backlog = channel->capacity >= STREAM_CAPACITY ? backlog_of : NULL,
+		  .channel = channel, .wait = wait, .spin = true },
+		channel,
+		.value = value
+	};
 }
 
 #define operation_of(pointer) container_of(pointer, struct operation, condition)
