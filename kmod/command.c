@@ -179,8 +179,8 @@ static int do_attached(const struct klo_call *call)
 }
 
 /*
- * Can it wait for a grace period, a run's whole queue or another thread's time slice? The others wait
- * for no more than memory and short locks. KLO_IOC_REGISTER locks the caller's address space, as a
+ * Can it wait for a grace period, a lock that is held for long or another thread's time slice? The
+ * others wait for only memory and short locks. KLO_IOC_REGISTER locks the caller's address space, as a
  * page fault does, and only the caller's own thread can make it.
  */
 bool klo_command_blocks(unsigned int number)

@@ -103,6 +103,18 @@ static inline u64 klo_custom_slice(const struct task_struct *task)
 #endif
 }
 
+/* Where cgroups have budgets of real time, a thread in one that has none would stop if given a loan. */
+static inline bool klo_same_real_time_budget(const struct task_struct *a,
+					     const struct task_struct *b)
+{
+#ifdef CONFIG_CGROUPS
+	return !IS_ENABLED(CONFIG_RT_GROUP_SCHED) ||
+	       rcu_access_pointer(a->cgroups) == rcu_access_pointer(b->cgroups);
+#else
+	return true;
+#endif
+}
+
 /* The prototype of a probe on the sched_process_exit tracepoint. */
 #if KLO_SINCE(6, 16, 0)
 #define KLO_EXIT_PROBE(name, thread) name(void *data, struct task_struct *thread, bool group_dead)

@@ -66,12 +66,28 @@ static __always_inline void for_members_of(const struct task_struct *task,
 	}
 }
 
-static void leaves_cpu(struct klo_member *member)
+static void leaves_cpu(struct klo_member *member, bool preempted)
 {
 	if (!member->off_cpu)
 		return;
+	WRITE_ONCE(member->domain->status->tasks[member->id.slot].preempted, preempted);
 	WRITE_ONCE(*member->off_cpu, 1);
 	klo_post_leaves_cpu(member);
+}
+
+static void is_preempted(struct klo_member *member)
+{
+	leaves_cpu(member, true);
+}
+
+/* On the way back to user space, that is a preemption too. */
+static void calls_schedule(struct klo_member *member)
+{
+	const unsigned int state = READ_ONCE(member->task->__state);
+
+	leaves_cpu(member, state == TASK_RUNNING);
+	if (state & TASK_INTERRUPTIBLE)
+		klo_lend_asleep(member);
 }
 
 static void gets_cpu(struct klo_member *member)
@@ -86,7 +102,10 @@ static void gets_cpu(struct klo_member *member)
 static void probe_switch(void *data, bool preempt, struct task_struct *prev,
 			 struct task_struct *next, unsigned int prev_state)
 {
-	for_members_of(prev, leaves_cpu);
+	if (preempt)
+		for_members_of(prev, is_preempted);
+	else
+		for_members_of(prev, calls_schedule);
 	for_members_of(next, gets_cpu);
 }
 

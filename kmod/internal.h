@@ -147,12 +147,15 @@ struct klo_thread {
  * @task: counted
  * @thread: until it is retired
  * @off_cpu: in the status pages, or NULL if it is not to be kept
- * @gone: whoever sets this retires the member
+ * @gone: whoever sets this retires the member, or else sets the next
+ * @awaits_retirement: whoever clears this retires it
  * @domain: counted
  * @client: the one it came through; compared and never followed
  * @id: its slot and generation
- * @awaited: the task that it sleeps for with KLO_WAIT_LEND, generation above slot; or 0
- * @is_party: whether it lends or borrows; written under lend_lock, which guards the next two
+ * @awaited: the task that it sleeps for with KLO_WAIT_LEND, generation above slot, and a bit for
+ *           being asleep already; or 0
+ * @is_party: whether it lends or borrows; written under lend_lock, which guards the next three
+ * @was_waiting: whether @awaited was set as the loans were last worked out
  * @party: among those that do
  * @due: what its lenders offer
  * @covered_until: when @cover_timer was last set to fire; only its own thread uses this
@@ -168,11 +171,13 @@ struct klo_member {
 	struct klo_thread *thread;
 	u32 *off_cpu;
 	atomic_t gone;
+	atomic_t awaits_retirement;
 	struct klo_domain *domain;
 	const struct klo_client *client;
 	struct klo_task_id id;
 	atomic64_t awaited;
 	bool is_party;
+	bool was_waiting;
 	struct list_head party;
 	struct klo_policy due;
 	ktime_t covered_until;
@@ -296,6 +301,7 @@ void klo_hooks_remove(struct klo_member *member);
 int klo_lend_init(void);
 void klo_lend_exit(void);
 void klo_lend(struct klo_domain *domain, struct klo_task_id self, struct klo_task_id holder);
+void klo_lend_asleep(struct klo_member *member);
 void klo_lend_woken(struct klo_member *member);
 void klo_lend_forget(struct klo_member *member);
 

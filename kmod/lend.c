@@ -9,8 +9,9 @@
  * Invariant: after rebalance(), a thread has a loan only if a chain of sleepers in one domain leads
  * to it from one that owns that priority. So borrowers cannot keep each other's loans alive.
  *
- * A lender that wakes does not preempt its borrower, whose priority is the same, so it cannot be the
- * one to end the loan. The hook on wake-ups has a thread of higher priority do that.
+ * A lender that can run does not preempt its borrower, whose priority is the same, and could wait
+ * behind its own loan for ever. So a loan begins only once the lender has left its CPU asleep, and
+ * ends as it is woken. The scheduler's hooks see both, and call a thread of higher priority.
  */
 #include <linux/capability.h>
 #include <linux/irq_work.h>
@@ -23,16 +24,22 @@
 
 #define BAILIFF_PRIORITY (MAX_RT_PRIO - 1)
 #define HIGHEST_LOAN (BAILIFF_PRIORITY - 1)
+#define ASLEEP BIT_ULL(31) /* in klo_member.awaited, above any slot */
 
 /* It inherits priority, since ordinary threads take it too. */
 static DEFINE_RT_MUTEX(lend_lock);
 static LIST_HEAD(parties); /* the members that lend or borrow; lend_lock */
 static struct kthread_worker *bailiff;
 
-static struct klo_policy policy_of(const struct task_struct *task)
+/* Half of a change would be a policy that the kernel refuses to go back to, and the loan would stay. */
+static struct klo_policy policy_of(struct task_struct *task)
 {
-	return (struct klo_policy){ READ_ONCE(task->policy), READ_ONCE(task->rt_priority),
-				    task->sched_reset_on_fork };
+	struct klo_policy now;
+
+	raw_spin_lock_irq(&task->pi_lock);
+	now = (struct klo_policy){ task->policy, task->rt_priority, task->sched_reset_on_fork };
+	raw_spin_unlock_irq(&task->pi_lock);
+	return now;
 }
 
 static bool same_policy(struct klo_policy a, struct klo_policy b)
@@ -50,14 +57,22 @@ static bool outranks(struct klo_policy a, struct klo_policy b)
 }
 
 /*
- * Any thread may lower its real-time priority, and a borrower must not make a loan its own in that
- * way. Clearing the flag that a loan sets takes CAP_SYS_NICE, so the kernel has checked that change.
+ * Any thread may step down from a real-time priority, and a borrower must not end above its own
+ * policy in that way. So this repeats the checks of a change that is made with no loan. Clearing the
+ * flag that a loan sets takes CAP_SYS_NICE, so the kernel has checked that change.
  */
 static bool is_entitled(const struct klo_thread *thread, struct klo_policy policy)
 {
-	return !policy.reset_on_fork || policy.priority <= thread->own.priority ||
-	       policy.priority <= task_rlimit(thread->task, RLIMIT_RTPRIO) ||
-	       has_capability_noaudit(thread->task, CAP_SYS_NICE);
+	struct task_struct *task = thread->task;
+	const struct klo_policy own = thread->own;
+
+	if (!policy.reset_on_fork || has_capability_noaudit(task, CAP_SYS_NICE))
+		return true;
+	if (own.policy == SCHED_IDLE && policy.policy != SCHED_IDLE &&
+	    nice_to_rlimit(task_nice(task)) > task_rlimit(task, RLIMIT_NICE))
+		return false;
+	return policy.priority <= own.priority ||
+	       policy.priority <= task_rlimit(task, RLIMIT_RTPRIO);
 }
 
 /* What the thread would have with no loan, which takes in any change since the loan began. */
@@ -111,7 +126,7 @@ static void add_party(struct klo_member *member)
 	if (member->is_party)
 		return;
 	list_add_tail(&member->party, &parties);
-	/* Pairs with set_awaited(): it sees a party, or the next holder_for() sees its store. */
+	/* Pairs with each change of awaited: that sees a party, or the next holder_for() sees it. */
 	smp_store_mb(member->is_party, true);
 }
 
@@ -119,13 +134,13 @@ static void add_party(struct klo_member *member)
 static struct klo_member *holder_for(const struct klo_member *sleeper)
 {
 	const u64 awaited = atomic64_read(&sleeper->awaited);
+	const struct klo_task_id id = { lower_32_bits(awaited & ~ASLEEP), upper_32_bits(awaited) };
 	struct klo_member *holder;
 
-	if (!awaited || atomic_read(&sleeper->gone))
+	if (!(awaited & ASLEEP) || atomic_read(&sleeper->gone))
 		return NULL;
 	rcu_read_lock();
-	holder = klo_find_member(sleeper->domain, (struct klo_task_id){ lower_32_bits(awaited),
-									upper_32_bits(awaited) });
+	holder = klo_find_member(sleeper->domain, id);
 	rcu_read_unlock();
 	return holder;
 }
@@ -133,11 +148,13 @@ static struct klo_member *holder_for(const struct klo_member *sleeper)
 /* A cycle ends the walk, since its members are by then due as much. */
 static void lend_along_chain(struct klo_member *member)
 {
+	struct task_struct *lender = member->task;
 	struct klo_policy loan = own_policy(member->thread);
 
 	loan.priority = min_t(u8, loan.priority, HIGHEST_LOAN);
 	loan.reset_on_fork = true; /* so that no child inherits it */
-	while ((member = holder_for(member)) && outranks(loan, member->due)) {
+	while ((member = holder_for(member)) && outranks(loan, member->due) &&
+	       klo_same_real_time_budget(lender, member->task)) {
 		if (!member->is_party)
 			klo_count(member->domain, KLO_COUNT_LOANS);
 		add_party(member);
@@ -150,8 +167,12 @@ static void rebalance(void)
 	struct klo_member *member, *next;
 
 	lockdep_assert_held(&lend_lock);
-	list_for_each_entry(member, &parties, party)
+	/* Whoever may lend below stays a party, so that its wake-up at any moment calls the bailiff. */
+	list_for_each_entry(member, &parties, party) {
 		member->due = (struct klo_policy){};
+		member->was_waiting =
+			atomic64_read(&member->awaited) && !atomic_read(&member->gone);
+	}
 	list_for_each_entry(member, &parties, party)
 		lend_along_chain(member);
 
@@ -162,9 +183,11 @@ static void rebalance(void)
 		if (outranks(member->due, member->thread->due))
 			member->thread->due = member->due;
 	}
-	list_for_each_entry_safe(member, next, &parties, party) {
+	list_for_each_entry(member, &parties, party)
 		settle(member->thread);
-		if (member->due.priority || (member->thread->own.priority && holder_for(member)))
+
+	list_for_each_entry_safe(member, next, &parties, party) {
+		if (member->due.priority || member->was_waiting)
 			continue;
 		list_del(&member->party);
 		WRITE_ONCE(member->is_party, false);
@@ -193,6 +216,17 @@ static bool set_awaited(struct klo_member *member, u64 awaited)
 	/* The exchange's full barrier pairs with add_party(). */
 	atomic64_xchg(&member->awaited, awaited);
 	return READ_ONCE(member->is_party);
+}
+
+/* From the hook on context switches, for a member that has gone to sleep. */
+void klo_lend_asleep(struct klo_member *member)
+{
+	s64 awaited = atomic64_read(&member->awaited);
+
+	/* This fails if a wake-up has come first. Its full barrier pairs with add_party(). */
+	if (awaited && atomic64_try_cmpxchg(&member->awaited, &awaited, awaited | ASLEEP) &&
+	    READ_ONCE(member->is_party))
+		irq_work_queue(&bailiff_call);
 }
 
 /* From the hook on wake-ups, under the scheduler's locks. */

@@ -121,9 +121,10 @@ static void __exit klo_exit(void)
 {
 	misc_deregister(&klo_device);
 	tracepoint_synchronize_unregister(); /* a hook that saw a death has queued its work */
-	klo_members_exit();		     /* and so has a notifier */
-	flush_workqueue(klo_workqueue);	     /* every member is retired */
+	flush_workqueue(klo_workqueue);	     /* which has run, or a notifier has taken it */
+	klo_members_exit();		     /* every member is retired */
 	rcu_barrier();			     /* and queued to be freed */
+	flush_workqueue(klo_workqueue);	     /* no timer is left to queue more work */
 	destroy_workqueue(klo_workqueue);    /* the last domain has dropped the hooks */
 	klo_hooks_exit();
 	klo_lend_exit();

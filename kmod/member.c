@@ -43,6 +43,7 @@ static void free_member(struct work_struct *work)
 {
 	struct klo_member *member = container_of(to_rcu_work(work), struct klo_member, free_work);
 
+	cancel_work_sync(&member->retire_work);
 	klo_post_destroy(member);
 	klo_mm_unwatch(&member->mm_watch);
 	put_task_struct(member->task);
@@ -60,9 +61,18 @@ static void retire(struct klo_member *member, bool died)
 	queue_rcu_work(klo_workqueue, &member->free_work);
 }
 
+/* Cancelling the work would not do as a claim: it loses any that a hook queues meanwhile. */
+static bool claim_retirement(struct klo_member *member)
+{
+	return atomic_xchg(&member->awaits_retirement, 0);
+}
+
 static void retire_dead(struct work_struct *work)
 {
-	retire(container_of(work, struct klo_member, retire_work), true);
+	struct klo_member *member = container_of(work, struct klo_member, retire_work);
+
+	if (claim_retirement(member))
+		retire(member, true);
 }
 
 static bool claim_death(struct klo_member *member)
@@ -77,13 +87,17 @@ static bool claim_death(struct klo_member *member)
 /* From a hook, on the thread that ended, with preemption off. */
 void klo_member_died(struct klo_member *member)
 {
-	if (claim_death(member))
-		queue_work(klo_workqueue, &member->retire_work);
+	if (!claim_death(member))
+		return;
+	/* Pairs with claim_retirement(), whose caller must see the task as gone. */
+	atomic_set_release(&member->awaits_retirement, 1);
+	queue_work(klo_workqueue, &member->retire_work);
 }
 
 /*
- * A process's last thread reaches the hooks only after it has freed the address space, which can
- * take seconds. This is called before that, when no thread can store through it any more.
+ * Freeing an address space can take seconds. This is called before that, when no thread can store
+ * through it any more. The exit hook comes afterwards or, from Linux 6.16, just before. Then this
+ * takes the work back, since a worker can be kept from its CPU until long after the process has gone.
  */
 static bool mm_changes(struct mmu_interval_notifier *watch, const struct mmu_notifier_range *range,
 		       unsigned long sequence)
@@ -93,8 +107,10 @@ static bool mm_changes(struct mmu_interval_notifier *watch, const struct mmu_not
 	if (!klo_mm_is_ending(range))
 		return true;
 	down_read(&retiring);
-	if (claim_death(member))
+	if (claim_death(member) || claim_retirement(member))
 		retire(member, true);
+	else
+		flush_work(&member->retire_work);
 	up_read(&retiring);
 	return true;
 }
@@ -142,6 +158,7 @@ static int take_slot(struct klo_client *client, struct klo_member *member)
 		return err;
 	WRITE_ONCE(domain->status->tasks[slot].off_cpu, 0);
 	WRITE_ONCE(domain->status->tasks[slot].covered, 0);
+	WRITE_ONCE(domain->status->tasks[slot].preempted, 0);
 	klo_queue_task_begins(domain, slot);
 	set_life(member, KLO_TASK_LIVE);
 	atomic_set_release(&member->gone, 0);

@@ -16,7 +16,7 @@ static u64 *post_of(const struct klo_member *member)
 	return &member->domain->posts->wakes[member->id.slot];
 }
 
-static u32 *covered_of(const struct klo_member *member)
+static u16 *covered_of(const struct klo_member *member)
 {
 	return &member->domain->status->tasks[member->id.slot].covered;
 }

@@ -150,11 +150,29 @@ TEST_F(lend, an_unlock_wakes_every_lender_and_restores_the_holder)
 	child_kill(ordinary);
 }
 
+/*
+ * The test preempts the low lender on its way to sleep, at a different point each round. The holder
+ * then comes down from the high one's priority to the head of the low one's queue.
+ */
+TEST_F(lend, a_lender_is_never_left_runnable_behind_its_own_loan)
+{
+	for (u32 slot = 1; slot < 100; slot += 2) {
+		const pid_t low = fork_lender(lending_wait(slot, HOLDER), 5);
+		const pid_t high = fork_lender(lending_wait(slot + 1, HOLDER), 7);
+
+		ASSERT_EQ(2, in_holder(unlock));
+		ASSERT_EQ(0, child_status(low));
+		ASSERT_EQ(0, child_status(high));
+		ASSERT_TRUE(is_ordinary(self->holder));
+		store_release(&device.words[HOLDER], 0);
+	}
+}
+
 TEST_F(lend, a_time_out_ends_it)
 {
 	struct klo_wait_args args = lending_wait(1, HOLDER);
 
-	args.timeout_ns = 50 * NS_PER_MS;
+	args.timeout_ns = 300 * NS_PER_MS;
 	EXPECT_EQ(ETIMEDOUT, child_status(fork_lender(args, 5)));
 	EXPECT_EQ(1, device_count(&device, "loans"));
 	EXPECT_TRUE(is_ordinary(self->holder));
@@ -277,6 +295,23 @@ TEST_F(lend, lowering_a_loan_does_not_make_it_the_holders)
 	EXPECT_EQ(0, in_holder(lower_without_rights));
 	child_kill(lender);
 	EXPECT_TRUE(is_ordinary(self->holder));
+}
+
+static int stop_idling_without_rights(void)
+{
+	become_user(NOBODY);
+	return sched_setscheduler(0, SCHED_OTHER | SCHED_RESET_ON_FORK, &(struct sched_param){ 0 });
+}
+
+TEST_F(lend, it_is_no_way_out_of_the_idle_policy)
+{
+	pid_t lender;
+
+	ASSERT_EQ(0, sched_setscheduler(self->holder, SCHED_IDLE, &(struct sched_param){ 0 }));
+	lender = LEND(1, 5);
+	EXPECT_EQ(0, in_holder(stop_idling_without_rights));
+	child_kill(lender);
+	EXPECT_EQ(SCHED_IDLE, sched_getscheduler(self->holder));
 }
 
 TEST_F(lend, only_a_sleeping_task_lends_and_only_for_itself)

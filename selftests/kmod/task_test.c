@@ -245,6 +245,11 @@ static bool victim_off_cpu(void)
 	return load_relaxed(&device.status->tasks[VICTIM.slot].off_cpu);
 }
 
+static bool victim_was_preempted(void)
+{
+	return load_relaxed(&device.status->tasks[VICTIM.slot].preempted);
+}
+
 static void spin_for_ever(void)
 {
 	for (;;)
@@ -272,7 +277,7 @@ TEST(the_on_cpu_state_follows_the_scheduler)
 	EXPECT_TRUE(eventually(!victim_off_cpu()));
 	kill(victim, SIGSTOP);
 	ASSERT_EQ(victim, waitpid(victim, NULL, WUNTRACED));
-	EXPECT_TRUE(eventually(victim_off_cpu()));
+	EXPECT_TRUE(eventually(victim_off_cpu() && !victim_was_preempted()));
 	EXPECT_EQ(0, device_ioctl(device.fd, KLO_IOC_YIELD, &VICTIM));
 	child_kill(victim);
 }
@@ -288,6 +293,7 @@ TEST(a_yield_goes_to_a_preempted_task)
 	if (!victim)
 		spin_for_ever();
 	EXPECT_TRUE(eventually(device_ioctl(device.fd, KLO_IOC_YIELD, &VICTIM) == 1));
+	EXPECT_TRUE(eventually(victim_was_preempted()));
 	args = wait_on(device.words);
 	args.owner = VICTIM;
 	args.flags = KLO_WAIT_YIELD;

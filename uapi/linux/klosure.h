@@ -225,11 +225,13 @@ static inline __u64 klo_gc_next(__u64 from, enum klo_gc_op op, __u64 payload)
  * @life: KLO_TASK_LIFE() of the slot's latest task
  * @off_cpu: 1 while that task is known to be on no CPU
  * @covered: 1 while the module promises to deliver what the task posts; see struct klo_posts
+ * @preempted: 1 if the task was still runnable when it last left a CPU
  */
 struct klo_task_status {
 	__u64 life;
 	__u32 off_cpu;
-	__u32 covered;
+	__u16 covered;
+	__u16 preempted;
 };
 
 /**

@@ -211,6 +211,13 @@ static inline bool backend_off_cpu(const struct backend *backend, u32 slot)
 	return backend->status && load_relaxed(&backend->status->tasks[slot].off_cpu);
 }
 
+/* Is it known to lack only a CPU, being neither asleep nor stopped? A hint too. */
+static inline bool backend_preempted(const struct backend *backend, u32 slot)
+{
+	return backend_off_cpu(backend, slot) &&
+	       load_relaxed(&backend->status->tasks[slot].preempted);
+}
+
 /* Whether backend_off_cpu() can tell. */
 static inline bool backend_sees_cpus(const struct backend *backend)
 {

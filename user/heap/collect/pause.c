@@ -215,6 +215,22 @@ static bool has_not_answered(const struct heap *heap, const struct klo_task *oth
 	return load_acquire(&other->signals) & SIGNAL_GC && is_running(heap, other);
 }
 
+/* The roll call would wait out the others' time slices for a task that runs as soon as they stop. */
+static bool has_no_excuse(const struct heap *heap, const struct klo_task *other)
+{
+	return !backend_preempted(&heap->backend, other->id.slot) && has_not_answered(heap, other);
+}
+
+/* A stranger may get the CPU instead, and the others are then held in vain, until the deadline. */
+static bool may_excuse(const struct heap *heap)
+{
+	for (u32 slot = 0; slot < heap_slot_limit(heap); slot++) {
+		if (task_is_real_time(heap_task(heap, slot)))
+			return false;
+	}
+	return !load_relaxed(&heap->header->gc.misses);
+}
+
 typedef bool lateness(const struct heap *heap, const struct klo_task *other);
 
 static int wait_for_task(struct pause *pause, struct klo_task *other, lateness *is_late,
@@ -344,7 +360,8 @@ static int call_the_roll(struct pause *pause)
 		if (slot != pause->task->id.slot && is_running(heap, heap_task(heap, slot)))
 			task_request_poll(heap_task(heap, slot));
 	}
-	return wait_for_others(pause, has_not_answered, &heap->header->gc.failures);
+	return wait_for_others(pause, may_excuse(heap) ? has_no_excuse : has_not_answered,
+			       &heap->header->gc.failures);
 }
 
 /* A task that attaches later starts with the signal set, and reads the status after a fence. */
