@@ -99,23 +99,38 @@ relocate() {
 	done < <(find root/usr/{bin,libexec,lib/linux-kbuild*} -type f -executable -print0)
 }
 
+# newest_kernel ARCHIVE FLAVOUR: the packages of the newest image that has headers, and of those.
+#
+# In unstable, meta-packages and signed images can lag by days behind the versions that are left.
+newest_kernel() {
+	local names version image
+
+	names=$(apt_for "$1" apt-cache pkgnames linux-)
+	for version in $(sed -n "s/^linux-headers-\([0-9].*-$2\)\$/\1/p" <<<"$names" | sort -rV); do
+		for image in linux-binary{-unsigned,}-"$version" linux-image-"$version"{-unsigned,}; do
+			grep -qxF "$image" <<<"$names" && echo "$image linux-headers-$version" && return
+		done
+	done
+	die "$1 has no $2 kernel with headers"
+}
+
 # fetch_unstable_kernel FLAVOUR FOLDER: likewise. Its headers need that suite's compiler, and that
 # its C library, so they are unpacked too, with the programs in `bin`.
 fetch_unstable_kernel() {
-	local archive=sid/amd64 folder=$2 image headers packages
+	local archive=sid/amd64 folder=$2 kernel image headers packages
 
 	need_packages debian-archive-keyring patchelf
 	update_lists $archive
-	image=$(dependency $archive "linux-image-$1" '^linux-image-[0-9]')
-	headers=$(dependency $archive "linux-headers-$1" '^linux-headers-[0-9]')
+	kernel=$(newest_kernel $archive "$1")
+	read -r image headers <<<"$kernel"
 	mapfile -t packages < <(closure $archive "$headers" busybox-static | grep -v 'san[0-9]*$')
 	mkdir root
-	unpack $archive "$(dependency $archive "$image" ^linux-binary)" "${packages[@]}"
+	unpack $archive "$image" "${packages[@]}"
 	relocate "$folder/root"
 	sed -i "s|/usr/src/|$folder/root/usr/src/|" "root/usr/src/$headers/Makefile"
 	mkdir bin
 	ln -sr -t bin root/usr/bin/{x86_64-linux-gnu-*,pahole}
-	ln -s root/usr/lib/modules/*/vmlinuz vmlinuz
+	ln -s "$(find root -type f -name 'vmlinuz*' -print -quit)" vmlinuz
 	ln -s "root/usr/src/$headers" build
 	ln -s root/usr/bin/busybox busybox
 }

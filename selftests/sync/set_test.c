@@ -112,7 +112,9 @@ TEST(a_cell_pays_for_a_watcher_once)
 		cells_source(crew_keep(task, cell_watch_one(task, cell)), cells_poll_changed);
 	struct set set = { &source, .count = 1 };
 
-	EXPECT_EQ(-ETIMEDOUT, set_wait(task, &set, WAIT_CHANGE, deadline_after(NS_PER_MS)));
+	/* On a slow machine, the time can be up before the wait has come to sleep. */
+	for (u64 ns = NS_PER_MS; !cell->waiters && ns < 10 * NS_PER_SECOND; ns *= 2)
+		EXPECT_EQ(-ETIMEDOUT, set_wait(task, &set, WAIT_CHANGE, deadline_after(ns)));
 	EXPECT_EQ(CELL_WATCHED, cell->waiters);
 	crew_add(task, cell, 1);
 	EXPECT_EQ(0, cell->waiters);

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
-/* What a collection among busy tasks costs on each backend, and whom it disturbs. */
+/* What a collection costs on each backend, among more busy tasks than there are CPUs. */
 #include <unistd.h>
 
 #include "base/atomic.h"
 #include "bench/module/members.h"
 
 #define BUSY 7
-#define COLLECTIONS 100
+#define COLLECTIONS 25
 
 /* A pause waits only for a task that is inside the library. */
 static void stay_busy(unsigned int inside)
@@ -58,8 +58,8 @@ static void measure_pauses(const char *load, unsigned int stragglers)
 	       "a collection");
 	measure_sort(times, COLLECTIONS);
 	report(load, "a collection, p50", measure_percentile(times, COLLECTIONS, 0.5), "ms");
-	report(load, "pauses given up", (double)(pauses_given_up() - given_up),
-	       "in 100 collections");
+	report(load, "pauses given up", (double)(pauses_given_up() - given_up) / COLLECTIONS,
+	       "a collection");
 	store_relaxed(&tally->stop, true);
 	for (int i = 0; i < BUSY; i++)
 		reap();
@@ -68,7 +68,7 @@ static void measure_pauses(const char *load, unsigned int stragglers)
 static void measure(enum klo_backend backend)
 {
 	(void)backend;
-	measure_pauses("pausing 7 busy tasks on 2 CPUs", BUSY);
+	measure_pauses("pausing 7 busy tasks", BUSY);
 	measure_pauses("pausing 3 busy tasks beside 4 busy processes", 3);
 }
 
