@@ -185,15 +185,18 @@ TEST_F(scripts, a_captured_var_is_a_cell_that_c_can_lock)
 	must(klo_unbind(task, callable));
 }
 
+/* A timed call always runs the general code, so it is the reference for both short cuts. */
 static bool invoke_agrees_with_call(struct klo_value closure, const struct klo_callable *callable,
 				    uint8_t kind, uint64_t a, uint64_t b)
 {
 	struct klo_value args[] = { klo_scalar(kind, a), klo_scalar(kind, b) };
-	struct klo_value expected = klo_null(), result = klo_null();
+	struct klo_value expected = klo_null(), checked = klo_null(), bound = klo_null();
+	const int err = klo_call_timed(task, closure, args, 2, &expected, KLO_FOREVER);
 
-	return klo_call(task, closure, args, 2, &expected) ==
-		       klo_invoke(task, callable, (uint64_t[]){ a, b }, &result) &&
-	       !memcmp(&expected, &result, sizeof(result));
+	return klo_call(task, closure, args, 2, &checked) == err &&
+	       klo_invoke(task, callable, (uint64_t[]){ a, b }, &bound) == err &&
+	       !memcmp(&expected, &checked, sizeof(checked)) &&
+	       !memcmp(&expected, &bound, sizeof(bound));
 }
 
 /* A closure that only computes is bound to code of its own, which has its own tests for errors. */

@@ -4,6 +4,7 @@
 
 #include "api/natives.h"
 #include "api/value.h"
+#include "run/pure.h"
 #include "run/run.h"
 
 #define FEW_ARGUMENTS 8
@@ -127,10 +128,52 @@ static __always_inline int call(struct klo_task *task, struct klo_value closure,
 		       value_give(task, members[count].type, slot, result);
 }
 
+/*
+ * Makes a well-formed call of a function that has a pure_entry, with the task still parked. Returns
+ * false, having done nothing, for any other call, and for one that would fail.
+ */
+static inline bool call_purely(struct klo_task *task, struct klo_value value,
+			       const struct klo_value *args, size_t count, struct klo_value *result)
+{
+	struct closure *closure = (struct closure *)value.bits;
+	const struct type_variant *signature;
+	const struct function *function;
+	u64 slots[FEW_ARGUMENTS], slot;
+	pure_entry *entry;
+	u8 kind;
+
+	if (!api_is_ready(task) || !klo__is_good(value, KLO_KIND_CLOSURE))
+		return false;
+	function = load_relaxed(&code_table(task)[closure->code]);
+	entry = compiled_pure_entry(task, function);
+	if (!entry)
+		return false;
+	signature = function->signature->variants;
+	if (count + 1 != signature->member_count || (count && !args) || !result ||
+	    function->signature->is_async || task_is_cancelled(task))
+		return false;
+	kind = signature->members[count].kind;
+	if ((!klo__is_word(kind) && kind != KLO_KIND_BOOL) ||
+	    !arguments_are_slots(signature->members, args, count, slots) ||
+	    entry(task, closure, slots, &slot))
+		return false;
+	*result = klo_scalar(kind, slot);
+	return true;
+}
+
+static noinline int call_running(struct klo_task *task, struct klo_value closure,
+				 const struct klo_value *args, size_t count,
+				 struct klo_value *result)
+{
+	return API_WAIT(task, call(task, closure, args, count, result));
+}
+
 int klo_call(struct klo_task *task, struct klo_value closure, const struct klo_value *args,
 	     size_t count, struct klo_value *result)
 {
-	return API_WAIT(task, call(task, closure, args, count, result));
+	if (call_purely(task, closure, args, count, result))
+		return 0;
+	return call_running(task, closure, args, count, result);
 }
 
 /* A task that is cancelled for another reason too stays cancelled, and its error says that. */

@@ -56,10 +56,9 @@ struct ir_function *ir_slot_adaptor(struct arena *arena, const struct function *
 struct ir_function *ir_entry_adaptor(struct arena *arena, const struct function *function,
 				     s64 symbol);
 
-/*
- * Turns an optimised slot adaptor into a pure_entry, if it has no loop, call or store but that of
- * its result. Otherwise returns false.
- */
-bool ir_make_pure_entry(struct ir_function *fn);
+/* Whether an optimised slot adaptor has no poll, call or store but that of its result. */
+bool ir_is_pure(const struct ir_function *fn);
+/* Turns such a one into a pure_entry. */
+void ir_make_pure_entry(struct ir_function *fn);
 
 #endif

@@ -15,6 +15,15 @@ static bool is_harmless(const struct ir_ins *ins)
 	return ins->op != IR_TRY_LOCK && !ir_is(ins, IR_EFFECT);
 }
 
+bool ir_is_pure(const struct ir_function *fn)
+{
+	ir_for_each_block(block, fn)
+		ir_for_each_ins(ins, block)
+			if (!is_harmless(ins))
+				return false;
+	return true;
+}
+
 /* Makes @ins wrap, and goes to @give_up after it if it did. */
 static void test_overflow(struct ir_builder *b, struct ir_ins *ins, struct ir_block *give_up)
 {
@@ -74,19 +83,15 @@ static void rewrite(struct ir_function *fn, struct ir_ins *ins, struct ir_block 
 	ir_jump(&b, rest);
 }
 
-bool ir_make_pure_entry(struct ir_function *fn)
+void ir_make_pure_entry(struct ir_function *fn)
 {
 	struct ir_builder give_up = { .fn = fn };
 	ir_values exits = {};
 
-	ir_for_each_block(block, fn) {
-		ir_for_each_ins(ins, block) {
-			if (!is_harmless(ins))
-				return false;
+	ir_for_each_block(block, fn)
+		ir_for_each_ins(ins, block)
 			if (ins->op == IR_RETURN || ir_is(ins, IR_FAILS))
 				vec_push(fn->arena, &exits, ins);
-		}
-	}
 	give_up.block = ir_block_new(fn);
 	give_up.block->cold = true;
 	ir_emit(&give_up, IR_RETURN, IR_VOID, ir_int(&give_up, 1));
@@ -95,5 +100,4 @@ bool ir_make_pure_entry(struct ir_function *fn)
 	ir_resolve(fn);
 	vec_push(fn->arena, &fn->results, IR_INT);
 	fn->is_entry = true;
-	return true;
 }

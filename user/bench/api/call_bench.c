@@ -108,6 +108,7 @@ int main(void)
 	session_publish_function(counting, "make_add");
 	must(klo_call(task, session_lookup("make_add"), NULL, 0, &closure));
 	measure_bound("klosure (script with a shared cell, bound)");
+	measure("klosure (script with a shared cell, checked each time)", call_checking);
 	must(klo_register(task, &native, &function));
 	must(klo_closure_new(task, function, NULL, 0, &closure));
 	measure_bound("klosure (native, bound)");

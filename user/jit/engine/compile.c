@@ -47,12 +47,17 @@ static void generate(struct compilation *c, struct ir_function *fn, s64 symbol,
 		vec_push(&c->arena, &c->results, (struct result){ index, address });
 }
 
-static void add_function(struct compilation *c, struct ir_function *fn, s64 symbol,
-			 const void **address)
+static struct ir_function *optimized(const struct compilation *c, struct ir_function *fn)
 {
 	fn->compiler = c->task;
 	fn->request_osr = c->request->request_osr;
 	ir_optimize(fn, c->request->ir);
+	return fn;
+}
+
+static void add_optimized(struct compilation *c, struct ir_function *fn, s64 symbol,
+			  const void **address)
+{
 	ir_for_each_block(block, fn)
 		ir_for_each_ins(ins, block)
 			if (ins->op == IR_CALL && !fn->is_entry)
@@ -61,14 +66,26 @@ static void add_function(struct compilation *c, struct ir_function *fn, s64 symb
 	arena_clear(&c->scratch);
 }
 
-static void add_if_pure(struct compilation *c, struct wanted *wanted)
+static void add_function(struct compilation *c, struct ir_function *fn, s64 symbol,
+			 const void **address)
 {
-	struct ir_function *fn = ir_slot_adaptor(&c->scratch, wanted->function);
+	add_optimized(c, optimized(c, fn), symbol, address);
+}
 
-	fn->compiler = c->task;
-	ir_optimize(fn, NULL);
-	if (fn->problem || ir_make_pure_entry(fn))
-		generate(c, fn, NO_SYMBOL, &wanted->for_c);
+static void add_ways_from_c(struct compilation *c, struct wanted *wanted)
+{
+	const struct function *function = wanted->function;
+	struct ir_function *fn = optimized(c, ir_slot_adaptor(&c->scratch, function));
+	const bool is_pure = !fn->problem && ir_is_pure(fn);
+	const s64 symbol = c->next_symbol++;
+
+	add_optimized(c, fn, symbol, NULL);
+	add_function(c, ir_entry_adaptor(&c->scratch, function, symbol), NO_SYMBOL, &wanted->for_c);
+	if (!is_pure)
+		return;
+	fn = optimized(c, ir_slot_adaptor(&c->scratch, function));
+	ir_make_pure_entry(fn);
+	add_optimized(c, fn, NO_SYMBOL, &wanted->pure);
 }
 
 static void add_bridge(struct compilation *c, struct wanted *wanted)
@@ -86,15 +103,8 @@ static void add_wanted(struct compilation *c, struct wanted *wanted)
 	const struct function *function = wanted->function;
 	bool is_direct = wanted->ways & FROM_DIRECT_CALL;
 
-	if (wanted->ways & FROM_C_IF_PURE)
-		add_if_pure(c, wanted);
-	if (wanted->ways & FROM_C) {
-		s64 symbol = c->next_symbol++;
-
-		add_function(c, ir_slot_adaptor(&c->scratch, function), symbol, NULL);
-		add_function(c, ir_entry_adaptor(&c->scratch, function, symbol), NO_SYMBOL,
-			     &wanted->for_c);
-	}
+	if (wanted->ways & FROM_C)
+		add_ways_from_c(c, wanted);
 	if (wanted->ways & FROM_CLOSURE_CALL) {
 		struct ir_function *adaptor =
 			wanted->only ? ir_special_adaptor(&c->scratch, function, wanted->only) :

@@ -14,20 +14,12 @@ struct unit_link {
 	struct jit_unit *unit;
 };
 
-/* A function that has been asked for its pure_entry, which may be NULL. */
-struct pure_link {
-	struct pure_link *next;
-	const struct function *function;
-	pure_entry *entry;
-};
-
 /* What this process has compiled of a module. It may outlive the module. */
 struct module_code {
 	u64 id;
 	struct module_code *next; /* in its hash chain */
 	struct unit_link *units;  /* the newest first */
 	struct hot_pattern *patterns;
-	struct pure_link *pure_entries;
 	u32 specialisations; /* how many have been tried */
 	bool is_whole;	     /* every way into every function is compiled */
 	u32 code_count;
@@ -39,9 +31,8 @@ enum way_in {
 	FROM_CLOSURE_CALL = 1 << 0,
 	FROM_C = 1 << 1,
 	FROM_DIRECT_CALL = 1 << 2,
-	FROM_C_IF_PURE = 1 << 3, /* alone; it gives for_c, or leaves that NULL */
-	FROM_LAST_CALL = 1 << 4,
-	FROM_OSR = 1 << 5, /* alone; it gives for_closure_call */
+	FROM_LAST_CALL = 1 << 3,
+	FROM_OSR = 1 << 4, /* alone; it gives for_closure_call */
 };
 
 struct wanted {
@@ -53,6 +44,7 @@ struct wanted {
 	const struct klo_type *bridged; /* if set, the ways are those of a bridge for this type */
 	u8 ways;
 	const void *for_closure_call, *for_last_call, *for_c; /* the results */
+	const void *pure; /* and with FROM_C the pure_entry, if there can be one */
 };
 
 struct unit_request {

@@ -12,7 +12,8 @@
 #include "ir/signature.h"
 #include "jit/engine/state.h"
 
-#define ENTRIES_SIZE (CODE_TABLE_SIZE * sizeof(void *))
+/* One mapping has the usual entries, and then the pure ones. */
+#define ENTRIES_SIZE (2 * CODE_TABLE_SIZE * sizeof(void *))
 
 struct module_code **engine_find_module(struct engine *engine, u64 id)
 {
@@ -49,10 +50,6 @@ static void module_code_free(struct engine *engine, struct module_code *code)
 
 		code->units = link->next;
 		jit_unit_free(engine->jit, link->unit);
-		free(link);
-	}
-	for (struct pure_link *link = code->pure_entries, *next; link; link = next) {
-		next = link->next;
 		free(link);
 	}
 	specialise_forget(code);
@@ -93,6 +90,8 @@ static void install(struct engine *engine, const struct wanted *wanted)
 {
 	u32 code = wanted->function->code;
 
+	if (wanted->pure) /* pairs with compiled_pure_entry() */
+		store_release(&engine->pure.by_code[code], (pure_entry *)wanted->pure);
 	if (wanted->for_c)
 		store_release(&engine->entries[code], wanted->for_c); /* pairs with call() */
 	if (wanted->for_closure_call)
@@ -231,6 +230,8 @@ int jit_engine_open(struct klo_task *task)
 			       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 	err = engine->entries == MAP_FAILED ? task_fail_private_memory(task) :
 					      jit_open(task, jit_host(), &hooks, &engine->jit);
+	if (!err)
+		engine->pure.by_code = (pure_entry **)(engine->entries + CODE_TABLE_SIZE);
 	if (err || !try_cmpxchg(engine_slot(task), &none, engine, ACQ_REL))
 		close_engine(engine);
 	return err;
@@ -262,37 +263,14 @@ static int call(struct klo_task *task, const struct function *function, struct c
 	return 0;
 }
 
-static pure_entry *pure_entry_locked(struct klo_task *task, struct engine *engine,
-				     const struct function *function)
-{
-	struct wanted wanted = { .function = function, .ways = FROM_C_IF_PURE };
-	struct module_code *code = code_for(task, engine, function->module);
-	struct pure_link *link;
-
-	for (link = code ? code->pure_entries : NULL; link; link = link->next)
-		if (link->function == function)
-			return link->entry;
-	link = code ? malloc(sizeof(*link)) : NULL;
-	if (!link)
-		return NULL;
-	engine_compile(task, engine, &wanted, 1);
-	*link = (struct pure_link){ code->pure_entries, function, (pure_entry *)wanted.for_c };
-	code->pure_entries = link;
-	return link->entry;
-}
-
 static pure_entry *find_pure_entry(struct klo_task *task, const struct function *function)
 {
-	struct engine *engine =
-		task_is_real_time(task) || jit_engine_open(task) ? NULL : *engine_slot(task);
-	pure_entry *entry;
+	struct wanted wanted = { .function = function, .ways = FROM_C };
 
-	if (!engine)
-		return NULL;
-	pthread_mutex_lock(&engine->lock);
-	entry = pure_entry_locked(task, engine, function);
-	pthread_mutex_unlock(&engine->lock);
-	return entry;
+	if (!task_is_real_time(task) && !jit_engine_open(task) &&
+	    !load_acquire(&(*engine_slot(task))->entries[function->code])) /* see install() */
+		compile(task, *engine_slot(task), &wanted);
+	return compiled_pure_entry(task, function);
 }
 
 static void remove_module(struct engine *engine, struct module_code **link)
@@ -305,6 +283,8 @@ static void remove_module(struct engine *engine, struct module_code **link)
 	for (u32 i = 0; i < code->code_count; i++) {
 		if (engine->entries[code->codes[i]])
 			store_relaxed(&engine->entries[code->codes[i]], NULL);
+		if (engine->pure.by_code[code->codes[i]])
+			store_relaxed(&engine->pure.by_code[code->codes[i]], NULL);
 		for (u32 call = 0; call < CLOSURE_CALLS; call++)
 			if (jit_get_code(engine->jit, call, code->codes[i]))
 				jit_set_code(engine->jit, call, code->codes[i], NULL);

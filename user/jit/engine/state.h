@@ -6,11 +6,12 @@
 #include <pthread.h>
 
 #include "jit/engine/compile.h"
-#include "run/task.h"
+#include "run/pure.h"
 
 #define MODULE_CHAINS 256
 
 struct engine {
+	struct pure_entries pure;
 	struct jit *jit;
 	/* By code: the way in from C, or NULL. Untouched pages take no memory. */
 	const void **entries;
