@@ -137,6 +137,8 @@ enum ir_flag {
 		<< 8, /* a call that is given a slot's address, the end of its bracket, or a logged
 			    * operation through such an address */
 	IR_LENDS = 1 << 9, /* SLOT_INIT: only lends a promoted variable to the call that follows */
+	IR_BORROWS =
+		IR_LENDS,     /* PHI: holds no share, and may be a second name for an owned value */
 	IR_WRITES = 1 << 10,  /* CELL_ENTER, HELD_UNIQUE: a store into that very object follows */
 	IR_STAYS = IR_WRITES, /* a call that is neither made direct nor inlined */
 	IR_GUARDED = 1 << 11, /* BLOCK_BEGIN: reached only when its cell is not plain */

@@ -55,6 +55,7 @@ BUILTIN(FROM_DECIMAL, builtin_from_decimal, 1, TYPED_BY_RESULT)
 
 /* Strings; their length is read in line */
 BUILTIN(STR_JOIN_TWO, builtin_str_join_two, 2, 0)
+BUILTIN(STR_JOIN_THREE, builtin_str_join_three, 3, 0) /* for the optimiser */
 BUILTIN(STR_APPEND, builtin_str_append, 2, CHANGES)
 BUILTIN(STR_CHARS, builtin_str_chars, 1, TYPED_BY_RESULT)
 BUILTIN(STR_SPLIT, builtin_str_split, 2, TYPED_BY_RESULT)
@@ -73,6 +74,9 @@ BUILTIN(STR_REPLACE, builtin_str_replace, 3, 0)
 BUILTIN(STR_REPEAT, builtin_str_repeat, 2, 0)
 BUILTIN(STR_LINES, builtin_str_lines, 1, TYPED_BY_RESULT)
 BUILTIN(STR_BYTE, builtin_str_byte, 2, 0)
+/* For `for`: the character at an offset where one starts, and the offset of the next. */
+BUILTIN(STR_CHAR_AT, builtin_str_char_at, 2, PURE)
+BUILTIN(STR_CHAR_END, builtin_str_char_end, 2, PURE)
 BUILTIN(STR_BYTES, builtin_str_bytes, 1, TYPED_BY_RESULT)
 BUILTIN(FROM_UTF8, builtin_from_utf8, 1, OPTIONAL)
 BUILTIN(CHAR_IS_LETTER, builtin_char_is_letter, 1, PURE)

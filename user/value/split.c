@@ -170,24 +170,6 @@ static __always_inline bool next_line(struct splitter *splitter)
 	return true;
 }
 
-/* A short piece is copied as its first word and its last, so there is no branch on its length. */
-static __always_inline struct string *piece_new(struct klo_task *task,
-						const struct splitter *splitter)
-{
-	const size_t length = splitter->to - splitter->from, last = length & ~7UL;
-	const char *from = splitter->whole->bytes + splitter->from;
-	struct string *piece;
-
-	if (unlikely(length >= 16 || splitter->from + 16 > splitter->whole->length))
-		return string_part(task, splitter->whole, splitter->from, splitter->to);
-	piece = string_alloc(task, length);
-	if (likely(piece)) {
-		*(u64 *)piece->bytes = word_at(from);
-		*(u64 *)(piece->bytes + last) = word_at(from + last) & (BIT(length % 8 * 8) - 1);
-	}
-	return piece;
-}
-
 static __always_inline struct array *split(struct klo_task *task, const struct klo_type *type,
 					   struct splitter splitter,
 					   bool (*next)(struct splitter *splitter))
@@ -200,7 +182,7 @@ static __always_inline struct array *split(struct klo_task *task, const struct k
 		struct string *piece = NULL;
 
 		if (likely(pieces->length < pieces->capacity) || array_reserve(task, &place, 1))
-			piece = piece_new(task, &splitter);
+			piece = string_slice(task, splitter.whole, splitter.from, splitter.to);
 		if (unlikely(!piece)) {
 			object_release(task, pieces);
 			return NULL;

@@ -81,6 +81,17 @@ DEFINE_BUILTIN(builtin_str_join_two)
 	return result_object(string_join_two(task, left, right, left->length + right->length));
 }
 
+DEFINE_BUILTIN(builtin_str_join_three)
+{
+	const struct string *left = (const struct string *)a, *middle = (const struct string *)b;
+	const struct string *right = (const struct string *)c;
+	struct string *joined = string_alloc(task, left->length + middle->length + right->length);
+
+	if (likely(joined))
+		string_write(string_write(string_write(joined->bytes, left), middle), right);
+	return result_object(joined);
+}
+
 /* An undo need not take this back: the block stays as large. */
 static noinline bool string_extend(struct klo_task *task, struct string *string, size_t capacity)
 {
@@ -176,6 +187,17 @@ DEFINE_BUILTIN(builtin_str_byte)
 	return result_value((u8)string->bytes[b]);
 }
 
+DEFINE_BUILTIN(builtin_str_char_at)
+{
+	return result_value(utf8_next(((const struct string *)a)->bytes, &b));
+}
+
+DEFINE_BUILTIN(builtin_str_char_end)
+{
+	utf8_next(((const struct string *)a)->bytes, &b);
+	return result_value(b);
+}
+
 DEFINE_BUILTIN(builtin_str_bytes)
 {
 	const struct string *string = (const struct string *)a;
@@ -201,7 +223,7 @@ DEFINE_BUILTIN(builtin_str_slice)
 	if (!err && unlikely(utf8_continues(string->bytes[b]) || utf8_continues(string->bytes[c])))
 		err = task_fail(task, ERROR_OUT_OF_RANGE,
 				"the slice %lu..%lu would cut a character in two", b, c);
-	return err ? result_status(err) : result_object(string_part(task, string, b, c));
+	return err ? result_status(err) : result_object(string_slice(task, string, b, c));
 }
 
 DEFINE_BUILTIN(builtin_str_join)

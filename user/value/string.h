@@ -67,6 +67,27 @@ static inline char *string_write(char *to, const struct string *string)
 /* The bytes @from up to @to of @whole, which the caller has checked. */
 struct string *string_part(struct klo_task *task, struct string *whole, size_t from, size_t to);
 
+/*
+ * The same in line. A short part is copied as its first word and its last, so there is no branch on its
+ * length. That reads up to a word past @to, which must be within the object.
+ */
+static __always_inline struct string *string_slice(struct klo_task *task, struct string *whole,
+						   size_t from, size_t to)
+{
+	const size_t length = to - from, last = length & ~7UL;
+	const char *start = whole->bytes + from;
+	struct string *part;
+
+	if (unlikely(length >= 16 || from + last + 7 > (whole->length | 7)))
+		return string_part(task, whole, from, to);
+	part = string_alloc(task, length);
+	if (likely(part)) {
+		*(u64 *)part->bytes = word_at(start);
+		*(u64 *)(part->bytes + last) = word_at(start + last) & (BIT(length % 8 * 8) - 1);
+	}
+	return part;
+}
+
 /* How many of the first bytes are ASCII, or valid UTF-8. */
 size_t ascii_prefix(const char *bytes, size_t length);
 size_t utf8_valid_prefix(const char *bytes, size_t length);

@@ -410,6 +410,13 @@ CASES = [
     Case("STR_REPEAT", "a.repeat(b)", str_repeat, v.NEEDLE, v.between(-1, 20)),
     Case("STR_LINES", "a.lines()", lines, v.text(12, "a\r\n", "é\n", "\ufeffa\n")),
     Case("STR_BYTE", "a.byte(b)", lambda a, b: part(a.encode(), b, b + 1)[0], v.STR, v.SMALL),
+    Case(
+        "STR_CHAR_AT STR_CHAR_END",
+        "var all: [char] = []; for c in a { all.push(c); } all == a.chars()",
+        lambda _: True,
+        v.STR,
+    ),
+    Case("STR_JOIN_THREE", "a + b + c", lambda a, b, c: a + b + c, v.STR, v.STR, v.STR),
     Case("STR_BYTES", "a.bytes()", lambda a: [*a.encode()], v.STR),
     Case("FROM_UTF8", "from_utf8(a)", from_utf8, v.NEARLY_UTF8),
     Case(

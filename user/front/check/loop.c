@@ -315,6 +315,30 @@ static struct node *check_leaf_loop(struct checker *checker, struct syntax *synt
 			      check_iteration(checker, syntax, elements, count, true));
 }
 
+/* Decodes as it goes, so it takes no memory and can be left early for nothing. */
+static struct node *check_string_loop(struct checker *checker, struct syntax *syntax,
+				      struct node *string, node_list *before)
+{
+	struct front_type *integer = checker->types->integer, *unit = checker->types->unit;
+	struct builder builder = at(checker, syntax);
+	struct node *offset = build_hoisted(builder, before, build_constant(builder, integer, 0));
+	struct condition condition = { .test = build_compare(builder, TREE_LESS, offset,
+							     build_length(builder, string)) };
+	struct node *character, *next, *body;
+	node_list round = { 0 };
+
+	character = build(builder, TREE_BUILTIN, checker->types->character, string, offset);
+	character = build_hoisted(builder, &round, with_sub(character, BUILTIN_STR_CHAR_AT));
+	next = with_sub(build(builder, TREE_BUILTIN, integer, string, offset),
+			BUILTIN_STR_CHAR_END);
+	nodes_append(
+		builder, &round,
+		build(builder, TREE_ASSIGN, unit, build_place(builder, offset->variable), next));
+	body = check_iteration(checker, syntax, &character, 1, false);
+	return build(builder, TREE_LOOP, unit,
+		     build_round(builder, &condition, build_sequence(builder, &round, body)));
+}
+
 static struct node *check_channel_loop(struct checker *checker, struct syntax *syntax,
 				       struct node *channel)
 {
@@ -466,13 +490,7 @@ struct node *check_for(struct checker *checker, struct syntax *syntax)
 	} else if (form_has(type->form, CONTAINER_STABLE)) {
 		loop = check_container_loop(checker, syntax, &walk, &before);
 	} else if (type == checker->types->string) {
-		source = build(builder, TREE_BUILTIN,
-			       types_wrap(checker->types, TYPE_ARRAY, checker->types->character),
-			       source);
-		source = build_hoisted(builder, &before, with_sub(source, BUILTIN_STR_CHARS));
-		loop = syntax->list.count == 1 ?
-			       check_array_loop(checker, syntax, source, false) :
-			       check_iteration(checker, syntax, &source, 1, false);
+		loop = check_string_loop(checker, syntax, source, &before);
 	} else if (type->kind == KLO_KIND_CHANNEL || type->kind == KLO_KIND_SUBSCRIPTION) {
 		loop = check_channel_loop(checker, syntax, source);
 	} else {

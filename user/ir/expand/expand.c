@@ -139,6 +139,29 @@ static struct ir_ins *expand_builtin(struct expansion *x, struct ir_ins *place)
 	return NULL;
 }
 
+static bool appends_in_line(const struct expansion *x)
+{
+	const struct ir_ins *ins = x->ins;
+
+	if (ins->imm != BUILTIN_STR_APPEND && ins->imm != BUILTIN_STR_APPEND_CHAR)
+		return false;
+	return !x->b.block->cold && ins->next->op != IR_RESULT;
+}
+
+/* A tail that is a string may well be long every time, so that call is not cold. */
+static struct ir_ins *expand_slot_change(struct expansion *x, struct ir_ins *place)
+{
+	struct detour detour = {};
+
+	if (!appends_in_line(x))
+		return expand_builtin(x, place);
+	detour.slow = ir_side_block(&x->b, x->ins->imm == BUILTIN_STR_APPEND_CHAR);
+	expand_append(x, &detour);
+	begin_slow_path(x, &detour, NULL);
+	expand_builtin(x, place);
+	return end_slow_path(x, &detour, NULL);
+}
+
 static void expand_quotient_check(struct expansion *x)
 {
 	struct ir_builder *b = &x->b;
@@ -219,6 +242,7 @@ static struct ir_ins *expand_ins(struct expansion *x, struct ir_ins *place)
 
 	switch (ins->op) {
 	case IR_SLOT_CHANGE:
+		return expand_slot_change(x, place);
 	case IR_HELD_CHANGE:
 	case IR_BUILTIN:
 		return expand_builtin(x, place);

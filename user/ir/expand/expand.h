@@ -113,8 +113,11 @@ struct ir_ins *expand_peek_entry(struct expansion *x, struct peek *peek, struct 
 struct ir_ins *expand_find(struct expansion *x, struct ir_ins *container, struct ir_ins *key);
 struct ir_ins *expand_open_entry(struct expansion *x);
 
-/* string.c: SUPPORT_SAME_BYTES without a call, or NULL. */
+/* string.c */
+/* SUPPORT_SAME_BYTES without a call, or NULL. */
 struct ir_ins *expand_same_bytes(struct expansion *x, struct ir_ins *string, struct ir_ins *other);
+/* The fast path of a SLOT_CHANGE that appends a string or a character. */
+void expand_append(struct expansion *x, struct detour *detour);
 
 /* lock.c */
 void expand_cell_test(struct expansion *x);

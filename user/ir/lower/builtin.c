@@ -74,13 +74,44 @@ static struct ir_value float_operation(struct lowering *l, enum ir_op op,
 	return ir_single(ir_unary(&l->b, op, ir_slot_to_stored(&l->b, type, slot)));
 }
 
-static struct ir_value byte_of(struct lowering *l, const struct klo_type *byte,
-			       struct ir_ins *string, struct ir_ins *index)
+static struct ir_ins *byte_at(struct lowering *l, struct ir_ins *string, struct ir_ins *index)
 {
 	static_assert(offsetof(struct string, bytes) == offsetof(struct array, elements),
 		      "a string is read as an array of bytes");
-	check_index(l, string, index);
-	return ir_single(ir_typed(ir_emit(&l->b, IR_ELEMENT, IR_INT, string, index), byte));
+	return ir_typed(ir_emit(&l->b, IR_ELEMENT, IR_INT, string, index),
+			type_primitive(l->module->task, KLO_KIND_UINT8));
+}
+
+/*
+ * utf8_next(): the character at @offset, or with @gives_end the offset after it. All but ASCII is
+ * out of the way, but makes no call.
+ */
+static struct ir_value decode(struct lowering *l, struct ir_ins *string, struct ir_ins *offset,
+			      bool gives_end)
+{
+	/* By a sequence's length: the first lead byte of a longer one, and what its marks add up to. */
+	static const struct {
+		u32 limit, marks;
+	} forms[] = { { 0x80, 0 }, { 0xe0, 0x3080 }, { 0xf0, 0xe2080 }, { 0, 0x3c82080 } };
+	struct ir_builder *b = &l->b;
+	struct ir_ins *lead = byte_at(l, string, offset), *sum = lead;
+	struct ir_join join = {};
+
+	for (u32 i = 0;; i++) {
+		struct ir_ins *end = ir_binary_imm(b, IR_ADD, offset, i + 1);
+		struct ir_block *longer = forms[i].limit ? ir_side_block(b, true) : NULL;
+		struct ir_value value;
+
+		if (longer)
+			ir_require(b, IR_LT, lead, ir_int(b, forms[i].limit), longer);
+		value = ir_single(gives_end ? end : ir_binary_imm(b, IR_SUB, sum, forms[i].marks));
+		if (!longer)
+			return ir_join_last(b, &join, value);
+		ir_join_from(b, &join, value);
+		b->block = longer;
+		sum = ir_binary(b, IR_ADD, ir_binary_imm(b, IR_SHL, sum, 6),
+				byte_at(l, string, end));
+	}
 }
 
 struct ir_value emit_builtin(struct lowering *l, u32 id, const struct klo_type *type,
@@ -96,7 +127,11 @@ struct ir_value emit_builtin(struct lowering *l, u32 id, const struct klo_type *
 	case BUILTIN_SAME_BITS:
 		return ir_from_slot(b, result, slots[0]);
 	case BUILTIN_STR_BYTE:
-		return byte_of(l, result, slots[0], slots[1]);
+		check_index(l, slots[0], slots[1]);
+		return ir_single(byte_at(l, slots[0], slots[1]));
+	case BUILTIN_STR_CHAR_AT:
+	case BUILTIN_STR_CHAR_END:
+		return decode(l, slots[0], slots[1], id == BUILTIN_STR_CHAR_END);
 	case BUILTIN_SQRT:
 		return float_operation(l, IR_FSQRT, type, slots[0]);
 	case BUILTIN_FLOOR:

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: MIT
 /*
- * Parameters are borrowed, but one that its function goes on to change, or to change a field of, is
- * owned: a caller that has no more use for the value then hands it over, and it is changed in place
- * and not copied. Either choice is correct, so the search stops after a few rounds; but all the
+ * Parameters are borrowed, but one that its function goes on to change, to change a field of or to
+ * rebuild is owned: a caller that has no more use for the value then hands it over, and it is changed
+ * in place and not copied. Either choice is correct, so the search stops after a few rounds; but all the
  * closures that one call can reach must agree.
  */
 #include "ir/lower/lower.h"
+#include "ir/pass.h"
 
 #define ROUNDS 16
 
@@ -47,6 +48,32 @@ static void note_call(struct lowered_module *module, u32 body, const struct ir_i
 						   call->op == IR_CALL_CLOSURE });
 }
 
+/* The parameters that an operand of @user is a member of, by a read of a record of @type. */
+static u64 wholes_of(const struct ir_ins *user, const struct klo_type *type, const u64 *may_be)
+{
+	u64 params = 0;
+
+	for (u32 i = 0; i < user->argc; i++)
+		if (user->args[i]->op == IR_FIELD && user->args[i]->of.type == type)
+			params |= may_be[user->args[i]->id];
+	return params;
+}
+
+/* Those that @record is a new version of: it holds a member of theirs, or what a call made of one. */
+static u64 rebuilt_by(const struct ir_ins *record, const u64 *may_be)
+{
+	u64 params = wholes_of(record, record->of.type, may_be);
+
+	for (u32 i = 0; i < record->argc; i++) {
+		const struct ir_ins *member = record->args[i];
+
+		if (member->op == IR_RESULT && member->type == IR_REF &&
+		    member->args[0]->op == IR_CALL_BODY)
+			params |= wholes_of(member->args[0], record->of.type, may_be);
+	}
+	return params;
+}
+
 void note_parameter_uses(struct lowered_module *module, struct ir_function *fn, u32 body)
 {
 	const u64 *may_be = trace_parameters(fn);
@@ -58,6 +85,8 @@ void note_parameter_uses(struct lowered_module *module, struct ir_function *fn, 
 				*owned |= may_be[ins->args[0]->id];
 			else if (ins->op == IR_SLOT_INIT && ins->args[0]->op == IR_FRAME)
 				*owned |= may_be[ins->args[1]->id];
+			else if (ins->op == IR_NEW && pass_step_is_on("rebuild"))
+				*owned |= rebuilt_by(ins, may_be);
 			else
 				note_call(module, body, ins, may_be);
 		}

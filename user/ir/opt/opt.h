@@ -125,12 +125,15 @@ bool ir_cache_cells(struct ir_function *fn);
 bool ir_use_ranges(struct ir_function *fn);
 /* if_convert.c: small two-way choices lose their branch. */
 bool ir_convert_ifs(struct ir_function *fn);
+/* The same once the counts are there, for choices between borrowed references. */
+bool ir_choose_references(struct ir_function *fn);
 
 /* tally.c: only for a body as it was lowered. */
 void ir_open_tallies(struct ir_function *fn);
 
 /* append.c */
 bool ir_append_in_place(struct ir_function *fn);
+bool ir_merge_joins(struct ir_function *fn);
 /* sink.c */
 bool ir_sink_allocations(struct ir_function *fn);
 
@@ -144,7 +147,7 @@ bool ir_count_shares(struct ir_function *fn);
 bool ir_prove_unique(struct ir_function *fn);
 /* unique_slot.c: and those of slots that have just been made so. */
 bool ir_reuse_unique_slots(struct ir_function *fn);
-/* version.c: last of all, a loop gets a copy that guards make free of checks and of polls. */
+/* version.c: then a loop gets a copy that guards make free of checks and of polls. */
 bool ir_version_loops(struct ir_function *fn);
 
 #endif

@@ -35,6 +35,7 @@ const struct ir_pass ir_passes[] = {
 	{ REQUIRED_PASS("keep-locked"), ir_keep_locked_cells },
 	{ OPTIONAL_PASS("thread"), ir_thread_jumps },
 	{ OPTIONAL_PASS("append"), ir_append_in_place },
+	{ OPTIONAL_PASS("join"), ir_merge_joins },
 	{ OPTIONAL_PASS("peel"), ir_peel_loops },
 	{ OPTIONAL_PASS("cache"), ir_cache_cells },
 	{ OPTIONAL_PASS("range"), ir_use_ranges },
@@ -48,13 +49,16 @@ const struct ir_pass ir_passes[] = {
 	{ REQUIRED_PASS("unique"), ir_prove_unique },
 	{ OPTIONAL_PASS("unique-slot"), ir_reuse_unique_slots },
 	{ OPTIONAL_PASS("version"), ir_version_loops },
+	{ OPTIONAL_PASS("choose"), ir_choose_references },
 
 	/* Steps within other passes, which ask pass_step_is_on(). */
 	{ OPTIONAL_PASS("tally"), NULL },
 	{ OPTIONAL_PASS("number-loads"), NULL },
 	{ OPTIONAL_PASS("range-order"), NULL },
 	{ OPTIONAL_PASS("divide"), NULL },
+	{ OPTIONAL_PASS("cursor"), NULL },
 	{ OPTIONAL_PASS("take-apart"), NULL },
+	{ OPTIONAL_PASS("rebuild"), NULL },
 	{ OPTIONAL_PASS("carry"), NULL },
 
 	/* The degrees of specialisation; see jit/engine/specialise.c. */

@@ -9,7 +9,9 @@
 struct ir_ins *holder_of(const struct shares *s, struct ir_ins *value)
 {
 	while (value && !s->is_owned[value->id])
-		value = is_read(value) ? value->args[0] : ir_address_parent(value);
+		value = is_read(value)	     ? value->args[0] :
+			s->wholes[value->id] ?:
+					       ir_address_parent(value);
 	return value;
 }
 
@@ -121,6 +123,7 @@ void choose_owners(struct shares *s)
 				s->is_owned[ins->id] =
 					ins->op != IR_PARAM || (ins->flags & IR_OWNED);
 	choose_for_phis(s);
+	borrow_cursors(s);
 	take_apart(s);
 	find_liveness(s, if_at_risk);
 	/* A read that has become owned may itself be given away, under what was read from it. */

@@ -246,10 +246,12 @@ bool ir_count_shares(struct ir_function *fn)
 	use_static_closures(fn);
 	ir_split_critical_edges(fn);
 	ir_analyze(fn);
-	known_values = fn->value_count;
-	c.s.is_owned = arena_array(fn->arena, bool, known_values);
-	c.s.live.place = arena_array(fn->arena, u32, known_values);
+	c.s.room = fn->value_count + MOST_REPEATED_READS;
+	c.s.is_owned = arena_array(fn->arena, bool, c.s.room);
+	c.s.wholes = arena_array(fn->arena, struct ir_ins *, c.s.room);
+	c.s.live.place = arena_array(fn->arena, u32, c.s.room);
 	choose_owners(&c.s);
+	known_values = fn->value_count;
 	find_liveness(&c.s, holder_of);
 	ir_for_each_block(block, fn)
 		count_block(&c, block, known_values);

@@ -11,6 +11,9 @@
 
 #include "ir/opt/opt.h"
 
+/* How many reads take_apart() may add to one function. */
+#define MOST_REPEATED_READS 64
+
 /* A set of values with no order. */
 struct value_set {
 	ir_values members;
@@ -19,7 +22,10 @@ struct value_set {
 
 struct shares {
 	struct ir_function *fn;
-	bool *is_owned;	    /* by id */
+	bool *is_owned; /* by id */
+	struct ir_ins *
+		*wholes; /* by id, of a borrowed phi: the owned value that it is part of, or NULL */
+	u32 room;	 /* of the tables by id, which is more than there are values at first */
 	ir_values *live_in; /* by block id; phis are not in their own block's */
 	struct value_set live;
 	bool *is_fresh;	  /* by id: likely to have just the one share */
@@ -61,6 +67,9 @@ void make_dead(struct shares *s, const struct ir_ins *value);
 void choose_owners(struct shares *s);
 /* The owned value that keeps @value, a reference or an address, alive; or NULL if none has to. */
 struct ir_ins *holder_of(const struct shares *s, struct ir_ins *value);
+
+/* cursor.c: fills in wholes, and lets those phis be borrowed. */
+void borrow_cursors(struct shares *s);
 
 /* take_apart.c */
 /* Fills in is_fresh and users, and makes the members of such values owned where that pays. */

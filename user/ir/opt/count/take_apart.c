@@ -9,6 +9,7 @@
 
 #define MOST_MEMBERS 12
 #define FARTHEST_TEST 32 /* dominators */
+#define FARTHEST_PATH 64 /* blocks */
 #define DEEPEST_MEMBER 2
 #define MOST_USERS 32
 
@@ -120,7 +121,7 @@ const struct ir_ins *read_showing_layout(const struct shares *s, const struct ir
 	for (u32 i = 0; i < min(users->count, (u32)MOST_USERS); i++) {
 		const struct ir_ins *read = users->items[i];
 
-		if (read->block && is_member(read) &&
+		if (read->block && is_member(read) && read->args[0] == object &&
 		    (is_struct(read) || ir_dominates(read->block, block) ||
 		     is_valid_in(s->fn, block, read)))
 			return read;
@@ -143,16 +144,27 @@ static bool wants_share(const struct taking *t, const struct ir_ins *value, u32 
 	return false;
 }
 
-/* The first of the reads like @read in the block above them all, or that block's end; or NULL. */
-static struct ir_ins *place_to_gather(const struct taking *t, const struct ir_ins *read)
+/* The reads that are like @read, in the blocks from @top on. */
+struct group {
+	const struct ir_ins *read;
+	const struct ir_block *top;
+};
+
+static bool is_in(struct group group, const struct ir_ins *ins)
 {
-	const struct ir_ins *object = read->args[0];
+	return ins->block && is_alike(ins, group.read) && ir_dominates(group.top, ins->block);
+}
+
+/* The group's first read in the block above them all, or that block's end; or NULL. */
+static struct ir_ins *place_to_gather(const struct taking *t, struct group group)
+{
+	const struct ir_ins *read = group.read, *object = read->args[0];
 	bool gains = object->op == IR_PARAM && read->op == IR_CAPTURE;
 	struct ir_block *above = read->block;
 	struct ir_ins *first = NULL;
 
 	vec_for_each(user, &t->s->users[object->id]) {
-		if (!(*user)->block || !is_alike(*user, read))
+		if (!is_in(group, *user))
 			continue;
 		gains |= wants_share(t, *user, 0);
 		while (!ir_dominates(above, (*user)->block))
@@ -188,13 +200,21 @@ static void merge(struct shares *s, struct ir_ins *read, struct ir_ins *same)
 	}
 }
 
-/* Makes the reads like @read stand side by side, each member once. */
+/*
+ * Makes the reads like @read stand side by side, each member once. If the object is matched in several
+ * places, each has a group of its own.
+ */
 static void gather(struct taking *t, const struct ir_ins *read)
 {
-	struct ir_ins *place = place_to_gather(t, read), *first = NULL, *last = NULL;
+	struct group group = { read, t->s->fn->blocks.items[0] };
+	struct ir_ins *place = place_to_gather(t, group), *first = NULL, *last = NULL;
 
+	if (!place && t->s->users[read->args[0]->id].count <= MOST_USERS) {
+		group.top = read->block;
+		place = place_to_gather(t, group);
+	}
 	vec_for_each(user, &t->s->users[read->args[0]->id]) {
-		if ((*user)->block && is_alike(*user, read))
+		if (is_in(group, *user))
 			t->is_gathered[(*user)->id] = true;
 	}
 	if (!place)
@@ -204,7 +224,7 @@ static void gather(struct taking *t, const struct ir_ins *read)
 	vec_for_each(user, &t->s->users[read->args[0]->id]) {
 		struct ir_ins *member = *user, *same;
 
-		if (!member->block || member == place || !is_alike(member, read))
+		if (member == place || !is_in(group, member))
 			continue;
 		same = first ? find_same(first, last->next, member) : NULL;
 		if (same) {
@@ -238,6 +258,107 @@ static bool is_used_later_in_block(const struct taking *t, const struct ir_ins *
 	return false;
 }
 
+static bool is_live_in(const struct shares *s, const struct ir_block *block,
+		       const struct ir_ins *value)
+{
+	vec_for_each(live, &s->live_in[block->id])
+		if (*live == value)
+			return true;
+	return false;
+}
+
+/*
+ * Does @value die on the edge into @block? Only then can it be read there at no cost: if its last use
+ * came earlier, that may have been a change in place, which would now have to copy.
+ */
+static bool dies_on_entry(const struct shares *s, const struct ir_block *block,
+			  const struct ir_ins *value)
+{
+	if (block->preds.count != 1 || is_live_in(s, block, value))
+		return false;
+	vec_for_each(sibling, &block->idom->succs)
+		if (is_live_in(s, *sibling, value))
+			return true;
+	return false;
+}
+
+/* Gives the uses of @read from the start of @block on a read of their own, before @place. */
+static void read_again(struct taking *t, struct ir_ins *read, struct ir_block *block,
+		       struct ir_ins *place)
+{
+	struct shares *s = t->s;
+	struct ir_ins *again = NULL;
+
+	vec_for_each(user, &s->users[read->id]) {
+		for (u32 i = 0; (*user)->block && i < (*user)->argc; i++) {
+			const struct ir_block *where = (*user)->op == IR_PHI ?
+							       (*user)->block->preds.items[i] :
+							       (*user)->block;
+
+			if ((*user)->args[i] != read || !ir_dominates(block, where))
+				continue;
+			again = again ?: ir_insert(block, place, ir_ins_copy(s->fn, read));
+			(*user)->args[i] = again;
+			s->is_owned[again->id] = s->is_fresh[again->id] = true;
+			vec_push(s->fn->arena, &s->users[again->id], *user);
+		}
+	}
+}
+
+/* Is @value or a part of it handed to a call, from @block on, which may then change it in place? */
+static bool is_handed_over(const struct taking *t, const struct ir_ins *value,
+			   const struct ir_block *block, u32 depth)
+{
+	vec_for_each(user, &t->s->users[value->id]) {
+		if (!(*user)->block || !ir_dominates(block, (*user)->block))
+			continue;
+		if (is_member(*user) && depth < DEEPEST_MEMBER &&
+		    is_handed_over(t, *user, block, depth + 1))
+			return true;
+		for_each_operand(operand, t->s, *user)
+			if (ir_is(*user, IR_CALLS) && operand.is_taken && operand.value == value)
+				return true;
+	}
+	return false;
+}
+
+static bool hands_member_over(const struct taking *t, const struct ir_ins *first,
+			      const struct ir_block *block)
+{
+	for (const struct ir_ins *member = first; is_alike(member, first); member = member->next)
+		if (is_handed_over(t, member, block, 0))
+			return true;
+	return false;
+}
+
+/*
+ * The whole lives on along some paths, as when an insertion finds its key and returns the tree as it
+ * is. Each path on which it does not reads the members again, and takes it apart there.
+ */
+static void own_members_later(struct taking *t, struct ir_ins *first)
+{
+	const struct ir_ins *object = first->args[0];
+	struct ir_function *fn = t->s->fn;
+	const u32 values = fn->value_count;
+
+	for (struct ir_block *block = ir_next_block(fn, first->block);
+	     block && fn->value_count + MOST_MEMBERS <= t->s->room &&
+	     block->order - first->block->order <= FARTHEST_PATH;
+	     block = ir_next_block(fn, block)) {
+		struct ir_ins *place = ir_block_body(block);
+
+		if (block->cold || block->loop != first->block->loop ||
+		    !ir_dominates(first->block, block) || !dies_on_entry(t->s, block, object) ||
+		    !hands_member_over(t, first, block))
+			continue;
+		for (struct ir_ins *member = first; is_alike(member, first); member = member->next)
+			if (member->type == IR_REF)
+				read_again(t, member, block, place);
+	}
+	if (fn->value_count != values)
+		find_liveness(t->s, if_fresh);
+}
+
 /* Nothing is gained where the whole lives on. */
 static void own_members(struct taking *t, struct ir_ins *first)
 {
@@ -245,8 +366,13 @@ static void own_members(struct taking *t, struct ir_ins *first)
 	struct shares *s = t->s;
 
 	start_at_end(s, first->block);
-	if (!s->is_owned[object->id] || is_live(s, object) || is_used_later_in_block(t, first))
+	if (!s->is_owned[object->id] || is_used_later_in_block(t, first))
 		return;
+	if (is_live(s, object)) {
+		if (pass_step_is_on("rebuild"))
+			own_members_later(t, first);
+		return;
+	}
 	for (struct ir_ins *member = first; is_alike(member, first); member = member->next)
 		s->is_owned[member->id] = member->type == IR_REF;
 }
@@ -255,12 +381,12 @@ void take_apart(struct shares *s)
 {
 	struct ir_function *fn = s->fn;
 	struct taking t = { .s = s,
-			    .position = arena_array(fn->arena, u32, fn->value_count),
+			    .position = arena_array(fn->arena, u32, s->room),
 			    .is_gathered = arena_array(fn->arena, bool, fn->value_count) };
 	ir_values reads = {};
 
-	s->is_fresh = arena_array(fn->arena, bool, fn->value_count);
-	s->users = arena_array(fn->arena, ir_values, fn->value_count);
+	s->is_fresh = arena_array(fn->arena, bool, s->room);
+	s->users = arena_array(fn->arena, ir_values, s->room);
 
 	if (!pass_step_is_on("take-apart"))
 		return;

@@ -18,8 +18,9 @@ static bool only_looks(const struct ir_ins *ins, u32 operand)
 		return operand == 0;
 	if (ins->op == IR_STORE)
 		return operand != 0;
-	return ins->op == IR_PHI || ins->op == IR_RELEASE || ins->op == IR_BRANCH ||
-	       ir_is(ins, IR_PURE);
+	if (ins->op == IR_PHI)
+		return !(ins->flags & IR_BORROWS);
+	return ins->op == IR_RELEASE || ins->op == IR_BRANCH || ir_is(ins, IR_PURE);
 }
 
 static bool still_unique(const struct uniqueness *u, const struct ir_ins *value)

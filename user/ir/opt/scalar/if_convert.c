@@ -55,6 +55,7 @@ static void hoist(struct ir_builder *b, struct ir_block *arm, bool is_then)
 	}
 }
 
+/* A reference can be chosen only once it is known to need no counting. */
 static bool selects_are_few(const struct ir_block *join, const u32 *index)
 {
 	u32 selects = 0;
@@ -62,7 +63,7 @@ static bool selects_are_few(const struct ir_block *join, const u32 *index)
 	ir_for_each_phi(phi, join) {
 		if (ir_same(phi->args[index[0]], phi->args[index[1]]))
 			continue;
-		if (phi->type != IR_INT || ++selects > MOST_SELECTS)
+		if ((phi->type != IR_INT && !(phi->flags & IR_BORROWS)) || ++selects > MOST_SELECTS)
 			return false;
 	}
 	return true;
@@ -98,6 +99,10 @@ static bool convert(struct ir_function *fn, struct ir_block *block)
 		else if (!ir_same(then, otherwise) &&
 			 !(steps[0] && then == steps[0] && then->args[0] == otherwise))
 			then = choose(&b, then, otherwise);
+		if (then->op == IR_SELECT && phi->type == IR_REF) {
+			then->type = IR_REF;
+			then->flags |= phi->flags & IR_NULLABLE;
+		}
 		phi->args[index[0]] = then;
 	}
 	ir_keep_only_edge(block, 0);
@@ -113,5 +118,36 @@ bool ir_convert_ifs(struct ir_function *fn)
 			changed |= convert(fn, block);
 	if (changed)
 		ir_simplify(fn);
+	return changed;
+}
+
+/* The block whose branch does nothing but choose the input of @join's borrowed phi, or NULL. */
+static struct ir_block *fork_of_references(const struct ir_block *join)
+{
+	const struct ir_ins *phi = join->first;
+
+	if (phi->op != IR_PHI || !(phi->flags & IR_BORROWS) || phi->argc != 2 || join->cold)
+		return NULL;
+	vec_for_each(arm, &join->preds)
+		if ((*arm)->first != (*arm)->last || (*arm)->preds.count != 1 ||
+		    (*arm)->idom != join->idom)
+			return NULL;
+	return join->idom->last->op == IR_BRANCH ? join->idom : NULL;
+}
+
+bool ir_choose_references(struct ir_function *fn)
+{
+	bool changed = false;
+
+	ir_for_each_block(block, fn) {
+		struct ir_block *fork = fork_of_references(block);
+
+		changed |= fork && convert(fn, fork);
+	}
+	if (changed) {
+		ir_analyze(fn);
+		ir_fold_phis(fn);
+		ir_resolve(fn);
+	}
 	return changed;
 }
