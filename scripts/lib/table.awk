@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 # Turns lines of ROW, WHO, VALUE and UNIT into a Markdown table called `title`. A WHO that starts
 # with "klosure" is ours and the others are its peers; each ratio is the peer's value over ours.
-# With `means` set, geometric means follow: for each peer, and for the best of those in `faster_of`.
+# With `means` set, geometric means follow: for each peer, and for the best of the engines in `fastest_of`.
 
 function shown(value) {
 	return sprintf(value >= 100 ? "%.0f" : value >= 10 ? "%.1f" : "%.2f", value)
@@ -16,7 +16,7 @@ function add_to_mean(peer, ratio) {
 	return ratio
 }
 
-function print_line(row, ours,    i, peer, peers, best, label) {
+function print_line(row, ours,    i, peer, peers, best) {
 	for (i = 1; i <= who_count[row]; i++) {
 		peer = who[row, i]
 		if (peer ~ /^klosure/)
@@ -24,14 +24,11 @@ function print_line(row, ours,    i, peer, peers, best, label) {
 		peers = peers (peers == "" ? "" : "; ") peer " " shown(value[row, peer])
 		if (value[row, ours] > 0 && value[row, peer] > 0)
 			peers = peers " (" shown(add_to_mean(peer, value[row, peer] / value[row, ours])) "×)"
-		if (index(" " faster_of " ", " " peer " ") && (!best || value[row, peer] < best))
+		if (index(" " fastest_of " ", " " peer " ") && (!best || value[row, peer] < best))
 			best = value[row, peer]
 	}
-	if (best) {
-		label = "the faster of " faster_of
-		sub(/ [^ ]*$/, " and&", label)
-		add_to_mean(label, best / value[row, ours])
-	}
+	if (best)
+		add_to_mean("the fastest script engine", best / value[row, ours])
 	printf "| %s%s | %s %s | %s |\n", row, substr(ours, length("klosure") + 1),
 		shown(value[row, ours]), unit[row], peers
 }
