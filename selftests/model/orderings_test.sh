@@ -36,7 +36,7 @@ read read_holds
 read read_finds_unlocked
 claim shared_is_unique
 channel ring_publish
-channel ring_read
+channel slot_word
 channel event_has_sleepers
 counts drop_share
 poll task_park_here

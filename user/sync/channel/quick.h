@@ -111,7 +111,7 @@ static __always_inline enum quick receive_quickly(struct channel *channel, void 
 	u64 message;
 
 	if (unlikely(mover_of(head) || !is_calm(channel, head) ||
-		     load_acquire(&slot->word) != (head | SLOT_FULL)))
+		     slot_word(slot) != (head | SLOT_FULL)))
 		return QUICK_REFUSED;
 	message = slot_value(slot, bytes);
 	if (bytes)

@@ -166,7 +166,7 @@ static __always_inline bool is_usual(struct klo_task *task, struct channel *chan
 /* Pairs with ring_publish(). */
 static __always_inline bool is_ready(const struct ring_slot *slot, u64 position)
 {
-	return load_acquire(&slot->word) == (position | SLOT_FULL);
+	return slot_word(slot) == (position | SLOT_FULL);
 }
 
 static __always_inline bool take_ready(struct klo_task *task, struct channel *channel,

@@ -151,9 +151,14 @@ static inline u64 ring_end(const u64 *end)
 }
 
 /* Pairs with ring_publish(). */
+static __always_inline u64 slot_word(const struct ring_slot *slot)
+{
+	return load_acquire(&slot->word);
+}
+
 static inline u64 ring_read(const struct ring *ring, u64 position)
 {
-	return load_acquire(&ring_slot(ring, position)->word);
+	return slot_word(ring_slot(ring, position));
 }
 
 /* Has the slot been filled or skipped for @position, or for a later lap? */
@@ -175,7 +180,7 @@ static __always_inline void ring_publish(struct ring_slot *slot, u64 position, u
 	} else {
 		store_release(&slot->value, value);
 	}
-	store_release(&slot->word, position | SLOT_FULL); /* pairs with ring_read() */
+	store_release(&slot->word, position | SLOT_FULL); /* pairs with slot_word() */
 }
 
 /* The same for a position that gets no message. */
