@@ -326,6 +326,9 @@ int thread_start(struct klo_run *run, void (*body)(struct klo_run *run, void *da
 int thread_start_locked(struct klo_run *run, void (*body)(struct klo_run *run, void *data),
 			void *data); /* with run->lock */
 void threads_wait(struct klo_task *task);
+/* No thread is starting between these. The caller has runs_lock(). */
+void threads_before_fork(void);
+void threads_after_fork(void);
 
 /* The last use of @run by a thread that is counted in run->threads. */
 void thread_end(struct klo_run *run);

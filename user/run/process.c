@@ -14,6 +14,13 @@ static void before_fork(void)
 		if (!run->forked)
 			heap_expect_members(&run->heap);
 	}
+	threads_before_fork();
+}
+
+static void after_fork(void)
+{
+	threads_after_fork();
+	runs_unlock();
 }
 
 /* The threads that waited for a change are not in the child. */
@@ -27,12 +34,12 @@ static void after_fork_in_child(void)
 		run->forked = true;
 	}
 	pthread_cond_init(&changed, NULL);
-	runs_unlock();
+	after_fork();
 }
 
 static void watch_forks(void)
 {
-	pthread_atfork(before_fork, runs_unlock, after_fork_in_child);
+	pthread_atfork(before_fork, after_fork, after_fork_in_child);
 }
 
 void runs_lock(void)

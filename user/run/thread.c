@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <stdlib.h>
 
+#include "base/cancellation.h"
 #include "heap/attendant.h"
 #include "run/layout.h"
 #include "run/output.h"
@@ -15,6 +16,36 @@ struct thread {
 	void (*body)(struct klo_run *run, void *data);
 	void *data;
 };
+
+/*
+ * A thread that is starting can hold locks that fork() knows nothing of, such as those of a host's
+ * sanitizer, which would then stay locked in the child. The host cannot wait for it, so fork() does.
+ */
+static pthread_mutex_t start_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t started = PTHREAD_COND_INITIALIZER;
+static int starting;
+
+static void count_starting(int change)
+{
+	pthread_mutex_lock(&start_lock);
+	starting += change;
+	pthread_cond_signal(&started);
+	pthread_mutex_unlock(&start_lock);
+}
+
+void threads_before_fork(void)
+{
+	NO_CANCELLATION();
+
+	pthread_mutex_lock(&start_lock);
+	while (starting)
+		pthread_cond_wait(&started, &start_lock);
+}
+
+void threads_after_fork(void)
+{
+	pthread_mutex_unlock(&start_lock);
+}
 
 void thread_unpin(const struct klo_run *run)
 {
@@ -40,6 +71,7 @@ static void *thread_main(void *data)
 	struct thread thread = *(struct thread *)data;
 
 	free(data);
+	count_starting(-1);
 	thread.body(thread.run, thread.data);
 	thread_end(thread.run);
 	return NULL;
@@ -85,12 +117,15 @@ static int launch(struct klo_run *run, void (*body)(struct klo_run *run, void *d
 	if (!thread)
 		return -ENOMEM;
 	*thread = (struct thread){ run, body, data };
+	count_starting(1);
 	/* The CPUs may have been taken away since, or the host's thread-local data may be large. */
 	err = create(thread, true);
 	if (err == -EINVAL || err == -EPERM)
 		err = create(thread, false);
-	if (err)
+	if (err) {
+		count_starting(-1);
 		free(thread);
+	}
 	return err;
 }
 
