@@ -201,6 +201,8 @@ static void check_operand_type(struct walk *walk, const struct tree_node *node, 
 		break;
 	case TREE_MAKE_STRUCT:
 	case TREE_MAKE_VARIANT:
+		/* A fixed array has one member, for all its elements. */
+		i = tree_type(walk->tree, node->type)->form == TYPE_FIXED ? 0 : i;
 		REQUIRE(type == member(walk, node->type, node->sub, i)->type);
 		break;
 	case TREE_UNWRAP:

@@ -100,7 +100,8 @@ static struct klo_task *join_with_full_bins(struct world *world)
 static const char *finish_check(struct world *world, const char *fault)
 {
 	fault = fault ?: check_heap(world->task);
-	if (!fault && slots_in_use(world->run) != 1)
+	/* The helper has a slot while it works. */
+	if (!fault && !eventually(slots_in_use(world->run) == 1))
 		fault = "a slot stays in use";
 	task_park(world->task);
 	return fault;

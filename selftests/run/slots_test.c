@@ -33,7 +33,8 @@ FIXTURE_TEARDOWN(slots)
 	const char *fault = check_heap(self->task);
 
 	EXPECT_STREQ("", fault ?: "");
-	EXPECT_EQ(1U, slots_in_use(self->run));
+	/* A death calls the helper, which has a slot while it works. */
+	EXPECT_TRUE(eventually(slots_in_use(self->run) == 1));
 	task_detach(self->task);
 }
 

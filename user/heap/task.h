@@ -49,7 +49,7 @@ struct root_cursor {
 	void **next;
 	void **end;
 	struct root_chunk *chunk;
-	bool incomplete;
+	u8 incomplete; /* no bool, since `stat` reads it from a file that may be damaged */
 };
 
 /* Pointers for the collector to read: first @inline_roots, then a chain of scratch chunks. */

@@ -7,7 +7,6 @@
 #include <stdlib.h>
 
 #include "base/vec.h"
-#include "heap/alloc/poison.h"
 #include "heap/collect/collector.h"
 #include "heap/collect/trace.h"
 
@@ -64,7 +63,7 @@ static bool note(struct survey *survey, const void *object)
 	u64 **seen;
 
 	if (!block_find(survey->heap, object, survey->limit, &block) ||
-	    block_is_in_hole(survey->heap, &block) || is_poisoned(object_header(object)))
+	    block_is_in_hole(survey->heap, &block))
 		return false;
 	seen = &survey->seen[block.unit];
 	*seen = *seen ?: arena_array(&survey->arena, u64, PAGE_WORDS);
@@ -164,6 +163,8 @@ int heap_usage_by_member(const struct heap *heap, u64 *by_member)
 	if (!nobody)
 		return -ENOMEM;
 	nobody->heap = survey.heap;
+	heap_expect_members(
+		survey.heap); /* as another process may, it reads blocks as they are freed */
 	err = count_in_arena(&survey, by_member);
 	arena_free(&survey.arena);
 	free(nobody);
