@@ -39,7 +39,7 @@
 #if defined(__x86_64__)
 #define cpu_relax() __builtin_ia32_pause()
 #elif defined(__aarch64__)
-#define cpu_relax() __asm__ volatile("isb" ::: "memory")
+#define cpu_relax() ({ __asm__ volatile("isb" ::: "memory"); })
 #endif
 
 #endif
