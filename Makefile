@@ -69,6 +69,9 @@ CFLAGS ?= -O2 -g
 PROGRAM_LDFLAGS := $(if $(filter 1,$(STATIC)),-static)
 endif
 
+# A folder has one name however it is given, since that name is in the dependency files.
+override BUILD := $(patsubst $(CURDIR)/%,%,$(abspath $(BUILD)))
+
 Q := $(if $(V),,@)
 step = $(if $(V),,@printf '  %-7s %s\n' $(1) $@;) mkdir -p $(@D)
 sources = $(sort $(if $(wildcard $(1)),$(shell find $(wildcard $(1)) -name '*.[cS]')))

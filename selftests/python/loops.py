@@ -32,7 +32,7 @@ class Loops(Case):
             await asking
             return squares
 
-        self.assertEqual(asyncio.run(main()), [n * n for n in range(200)])
+        self.assertEqual(asyncio.run(asyncio.wait_for(main(), 120)), [n * n for n in range(200)])
         server.result()
 
     def test_many_waiters_share_one_descriptor(self) -> None:

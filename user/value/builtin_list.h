@@ -55,7 +55,6 @@ BUILTIN(FROM_DECIMAL, builtin_from_decimal, 1, TYPED_BY_RESULT)
 
 /* Strings; their length is read in line */
 BUILTIN(STR_JOIN_TWO, builtin_str_join_two, 2, 0)
-BUILTIN(STR_JOIN_THREE, builtin_str_join_three, 3, 0) /* for the optimiser */
 BUILTIN(STR_APPEND, builtin_str_append, 2, CHANGES)
 BUILTIN(STR_CHARS, builtin_str_chars, 1, TYPED_BY_RESULT)
 BUILTIN(STR_SPLIT, builtin_str_split, 2, TYPED_BY_RESULT)

@@ -81,17 +81,6 @@ DEFINE_BUILTIN(builtin_str_join_two)
 	return result_object(string_join_two(task, left, right, left->length + right->length));
 }
 
-DEFINE_BUILTIN(builtin_str_join_three)
-{
-	const struct string *left = (const struct string *)a, *middle = (const struct string *)b;
-	const struct string *right = (const struct string *)c;
-	struct string *joined = string_alloc(task, left->length + middle->length + right->length);
-
-	if (likely(joined))
-		string_write(string_write(string_write(joined->bytes, left), middle), right);
-	return result_object(joined);
-}
-
 /* An undo need not take this back: the block stays as large. */
 static noinline bool string_extend(struct klo_task *task, struct string *string, size_t capacity)
 {

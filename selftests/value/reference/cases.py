@@ -416,7 +416,6 @@ CASES = [
         lambda _: True,
         v.STR,
     ),
-    Case("STR_JOIN_THREE", "a + b + c", lambda a, b, c: a + b + c, v.STR, v.STR, v.STR),
     Case("STR_BYTES", "a.bytes()", lambda a: [*a.encode()], v.STR),
     Case("FROM_UTF8", "from_utf8(a)", from_utf8, v.NEARLY_UTF8),
     Case(

@@ -133,7 +133,6 @@ void ir_open_tallies(struct ir_function *fn);
 
 /* append.c */
 bool ir_append_in_place(struct ir_function *fn);
-bool ir_merge_joins(struct ir_function *fn);
 /* sink.c */
 bool ir_sink_allocations(struct ir_function *fn);
 

@@ -35,7 +35,6 @@ const struct ir_pass ir_passes[] = {
 	{ REQUIRED_PASS("keep-locked"), ir_keep_locked_cells },
 	{ OPTIONAL_PASS("thread"), ir_thread_jumps },
 	{ OPTIONAL_PASS("append"), ir_append_in_place },
-	{ OPTIONAL_PASS("join"), ir_merge_joins },
 	{ OPTIONAL_PASS("peel"), ir_peel_loops },
 	{ OPTIONAL_PASS("cache"), ir_cache_cells },
 	{ OPTIONAL_PASS("range"), ir_use_ranges },

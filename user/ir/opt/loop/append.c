@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
  * A string that each round of a loop joins to more text, as `fold("", |all, x| all + x)` does, is
- * appended to in place. The loop then takes linear time. Other joins that follow one another, as in
- * `a + "/" + b`, make one string and not two.
+ * appended to in place. The loop then takes linear time.
  */
 #include "ir/opt/opt.h"
 #include "value/builtin.h"
@@ -53,41 +52,6 @@ bool ir_append_in_place(struct ir_function *fn)
 				while (value != phi)
 					value = append_instead(fn, value);
 			}
-		}
-	}
-	return changed;
-}
-
-/* The first join moves to the second. Nothing lies between that could change its operands, or fail. */
-static bool merge_with_first(struct ir_function *fn, struct ir_ins *second, const u32 *uses)
-{
-	struct ir_ins *start = second->args[0], *first = join_of(start);
-
-	if (!first || first->block != second->block || uses[start->id] != 1)
-		return false;
-	for (const struct ir_ins *ins = start->next; ins != second; ins = ins->next)
-		if (ir_is(ins, IR_EFFECT | IR_FAILS))
-			return false;
-	ir_add_arg(fn, second, second->args[1]);
-	second->imm = BUILTIN_STR_JOIN_THREE;
-	second->args[0] = first->args[0];
-	second->args[1] = first->args[1];
-	ir_remove(start);
-	ir_remove(first);
-	return true;
-}
-
-bool ir_merge_joins(struct ir_function *fn)
-{
-	const u32 *uses = NULL;
-	bool changed = false;
-
-	ir_for_each_block(block, fn) {
-		ir_for_each_ins(ins, block) {
-			if (ins->op != IR_BUILTIN || ins->imm != BUILTIN_STR_JOIN_TWO)
-				continue;
-			uses = uses ?: ir_count_uses(fn);
-			changed |= merge_with_first(fn, ins, uses);
 		}
 	}
 	return changed;
