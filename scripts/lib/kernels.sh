@@ -106,11 +106,11 @@ newest_kernel() {
 	local names version image
 
 	names=$(apt_for "$1" apt-cache pkgnames linux-)
-	for version in $(sed -n "s/^linux-headers-\([0-9].*-$2\)\$/\1/p" <<<"$names" | sort -rV); do
+	while read -r version; do
 		for image in linux-binary{-unsigned,}-"$version" linux-image-"$version"{-unsigned,}; do
 			grep -qxF "$image" <<<"$names" && echo "$image linux-headers-$version" && return
 		done
-	done
+	done < <(sed -n "s/^linux-headers-\([0-9].*-$2\)\$/\1/p" <<<"$names" | sort -rV)
 	die "$1 has no $2 kernel with headers"
 }
 
