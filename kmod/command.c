@@ -5,7 +5,8 @@
 
 #include "internal.h"
 
-#define KLO_WAIT_FLAGS (KLO_WAIT_EVENTFD | KLO_WAIT_YIELD | KLO_WAIT_LEND | KLO_WAIT_COVER)
+#define KLO_WAIT_FLAGS \
+	(KLO_WAIT_EVENTFD | KLO_WAIT_YIELD | KLO_WAIT_LEND | KLO_WAIT_COVER | KLO_WAIT_ABORT)
 
 static bool check_slot(struct klo_task_id *id)
 {

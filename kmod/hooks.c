@@ -109,10 +109,13 @@ static void probe_switch(void *data, bool preempt, struct task_struct *prev,
 	for_members_of(next, gets_cpu);
 }
 
-/* The same holds here. A thread that sleeps uninterruptibly is only on its way to its wait. */
+/*
+ * The same holds here. A thread that sleeps uninterruptibly is only on its way to its wait. The
+ * freezer changes a sleeper's state without waking it, so a thaw is a wake-up too.
+ */
 static void probe_waking(void *data, struct task_struct *task)
 {
-	if (READ_ONCE(task->__state) & TASK_INTERRUPTIBLE)
+	if (READ_ONCE(task->__state) & (TASK_INTERRUPTIBLE | TASK_FROZEN))
 		for_members_of(task, klo_lend_woken);
 }
 

@@ -279,6 +279,11 @@ static inline bool klo_same_task(struct klo_task_id a, struct klo_task_id b)
 	return a.slot == b.slot && a.generation == b.generation;
 }
 
+static inline int klo_interrupt_result(const struct klo_waiter *waiter)
+{
+	return waiter->args.flags & KLO_WAIT_ABORT ? -ECONNABORTED : -EINTR;
+}
+
 /* command.c */
 bool klo_command_blocks(unsigned int number);
 int klo_command(const struct klo_call *call);

@@ -78,10 +78,15 @@ static bool is_entitled(const struct klo_thread *thread, struct klo_policy polic
 /* What the thread would have with no loan, which takes in any change since the loan began. */
 static struct klo_policy own_policy(const struct klo_thread *thread)
 {
-	const struct klo_policy now = policy_of(thread->task);
+	const struct klo_policy now = policy_of(thread->task), own = thread->own;
 
-	if (thread->lent.priority && (same_policy(now, thread->lent) || !is_entitled(thread, now)))
-		return thread->own;
+	if (!thread->lent.priority)
+		return now;
+	if (same_policy(now, thread->lent) || !is_entitled(thread, now))
+		return own;
+	/* sched_setparam() changes just the priority, and so leaves the loan's policy and flag. */
+	if (own.priority && now.policy == thread->lent.policy && now.reset_on_fork)
+		return (struct klo_policy){ own.policy, now.priority, own.reset_on_fork };
 	return now;
 }
 

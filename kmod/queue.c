@@ -340,7 +340,8 @@ static int verdict_of_interrupt(const struct klo_waiter *waiter, const void *abo
 
 	if (!waiter->sleeper || !klo_same_task(waiter->args.self, *id))
 		return SPARED;
-	return __test_and_clear_bit(id->slot, domain->interrupted) ? -EINTR : SPARED;
+	return __test_and_clear_bit(id->slot, domain->interrupted) ? klo_interrupt_result(waiter) :
+								     SPARED;
 }
 
 int klo_interrupt(struct klo_domain *domain, struct klo_task_id id)

@@ -128,7 +128,7 @@ static int reason_not_to_wait(struct klo_domain *domain, const struct klo_waiter
 		return -ESRCH;
 	if (waiter->sleeper && args->self.generation &&
 	    __test_and_clear_bit(args->self.slot, domain->interrupted))
-		return -EINTR;
+		return klo_interrupt_result(waiter);
 	return args->timeout_ns ? 0 : -ETIMEDOUT;
 }
 

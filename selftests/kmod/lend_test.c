@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: MIT
 /* Priority lending: who gets a loan, that it ends, and that nobody can keep one. */
+#include <fcntl.h>
 #include <sched.h>
+#include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 #include "kmod/device.h"
 
@@ -193,6 +196,32 @@ TEST_F(lend, each_lenders_end_leaves_the_next_ones_loan)
 	child_kill(stopped);
 }
 
+static bool write_text(const char *path, const char *text)
+{
+	const int fd = open(path, O_WRONLY | O_CLOEXEC);
+
+	return write(fd, text, strlen(text)) > 0 && !close(fd);
+}
+
+/* The first version of cgroups freezes a sleeper where it lies, as a suspend does. */
+TEST_F(lend, a_wake_up_of_a_frozen_lender_ends_it_at_the_thaw)
+{
+	const pid_t lender = LEND(1, 5);
+	char pid[16];
+
+	snprintf(pid, sizeof(pid), "%d", lender);
+	ASSERT_EQ(0, unshare(CLONE_NEWNS) ?: mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL));
+	ASSERT_EQ(0, mount("freezer", "/tmp", "cgroup", 0, "freezer"));
+	ASSERT_TRUE(!mkdir("/tmp/lender", 0700) || errno == EEXIST);
+	ASSERT_TRUE(write_text("/tmp/lender/tasks", pid));
+	ASSERT_TRUE(write_text("/tmp/lender/freezer.state", "FROZEN"));
+	EXPECT_EQ(1, in_holder(unlock));
+	ASSERT_TRUE(write_text("/tmp/lender/freezer.state", "THAWED"));
+	ASSERT_TRUE(eventually(is_ordinary(self->holder)));
+	EXPECT_EQ(0, child_status(lender));
+	EXPECT_EQ(0, rmdir("/tmp/lender"));
+}
+
 static int call_exec(void)
 {
 	child_exec_sleep();
@@ -280,6 +309,23 @@ TEST_F(lend, the_holders_own_change_is_kept)
 	child_kill(lender);
 	EXPECT_EQ(SCHED_RR, sched_getscheduler(self->holder));
 	EXPECT_EQ(2, priority_of(self->holder));
+}
+
+static int choose_priority(void)
+{
+	return sched_setparam(0, &(struct sched_param){ 3 });
+}
+
+TEST_F(lend, a_change_of_priority_alone_keeps_the_holders_policy)
+{
+	pid_t lender;
+
+	ASSERT_EQ(0, in_holder(choose_round_robin));
+	lender = LEND(1, 5);
+	EXPECT_EQ(0, in_holder(choose_priority));
+	child_kill(lender);
+	EXPECT_EQ(SCHED_RR, sched_getscheduler(self->holder));
+	EXPECT_EQ(3, priority_of(self->holder));
 }
 
 static int lower_without_rights(void)

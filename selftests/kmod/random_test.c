@@ -70,7 +70,7 @@ static void fill_wait(const struct device *device, unsigned int number, struct k
 		wait->owner = some_task(device);
 	if (below(2))
 		wait->self = below(4) ? own_tasks[device - domains] : some_task(device);
-	wait->flags = below(16);
+	wait->flags = below(2 * KLO_WAIT_ABORT);
 	if (wait->flags & KLO_WAIT_EVENTFD) {
 		wait->eventfd = event;
 		wait->timeout_ns = below(2) ? KLO_FOREVER : below(20 * NS_PER_MS);
@@ -128,11 +128,10 @@ static unsigned int invent(const struct device *device, union arguments *args, v
 /* Every result that docs/abi.md lists. */
 static void check_result(unsigned int number, int result)
 {
-	static const int errors[] = {
-		EAGAIN, EBADF,	    EBUSY,	ECANCELED, EDQUOT,   EFAULT,
-		EINTR,	EINVAL,	    EISCONN,	ENOENT,	   ENOTCONN, ENOTTY,
-		EPERM,	EOPNOTSUPP, EOWNERDEAD, EPROTO,	   ESRCH,    ETIMEDOUT
-	};
+	static const int errors[] = { EAGAIN,	  EBADF,    EBUSY,  ECANCELED, ECONNABORTED,
+				      EDQUOT,	  EFAULT,   EINTR,  EINVAL,    EISCONN,
+				      ENOENT,	  ENOTCONN, ENOTTY, EPERM,     EOPNOTSUPP,
+				      EOWNERDEAD, EPROTO,   ESRCH,  ETIMEDOUT };
 
 	for (size_t i = 0; i < ARRAY_SIZE(errors); i++)
 		if (result >= 0 || result == -errors[i])

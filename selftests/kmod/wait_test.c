@@ -220,6 +220,24 @@ TEST(an_interrupt_waits_for_its_own_task_and_no_later_one)
 	EXPECT_EQ(-ETIMEDOUT, device_ioctl(device.fd, KLO_IOC_WAIT, &args));
 }
 
+TEST(an_interrupt_can_be_told_from_a_signal)
+{
+	pid_t sleeper;
+
+	set_up();
+	signal(SIGUSR1, ignore);
+	args.flags = KLO_WAIT_ABORT;
+	args.self = device_register(&device, 3);
+	sleeper = device_fork_sleeper(&device, KLO_IOC_WAIT, &args);
+	kill(sleeper, SIGUSR1);
+	EXPECT_EQ(EINTR, child_status(sleeper));
+	sleeper = device_fork_sleeper(&device, KLO_IOC_WAIT, &args);
+	EXPECT_EQ(0, device_ioctl(device.fd, KLO_IOC_INTERRUPT, &args.self));
+	EXPECT_EQ(ECONNABORTED, child_status(sleeper));
+	EXPECT_EQ(0, device_ioctl(device.fd, KLO_IOC_INTERRUPT, &args.self));
+	EXPECT_EQ(-ECONNABORTED, device_ioctl(device.fd, KLO_IOC_WAIT, &args));
+}
+
 TEST(eventfd_waits_expire_in_order_and_a_cancel_is_silent)
 {
 	struct pollfd late = { eventfd(0, 0), POLLIN, 0 }, soon = { eventfd(0, 0), POLLIN, 0 };

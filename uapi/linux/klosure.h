@@ -299,6 +299,7 @@ struct klo_attach_args {
 #define KLO_WAIT_YIELD (1U << 1)   /* first lend the CPU to @owner, if that is preempted */
 #define KLO_WAIT_LEND (1U << 2)	   /* while asleep, lend a real-time priority to @owner */
 #define KLO_WAIT_COVER (1U << 3)   /* afterwards, cover the posts of @self */
+#define KLO_WAIT_ABORT (1U << 4)   /* an interrupt gives ECONNABORTED, to tell it from a signal */
 
 /**
  * struct klo_wait_args - for KLO_IOC_WAIT and KLO_IOC_GC_WAIT

@@ -42,6 +42,7 @@ struct backend_shared {
 /**
  * struct handoff - what a task has learnt of its own wake-ups, on kmod; see handoff.c
  * @woke_at: when it last woke somebody, or 0 if it has slept since
+ * @carried: the post that its present wait is to take into the kernel, or 0
  * @wake_ns: what a wake-up takes
  * @doubt: rounds of waking and sleeping that it must yet see before it posts
  * @penalty: what its last wrong guess set @doubt to, less one for each right guess since
@@ -49,6 +50,7 @@ struct backend_shared {
  */
 struct handoff {
 	u64 woke_at;
+	u64 carried;
 	u32 wake_ns;
 	u16 doubt;
 	u16 penalty;

@@ -48,9 +48,23 @@ static bool post(struct backend *backend, struct klo_task_id self, const void *a
 	return may_post(backend, self) || !take_post(backend, self);
 }
 
-/* Ends the round that the task's last wake-up began, and gives what is still to be woken. */
-static struct klo_wake_args end_round(struct backend *backend, struct klo_task_id self,
-				      bool is_in_time)
+static u64 address_of(u64 post)
+{
+	return post & ~KLO_POST_ALL;
+}
+
+static int count_of(u64 post)
+{
+	return post & KLO_POST_ALL ? BACKEND_WAKE_ALL : !!post;
+}
+
+static void deliver(struct backend *backend, u64 post)
+{
+	backend_wake(backend, (const void *)(uintptr_t)address_of(post), count_of(post));
+}
+
+/* Ends the round that the task's last wake-up began, and gives the post that is still owed, or 0. */
+static u64 end_round(struct backend *backend, struct klo_task_id self, bool is_in_time)
 {
 	struct handoff *handoff = handoff_of(backend, self);
 	const u64 owed = handoff->has_posted ? take_post(backend, self) : 0;
@@ -65,8 +79,7 @@ static struct klo_wake_args end_round(struct backend *backend, struct klo_task_i
 		handoff->penalty--;
 	handoff->has_posted = false;
 	handoff->woke_at = 0;
-	return (struct klo_wake_args){ .addr = owed & ~KLO_POST_ALL,
-				       .count = owed & KLO_POST_ALL ? BACKEND_WAKE_ALL : !!owed };
+	return owed;
 }
 
 int handoff_wake(struct backend *backend, struct klo_task_id self, const void *addr, int count)
@@ -75,11 +88,8 @@ int handoff_wake(struct backend *backend, struct klo_task_id self, const void *a
 	const u64 start = monotonic_ns();
 	int woken;
 
-	if (handoff->woke_at) {
-		const struct klo_wake_args owed = end_round(backend, self, false);
-
-		backend_wake(backend, (const void *)(uintptr_t)owed.addr, (int)owed.count);
-	}
+	if (handoff->woke_at)
+		deliver(backend, end_round(backend, self, false));
 	if (!handoff->doubt && post(backend, self, addr, count)) {
 		handoff->has_posted = true;
 		handoff->woke_at = start;
@@ -97,13 +107,22 @@ int handoff_wake(struct backend *backend, struct klo_task_id self, const void *a
 void handoff_wait(struct backend *backend, struct klo_task_id self, struct klo_waitv_args *args)
 {
 	struct handoff *handoff = handoff_of(backend, self);
-	struct klo_wake_args owed;
 
 	if (!handoff->woke_at)
 		return;
-	owed = end_round(backend, self, monotonic_ns() - handoff->woke_at <= handoff->wake_ns);
-	args->wake_addr = owed.addr;
-	args->wake_count = owed.count;
+	handoff->carried =
+		end_round(backend, self, monotonic_ns() - handoff->woke_at <= handoff->wake_ns);
+	args->wake_addr = address_of(handoff->carried);
+	args->wake_count = count_of(handoff->carried);
 	if (!handoff->doubt)
 		args->wait.flags |= KLO_WAIT_COVER;
+}
+
+void handoff_end_wait(struct backend *backend, struct klo_task_id self, bool has_woken)
+{
+	struct handoff *handoff = handoff_of(backend, self);
+
+	if (!has_woken)
+		deliver(backend, handoff->carried);
+	handoff->carried = 0;
 }

@@ -78,6 +78,8 @@ static int kmod_register(struct backend *backend, u32 slot, struct klo_task_id *
 
 static void kmod_unregister(struct backend *backend, struct klo_task_id id)
 {
+	/* pthread_cancel() may have ended its last wait just before the system call. */
+	handoff_end_wait(backend, id, false);
 	command(backend, KLO_IOC_UNREGISTER, &id);
 }
 
@@ -145,16 +147,16 @@ static int kmod_wait(struct backend *backend, const struct backend_wait *wait)
 
 	if (wait->more_count >= BACKEND_MAX_WORDS)
 		return -EINVAL;
-	if (wait->self.generation)
-		handoff_wait(backend, wait->self, &args);
-	err = block(backend, KLO_IOC_WAITV, &args);
+	args.wait.flags |= KLO_WAIT_ABORT;
+	if (!wait->self.generation)
+		return block(backend, KLO_IOC_WAITV, &args);
 
-	/* The module gives one error for an interrupt and a signal. Pairs with kmod_interrupt(). */
-	if (err == -EINTR && wait->self.generation &&
-	    !exchange(&backend_slot(backend, wait->self.slot)->interrupted, 0, ACQUIRE) &&
-	    wait->tell_signals && signal_may_interrupt())
+	handoff_wait(backend, wait->self, &args);
+	err = block(backend, KLO_IOC_WAITV, &args);
+	handoff_end_wait(backend, wait->self, err != -ENOMEM);
+	if (err == -EINTR && wait->tell_signals && signal_may_interrupt())
 		return BACKEND_SIGNALLED;
-	return err;
+	return err == -ECONNABORTED ? -EINTR : err;
 }
 
 static int kmod_gc_wait(struct backend *backend, u64 seen, const struct backend_wait *wait)
@@ -173,7 +175,6 @@ static int kmod_wake(struct backend *backend, const void *addr, int count)
 
 static void kmod_interrupt(struct backend *backend, struct klo_task_id id)
 {
-	store_release(&backend_slot(backend, id.slot)->interrupted, 1);
 	command(backend, KLO_IOC_INTERRUPT, &id);
 }
 

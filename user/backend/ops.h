@@ -62,10 +62,14 @@ static inline int backend_result(long result)
 	return result < 0 ? -errno : (int)result;
 }
 
-/* handoff.c. The last adds the task's post, and a request for cover, to a wait that it is to make. */
+/*
+ * handoff.c. handoff_wait() adds the task's post, and a request for cover, to a wait that it is to
+ * make. handoff_end_wait() makes that wake-up itself, unless the wait got as far as that.
+ */
 void handoff_begin(struct backend *backend, struct klo_task_id self);
 int handoff_wake(struct backend *backend, struct klo_task_id self, const void *addr, int count);
 void handoff_wait(struct backend *backend, struct klo_task_id self, struct klo_waitv_args *args);
+void handoff_end_wait(struct backend *backend, struct klo_task_id self, bool has_woken);
 
 /* Can this thread get a signal whose handler lacks SA_RESTART? */
 bool signal_may_interrupt(void);
