@@ -175,14 +175,16 @@ static bool recover_all(struct klo_task *task)
 
 /*
  * A long log is left to the helper, so that the caller keeps to its deadline. Nobody may be
- * allocating, so whoever looks for the dead also sees to what they held.
+ * allocating, so whoever looks for the dead also sees to what they held. But that can mean starting
+ * the helper, so one who has just freed their locks takes them first, and leaves it to the next look.
  */
 void run_recover(struct klo_task *task)
 {
+	if (likely(!needs_recovery(run_of(task))))
+		helper_call_after_death(task);
 	while (unlikely(needs_recovery(run_of(task))) && become_recoverer(task) &&
 	       recover_all(task) && !helper_call(task))
 		;
-	helper_call_after_death(task);
 }
 
 void run_recover_if_due(struct klo_task *task)

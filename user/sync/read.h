@@ -11,7 +11,8 @@
  * loaded anything, even from a block that was freed and used again. Hence these rules:
  *
  *  - Every load is a peek_load().
- *  - No address is used before read_follow() has passed it, and all that it was computed from.
+ *  - No address is used before read_follow() has passed it, unless it is within READ_REACH of the
+ *    last that was passed, whatever has been loaded since.
  *  - Every loop ends, whatever it loads.
  *  - Nothing is given or raised before read_holds() or read_take().
  */

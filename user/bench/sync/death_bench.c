@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "bench/sync/members.h"
+#include "heap/gc.h"
 #include "heap/safepoint.h"
 #include "run/run.h"
 
@@ -77,6 +78,8 @@ static double time_hand_over(struct klo_task *task, struct hand_over *over, stru
 	killed_at = measure_now_ns();
 	kill(holder, SIGKILL);
 	members_wait(task);
+	/* Or else the next holder would start a helper for this, and two threads die more slowly. */
+	members_check(task, gc_collect(task));
 	return (double)(over->locked_at - killed_at) / 1000;
 }
 

@@ -9,6 +9,7 @@
 #define ENTRY_SHIFT 4
 
 static_assert(MAP_BRANCH_SIZE == 256, "the index in a branch of that size is one byte");
+static_assert(MAP_TABLE_SIZE <= 256, "a mask is loaded as one byte; see peek_mask()");
 static_assert(BIT(ENTRY_SHIFT) == SCALAR_KEY_STRIDE * sizeof(u64), "a scalar key's entry");
 
 /* One search in line. Anything unusual takes the detour, which starts again. */
@@ -114,8 +115,7 @@ static struct ir_ins *follow_link(struct search *search, struct ir_ins *branch, 
 
 	index = is_full_size ?
 			ir_extend(b, index, IR_U8) :
-			ir_binary(b, IR_AND, index, NODE_FIELD(search, IR_U16, branch, mask));
-	check_loads(search);
+			ir_binary(b, IR_AND, index, NODE_FIELD(search, IR_U8, branch, mask));
 	child = (is_alone ? link_by_choice : link_by_loop)(search, branch, index);
 	if (search->peek) {
 		peek_follow(x, search->peek, child);
@@ -157,14 +157,12 @@ static struct ir_value descend(struct search *search, struct ir_ins *map)
 	ir_join_from(b, &table,
 		     (struct ir_value){ 2, { follow_link(search, node, false, false), full } });
 	b->block = early;
-	check_loads(search);
 	ir_join_from(b, &table, (struct ir_value){ 2, { node, full } });
 	b->block = shallow;
 	ir_join_from(b, &table,
 		     (struct ir_value){ 2, { follow_link(search, map, false, true), full } });
 	b->block = small;
-	mask = NODE_FIELD(search, IR_U16, map, mask);
-	check_loads(search);
+	mask = NODE_FIELD(search, IR_U8, map, mask);
 	return ir_join_last(b, &table, (struct ir_value){ 2, { map, mask } });
 }
 

@@ -369,6 +369,13 @@ static void select_ins(struct selection *all, const struct ir_ins *ins)
 	finish_step(s);
 }
 
+/* Users are selected first. A load that has one but no value has been folded into it. */
+static bool needs_step(const struct machine *m, const struct ir_ins *ins)
+{
+	return m->values[ins->id] ||
+	       (ins_must_run(ins) && !(ins->op == IR_LOAD && m->use_counts[ins->id]));
+}
+
 void machine_select(struct machine *m)
 {
 	struct selection all = { .selector.m = m };
@@ -385,7 +392,7 @@ void machine_select(struct machine *m)
 	for_each_node_reverse(node, m) {
 		all.selector.node = node;
 		ir_for_each_ins_reverse(ins, node->ir)
-			if (m->values[ins->id] || ins_must_run(ins))
+			if (needs_step(m, ins))
 				select_ins(&all, ins);
 	}
 }

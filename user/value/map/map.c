@@ -350,7 +350,7 @@ static __always_inline int store_shared(struct klo_task *task, struct klo_cell *
 					struct search search, u64 value, bool adds,
 					unsigned int stride)
 {
-	struct node *node;
+	struct table table;
 	u64 *slot = NULL;
 	int err;
 
@@ -358,11 +358,12 @@ static __always_inline int store_shared(struct klo_task *task, struct klo_cell *
 	err = cell_lock(task, cell);
 	if (unlikely(err))
 		return err;
-	node = (struct node *)cell->value;
-	while (shared_is_unique(node) && node->is_branch)
-		node = (struct node *)*map_link(node, search.hash);
-	if (likely(!node->is_branch && shared_is_unique(node)))
-		slot = map_slot(probe(task, whole_table(node), search, stride));
+	table = whole_table((struct node *)cell->value);
+	while (shared_is_unique(table.node) && table.node->is_branch)
+		table = (struct table){ (struct node *)*map_link(table.node, search.hash),
+					MAP_TABLE_SIZE - 1 };
+	if (likely(!table.node->is_branch && shared_is_unique(table.node)))
+		slot = map_slot(probe(task, table, search, stride));
 	if (slot && adds && __builtin_add_overflow((s64)*slot, (s64)value, (s64 *)&value))
 		slot = NULL;
 	if (likely(slot)) {

@@ -7,6 +7,9 @@
 
 #define peek_flag(flag) peek_load((const u8 *)&(flag))
 
+/* A mask is loaded as one byte, so that even a stale one keeps an index within READ_REACH. */
+#define peek_mask(node) peek_flag((node)->mask)
+
 /* map_link(). Gives the child, which the read then follows, or NULL if that is stale. */
 static __always_inline const struct node *
 map_peek_link(const struct read *read, const struct node *branch, u64 hash, u64 mask, bool is_alone)
@@ -14,8 +17,6 @@ map_peek_link(const struct read *read, const struct node *branch, u64 hash, u64 
 	u64 index = hash >> (peek_load(&branch->shift) & 63) & mask;
 	u64 child;
 
-	if (!read_holds(read))
-		return NULL;
 	if (is_alone)
 		index &= index - !peek_load(&branch->words[index]);
 	while (unlikely(!(child = peek_load(&branch->words[index])))) {
@@ -38,17 +39,17 @@ static __always_inline struct table map_peek_table(const struct read *read, cons
 		while (likely(node) && peek_flag(node->may_link_branches));
 		if (likely(node && peek_flag(node->is_branch)))
 			return (struct table){ (struct node *)map_peek_link(read, node, hash,
-									    peek_load(&node->mask),
+									    peek_mask(node),
 									    false),
 					       mask };
 	} else if (peek_flag(node->is_branch)) {
 		return (struct table){ (struct node *)map_peek_link(read, node, hash,
-								    peek_load(&node->mask), true),
+								    peek_mask(node), true),
 				       mask };
 	} else {
-		mask = peek_load(&node->mask);
+		mask = peek_mask(node);
 	}
-	return (struct table){ read_holds(read) ? (struct node *)node : NULL, mask };
+	return (struct table){ (struct node *)node, mask };
 }
 
 /*
