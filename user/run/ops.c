@@ -65,15 +65,16 @@ static u64 help_once(struct klo_run *run)
 }
 
 /* A thread has the policy of the one that happened to start it, and must not compete with that one. */
-static void take_ordinary_priority(void)
+static void take_ordinary_priority(int policy)
 {
-	if (is_real_time())
-		sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){ 0 });
+	if (sched_getscheduler(0) != SCHED_IDLE)
+		sched_setscheduler(0, policy, &(struct sched_param){ 0 });
 }
 
+/* A batch thread has its fair share, but does not take the CPU from the task that wakes it. */
 static void help(struct klo_run *run, void *data __attribute__((__unused__)))
 {
-	take_ordinary_priority();
+	take_ordinary_priority(SCHED_BATCH);
 	while (helper_wait(&run->heap, help_once(run)))
 		;
 	/* A named run goes on without this process, and may have no other to call a helper. */
@@ -93,7 +94,7 @@ static void serve_as_attendant(struct klo_run *run, void *attendant)
 {
 	struct klo_task *task;
 
-	take_ordinary_priority();
+	take_ordinary_priority(SCHED_OTHER);
 	if (slot_attach(run, ROLE_SERVICE, &task)) {
 		attendant_serve(attendant, NULL);
 		return;

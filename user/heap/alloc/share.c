@@ -16,8 +16,8 @@
 #include "heap/collect/trace.h"
 
 #define RELEASE_BUDGET 4096
-/* Shared objects cost more: they were often written last by another CPU. */
-#define SHARED_BUDGET 1024
+/* A shared object counts for this many: its count is atomic, and often in another CPU's cache. */
+#define SHARED_COST 8
 #define DRAIN_BUDGET 1024
 /* A container's node spans several cache lines. It counts for this many objects, and one a member. */
 #define NODE_COST 4
@@ -363,7 +363,7 @@ static bool free_shared(struct klo_task *task, u32 first, u32 older, s64 budget)
 	bool is_done;
 
 	task->pending = first;
-	is_done = free_stack(task, older, budget);
+	is_done = free_stack(task, older, DIV_ROUND_UP((u64)budget, SHARED_COST));
 	store_release(&task->handed_over, task->pending); /* pairs with take_list() */
 	task->pending = own;
 	return is_done;
@@ -435,7 +435,7 @@ static noinline void *finish_release(struct klo_task *task, void *object)
 	}
 	older = take_list(task);
 	/* The helper may have looked while the older list was away. */
-	if (!free_shared(task, older, older, SHARED_BUDGET) || older)
+	if (!free_shared(task, older, older, RELEASE_BUDGET) || older)
 		helper_call(task);
 	return NULL;
 }

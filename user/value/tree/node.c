@@ -70,7 +70,14 @@ static void *node_copy(struct klo_task *task, void *object)
 	return copy;
 }
 
-const struct object_ops node_ops = { .trace = node_trace, .copy = node_copy };
+/* The same holds for the decrements that follow this. */
+static void node_drop(struct klo_task *task, void *object)
+{
+	(void)task;
+	node_trace(&(struct visitor){ .visit = prefetch_member }, NULL, object, node_bytes(object));
+}
+
+const struct object_ops node_ops = { .trace = node_trace, .copy = node_copy, .drop = node_drop };
 
 struct node *node_unique_slow(struct klo_task *task, u64 *slot, void *owner, enum place_mode mode)
 {
