@@ -202,17 +202,28 @@ static noinline int get_own(struct klo_task *task, struct klo_value container, s
  * return READ_STALE for whatever the general path must do.
  */
 
-static __always_inline int peek_by_text(const struct read *read, const struct node *map,
-					struct klo_value key, struct klo_value *found)
+static __always_inline int peek_by_key(const struct read *read, const struct klo_type *type,
+				       const struct node *container, struct klo_value key,
+				       struct klo_value *found)
 {
-	const struct sought sought = { .text = (const char *)key.bits,
-				       .length = value_detail(key) };
+	const struct container_ops *ops = container_ops(type);
+	struct sought sought = { container_key_type(read->task, type) };
+	int outcome;
 
-	found->ticket = peek_load(&map->value_kind);
-	if (!klo__is_word(found->ticket) || !value_is_text(key) || !sought.text ||
-	    sought.length > READ_REACH || peek_load(&map->key_kind) != KLO_KIND_STRING)
+	found->ticket = container_value_type(type)->kind;
+	if (!klo__is_word(found->ticket))
 		return READ_STALE;
-	return map_peek(read, map, &sought, &found->bits);
+	if (key.ticket == sought.type->kind && klo__is_word(key.ticket)) {
+		sought.key = key.bits;
+	} else {
+		sought.text = (const char *)key.bits;
+		sought.length = value_detail(key);
+		if (!value_is_text(key) || !sought.text || sought.length > READ_REACH ||
+		    sought.type->kind != KLO_KIND_STRING || !ops->find_text)
+			return READ_STALE;
+	}
+	outcome = ops->peek(read, container, &sought, &found->bits);
+	return outcome && form_has(type->form, CONTAINER_SEQUENCE) ? READ_STALE : outcome;
 }
 
 static __always_inline int peek_by_word(const struct read *read, const struct node *map,
@@ -224,14 +235,16 @@ static __always_inline int peek_by_word(const struct read *read, const struct no
 	return map_peek_scalar(read, map, key.bits, &found->bits);
 }
 
-static __always_inline int peek_by_index(const struct read *read, const void *whole,
-					 struct klo_value key, struct klo_value *found)
+static __always_inline int peek_by_any(const struct read *read, const void *whole,
+				       struct klo_value key, struct klo_value *found)
 {
 	const struct klo_type *type = cell_content_type(read->task, read->cell);
 	const struct type_variant *shape = type->variants;
 	const struct array *array = whole;
 	const u64 *word;
 
+	if (container_ops(type))
+		return peek_by_key(read, type, whole, key, found);
 	if (key.ticket != KLO_KIND_INT64)
 		return READ_STALE;
 	if (type->kind == KLO_KIND_ARRAY && key.bits < peek_load(&array->length)) {
@@ -263,9 +276,8 @@ static __always_inline int get_freely(struct klo_task *task, struct klo_value co
 		return container_get(task, container, key, value);
 	whole = (const void *)load_relaxed(&cell->value);
 	if (likely(read_follow(&read, whole)))
-		outcome = is_word_in_map	     ? peek_by_word(&read, whole, key, &found) :
-			  cell->kind == KLO_KIND_MAP ? peek_by_text(&read, whole, key, &found) :
-						       peek_by_index(&read, whole, key, &found);
+		outcome = is_word_in_map ? peek_by_word(&read, whole, key, &found) :
+					   peek_by_any(&read, whole, key, &found);
 	if (likely(!outcome && read_holds(&read) && value)) {
 		read_end(task);
 		*value = found;
@@ -277,8 +289,8 @@ static __always_inline int get_freely(struct klo_task *task, struct klo_value co
 	return container_get(task, container, key, value);
 }
 
-static noinline int get_by_text_or_index(struct klo_task *task, struct klo_value container,
-					 struct klo_value key, struct klo_value *value)
+static noinline int get_by_any(struct klo_task *task, struct klo_value container,
+			       struct klo_value key, struct klo_value *value)
 {
 	return get_freely(task, container, key, value, false);
 }
@@ -290,7 +302,7 @@ int klo_get(struct klo_task *task, struct klo_value container, struct klo_value 
 		return get_own(task, container, key, value);
 	if (likely(klo__cell_of(container)->kind == KLO_KIND_MAP && klo__is_word(key.ticket)))
 		return get_freely(task, container, key, value, true);
-	return get_by_text_or_index(task, container, key, value);
+	return get_by_any(task, container, key, value);
 }
 
 int klo_set(struct klo_task *task, struct klo_value *container, struct klo_value key,

@@ -148,12 +148,13 @@ struct builtin_result support_read(struct klo_task *task, struct klo_cell *cell,
 }
 
 struct builtin_result support_peek_entry(struct klo_task *task, struct klo_cell *cell, u64 version,
-					 const struct klo_type *key_type, const struct node *map,
+					 const struct klo_type *type, const struct node *container,
 					 u64 key)
 {
-	const struct sought sought = sought_key(key_type, key);
+	const struct sought sought = sought_key(container_key_type(task, type), key);
 	u64 value = 0;
-	const int outcome = map_peek(&(struct read){ task, cell, version }, map, &sought, &value);
+	const int outcome = container_ops(type)->peek(&(struct read){ task, cell, version },
+						      container, &sought, &value);
 
 	return (struct builtin_result){ value, outcome };
 }

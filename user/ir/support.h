@@ -45,9 +45,9 @@ void support_retain(struct klo_task *task, void *object);
 void support_release(struct klo_task *task, void *object);
 struct builtin_result support_read(struct klo_task *task, struct klo_cell *cell, const u64 *keys,
 				   u32 steps, u32 query);
-/* map_peek(), whose outcome is the status. */
+/* container_ops.peek, whose outcome is the status. */
 struct builtin_result support_peek_entry(struct klo_task *task, struct klo_cell *cell, u64 version,
-					 const struct klo_type *key_type, const struct node *map,
+					 const struct klo_type *type, const struct node *container,
 					 u64 key);
 int support_cell_enter(struct klo_task *task, struct klo_cell *cell, bool for_write);
 int support_block_begin(struct klo_task *task, struct klo_cell *first, struct klo_cell *second);

@@ -26,7 +26,7 @@ void check(int result)
 		errx(1, "%s", klo_error_message(task));
 }
 
-/* Of the calling thread, or else of a CPU but turned off. */
+/* Of the calling thread. */
 static int open_counter(bool counts)
 {
 	struct perf_event_attr event = { .type = PERF_TYPE_TRACEPOINT,
@@ -34,7 +34,7 @@ static int open_counter(bool counts)
 					 .config = tracepoint,
 					 .disabled = !counts,
 					 .inherit = counts };
-	int fd = (int)syscall(SYS_perf_event_open, &event, counts ? 0 : -1, counts ? -1 : 0, -1, 0);
+	int fd = (int)syscall(SYS_perf_event_open, &event, 0, -1, -1, 0);
 
 	if (fd < 0)
 		err(1, "perf_event_open");

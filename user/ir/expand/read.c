@@ -60,14 +60,15 @@ static void end_and_give(struct reading *r, struct ir_ins *value, s64 status)
 	give(r, value, status);
 }
 
-static bool finds_entry(u32 query)
+static bool asks_if_present(u32 query)
 {
-	return query == BUILTIN_CONTAINER_GET || query == BUILTIN_CONTAINER_HAS;
+	return query == BUILTIN_CONTAINER_HAS || query == BUILTIN_CONTAINER_HAS_NOW;
 }
 
-static bool is_peeked_in_line(const struct klo_type *type)
+static bool finds_entry(u32 query)
 {
-	return type->form == TYPE_MAP;
+	return asks_if_present(query) || query == BUILTIN_CONTAINER_GET ||
+	       query == BUILTIN_CONTAINER_GET_NOW;
 }
 
 /* Taking a share costs more than a call, so only scalars are read in line. */
@@ -75,13 +76,10 @@ static bool is_in_line(const struct reading *r)
 {
 	const struct klo_type *type = r->type;
 
-	for (u32 i = 0; i < r->steps; i++) {
-		if (type_container(type) && !is_peeked_in_line(type))
-			return false;
+	for (u32 i = 0; i < r->steps; i++)
 		type = path_step_type(type, key_of(r, i)->imm);
-	}
-	if (finds_entry(r->query) && is_peeked_in_line(type))
-		return r->query == BUILTIN_CONTAINER_HAS ||
+	if (finds_entry(r->query))
+		return asks_if_present(r->query) ||
 		       !kind_is_counted(container_value_type(type)->kind);
 	return r->query == BUILTIN_LENGTH ||
 	       (r->query == QUERY_VALUE && !kind_is_counted(type->kind));
@@ -138,7 +136,7 @@ static void step_to_element(struct reading *r, struct ir_ins *index)
 			  is_fixed ? 0 : offsetof(struct array, elements)));
 }
 
-/* A string, or any other counted key, is sought by a call that goes on with this very read. */
+/* But for a scalar key in a map, the search is a call that goes on with this very read. */
 static void step_to_entry(struct reading *r, struct ir_ins *key, struct ir_block *missing)
 {
 	struct expansion *x = r->x;
@@ -151,9 +149,9 @@ static void step_to_entry(struct reading *r, struct ir_ins *key, struct ir_block
 			load(x, IR_W64, expand_peek_entry(x, &r->peek, r->value, key, missing), 0);
 		return;
 	}
-	call = emit_c_call(x, support_peek_entry,
-			   IR_ARGS(r->peek.cell, r->peek.version,
-				   ir_address(b, type_member(r->type, 0)), r->value, key));
+	call = emit_c_call(
+		x, support_peek_entry,
+		IR_ARGS(r->peek.cell, r->peek.version, ir_address(b, r->type), r->value, key));
 	r->value = ir_take_result(b, call, 0, IR_INT);
 	outcome = ir_take_result(b, call, 1, IR_INT);
 	fast_if(x, &r->peek.detour, IR_NE, outcome, ir_int(b, READ_STALE));
@@ -180,7 +178,7 @@ static void take_step(struct reading *r, struct ir_ins *key)
 
 static void read_part(struct reading *r)
 {
-	const bool gives_value = r->query != BUILTIN_CONTAINER_HAS;
+	const bool gives_value = !asks_if_present(r->query);
 	struct ir_builder *b = &r->x->b;
 	struct ir_block *missing;
 

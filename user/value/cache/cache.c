@@ -131,7 +131,10 @@ static u64 *cache_find_text(const struct klo_task *task, const struct node *cach
 	return hit(map_find_text(task, part(cache, CACHE_MAP), bytes, length));
 }
 
-/* A record may have been freed, so it is marked only with a share. Most are marked already. */
+/*
+ * A record may have been freed, so it is marked only with a share, which a parked task cannot take.
+ * Most are marked already.
+ */
 static int cache_peek(const struct read *read, const struct node *cache, const struct sought *key,
 		      u64 *value)
 {
@@ -149,7 +152,7 @@ static int cache_peek(const struct read *read, const struct node *cache, const s
 	*value = peek_load(&record->words[RECORD_VALUE]);
 	if (likely(peek_load(&record->state.used)))
 		return 0;
-	if (!read_take(read, record))
+	if (task_has_parked(read->task) || !read_take(read, record))
 		return READ_STALE;
 	set_found(record, true);
 	object_release(read->task, record);
