@@ -96,7 +96,8 @@ int handoff_wake(struct backend *backend, struct klo_task_id self, const void *a
 		return 1;
 	}
 	woken = backend_wake(backend, addr, count);
-	if (woken > 0) {
+	/* If the woken task took the CPU, its reply may be there already, and the round shows nothing. */
+	if (woken > 0 && !load_relaxed(&backend->status->tasks[self.slot].preempted)) {
 		handoff->woke_at = monotonic_ns();
 		handoff->wake_ns = min(min(handoff->woke_at - start, LONGEST_WAKE_NS),
 				       2 * handoff->wake_ns + NS_PER_US);

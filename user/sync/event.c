@@ -158,7 +158,8 @@ static int spin(struct klo_task *task, struct event *event, struct condition *co
 		start = start ?: now;
 	}
 	*quick_waits = 0;
-	return -EAGAIN;
+	/* There may have been no attempt yet, and a needless arming costs the other end a wake-up. */
+	return condition->attempt(task, condition);
 }
 
 /* One that only ever tries must still get past a dead owner. */

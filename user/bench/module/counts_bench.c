@@ -239,9 +239,9 @@ static void measure(enum klo_backend backend)
 {
 	measure_contention("8 writers on 2 CPUs, short hold", 10);
 	measure_contention("8 writers on 2 CPUs, long hold", 1000);
+	measure_event_loop(backend); /* before a death starts the helper thread */
 	measure_deaths();
 	measure_death_after_hand_over();
-	measure_event_loop(backend);
 }
 
 int main(void)
