@@ -113,9 +113,8 @@ static struct ir_ins *follow_link(struct search *search, struct ir_ins *branch, 
 		ir_binary(b, IR_SHR, search->hash, NODE_FIELD(search, IR_U8, branch, shift));
 	struct ir_ins *child;
 
-	index = is_full_size ?
-			ir_extend(b, index, IR_U8) :
-			ir_binary(b, IR_AND, index, NODE_FIELD(search, IR_U8, branch, mask));
+	index = is_full_size ? ir_extend(b, index, IR_U8) :
+			       ir_binary(b, IR_AND, index, NODE_FIELD(search, IR_U8, branch, mask));
 	child = (is_alone ? link_by_choice : link_by_loop)(search, branch, index);
 	if (search->peek) {
 		peek_follow(x, search->peek, child);

@@ -39,13 +39,12 @@ static __always_inline struct table map_peek_table(const struct read *read, cons
 		while (likely(node) && peek_flag(node->may_link_branches));
 		if (likely(node && peek_flag(node->is_branch)))
 			return (struct table){ (struct node *)map_peek_link(read, node, hash,
-									    peek_mask(node),
-									    false),
+									    peek_mask(node), false),
 					       mask };
 	} else if (peek_flag(node->is_branch)) {
-		return (struct table){ (struct node *)map_peek_link(read, node, hash,
-								    peek_mask(node), true),
-				       mask };
+		return (struct table){
+			(struct node *)map_peek_link(read, node, hash, peek_mask(node), true), mask
+		};
 	} else {
 		mask = peek_mask(node);
 	}
