@@ -89,7 +89,7 @@ FIXTURE(kill)
 
 FIXTURE_SETUP(kill)
 {
-	struct klo_task *task = crew_open(64 << 20);
+	struct klo_task *task = survivor_open(64 << 20);
 
 	self->scene = (struct scene){ .task = task, .bank = bank_open(task) };
 	for (int i = 0; i < CELLS; i++)

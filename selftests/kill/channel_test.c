@@ -69,7 +69,7 @@ FIXTURE(kill)
 
 FIXTURE_SETUP(kill)
 {
-	struct klo_task *task = crew_open(0);
+	struct klo_task *task = survivor_open(0);
 
 	self->scene = (struct scene){
 		.task = task,

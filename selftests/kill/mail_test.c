@@ -197,7 +197,7 @@ FIXTURE_VARIANT_ADD(mail, copied_past_the_ring){ LONG_QUEUE, false, true };
 
 FIXTURE_SETUP(mail)
 {
-	struct klo_task *task = crew_open(0);
+	struct klo_task *task = survivor_open(0);
 
 	self->scene = (struct scene){ .task = task,
 				      .total = crew_cell(task, crew_int(task), 0),

@@ -4,6 +4,7 @@
 
 #include "heap/alloc.h"
 #include "heap/gc.h"
+#include "heap/helper.h"
 #include "kill/survivor.h"
 
 /* With a slot's word, more than a cache line. */
@@ -45,6 +46,14 @@ s64 survivor_number(const struct klo_task *task, u64 message)
 		if (ints[i] != ints[0])
 			return -1;
 	return ints[0];
+}
+
+struct klo_task *survivor_open(u64 heap_size)
+{
+	struct klo_task *task = crew_open(heap_size);
+
+	helper_stop(task->heap);
+	return task;
 }
 
 const char *survivor_verify(struct klo_task *task)

@@ -9,6 +9,12 @@
 #define KILL_TEST(fixture, name) TEST_F_TIMEOUT(fixture, name, 3600)
 
 /*
+ * crew_open() with no helper. A call that may not wait gets past a death only if it can do the
+ * recovery itself, and a helper might be in the middle of that.
+ */
+struct klo_task *survivor_open(u64 heap_size);
+
+/*
  * The last check after each kill: the heap is sound, and a collection takes back all that the dead
  * leaked. Returns NULL, or what is wrong.
  */

@@ -38,7 +38,7 @@ FIXTURE(kill)
 
 FIXTURE_SETUP(kill)
 {
-	struct klo_task *task = crew_open(0);
+	struct klo_task *task = survivor_open(0);
 
 	self->scene = (struct scene){ .task = task, .cell = crew_cell(task, crew_int(task), 0) };
 	self->test = (struct step_test){ .victim = run_path, .arg = &self->scene };

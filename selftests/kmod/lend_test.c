@@ -20,6 +20,8 @@ static struct device device;
 /* What the holder is to do next; it clears this when it has. */
 static int (**errand)(void);
 static int *errand_result;
+/* Joining one waits for RCU, which on PREEMPT_RT a busy borrower starves, so it comes first. */
+static const char *lenders_cgroup;
 
 static int priority_of(pid_t pid)
 {
@@ -67,6 +69,13 @@ static struct klo_wait_args lending_wait(u32 slot, u32 owner)
 	return args;
 }
 
+static bool write_text(const char *path, const char *text)
+{
+	const int fd = open(path, O_WRONLY | O_CLOEXEC);
+
+	return write(fd, text, strlen(text)) > 0 && !close(fd);
+}
+
 /* The child is in the wait when this returns, and its status is the wait's errno. */
 static pid_t fork_lender(struct klo_wait_args args, int priority)
 {
@@ -76,6 +85,8 @@ static pid_t fork_lender(struct klo_wait_args args, int priority)
 
 	if (pid)
 		return eventually(device_count(&device, "sleeps") > sleeps) ? pid : -1;
+	if (lenders_cgroup && !write_text(lenders_cgroup, "0"))
+		_exit(errno);
 	child_set_priority(priority);
 	/* This fails for an impostor, whose slot is another's. */
 	device_ioctl(device.fd, KLO_IOC_REGISTER, &(struct klo_task_id){ args.self.slot, 0 });
@@ -196,24 +207,16 @@ TEST_F(lend, each_lenders_end_leaves_the_next_ones_loan)
 	child_kill(stopped);
 }
 
-static bool write_text(const char *path, const char *text)
-{
-	const int fd = open(path, O_WRONLY | O_CLOEXEC);
-
-	return write(fd, text, strlen(text)) > 0 && !close(fd);
-}
-
 /* The first version of cgroups freezes a sleeper where it lies, as a suspend does. */
 TEST_F(lend, a_wake_up_of_a_frozen_lender_ends_it_at_the_thaw)
 {
-	const pid_t lender = LEND(1, 5);
-	char pid[16];
+	pid_t lender;
 
-	snprintf(pid, sizeof(pid), "%d", lender);
 	ASSERT_EQ(0, unshare(CLONE_NEWNS) ?: mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL));
 	ASSERT_EQ(0, mount("freezer", "/tmp", "cgroup", 0, "freezer"));
 	ASSERT_TRUE(!mkdir("/tmp/lender", 0700) || errno == EEXIST);
-	ASSERT_TRUE(write_text("/tmp/lender/tasks", pid));
+	lenders_cgroup = "/tmp/lender/tasks";
+	lender = LEND(1, 5);
 	ASSERT_TRUE(write_text("/tmp/lender/freezer.state", "FROZEN"));
 	EXPECT_EQ(1, in_holder(unlock));
 	ASSERT_TRUE(write_text("/tmp/lender/freezer.state", "THAWED"));
