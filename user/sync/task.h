@@ -84,6 +84,7 @@ struct turn {
 	u8 trust;
 	u8 rival;
 	u8 rival_changes;
+	bool moves_object;
 };
 
 /* See yield.h. Only hints. */

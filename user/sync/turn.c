@@ -3,21 +3,24 @@
  * Moving a cell's cache line costs as much as 5 to 30 updates, so tasks that keep colliding take
  * turns. At first, and in a crowd, they do so blindly: a loser stays away for a while.
  *
- * Two rivals whose updates come back to back share out the clock instead, in slices that alternate.
+ * Two rivals whose updates of a scalar come back to back share out the clock instead, in slices that alternate.
  * That bounds each wait. And a turn that ends in a collision moves the line three times, where one
  * that ends in time moves it once. The clock is too slow to read at each update, so a task learns
  * its pace and counts its unlocks. After the last that fits it waits for its next slice, as it would
  * have in its next lock.
  */
 #include "base/clock.h"
+#include "heap/kind.h"
 #include "sync/turn.h"
 
 /* A cell is hot for a task that collides again this soon after a win. */
 #define HOT_NS (4 * NS_PER_US)
 #define BLIND_TURN_NS 400
 
-/* A crowd needs longer turns. A rival that changes only as the scheduler switches tasks is none. */
-#define CROWDED_TURN_NS 2000
+/* For a crowd, and for a cell that holds an object, whose lines move with each turn too. */
+#define LONG_TURN_NS 2000
+
+/* A rival that changes only as the scheduler switches tasks makes no crowd. */
 #define CROWD_CHANGES 8
 #define CROWD_CHANGE_NS (50 * NS_PER_US)
 #define CROWD_MEMORY_NS (1 * NS_PER_MS)
@@ -66,14 +69,14 @@ static bool is_hot(const struct turn *turn, const struct klo_cell *cell, u64 now
 	return turn->cell == cell && now - turn->began < HOT_NS;
 }
 
-static bool is_crowded(const struct turn *turn, u64 now)
+static bool needs_long_turns(const struct turn *turn, u64 now)
 {
-	return now < turn->crowded_until;
+	return turn->moves_object || now < turn->crowded_until;
 }
 
 static bool wants_slices(const struct turn *turn, u64 now)
 {
-	return !is_crowded(turn, now) && (turn->trust || now >= turn->retry_at);
+	return !needs_long_turns(turn, now) && (turn->trust || now >= turn->retry_at);
 }
 
 /* What is left of the task's slice; in its rival's, minus what has passed of that. */
@@ -93,7 +96,7 @@ u64 turn_collided(struct klo_task *task, const struct klo_cell *cell, u64 now)
 	if (!is_hot(turn, cell, now))
 		return now;
 	if (!wants_slices(turn, now))
-		return now + (is_crowded(turn, now) ? CROWDED_TURN_NS : BLIND_TURN_NS);
+		return now + (needs_long_turns(turn, now) ? LONG_TURN_NS : BLIND_TURN_NS);
 	return left > 0 ? now : now + left + SLICE_NS;
 }
 
@@ -125,7 +128,9 @@ void turn_won(struct klo_task *task, struct klo_cell *cell, u64 now)
 	const bool was_hot = is_hot(turn, cell, now);
 
 	if (turn->cell != cell)
-		*turn = (struct turn){ .cell = cell, .pace = FIRST_PACE_NS };
+		*turn = (struct turn){ .cell = cell,
+				       .pace = FIRST_PACE_NS,
+				       .moves_object = kind_is_counted(cell->kind) };
 	turn->planned = 1;
 	turn->left = 0;
 	sign(task, cell, now);
@@ -151,7 +156,7 @@ static bool keep_to_slices(struct klo_task *task, struct klo_cell *cell, u64 now
 	struct turn *turn = &sync_of(task)->turn;
 	const s64 left = slice_left(task, now);
 
-	if (!is_hot(turn, cell, now) || is_crowded(turn, now))
+	if (!is_hot(turn, cell, now) || needs_long_turns(turn, now))
 		return false;
 	/* A rival that is still there has signed while this task waited. */
 	if (!turn->planned && cell_winner(cell) == winner_name(task))
