@@ -3,11 +3,11 @@
  * Moving a cell's cache line costs as much as 5 to 30 updates, so tasks that keep colliding take
  * turns. At first, and in a crowd, they do so blindly: a loser stays away for a while.
  *
- * Two rivals whose updates of a scalar come back to back share out the clock instead, in slices that alternate.
- * That bounds each wait. And a turn that ends in a collision moves the line three times, where one
- * that ends in time moves it once. The clock is too slow to read at each update, so a task learns
- * its pace and counts its unlocks. After the last that fits it waits for its next slice, as it would
- * have in its next lock.
+ * Two rivals whose updates of a scalar come back to back share out the clock instead, in slices that
+ * alternate. That bounds each wait. And a turn that ends in a collision moves the line three times,
+ * where one that ends in time moves it once. The clock is too slow to read at each update, so a task
+ * learns its pace and counts its unlocks. After the last that fits it waits for its next slice, as it
+ * would have in its next lock.
  */
 #include "base/clock.h"
 #include "heap/kind.h"
