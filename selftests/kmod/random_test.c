@@ -15,6 +15,7 @@
 #define DOMAINS 2
 #define IN_FLIGHT 32
 #define MORE_WORDS 3
+#define LONGEST_FACTOR 20
 
 union arguments {
 	struct klo_attach_args attach;
@@ -214,6 +215,27 @@ static pid_t fork_issuer(void)
 	return pid;
 }
 
+/* The first of the events that the stream is meant to reach which some domain has not had, or NULL. */
+static const char *unreached(void)
+{
+	static const char *const events[] = { "woken", "transitions", "hand-offs", "late-posts",
+					      "loans" };
+
+	for (struct device *device = domains; device < domains + DOMAINS; device++)
+		for (size_t i = 0; i < ARRAY_SIZE(events); i++)
+			if (device_count(device, events[i]) <= 0)
+				return events[i];
+	return NULL;
+}
+
+/* A loan needs so many things to coincide that the usual length holds only a few, and may hold none. */
+static bool goes_on(long usual_length)
+{
+	const long made = load_relaxed(commands_made);
+
+	return made < usual_length || (made < LONGEST_FACTOR * usual_length && unreached());
+}
+
 FIXTURE(random){};
 
 FIXTURE_SETUP(random)
@@ -244,18 +266,14 @@ TEST_F_TIMEOUT(random, commands_leave_the_books_balanced, 3000)
 		usleep(below(60000));
 		kill(issuers[i], SIGKILL);
 		ASSERT_EQ(128 + SIGKILL, child_status(issuers[i]));
-		issuers[i] = load_relaxed(commands_made) < commands ? fork_issuer() : 0;
+		issuers[i] = goes_on(commands) ? fork_issuer() : 0;
 		left -= !issuers[i];
 	}
 
+	EXPECT_STREQ("", unreached() ?: "");
 	for (struct device *device = domains; device < domains + DOMAINS; device++) {
 		EXPECT_TRUE(eventually(!device_count(device, "waiters")));
 		EXPECT_EQ(0, device_count(device, "tasks"));
-		EXPECT_GT(device_count(device, "woken"), 0);
-		EXPECT_GT(device_count(device, "transitions"), 0);
-		EXPECT_GT(device_count(device, "hand-offs"), 0);
-		EXPECT_GT(device_count(device, "late-posts"), 0);
-		EXPECT_GT(device_count(device, "loans"), 0);
 		EXPECT_EQ(0, device->status->real_time_sleepers);
 		EXPECT_EQ(device_count(device, "sleeps"),
 			  device_count(device, "woken") + device_count(device, "timed-out") +
