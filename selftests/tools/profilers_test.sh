@@ -31,6 +31,7 @@ await spawn(|| parse_int(to_str(pid())));
 await spawn(open_desk(pid()).audit);
 END
 
+# glibc's own frames have names only where its debugging symbols are installed.
 gdb_names_closures() {
 	gdb -q -nx -batch -ex 'set breakpoint pending on' -ex 'break report' -ex 'break open_desk::audit' \
 		-ex 'break closure@7' -ex run -ex continue -ex continue -ex backtrace \
@@ -38,7 +39,7 @@ gdb_names_closures() {
 	cat trace
 	same "report closure@7 open_desk::audit" \
 		"$(sed -n 's/.*Breakpoint .* in \(.*\) ()$/\1/p' trace | xargs)" &&
-		grep -q '^#.* closure_call' trace && ! grep -q '^#.* in ?? ()' trace
+		grep -q '^#.* closure_call' trace && ! grep -q '^#.* in ?? ()$' trace
 }
 
 perf_names_closures() {
