@@ -182,15 +182,6 @@ TEST(a_thread_has_a_limited_number_of_slots)
 	device_register(&other, 0);
 }
 
-static bool write_text(const char *path, const char *text)
-{
-	int fd = open(path, O_WRONLY);
-	bool written = write(fd, text, strlen(text)) > 0;
-
-	close(fd);
-	return written;
-}
-
 static long charged_bytes(void)
 {
 	int fd = open("/sys/fs/cgroup/klosure-test/memory.current", O_RDONLY);

@@ -197,3 +197,12 @@ void become_user(uid_t uid)
 		err(99, "setresuid");
 	prctl(PR_SET_DUMPABLE, 1);
 }
+
+bool write_text(const char *path, const char *text)
+{
+	int fd = open(path, O_WRONLY);
+	bool written = write(fd, text, strlen(text)) > 0;
+
+	close(fd);
+	return written;
+}

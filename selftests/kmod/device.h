@@ -57,5 +57,7 @@ int ring_result(struct io_uring *ring, u64 timeout_ns);
 int ring_command(int fd, unsigned int number, const void *args);
 
 void become_user(uid_t uid);
+/* To a file that exists, such as a cgroup's. */
+bool write_text(const char *path, const char *text);
 
 #endif

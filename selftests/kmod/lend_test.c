@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* Priority lending: who gets a loan, that it ends, and that nobody can keep one. */
-#include <fcntl.h>
 #include <sched.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
@@ -67,13 +66,6 @@ static struct klo_wait_args lending_wait(u32 slot, u32 owner)
 	args.owner = TASK(owner);
 	args.flags = KLO_WAIT_LEND;
 	return args;
-}
-
-static bool write_text(const char *path, const char *text)
-{
-	const int fd = open(path, O_WRONLY | O_CLOEXEC);
-
-	return write(fd, text, strlen(text)) > 0 && !close(fd);
 }
 
 /* The child is in the wait when this returns, and its status is the wait's errno. */
