@@ -56,7 +56,13 @@ static void retain_member(struct visitor *visitor, void *object)
 	object_retain(object);
 }
 
-/* An atomic increment waits for its cache line, so all the lines are asked for first. */
+/* An atomic change to a count waits for its cache line, so a copy or a drop asks for all first. */
+static void prefetch_members(struct klo_task *task, void *node)
+{
+	(void)task;
+	node_trace(&(struct visitor){ .visit = prefetch_member }, NULL, node, node_bytes(node));
+}
+
 static void *node_copy(struct klo_task *task, void *object)
 {
 	const size_t bytes = node_bytes(object);
@@ -65,19 +71,14 @@ static void *node_copy(struct klo_task *task, void *object)
 	if (unlikely(!copy))
 		return NULL;
 	memcpy(copy, object, bytes);
-	node_trace(&(struct visitor){ .visit = prefetch_member }, NULL, copy, bytes);
+	prefetch_members(task, copy);
 	node_trace(&(struct visitor){ .visit = retain_member }, NULL, copy, bytes);
 	return copy;
 }
 
-/* The same holds for the decrements that follow this. */
-static void node_drop(struct klo_task *task, void *object)
-{
-	(void)task;
-	node_trace(&(struct visitor){ .visit = prefetch_member }, NULL, object, node_bytes(object));
-}
-
-const struct object_ops node_ops = { .trace = node_trace, .copy = node_copy, .drop = node_drop };
+const struct object_ops node_ops = { .trace = node_trace,
+				     .copy = node_copy,
+				     .drop = prefetch_members };
 
 struct node *node_unique_slow(struct klo_task *task, u64 *slot, void *owner, enum place_mode mode)
 {
