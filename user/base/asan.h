@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* How an allocator tells ASan what is in use. In any other build these do nothing. */
+/* Working with ASan, such as telling it what is in use. In any other build these do nothing. */
 #ifndef KLO_BASE_ASAN_H
 #define KLO_BASE_ASAN_H
 
@@ -15,5 +15,8 @@
 #define ASAN_POISON_MEMORY_REGION(start, size) ((void)(start), (void)(size))
 #define ASAN_UNPOISON_MEMORY_REGION(start, size) ((void)(start), (void)(size))
 #endif
+
+/* Call it once, before pthread_atfork() for any lock under which a thread may allocate. */
+void asan_watch_forks(void);
 
 #endif

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include "base/asan.h"
 #include "base/cancellation.h"
 #include "run/process.h"
 
@@ -39,6 +40,7 @@ static void after_fork_in_child(void)
 
 static void watch_forks(void)
 {
+	asan_watch_forks();
 	pthread_atfork(before_fork, after_fork, after_fork_in_child);
 }
 
