@@ -51,6 +51,8 @@ KLO_CFLAGS := -std=gnu11 $(WARNINGS) -pthread -fPIC -fvisibility=hidden \
 	-fno-semantic-interposition -ftls-model=initial-exec -fno-strict-aliasing -ffp-contract=off
 # gcc 12 would load two words at once just after they were stored apart, which stalls the CPU.
 KLO_CFLAGS += -fno-tree-slp-vectorize
+# Otherwise, in a host that binds lazily, the first call of each libc function is a stall.
+KLO_CFLAGS += -fno-plt
 RUNTIME_LDLIBS := $(call libs_of,$(RUNTIME_MODULES)) $(BID_LIBS) -lm
 KLO_LDLIBS := $(call libs_of,capstone) $(RUNTIME_LDLIBS)
 CLI_LDLIBS := $(call libs_of,$(CLI_MODULES))

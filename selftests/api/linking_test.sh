@@ -55,7 +55,7 @@ manual() {
 			"$("$SCRATCH/hits" /a) $("$SCRATCH/hits" /b) $("$SCRATCH/hits" /a)"
 }
 
-if nm "$BUILD_DIR/lib/libklosure.a" | grep -q __asan_; then
+if nm "$BUILD_DIR/lib/libklosure.a" | grep -q ' __asan_'; then
 	skip "linking" "a sanitized library is not what users link"
 	finish
 	exit

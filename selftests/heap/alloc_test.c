@@ -166,6 +166,15 @@ static void free_all_but(struct klo_task *task, struct array *held, u64 one_in)
 	}
 }
 
+static u64 file_bytes(void)
+{
+	struct stat file;
+
+	if (fstat(test.fd, &file))
+		abort();
+	return (u64)file.st_blocks * 512;
+}
+
 TEST(a_few_survivors_leave_the_heap_to_other_sizes)
 {
 	struct klo_task *task = test_open(8 * MB);
@@ -174,17 +183,40 @@ TEST(a_few_survivors_leave_the_heap_to_other_sizes)
 	test.header->roots[0] = held;
 	for (size_t round = 0; round < 3; round++) {
 		size_t bytes = round == 1 ? 440 : 248;
-		struct stat file;
 
 		EXPECT_GT(fill_with(task, held, bytes) * bytes,
 			  (getpagesize() == 4096 ? 5 : 0) * MB);
-		ASSERT_EQ(0, fstat(test.fd, &file));
-		EXPECT_LT((u64)file.st_blocks * 512, 9 * MB);
+		EXPECT_LT(file_bytes(), 9 * MB);
 		free_all_but(task, held, 150);
 		ASSERT_EQ(0, heap_verify(task));
 	}
 	for (u64 i = 0; i < 20000; i += 150)
 		EXPECT_EQ(i, ((struct node **)held->elements)[i]->value);
+}
+
+/* This heap has no helper. Beside its block, a call may back descriptors and the file's last page. */
+TEST(a_task_that_outruns_the_helper_backs_a_block_at_a_time)
+{
+	static const size_t sizes[] = { 24, 1000, 4200, 9000 };
+	struct klo_task *task = test_open(64 * MB);
+	const u64 system_page = getpagesize();
+
+	ASSERT_NE(NULL, heap_alloc(task, 5 * MB, BYTES_HEADER));
+	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) {
+		for (size_t total = 0; total < 2 * MB; total += sizes[i]) {
+			const u64 before = file_bytes();
+			void *block = heap_alloc(task, sizes[i], BYTES_HEADER);
+			const u64 after = file_bytes();
+
+			ASSERT_NE(NULL, block);
+			ASSERT_LE(after - before,
+				  ALIGN_UP(sizes[i], system_page) + 3 * system_page);
+			memset(block, 1, sizes[i]);
+			ASSERT_EQ(after, file_bytes());
+		}
+	}
+	EXPECT_LT(file_bytes(), 18 * MB);
+	EXPECT_EQ(0, heap_verify(task));
 }
 
 TEST(a_full_heap_refuses_at_once_until_something_has_changed)

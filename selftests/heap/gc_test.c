@@ -201,7 +201,8 @@ TEST(a_marking_that_was_given_up_keeps_no_garbage)
 TEST(a_survey_spares_units_that_were_only_in_transit)
 {
 	struct klo_task *task = test_open(8 * MB);
-	u32 taken = span_take(task, 3), lost = span_take(task, 2), freed = span_take(task, 2);
+	u32 taken = span_take(task, 3 * UNIT_SIZE), lost = span_take(task, 2 * UNIT_SIZE);
+	u32 freed = span_take(task, 2 * UNIT_SIZE);
 	struct span_damage damage;
 
 	ASSERT_EQ(0, span_survey(&test.heap, &damage));

@@ -19,7 +19,7 @@ static void prepare(void *arg)
 		task_error_clear(survivor);
 		test_close(survivor);
 	}
-	survivor = test_open(4 * MB);
+	survivor = test_open(8 * MB);
 	test_allow_cycles(survivor);
 	type_bits = test_type_bits();
 	test.header->roots[0] = tree_new(survivor, KEPT_DEPTH);
@@ -142,6 +142,23 @@ static void make_holes(void *arg)
 	step_end();
 }
 
+/* In a heap this large, a task that finds nothing backed starts a page with holes. */
+static void outrun_the_helper(void *arg)
+{
+	struct klo_task *task = test_rejoin();
+	void *large = heap_alloc(task, 4 * MB, BYTES_HEADER), *first;
+
+	(void)arg;
+	heap_trim(task);
+	step_begin();
+	first = heap_alloc(task, 9000, BYTES_HEADER);
+	heap_free(task, heap_alloc(task, 9000, BYTES_HEADER));
+	heap_free(task, first);
+	bins_flush(task);
+	step_end();
+	heap_free(task, large);
+}
+
 static void use_large(void *arg)
 {
 	struct klo_task *task = test_rejoin();
@@ -227,6 +244,7 @@ PATH(allocate_small, false);
 PATH(free_small, false);
 PATH(hand_over, false);
 PATH(make_holes, false);
+PATH(outrun_the_helper, false);
 PATH(use_large, false);
 PATH(transfer_and_publish, false);
 PATH(intern_types, false);

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Calling the helper (user/heap/collect/helper.c). Tasks leave work and call it, while it dozes,
- * sleeps, ends and is started again.
+ * Calling the helper (user/heap/collect/helper.c). Tasks leave work and call it, while it starts,
+ * dozes and sleeps.
  *
- * Checked: there is never a second helper, and no work is left once the last one has ended.
+ * Checked: there is never a second helper, and it is never left asleep with work to do.
  */
 #define CALLS 2
 
@@ -11,29 +11,26 @@ mtype = { NONE, CALLED, AWAKE, ASLEEP };
 
 mtype state = NONE;
 bool work;
+bool is_in_futex;
 byte helpers;
 
-/* Every sleep has a time limit, so a wake-up only shortens it and needs no model. */
+/* The doze has a time limit, so a wake-up only shortens it and needs no model. */
 proctype helper()
 {
+	bool sleeps;
+
 	do
 	:: work = false;
 		atomic {
-			if
-			:: state == AWAKE -> state = ASLEEP
-			:: else
-			fi
-		}
-		atomic {
-			if
-#ifdef BROKEN_BLIND_EXIT
-			:: true -> state = NONE; helpers--; break
+#ifdef BROKEN_BLIND_SLEEP
+			sleeps = true;
 #else
-			:: state == ASLEEP -> state = NONE; helpers--; break
+			sleeps = state == AWAKE;
 #endif
-			:: else
-			fi
+			state = (sleeps -> ASLEEP : state)
 		}
+		is_in_futex = sleeps && state == ASLEEP;
+end:		!is_in_futex;
 		state = AWAKE
 	od
 }
@@ -48,6 +45,7 @@ proctype task()
 		atomic { before = state; state = CALLED }
 		if
 		:: before == NONE -> atomic { assert(!helpers); helpers++; run helper() }
+		:: before == ASLEEP -> is_in_futex = false
 		:: else
 		fi
 	}
@@ -56,6 +54,6 @@ proctype task()
 init
 {
 	atomic { run task(); run task() }
-	_nr_pr == 1;
+	timeout;
 	assert(!work)
 }

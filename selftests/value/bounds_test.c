@@ -7,7 +7,7 @@
 #include "sync/block.h"
 #include "value/change.h"
 #include "value/fixture.h"
-#include "value/map/map.h"
+#include "value/map/peek.h"
 
 #include "kselftest_harness.h"
 
@@ -315,6 +315,25 @@ TEST_F(bounds, a_value_stays_unique_while_a_block_moves_it_between_nodes)
 }
 
 /* With every entry in use, the hand would otherwise go all the way round, back to the oldest. */
+/* The block of a map's root has been used again since the read followed it, and nothing comes after. */
+TEST_F(bounds, a_stale_header_takes_no_reader_out_of_its_block)
+{
+	const size_t page = getpagesize();
+	char *memory = mmap(NULL, page + READ_REACH, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	struct node *root = (struct node *)(memory + page) - 1;
+	struct klo_cell cell = { .version = 1 };
+	const struct read read = { task, &cell, 0 };
+	u64 value;
+
+	ASSERT_EQ(0, mprotect(memory, page, PROT_READ | PROT_WRITE));
+	for (int depth = 0; depth < 3; depth++) {
+		*root = (struct node){ .mask = 255,
+				       .is_branch = depth > 0,
+				       .may_link_branches = depth > 1 };
+		EXPECT_EQ(READ_STALE, map_peek_scalar(&read, root, 17, &value));
+	}
+}
+
 TEST_F(bounds, an_eviction_passes_few_entries)
 {
 	const struct klo_type *wanted = type(types[3]);

@@ -54,7 +54,7 @@ struct page {
 	u64 state;
 	u32 units;
 	u32 user;  /* a hint: the slot that last took blocks from it */
-	u32 holes; /* a bit for each system page that has been given back; 0 unless it is a page */
+	u32 holes; /* a bit for each system page that is not backed; 0 unless it is a page */
 	/* Whoever has a block may set its bit. */
 	u64 free[PAGE_WORDS] __attribute__((__aligned__(64)));
 	/* The write barrier's buffer: blocks that the marker has still to see. */

@@ -11,8 +11,9 @@
  * loaded anything, even from a block that was freed and used again. Hence these rules:
  *
  *  - Every load is a peek_load().
- *  - No address is used before read_follow() has passed it, unless it is within READ_REACH of the
- *    last that was passed, whatever has been loaded since.
+ *  - No address is used before read_follow() has passed it, unless it lies within READ_REACH of the
+ *    last that was passed, and in the same object. What follows an object may not be backed, so an
+ *    index that comes of a loaded size waits for read_holds().
  *  - Every loop ends, whatever it loads.
  *  - Nothing is given or raised before read_holds() or read_take().
  */

@@ -156,7 +156,7 @@ static void *take_large(struct klo_task *task, size_t bytes)
 		return NULL;
 	if (has_pending(task))
 		release_pending(task, (s64)(bytes / sizeof(u64)));
-	unit = span_take(task, units_for(bytes));
+	unit = span_take(task, (size_t)units_for(bytes) << UNIT_SHIFT);
 	if (unit == NO_UNIT)
 		return NULL;
 	unpoison_block(unit_start(task->heap, unit), (size_t)units_for(bytes) << UNIT_SHIFT);

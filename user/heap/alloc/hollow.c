@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
  * Objects never move, so one survivor can pin a whole page. The system pages inside it that hold only
- * free blocks are given back as holes, and do not count against the cap.
+ * free blocks are given back as holes, and do not count against the cap. A page also
+ * starts with holes if its task has outrun the helper. Either kind is filled a block at a time.
  *
  * Only a page's claimer changes its holes. It sets a bit before it makes the hole, and clears it
  * after it has filled the hole, so a death between the two never leaves a hole that is not known.
@@ -41,6 +42,22 @@ u64 blocks_in_holes(const struct heap *heap, u32 class, u32 holes, u32 word)
 			blocks |= row_mask(first, end);
 	}
 	return blocks;
+}
+
+/* What follows the last block goes with it, so that a page which is full has no holes. */
+bool page_fill_hole(struct klo_task *task, u32 unit, u32 class)
+{
+	const struct heap *heap = task->heap;
+	const struct size_class *sizes = &size_classes[class];
+	const u32 nth = (u32)__builtin_ctz(load_relaxed(&unit_page(heap, unit)->holes));
+	size_t end = UNIT_SIZE;
+	u32 block;
+
+	blocks_over(heap, class, nth, &block);
+	if (block + 1 < sizes->blocks)
+		end = ALIGN_UP(class_offset(class) + (block + 1) * sizes->size,
+			       system_page_size(heap));
+	return span_fill_holes(task, unit, (size_t)nth * system_page_size(heap), end);
 }
 
 static bool blocks_are_free(const struct page *page, u32 first, u32 end)

@@ -230,9 +230,9 @@ static void *take_from(struct klo_task *task, u32 unit, u32 class, u32 wanted)
 		return NULL;
 	}
 	store_relaxed(&page->user, task->id.slot);
-	if (unlikely(load_relaxed(&page->holes)))
-		span_fill_holes(task, unit);
-	list = take_blocks(task, unit, class, (s32)wanted);
+	do
+		list = take_blocks(task, unit, class, (s32)wanted);
+	while (!list && unlikely(load_relaxed(&page->holes)) && page_fill_hole(task, unit, class));
 	unclaim(page, state);
 	return list;
 }
@@ -268,7 +268,7 @@ void *pages_take(struct klo_task *task, u32 class, u32 wanted, u32 spared)
 
 bool page_add(struct klo_task *task, u32 class)
 {
-	u32 unit = span_take(task, 1);
+	u32 unit = span_take(task, class_offset(class) + size_classes[class].size);
 	struct page *page;
 
 	if (unit == NO_UNIT)
@@ -299,7 +299,8 @@ static void give_bits(struct klo_task *task, u32 unit, u32 class, u32 word, u64 
 	u64 old = fetch_or(&page->free[word], bits, SEQ_CST); /* see free_word() */
 	union page_state state;
 
-	if (!old)
+	/* The bits that were set before may be those of blocks in holes, which served nobody. */
+	if (!old || unlikely(load_relaxed(&page->holes)))
 		row_set(task->heap, class, unit);
 	if ((old | bits) != class_word_mask(class, word) || task->classes[class].page == unit + 1 ||
 	    !page_is_empty(page, class))

@@ -168,6 +168,8 @@ void pages_gather(struct klo_task *task);
 
 /* The bits of one word of a page's bitmap that stand for blocks with a part in @holes. */
 u64 blocks_in_holes(const struct heap *heap, u32 class, u32 holes, u32 word);
+/* By the page's claimer: backs its first block that lies in a hole, if there is room. */
+bool page_fill_hole(struct klo_task *task, u32 unit, u32 class);
 /* Makes every hole that it may. The second is for the helper. They poll. */
 void pages_hollow(struct klo_task *task);
 void pages_hollow_if_due(struct klo_task *task);

@@ -17,8 +17,8 @@
 #include "heap/safepoint.h"
 
 /* All in units. */
-#define FRONTIER_STEP 16
-/* The most that one system call backs ahead or gives back. It holds the file's lock meanwhile. */
+#define FRONTIER_STEP 2
+/* The most that one system call backs ahead or gives back. Other calls may wait for it. */
 #define BACK_STEP 2
 #define TRIM_STEP 4
 /* From this size on, the helper keeps a quarter as much backed ahead of the heap, up to a limit. */
@@ -99,8 +99,7 @@ static u32 find_gap(const struct heap *heap, u32 count)
 	}
 }
 
-/* A reader loads up to READ_REACH past the address that it shows, which may be in the next unit. */
-/* A read that begins in the unit before may reach into these. */
+/* A reader loads up to READ_REACH past the address that it shows, which may be in the unit before. */
 static bool is_peeked_at(const struct heap *heap, const char *start, size_t size)
 {
 	const u32 first = object_unit(heap, start) - 1, last = object_unit(heap, start + size - 1);
@@ -141,11 +140,26 @@ static s64 hole_bytes(const struct heap *heap, u32 holes)
 	return __builtin_popcount(holes) * (s64)heap->header->identity.page_size;
 }
 
-static void forget_holes(const struct heap *heap, u32 unit)
+static void note_holes(const struct heap *heap, u32 unit, u32 holes)
 {
-	u32 holes = exchange(&unit_page(heap, unit)->holes, 0, RELAXED);
+	store_relaxed(&heap->header->spans.has_had_holes, true);
+	/* A full fence, so that block_is_in_hole() sees the bits before there is a hole. */
+	fetch_or(&unit_page(heap, unit)->holes, holes, SEQ_CST);
+	fetch_add(&heap->header->spans.hole_bytes, hole_bytes(heap, holes), RELAXED);
+}
 
+static void forget_holes(const struct heap *heap, u32 unit, u32 holes)
+{
+	holes &= fetch_and(&unit_page(heap, unit)->holes, ~holes, RELAXED);
 	fetch_sub(&heap->header->spans.hole_bytes, hole_bytes(heap, holes), RELAXED);
+}
+
+/* A bit for each of a unit's system pages that has one of the bytes from @start up to @end. */
+static u32 system_pages_over(const struct heap *heap, size_t start, size_t end)
+{
+	const size_t size = heap->header->identity.page_size;
+
+	return (u32)(BIT(DIV_ROUND_UP(end, size)) - BIT(start / size));
 }
 
 /* A free unit is backed wholly or not at all. */
@@ -155,7 +169,7 @@ static void unback_if_hollow(const struct heap *heap, u32 unit)
 		return;
 	if (row_test(heap, ROW_BACKED, unit))
 		unback(heap, unit, unit + 1);
-	forget_holes(heap, unit);
+	forget_holes(heap, unit, UINT32_MAX);
 }
 
 static bool is_idle(const struct heap *heap, u32 unit)
@@ -301,32 +315,58 @@ static void make_way(const struct heap *heap, s32 count)
 {
 	s32 excess = spans_idle(heap) + count - spans_room(heap);
 
-	regret_trim(heap, count);
 	if (excess > 0)
 		trim(heap, excess);
 }
 
-static bool back_run(const struct heap *heap, u32 first, u32 end)
+/*
+ * Backs and maps: one call costs less than a fault for each page. Mapping alone reserves the memory
+ * too, and needs no lock of the file's, for which another task might wait. But if it fails it keeps
+ * what it got, so it is only for a little.
+ */
+static bool back_and_map(const struct heap *heap, char *start, size_t size)
 {
-	struct span_state *spans = &heap->header->spans;
-	size_t size = (size_t)(end - first) << UNIT_SHIFT;
-	s32 count = (s32)(end - first);
+	if (size <= BACK_STEP * UNIT_SIZE && !madvise(start, size, MADV_POPULATE_WRITE))
+		return true;
+	if (heap_back(heap, start, size))
+		return false;
+	madvise(start, size, MADV_POPULATE_WRITE);
+	return true;
+}
+
+static bool back_bytes(const struct heap *heap, char *start, size_t size)
+{
+	const s32 count = (s32)DIV_ROUND_UP(size, UNIT_SIZE);
+	/* A small program may never touch most of it. */
+	const bool maps = load_relaxed(&heap->header->spans.backed) + count > POPULATE_FROM;
 
 	make_way(heap, count);
-	if (heap_back(heap, unit_start(heap, first), size) &&
-	    (!trim(heap, INT32_MAX) || heap_back(heap, unit_start(heap, first), size)))
+	do {
+		if (maps ? back_and_map(heap, start, size) : !heap_back(heap, start, size))
+			return true;
+	} while (trim(heap, INT32_MAX));
+	return false;
+}
+
+/* Backs the first @size bytes of the units. If that is not all, the rest of one unit is holes. */
+static bool back_run(const struct heap *heap, u32 first, u32 end, size_t size)
+{
+	regret_trim(heap, (s32)(end - first));
+	if (!back_bytes(heap, unit_start(heap, first), size))
 		return false;
+	if (size < UNIT_SIZE)
+		note_holes(heap, first, system_pages_over(heap, size, UNIT_SIZE));
 	row_fill(heap, ROW_BACKED, true, first, end);
-	/* One call costs less than a fault for each page, once the pages are likely to be used. */
-	if (fetch_add(&spans->backed, count, RELAXED) + count > POPULATE_FROM)
-		madvise(unit_start(heap, first), size, MADV_POPULATE_WRITE);
+	fetch_add(&heap->header->spans.backed, (s32)(end - first), RELAXED);
 	return true;
 }
 
 static bool back_units(const struct heap *heap, u32 first, u32 end)
 {
 	while ((first = row_find(heap, ROW_BACKED, false, first, end)) < end) {
-		if (!back_run(heap, first, row_find(heap, ROW_BACKED, true, first, end)))
+		const u32 stop = row_find(heap, ROW_BACKED, true, first, end);
+
+		if (!back_run(heap, first, stop, (size_t)(stop - first) << UNIT_SHIFT))
 			return false;
 	}
 	return true;
@@ -494,10 +534,7 @@ void span_make_holes(struct klo_task *task, u32 unit, u32 holes)
 	size_t size = heap->header->identity.page_size;
 
 	set_in_spans(task, true);
-	store_relaxed(&heap->header->spans.has_had_holes, true);
-	/* A full fence, so that block_is_in_hole() sees the bits before there is a hole. */
-	fetch_or(&unit_page(heap, unit)->holes, holes, SEQ_CST);
-	fetch_add(&heap->header->spans.hole_bytes, hole_bytes(heap, holes), RELAXED);
+	note_holes(heap, unit, holes);
 	while (holes) {
 		u32 first = (u32)__builtin_ctz(holes),
 		    count = (u32)__builtin_ctz(~(holes >> first));
@@ -515,20 +552,22 @@ static bool may_back(const struct klo_task *task)
 }
 
 /* The charge for one unit stands in for the holes until they no longer count. */
-void span_fill_holes(struct klo_task *task, u32 unit)
+bool span_fill_holes(struct klo_task *task, u32 unit, size_t start, size_t end)
 {
 	const struct heap *heap = task->heap;
+	bool is_filled = false;
 
 	set_in_spans(task, true);
 	if (may_back(task) && charge(task, 1)) {
 		STALL(task, STALL_BACKING);
 
-		make_way(heap, 1);
-		if (!heap_back(heap, unit_start(heap, unit), UNIT_SIZE))
-			forget_holes(heap, unit);
+		is_filled = back_bytes(heap, unit_start(heap, unit) + start, end - start);
+		if (is_filled)
+			forget_holes(heap, unit, system_pages_over(heap, start, end));
 		refund(heap, 1);
 	}
 	set_in_spans(task, false);
+	return is_filled;
 }
 
 void span_open_reserve(struct heap *heap)
@@ -548,15 +587,24 @@ static bool reach_for(struct klo_task *task, u32 end)
 	return may_back(task) && reach(task->heap, end);
 }
 
-static bool back_for(struct klo_task *task, u32 first, u32 end)
+/*
+ * A task that has outrun the helper is slowed in small steps: it backs what it needs now, and the
+ * rest of the page as it comes to it. A virtual machine can take 30 µs over each system page.
+ */
+static bool back_for(struct klo_task *task, u32 first, u32 end, size_t needed)
 {
+	const struct heap *heap = task->heap;
 	STALL(task, STALL_BACKING);
 
-	return may_back(task) && back_units(task->heap, first, end);
+	if (!may_back(task))
+		return false;
+	if (needed >= UNIT_SIZE || spans_used(heap) < AHEAD_FROM)
+		return back_units(heap, first, end);
+	return back_run(heap, first, end, ALIGN_UP(needed, heap->header->identity.page_size));
 }
 
-/* Claims and backs the units. -EAGAIN if another task has taken one. */
-static int take_units(struct klo_task *task, u32 first, u32 end)
+/* Claims the units, and backs at least @needed bytes. -EAGAIN if another task has taken one. */
+static int take_units(struct klo_task *task, u32 first, u32 end, size_t needed)
 {
 	const struct heap *heap = task->heap;
 
@@ -564,7 +612,7 @@ static int take_units(struct klo_task *task, u32 first, u32 end)
 		return -ENOMEM;
 	if (!claim_units(heap, first, end))
 		return -EAGAIN;
-	if (is_backed(heap, first, end) || back_for(task, first, end))
+	if (is_backed(heap, first, end) || back_for(task, first, end, needed))
 		return 0;
 	row_fill(heap, ROW_USED, false, first, end);
 	return -ENOMEM;
@@ -587,7 +635,7 @@ static u32 find_idle(const struct heap *heap, u32 count)
 	return NO_UNIT;
 }
 
-static u32 take_charged(struct klo_task *task, u32 count)
+static u32 take_charged(struct klo_task *task, u32 count, size_t needed)
 {
 	const struct heap *heap = task->heap;
 	u32 first = NO_UNIT;
@@ -596,11 +644,11 @@ static u32 take_charged(struct klo_task *task, u32 count)
 	while (err == -EAGAIN && count == 1 && task->released_count) {
 		first = task->released[--task->released_count];
 		if (is_idle(heap, first))
-			err = take_units(task, first, first + 1);
+			err = take_units(task, first, first + 1, needed);
 	}
 	while (err == -EAGAIN) {
 		first = (may_back(task) ? find_gap : find_idle)(heap, count);
-		err = first == NO_UNIT ? -ENOMEM : take_units(task, first, first + count);
+		err = first == NO_UNIT ? -ENOMEM : take_units(task, first, first + count, needed);
 	}
 	if (!may_back(task))
 		task->lacks_backing = err;
@@ -609,14 +657,15 @@ static u32 take_charged(struct klo_task *task, u32 count)
 	return err ? NO_UNIT : first;
 }
 
-u32 span_take(struct klo_task *task, u32 count)
+u32 span_take(struct klo_task *task, size_t bytes)
 {
+	const u32 count = (u32)DIV_ROUND_UP(bytes, UNIT_SIZE);
 	const struct heap *heap = task->heap;
 	u32 first;
 
 	set_in_spans(task, true);
 	if (charge(task, count)) {
-		first = take_charged(task, count);
+		first = take_charged(task, count, bytes);
 		if (first != NO_UNIT) {
 			store_relaxed(&unit_page(heap, first)->units, count);
 			return first;
@@ -668,7 +717,7 @@ bool span_extend(struct klo_task *task, u32 unit, u32 count)
 
 	set_in_spans(task, true);
 	if (charge(task, end - first)) {
-		done = !take_units(task, first, end);
+		done = !take_units(task, first, end, SIZE_MAX);
 		if (done)
 			store_relaxed(&page->units, count);
 		else

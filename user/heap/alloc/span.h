@@ -6,10 +6,10 @@
 #include "heap/alloc/row.h"
 
 /*
- * Takes and backs @count units. Returns the first or NO_UNIT. The caller fills its descriptor in
- * and then calls span_publish().
+ * Takes the units for @bytes, and backs that much: the rest of a single unit may be holes. Returns
+ * the first or NO_UNIT. The caller fills its descriptor in and then calls span_publish().
  */
-u32 span_take(struct klo_task *task, u32 count);
+u32 span_take(struct klo_task *task, size_t bytes);
 void span_publish(struct klo_task *task, u32 unit, u32 class);
 
 /* Frees the page or span at @unit, unless its state is no longer @state. */
@@ -17,9 +17,9 @@ bool span_release(struct klo_task *task, u32 unit, union page_state state);
 
 bool span_extend(struct klo_task *task, u32 unit, u32 count);
 
-/* By a page's claimer. Filling does nothing if the heap or the system has no room. */
+/* By a page's claimer. Filling takes whole system pages, and fails if there is no room for them. */
 void span_make_holes(struct klo_task *task, u32 unit, u32 holes);
-void span_fill_holes(struct klo_task *task, u32 unit);
+bool span_fill_holes(struct klo_task *task, u32 unit, size_t start, size_t end);
 
 /* Is it worth giving back so many units' worth of holes? */
 bool spans_should_return(const struct heap *heap, s32 units);

@@ -9,7 +9,6 @@
 #define ENTRY_SHIFT 4
 
 static_assert(MAP_BRANCH_SIZE == 256, "the index in a branch of that size is one byte");
-static_assert(MAP_TABLE_SIZE <= 256, "a mask is loaded as one byte; see peek_mask()");
 static_assert(BIT(ENTRY_SHIFT) == SCALAR_KEY_STRIDE * sizeof(u64), "a scalar key's entry");
 
 /* One search in line. Anything unusual takes the detour, which starts again. */
@@ -113,8 +112,10 @@ static struct ir_ins *follow_link(struct search *search, struct ir_ins *branch, 
 		ir_binary(b, IR_SHR, search->hash, NODE_FIELD(search, IR_U8, branch, shift));
 	struct ir_ins *child;
 
-	index = is_full_size ? ir_extend(b, index, IR_U8) :
-			       ir_binary(b, IR_AND, index, NODE_FIELD(search, IR_U8, branch, mask));
+	index = is_full_size ?
+			ir_extend(b, index, IR_U8) :
+			ir_binary(b, IR_AND, index, NODE_FIELD(search, IR_U16, branch, mask));
+	check_loads(search);
 	child = (is_alone ? link_by_choice : link_by_loop)(search, branch, index);
 	if (search->peek) {
 		peek_follow(x, search->peek, child);
@@ -161,7 +162,8 @@ static struct ir_value descend(struct search *search, struct ir_ins *map)
 	ir_join_from(b, &table,
 		     (struct ir_value){ 2, { follow_link(search, map, false, true), full } });
 	b->block = small;
-	mask = NODE_FIELD(search, IR_U8, map, mask);
+	mask = NODE_FIELD(search, IR_U16, map, mask);
+	check_loads(search);
 	return ir_join_last(b, &table, (struct ir_value){ 2, { map, mask } });
 }
 

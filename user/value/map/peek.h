@@ -7,8 +7,7 @@
 
 #define peek_flag(flag) peek_load((const u8 *)&(flag))
 
-/* A mask is loaded as one byte, so that even a stale one keeps an index within READ_REACH. */
-#define peek_mask(node) peek_flag((node)->mask)
+#define peek_mask(node) peek_load(&(node)->mask)
 
 /* map_link(). Gives the child, which the read then follows, or NULL if that is stale. */
 static __always_inline const struct node *
@@ -17,6 +16,8 @@ map_peek_link(const struct read *read, const struct node *branch, u64 hash, u64 
 	u64 index = hash >> (peek_load(&branch->shift) & 63) & mask;
 	u64 child;
 
+	if (!read_holds(read))
+		return NULL;
 	if (is_alone)
 		index &= index - !peek_load(&branch->words[index]);
 	while (unlikely(!(child = peek_load(&branch->words[index])))) {
@@ -47,6 +48,8 @@ static __always_inline struct table map_peek_table(const struct read *read, cons
 		};
 	} else {
 		mask = peek_mask(node);
+		if (!read_holds(read))
+			node = NULL;
 	}
 	return (struct table){ (struct node *)node, mask };
 }
