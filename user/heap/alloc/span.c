@@ -17,7 +17,7 @@
 #include "heap/safepoint.h"
 
 /* All in units. */
-#define FRONTIER_STEP 2
+#define FILE_STEP 16
 /* The most that one system call backs ahead or gives back. Other calls may wait for it. */
 #define BACK_STEP 2
 #define TRIM_STEP 4
@@ -58,6 +58,21 @@ static void set_in_spans(struct klo_task *task, bool value)
 	barrier();
 }
 
+/*
+ * Backs and maps: one call costs less than a fault for each page. Mapping alone reserves the memory
+ * too, and needs no lock of the file's, for which another task might wait. But if it fails it keeps
+ * what it got, so it is only for a little.
+ */
+static bool back_and_map(const struct heap *heap, char *start, size_t size)
+{
+	if (size <= BACK_STEP * UNIT_SIZE && !madvise(start, size, MADV_POPULATE_WRITE))
+		return true;
+	if (heap_back(heap, start, size))
+		return false;
+	madvise(start, size, MADV_POPULATE_WRITE);
+	return true;
+}
+
 /* Unlike ftruncate(), this cannot undo what another task has done. A limit would raise SIGXFSZ. */
 static bool extend_file(const struct heap *heap, const char *end)
 {
@@ -67,17 +82,18 @@ static bool extend_file(const struct heap *heap, const char *end)
 /* Backs the descriptors of all units below @end, and makes the file hold those units. */
 static bool reach(const struct heap *heap, u32 end)
 {
-	u32 frontier = heap_frontier(heap);
-	const char *from;
+	const u32 frontier = heap_frontier(heap), file_end = ALIGN_UP(end, FILE_STEP);
+	char *from;
 
 	if (end <= frontier)
 		return true;
 	if (end > heap->unit_count)
 		return false;
-	end = min(ALIGN_UP(end, FRONTIER_STEP), heap->unit_count);
 	from = frontier ? (char *)(unit_page(heap, frontier - 1) + 1) : (char *)heap->zones;
-	if (heap_back(heap, from, (size_t)((char *)(unit_page(heap, end - 1) + 1) - from)) ||
-	    !extend_file(heap, unit_start(heap, end)))
+	from -= (u64)from % heap->header->identity.page_size;
+	if (!back_and_map(heap, from, (size_t)((char *)(unit_page(heap, end - 1) + 1) - from)) ||
+	    (file_end > ALIGN_UP(frontier, FILE_STEP) &&
+	     !extend_file(heap, unit_start(heap, file_end))))
 		return false;
 	raise_to(&heap->header->frontier, end);
 	return true;
@@ -317,21 +333,6 @@ static void make_way(const struct heap *heap, s32 count)
 
 	if (excess > 0)
 		trim(heap, excess);
-}
-
-/*
- * Backs and maps: one call costs less than a fault for each page. Mapping alone reserves the memory
- * too, and needs no lock of the file's, for which another task might wait. But if it fails it keeps
- * what it got, so it is only for a little.
- */
-static bool back_and_map(const struct heap *heap, char *start, size_t size)
-{
-	if (size <= BACK_STEP * UNIT_SIZE && !madvise(start, size, MADV_POPULATE_WRITE))
-		return true;
-	if (heap_back(heap, start, size))
-		return false;
-	madvise(start, size, MADV_POPULATE_WRITE);
-	return true;
 }
 
 static bool back_bytes(const struct heap *heap, char *start, size_t size)
