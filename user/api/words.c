@@ -235,12 +235,23 @@ static __always_inline int peek_by_word(const struct read *read, const struct no
 	return map_peek_scalar(read, map, key.bits, &found->bits);
 }
 
-static __always_inline int peek_by_any(const struct read *read, const void *whole,
+static __always_inline int peek_by_text(const struct read *read, const struct node *map,
+					struct klo_value key, struct klo_value *found)
+{
+	const struct sought sought = { NULL, 0, (const char *)key.bits, value_detail(key) };
+
+	found->ticket = peek_load(&map->value_kind);
+	if (unlikely(!klo__is_word(found->ticket) || peek_load(&map->key_kind) != KLO_KIND_STRING))
+		return READ_STALE;
+	return map_peek_text(read, map, &sought, &found->bits);
+}
+
+static __always_inline int peek_by_any(const struct read *read, const struct node *whole,
 				       struct klo_value key, struct klo_value *found)
 {
 	const struct klo_type *type = cell_content_type(read->task, read->cell);
 	const struct type_variant *shape = type->variants;
-	const struct array *array = whole;
+	const struct array *array = (const struct array *)whole;
 	const u64 *word;
 
 	if (container_ops(type))
@@ -264,20 +275,19 @@ static __always_inline int peek_by_any(const struct read *read, const void *whol
 
 static __always_inline int get_freely(struct klo_task *task, struct klo_value container,
 				      struct klo_value key, struct klo_value *value,
-				      bool is_word_in_map)
+				      __typeof__(peek_by_word) *peek)
 {
 	struct klo_cell *cell = klo__cell_of(container);
 	struct klo_value found = { 0 };
 	int outcome = READ_STALE;
-	const void *whole;
+	const struct node *whole;
 	struct read read;
 
 	if (unlikely(!read_begin(task, cell, &read)))
 		return container_get(task, container, key, value);
-	whole = (const void *)load_relaxed(&cell->value);
+	whole = (const struct node *)load_relaxed(&cell->value);
 	if (likely(read_follow(&read, whole)))
-		outcome = is_word_in_map ? peek_by_word(&read, whole, key, &found) :
-					   peek_by_any(&read, whole, key, &found);
+		outcome = peek(&read, whole, key, &found);
 	if (likely(!outcome && read_holds(&read) && value)) {
 		read_end(task);
 		*value = found;
@@ -292,7 +302,13 @@ static __always_inline int get_freely(struct klo_task *task, struct klo_value co
 static noinline int get_by_any(struct klo_task *task, struct klo_value container,
 			       struct klo_value key, struct klo_value *value)
 {
-	return get_freely(task, container, key, value, false);
+	return get_freely(task, container, key, value, peek_by_any);
+}
+
+static noinline int get_by_text(struct klo_task *task, struct klo_value container,
+				struct klo_value key, struct klo_value *value)
+{
+	return get_freely(task, container, key, value, peek_by_text);
 }
 
 int klo_get(struct klo_task *task, struct klo_value container, struct klo_value key,
@@ -300,8 +316,12 @@ int klo_get(struct klo_task *task, struct klo_value container, struct klo_value 
 {
 	if (unlikely(!klo__cell_is_free_to_use(task, container)))
 		return get_own(task, container, key, value);
-	if (likely(klo__cell_of(container)->kind == KLO_KIND_MAP && klo__is_word(key.ticket)))
-		return get_freely(task, container, key, value, true);
+	if (klo__cell_of(container)->kind != KLO_KIND_MAP)
+		return get_by_any(task, container, key, value);
+	if (likely(klo__is_word(key.ticket)))
+		return get_freely(task, container, key, value, peek_by_word);
+	if (value_is_text(key) && key.bits && value_detail(key) <= KEY_IN_LINE_MAX)
+		return get_by_text(task, container, key, value);
 	return get_by_any(task, container, key, value);
 }
 

@@ -32,9 +32,9 @@ int hash_seed_draw(struct hash_seed *seed)
 		repeat_seed(seed, chosen);
 	else if (syscall(SYS_getrandom, seed, sizeof(*seed), GRND_INSECURE) < 0)
 		return -errno;
-	for (size_t i = 0; i < ARRAY_SIZE(seed->factors); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(seed->factors); i++)
 		seed->factors[i] |= 1;
+	for (size_t i = 0; i < ARRAY_SIZE(seed->point); i++)
 		seed->point[i] >>= 4;
-	}
 	return 0;
 }

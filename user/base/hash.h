@@ -5,7 +5,7 @@
  *
  * Text and records are first reduced to one word. They are the coefficients of a polynomial over
  * the prime 2^61 - 1, which is evaluated at a secret point. Two different keys of n bytes are
- * different polynomials, and so give one word under at most n / 14 + 2 of each 2^60 seeds, however
+ * different polynomials, and so give one word under at most n / 16 + 3 of each 2^60 seeds, however
  * they were chosen. hash_word() then spreads a word over 64 bits.
  */
 #ifndef KLO_BASE_HASH_H
@@ -14,15 +14,15 @@
 #include "base/base.h"
 
 #define HASH_PRIME (BIT(61) - 1)
-#define HASH_LIMB_BYTES 7UL
-#define HASH_LIMB_MASK (BIT(8 * HASH_LIMB_BYTES) - 1)
+#define HASH_LIMB_BITS 56
+#define HASH_LIMB_MASK (BIT(HASH_LIMB_BITS) - 1)
 /* A state that is not 0, so that leading zeros count. */
 #define HASH_START 1
 
 struct hash_seed {
 	u64 offset;
 	u64 factors[2]; /* odd */
-	u64 point[2];	/* below 2^60, which keeps a state below 2^63 with no full reduction */
+	u64 point[3];	/* below 2^60, which keeps a state below 2^63 with no full reduction */
 };
 
 /* From the kernel, or from KLOSURE_DEBUG=hash-seed=N. Returns 0 or a negative errno. */
@@ -41,13 +41,26 @@ static inline u64 hash_word(const struct hash_seed *seed, u64 word)
 	return ((u64)product ^ (u64)(product >> 64)) * seed->factors[1];
 }
 
-/* Takes in two coefficients, each below 2^56. */
-static inline u64 hash_add_limbs(const struct hash_seed *seed, u64 state, u64 first, u64 second)
+/* Takes in three coefficients, each below 2^56. */
+static inline u64 hash_add_three(const struct hash_seed *seed, u64 state, u64 first, u64 second,
+				 u64 third)
 {
 	const unsigned __int128 sum = (unsigned __int128)(state + first) * seed->point[0] +
-				      (unsigned __int128)second * seed->point[1];
+				      (unsigned __int128)second * seed->point[1] +
+				      (unsigned __int128)third * seed->point[2];
 
 	return ((u64)sum & HASH_PRIME) + (u64)(sum >> 61);
+}
+
+static inline u64 hash_add_limbs(const struct hash_seed *seed, u64 state, u64 first, u64 second)
+{
+	return hash_add_three(seed, state, first, second, 0);
+}
+
+static inline u64 hash_add_two_words(const struct hash_seed *seed, u64 state, u64 first, u64 second)
+{
+	return hash_add_three(seed, state, first & HASH_LIMB_MASK, second & HASH_LIMB_MASK,
+			      first >> HASH_LIMB_BITS | (second & ~HASH_LIMB_MASK) >> 8);
 }
 
 static inline u64 hash_add_word(const struct hash_seed *seed, u64 state, u64 word)
@@ -55,17 +68,19 @@ static inline u64 hash_add_word(const struct hash_seed *seed, u64 state, u64 wor
 	return hash_add_limbs(seed, state, word >> 32, (u32)word);
 }
 
-/* Takes in 8 bytes or more, but not their number. The last limbs overlap the ones before. */
+/*
+ * Takes in 8 bytes or more, but not their number. The last words overlap the ones before. The others
+ * lie as a copy would have stored them, so that a key which has just been made loads with no stall.
+ */
 static inline u64 hash_add_bytes(const struct hash_seed *seed, u64 state, const char *bytes,
 				 size_t length)
 {
-	const char *last = bytes + length - min(length, 2 * HASH_LIMB_BYTES);
+	const char *last = bytes + length - min(length, 2 * sizeof(u64));
 
-	for (const char *at = bytes; at < last; at += 2 * HASH_LIMB_BYTES)
-		state = hash_add_limbs(seed, state, word_at(at) & HASH_LIMB_MASK,
-				       word_at(at + HASH_LIMB_BYTES - 1) >> 8);
-	return hash_add_limbs(seed, state, word_at(last) & HASH_LIMB_MASK,
-			      word_at(bytes + length - sizeof(u64)) >> 8);
+	for (const char *at = bytes; at < last; at += 2 * sizeof(u64))
+		state = hash_add_two_words(seed, state, word_at(at), word_at(at + sizeof(u64)));
+	return hash_add_two_words(seed, state, word_at(last),
+				  word_at(bytes + length - sizeof(u64)));
 }
 
 /* Fewer than 8 bytes as one word, with the first of them lowest. */

@@ -10,7 +10,7 @@
 #include "sync/block.h"
 #include "value/array.h"
 #include "value/format.h"
-#include "value/map/map.h"
+#include "value/map/peek.h"
 #include "value/read/path.h"
 #include "value/string.h"
 
@@ -159,6 +159,19 @@ struct builtin_result support_peek_entry(struct klo_task *task, struct klo_cell 
 	return (struct builtin_result){ value, outcome };
 }
 
+struct builtin_result support_peek_text(struct klo_task *task, struct klo_cell *cell, u64 version,
+					const struct klo_type *type, const struct node *map,
+					u64 key)
+{
+	const struct string *string = (const struct string *)key;
+	const struct sought sought = { type_member(type, 0), key, string->bytes, string->length };
+	u64 value = 0;
+	const int outcome =
+		map_peek_text(&(struct read){ task, cell, version }, map, &sought, &value);
+
+	return (struct builtin_result){ value, outcome };
+}
+
 int support_cell_enter(struct klo_task *task, struct klo_cell *cell, bool for_write)
 {
 	return cell_enter(task, cell, for_write);
@@ -240,6 +253,7 @@ const char *support_name(const void *address)
 		NAMED(support_release),
 		NAMED(support_read),
 		NAMED(support_peek_entry),
+		NAMED(support_peek_text),
 		NAMED(support_cell_enter),
 		NAMED(support_block_begin),
 		NAMED(support_block_commit),

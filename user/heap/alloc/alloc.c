@@ -302,7 +302,8 @@ void heap_free(struct klo_task *task, void *object)
 	union page_state state = page_state(unit_page(task->heap, unit));
 	struct bin *bin;
 
-	object = block_around(task->heap, state.class, object);
+	if (object_header(object)->variant)
+		object = block_around(task->heap, state.class, object);
 	if (unlikely(!class_is_small(state.class) || task->unbinned ||
 		     page_is_frozen(task, state))) {
 		free_unbinned(task, object, unit, state);

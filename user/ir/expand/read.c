@@ -139,6 +139,8 @@ static void step_to_element(struct reading *r, struct ir_ins *index)
 /* But for a scalar key in a map, the search is a call that goes on with this very read. */
 static void step_to_entry(struct reading *r, struct ir_ins *key, struct ir_block *missing)
 {
+	const bool has_text_keys =
+		r->type->form == TYPE_MAP && type_member(r->type, 0)->kind == KLO_KIND_STRING;
 	struct expansion *x = r->x;
 	struct ir_builder *b = &x->b;
 	struct ir_ins *call, *outcome;
@@ -150,7 +152,7 @@ static void step_to_entry(struct reading *r, struct ir_ins *key, struct ir_block
 		return;
 	}
 	call = emit_c_call(
-		x, support_peek_entry,
+		x, has_text_keys ? support_peek_text : support_peek_entry,
 		IR_ARGS(r->peek.cell, r->peek.version, ir_address(b, r->type), r->value, key));
 	r->value = ir_take_result(b, call, 0, IR_INT);
 	outcome = ir_take_result(b, call, 1, IR_INT);

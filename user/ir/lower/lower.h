@@ -45,7 +45,7 @@ struct lowered_module {
 	const struct flow *flow;
 	/* By the tree's variable index: the function of the closure that a `let` always holds. */
 	const struct function **known;
-	bool shares_cells; /* the program itself can transfer one */
+	bool shares_cells; /* the program or its host is likely to transfer one */
 };
 
 /* What the code being lowered knows of a cell. */

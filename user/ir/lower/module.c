@@ -139,18 +139,36 @@ static void lower_function(struct lowered_module *module, u32 index, u32 body)
 	arena_clear(module->arena);
 }
 
-static bool shares_cells(const struct tree *tree)
+static bool transfers(const struct tree_node *node)
 {
+	const u32 id = node->sub;
+
+	return node->op == TREE_BUILTIN &&
+	       (id == BUILTIN_SPAWN || id == BUILTIN_SUBMIT || id == BUILTIN_PUBLISH ||
+		id == BUILTIN_PUBLISH_ONCE || id == BUILTIN_PUBLISH_CELL ||
+		id == BUILTIN_CHAN_SEND || id == BUILTIN_CHAN_TRY_SEND ||
+		id == BUILTIN_CHAN_SEND_TIMEOUT);
+}
+
+/* An export that the program never uses is for a host, and all that a host is given is transferred. */
+static bool shares_cells(const struct lowered_module *module)
+{
+	const struct tree *tree = module->tree;
 	const struct tree_node *nodes = tree_section(tree, nodes, struct tree_node);
+	const struct tree_symbol *exports = tree_section(tree, exports, struct tree_symbol);
+	bool *is_used = arena_array(module->arena, bool, tree->functions.count);
 
 	for (u32 i = 0; i < tree->nodes.count; i++) {
-		u32 id = nodes[i].sub;
+		if (transfers(&nodes[i]))
+			return true;
+		if (nodes[i].op == TREE_CALL || nodes[i].op == TREE_CLOSURE)
+			is_used[nodes[i].index] = true;
+	}
+	for (u32 i = 0; i < tree->exports.count; i++) {
+		const u32 function = exports[i].function;
 
-		if (nodes[i].op == TREE_BUILTIN &&
-		    (id == BUILTIN_SPAWN || id == BUILTIN_SUBMIT || id == BUILTIN_PUBLISH ||
-		     id == BUILTIN_PUBLISH_ONCE || id == BUILTIN_PUBLISH_CELL ||
-		     id == BUILTIN_CHAN_SEND || id == BUILTIN_CHAN_TRY_SEND ||
-		     id == BUILTIN_CHAN_SEND_TIMEOUT))
+		if (!is_used[function] &&
+		    module->types[tree_function(tree, function)->result]->reaches_mutable)
 			return true;
 	}
 	return false;
@@ -177,7 +195,7 @@ static void lower_module(struct lowered_module *module)
 
 	module->known =
 		arena_array(module->lasting, const struct function *, tree->variables.count);
-	module->shares_cells = shares_cells(tree);
+	module->shares_cells = shares_cells(module);
 	module->flow = flow_analyze(module->lasting, tree, module->types);
 	module->has_reader = arena_array(module->lasting, bool, tree->functions.count);
 	declare_functions(module);

@@ -36,24 +36,6 @@ static struct node *map_create(struct klo_task *task, const struct klo_type *typ
 	return map_new(task, type);
 }
 
-static inline u64 short_text_tag(u64 word, size_t length)
-{
-	return word | length << 56 | MAP_TAG_IS_TEXT;
-}
-
-/* A state is below 2^63, so adding the length gives a tag that is neither 0 nor a short text's. */
-static inline u64 long_text_tag(const struct klo_task *task, const char *bytes, size_t length)
-{
-	return hash_add_bytes(&task->seed, 0, bytes, length) + length;
-}
-
-u64 map_text_tag(const struct klo_task *task, const char *bytes, size_t length)
-{
-	if (length < sizeof(u64))
-		return short_text_tag(short_text_word(bytes, length), length);
-	return long_text_tag(task, bytes, length);
-}
-
 /* A short string's bytes are loaded without waiting for its length. */
 static __always_inline u64 string_tag(const struct klo_task *task, const struct string *string)
 {
@@ -154,50 +136,13 @@ u64 *map_find_text(const struct klo_task *task, const struct node *map, const ch
 	return map_slot(map_probe_text(map_table(map, hash), tag, hash, bytes, length));
 }
 
-static int peek_by_digest(const struct read *read, const struct node *map, const struct sought *key,
-			  u64 tag, u64 *value)
-{
-	const u64 hash = map_hash(read->task, tag);
-	const struct table table = map_peek_table(read, map, hash);
-	int order;
-
-	if (unlikely(!table.node))
-		return READ_STALE;
-	for (u64 index = map_home(hash, table.mask);; index = (index + 1) & table.mask) {
-		const u64 *entry = table.node->words + index * COUNTED_KEY_STRIDE;
-		const u64 found = peek_load(&entry[ENTRY_TAG]);
-
-		if (!found)
-			return READ_MISSING;
-		if (likely(found == tag)) {
-			const u64 stored = peek_load(&entry[ENTRY_KEY]);
-
-			*value = peek_load(&entry[ENTRY_VALUE]);
-			if (stored == key->key)
-				return 0;
-			if (!key_peek_order(read, stored, key, &order))
-				return READ_STALE;
-			if (likely(!order))
-				return 0;
-		}
-		if (!read_follow(read, table.node))
-			return READ_STALE;
-	}
-}
-
 int map_peek(const struct read *read, const struct node *map, const struct sought *key, u64 *value)
 {
-	const struct klo_task *task = read->task;
-
-	if (key->text && key->length < sizeof(u64))
-		return map_peek_tag(read, map, map_text_tag(task, key->text, key->length),
-				    COUNTED_KEY_STRIDE, value);
 	if (key->text)
-		return peek_by_digest(read, map, key, long_text_tag(task, key->text, key->length),
-				      value);
+		return map_peek_text(read, map, key, value);
 	if (kind_is_counted(key->type->kind))
-		return peek_by_digest(read, map, key, compound_tag(task, key->type, key->key),
-				      value);
+		return map_peek_digest(read, map, key,
+				       compound_tag(read->task, key->type, key->key), value);
 	return map_peek_scalar(read, map, key->key, value);
 }
 

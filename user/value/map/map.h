@@ -127,7 +127,24 @@ static __always_inline u64 *map_probe_scalar(struct table table, u64 tag, u64 ha
 
 /* The same for a string that is in no heap object, and its tag. */
 u64 *map_probe_text(struct table table, u64 tag, u64 hash, const char *bytes, size_t length);
-u64 map_text_tag(const struct klo_task *task, const char *bytes, size_t length);
+
+static inline u64 short_text_tag(u64 word, size_t length)
+{
+	return word | length << 56 | MAP_TAG_IS_TEXT;
+}
+
+/* A state is below 2^63, so adding the length gives a tag that is neither 0 nor a short text's. */
+static inline u64 long_text_tag(const struct klo_task *task, const char *bytes, size_t length)
+{
+	return hash_add_bytes(&task->seed, 0, bytes, length) + length;
+}
+
+static inline u64 map_text_tag(const struct klo_task *task, const char *bytes, size_t length)
+{
+	if (length < sizeof(u64))
+		return short_text_tag(short_text_word(bytes, length), length);
+	return long_text_tag(task, bytes, length);
+}
 
 static inline u64 *map_slot(u64 *entry)
 {

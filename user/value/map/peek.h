@@ -4,6 +4,7 @@
 #define KLO_VALUE_MAP_PEEK_H
 
 #include "value/map/map.h"
+#include "value/tree/key.h"
 
 #define peek_flag(flag) peek_load((const u8 *)&(flag))
 
@@ -118,6 +119,43 @@ static __always_inline int map_peek_scalar(const struct read *read, const struct
 					   u64 *value)
 {
 	return map_peek_tag(read, map, key ^ SPARSE_KEY_BIAS, SCALAR_KEY_STRIDE, value);
+}
+
+/* For a key whose @tag is only a digest of it. */
+static __always_inline int map_peek_digest(const struct read *read, const struct node *map,
+					   const struct sought *key, u64 tag, u64 *value)
+{
+	const u64 hash = map_hash(read->task, tag);
+	const struct table table = map_peek_table(read, map, hash);
+
+	if (unlikely(!table.node))
+		return READ_STALE;
+	for (u64 index = map_home(hash, table.mask);; index = (index + 1) & table.mask) {
+		const u64 *entry = table.node->words + index * COUNTED_KEY_STRIDE;
+		const u64 found = peek_load(&entry[ENTRY_TAG]);
+		int outcome;
+
+		if (likely(found == tag)) {
+			*value = peek_load(&entry[ENTRY_VALUE]);
+			outcome = key_peek_match(read, peek_load(&entry[ENTRY_KEY]), key);
+			if (likely(outcome != READ_MISSING))
+				return outcome;
+		}
+		if (!found)
+			return READ_MISSING;
+		if (!read_follow(read, table.node))
+			return READ_STALE;
+	}
+}
+
+static __always_inline int map_peek_text(const struct read *read, const struct node *map,
+					 const struct sought *key, u64 *value)
+{
+	const u64 tag = map_text_tag(read->task, key->text, key->length);
+
+	if (key->length < sizeof(u64))
+		return map_peek_tag(read, map, tag, COUNTED_KEY_STRIDE, value);
+	return map_peek_digest(read, map, key, tag, value);
 }
 
 #endif

@@ -5,6 +5,7 @@
 
 #include "base/hash.h"
 #include "sync/read.h"
+#include "value/string.h"
 
 /* Below, at or above 0. Structs go field by field, and enums by variant and then by field. */
 int key_compare(const struct klo_type *type, u64 a, u64 b);
@@ -39,5 +40,43 @@ static inline struct sought sought_key(const struct klo_type *type, u64 key)
  * of at most READ_REACH bytes.
  */
 bool key_peek_order(const struct read *read, u64 stored, const struct sought *sought, int *order);
+
+/* Texts of 8 bytes up to this many are compared in line. */
+#define KEY_IN_LINE_MAX 64
+
+/* The same, for a key that is likely to be equal. Gives 0 if it is, READ_MISSING or READ_STALE. */
+static __always_inline int key_peek_match(const struct read *read, u64 stored,
+					  const struct sought *sought)
+{
+	const struct string *string = (const struct string *)stored;
+	const size_t last = sought->length - sizeof(u64);
+	u64 difference, word;
+	int order;
+
+	if (stored == sought->key)
+		return 0;
+	if (unlikely(last > KEY_IN_LINE_MAX - sizeof(u64))) {
+		/* Copies, so that the caller's own can stay in registers. */
+		const struct read same_read = *read;
+		const struct sought same_sought = *sought;
+
+		if (!key_peek_order(&same_read, stored, &same_sought, &order))
+			return READ_STALE;
+		return order ? READ_MISSING : 0;
+	}
+	if (!read_follow(read, string))
+		return READ_STALE;
+	if (unlikely(peek_load(&string->length) != sought->length))
+		return READ_MISSING;
+	if (!read_holds(read))
+		return READ_STALE;
+	peek_bytes(&word, string->bytes + last, sizeof(word));
+	difference = word ^ word_at(sought->text + last);
+	for (size_t at = 0; at < last; at += sizeof(word)) {
+		peek_bytes(&word, string->bytes + at, sizeof(word));
+		difference |= word ^ word_at(sought->text + at);
+	}
+	return unlikely(difference) ? READ_MISSING : 0;
+}
 
 #endif
