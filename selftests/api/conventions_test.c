@@ -257,4 +257,13 @@ TEST_F(conventions, a_script_that_drops_its_exports_has_none_and_still_runs)
 	klo_script_drop_exports(NULL);
 }
 
+#define WRITER "fn writer() -> fn(int) { var m: map<int, int> = map(); |k| { m[k] = k; } }"
+
+/* Only code that expects a shared map tries to store in it without a block. */
+TEST_F(conventions, what_is_made_only_for_a_host_is_compiled_for_shared_cells)
+{
+	EXPECT_TRUE(listing_has(loaded(WRITER, false), "store_entry"));
+	EXPECT_FALSE(listing_has(loaded(WRITER "writer()(1);", false), "store_entry"));
+}
+
 TEST_HARNESS_MAIN

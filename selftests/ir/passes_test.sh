@@ -53,22 +53,9 @@ no_opt_covers_lowering() {
 		"$(view optimised no-opt passes/tally.klo)"
 }
 
-# cold_reads [STATEMENT]: how many cold blocks of a closure's code read the map that it captures.
-cold_reads() {
-	echo "fn make() -> fn(int) -> int { var m: map<int, int> = map(); m[1] = 2; |k| { m[k] = k; m[1] } } ${1:-}" \
-		>"$SCRATCH/host.klo"
-	"$KLOSURE" dump --ir "$SCRATCH/host.klo" |
-		awk '/^b[0-9]+:/ { cold = / cold/ } /cell_read/ { n += cold; reads++ } END { print reads ? n : "none" }'
-}
-
-shared_paths_are_hot_for_a_host() {
-	same 0 "$(cold_reads)" && same 1 "$(cold_reads 'print(make()(1));')"
-}
-
 passes=$(./optional_passes_prog) || exit
 for pass in $passes; do
 	check "$pass fires" fires "$pass"
 done
 check "no-opt also turns off what lowering optimises" no_opt_covers_lowering
-check "what is made only for a host expects to be shared" shared_paths_are_hot_for_a_host
 finish

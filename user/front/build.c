@@ -5,8 +5,11 @@
 
 void report_too_deep(struct compiler *compiler, u32 position)
 {
-	report_at(compiler, (struct span){ position, position }, "this is nested too deeply");
-	report_help(compiler, "move a part of it into a variable or a function");
+	report_at(compiler, (struct span){ position, position },
+		  "this is nested too deeply: the limit is %d operations", TREE_MAX_DEPTH);
+	report_help(
+		compiler,
+		"move a part of it into a variable or a function; each `else if let` counts as two");
 	compiler_stop(compiler);
 }
 
