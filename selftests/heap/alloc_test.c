@@ -219,6 +219,40 @@ TEST(a_task_that_outruns_the_helper_backs_a_block_at_a_time)
 	EXPECT_EQ(0, heap_verify(task));
 }
 
+static size_t bin_length(const struct bin *bin)
+{
+	size_t length = 0;
+
+	for (void *block = bin->free; block; block = *block_link(block))
+		length++;
+	return length;
+}
+
+TEST(a_bin_of_scattered_blocks_is_flushed_in_short_steps_and_stays_short)
+{
+	enum {
+		BYTES = 120,
+		PAGES = 64,
+		EACH = UNIT_SIZE / 128
+	};
+	struct klo_task *task = test_open(64 * MB);
+	const struct bin *bin = &task->bins[class_for(BYTES)];
+	static void *blocks[PAGES * EACH];
+
+	for (size_t i = 0; i < ARRAY_SIZE(blocks); i++)
+		blocks[i] = heap_alloc(task, BYTES, BYTES_HEADER);
+	for (size_t i = 0; i < ARRAY_SIZE(blocks); i++) {
+		const u64 before = task->given;
+
+		heap_free(task, blocks[i % PAGES * EACH + i / PAGES]);
+		ASSERT_LE(task->given - before, 512UL * 128);
+		if (task->given != before)
+			ASSERT_LT(bin_length(bin), 2600UL);
+	}
+	EXPECT_GT(task->given, 3 * MB);
+	EXPECT_EQ(0, heap_verify(task));
+}
+
 TEST(a_full_heap_refuses_at_once_until_something_has_changed)
 {
 	struct klo_task *task = test_open(20 * MB);

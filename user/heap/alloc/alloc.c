@@ -11,7 +11,7 @@
 #define FIRST_REFILL_BYTES 1024U
 #define REFILL_BYTES 16384U
 #define REFILL_BLOCKS 256U
-/* A bin that is flushed and refilled in turn grows to this, which bounds the time of a flush. */
+/* A bin that is flushed and refilled in turn grows to this. */
 #define KEEP_BYTES 131072U
 #define KEEP_BLOCKS 4096U
 /* A flush walks the blocks that it keeps, so several times as many frees come between two. */
@@ -63,11 +63,16 @@ void bins_reset(struct klo_task *task)
 void bins_flush(struct klo_task *task)
 {
 	pages_abandon(task);
-	for (u32 class = 1; class < SIZE_CLASSES; class ++)
-		pages_give_list(task, task->bins[class].free);
-	bins_reset(task);
+	for (u32 class = 1; class < SIZE_CLASSES; class ++) {
+		while (task->bins[class].free)
+			pages_give_some(task, &task->bins[class].free);
+	}
 }
 
+/*
+ * Blocks that lie in many pages are slow to give, so some may stay. The next flush then comes after
+ * half as many frees as this one gave, and the bin shrinks all the same.
+ */
 static noinline void bin_shorten(struct klo_task *task, u32 class)
 {
 	struct class_state *state = &task->classes[class];
@@ -75,15 +80,20 @@ static noinline void bin_shorten(struct klo_task *task, u32 class)
 	void **link = &task->bins[class].free;
 	u32 keep = bin_keep(task, class);
 	void *excess;
+	u64 given;
 
 	for (u32 i = 0; i < keep && *link; i++)
 		link = block_link(*link);
 	excess = *link;
 	*link = NULL;
-	pages_give_list(task, excess);
-	state->flushed |= excess != NULL;
-	state->keep = max(keep, min(2 * keep, usual));
+	given = pages_give_some(task, &excess);
+	*link = excess;
+	state->flushed |= given > 0;
+	state->keep = max(excess ? 0 : keep, min(2 * keep, usual));
 	set_room(task, class);
+	if (excess)
+		task->bins[class].room =
+			task->marking ? min((s64)given / 2 - ROOM_BLOCKS, 0L) : (s64)given / 2;
 }
 
 /* Returns how many blocks to take. */
@@ -119,8 +129,7 @@ static void *reuse_block(struct klo_task *task, u32 class, u32 spared)
 
 	if (!bin->free && has_pending(task)) {
 		release_pending(task, REFILL_RELEASES);
-		pages_give_list(task, bin->free);
-		bin->free = NULL;
+		pages_give_some(task, &bin->free);
 	}
 	if (!bin->free)
 		bin->free = pages_take(task, class, bin_adapt(task, class), spared);

@@ -21,6 +21,10 @@
 
 #define STEPPED_BLOCK_MAX 8192
 
+/* Giving blocks to a page may miss the cache. Freeing one with holes is a system call besides. */
+#define GIVE_PAGES 256
+#define HOLLOW_COST 64
+
 const struct size_class size_classes[SIZE_CLASSES] = {
 	{ 0 },
 	/* One for each number of words. */
@@ -321,7 +325,7 @@ void page_give(struct klo_task *task, void *object)
 }
 
 /* Gives the blocks at the head of @list that share a page, with one atomic step for each word. */
-static void *give_run(struct klo_task *task, void *list)
+static void *give_run(struct klo_task *task, void *list, u64 *given)
 {
 	u32 unit = object_unit(task->heap, list);
 	u32 class = page_state(unit_page(task->heap, unit)).class;
@@ -350,13 +354,22 @@ static void *give_run(struct klo_task *task, void *list)
 		give_bits(task, unit, class, word, bits[word]);
 	}
 	pages_note_given(task, blocks * size_classes[class].size);
+	*given += blocks;
 	return list;
 }
 
-void pages_give_list(struct klo_task *task, void *list)
+u64 pages_give_some(struct klo_task *task, void **list)
 {
-	while (list)
-		list = give_run(task, list);
+	const struct heap *heap = task->heap;
+	u64 given = 0;
+
+	for (s32 budget = GIVE_PAGES; *list && budget > 0;) {
+		budget -= load_relaxed(&unit_page(heap, object_unit(heap, *list))->holes) ?
+				  HOLLOW_COST :
+				  1;
+		*list = give_run(task, *list, &given);
+	}
+	return given;
 }
 
 void pages_gather(struct klo_task *task)

@@ -149,9 +149,9 @@ void *pages_take(struct klo_task *task, u32 class, u32 wanted, u32 spared);
 /* Makes a page for the next pages_take(). */
 bool page_add(struct klo_task *task, u32 class);
 
-/* Neither writes to a block. */
+/* Neither writes to a block. The second stops after a bounded time, and returns how many it gave. */
 void page_give(struct klo_task *task, void *object);
-void pages_give_list(struct klo_task *task, void *list);
+u64 pages_give_some(struct klo_task *task, void **list);
 
 /* Lets other tasks find the pages that this one was taking from. */
 void pages_abandon(struct klo_task *task);
