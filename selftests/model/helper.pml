@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Calling the helper (user/heap/collect/helper.c). Tasks leave work and call it, while it starts,
- * dozes and sleeps.
+ * Calling the helper (user/heap/collect/helper.c). Tasks leave work and call it, while it dozes,
+ * sleeps, ends and is started again.
  *
- * Checked: there is never a second helper, and it is never left asleep with work to do.
+ * Checked: there is never a second helper, and no work is left once the last one has ended.
  */
 #define CALLS 2
 
@@ -11,26 +11,29 @@ mtype = { NONE, CALLED, AWAKE, ASLEEP };
 
 mtype state = NONE;
 bool work;
-bool is_in_futex;
 byte helpers;
 
-/* The doze has a time limit, so a wake-up only shortens it and needs no model. */
+/* Every sleep has a time limit, so a wake-up only shortens it and needs no model. */
 proctype helper()
 {
-	bool sleeps;
-
 	do
 	:: work = false;
 		atomic {
-#ifdef BROKEN_BLIND_SLEEP
-			sleeps = true;
-#else
-			sleeps = state == AWAKE;
-#endif
-			state = (sleeps -> ASLEEP : state)
+			if
+			:: state == AWAKE -> state = ASLEEP
+			:: else
+			fi
 		}
-		is_in_futex = sleeps && state == ASLEEP;
-end:		!is_in_futex;
+		atomic {
+			if
+#ifdef BROKEN_BLIND_EXIT
+			:: true -> state = NONE; helpers--; break
+#else
+			:: state == ASLEEP -> state = NONE; helpers--; break
+#endif
+			:: else
+			fi
+		}
 		state = AWAKE
 	od
 }
@@ -45,7 +48,6 @@ proctype task()
 		atomic { before = state; state = CALLED }
 		if
 		:: before == NONE -> atomic { assert(!helpers); helpers++; run helper() }
-		:: before == ASLEEP -> is_in_futex = false
 		:: else
 		fi
 	}
@@ -54,6 +56,6 @@ proctype task()
 init
 {
 	atomic { run task(); run task() }
-	timeout;
+	_nr_pr == 1;
 	assert(!work)
 }

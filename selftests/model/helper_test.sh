@@ -4,5 +4,5 @@
 . ./spin.sh
 
 check "two tasks that call twice" holds helper.pml
-check "needs to end only if it was not called" refuted "$wrong" helper.pml -DBROKEN_BLIND_SLEEP
+check "needs to end only if it was not called" refuted "$wrong" helper.pml -DBROKEN_BLIND_EXIT
 finish

@@ -314,7 +314,6 @@ TEST_F(bounds, a_value_stays_unique_while_a_block_moves_it_between_nodes)
 	}
 }
 
-/* With every entry in use, the hand would otherwise go all the way round, back to the oldest. */
 /* The block of a map's root has been used again since the read followed it, and nothing comes after. */
 TEST_F(bounds, a_stale_header_takes_no_reader_out_of_its_block)
 {
@@ -334,6 +333,7 @@ TEST_F(bounds, a_stale_header_takes_no_reader_out_of_its_block)
 	}
 }
 
+/* With every entry in use, the hand would otherwise go all the way round, back to the oldest. */
 TEST_F(bounds, an_eviction_passes_few_entries)
 {
 	const struct klo_type *wanted = type(types[3]);

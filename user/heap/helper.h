@@ -2,7 +2,7 @@
 /*
  * The helper: a thread in each process that needs one, for the work that grows with the heap. It
  * collects, frees large shared values, backs memory ahead of a growing heap and gives idle memory
- * back. It is a task only while it works. Starting it is a stall, so it then stays.
+ * back. It is a task only while it works, and ends when it has long had nothing to do.
  *
  * A call tells it only to look. What is to be done is always read from the heap, so a helper that
  * is killed or stopped leaves its work to the next one that is called, in any process.

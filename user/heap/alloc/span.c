@@ -342,11 +342,13 @@ static bool back_bytes(const struct heap *heap, char *start, size_t size)
 	const bool maps = load_relaxed(&heap->header->spans.backed) + count > POPULATE_FROM;
 
 	make_way(heap, count);
-	do {
-		if (maps ? back_and_map(heap, start, size) : !heap_back(heap, start, size))
-			return true;
-	} while (trim(heap, INT32_MAX));
-	return false;
+	return maps ? back_and_map(heap, start, size) : !heap_back(heap, start, size);
+}
+
+/* After a task has failed to back what it needs. Idle memory may be what fills the file system. */
+static bool is_worth_retrying(const struct heap *heap)
+{
+	return trim(heap, INT32_MAX);
 }
 
 /* Backs the first @size bytes of the units. If that is not all, the rest of one unit is holes. */
@@ -556,13 +558,15 @@ static bool may_back(const struct klo_task *task)
 bool span_fill_holes(struct klo_task *task, u32 unit, size_t start, size_t end)
 {
 	const struct heap *heap = task->heap;
+	char *from = unit_start(heap, unit) + start;
 	bool is_filled = false;
 
 	set_in_spans(task, true);
 	if (may_back(task) && charge(task, 1)) {
 		STALL(task, STALL_BACKING);
 
-		is_filled = back_bytes(heap, unit_start(heap, unit) + start, end - start);
+		is_filled = back_bytes(heap, from, end - start) ||
+			    (is_worth_retrying(heap) && back_bytes(heap, from, end - start));
 		if (is_filled)
 			forget_holes(heap, unit, system_pages_over(heap, start, end));
 		refund(heap, 1);
@@ -592,16 +596,21 @@ static bool reach_for(struct klo_task *task, u32 end)
  * A task that has outrun the helper is slowed in small steps: it backs what it needs now, and the
  * rest of the page as it comes to it. A virtual machine can take 30 µs over each system page.
  */
+static bool back_needed(const struct heap *heap, u32 first, u32 end, size_t needed)
+{
+	if (needed >= UNIT_SIZE || spans_used(heap) < AHEAD_FROM)
+		return back_units(heap, first, end);
+	return back_run(heap, first, end, ALIGN_UP(needed, heap->header->identity.page_size));
+}
+
 static bool back_for(struct klo_task *task, u32 first, u32 end, size_t needed)
 {
 	const struct heap *heap = task->heap;
 	STALL(task, STALL_BACKING);
 
-	if (!may_back(task))
-		return false;
-	if (needed >= UNIT_SIZE || spans_used(heap) < AHEAD_FROM)
-		return back_units(heap, first, end);
-	return back_run(heap, first, end, ALIGN_UP(needed, heap->header->identity.page_size));
+	return may_back(task) &&
+	       (back_needed(heap, first, end, needed) ||
+		(is_worth_retrying(heap) && back_needed(heap, first, end, needed)));
 }
 
 /* Claims the units, and backs at least @needed bytes. -EAGAIN if another task has taken one. */

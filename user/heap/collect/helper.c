@@ -12,6 +12,7 @@
 
 /* For this long after its work it looks again by itself, so that a series of calls wakes it once. */
 #define DOZE_NS NS_PER_MS
+#define LINGER_NS (10 * NS_PER_SECOND)
 /* How often it tries a collection that a death has made due, while that has to wait. */
 #define RETRY_NS (250 * NS_PER_MS)
 
@@ -28,13 +29,12 @@ static void wake(struct heap *heap)
 	syscall(SYS_futex, &heap->helper, FUTEX_WAKE_PRIVATE, 1);
 }
 
-/* An @ns of 0 is no limit. */
 static void sleep_while(struct heap *heap, enum helper_state state, u64 ns)
 {
 	const struct timespec time = { (time_t)(ns / NS_PER_SECOND), (long)(ns % NS_PER_SECOND) };
 
 	if (!__atomic_load_n(&heap->helper_stops, SEQ_CST)) /* pairs with helper_stop() */
-		syscall(SYS_futex, &heap->helper, FUTEX_WAIT_PRIVATE, state, ns ? &time : NULL);
+		syscall(SYS_futex, &heap->helper, FUTEX_WAIT_PRIVATE, state, &time);
 }
 
 bool helper_call(struct klo_task *task)
@@ -76,8 +76,12 @@ bool helper_wait(struct heap *heap, u64 again_ns)
 	u32 state = HELPER_AWAKE;
 
 	sleep_while(heap, HELPER_AWAKE, DOZE_NS);
-	if (try_cmpxchg(&heap->helper, &state, HELPER_ASLEEP, RELAXED))
-		sleep_while(heap, HELPER_ASLEEP, again_ns);
+	if (try_cmpxchg(&heap->helper, &state, HELPER_ASLEEP, RELAXED)) {
+		sleep_while(heap, HELPER_ASLEEP, again_ns ?: LINGER_NS);
+		state = HELPER_ASLEEP;
+		if (!again_ns && try_cmpxchg(&heap->helper, &state, HELPER_NONE, RELAXED))
+			return false;
+	}
 	exchange(&heap->helper, HELPER_AWAKE, ACQUIRE); /* pairs with helper_call() */
 	return !__atomic_load_n(&heap->helper_stops, SEQ_CST);
 }

@@ -157,6 +157,7 @@ static struct ir_value descend(struct search *search, struct ir_ins *map)
 	ir_join_from(b, &table,
 		     (struct ir_value){ 2, { follow_link(search, node, false, false), full } });
 	b->block = early;
+	check_loads(search);
 	ir_join_from(b, &table, (struct ir_value){ 2, { node, full } });
 	b->block = shallow;
 	ir_join_from(b, &table,

@@ -49,10 +49,9 @@ static __always_inline struct table map_peek_table(const struct read *read, cons
 		};
 	} else {
 		mask = peek_mask(node);
-		if (!read_holds(read))
-			node = NULL;
 	}
-	return (struct table){ (struct node *)node, mask };
+	/* Its own header has said that it is a table. */
+	return (struct table){ read_holds(read) ? (struct node *)node : NULL, mask };
 }
 
 /*
