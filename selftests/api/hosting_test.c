@@ -224,6 +224,17 @@ TEST_F(named, a_full_file_system_is_out_of_memory)
 	while (count)
 		must(klo_release(task, buffers[--count]));
 	EXPECT_EQ(0, klo_buffer_new(task, type("[u8]"), 4 << 20, buffers, &data));
+
+	/* Small objects meet the end in a page that is backed a block at a time. */
+	buffers[1] = new_map("map<int, str>");
+	for (count = 0, status = 0; !status; count++)
+		status = klo_set(task, &buffers[1], klo_int(count),
+				 klo_str("some forty bytes, to go with each of the keys"));
+	EXPECT_EQ(-ENOMEM, status);
+	EXPECT_GT(count, 20000);
+	must(klo_release(task, buffers[0]));
+	EXPECT_EQ(0, klo_set(task, &buffers[1], klo_int(count), klo_str("one more")));
+	EXPECT_EQ(0, klo_verify(task));
 }
 
 TEST_F(named, a_removed_run_stays_with_its_members)

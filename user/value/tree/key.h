@@ -55,7 +55,7 @@ static __always_inline int key_peek_match(const struct read *read, u64 stored,
 
 	if (stored == sought->key)
 		return 0;
-	if (unlikely(last > KEY_IN_LINE_MAX - sizeof(u64))) {
+	if (unlikely(!sought->text || last > KEY_IN_LINE_MAX - sizeof(u64))) {
 		/* Copies, so that the caller's own can stay in registers. */
 		const struct read same_read = *read;
 		const struct sought same_sought = *sought;
