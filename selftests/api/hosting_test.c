@@ -235,6 +235,9 @@ TEST_F(named, a_full_file_system_is_out_of_memory)
 	must(klo_release(task, buffers[0]));
 	EXPECT_EQ(0, klo_set(task, &buffers[1], klo_int(count), klo_str("one more")));
 	EXPECT_EQ(0, klo_verify(task));
+
+	/* There is room for only a part of what an attendant keeps backed. */
+	EXPECT_EQ(0, klo_set_real_time(task, true));
 }
 
 TEST_F(named, a_removed_run_stays_with_its_members)
