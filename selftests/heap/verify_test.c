@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The verifier passes a sound heap, and names each kind of damage. */
 #include "expect.h"
+#include "heap/alloc/backing.h"
 
 FIXTURE(damage)
 {
@@ -55,7 +56,8 @@ DAMAGE(cell_padding, "malformed", self->cell->zero[3] = 1)
 DAMAGE(cell_kind, "malformed", self->cell->kind = KLO_KIND_INT64)
 DAMAGE(foreign_bin, "not its to reuse", self->task->bins[9].free = self->tree)
 DAMAGE(free_unit, "is free or not backed", row_clear(&test.heap, ROW_USED, self->unit))
-DAMAGE(lost_unit, "belongs to nothing", row_set(&test.heap, ROW_USED, 15))
+DAMAGE(lost_unit, "belongs to nothing", spans_reach(&test.heap, 16),
+       row_set(&test.heap, ROW_USED, 15))
 DAMAGE(wrong_total, "are counted", test.heap.header->spans.used++)
 DAMAGE(unknown_class, "has class 99", self->page->state = 99)
 DAMAGE(stale_claim, "claimed by a task that has gone", self->page->state |= 5 << 16)
