@@ -253,6 +253,26 @@ TEST(a_bin_of_scattered_blocks_is_flushed_in_short_steps_and_stays_short)
 	EXPECT_EQ(0, heap_verify(task));
 }
 
+/* Each round leaves a survivor on every page, and the next takes the holes for another size. */
+TEST(pages_with_holes_leave_addresses_for_an_overdraft)
+{
+	struct klo_task *task = test_open(8 * MB);
+	struct array *held = nodes_new(task, 20000);
+	void **slots = (void **)held->elements;
+
+	test.header->roots[0] = held;
+	for (size_t bytes = 520; bytes < 4000; bytes += bytes / 3) {
+		fill_with(task, held, bytes);
+		for (u64 i = 0; i < held->length; i++) {
+			if ((u64)slots[i] % UNIT_SIZE > bytes)
+				object_release(task, exchange(&slots[i], NULL, RELAXED));
+		}
+	}
+	ASSERT_GT((s32)test.heap.unit_count - spans_used(&test.heap), 48);
+	heap_set_overdraft(task, true);
+	EXPECT_NE(NULL, heap_alloc(task, 2 * MB, BYTES_HEADER));
+}
+
 TEST(a_full_heap_refuses_at_once_until_something_has_changed)
 {
 	struct klo_task *task = test_open(20 * MB);

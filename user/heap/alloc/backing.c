@@ -469,7 +469,10 @@ void span_make_holes(struct klo_task *task, u32 unit, u32 holes)
  */
 static bool back_needed(const struct heap *heap, u32 first, u32 end, size_t needed)
 {
-	if (needed >= UNIT_SIZE || spans_used(heap) < AHEAD_FROM)
+	const s32 used = spans_used(heap);
+
+	/* Past the cap, addresses are what is short, and each page that starts with holes takes more. */
+	if (needed >= UNIT_SIZE || used < AHEAD_FROM || used > (s32)heap->header->cap_units)
 		return back_units(heap, first, end);
 	return back_run(heap, first, end, ALIGN_UP(needed, heap->header->identity.page_size));
 }

@@ -29,8 +29,17 @@ static u32 find_gap(const struct heap *heap, u32 count)
 	}
 }
 
+/*
+ * Holes make room for more units than the cap has, but there are only so many addresses. A quarter
+ * of those past the cap are left for an overdraft, which can neither fail nor collect.
+ */
+static s32 usable_holes(const struct heap *heap)
+{
+	return min(spans_in_holes(heap), (s32)(heap->unit_count - heap->header->cap_units) / 4 * 3);
+}
+
 /* Below the cap lie the units for heap_alloc_vital(), and below those the reserve. */
-static bool charge(const struct klo_task *task, u32 count)
+static bool charge(const struct klo_task *task, u32 count, s32 holes)
 {
 	const struct heap *heap = task->heap;
 	struct span_state *spans = &heap->header->spans;
@@ -38,7 +47,7 @@ static bool charge(const struct klo_task *task, u32 count)
 	s32 reserve = min(cap / 8, RESERVE_MAX);
 	s32 used = load_relaxed(&spans->used);
 	bool open = load_relaxed(&spans->reserve_open);
-	s32 limit = cap + spans_in_holes(heap);
+	s32 limit = cap + holes;
 
 	if (task->overdraws) {
 		limit = INT32_MAX;
@@ -75,7 +84,7 @@ bool span_fill_holes(struct klo_task *task, u32 unit, size_t start, size_t end)
 	bool is_filled = false;
 
 	set_in_spans(task, true);
-	if (may_back(task) && charge(task, 1)) {
+	if (may_back(task) && charge(task, 1, spans_in_holes(heap))) {
 		STALL(task, STALL_BACKING);
 
 		is_filled = unit_fill_holes(heap, unit, start, end);
@@ -170,7 +179,7 @@ u32 span_take(struct klo_task *task, size_t bytes)
 	u32 first;
 
 	set_in_spans(task, true);
-	if (charge(task, count)) {
+	if (charge(task, count, usable_holes(heap))) {
 		first = take_charged(task, count, bytes);
 		if (first != NO_UNIT) {
 			store_relaxed(&unit_page(heap, first)->units, count);
@@ -222,7 +231,7 @@ bool span_extend(struct klo_task *task, u32 unit, u32 count)
 	bool done = false;
 
 	set_in_spans(task, true);
-	if (charge(task, end - first)) {
+	if (charge(task, end - first, usable_holes(heap))) {
 		done = !take_units(task, first, end, SIZE_MAX);
 		if (done)
 			store_relaxed(&page->units, count);
