@@ -292,6 +292,8 @@ TEST_F_TIMEOUT(code, replacing_modules_takes_flat_memory, 600)
 	u32 rounds = test_is_full() ? 1000000 : 100000;
 	struct heap_stats stats;
 
+	/* A helper that has no CPU lets the task run 16 MB ahead, which is more than these bounds. */
+	helper_stop(task->heap);
 	for (u32 i = 0; i < rounds; i++) {
 		struct module *module = new_module(task);
 		ROOT_GUARD(task, module);
