@@ -244,7 +244,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	if (!before) {
 		specimen_make(&quiet, "quiet", false);
 		specimen_make(&crashed, "crashed", true);
-		before = specimen_buffer(&quiet);
+		before = specimen_buffer(quiet.size > crashed.size ? &quiet : &crashed);
 	}
 	if (!size)
 		return 0;
