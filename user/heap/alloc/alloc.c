@@ -159,16 +159,17 @@ static u32 units_for(size_t bytes)
 
 static void *take_large(struct klo_task *task, size_t bytes)
 {
+	const size_t span_bytes = (size_t)units_for(bytes) << UNIT_SHIFT;
 	u32 unit;
 
 	if (exceeds_cap(task->heap, bytes) && !task->overdraws)
 		return NULL;
 	if (has_pending(task))
 		release_pending(task, (s64)(bytes / sizeof(u64)));
-	unit = span_take(task, (size_t)units_for(bytes) << UNIT_SHIFT);
+	unit = span_take(task, span_bytes);
 	if (unit == NO_UNIT)
 		return NULL;
-	unpoison_block(unit_start(task->heap, unit), (size_t)units_for(bytes) << UNIT_SHIFT);
+	unpoison_block(unit_start(task->heap, unit), span_bytes);
 	span_publish(task, unit, CLASS_LARGE);
 	return block_object(task->heap, unit, CLASS_LARGE, 0);
 }

@@ -293,8 +293,8 @@ static bool back_bytes(const struct heap *heap, char *start, size_t size)
 	return maps ? back_and_map(heap, start, size) : !heap_back(heap, start, size);
 }
 
-/* After a task has failed to back what it needs. Idle memory may be what fills the file system. */
-static bool is_worth_retrying(const struct heap *heap)
+/* After a failure to back: idle memory may be what fills the file system. False if there was none. */
+static bool trim_all(const struct heap *heap)
 {
 	return trim(heap, INT32_MAX);
 }
@@ -480,7 +480,7 @@ static bool back_needed(const struct heap *heap, u32 first, u32 end, size_t need
 bool units_back(const struct heap *heap, u32 first, u32 end, size_t needed)
 {
 	return back_needed(heap, first, end, needed) ||
-	       (is_worth_retrying(heap) && back_needed(heap, first, end, needed));
+	       (trim_all(heap) && back_needed(heap, first, end, needed));
 }
 
 bool unit_fill_holes(const struct heap *heap, u32 unit, size_t start, size_t end)
@@ -488,7 +488,7 @@ bool unit_fill_holes(const struct heap *heap, u32 unit, size_t start, size_t end
 	char *from = unit_start(heap, unit) + start;
 
 	if (!back_bytes(heap, from, end - start) &&
-	    !(is_worth_retrying(heap) && back_bytes(heap, from, end - start)))
+	    !(trim_all(heap) && back_bytes(heap, from, end - start)))
 		return false;
 	forget_holes(heap, unit, system_pages_over(heap, start, end));
 	return true;
