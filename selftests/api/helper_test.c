@@ -3,6 +3,8 @@
 #include <dirent.h>
 #include <sched.h>
 #include <signal.h>
+#include <sys/single_threaded.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "heap/heap.h"
@@ -147,6 +149,36 @@ TEST_F(helper, a_call_that_may_not_wait_does_only_a_step_of_a_recovery)
 	must(klo_commit(task));
 	EXPECT_GT(tries, 5);
 	EXPECT_EQ(0, sum_of(cell));
+}
+
+static int thread_count(void)
+{
+	struct stat folder;
+
+	must(stat("/proc/self/task", &folder));
+	return (int)folder.st_nlink - 2;
+}
+
+/* The thread that an opening starts is gone by its return, as unshare() needs it to be. */
+TEST_F(helper, joining_leaves_the_process_with_one_thread)
+{
+	for (int round = 0; round < 100; round++) {
+		const pid_t member = fork_member();
+
+		if (!member)
+			_exit(thread_count());
+		ASSERT_EQ(1, child_status(member));
+	}
+}
+
+TEST(deferred_threads_are_not_started_by_an_opening)
+{
+	ASSERT_EQ(0, klo_open(&(struct klo_options){ .defer_threads = true }, &task));
+	EXPECT_TRUE(__libc_single_threaded);
+	klo_detach(task);
+	ASSERT_EQ(0, klo_open(NULL, &task));
+	EXPECT_FALSE(__libc_single_threaded);
+	klo_detach(task);
 }
 
 static bool another_thread_is_real_time(void)

@@ -47,13 +47,19 @@ static int need(const void *pointer, const char *what)
 	return pointer ? 0 : run_fail(-EINVAL, "%s is NULL", what);
 }
 
+static int finish_opening(struct klo_task *task, bool warms_threads)
+{
+	api_leave(task, 0);
+	threads_warm_up(task, warms_threads);
+	return 0;
+}
+
 int klo_open(const struct klo_options *options, struct klo_task **task)
 {
 	const struct run_options inner = api_run_options(options);
+	const int err = need(task, "the place for the task") ?: run_open(&inner, task);
 
-	return need(task, "the place for the task") ?:
-		       run_open(&inner, task)	    ?:
-						      api_leave(*task, 0);
+	return err ?: finish_opening(*task, !options || !options->defer_threads);
 }
 
 bool klo_created(const struct klo_task *task)
@@ -76,10 +82,9 @@ int klo_attach(struct klo_run *run, struct klo_task **task)
 
 int klo_rejoin(struct klo_run *run, struct klo_task **task)
 {
-	return need(run, "the run")			    ?:
-		       need(task, "the place for the task") ?:
-		       run_rejoin(run, task)		    ?:
-							      api_leave(*task, 0);
+	const int err = need(run, "the run") ?: need(task, "the place for the task");
+
+	return err ?: run_rejoin(run, task) ?: finish_opening(*task, false);
 }
 
 void klo_detach(struct klo_task *task)

@@ -18,8 +18,12 @@ static void report(const char *text, void *data)
 
 int open_run(const struct klo_options *options, struct klo_task **task)
 {
-	int error = klo_open(options, task);
+	struct klo_options own = *options;
+	int error;
 
+	/* A script that runs by itself may be over in a millisecond, and stops to compile anyway. */
+	own.defer_threads = !options->name;
+	error = klo_open(&own, task);
 	if (error)
 		return fail_call(NULL, error);
 	if (options->name && klo_created(*task))

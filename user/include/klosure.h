@@ -159,6 +159,8 @@ enum klo_backend {
  * @group: the name or number of a group whose members may use a new named run too
  * @prefault: back the heap up to its cap for the run's life, and map all of it in this process and
  *	in its children that rejoin, on huge pages where the system allows
+ * @defer_threads: start no thread before there is work for one. Otherwise opening starts one and ends
+ *	it, which takes about 0.2 ms, and keeps the call that starts the helper under 0.1 ms.
  */
 struct klo_options {
 	const char *name;
@@ -167,6 +169,7 @@ struct klo_options {
 	uint64_t heap_size;
 	const char *group;
 	bool prefault;
+	bool defer_threads;
 };
 
 /**

@@ -179,6 +179,7 @@ struct run_settings {
 	cpu_set_t cpus; /* those that the opener could use */
 	bool is_named;
 	bool prefaults;
+	bool warms_threads;
 };
 
 struct klo_run {

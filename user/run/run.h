@@ -40,6 +40,12 @@ struct run_options {
 	bool prefault;
 };
 
+/*
+ * Starts a thread and ends it, once in a process, so that no later call pays for starting the first.
+ * It does so if this caller wants that, or an earlier one did, here or before a fork. @task is parked.
+ */
+void threads_warm_up(struct klo_task *task, bool is_wanted);
+
 /* See klo_set_real_time(). It may park. */
 int task_set_real_time(struct klo_task *task, bool is_real_time);
 

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include "base/asan.h"
+#include "base/atomic.h"
 #include "heap/error.h"
 
 #if HAS_ASAN
@@ -19,6 +20,12 @@
 
 /* The largest page of any supported system. */
 #define GUARD_SIZE (64 << 10)
+
+/* A small program is compiled within this much, which the spare stack keeps backed. */
+#define KEPT_SIZE (64 << 10)
+
+/* Mapping a stack and touching it takes longer than compiling a few lines, so one is kept. */
+static char *spare;
 
 struct errand {
 	int (*work)(void *data);
@@ -42,21 +49,42 @@ static __attribute__((__no_sanitize_address__)) int run_errand(const struct erra
 	return err;
 }
 
+static char *take_stack(void)
+{
+	char *stack = exchange(&spare, NULL, ACQUIRE); /* pairs with put_stack() */
+
+	if (stack)
+		return stack;
+	stack = mmap(NULL, SIDE_STACK_SIZE, PROT_READ | PROT_WRITE,
+		     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
+	if (stack == MAP_FAILED)
+		return NULL;
+	madvise(stack, SIDE_STACK_SIZE, MADV_NOHUGEPAGE);
+	mprotect(stack, GUARD_SIZE, PROT_NONE);
+	return stack;
+}
+
+/* A stack that mlockall() has locked cannot give back its pages, and so is not kept. */
+static void put_stack(char *stack)
+{
+	if (!madvise(stack, SIDE_STACK_SIZE - KEPT_SIZE, MADV_DONTNEED))
+		stack = exchange(&spare, stack, ACQ_REL); /* pairs with take_stack() */
+	if (stack)
+		munmap(stack, SIDE_STACK_SIZE);
+}
+
 int side_stack_call(struct klo_task *task, int (*work)(void *data), void *data)
 {
-	char *stack = mmap(NULL, SIDE_STACK_SIZE, PROT_READ | PROT_WRITE,
-			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
+	char *stack = take_stack();
 	struct errand errand = { work, data };
 	void *frames = NULL;
 	int err;
 
-	if (stack == MAP_FAILED)
+	if (!stack)
 		return task ? task_fail_private_memory(task) : -ENOMEM;
-	madvise(stack, SIDE_STACK_SIZE, MADV_NOHUGEPAGE);
-	mprotect(stack, GUARD_SIZE, PROT_NONE);
 	ASAN_LEAVE_STACK(&frames, stack, SIDE_STACK_SIZE);
 	err = call_on_stack(&errand, 0, 0, 0, 0, run_errand, stack + SIDE_STACK_SIZE);
 	ASAN_ENTER_STACK(frames, NULL, NULL);
-	munmap(stack, SIDE_STACK_SIZE);
+	put_stack(stack);
 	return err;
 }

@@ -2,6 +2,7 @@
 /* The threads that the runtime starts. A process leaves a run only when they have all ended. */
 #include <signal.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/cancellation.h"
 #include "heap/attendant.h"
@@ -87,25 +88,62 @@ static void fill_blocked(sigset_t *signals)
 		sigdelset(signals, faults[i]);
 }
 
-static int create(struct thread *thread, bool tuned)
+/* Without @id the thread is detached. Without @cpus it has the defaults, for its stack too. */
+static int create(pthread_t *id, const cpu_set_t *cpus, void *(*routine)(void *data), void *data)
 {
-	const cpu_set_t *cpus = &thread->run->settings.cpus;
 	pthread_attr_t attr;
 	sigset_t signals;
-	pthread_t id;
 	int err;
 
 	fill_blocked(&signals);
 	pthread_attr_init(&attr);
-	pthread_attr_setdetachstate(&attr, PTHREAD_CREATE_DETACHED);
+	if (!id)
+		pthread_attr_setdetachstate(&attr, PTHREAD_CREATE_DETACHED);
 	pthread_attr_setsigmask_np(&attr, &signals);
-	if (tuned) {
+	if (cpus) {
 		pthread_attr_setstacksize(&attr, THREAD_STACK_SIZE);
 		pthread_attr_setaffinity_np(&attr, sizeof(*cpus), cpus);
 	}
-	err = pthread_create(&id, &attr, thread_main, thread);
+	err = pthread_create(id ?: &(pthread_t){ 0 }, &attr, routine, data);
 	pthread_attr_destroy(&attr);
 	return -err;
+}
+
+static void *note_tid(void *tid)
+{
+	*(pid_t *)tid = gettid();
+	return NULL;
+}
+
+/*
+ * A process's first thread takes three times as long to start as a later one, in page faults and in
+ * what the kernel and the C library set up once. The host may go on to something that needs it to
+ * have one thread, such as unshare(), and the kernel counts a thread for a moment after its join.
+ */
+static void warm_up(const struct klo_run *run)
+{
+	static pid_t warm_process;
+	const pid_t pid = getpid();
+	pthread_t id;
+	pid_t tid;
+	NO_CANCELLATION();
+
+	if (exchange(&warm_process, pid, RELAXED) == pid ||
+	    create(&id, &run->settings.cpus, note_tid, &tid))
+		return;
+	pthread_join(id, NULL);
+	while (!tgkill(pid, tid, 0))
+		usleep(1);
+}
+
+void threads_warm_up(struct klo_task *task, bool is_wanted)
+{
+	struct klo_run *run = run_of(task);
+
+	if (is_wanted)
+		store_relaxed(&run->settings.warms_threads, true);
+	if (load_relaxed(&run->settings.warms_threads))
+		warm_up(run);
 }
 
 /* The thread is counted in run->threads already. */
@@ -119,9 +157,9 @@ static int launch(struct klo_run *run, void (*body)(struct klo_run *run, void *d
 	*thread = (struct thread){ run, body, data };
 	count_starting(1);
 	/* The CPUs may have been taken away since, or the host's thread-local data may be large. */
-	err = create(thread, true);
+	err = create(NULL, &run->settings.cpus, thread_main, thread);
 	if (err == -EINVAL || err == -EPERM)
-		err = create(thread, false);
+		err = create(NULL, NULL, thread_main, thread);
 	if (err) {
 		count_starting(-1);
 		free(thread);

@@ -38,7 +38,7 @@ static int call(struct klo_task *task)
 int main(int argc, char **argv)
 {
 	const struct klo_options options = {
-		"natives", KLO_JOIN_OR_CREATE, KLO_BACKEND_AUTO, 0, NULL, false
+		"natives", KLO_JOIN_OR_CREATE, KLO_BACKEND_AUTO, 0, NULL, false, false
 	};
 	const struct klo_native native = { "scale", "fn(int) -> int", "|by: int, calls: cell<int>|",
 					   scale, NULL };

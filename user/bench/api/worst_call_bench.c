@@ -303,23 +303,32 @@ static void write_beside_a_walker(void (*set)(struct klo_value))
 {
 	struct klo_run *run = klo_run_of(task);
 	const int64_t count = key_count();
+	struct klo_value walking, message;
 	pid_t walker;
 
 	open_table();
+	session_run("shared let walking: chan<bool> = chan(1);");
+	walking = session_lookup("walking");
 	for (int64_t n = 0; n < count; n++)
 		set(nth_key(n));
 	walker = fork();
 	if (!walker) {
 		must(klo_rejoin(run, &task));
 		session_run("shared var table: map<int, int> = map();\n"
+			    "shared let walking: chan<bool> = chan(1);\n"
+			    "walking.send(true);\n"
 			    "loop { var sum = 0; for _, v in table { sum ^= v; } }");
 	}
+	if (walker < 0)
+		err(1, "fork");
+	/* Until then the two may share a CPU, where the new process has the first turn. */
+	must(klo_recv(task, walking, &message, KLO_FOREVER));
 	start();
 	for (int64_t n = 0; n < count; n++)
 		TIMED(set(nth_key(n)));
 	finish();
-	if (walker < 0 || kill(walker, SIGKILL) || waitpid(walker, NULL, 0) < 0)
-		err(1, "fork");
+	if (kill(walker, SIGKILL) || waitpid(walker, NULL, 0) < 0)
+		err(1, "the walker");
 }
 
 static void write_beside_a_walker_from_c(void)

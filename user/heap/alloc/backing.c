@@ -20,7 +20,6 @@
 #define AHEAD_FROM 64
 #define AHEAD_MAX 128
 #define HUGE_UNITS ((s32)(HUGE_PAGE_SIZE / UNIT_SIZE))
-#define POPULATE_FROM 24
 #define IDLE_MIN 512
 
 /* Memory that is needed again this soon after a trim is kept the next time, for a while. */
@@ -286,8 +285,8 @@ static void make_way(const struct heap *heap, s32 count)
 static bool back_bytes(const struct heap *heap, char *start, size_t size)
 {
 	const s32 count = (s32)DIV_ROUND_UP(size, UNIT_SIZE);
-	/* A small program may never touch most of it. */
-	const bool maps = load_relaxed(&heap->header->spans.backed) + count > POPULATE_FROM;
+	/* A small heap is backed by whole units: mapping one would clear all its pages in one call. */
+	const bool maps = load_relaxed(&heap->header->spans.backed) + count > AHEAD_FROM;
 
 	make_way(heap, count);
 	return maps ? back_and_map(heap, start, size) : !heap_back(heap, start, size);
