@@ -31,7 +31,7 @@ cell klo__cell_try
 cell klo__cell_open
 recovery klo__cell_withdraw
 recovery task_announces
-read cell_will_change
+read cell_advance
 read read_holds
 read read_finds_unlocked
 claim shared_is_unique

@@ -125,7 +125,7 @@ static __always_inline struct word word_find(struct klo_task *task, struct klo_v
 	const u64 tag = likely(api_is_ready(task)) ? tag_of(task, key) : 0;
 	u8 kind;
 
-	if (for_store && klo__cell_is_free_to_use(task, container) && cell->kind == KLO_KIND_MAP)
+	if (for_store && klo__cell_is_free_to_use(task, container) && cell_has_mirror(cell))
 		map_warm(task, cell, map_hash(task, tag));
 	kind = word_begin(task, container, &word);
 	if (likely(kind == KLO_KIND_MAP))
@@ -164,6 +164,10 @@ static __always_inline bool word_may_take(const struct word *word, struct klo_va
 
 static __always_inline void word_store(struct klo_task *task, const struct word *word, u64 bits)
 {
+	if (likely(word->way == WAY_LOCKED) && word->cell->kind == KLO_KIND_MAP) {
+		cell_store_in_map(word->cell, word->address, bits);
+		return;
+	}
 	if (likely(word->cell))
 		cell_will_change(word->cell);
 	if (unlikely(word->way == WAY_HELD))
@@ -273,11 +277,11 @@ static __always_inline int peek_by_any(const struct read *read, const struct nod
 	return 0;
 }
 
+/* It reads @cell, which is the container or its mirror. */
 static __always_inline int get_freely(struct klo_task *task, struct klo_value container,
 				      struct klo_value key, struct klo_value *value,
-				      __typeof__(peek_by_word) *peek)
+				      struct klo_cell *cell, __typeof__(peek_by_word) *peek)
 {
-	struct klo_cell *cell = klo__cell_of(container);
 	struct klo_value found = { 0 };
 	int outcome = READ_STALE;
 	const struct node *whole;
@@ -302,13 +306,14 @@ static __always_inline int get_freely(struct klo_task *task, struct klo_value co
 static noinline int get_by_any(struct klo_task *task, struct klo_value container,
 			       struct klo_value key, struct klo_value *value)
 {
-	return get_freely(task, container, key, value, peek_by_any);
+	return get_freely(task, container, key, value, klo__cell_of(container), peek_by_any);
 }
 
 static noinline int get_by_text(struct klo_task *task, struct klo_value container,
 				struct klo_value key, struct klo_value *value)
 {
-	return get_freely(task, container, key, value, peek_by_text);
+	return get_freely(task, container, key, value, cell_or_mirror(klo__cell_of(container)),
+			  peek_by_text);
 }
 
 int klo_get(struct klo_task *task, struct klo_value container, struct klo_value key,
@@ -316,10 +321,11 @@ int klo_get(struct klo_task *task, struct klo_value container, struct klo_value 
 {
 	if (unlikely(!klo__cell_is_free_to_use(task, container)))
 		return get_own(task, container, key, value);
-	if (klo__cell_of(container)->kind != KLO_KIND_MAP)
+	if (!cell_has_mirror(klo__cell_of(container)))
 		return get_by_any(task, container, key, value);
 	if (likely(klo__is_word(key.ticket)))
-		return get_freely(task, container, key, value, peek_by_word);
+		return get_freely(task, container, key, value,
+				  cell_or_mirror(klo__cell_of(container)), peek_by_word);
 	if (value_is_text(key) && key.bits && value_detail(key) <= KEY_IN_LINE_MAX)
 		return get_by_text(task, container, key, value);
 	return get_by_any(task, container, key, value);

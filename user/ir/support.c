@@ -268,6 +268,7 @@ const char *support_name(const void *address)
 		NAMED(map_find_counted),
 		NAMED(support_open_entry),
 		NAMED(support_held_open_entry),
+		NAMED(cell_new),
 		NAMED(cell_lock_slow),
 		NAMED(cell_serve_waiters),
 		NAMED(block_begin),

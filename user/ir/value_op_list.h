@@ -70,14 +70,15 @@ OP(SLOT_CHANGED, 1, EFFECT | CLOBBERS | ON_SLOT)
 OP(SLOT_CHANGE, ANY, FAILS | EFFECT | CALLS | CLOBBERS | OF_TYPE | ON_SLOT)
 
 /* Cells and lock blocks; see sync/cell.h and sync/block.h */
-OP(CELL_IS_PLAIN, 1, ENDS | ON_LOCK)		       /* to successor 0 if it is, else 1 */
+/* To successor 0 if it is, else 1. With imm, the test is to look at the mirror if that is open. */
+OP(CELL_IS_PLAIN, 1, ENDS | ON_LOCK)
 OP(CELL_ENTER, 1, FAILS | EFFECT | CLOBBERS | ON_LOCK) /* one that is not plain */
 OP(CELL_LEAVE, 1, EFFECT | CLOBBERS | ON_LOCK)
 /* As a BUILTIN of path_read(): the cell, which is not plain, and the keys. For imm, see ir_read_key(). */
 OP(CELL_READ, ANY, FAILS | EFFECT | OF_TYPE | ON_LOCK)
 OP(BLOCK_BEGIN, ANY, FAILS | EFFECT | CLOBBERS | ON_LOCK) /* imm: its cells may repeat */
 OP(BLOCK_COMMIT, ANY, EFFECT | CLOBBERS | ON_LOCK)	  /* the cells that it began with */
-OP(CELL_WILL_CHANGE, 1, EFFECT | ON_LOCK) /* through an address that a call is given */
+OP(CELL_WILL_CHANGE, 1, EFFECT | OF_TYPE | ON_LOCK) /* through an address that a call is given */
 OP(BLOCK_DEPTH, 0, PINNED | ON_LOCK)
 OP(BLOCK_WANTS_ROOM, 0, PINNED | ON_LOCK)
 /* No code. It stands on both sides of a call that may change the cell through an address. */
@@ -86,7 +87,7 @@ OP(CELL_IS_LENT, 1, EFFECT | CLOBBERS)
  * The slot operations, logged. The operands start with the cell, the slot's object and its base.
  * With IR_HAS_INOUT, a cell that is no IR_REF may be 0, and nothing is logged then.
  */
-OP(HELD_UNIQUE, 3, FAILS | EFFECT | CLOBBERS | ON_LOCK)
+OP(HELD_UNIQUE, 3, FAILS | EFFECT | CLOBBERS | OF_TYPE | ON_LOCK)
 OP(HELD_STORE, 4, FAILS | EFFECT | CLOBBERS | OF_TYPE | ON_LOCK) /* borrows the value */
 OP(HELD_CHANGE, ANY, FAILS | EFFECT | CALLS | CLOBBERS | OF_TYPE | ON_LOCK)
 

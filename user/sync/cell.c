@@ -12,10 +12,13 @@ struct klo_cell *cell_new(struct klo_task *task, const struct klo_type *cell_typ
 	const u8 kind = type_member(cell_type, 0)->kind;
 	void *pointer = kind_is_counted(kind) ? (void *)value : NULL;
 	ROOT_GUARD(task, pointer);
-	struct klo_cell *cell = object_new(task, cell_type, 0, sizeof(*cell));
+	struct klo_cell *cell = object_new(task, cell_type, 0, cell_size(kind));
 
-	if (cell)
-		*cell = (struct klo_cell){ .value = value, .kind = kind };
+	if (!cell)
+		return NULL;
+	if (kind == KLO_KIND_MAP)
+		*mirrored(cell) = (struct mirrored_cell){ .mirror.state = KLO_CELL_LOCKED };
+	*cell = (struct klo_cell){ .value = value, .kind = kind };
 	return cell;
 }
 

@@ -16,6 +16,7 @@
 #include <klosure.h>
 
 #include "heap/type.h"
+#include "sync/mirror.h"
 #include "sync/task.h"
 #include "sync/undo.h"
 
@@ -98,14 +99,36 @@ static inline void cell_unlock(struct klo_task *task, struct klo_cell *cell)
 	klo__cell_withdraw(&sync_of(task)->announced);
 }
 
-/*
- * By the holder, before its first store to a counted value or to anything below it. Readers that
- * are under way then start again.
- */
-static inline void cell_will_change(struct klo_cell *cell)
+/* Readers that are under way start again. */
+static inline void cell_advance(struct klo_cell *cell)
 {
 	store_release(&cell->version, load_relaxed(&cell->version) + 1); /* see read_begin() */
 	fence(RELEASE); /* pairs with read_holds() */
+}
+
+/* By the holder, before its first store to a counted value or to anything below it. */
+static inline void cell_will_change(struct klo_cell *cell)
+{
+	if (cell->kind == KLO_KIND_MAP && unlikely(mirrored(cell)->detour))
+		mirror_close(cell);
+	cell_advance(cell);
+}
+
+/*
+ * By the holder of a map's cell, in no block: replaces the scalar in @slot, as its only change. Those
+ * who read the mirror do not see the lock, so only a fence keeps the store before the holder's own
+ * later reads of other cells.
+ */
+static inline void cell_store_in_map(struct klo_cell *cell, u64 *slot, u64 value)
+{
+	cell_advance(cell);
+	store_relaxed(slot, value);
+	if (likely(!load_relaxed(&mirrored(cell)->is_wanted)))
+		return;
+	if (!(cell->version % MIRROR_PERIOD))
+		mirror_open(cell);
+	if (mirrored(cell)->detour)
+		fence(SEQ_CST);
 }
 
 /* Is the cell private, with no block open? */

@@ -116,6 +116,7 @@ int cell_read(struct klo_task *task, struct klo_cell *cell, read_fn *attempt, vo
 
 		if (likely(outcome != READ_STALE))
 			return outcome;
+		mirror_want(cell);
 		cpu_relax();
 	}
 	return cell_await_read(task, cell, attempt, data);

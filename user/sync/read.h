@@ -68,7 +68,7 @@ static inline bool read_finds_unlocked(const struct klo_cell *cell)
 /* Fails if the cell is locked. */
 static inline bool read_begin(struct klo_task *task, struct klo_cell *cell, struct read *read)
 {
-	/* Whoever sees a holder's version also sees its lock; see cell_will_change(). */
+	/* Whoever sees a holder's version also sees its lock; see cell_advance(). */
 	*read = (struct read){ task, cell, load_acquire(&cell->version) };
 	return read_finds_unlocked(cell);
 }
@@ -76,7 +76,7 @@ static inline bool read_begin(struct klo_task *task, struct klo_cell *cell, stru
 /* Was all that has been loaded so far committed, and of one moment? */
 static inline bool read_holds(const struct read *read)
 {
-	fence(ACQUIRE); /* pairs with the fence in cell_will_change() */
+	fence(ACQUIRE); /* pairs with the fence in cell_advance() */
 	return likely(load_relaxed(&read->cell->version) == read->version);
 }
 

@@ -10,6 +10,7 @@
 #include "heap/collect/collector.h"
 #include "heap/alloc/poison.h"
 #include "heap/collect/trace.h"
+#include "heap/mirrored_cell.h"
 
 #define LEAK_TYPES_SHOWN 4
 #define HEARTBEAT_OBJECTS 4096
@@ -329,13 +330,21 @@ static void check_members(struct inspection *inspection, void *object)
 	}
 }
 
+static bool mirror_is_sound(const struct mirrored_cell *whole)
+{
+	const u64 detour = load_relaxed(&whole->detour);
+
+	return !detour || detour == offsetof(struct mirrored_cell, mirror);
+}
+
 static bool cell_is_sound(const struct klo_type *type, const struct klo_cell *cell)
 {
 	static const u8 zeros[sizeof(cell->zero)];
 
 	return load_relaxed(&cell->state) <= KLO_CELL_LOCKED &&
 	       !memcmp(cell->zero, zeros, sizeof(zeros)) &&
-	       cell->kind == type_member(type, 0)->kind;
+	       cell->kind == type_member(type, 0)->kind &&
+	       (cell->kind != KLO_KIND_MAP || mirror_is_sound((const void *)cell));
 }
 
 static bool fits_block(const struct klo_type *type, const void *object, size_t bytes)
@@ -348,7 +357,8 @@ static bool fits_block(const struct klo_type *type, const void *object, size_t b
 	if (type_is_solid(type))
 		return type->size <= bytes && !((u64)object % type->alignment);
 	if (type->layout == LAYOUT_CELL)
-		return bytes >= sizeof(struct klo_cell) && cell_is_sound(type, object);
+		return bytes >= cell_size(type_member(type, 0)->kind) &&
+		       cell_is_sound(type, object);
 	if (type->layout == LAYOUT_ARRAY)
 		return bytes >= sizeof(*array) && array->length <= array->capacity &&
 		       array->capacity <= (bytes - sizeof(*array)) / type_member(type, 0)->size;

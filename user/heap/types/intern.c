@@ -9,6 +9,7 @@
 #include "heap/alloc.h"
 #include "heap/kind.h"
 #include "heap/layout.h"
+#include "heap/mirrored_cell.h"
 #include "heap/types/group.h"
 #include "heap/types/seal.h"
 
@@ -277,6 +278,8 @@ static u8 composite_shape(const struct klo_type *type)
 	case LAYOUT_ARRAY:
 		return first->counted ? SHAPE_POINTER_ARRAY : SHAPE_NO_POINTERS;
 	case LAYOUT_CELL:
+		if (cell_size(first->members[0].kind) > sizeof(struct klo_cell))
+			return SHAPE_OTHER;
 		return SHAPE_OF(sizeof(struct klo_cell) / sizeof(u64),
 				first->counted << KLO_CELL_VALUE_OFFSET / sizeof(u64));
 	default:

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Taking and giving up shares, and freeing in line; see heap/share.h. */
+#include "heap/mirrored_cell.h"
 #include "heap/share.h"
 #include "ir/expand/expand.h"
 #include "ir/support.h"
@@ -50,8 +51,9 @@ static const struct type_variant *layout_of(const struct dying_object *dying)
 
 static u32 words_of(const struct dying_object *dying)
 {
-	return dying->type->form == TYPE_CELL ? sizeof(struct klo_cell) / sizeof(u64) :
-						layout_of(dying)->words;
+	return dying->type->form == TYPE_CELL ?
+		       cell_size(type_member(dying->type, 0)->kind) / sizeof(u64) :
+		       layout_of(dying)->words;
 }
 
 /* Gives each counted member that is @moved out a share, or takes one from each that is not. */

@@ -120,6 +120,7 @@ struct ir_ins *expand_same_bytes(struct expansion *x, struct ir_ins *string, str
 void expand_append(struct expansion *x, struct detour *detour);
 
 /* lock.c */
+struct ir_ins *expand_cell_or_mirror(struct expansion *x, struct ir_ins *cell);
 void expand_cell_test(struct expansion *x);
 struct ir_ins *expand_lock(struct expansion *x);
 /* cell_will_change(), if the instruction's slot is the value of the held @cell. */

@@ -11,12 +11,25 @@
 
 #define CELL_FIELD(field) offsetof(struct klo_cell, field)
 
+static struct ir_ins *load_detour(struct expansion *x, struct ir_ins *cell)
+{
+	return ordered(
+		ir_load(&x->b, IR_INT, IR_W64, cell, offsetof(struct mirrored_cell, detour)));
+}
+
+struct ir_ins *expand_cell_or_mirror(struct expansion *x, struct ir_ins *cell)
+{
+	return ir_binary(&x->b, IR_ADD, cell, load_detour(x, cell));
+}
+
 /* The test is the block's last instruction, and its caller adds the edges. */
 void expand_cell_test(struct expansion *x)
 {
-	struct ir_ins *gate = task_load(x, IR_S32, TASK_FIELD(cell_gate));
+	struct ir_ins *gate = task_load(x, IR_S32, TASK_FIELD(cell_gate)), *cell = x->ins->args[0];
 
-	ir_emit(&x->b, IR_BRANCH, IR_VOID, load_count(x, x->ins->args[0]), gate)->cond = IR_GT;
+	if (x->ins->imm)
+		cell = expand_cell_or_mirror(x, cell);
+	ir_emit(&x->b, IR_BRANCH, IR_VOID, load_count(x, cell), gate)->cond = IR_GT;
 }
 
 /* Of a logged operation: the cell if it may be 0, which makes the operation a plain one. */
@@ -62,18 +75,41 @@ struct ir_ins *held_mode(struct expansion *x, struct ir_ins *cell)
 			   PLACE_PLAIN);
 }
 
-/* The load keeps later stores behind the version's, as the fence in cell_will_change() does. */
-static void will_change(struct expansion *x, struct ir_ins *cell)
+/* The load keeps later stores behind the version's, as the fence in cell_advance() does. */
+static void advance(struct expansion *x, struct ir_ins *cell)
 {
 	struct ir_builder *b = &x->b;
-	struct ir_ins *version;
+	struct ir_ins *version = ir_load(b, IR_INT, IR_W64, cell, CELL_FIELD(version));
 
-	version = ir_load(b, IR_INT, IR_W64, cell, CELL_FIELD(version));
 	ordered(ir_store(b, IR_W64, cell, CELL_FIELD(version), ir_offset(b, version, 1)));
 	ordered(ir_load(b, IR_INT, IR_W64, cell, CELL_FIELD(version)));
 }
 
-/* For an inout argument, a CELL_WILL_CHANGE has come first. */
+static void close_mirror(struct expansion *x, struct ir_ins *cell)
+{
+	struct ir_builder *b = &x->b;
+	struct ir_ins *mirror = ir_offset(b, cell, offsetof(struct mirrored_cell, mirror));
+
+	ir_store(b, IR_U8, mirror, CELL_FIELD(state), ir_int(b, KLO_CELL_LOCKED));
+	advance(x, mirror);
+	ir_store(b, IR_W64, cell, offsetof(struct mirrored_cell, detour), ir_int(b, 0));
+}
+
+static void will_change(struct expansion *x, struct ir_ins *cell)
+{
+	struct ir_builder *b = &x->b;
+	struct detour is_open = {};
+
+	if (x->ins->of.type->kind == KLO_KIND_MAP) {
+		fast_if(x, &is_open, IR_EQ, load_detour(x, cell), ir_int(b, 0));
+		begin_slow_path(x, &is_open, NULL);
+		close_mirror(x, cell);
+		end_slow_path(x, &is_open, NULL);
+	}
+	advance(x, cell);
+}
+
+/* The instruction's type is that of the cell's value. For an inout argument, a CELL_WILL_CHANGE has come first. */
 void expand_will_change(struct expansion *x, struct ir_ins *cell)
 {
 	if ((x->ins->flags & (IR_IN_CELL | IR_HAS_INOUT)) == IR_IN_CELL)

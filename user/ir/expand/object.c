@@ -6,6 +6,7 @@
 #include "ir/expand/expand.h"
 #include "ir/support.h"
 #include "run/code.h"
+#include "sync/cell.h"
 #include "value/record.h"
 
 /* An empty array literal is nearly always pushed to. */
@@ -87,12 +88,15 @@ struct ir_ins *expand_inside(struct expansion *x)
 
 static struct ir_ins *new_cell(struct expansion *x, const struct klo_type *type)
 {
-	struct ir_ins *cell =
-		new_with_slots(x, type, 0, KLO_CELL_VALUE_OFFSET, sizeof(struct klo_cell));
+	const u8 kind = type_member(type, 0)->kind;
 	struct ir_builder *b = &x->b;
+	struct ir_ins *cell;
 
+	if (kind == KLO_KIND_MAP)
+		return call_for_pointer(x, cell_new, IR_ARGS(ir_address(b, type), x->ins->args[0]));
+	cell = new_with_slots(x, type, 0, KLO_CELL_VALUE_OFFSET, sizeof(struct klo_cell));
 	ir_store(b, IR_W64, cell, KLO_CELL_STATE_OFFSET, ir_int(b, KLO_CELL_UNLOCKED));
-	ir_store(b, IR_U32, cell, KLO_CELL_KIND_OFFSET, ir_int(b, type_member(type, 0)->kind));
+	ir_store(b, IR_U32, cell, KLO_CELL_KIND_OFFSET, ir_int(b, kind));
 	ir_store(b, IR_U32, cell, offsetof(struct klo_cell, waiters), ir_int(b, 0));
 	ir_store(b, IR_W64, cell, offsetof(struct klo_cell, version), ir_int(b, 0));
 	ir_store(b, IR_W64, cell, offsetof(struct klo_cell, settled), ir_int(b, 0));

@@ -90,17 +90,23 @@ static void begin(struct reading *r)
 {
 	struct expansion *x = r->x;
 	struct ir_builder *b = &x->b;
-	struct ir_ins *cell = r->peek.cell;
+	struct ir_ins *cell = x->ins->args[0];
+	struct ir_ins *read = r->type->kind == KLO_KIND_MAP ? expand_cell_or_mirror(x, cell) : cell;
+	struct ir_value begun = { 2, { read, load(x, IR_W64, read, CELL_FIELD(version)) } };
 	struct detour not_free = {};
 
-	r->peek.version = load(x, IR_W64, cell, CELL_FIELD(version));
-	fast_if(x, &not_free, IR_EQ, load(x, IR_U8, cell, CELL_FIELD(state)), ir_int(b, 0));
+	fast_if(x, &not_free, IR_EQ, load(x, IR_U8, read, CELL_FIELD(state)), ir_int(b, 0));
 	fast_if(x, &not_free, IR_EQ, task_load(x, IR_S32, TASK_FIELD(cell_gate)), ir_int(b, 0));
-	begin_slow_path(x, &not_free, NULL);
+	ir_join_from(b, &not_free.join, begun);
+	b->block = not_free.slow;
 	fast_if(x, &r->peek.detour, IR_EQ, ir_load(b, IR_INT, IR_U16, cell, CELL_FIELD(holder)),
 		task_load(x, IR_U16, TASK_FIELD(holder)));
-	end_slow_path(x, &not_free, NULL);
-	r->value = load(x, IR_W64, cell, CELL_FIELD(value));
+	begun = ir_join_last(
+		b, &not_free.join,
+		(struct ir_value){ 2, { cell, load(x, IR_W64, cell, CELL_FIELD(version)) } });
+	r->peek.cell = begun.parts[0];
+	r->peek.version = begun.parts[1];
+	r->value = load(x, IR_W64, r->peek.cell, CELL_FIELD(value));
 }
 
 static void load_at(struct reading *r, enum ir_width width, struct ir_ins *address)
@@ -225,8 +231,9 @@ static struct ir_value read_by_call(const struct reading *r)
 
 	for (u32 i = 0; i < count; i++)
 		ir_store(b, IR_W64, keys, i * sizeof(u64), key_of(r, i));
-	call = emit_c_call(x, support_read,
-			   IR_ARGS(r->peek.cell, keys, ir_int(b, r->steps), ir_int(b, r->query)));
+	call = emit_c_call(
+		x, support_read,
+		IR_ARGS(x->ins->args[0], keys, ir_int(b, r->steps), ir_int(b, r->query)));
 	call->roots = x->ins->roots;
 	result.parts[0] = ir_take_result(b, call, 0, IR_INT);
 	result.parts[1] = take_status(x, call);

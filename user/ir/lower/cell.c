@@ -110,6 +110,7 @@ static struct ir_value lower_both_ways(struct lowering *l, const struct tree_nod
 				       const struct tree_node *node, bool changes)
 {
 	struct ir_builder *b = &l->b;
+	const bool is_likely_shared = l->module->shares_cells && may_be_shared(l, root);
 	struct ir_block *plain, *locked;
 	struct ir_join join = {};
 	struct ir_ins *cell;
@@ -118,16 +119,15 @@ static struct ir_value lower_both_ways(struct lowering *l, const struct tree_nod
 		return lower_as(l, root, CELL_OPEN, node);
 	cell = lower_cell(l, root);
 	plain = ir_side_block(b, false);
-	locked = ir_side_block(b,
-			       !l->module->shares_cells || !may_be_shared(l, root) ||
-				       (changes && ir_shape_of(type_of(l, root)) != SHAPE_SCALAR));
+	locked = ir_side_block(
+		b, !is_likely_shared || (changes && ir_shape_of(type_of(l, root)) != SHAPE_SCALAR));
 
-	ir_fork(b, IR_CELL_IS_PLAIN, IR_ARGS(cell), plain, locked);
+	ir_fork(b, IR_CELL_IS_PLAIN, IR_ARGS(cell), plain, locked)->imm =
+		is_likely_shared && type_of(l, root)->kind == KLO_KIND_MAP;
 	b->block = plain;
 	ir_join_from(b, &join, lower_as(l, root, CELL_OPEN, node));
 	b->block = locked;
-	if (may_be_shared(l, root) && l->module->shares_cells &&
-	    is_sole_store_in_map(l, root, node))
+	if (is_likely_shared && is_sole_store_in_map(l, root, node))
 		try_sole_store(l, cell, node, &join);
 	return ir_join_last(b, &join,
 			    changes ? lower_locked(l, root, cell, node) :
@@ -147,7 +147,7 @@ static struct ir_ins *will_change(struct lowering *l, const struct tree_node *ro
 				  struct ir_ins *cell)
 {
 	if (ir_shape_of(type_of(l, root)) != SHAPE_SCALAR)
-		ir_emit(&l->b, IR_CELL_WILL_CHANGE, IR_VOID, cell);
+		ir_emit(&l->b, IR_CELL_WILL_CHANGE, IR_VOID, cell)->of.type = type_of(l, root);
 	return cell;
 }
 

@@ -182,6 +182,8 @@ struct ir_ins *spot_unique(struct lowering *l, const struct spot *spot, u16 flag
 		slot_op(l, spot, spot->held ? IR_HELD_UNIQUE : IR_SLOT_UNIQUE, IR_INT, NULL);
 
 	ins->flags |= flags & (spot->held ? IR_WRITES : IR_RESIZES);
+	if (spot->held)
+		ins->of.type = spot->type;
 	return ins;
 }
 

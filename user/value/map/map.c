@@ -311,10 +311,8 @@ static __always_inline int store_shared(struct klo_task *task, struct klo_cell *
 		slot = map_slot(probe(task, table, search, stride));
 	if (slot && adds && __builtin_add_overflow((s64)*slot, (s64)value, (s64 *)&value))
 		slot = NULL;
-	if (likely(slot)) {
-		cell_will_change(cell);
-		store_relaxed(slot, value);
-	}
+	if (likely(slot))
+		cell_store_in_map(cell, slot, value);
 	cell_unlock(task, cell);
 	return !!slot;
 }

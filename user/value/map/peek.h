@@ -66,9 +66,9 @@ static __always_inline void map_warm(struct klo_task *task, struct klo_cell *cel
 	const u64 *entry;
 	u32 stride;
 
-	if (!read_begin(task, cell, &read))
+	if (!read_begin(task, cell_or_mirror(cell), &read))
 		return;
-	map = (const struct node *)load_relaxed(&cell->value);
+	map = (const struct node *)load_relaxed(&read.cell->value);
 	if (read_follow(&read, map) && peek_flag(map->may_link_branches)) {
 		stride = kind_is_counted(peek_load(&map->key_kind)) ? COUNTED_KEY_STRIDE :
 								      SCALAR_KEY_STRIDE;
