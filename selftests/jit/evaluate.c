@@ -156,6 +156,8 @@ static u64 int_result(const struct frame *f)
 		return -a;
 	case IR_SMUL_HIGH:
 		return (__int128)(s64)a * (s64)b >> 64;
+	case IR_MUL_FOLD:
+		return (u64)((unsigned __int128)a * b >> 64) ^ a * b;
 	case IR_UMUL_HIGH:
 		return (unsigned __int128)a * b >> 64;
 	case IR_SDIV:

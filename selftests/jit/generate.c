@@ -246,8 +246,10 @@ static struct ir_ins *checked(struct generator *g, struct ir_ins *x, struct ir_i
 
 static struct ir_ins *int_operation(struct generator *g, u32 depth)
 {
-	static const u8 plain[] = { IR_ADD, IR_ADD, IR_ADD, IR_SUB,	  IR_SUB,      IR_MUL,
-				    IR_AND, IR_OR,  IR_XOR, IR_SMUL_HIGH, IR_UMUL_HIGH };
+	static const u8 plain[] = {
+		IR_ADD, IR_ADD, IR_ADD, IR_SUB,	      IR_SUB,	    IR_MUL,
+		IR_AND, IR_OR,	IR_XOR, IR_SMUL_HIGH, IR_UMUL_HIGH, IR_MUL_FOLD
+	};
 	struct ir_ins *x = expression(g, IR_INT, depth), *y = expression(g, IR_INT, depth);
 
 	switch (below(g, 12)) {

@@ -42,4 +42,11 @@
 #define cpu_relax() ({ __asm__ volatile("isb" ::: "memory"); })
 #endif
 
+/* Compilers emit PREFETCHW only for a named CPU, though every x86-64 one takes it. */
+#ifdef __x86_64__
+#define prefetch_to_write(address) __asm__ volatile("prefetchw (%0)" : : "r"(address))
+#else
+#define prefetch_to_write(address) __builtin_prefetch((const void *)(address), 1)
+#endif
+
 #endif

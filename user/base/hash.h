@@ -35,10 +35,10 @@ int hash_seed_draw(struct hash_seed *seed);
  */
 static inline u64 hash_word(const struct hash_seed *seed, u64 word)
 {
-	const unsigned __int128 product =
-		(unsigned __int128)(word ^ seed->offset) * seed->factors[0];
+	const u64 x = word ^ seed->offset, factor = seed->factors[0];
 
-	return ((u64)product ^ (u64)(product >> 64)) * seed->factors[1];
+	/* Given both halves of one product, GCC passes them through the stack. */
+	return (x * factor ^ (u64)((unsigned __int128)x * factor >> 64)) * seed->factors[1];
 }
 
 /* Takes in three coefficients, each below 2^56. */

@@ -22,6 +22,7 @@ OP(MUL, 2, PURE | COMMUTES | UNIFORM) /* or float */
 OP(NEG, 1, PURE | UNIFORM)	      /* or float */
 OP(SMUL_HIGH, 2, PURE | COMMUTES | UNIFORM)
 OP(UMUL_HIGH, 2, PURE | COMMUTES | UNIFORM)
+OP(MUL_FOLD, 2, PURE | COMMUTES | UNIFORM)     /* the halves of the unsigned product, by xor */
 OP(SDIV, 2, PURE | PINNED | UNIFORM | DIVIDES) /* these four are never given operands that trap */
 OP(UDIV, 2, PURE | PINNED | UNIFORM | DIVIDES)
 OP(SREM, 2, PURE | PINNED | UNIFORM | DIVIDES)

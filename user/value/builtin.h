@@ -34,6 +34,8 @@ enum builtin_flag {
 	 */
 	BUILTIN_TRANSFERS = BIT(6),
 	BUILTIN_WAITS = BIT(7), /* for another task, for input or for time */
+	BUILTIN_SENDS =
+		BIT(8), /* it is one that TRANSFERS in order to give a value to other tasks */
 };
 
 #define BUILTIN_NULL 1 /* the status of an OPTIONAL built-in that gives null */
@@ -54,7 +56,7 @@ typedef struct builtin_result builtin_fn(struct klo_task *task, const struct klo
 struct builtin_info {
 	const char *name; /* of its C function, without "builtin_" */
 	u8 operands;
-	u8 flags;
+	u16 flags;
 };
 
 extern const struct builtin_info builtin_info[BUILTIN_COUNT];

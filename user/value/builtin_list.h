@@ -128,9 +128,9 @@ BUILTIN(CONTAINER_VALUES_BETWEEN, builtin_container_values_between, 3, TYPED_BY_
 
 /* Channels */
 BUILTIN(CHAN_NEW, builtin_chan_new, 1, EXTERNAL | TRANSFERS | TYPED_BY_RESULT)
-BUILTIN(CHAN_SEND, builtin_chan_send, 2, EXTERNAL | TRANSFERS | WAITS)
-BUILTIN(CHAN_TRY_SEND, builtin_chan_try_send, 2, EXTERNAL | TRANSFERS)
-BUILTIN(CHAN_SEND_TIMEOUT, builtin_chan_send_timeout, 3, EXTERNAL | TRANSFERS | WAITS)
+BUILTIN(CHAN_SEND, builtin_chan_send, 2, EXTERNAL | SENDS | WAITS)
+BUILTIN(CHAN_TRY_SEND, builtin_chan_try_send, 2, EXTERNAL | SENDS)
+BUILTIN(CHAN_SEND_TIMEOUT, builtin_chan_send_timeout, 3, EXTERNAL | SENDS | WAITS)
 BUILTIN(CHAN_RECV, builtin_chan_recv, 1, EXTERNAL | TRANSFERS | WAITS | OPTIONAL)
 BUILTIN(CHAN_TRY_RECV, builtin_chan_try_recv, 1, EXTERNAL | TRANSFERS | OPTIONAL)
 BUILTIN(CHAN_RECV_TIMEOUT, builtin_chan_recv_timeout, 2, EXTERNAL | TRANSFERS | WAITS | OPTIONAL)
@@ -142,9 +142,9 @@ BUILTIN(ATTEMPTS, builtin_attempts, 0, EXTERNAL)
 /* Broadcasts and subscriptions */
 BUILTIN(BROADCAST_NEW, builtin_broadcast_new, 1, EXTERNAL | TRANSFERS | TYPED_BY_RESULT)
 BUILTIN(BROADCAST_NEW_LOSSY, builtin_broadcast_new_lossy, 2, EXTERNAL | TRANSFERS | TYPED_BY_RESULT)
-BUILTIN(BROADCAST_SEND, builtin_broadcast_send, 2, EXTERNAL | TRANSFERS | WAITS)
-BUILTIN(BROADCAST_TRY_SEND, builtin_broadcast_try_send, 2, EXTERNAL | TRANSFERS)
-BUILTIN(BROADCAST_SEND_TIMEOUT, builtin_broadcast_send_timeout, 3, EXTERNAL | TRANSFERS | WAITS)
+BUILTIN(BROADCAST_SEND, builtin_broadcast_send, 2, EXTERNAL | SENDS | WAITS)
+BUILTIN(BROADCAST_TRY_SEND, builtin_broadcast_try_send, 2, EXTERNAL | SENDS)
+BUILTIN(BROADCAST_SEND_TIMEOUT, builtin_broadcast_send_timeout, 3, EXTERNAL | SENDS | WAITS)
 BUILTIN(BROADCAST_CLOSE, builtin_broadcast_close, 1, EXTERNAL | TRANSFERS)
 BUILTIN(BROADCAST_IS_CLOSED, builtin_broadcast_is_closed, 1, EXTERNAL | TRANSFERS)
 BUILTIN(SUBSCRIBE, builtin_subscribe, 1, EXTERNAL | TRANSFERS | TYPED_BY_RESULT)
@@ -164,26 +164,26 @@ BUILTIN(SELECT_ADD_LOCK, builtin_select_add_lock, 1, EXTERNAL)
 BUILTIN(SELECT_ADD_AFTER, builtin_select_add_after, 2, EXTERNAL)
 BUILTIN(SELECT_NEXT, builtin_select_next, 1, EXTERNAL | WAITS) /* the arm to try */
 BUILTIN(SELECT_RECV, builtin_select_recv, 2, EXTERNAL | TRANSFERS | OPTIONAL)
-BUILTIN(SELECT_RECEIVED, builtin_select_received, 1, EXTERNAL)	   /* did that happen? */
-BUILTIN(SELECT_SEND, builtin_select_send, 2, EXTERNAL | TRANSFERS) /* with no selector */
-BUILTIN(SELECT_JOIN, builtin_select_join, 2, EXTERNAL)	   /* takes a cell, if that is quick */
-BUILTIN(SELECT_TESTED, builtin_select_tested, 2, EXTERNAL) /* passes on the test's value */
+BUILTIN(SELECT_RECEIVED, builtin_select_received, 1, EXTERNAL) /* did that happen? */
+BUILTIN(SELECT_SEND, builtin_select_send, 2, EXTERNAL | SENDS) /* with no selector */
+BUILTIN(SELECT_JOIN, builtin_select_join, 2, EXTERNAL)	       /* takes a cell, if that is quick */
+BUILTIN(SELECT_TESTED, builtin_select_tested, 2, EXTERNAL)     /* passes on the test's value */
 BUILTIN(UNTIL_LOOK, builtin_until_look, 0, EXTERNAL)
 BUILTIN(UNTIL_TESTED, builtin_until_tested, 2, EXTERNAL)
 BUILTIN(UNTIL_MISSED, builtin_until_missed, 1, EXTERNAL) /* gives a selector */
 
 /* Tasks and names */
-BUILTIN(SPAWN, builtin_spawn, 1, EXTERNAL | TRANSFERS | TYPED_BY_RESULT)
-BUILTIN(SUBMIT, builtin_submit, 1, EXTERNAL | TRANSFERS | TYPED_BY_RESULT)
+BUILTIN(SPAWN, builtin_spawn, 1, EXTERNAL | SENDS | TYPED_BY_RESULT)
+BUILTIN(SUBMIT, builtin_submit, 1, EXTERNAL | SENDS | TYPED_BY_RESULT)
 BUILTIN(AWAIT, builtin_await, 1, EXTERNAL | TRANSFERS | WAITS)
 BUILTIN(CANCEL, builtin_cancel, 1, EXTERNAL | TRANSFERS)
 BUILTIN(DONE, builtin_done, 1, EXTERNAL | TRANSFERS)
-BUILTIN(PUBLISH, builtin_publish, 2, EXTERNAL | TRANSFERS) /* value, name */
+BUILTIN(PUBLISH, builtin_publish, 2, EXTERNAL | SENDS) /* value, name */
 BUILTIN(LOOKUP, builtin_lookup, 1, EXTERNAL | TRANSFERS | TYPED_BY_RESULT)
 BUILTIN(FIND_NAME, builtin_find_name, 1, EXTERNAL | TRANSFERS | TYPED_BY_RESULT | OPTIONAL)
 /* Each takes a value and a name, and gives what the name then has. The second publishes a cell. */
-BUILTIN(PUBLISH_ONCE, builtin_publish_once, 2, EXTERNAL | TRANSFERS)
-BUILTIN(PUBLISH_CELL, builtin_publish_cell, 2, EXTERNAL | TRANSFERS | TYPED_BY_RESULT)
+BUILTIN(PUBLISH_ONCE, builtin_publish_once, 2, EXTERNAL | SENDS)
+BUILTIN(PUBLISH_CELL, builtin_publish_cell, 2, EXTERNAL | SENDS | TYPED_BY_RESULT)
 BUILTIN(NAMES, builtin_names, 0, EXTERNAL | TYPED_BY_RESULT)
 BUILTIN(UNPUBLISH, builtin_unpublish, 1, EXTERNAL | TRANSFERS)
 BUILTIN(GC, builtin_gc, 0, EXTERNAL | WAITS)

@@ -54,8 +54,7 @@ static void begin_search(struct search *search, struct ir_ins *key)
 	fast_if(x, search->detour, IR_NE, search->tag, ir_int(b, 0));
 	word = ir_binary(b, IR_XOR, search->tag, seed_load(x, offsetof(struct hash_seed, offset)));
 	factor = seed_load(x, offsetof(struct hash_seed, factors[0]));
-	word = ir_binary(b, IR_XOR, ir_binary(b, IR_UMUL_HIGH, word, factor),
-			 ir_binary(b, IR_MUL, word, factor));
+	word = ir_binary(b, IR_MUL_FOLD, word, factor);
 	search->hash =
 		ir_binary(b, IR_MUL, word, seed_load(x, offsetof(struct hash_seed, factors[1])));
 }
@@ -88,7 +87,7 @@ static struct ir_ins *link_by_loop(struct search *search, struct ir_ins *branch,
 				   struct ir_ins *index)
 {
 	struct ir_builder *b = &search->x->b;
-	struct ir_block *unlinked = ir_side_block(b, false), *linked;
+	struct ir_block *unlinked = ir_side_block(b, true), *linked;
 	struct ir_join loop = {};
 	struct ir_ins *child;
 
@@ -136,21 +135,23 @@ static void require_flag(struct search *search, struct ir_ins *node, s64 offset,
 	ir_require(b, IR_NE, node_load(search, IR_U8, node, offset), ir_int(b, 0), otherwise);
 }
 
-/* map_table(): the table, and its mask. */
+/* map_table(): the table, and its mask as one of offsets in bytes. */
 static struct ir_value descend(struct search *search, struct ir_ins *map)
 {
 	const s64 is_branch = offsetof(struct node, is_branch),
 		  is_upper = offsetof(struct node, may_link_branches);
 	struct ir_builder *b = &search->x->b;
 	struct ir_block *small = ir_side_block(b, false), *shallow = ir_side_block(b, false);
-	struct ir_block *lower = ir_side_block(b, false), *early = ir_side_block(b, false);
-	struct ir_ins *full = ir_int(b, MAP_TABLE_SIZE - 1), *node, *mask;
+	struct ir_block *lower = ir_side_block(b, false), *early = ir_side_block(b, true);
+	struct ir_block *deeper = ir_side_block(b, true);
+	struct ir_ins *full = ir_int(b, (MAP_TABLE_SIZE - 1) << ENTRY_SHIFT), *node, *mask;
 	struct ir_join table = {}, loop = {};
 
 	require_flag(search, map, is_branch, small);
 	require_flag(search, map, is_upper, shallow);
 	node = follow_link(search, ir_join_last(b, &loop, ir_single(map)).parts[0], true, false);
-	require_flag(search, node, is_upper, lower);
+	ir_branch(b, IR_NE, node_load(search, IR_U8, node, is_upper), ir_int(b, 0), deeper, lower);
+	b->block = deeper;
 	ir_join_from(b, &loop, ir_single(node));
 	b->block = lower;
 	require_flag(search, node, is_branch, early);
@@ -163,31 +164,37 @@ static struct ir_value descend(struct search *search, struct ir_ins *map)
 	ir_join_from(b, &table,
 		     (struct ir_value){ 2, { follow_link(search, map, false, true), full } });
 	b->block = small;
-	mask = NODE_FIELD(search, IR_U16, map, mask);
+	mask = ir_binary_imm(b, IR_SHL, NODE_FIELD(search, IR_U16, map, mask), ENTRY_SHIFT);
 	check_loads(search);
 	return ir_join_last(b, &table, (struct ir_value){ 2, { map, mask } });
 }
 
-/* map_probe_scalar(). Gives the value's address, or goes to @missing. */
+/*
+ * map_probe_scalar(). Gives the value's address, or goes to @missing. Most searches end at their
+ * first entry, so the way back is cold, and no register is given up to the loop.
+ */
 static struct ir_ins *probe(struct search *search, struct ir_value table, struct ir_block *missing)
 {
 	struct ir_builder *b = &search->x->b;
-	struct ir_block *other = ir_side_block(b, false), *found;
+	struct ir_block *other = ir_side_block(b, false), *next = ir_side_block(b, true), *found;
 	struct ir_ins *mask = table.parts[1], *entry, *tag;
-	struct ir_ins *index =
-		ir_binary(b, IR_AND, ir_binary_imm(b, IR_SHR, search->hash, MAP_HOME_SHIFT), mask);
+	struct ir_ins *at = ir_binary(
+		b, IR_AND, ir_binary_imm(b, IR_SHR, search->hash, MAP_HOME_SHIFT - ENTRY_SHIFT),
+		mask);
 	struct ir_join loop = {};
 
-	index = ir_join_last(b, &loop, ir_single(index)).parts[0];
-	entry = ir_binary(b, IR_ADD, table.parts[0], ir_binary_imm(b, IR_SHL, index, ENTRY_SHIFT));
+	at = ir_join_last(b, &loop, ir_single(at)).parts[0];
+	entry = ir_binary(b, IR_ADD, table.parts[0], at);
 	tag = NODE_FIELD(search, IR_W64, entry, words[ENTRY_TAG]);
 	ir_require(b, IR_EQ, tag, search->tag, other);
 	found = b->block;
 
 	b->block = other;
-	ir_require(b, IR_NE, tag, ir_int(b, 0), missing);
+	ir_branch(b, IR_NE, tag, ir_int(b, 0), next, missing);
+	b->block = next;
 	check_loads(search);
-	ir_join_from(b, &loop, ir_single(ir_binary(b, IR_AND, ir_offset(b, index, 1), mask)));
+	ir_join_from(b, &loop,
+		     ir_single(ir_binary(b, IR_AND, ir_offset(b, at, BIT(ENTRY_SHIFT)), mask)));
 	b->block = found;
 	return ir_offset(b, entry, offsetof(struct node, words[ENTRY_VALUE]));
 }

@@ -106,28 +106,41 @@ static void try_sole_store(struct lowering *l, struct ir_ins *cell, const struct
 	l->b.block = needs_block;
 }
 
+static bool is_likely_shared(const struct lowering *l, const struct tree_node *cell)
+{
+	return l->module->shares_cells && may_be_shared(l, cell);
+}
+
+/* Goes to @done if @cell is plain, and otherwise goes on. */
+static void try_plain(struct lowering *l, const struct tree_node *root, struct ir_ins *cell,
+		      const struct tree_node *node, bool changes, struct ir_join *done)
+{
+	const bool needs_block = changes && ir_shape_of(type_of(l, root)) != SHAPE_SCALAR;
+	struct ir_builder *b = &l->b;
+	struct ir_block *plain = ir_side_block(b, false);
+	struct ir_block *locked = ir_side_block(b, !is_likely_shared(l, root) || needs_block);
+
+	ir_fork(b, IR_CELL_IS_PLAIN, IR_ARGS(cell), plain, locked)->imm =
+		is_likely_shared(l, root) && type_of(l, root)->kind == KLO_KIND_MAP;
+	b->block = plain;
+	ir_join_from(b, done, lower_as(l, root, CELL_OPEN, node));
+	b->block = locked;
+}
+
 static struct ir_value lower_both_ways(struct lowering *l, const struct tree_node *root,
 				       const struct tree_node *node, bool changes)
 {
 	struct ir_builder *b = &l->b;
-	const bool is_likely_shared = l->module->shares_cells && may_be_shared(l, root);
-	struct ir_block *plain, *locked;
 	struct ir_join join = {};
 	struct ir_ins *cell;
 
 	if (is_always_plain(l, root))
 		return lower_as(l, root, CELL_OPEN, node);
 	cell = lower_cell(l, root);
-	plain = ir_side_block(b, false);
-	locked = ir_side_block(
-		b, !is_likely_shared || (changes && ir_shape_of(type_of(l, root)) != SHAPE_SCALAR));
-
-	ir_fork(b, IR_CELL_IS_PLAIN, IR_ARGS(cell), plain, locked)->imm =
-		is_likely_shared && type_of(l, root)->kind == KLO_KIND_MAP;
-	b->block = plain;
-	ir_join_from(b, &join, lower_as(l, root, CELL_OPEN, node));
-	b->block = locked;
-	if (is_likely_shared && is_sole_store_in_map(l, root, node))
+	/* A `shared var` is never plain. */
+	if (!(declaration_of(l, root)->flags & TREE_NAMED))
+		try_plain(l, root, cell, node, changes, &join);
+	if (is_likely_shared(l, root) && is_sole_store_in_map(l, root, node))
 		try_sole_store(l, cell, node, &join);
 	return ir_join_last(b, &join,
 			    changes ? lower_locked(l, root, cell, node) :

@@ -139,17 +139,6 @@ static void lower_function(struct lowered_module *module, u32 index, u32 body)
 	arena_clear(module->arena);
 }
 
-static bool transfers(const struct tree_node *node)
-{
-	const u32 id = node->sub;
-
-	return node->op == TREE_BUILTIN &&
-	       (id == BUILTIN_SPAWN || id == BUILTIN_SUBMIT || id == BUILTIN_PUBLISH ||
-		id == BUILTIN_PUBLISH_ONCE || id == BUILTIN_PUBLISH_CELL ||
-		id == BUILTIN_CHAN_SEND || id == BUILTIN_CHAN_TRY_SEND ||
-		id == BUILTIN_CHAN_SEND_TIMEOUT);
-}
-
 /* An export that the program never uses is for a host, and all that a host is given is transferred. */
 static bool shares_cells(const struct lowered_module *module)
 {
@@ -159,7 +148,7 @@ static bool shares_cells(const struct lowered_module *module)
 	bool *is_used = arena_array(module->arena, bool, tree->functions.count);
 
 	for (u32 i = 0; i < tree->nodes.count; i++) {
-		if (transfers(&nodes[i]))
+		if (nodes[i].op == TREE_BUILTIN && builtin_is(nodes[i].sub, BUILTIN_SENDS))
 			return true;
 		if (nodes[i].op == TREE_CALL || nodes[i].op == TREE_CLOSURE)
 			is_used[nodes[i].index] = true;

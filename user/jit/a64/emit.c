@@ -426,6 +426,10 @@ void a64_emit(struct emitter *e, const struct step *step)
 	switch (step->op) {
 	case IR_MUL:
 		return a64_op4(&e->as, A64_MADD, to, a, b, ZR);
+	case IR_MUL_FOLD:
+		a64_op(&e->as, A64_UMULH, SCRATCH, a, b);
+		a64_op4(&e->as, A64_MADD, to, a, b, ZR);
+		return a64_op(&e->as, A64_EOR, to, to, SCRATCH);
 	case A64_STEP_MADD:
 	case A64_STEP_MSUB:
 		return a64_op4(&e->as, step->op == A64_STEP_MADD ? A64_MADD : A64_MSUB, to, a, b,

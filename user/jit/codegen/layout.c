@@ -123,7 +123,7 @@ static void shape_loops(struct machine *m)
 			innermost &= placed[count]->loop == header;
 		count = separate_leaving(m, placed, count);
 		rotate_loop(m, header, placed, count);
-		if (innermost)
+		if (innermost && header->repeats)
 			placed[0]->loop_bottom = placed[count - 1];
 	}
 }

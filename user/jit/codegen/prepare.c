@@ -181,7 +181,8 @@ static void estimate_frequencies(struct machine *m)
 
 		if (node->ir->idom)
 			node->frequency = min(node->frequency, frequency_bound(m, node));
-		if (node->loop == node && repeats(m, node))
+		node->repeats = node->loop == node && repeats(m, node);
+		if (node->repeats)
 			node->frequency *= LOOP_ROUNDS;
 		node->frequency = min(max(node->frequency, MIN_FREQUENCY), MAX_FREQUENCY);
 

@@ -82,8 +82,9 @@ static void enter_merge(struct allocator *a)
 		if (pred->frequency >= main->frequency * MINOR_SHARE)
 			lacking |= missing;
 	}
+	/* A constant costs no more where it is used, and might be evicted again before that. */
 	for_each_reg(reg, lacking)
-		if (!is_wanted_soon(a, a->holder[reg]))
+		if (!a->holder[reg]->node || !is_wanted_soon(a, a->holder[reg]))
 			release(a, reg);
 
 	/* First the phis that can stay where the main path has them, then those that must move. */

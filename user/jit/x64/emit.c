@@ -256,6 +256,8 @@ static void emit_wide(struct emitter *e, const struct step *step, enum x64_unary
 		x64_move(e, at_register(RDX), at_constant(0));
 	x64_unary(&e->as, op, x64_operand(e, step, 1));
 	check_overflow(e, step);
+	if (step->op == IR_MUL_FOLD)
+		x64_alu(&e->as, ALU_XOR, 8, RDX, x64_reg(RAX));
 	copy(e, step_result(step), result);
 }
 
@@ -420,6 +422,8 @@ void x64_emit(struct emitter *e, const struct step *step)
 		return emit_shift(e, step);
 	case IR_SMUL_HIGH:
 		return emit_wide(e, step, UNARY_IMUL, RDX);
+	case IR_MUL_FOLD:
+		return emit_wide(e, step, UNARY_MUL, RDX);
 	case IR_UMUL_HIGH:
 	case IR_UMUL_CHECKED:
 		return emit_wide(e, step, UNARY_MUL, step->op == IR_UMUL_HIGH ? RDX : RAX);

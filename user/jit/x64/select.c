@@ -309,6 +309,7 @@ void x64_select(struct selector *s, const struct ir_ins *ins)
 		return select_shift(s, ins);
 	case IR_SMUL_HIGH:
 	case IR_UMUL_HIGH:
+	case IR_MUL_FOLD:
 	case IR_UMUL_CHECKED:
 	case IR_SDIV:
 	case IR_UDIV:

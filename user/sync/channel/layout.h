@@ -25,13 +25,6 @@
 /* From this capacity on, a sender and a receiver that are both busy keep their distance. */
 #define STREAM_CAPACITY 256
 
-/* Compilers emit PREFETCHW only for a named CPU, though every x86-64 one takes it. */
-#ifdef __x86_64__
-#define prefetch_to_write(address) __asm__ volatile("prefetchw (%0)" : : "r"(address))
-#else
-#define prefetch_to_write(address) __builtin_prefetch((const void *)(address), 1)
-#endif
-
 /* How fast a channel's receivers have been going. Only hints. */
 struct pace {
 	u64 due;      /* the position at which a receiver next takes the slow path */

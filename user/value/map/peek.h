@@ -10,48 +10,47 @@
 
 #define peek_mask(node) peek_load(&(node)->mask)
 
-/* map_link(). Gives the child, which the read then follows, or NULL if that is stale. */
-static __always_inline const struct node *
-map_peek_link(const struct read *read, const struct node *branch, u64 hash, u64 mask, bool is_alone)
+/* map_link(). Moves *@node to its child, which the read then follows; or fails if it is stale. */
+static __always_inline bool map_peek_link(const struct read *read, struct node **node, u64 hash,
+					  u64 mask, bool is_alone)
 {
-	u64 index = hash >> (peek_load(&branch->shift) & 63) & mask;
+	const u64 *links = (*node)->words;
+	u64 index = hash >> (peek_load(&(*node)->shift) & 63) & mask;
 	u64 child;
 
 	if (!read_holds(read))
-		return NULL;
+		return false;
 	if (is_alone)
-		index &= index - !peek_load(&branch->words[index]);
-	while (unlikely(!(child = peek_load(&branch->words[index])))) {
+		index &= index - !peek_load(&links[index]);
+	while (unlikely(!(child = peek_load(&links[index])))) {
 		if (!index)
-			return NULL;
+			return false;
 		index &= index - 1;
 	}
-	return read_follow(read, (const void *)child) ? (const struct node *)child : NULL;
+	*node = (struct node *)child;
+	return read_follow(read, *node);
 }
 
-/* map_table(), from a root that the read has followed. It has no node if the read is stale. */
-static __always_inline struct table map_peek_table(const struct read *read, const struct node *node,
-						   u64 hash)
+/* map_table(), from a root that the read has followed. It fails if the read is stale. */
+static __always_inline bool map_peek_table(const struct read *read, const struct node *node,
+					   u64 hash, struct table *table)
 {
-	u64 mask = MAP_TABLE_SIZE - 1;
-
+	*table = (struct table){ (struct node *)node, MAP_TABLE_SIZE - 1 };
 	if (peek_flag(node->may_link_branches)) {
-		do
-			node = map_peek_link(read, node, hash, MAP_BRANCH_SIZE - 1, false);
-		while (likely(node) && peek_flag(node->may_link_branches));
-		if (likely(node && peek_flag(node->is_branch)))
-			return (struct table){ (struct node *)map_peek_link(read, node, hash,
-									    peek_mask(node), false),
-					       mask };
+		do {
+			if (!map_peek_link(read, &table->node, hash, MAP_BRANCH_SIZE - 1, false))
+				return false;
+		} while (unlikely(peek_flag(table->node->may_link_branches)));
+		if (likely(peek_flag(table->node->is_branch)))
+			return map_peek_link(read, &table->node, hash, peek_mask(table->node),
+					     false);
 	} else if (peek_flag(node->is_branch)) {
-		return (struct table){
-			(struct node *)map_peek_link(read, node, hash, peek_mask(node), true), mask
-		};
+		return map_peek_link(read, &table->node, hash, peek_mask(node), true);
 	} else {
-		mask = peek_mask(node);
+		table->mask = peek_mask(node);
 	}
 	/* Its own header has said that it is a table. */
-	return (struct table){ read_holds(read) ? (struct node *)node : NULL, mask };
+	return read_holds(read);
 }
 
 /*
@@ -72,10 +71,10 @@ static __always_inline void map_warm(struct klo_task *task, struct klo_cell *cel
 	if (read_follow(&read, map) && peek_flag(map->may_link_branches)) {
 		stride = kind_is_counted(peek_load(&map->key_kind)) ? COUNTED_KEY_STRIDE :
 								      SCALAR_KEY_STRIDE;
-		table = map_peek_table(&read, map, hash);
-		if (table.node) {
+		if (map_peek_table(&read, map, hash, &table)) {
 			entry = table.node->words + map_home(hash, table.mask) * stride;
-			__builtin_prefetch(entry, 1);
+			prefetch_to_write(entry);
+			prefetch_to_write(cell);
 			/* A lock waits for earlier loads, but not for a prefetch. */
 			(void)peek_load(&object_header(table.node)->count);
 			(void)peek_load(&entry[ENTRY_TAG]);
@@ -89,11 +88,11 @@ static __always_inline int map_peek_tag(const struct read *read, const struct no
 					unsigned int stride, u64 *value)
 {
 	const u64 hash = map_hash(read->task, tag);
-	const struct table table = map_peek_table(read, map, hash);
+	struct table table;
 	const u64 *entry;
 	u64 found;
 
-	if (unlikely(!table.node))
+	if (!map_peek_table(read, map, hash, &table))
 		return READ_STALE;
 	if (stride == SCALAR_KEY_STRIDE && unlikely(!tag)) {
 		entry = table.node->words + (table.mask + 1) * stride;
@@ -125,9 +124,9 @@ static __always_inline int map_peek_digest(const struct read *read, const struct
 					   const struct sought *key, u64 tag, u64 *value)
 {
 	const u64 hash = map_hash(read->task, tag);
-	const struct table table = map_peek_table(read, map, hash);
+	struct table table;
 
-	if (unlikely(!table.node))
+	if (!map_peek_table(read, map, hash, &table))
 		return READ_STALE;
 	for (u64 index = map_home(hash, table.mask);; index = (index + 1) & table.mask) {
 		const u64 *entry = table.node->words + index * COUNTED_KEY_STRIDE;
