@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 
 #include "api/api.h"
-#include "api/host.h"
+#include "api/mirror.h"
 #include "heap/alloc.h"
 #include "heap/helper.h"
 #include "lib/stepper.h"
@@ -23,6 +23,7 @@ static const char source[] =
 	"shared var row = Row { name: \"0\", marks: [0], best: 0 };\n"
 	"shared var large: [int] = [];\n"
 	"shared var ints: map<int, int> = map();\n"
+	"shared var mirrored: map<int, int> = map();\n"
 	"shared var words: map<str, int> = map();\n"
 	"shared var texts: map<(int, str), str> = map();\n"
 	"shared var levels: sorted_map<str, int> = sorted_map();\n"
@@ -33,7 +34,7 @@ static const char source[] =
 	"    count = n;\n"
 	"    row.name = to_str(n); row.marks[0] = n as i32; row.best = n;\n"
 	"    large[99_999] = n;\n"
-	"    for i in 0..300 { ints[i] = n; }\n"
+	"    for i in 0..300 { ints[i] = n; mirrored[i] = n; }\n"
 	"    for i in 0..40 {\n"
 	"        let key = f\"a long key {i}\";\n"
 	"        words[key] = n; levels[key] = n; pages[key] = n; texts[(i, key)] = to_str(n);\n"
@@ -47,7 +48,7 @@ static const char source[] =
 	"    row = Row { name: to_str(n), marks: [0], best: n };\n"
 	"    large = [0; 100_000];\n"
 	"    ints = map(); words = map(); texts = map(); levels = sorted_map(); queue = deque();\n"
-	"    pages = cache(1 << 20);\n"
+	"    pages = cache(1 << 20); mirrored = map();\n"
 	"    store(n);\n"
 	"};\n"
 	"publish(\"store\", |n: int| { lock count { store(n); } });\n"
@@ -58,6 +59,7 @@ static const char source[] =
 	"publish(\"an_element\", || row.marks[0] as int);\n"
 	"publish(\"a_string\", || number(row.name));\n"
 	"publish(\"an_int_key\", || ints[17]);\n"
+	"publish(\"a_mirror\", || mirrored[17]);\n"
 	"publish(\"a_string_key\", || words.get(\"a long key 17\")!);\n"
 	"publish(\"a_tuple_key\", || number(texts[(17, \"a long key 17\")]));\n"
 	"publish(\"a_sorted_key\", || levels[\"a long key 17\"]);\n"
@@ -102,7 +104,7 @@ static void call_with(const char *name, s64 n)
 static void prepare(void *argument)
 {
 	struct scene *scene = argument;
-	const struct klo_value row = found("row");
+	const struct klo_value row = found("row"), mirrored = found("mirrored");
 
 	memset(scene->seen, 0, sizeof(*scene->seen));
 	call_with("replace", ++scene->generation);
@@ -111,6 +113,8 @@ static void prepare(void *argument)
 	scene->backed = scene->undoer = 0;
 	must(klo_get(task, row, klo_str("name"), &scene->string));
 	must(klo_release(task, row));
+	open_mirror(mirrored, klo_int(17));
+	must(klo_release(task, mirrored));
 }
 
 static void reader(void *argument)
@@ -138,10 +142,10 @@ static bool reader_waits(const struct klo_value *cells, size_t count)
 
 static void undo_when_the_reader_waits(const struct scene *scene)
 {
-	const struct klo_value cells[] = { found("count"),  found("row"),    found("large"),
-					   found("ints"),   found("words"),  found("texts"),
-					   found("levels"), found("prices"), found("queue"),
-					   found("pages") };
+	const struct klo_value cells[] = { found("count"),  found("row"),     found("large"),
+					   found("ints"),   found("words"),   found("texts"),
+					   found("levels"), found("prices"),  found("queue"),
+					   found("pages"),  found("mirrored") };
 
 	must(klo_begin(task, cells, ARRAY_SIZE(cells), KLO_FOREVER));
 	call_with("store", POISON);
@@ -257,6 +261,7 @@ SCRIPT_TEST(a_field, false)
 SCRIPT_TEST(an_element, false)
 SCRIPT_TEST(a_string, true)
 SCRIPT_TEST(an_int_key, false)
+SCRIPT_TEST(a_mirror, false)
 SCRIPT_TEST(a_string_key, false)
 SCRIPT_TEST(a_tuple_key, false)
 SCRIPT_TEST(a_sorted_key, false)
@@ -289,6 +294,7 @@ static s64 by_name(struct klo_value unused)
 READER_TEST(in_c_a_scalar, int_in, "count", false)
 READER_TEST(in_c_an_element, last_element, "large", false)
 READER_TEST(in_c_an_int_key, by_int, "ints", false)
+READER_TEST(in_c_a_mirror, by_int, "mirrored", false)
 READER_TEST(in_c_a_string_key, by_text, "words", false)
 READER_TEST(in_c_a_name, by_name, "count", true)
 

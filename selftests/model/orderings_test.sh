@@ -20,7 +20,7 @@ fails_without() {
 }
 
 check "builds" env -u MAKEFLAGS -u BUILD -u SANITIZE make -s -C "$SOURCE_DIR" build/orderings
-for scenario in cell recovery read claim channel counts poll; do
+for scenario in cell recovery read mirror claim channel counts poll; do
 	check "$scenario" holds "$scenario"
 done
 
@@ -34,6 +34,8 @@ recovery task_announces
 read cell_advance
 read read_holds
 read read_finds_unlocked
+mirror cell_advance
+mirror klo__cell_open
 claim shared_is_unique
 channel ring_publish
 channel slot_word

@@ -123,7 +123,7 @@ struct klo_context {
  * @version: the runtime's; it advances before anything changes in or below a counted @value
  * @settled: the runtime's
  *
- * A cell is aligned to 16 bytes, so that one load can give @state and @value together.
+ * A cell that holds a scalar is aligned to 16 bytes, so that one load can give @state and @value.
  */
 struct klo_cell {
 	__u8 state;

@@ -23,6 +23,18 @@
 #define fetch_and(p, v, order) __atomic_fetch_and(p, v, order)
 #define fence(order) __atomic_thread_fence(order)
 
+/* load_relaxed(@p) == @v, of a whole word. GCC would load it into a register first. */
+#if defined(__x86_64__) && !defined(__CHECKER__)
+#define load_equals(p, v)                                                               \
+	({                                                                              \
+		_Bool _equals;                                                          \
+		__asm__ volatile("cmpq %2, %1" : "=@cce"(_equals) : "m"(*(p)), "r"(v)); \
+		_equals;                                                                \
+	})
+#else
+#define load_equals(p, v) (load_relaxed(p) == (v))
+#endif
+
 /* On failure, *@expected receives what was found, with the load half of @order. */
 #define try_cmpxchg(p, expected, v, order)                         \
 	__atomic_compare_exchange_n(p, expected, v, false, order,  \

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A map's mirror. selftests/model/read.pml has a model of it.
+ * A map's mirror. selftests/model/mirror.pml is a model of it.
  *
  * Replacing one scalar in a map needs no reader to start again: either value was committed. Yet the
  * lock takes the cell's cache line from every reader. So a map's cell has a stand-in on a line of its

@@ -77,7 +77,7 @@ static inline bool read_begin(struct klo_task *task, struct klo_cell *cell, stru
 static inline bool read_holds(const struct read *read)
 {
 	fence(ACQUIRE); /* pairs with the fence in cell_advance() */
-	return likely(load_relaxed(&read->cell->version) == read->version);
+	return likely(load_equals(&read->cell->version, read->version));
 }
 
 /*

@@ -29,6 +29,8 @@
 	checker_swap(CHECKER_SITE(p, order), expected, (u64)(v))
 #define __atomic_thread_fence(order) checker_fence(CHECKER_SITE((char *)NULL, order))
 
+#undef load_equals
+#define load_equals(p, v) (load_relaxed(p) == (v))
 #undef cpu_relax
 #define cpu_relax() checker_yield()
 #define sched_yield() checker_yield()

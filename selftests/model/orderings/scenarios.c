@@ -39,7 +39,10 @@ static struct {
 	const void *sleeping_on[SLOTS];
 	struct {
 		struct object_header header;
-		struct klo_cell cell;
+		union {
+			struct klo_cell cell;
+			struct mirrored_cell whole;
+		};
 	} object;
 	struct {
 		struct object_header header;
@@ -239,6 +242,39 @@ static void change_or_peek(unsigned int thread)
 	}
 }
 
+static void prepare_mirror(void)
+{
+	prepare_content();
+	world.object.cell.kind = KLO_KIND_MAP;
+	world.object.cell.version = MIRROR_PERIOD - 1;
+	world.object.whole.mirror.state = KLO_CELL_LOCKED;
+	world.object.whole.is_wanted = true;
+}
+
+/* A sole store opens the mirror, and then a change stores a 2 that it takes back. */
+static void open_or_look_up(unsigned int thread)
+{
+	struct klo_cell *cell = &world.object.cell;
+	struct klo_task *task = task_at(thread);
+	u64 *word = world.content.words, found;
+	struct read read;
+
+	if (!thread) {
+		checker_assert(!cell_lock(task, cell));
+		cell_store_in_map(cell, word, 1);
+		cell_unlock(task, cell);
+		checker_assert(!cell_lock(task, cell));
+		cell_will_change(cell);
+		store_relaxed(word, 2);
+		store_relaxed(word, 1);
+		cell_unlock(task, cell);
+	} else if (read_begin(task, cell_or_mirror(cell), &read)) {
+		checker_assert(load_relaxed(&read.cell->value) == (u64)word);
+		found = peek_load(word);
+		checker_assert(!read_holds(&read) || found == 1 || (!found && read.cell == cell));
+	}
+}
+
 /* The datum 1 stands for the content's bytes, and freeing it writes the datum 0. */
 static void change_and_drop(struct klo_task *task, struct klo_cell *cell)
 {
@@ -344,6 +380,7 @@ const struct scenario scenarios[] = {
 	{ "cell", prepare, update },
 	{ "recovery", prepare_dead_loser, recover_or_update },
 	{ "read", prepare_content, change_or_peek },
+	{ "mirror", prepare_mirror, open_or_look_up },
 	{ "claim", prepare_content, drop_or_take },
 	{ "channel", prepare_channel, send_or_receive },
 	{ "counts", prepare, read_and_release },

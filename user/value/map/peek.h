@@ -10,47 +10,45 @@
 
 #define peek_mask(node) peek_load(&(node)->mask)
 
-/* map_link(). Moves *@node to its child, which the read then follows; or fails if it is stale. */
-static __always_inline bool map_peek_link(const struct read *read, struct node **node, u64 hash,
-					  u64 mask, bool is_alone)
+/* map_link(). Gives the child, which is yet to be followed, or NULL if the read is stale. */
+static __always_inline const struct node *
+map_peek_link(const struct read *read, const struct node *branch, u64 hash, u64 mask, bool is_alone)
 {
-	const u64 *links = (*node)->words;
-	u64 index = hash >> (peek_load(&(*node)->shift) & 63) & mask;
+	u64 index = hash >> (peek_load(&branch->shift) & 63) & mask;
 	u64 child;
 
 	if (!read_holds(read))
-		return false;
+		return NULL;
 	if (is_alone)
-		index &= index - !peek_load(&links[index]);
-	while (unlikely(!(child = peek_load(&links[index])))) {
-		if (!index)
-			return false;
+		index &= index - !peek_load(&branch->words[index]);
+	while (unlikely(!(child = peek_load(&branch->words[index]))) && index)
 		index &= index - 1;
-	}
-	*node = (struct node *)child;
-	return read_follow(read, *node);
+	return (const struct node *)child;
 }
 
-/* map_table(), from a root that the read has followed. It fails if the read is stale. */
+/*
+ * map_table(), from a root that the read has followed. It fails if the read is stale. Following the
+ * table also checks the header that has said that it is one.
+ */
 static __always_inline bool map_peek_table(const struct read *read, const struct node *node,
 					   u64 hash, struct table *table)
 {
-	*table = (struct table){ (struct node *)node, MAP_TABLE_SIZE - 1 };
+	table->mask = MAP_TABLE_SIZE - 1;
 	if (peek_flag(node->may_link_branches)) {
 		do {
-			if (!map_peek_link(read, &table->node, hash, MAP_BRANCH_SIZE - 1, false))
+			node = map_peek_link(read, node, hash, MAP_BRANCH_SIZE - 1, false);
+			if (!read_follow(read, node))
 				return false;
-		} while (unlikely(peek_flag(table->node->may_link_branches)));
-		if (likely(peek_flag(table->node->is_branch)))
-			return map_peek_link(read, &table->node, hash, peek_mask(table->node),
-					     false);
+		} while (unlikely(peek_flag(node->may_link_branches)));
+		if (likely(peek_flag(node->is_branch)))
+			node = map_peek_link(read, node, hash, peek_mask(node), false);
 	} else if (peek_flag(node->is_branch)) {
-		return map_peek_link(read, &table->node, hash, peek_mask(node), true);
+		node = map_peek_link(read, node, hash, peek_mask(node), true);
 	} else {
 		table->mask = peek_mask(node);
 	}
-	/* Its own header has said that it is a table. */
-	return read_holds(read);
+	table->node = (struct node *)node;
+	return read_follow(read, node);
 }
 
 /*
