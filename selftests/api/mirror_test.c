@@ -15,6 +15,9 @@ HOST_FIXTURE(mirror)
 
 static const char source[] =
 	"shared var table: map<int, int> = map();\n"
+	"shared var words: map<str, int> = map();\n"
+	"words[\"a long key\"] = 6;\n"
+	"publish(\"read a word\", || words[\"a long key\"]);\n"
 	"fn put(inout into: map<int, int>, n: int) { into[17] = n; }\n"
 	"publish(\"read\", || table.get(17) ?? -1);\n"
 	"publish(\"read in a block\", || lock table { table[17] += 1; table[17] });\n"
@@ -77,18 +80,46 @@ TEST_F(mirror, opens_for_a_reader_that_has_met_a_writer)
 }
 
 /* With the cell locked behind the library's back, only a read of the mirror can end. */
+static bool passes_the_lock(const char *name, struct klo_value key, const char *reader, s64 n)
+{
+	const struct klo_value map = found(name);
+	bool passes;
+
+	open_mirror(map, key);
+	must(klo_set_lock_timeout(task, 0));
+	klo__cell_of(map)->state = KLO_CELL_LOCKED;
+	passes = int_at(map, key) == n && call(reader, 0, 0) == n;
+	klo__cell_of(map)->state = KLO_CELL_UNLOCKED;
+	return passes;
+}
+
 TEST_F(mirror, lets_lookups_pass_a_sole_store)
 {
 	const struct klo_value table = make_table();
 
 	open_mirror(table, klo_int(KEY));
 	call("store", 1, 5);
-	ASSERT_TRUE(mirror_is_open(table));
-	must(klo_set_lock_timeout(task, 0));
-	klo__cell_of(table)->state = KLO_CELL_LOCKED;
-	EXPECT_EQ(5, int_at(table, klo_int(KEY)));
-	EXPECT_EQ(5, call("read", 0, 0));
-	klo__cell_of(table)->state = KLO_CELL_UNLOCKED;
+	EXPECT_TRUE(mirror_is_open(table));
+	EXPECT_TRUE(passes_the_lock("table", klo_int(KEY), "read", 5));
+	EXPECT_TRUE(passes_the_lock("words", klo_str("a long key"), "read a word", 6));
+}
+
+/* The watch begins between a sole store's new version and the store itself. */
+TEST_F(mirror, hides_no_change_from_a_watch)
+{
+	const struct klo_value table = make_table();
+	struct klo_cell *cell = klo__cell_of(table);
+	struct klo_watch *watch;
+
+	open_mirror(table, klo_int(KEY));
+	must(klo_watch_new(task, &watch));
+	cell->state = KLO_CELL_LOCKED;
+	cell->version++;
+	must(klo_watch_add(task, watch, table, KLO_CHANGED));
+	cell->state = KLO_CELL_UNLOCKED;
+	EXPECT_EQ(0, klo_watch_wait(task, watch, NULL, 0));
+	EXPECT_EQ(-EAGAIN, klo_watch_wait(task, watch, NULL, 0));
+	must(klo_watch_close(task, watch));
 }
 
 FIXTURE(engine){};

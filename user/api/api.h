@@ -21,6 +21,9 @@ int api_check_owner(const struct klo_task *task);
 /* @options may be NULL. */
 struct run_options api_run_options(const struct klo_options *options);
 
+/* In place of api_leave(), for the task that has opened a run with @options. Returns 0. */
+int api_finish_opening(struct klo_task *task, const struct klo_options *options);
+
 int api_check_slow(struct klo_task *task) __cold;
 
 /* Does it pass api_check() with no call? */

@@ -47,10 +47,10 @@ static int need(const void *pointer, const char *what)
 	return pointer ? 0 : run_fail(-EINVAL, "%s is NULL", what);
 }
 
-static int finish_opening(struct klo_task *task, bool warms_threads)
+int api_finish_opening(struct klo_task *task, const struct klo_options *options)
 {
 	api_leave(task, 0);
-	threads_warm_up(task, warms_threads);
+	threads_warm_up(task, !options || !options->defer_threads);
 	return 0;
 }
 
@@ -59,7 +59,7 @@ int klo_open(const struct klo_options *options, struct klo_task **task)
 	const struct run_options inner = api_run_options(options);
 	const int err = need(task, "the place for the task") ?: run_open(&inner, task);
 
-	return err ?: finish_opening(*task, !options || !options->defer_threads);
+	return err ?: api_finish_opening(*task, options);
 }
 
 bool klo_created(const struct klo_task *task)
@@ -80,11 +80,13 @@ int klo_attach(struct klo_run *run, struct klo_task **task)
 							      api_leave(*task, 0);
 }
 
+/* The child's threads are warmed up if its parent's were. */
 int klo_rejoin(struct klo_run *run, struct klo_task **task)
 {
+	static const struct klo_options as_parent = { .defer_threads = true };
 	const int err = need(run, "the run") ?: need(task, "the place for the task");
 
-	return err ?: run_rejoin(run, task) ?: finish_opening(*task, false);
+	return err ?: run_rejoin(run, task) ?: api_finish_opening(*task, &as_parent);
 }
 
 void klo_detach(struct klo_task *task)

@@ -22,5 +22,6 @@ int klo_restore(const char *path, const struct klo_options *options,
 
 	if (!path || !task)
 		return run_fail(-EINVAL, "the path or the task's place is NULL");
-	return restore_run(path, &inner, how ?: &defaults, task) ?: api_leave(*task, 0);
+	return restore_run(path, &inner, how ?: &defaults, task) ?:
+								   api_finish_opening(*task, options);
 }

@@ -313,7 +313,7 @@ static noinline int get_by_text(struct klo_task *task, struct klo_value containe
 				struct klo_value key, struct klo_value *value)
 {
 	return get_freely(task, container, key, value, cell_or_mirror(klo__cell_of(container)),
-			  peek_by_word);
+			  peek_by_text);
 }
 
 int klo_get(struct klo_task *task, struct klo_value container, struct klo_value key,

@@ -13,7 +13,7 @@
 #include "heap/heap.h"
 
 #define HEAP_MAGIC "KLOSURE"
-#define HEAP_LAYOUT_VERSION 3
+#define HEAP_LAYOUT_VERSION 4
 
 /* A multiple of every page size. */
 #define UNIT_SHIFT 16

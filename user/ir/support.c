@@ -172,6 +172,11 @@ struct builtin_result support_peek_text(struct klo_task *task, struct klo_cell *
 	return (struct builtin_result){ value, outcome };
 }
 
+void support_close_mirror(struct klo_task *task __attribute__((__unused__)), struct klo_cell *cell)
+{
+	mirror_close(cell);
+}
+
 int support_cell_enter(struct klo_task *task, struct klo_cell *cell, bool for_write)
 {
 	return cell_enter(task, cell, for_write);
@@ -254,6 +259,7 @@ const char *support_name(const void *address)
 		NAMED(support_read),
 		NAMED(support_peek_entry),
 		NAMED(support_peek_text),
+		NAMED(support_close_mirror),
 		NAMED(support_cell_enter),
 		NAMED(support_block_begin),
 		NAMED(support_block_commit),

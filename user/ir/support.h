@@ -53,6 +53,7 @@ struct builtin_result support_peek_entry(struct klo_task *task, struct klo_cell 
 struct builtin_result support_peek_text(struct klo_task *task, struct klo_cell *cell, u64 version,
 					const struct klo_type *type, const struct node *map,
 					u64 key);
+void support_close_mirror(struct klo_task *task, struct klo_cell *cell);
 int support_cell_enter(struct klo_task *task, struct klo_cell *cell, bool for_write);
 int support_block_begin(struct klo_task *task, struct klo_cell *first, struct klo_cell *second);
 void support_block_commit(struct klo_task *task);

@@ -160,7 +160,7 @@ struct node {
 	/* Layout */
 	bool framed_in, framed_out;
 	struct node *destination; /* where a jump to it really goes */
-	bool repeats; /* it is the header of a loop that not only cold code goes round */
+	bool repeats;		  /* it heads a loop whose way back is not cold */
 	struct node *loop_bottom; /* if it is placed first in an innermost loop: the last placed */
 	u32 label, end_label;
 };

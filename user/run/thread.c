@@ -128,12 +128,15 @@ static void warm_up(const struct klo_run *run)
 	pid_t tid;
 	NO_CANCELLATION();
 
-	if (exchange(&warm_process, pid, RELAXED) == pid ||
-	    create(&id, &run->settings.cpus, note_tid, &tid))
+	if (exchange(&warm_process, pid, RELAXED) == pid)
 		return;
-	pthread_join(id, NULL);
-	while (!tgkill(pid, tid, 0))
-		usleep(1);
+	count_starting(1);
+	if (!create(&id, &run->settings.cpus, note_tid, &tid)) {
+		pthread_join(id, NULL);
+		while (!tgkill(pid, tid, 0))
+			usleep(1);
+	}
+	count_starting(-1);
 }
 
 void threads_warm_up(struct klo_task *task, bool is_wanted)

@@ -9,6 +9,7 @@ void mirror_close(struct klo_cell *cell)
 
 	store_relaxed(&whole->mirror.state, KLO_CELL_LOCKED);
 	cell_advance(&whole->mirror);
+	fence(SEQ_CST); /* as in cell_store_in_map() */
 	store_relaxed(&whole->detour, 0);
 }
 

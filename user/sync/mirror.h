@@ -7,16 +7,16 @@
  * own, with the same value, which such stores leave alone. While that is open, a lookup reads it by
  * the rules of read.h in place of the cell. It may load one scalar that way, and takes no share.
  *
- * Only the cell's holder opens or closes the mirror. Any other change closes it first, as a holder
- * would change a cell: it is locked, and then its version advances. A holder that is killed half way
- * leaves a detour to a locked mirror, from which readers turn back to the cell.
+ * Only the cell's holder opens or closes the mirror. Any other change closes it first, by the steps
+ * that would turn readers from a cell: it locks the mirror, and advances the mirror's version. Then it
+ * stops sending readers there. If it is killed before that, they find the mirror locked and turn back.
  */
 #ifndef KLO_SYNC_MIRROR_H
 #define KLO_SYNC_MIRROR_H
 
 #include "heap/mirrored_cell.h"
 
-/* Where other changes keep closing the mirror, it opens for at most one of this many versions. */
+/* A sole store opens it only at a multiple of this version, in case other changes keep closing it. */
 #define MIRROR_PERIOD 32
 
 static inline struct mirrored_cell *mirrored(struct klo_cell *cell)

@@ -285,7 +285,7 @@ static void make_way(const struct heap *heap, s32 count)
 static bool back_bytes(const struct heap *heap, char *start, size_t size)
 {
 	const s32 count = (s32)DIV_ROUND_UP(size, UNIT_SIZE);
-	/* A small heap is backed by whole units: mapping one would clear all its pages in one call. */
+	/* A small heap is backed by whole units, which are left unmapped: that would clear each page. */
 	const bool maps = load_relaxed(&heap->header->spans.backed) + count > AHEAD_FROM;
 
 	make_way(heap, count);

@@ -48,7 +48,10 @@ static inline size_t span_offset(const struct page *page)
 	return (u64)page / 64 % SPAN_OFFSETS * 64;
 }
 
-/* The blocks of a cell's size start a word into their page, which aligns a cell to 16 bytes. */
+/*
+ * The blocks of a plain cell's size start a word into their page, which aligns it to 16 bytes. Those of
+ * a map's cell do not, and cell_has_mirror() tells the two apart by that.
+ */
 #define CELL_CLASS (sizeof(struct klo_cell) / sizeof(u64))
 
 static inline u32 class_offset(u32 class)

@@ -75,41 +75,28 @@ struct ir_ins *held_mode(struct expansion *x, struct ir_ins *cell)
 			   PLACE_PLAIN);
 }
 
-/* The load keeps later stores behind the version's, as the fence in cell_advance() does. */
-static void advance(struct expansion *x, struct ir_ins *cell)
+/*
+ * The instruction's type is that of the cell's value. The last load keeps later stores behind the
+ * version's, as the fence in cell_advance() does.
+ */
+static void will_change(struct expansion *x, struct ir_ins *cell)
 {
 	struct ir_builder *b = &x->b;
-	struct ir_ins *version = ir_load(b, IR_INT, IR_W64, cell, CELL_FIELD(version));
+	struct detour has_mirror = {};
+	struct ir_ins *version;
 
+	if (x->ins->of.type->kind == KLO_KIND_MAP) {
+		fast_if(x, &has_mirror, IR_EQ, load_detour(x, cell), ir_int(b, 0));
+		begin_slow_path(x, &has_mirror, NULL);
+		call_c(x, support_close_mirror, IR_ARGS(cell));
+		end_slow_path(x, &has_mirror, NULL);
+	}
+	version = ir_load(b, IR_INT, IR_W64, cell, CELL_FIELD(version));
 	ordered(ir_store(b, IR_W64, cell, CELL_FIELD(version), ir_offset(b, version, 1)));
 	ordered(ir_load(b, IR_INT, IR_W64, cell, CELL_FIELD(version)));
 }
 
-static void close_mirror(struct expansion *x, struct ir_ins *cell)
-{
-	struct ir_builder *b = &x->b;
-	struct ir_ins *mirror = ir_offset(b, cell, offsetof(struct mirrored_cell, mirror));
-
-	ir_store(b, IR_U8, mirror, CELL_FIELD(state), ir_int(b, KLO_CELL_LOCKED));
-	advance(x, mirror);
-	ir_store(b, IR_W64, cell, offsetof(struct mirrored_cell, detour), ir_int(b, 0));
-}
-
-static void will_change(struct expansion *x, struct ir_ins *cell)
-{
-	struct ir_builder *b = &x->b;
-	struct detour is_open = {};
-
-	if (x->ins->of.type->kind == KLO_KIND_MAP) {
-		fast_if(x, &is_open, IR_EQ, load_detour(x, cell), ir_int(b, 0));
-		begin_slow_path(x, &is_open, NULL);
-		close_mirror(x, cell);
-		end_slow_path(x, &is_open, NULL);
-	}
-	advance(x, cell);
-}
-
-/* The instruction's type is that of the cell's value. For an inout argument, a CELL_WILL_CHANGE has come first. */
+/* For an inout argument, a CELL_WILL_CHANGE has come first. */
 void expand_will_change(struct expansion *x, struct ir_ins *cell)
 {
 	if ((x->ins->flags & (IR_IN_CELL | IR_HAS_INOUT)) == IR_IN_CELL)

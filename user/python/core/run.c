@@ -36,14 +36,14 @@ const struct klo_type *type_parse(struct seat *seat, PyObject *text)
 static PyObject *run_new(PyTypeObject *class, PyObject *args, PyObject *keywords __unused)
 {
 	struct klo_options options = { 0 };
-	int mode, backend, prefault, err;
+	int mode, backend, prefault, defer_threads, err;
 	OWNED object = NULL;
 	struct klo_task *task;
 	Py_ssize_t heap_size;
 	struct run *run;
 
-	if (!PyArg_ParseTuple(args, "ziinzp", &options.name, &mode, &backend, &heap_size,
-			      &options.group, &prefault))
+	if (!PyArg_ParseTuple(args, "ziinzpp", &options.name, &mode, &backend, &heap_size,
+			      &options.group, &prefault, &defer_threads))
 		return NULL;
 	if (heap_size < 0)
 		return PyErr_Format(PyExc_ValueError, "the heap's size is negative");
@@ -51,6 +51,7 @@ static PyObject *run_new(PyTypeObject *class, PyObject *args, PyObject *keywords
 	options.backend = backend;
 	options.heap_size = heap_size;
 	options.prefault = prefault;
+	options.defer_threads = defer_threads;
 	object = PyType_GenericAlloc(class, 0);
 	run = (struct run *)object;
 	if (!run)

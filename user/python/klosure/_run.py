@@ -132,6 +132,7 @@ def open(
     heap_size: int = 0,
     group: str | None = None,
     prefault: bool = False,
+    defer_threads: bool = False,
 ) -> Run:
     """Join or create a run. One with no name is open only to this process and those that it forks.
 
@@ -140,7 +141,9 @@ def open(
     for given, known in (mode, MODES), (backend, BACKENDS):
         if given not in known:
             raise ValueError(f"expected one of {known}, not {given!r}")
-    run = Run(name, MODES.index(mode), BACKENDS.index(backend), heap_size, group, prefault)
+    run = Run(
+        name, MODES.index(mode), BACKENDS.index(backend), heap_size, group, prefault, defer_threads
+    )
     run._pollers = WeakValueDictionary()
     run._token = os.urandom(16)
     runs[run._token] = run

@@ -40,10 +40,27 @@ static struct cell_mark mark_of(const struct klo_cell *cell)
 	return (struct cell_mark){ load_relaxed(&cell->value), load_relaxed(&cell->version) };
 }
 
+/* Pairs with the unlock, so that what its holder stored is seen. */
+static bool is_held(const struct klo_cell *cell)
+{
+	return load_acquire(&cell->state) != KLO_CELL_UNLOCKED;
+}
+
+/*
+ * A version may stand for a store that is yet to come. A read after the mark usually waits for it, but
+ * a lookup in a map's mirror passes a holder that is in no block. Such a store is reported again.
+ */
 void cell_watch_mark(struct cell_watch *watch)
 {
-	for (u64 i = 0; i < watch->count; i++)
-		cell_watch_marks(watch)[i] = mark_of(watch->cells[i]);
+	for (u64 i = 0; i < watch->count; i++) {
+		const struct klo_cell *cell = watch->cells[i];
+		struct cell_mark mark = mark_of(cell);
+
+		fence(ACQUIRE); /* pairs with cell_advance() */
+		if (cell->kind == KLO_KIND_MAP && is_held(cell) && !load_relaxed(&cell->holder))
+			mark.version--;
+		cell_watch_marks(watch)[i] = mark;
+	}
 }
 
 static struct cell_watch *watch_new(struct klo_task *task, size_t capacity)
@@ -87,12 +104,6 @@ struct cell_watch *cell_watch_held(struct klo_task *task)
 		watch_add(watch, self->joined[i]);
 	cell_watch_mark(watch);
 	return watch;
-}
-
-/* Pairs with the unlock, so that what its holder stored is seen. */
-static bool is_held(const struct klo_cell *cell)
-{
-	return load_acquire(&cell->state) != KLO_CELL_UNLOCKED;
 }
 
 static int poll_marks(struct klo_task *task, const struct cell_watch *watch,
