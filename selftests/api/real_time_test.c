@@ -11,6 +11,7 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
+#include "heap/heap.h"
 #include "host.h"
 #include "kselftest_harness.h"
 
@@ -117,6 +118,31 @@ static size_t task_count(void)
 	count = stats->task_count;
 	klo_stats_free(stats);
 	return count;
+}
+
+/* A writer looks through every task's slot for readers. */
+TEST(the_slots_of_members_that_join_later_are_mapped)
+{
+	pid_t members[8];
+	long faults;
+
+	open_heap(16 * MB, true);
+	must(klo_set_real_time(task, true));
+	for (size_t i = 0; i < ARRAY_SIZE(members); i++) {
+		members[i] = fork_member();
+		if (!members[i])
+			pause();
+	}
+	ASSERT_TRUE(eventually(task_count() == 2 + ARRAY_SIZE(members)));
+	page_faults();
+	faults = page_faults();
+	for (u32 slot = 0; slot < heap_slot_limit(task->heap); slot++)
+		(void)load_relaxed(&heap_task(task->heap, slot)->peeking);
+	EXPECT_TRUE(HAS_SHADOW_MEMORY || page_faults() == faults);
+	for (size_t i = 0; i < ARRAY_SIZE(members); i++) {
+		kill(members[i], SIGKILL);
+		child_status(members[i]);
+	}
 }
 
 TEST(a_prefaulted_heap_costs_no_fault_and_no_system_call)

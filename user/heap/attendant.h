@@ -18,7 +18,8 @@ struct attendant {
 	u32 bell;
 	u64 errand;
 	bool calls_helper;
-	u32 wish; /* for heap_ops.attend; 0 for none */
+	u32 slot_limit; /* when it last mapped the slots, which the task may have to look through */
+	u32 wish;	/* for heap_ops.attend; 0 for none */
 };
 
 static inline bool task_is_real_time(const struct klo_task *task)

@@ -20,6 +20,9 @@
 #define DEFAULT_CAP_MAX (16ULL << 30)
 /* The one older layout for which there is a `klosure save`. */
 #define SAVEABLE_LAYOUT_VERSION 2
+
+/* More tasks than are likely to attach between two of an attendant's looks. */
+#define SLOTS_MAPPED_AHEAD 16
 #define SLACK_MAX (4ULL << 30)
 #define UPPER_SIZE_MAX (1ULL << 30)
 
@@ -392,7 +395,9 @@ void heap_map_tables(const struct klo_task *task)
 
 	map_range(heap, header,
 		  (size_t)((char *)heap->upper - (char *)header) + header->identity.header_size);
-	map_range(heap, heap->tasks, heap_slot_limit(heap) * heap->task_stride);
+	map_range(heap, heap->tasks,
+		  min(heap_slot_limit(heap) + SLOTS_MAPPED_AHEAD, (u32)KLO_MAX_TASKS) *
+			  heap->task_stride);
 	/* Both loads pair with raise_to(). */
 	map_range(heap, heap->types, load_acquire(&header->type_count) * sizeof(*heap->types));
 	map_range(heap, heap->type_space, load_acquire(&header->type_space_used));

@@ -122,7 +122,7 @@ u64 heap_extent(const struct heap *heap);
  */
 int heap_prefault(struct klo_task *task);
 
-/* Maps the parts of the run's tables that are in use, and the task's own slot, in this process. */
+/* Maps the parts of the run's tables that are in use, and the next few slots, in this process. */
 void heap_map_tables(const struct klo_task *task);
 
 /* Reserves memory for a part of the mapping. Returns 0 or a negative errno. */

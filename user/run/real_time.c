@@ -48,6 +48,5 @@ int task_set_real_time(struct klo_task *task, bool is_real_time)
 	if (err)
 		return err;
 	dl_iterate_phdr(map_segments, (void *)sysconf(_SC_PAGESIZE));
-	heap_map_tables(task);
 	return attendant_hire(task);
 }

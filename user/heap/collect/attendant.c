@@ -128,6 +128,10 @@ static bool attend(struct attendant *attendant, struct klo_task *task)
 {
 	const u64 errand = load_relaxed(&attendant->errand);
 
+	if (attendant->slot_limit != heap_slot_limit(task->heap)) {
+		attendant->slot_limit = heap_slot_limit(task->heap);
+		heap_map_tables(task);
+	}
 	if (errand & REQUEST)
 		run_errand(attendant, task, errand);
 	/* Pairs with helper_call(). */
