@@ -133,7 +133,7 @@ TEST(the_slots_of_members_that_join_later_are_mapped)
 		if (!members[i])
 			pause();
 	}
-	ASSERT_TRUE(eventually(task_count() == 2 + ARRAY_SIZE(members)));
+	ASSERT_TRUE(eventually(heap_slot_limit(task->heap) >= 2 + ARRAY_SIZE(members)));
 	page_faults();
 	faults = page_faults();
 	for (u32 slot = 0; slot < heap_slot_limit(task->heap); slot++)
