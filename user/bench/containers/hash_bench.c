@@ -176,21 +176,50 @@ static void work_in_peer(unsigned int index)
 		pthread_join(second, NULL);
 }
 
-/* Everyone reads the same keys, so all must have one sum. */
-static void measure(char **argv, unsigned int processes, const char *who,
-		    void (*work)(unsigned int), s64 *sum)
+struct contender {
+	const char *who;
+	void (*work)(unsigned int index);
+	const struct hash_peer *peer;
+	struct tally tally;
+};
+
+static size_t enlist(char **argv, const char *row, struct contender *contenders)
 {
+	size_t listed = 0, count = 0;
+
+	contenders[listed++] = (struct contender){ "klosure (script)", work_in_script };
+	contenders[listed++] = (struct contender){ "klosure (C)", work_in_c };
+	for (peer = hash_peers; peer->name; peer++)
+		contenders[listed++] = (struct contender){ peer->name, work_in_peer, peer };
+	for (size_t i = 0; i < listed; i++)
+		if (rounds_wanted(argv, row, contenders[i].who))
+			contenders[count++] = contenders[i];
+	return count;
+}
+
+/*
+ * The speed of a shared machine's memory changes from one second to the next, so the contenders take
+ * their rounds in turn. Everyone reads the same keys, so all must have one sum.
+ */
+static void measure(char **argv, unsigned int processes)
+{
+	struct contender contenders[2 + HASH_PEERS_MAX], *end;
 	char row[100];
-	s64 own;
 
 	snprintf(row, sizeof(row), "map of %lu %s, %lu%% writes, %u process%s", load.keys,
 		 map_name(), load.write_percent, processes, processes > 1 ? "es" : "");
-	if (!rounds_wanted(argv, row, who))
-		return;
-	own = rounds_measure(row, who, processes, STEPS, 1, work);
-	if (*sum && own != *sum)
-		errx(1, "%s: %s read other values", row, who);
-	*sum = own;
+	end = contenders + enlist(argv, row, contenders);
+	for (int round = 0; round < ROUNDS; round++) {
+		for (struct contender *c = contenders; c < end; c++) {
+			peer = c->peer;
+			rounds_run(&c->tally, processes, STEPS, c->work);
+		}
+	}
+	for (struct contender *c = contenders; c < end; c++) {
+		if (c->tally.sum != contenders->tally.sum)
+			errx(1, "%s: %s read other values", row, c->who);
+		rounds_report(row, c->who, &c->tally, 1);
+	}
 }
 
 static void measure_mixes(char **argv)
@@ -206,14 +235,8 @@ static void measure_mixes(char **argv)
 
 		load.write_percent = percents[i];
 		rounds_make_work(load.has_texts ? "by_text" : "by_int", args, ARRAY_SIZE(args));
-		for (unsigned int processes = 1; processes <= 2; processes++) {
-			s64 sum = 0;
-
-			measure(argv, processes, "klosure (script)", work_in_script, &sum);
-			measure(argv, processes, "klosure (C)", work_in_c, &sum);
-			for (peer = hash_peers; peer->name; peer++)
-				measure(argv, processes, peer->name, work_in_peer, &sum);
-		}
+		measure(argv, 1);
+		measure(argv, 2);
 	}
 }
 

@@ -144,7 +144,7 @@ int64_t run(const load *load, uint64_t process, uint64_t first, uint64_t end)
 }
 } // namespace
 
-const hash_peer hash_peers[] = {
+const hash_peer hash_peers[HASH_PEERS_MAX + 1] = {
 #ifdef HAS_BOOST_MAP
 	{ "Boost concurrent_flat_map", fill<flat>, run<flat>, false },
 #endif

@@ -64,8 +64,10 @@ struct hash_peer {
 	int needs_threads;
 };
 
+#define HASH_PEERS_MAX 2
+
 /* Ends with one that has no name. */
-extern const struct hash_peer hash_peers[];
+extern const struct hash_peer hash_peers[HASH_PEERS_MAX + 1];
 
 #ifdef __cplusplus
 }

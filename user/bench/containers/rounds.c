@@ -4,27 +4,36 @@
 #include <stdio.h>
 #include <string.h>
 
-#define ROUNDS 5
-
 struct round this_round;
+
+void rounds_run(struct tally *tally, unsigned int processes, s64 steps,
+		void (*work)(unsigned int index))
+{
+	const s64 each = steps / processes, first = tally->rounds * each;
+
+	this_round = (struct round){ processes, first, first + each,
+				     this_round.sum ?: measure_shared(sizeof(s64)) };
+	*this_round.sum = 0;
+	tally->step_ns[tally->rounds++] = session_race(processes, work) / (double)steps;
+	tally->sum += *this_round.sum;
+}
+
+void rounds_report(const char *row, const char *who, struct tally *tally, unsigned int calls_a_step)
+{
+	measure_sort(tally->step_ns, ROUNDS);
+	measure_report(row, who, tally->step_ns[ROUNDS / 2] / calls_a_step, "ns");
+	fflush(stdout);
+}
 
 s64 rounds_measure(const char *row, const char *who, unsigned int processes, s64 steps,
 		   unsigned int calls_a_step, void (*work)(unsigned int index))
 {
-	double samples[ROUNDS];
+	struct tally tally = { 0 };
 
-	this_round =
-		(struct round){ processes, 0, 0, this_round.sum ?: measure_shared(sizeof(s64)) };
-	*this_round.sum = 0;
-	for (int round = 0; round < ROUNDS; round++) {
-		this_round.first = this_round.end;
-		this_round.end += steps / processes;
-		samples[round] = session_race(processes, work) / (double)(steps * calls_a_step);
-	}
-	measure_sort(samples, ROUNDS);
-	measure_report(row, who, samples[ROUNDS / 2], "ns");
-	fflush(stdout);
-	return *this_round.sum;
+	while (tally.rounds < ROUNDS)
+		rounds_run(&tally, processes, steps, work);
+	rounds_report(row, who, &tally, calls_a_step);
+	return tally.sum;
 }
 
 void rounds_work_in_script(unsigned int index)

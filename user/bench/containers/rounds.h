@@ -14,10 +14,24 @@ struct round {
 
 extern struct round this_round;
 
-/*
- * Reports the median time of one call in rounds of @steps, of @calls_a_step each, which @processes
- * share. A round goes on from where the last ended, the first from the step 0. Returns the sum.
- */
+#define ROUNDS 5
+
+/* One contender's rounds so far. */
+struct tally {
+	int rounds;
+	double step_ns[ROUNDS];
+	s64 sum;
+};
+
+/* Runs @steps, which @processes share. A round goes on from where the last ended, the first from 0. */
+void rounds_run(struct tally *tally, unsigned int processes, s64 steps,
+		void (*work)(unsigned int index));
+
+/* Reports the median time of one call, after ROUNDS rounds. */
+void rounds_report(const char *row, const char *who, struct tally *tally,
+		   unsigned int calls_a_step);
+
+/* All of a contender's rounds, and their report. Returns the sum. */
 s64 rounds_measure(const char *row, const char *who, unsigned int processes, s64 steps,
 		   unsigned int calls_a_step, void (*work)(unsigned int index));
 
