@@ -82,11 +82,26 @@ DEFINE_BUILTIN(builtin_str_contains)
 	return result_value(search((struct string *)a, 0, (struct string *)b) != SIZE_MAX);
 }
 
+static struct builtin_result result_offset(size_t at)
+{
+	return at == SIZE_MAX ? result_status(BUILTIN_NULL) : result_value(at);
+}
+
 DEFINE_BUILTIN(builtin_str_find)
 {
-	const size_t at = search((struct string *)a, 0, (struct string *)b);
+	return result_offset(search((struct string *)a, 0, (struct string *)b));
+}
 
-	return at == SIZE_MAX ? result_status(BUILTIN_NULL) : result_value(at);
+/* A scan goes on from one past its last find, which may be inside a character. */
+DEFINE_BUILTIN(builtin_str_find_from)
+{
+	const struct string *string = (const struct string *)a;
+
+	if (unlikely(c > string->length))
+		return result_status(task_fail_index(task, (s64)c, string->length));
+	while (c < string->length && utf8_continues(string->bytes[c]))
+		c++;
+	return result_offset(search(string, c, (struct string *)b));
 }
 
 DEFINE_BUILTIN(builtin_str_ends_with)

@@ -151,6 +151,12 @@ def str_slice(a: str, start: int, end: int) -> str:
     return str(part(a.encode(), start, end).decode())
 
 
+def str_find_from(text: str, needle: str, start: int) -> int | None:
+    require(0 <= start <= len(text.encode()))
+    starts = (i for i in range(len(text) + 1) if text.startswith(needle, i))
+    return next((at for i in starts if (at := len(text[:i].encode())) >= start), None)
+
+
 def str_find(a: str, b: str) -> int | None:
     return a.encode().find(b.encode()) if b in a else None
 
@@ -405,6 +411,7 @@ CASES = [
     Case("STR_JOIN", "a.join(b)", lambda a, b: b.join(a), v.array(v.STR), v.NEEDLE),
     Case("STR_APPEND_CHAR", 'var s = ""; for x in a { s += x; } s', "".join, v.array(v.CHAR, 40)),
     Case("STR_FIND", "a.find(b)", str_find, v.HAYSTACK, v.NEEDLE),
+    Case("STR_FIND_FROM", "a.find(b, c)", str_find_from, v.HAYSTACK, v.NEEDLE, v.SMALL),
     Case("STR_ENDS_WITH", "a.ends_with(b)", str.endswith, v.HAYSTACK, v.NEEDLE),
     Case("STR_REPLACE", "a.replace(b, c)", str.replace, v.HAYSTACK, v.NEEDLE, v.NEEDLE),
     Case("STR_REPEAT", "a.repeat(b)", str_repeat, v.NEEDLE, v.between(-1, 20)),

@@ -130,6 +130,7 @@ static const struct method methods[] = {
 	{ KLO_KIND_STRING, "starts_with", BUILTIN_STR_STARTS_WITH, BOOL, { TEXT } },
 	{ KLO_KIND_STRING, "slice", BUILTIN_STR_SLICE, STR, { INT, INT } },
 	{ KLO_KIND_STRING, "ends_with", BUILTIN_STR_ENDS_WITH, BOOL, { TEXT } },
+	{ KLO_KIND_STRING, "find", BUILTIN_STR_FIND_FROM, INT, { TEXT, INT } },
 	{ KLO_KIND_STRING, "find", BUILTIN_STR_FIND, INT, { TEXT } },
 	{ KLO_KIND_STRING, "replace", BUILTIN_STR_REPLACE, STR, { TEXT, TEXT } },
 	{ KLO_KIND_STRING, "repeat", BUILTIN_STR_REPEAT, STR, { INT } },
