@@ -11,6 +11,7 @@
 
 #define VICTIM ((struct klo_task_id){ 1, 1 })
 #define GO 16
+#define RUNS 17
 
 static struct device device;
 
@@ -323,13 +324,17 @@ static long call_interrupts(void)
 	return total;
 }
 
+/* A barrier rightly skips a victim that has lost its CPU, so each waits until that is seen to run. */
 static long interrupts_of_barriers(int count)
 {
 	long before = call_interrupts();
 
-	while (count--)
+	while (count--) {
+		for (store_relaxed(&device.words[RUNS], 0); !load_relaxed(&device.words[RUNS]);)
+			cpu_relax();
 		if (device_ioctl(device.fd, KLO_IOC_BARRIER, NULL))
 			return -1;
+	}
 	return call_interrupts() - before;
 }
 
@@ -343,9 +348,10 @@ TEST(the_barrier_interrupts_running_members_and_nobody_else)
 	if (!victim) {
 		child_pin(1);
 		while (!load_acquire(&device.words[GO]))
-			cpu_relax();
+			store_relaxed(&device.words[RUNS], 1);
 		device_register(&device, VICTIM.slot);
-		spin_for_ever();
+		for (;;)
+			store_relaxed(&device.words[RUNS], 1);
 	}
 	EXPECT_LT(interrupts_of_barriers(500), 250);
 	store_release(&device.words[GO], 1);
