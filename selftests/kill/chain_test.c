@@ -226,7 +226,8 @@ FIXTURE(chain)
 
 FIXTURE_SETUP(chain)
 {
-	self->kills = test_is_full() ? 100000 : 1000;
+	/* Under ASan each restart takes a hundred times as long. */
+	self->kills = (test_is_full() ? 100000 : 1000) / (getenv("KLOSURE_TEST_SLOW") ? 4 : 1);
 }
 
 FIXTURE_TEARDOWN(chain)

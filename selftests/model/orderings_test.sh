@@ -34,7 +34,6 @@ recovery task_announces
 read cell_advance
 read read_holds
 read read_finds_unlocked
-mirror cell_advance
 mirror klo__cell_open
 claim shared_is_unique
 channel ring_publish
