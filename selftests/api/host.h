@@ -63,6 +63,26 @@ int host_audit(void);
 		klo_detach(task);            \
 	}
 
+/* The same, and each test runs on both engines. */
+#define ENGINES_FIXTURE(name)                                             \
+	FIXTURE(name){};                                                  \
+	FIXTURE_VARIANT(name)                                             \
+	{                                                                 \
+		enum klo_engine engine;                                   \
+	};                                                                \
+	FIXTURE_VARIANT_ADD(name, machine_code){ KLO_ENGINE_AUTO };       \
+	FIXTURE_VARIANT_ADD(name, interpreter){ KLO_ENGINE_INTERPRETER }; \
+	FIXTURE_SETUP(name)                                               \
+	{                                                                 \
+		must(klo_open(NULL, &task));                              \
+		must(klo_use_engine(task, variant->engine));              \
+	}                                                                 \
+	FIXTURE_TEARDOWN(name)                                            \
+	{                                                                 \
+		EXPECT_EQ(0, host_audit());                               \
+		klo_detach(task);                                         \
+	}
+
 /* The call must fail with -@number, and its message must mention @part. */
 #define EXPECT_ERROR(number, part, call)    \
 	do {                                \

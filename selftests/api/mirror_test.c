@@ -122,27 +122,7 @@ TEST_F(mirror, hides_no_change_from_a_watch)
 	must(klo_watch_close(task, watch));
 }
 
-FIXTURE(engine){};
-
-FIXTURE_VARIANT(engine)
-{
-	enum klo_engine engine;
-};
-
-FIXTURE_VARIANT_ADD(engine, interpreter){ KLO_ENGINE_INTERPRETER };
-FIXTURE_VARIANT_ADD(engine, jit){ KLO_ENGINE_AUTO };
-
-FIXTURE_SETUP(engine)
-{
-	must(klo_open(NULL, &task));
-	must(klo_use_engine(task, variant->engine));
-}
-
-FIXTURE_TEARDOWN(engine)
-{
-	EXPECT_EQ(0, host_audit());
-	klo_detach(task);
-}
+ENGINES_FIXTURE(engine)
 
 TEST_F(engine, every_other_change_of_a_script_closes_the_mirror)
 {

@@ -10,27 +10,7 @@
 
 #define LONG_NS (1000000 * MS)
 
-FIXTURE(timed){};
-
-FIXTURE_VARIANT(timed)
-{
-	enum klo_engine engine;
-};
-
-FIXTURE_VARIANT_ADD(timed, machine_code){ KLO_ENGINE_AUTO };
-FIXTURE_VARIANT_ADD(timed, interpreter){ KLO_ENGINE_INTERPRETER };
-
-FIXTURE_SETUP(timed)
-{
-	must(klo_open(NULL, &task));
-	must(klo_use_engine(task, variant->engine));
-}
-
-FIXTURE_TEARDOWN(timed)
-{
-	EXPECT_EQ(0, host_audit());
-	klo_detach(task);
-}
+ENGINES_FIXTURE(timed)
 
 static bool waits_work(struct klo_task *own)
 {
