@@ -7,30 +7,7 @@
 
 #include "kselftest_harness.h"
 
-FIXTURE(scripts){};
-
-FIXTURE_VARIANT(scripts)
-{
-	enum klo_engine engine;
-};
-
-FIXTURE_VARIANT_ADD(scripts, machine_code){ KLO_ENGINE_AUTO };
-FIXTURE_VARIANT_ADD(scripts, interpreter){ KLO_ENGINE_INTERPRETER };
-
-FIXTURE_SETUP(scripts)
-{
-	(void)self;
-	must(klo_open(NULL, &task));
-	must(klo_use_engine(task, variant->engine));
-}
-
-FIXTURE_TEARDOWN(scripts)
-{
-	(void)self;
-	(void)variant;
-	EXPECT_EQ(0, host_audit());
-	klo_detach(task);
-}
+ENGINES_FIXTURE(scripts)
 
 static struct klo_value called(struct klo_value closure, const struct klo_value *args, size_t count)
 {
